@@ -1,0 +1,140 @@
+// A run is everything that one command reads: the traces named, their descendants, and the rings
+// that still hold their last events. Opening it reads names and chunk heads, never the events.
+//
+// Times are nanoseconds since the first trace of the run began, or ticks if the run is logical.
+// Strings are the program's own bytes, with any zero byte replaced: escape them before printing.
+#pragma once
+
+#include <glib.h>
+
+#include "format/schema.h"
+
+// What a row of a report or a node of a tree is about. Sites share a name if they are spans with
+// the same text, or the same function, whichever process they were seen in.
+struct name {
+	uint32_t index; // in run->names: dense, for arrays of counters
+	enum site_kind kind;
+	const char *text;   // to show; unique among the run's functions
+	const char *symbol; // as recorded, the same in any run: to match by
+	const char *file;   // of its first site, or NULL
+	uint32_t line;
+	const char *module; // path, or NULL
+	bool muted;	    // not recorded for part of the run, so its counts are lower bounds
+};
+
+struct module {
+	const char *path;
+	const char *build_id; // in hexadecimal; may be empty
+};
+
+struct site {
+	struct name *name;
+	uint32_t id; // within its trace
+	enum site_kind kind;
+	const char *symbol; // as recorded; empty for a function of a stripped module
+	const char *file;   // or NULL
+	uint32_t line;
+	const char *function;	     // that holds a hand-written span, or NULL
+	const struct module *module; // or NULL
+	uint64_t address;
+	const struct module *caller_module; // or NULL
+	uint64_t caller_address;
+	const char *caller_file; // or NULL
+	uint32_t caller_line;
+};
+
+struct change {
+	enum change_kind kind;
+	uint64_t time; // nanoseconds since the run began, also in a logical run
+	const struct site *site;
+	uint64_t value;
+	const char *text;
+};
+
+enum trace_state {
+	TRACE_CLOSED,	// the file has its ending
+	TRACE_RUNNING,	// read together with the rings of a live process
+	TRACE_DEAD,	// read together with the rings of a dead one: `rectrace recover` is due
+	TRACE_CUT,	// no ending, and no rings to be had
+};
+
+struct chunk_ref {
+	uint64_t offset; // in the trace's source
+	uint64_t end;	 // time of its last step, as recorded
+	uint32_t kept;
+	uint32_t flags;
+};
+
+struct thread {
+	struct trace *trace;
+	uint32_t index;	 // in run->threads
+	uint64_t number; // within its trace, from 1, in order of first event
+	uint64_t tid;
+	const char *name;
+	const char *label;     // "NUMBER", or "PID:NUMBER" if the run has several traces
+	uint64_t events, lost; // enters and exits, as the heads of its chunks count them
+	uint64_t first, last;  // times
+	bool ended;
+	GArray *chunks; // struct chunk_ref
+};
+
+// One process image.
+struct trace {
+	struct run *run;
+	const char *path;
+	struct process_info info; // its texts are also terminated
+	enum trace_state state;
+	struct ending ending;
+	bool finished;	       // the process ended in order and the file is whole
+	uint64_t start, end;   // times
+	uint64_t events, lost; // of all its threads; `lost` includes ending.lost
+	uint64_t size;	       // of the file
+	GPtrArray *threads;    // struct thread, by number
+	GPtrArray *sites;      // struct site, by id; NULL where the trace defines none
+	GPtrArray *modules;    // struct module, by id; likewise
+	GArray *changes;       // struct change, in order
+	uint64_t time_shift;   // added to a recorded time, modulo 2^64, gives the run's
+	struct source *source;
+};
+
+struct run_options {
+	bool full_names;	       // with parameters and template arguments
+	bool lines;		       // look for file and line that the trace does not hold
+	const char *const *debug_dirs; // NULL-terminated, or NULL
+};
+
+// What walks have met so far. Whole-run counts are right once each thread was walked once.
+struct oddities {
+	uint64_t unwound;      // frames that ended without an exit
+	uint64_t strays;       // exits that matched no open frame
+	uint64_t clock_jumps;  // times that a thread's counter jumped
+	uint64_t waits, wait_ns;
+	uint64_t marks_lost;
+	uint64_t overflowed;   // calls of sites past the recorder's limits
+	uint64_t damaged;      // enters and exits in chunks that could not be read
+};
+
+struct run {
+	GPtrArray *traces;  // struct trace, in order of start
+	GPtrArray *threads; // struct thread, by trace and then number
+	GPtrArray *names;   // struct name, by index
+	bool logical;
+	uint64_t origin_real_ns; // CLOCK_REALTIME at time 0
+	uint64_t end;
+	uint64_t events, lost;
+	struct oddities oddities;
+	GPtrArray *warnings; // char *: what a user must know about the files; walks may add more
+	GStringChunk *strings;
+};
+
+#define RUN_ERROR g_quark_from_static_string("rectrace-run")
+
+/**
+ * run_open() - Read the traces at @paths, a NULL-terminated list, and their descendants.
+ * Return: the run, or NULL with a message in @error that names the cause and the next step.
+ */
+struct run *run_open(const char *const *paths, const struct run_options *options, GError **error);
+void run_close(struct run *run);
+
+// Adds to run->warnings, unless the same text is there.
+void run_warn(struct run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,71 @@
+#include "format/bytes.h"
+
+#include <sys/mman.h>
+
+bool text_copy(char *to, size_t room, struct text text)
+{
+	size_t size = min_u64(text.size, room - 1);
+
+	if (size)
+		memmove(to, text.data, size);
+	to[size] = '\0';
+	return size == text.size;
+}
+
+void *pages_alloc(size_t size)
+{
+	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	return pages == MAP_FAILED ? NULL : pages;
+}
+
+void pages_free(void *pages, size_t size)
+{
+	if (pages)
+		munmap(pages, size);
+}
+
+uint8_t *buffer_reserve(struct buffer *buffer, size_t more)
+{
+	if (likely(buffer->data && more <= buffer->capacity - buffer->size))
+		return buffer->data + buffer->size;
+
+	size_t capacity = round_up(max_u64(buffer->size + more + 1, 2 * buffer->capacity), 4096);
+	uint8_t *data = more < SIZE_MAX / 4 ? pages_alloc(capacity) : NULL;
+
+	if (!data) {
+		buffer->failed = true;
+		return NULL;
+	}
+	if (buffer->data)
+		memcpy(data, buffer->data, buffer->size);
+	pages_free(buffer->data, buffer->capacity);
+	buffer->data = data;
+	buffer->capacity = capacity;
+	return data + buffer->size;
+}
+
+void buffer_put(struct buffer *buffer, const void *data, size_t size)
+{
+	uint8_t *to = size ? buffer_reserve(buffer, size) : NULL;
+
+	if (to) {
+		memcpy(to, data, size);
+		buffer->size += size;
+	}
+}
+
+void buffer_put_varint(struct buffer *buffer, uint64_t value)
+{
+	uint8_t *to = buffer_reserve(buffer, VARINT_MAX);
+
+	if (to)
+		buffer->size = (size_t)(varint_put(to, value) - buffer->data);
+}
+
+void buffer_deinit(struct buffer *buffer)
+{
+	pages_free(buffer->data, buffer->capacity);
+	*buffer = (struct buffer){ 0 };
+}

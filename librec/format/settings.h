@@ -1,0 +1,58 @@
+// The settings of a recording. One table gives each its variable, its member of struct rec_options,
+// its flag of `rectrace record` and its help text.
+#pragma once
+
+#include <limits.h>
+
+#include "format/bytes.h"
+
+#define DEFAULT_TRACE "trace.rtrace"
+#define RING_SIZE_MIN (64ull << 10)
+#define RING_SIZE_MAX (16ull << 30)
+#define RING_SIZE_DEFAULT (32ull << 20)
+#define FILTER_SIZE_MAX (1u << 20)
+#define MUTE_AUTO_NS 1000
+#define PROBLEM_MAX 512
+
+enum clock_choice {
+	CLOCK_CHOICE_AUTO,
+	CLOCK_CHOICE_MONOTONIC,
+	CLOCK_CHOICE_LOGICAL,
+};
+
+struct settings {
+	char output[PATH_MAX];
+	char ring_dir[PATH_MAX];
+	enum clock_choice clock;
+	bool wait;
+	uint64_t ring_size;
+	struct buffer filter; // rules, each followed by a zero byte: see format/filter.h
+	uint64_t mute_ns;     // hot functions that are shorter get muted; 0 is off
+	bool callers;
+};
+
+struct setting {
+	const char *name;     // the member of struct rec_options; with dashes, the flag
+	const char *variable; // in the environment
+	const char *argument; // its form, for help
+	const char *help;
+	size_t option; // offset of the member
+	// Returns NULL, or what was expected.
+	const char *(*parse)(struct settings *settings, const char *value);
+};
+
+extern const struct setting setting_table[];
+extern const size_t setting_count;
+
+void settings_init(struct settings *settings);
+void settings_deinit(struct settings *settings);
+
+// Returns false, with a message in @problem that names the setting as @label, if @value is bad.
+bool settings_apply(struct settings *settings, const struct setting *setting, const char *label,
+		    const char *value, char problem[PROBLEM_MAX]);
+
+// "64k", "1.5 MiB", "4096": units are powers of 1024, in any case.
+bool parse_size(const char *text, uint64_t *bytes);
+
+// "250ns", "1.5 ms", "2s", "3min", "1h", "30d": a unit is required, except for "0".
+bool parse_duration(const char *text, uint64_t *ns);

@@ -1,0 +1,119 @@
+// Marks are the events that are neither an enter nor an exit. Each carries a list of typed values,
+// in the same bytes in the ring and in the file.
+#pragma once
+
+#include "format/bytes.h"
+
+enum mark_kind {
+	// Steps that change the frames or the ordinal. A reader must know them all.
+	MARK_UNWOUND = 1, // `count` frames ended without an exit
+	MARK_STRAY,	  // an exit of `site` that matches no open frame
+	MARK_GAP,	  // `count` enters and exits were dropped; value: the marks dropped
+	MARK_EXITS_LOST,  // `count` frames ended within the gap just before
+	MARK_ENTERS_LOST, // `count` frames began within the gap just before
+	MARK_INHERITED,	  // a frame of `site` was open when the process was forked
+
+	// Notes, which a reader may skip.
+	MARK_FIRST_NOTE = 16,
+	MARK_WAIT = MARK_FIRST_NOTE, // the recorder held the thread up; value: nanoseconds
+	MARK_BLOCK,		     // the basic block `site` began
+
+	// In rings only.
+	MARK_THREAD_BEGIN = 240, // values: number, tid, name
+	MARK_THREAD_NAME,	 // value: name
+	MARK_THREAD_END,
+	MARK_OVERRUN, // values: the members of struct overrun
+};
+
+enum value_type {
+	VALUE_UINT,
+	VALUE_INT, // zigzag
+	VALUE_DOUBLE,
+	VALUE_BOOL,
+	VALUE_STRING,
+	VALUE_STRING_CUT, // the start of a longer string
+};
+
+struct value {
+	enum value_type type;
+	union {
+		uint64_t uint; // also a bool
+		int64_t sint;
+		double real;
+		struct text text;
+	};
+};
+
+#define VALUE_OVERHEAD (1 + VARINT_MAX)
+
+// Needs VALUE_OVERHEAD bytes, and those of a string.
+static inline uint8_t *value_put(uint8_t *to, struct value value)
+{
+	*to++ = (uint8_t)value.type;
+	switch (value.type) {
+	case VALUE_INT:
+		return varint_put(to, (value.uint << 1) ^ (0 - (value.uint >> 63)));
+	case VALUE_DOUBLE:
+		memcpy(to, &value.real, sizeof(value.real));
+		return to + sizeof(value.real);
+	case VALUE_STRING:
+	case VALUE_STRING_CUT:
+		to = varint_put(to, value.text.size);
+		if (value.text.size)
+			memcpy(to, value.text.data, value.text.size);
+		return to + value.text.size;
+	default:
+		return varint_put(to, value.uint);
+	}
+}
+
+static inline struct value value_uint(uint64_t number)
+{
+	return (struct value){ .type = VALUE_UINT, .uint = number };
+}
+
+static inline struct value value_string(struct text text)
+{
+	return (struct value){ .type = VALUE_STRING, .text = text };
+}
+
+// Returns false at the end of the list, or at a value that is cut short or of an unknown type.
+static inline bool value_next(struct cursor *cur, struct value *value)
+{
+	if (!cur->left)
+		return false;
+	uint64_t type = cursor_varint(cur);
+
+	*value = (struct value){ .type = (enum value_type)type };
+	if (type == VALUE_STRING || type == VALUE_STRING_CUT) {
+		value->text = cursor_text(cur);
+	} else if (type == VALUE_DOUBLE) {
+		struct text bytes = cursor_take(cur, sizeof(value->real));
+
+		if (bytes.size)
+			memcpy(&value->real, bytes.data, bytes.size);
+	} else {
+		value->uint = cursor_varint(cur);
+		if (type == VALUE_INT)
+			value->uint = (value->uint >> 1) ^ (0 - (value->uint & 1));
+	}
+	return !cur->failed && type <= VALUE_STRING_CUT;
+}
+
+// The next value if it is an unsigned number, else 0.
+static inline uint64_t value_next_uint(struct cursor *cur)
+{
+	struct value value;
+
+	return value_next(cur, &value) && value.type == VALUE_UINT ? value.uint : 0;
+}
+
+// The next value if it is a string, else an empty text.
+static inline struct text value_next_text(struct cursor *cur)
+{
+	struct value value;
+
+	if (value_next(cur, &value) && value.type >= VALUE_STRING)
+		return value.text;
+	return (struct text){ "", 0 };
+}

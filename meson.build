@@ -1,0 +1,23 @@
+project('librec', 'c',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2',
+                    'default_library=both'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', language: 'c')
+add_project_arguments(cc.get_supported_arguments(
+  '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef', '-Wvla',
+  '-Wpointer-arith', '-Wwrite-strings', '-Wno-missing-field-initializers',
+  '-Wno-format-truncation'), language: 'c')
+
+public_include = include_directories('include')
+zstd = dependency('libzstd', version: '>=1.4')
+
+subdir('librec')
+if get_option('rectrace')
+  subdir('decode')
+endif
+if get_option('tests')
+  subdir('tests')
+endif
