@@ -1,0 +1,102 @@
+// A record, as probes store it in a ring. Records never reach a trace file: the encoder matches
+// exits to enters, and writes only the outcome.
+//
+// A slot is 8 bytes in a logical recording. In a timed one it is 16, the second half being the
+// clock. A record is one slot, except for a mark, whose values fill the slots after it.
+//
+//	bits 0-4    flags, or with RECORD_SPECIAL a kind
+//	bits 5-30   site id                                 these 32 bits are the "word"
+//	bit 31      never set in a ring: REC_OUT_OF_LINE_
+//	bits 32-63  key
+//
+// An exit is its enter plus RECORD_EXIT, so one comparison matches them. The key tells recursive
+// calls apart: for a hand-written span it is the enter's position, and for a function its stack
+// pointer, which must be the same at both hooks and lower in a callee, or equal if that is inlined.
+#pragma once
+
+// Assembly includes this file too.
+#define RECORD_EXIT 1
+#define RECORD_FUNCTION 2
+// On an exit: it is no fault if nothing matches, since the enter may have been switched off.
+// On an enter: the span began in the parent process.
+#define RECORD_QUIET 4
+#define RECORD_SPECIAL 16
+#define RECORD_KIND_MASK 31
+#define RECORD_SITE_SHIFT 5
+
+// The function's exit, where it goes on by jumping to a function whose enter will be recorded.
+// That one becomes its child, and the two end together.
+#define RECORD_TAIL (RECORD_SPECIAL | 0)
+// Control has jumped (longjmp, an exception) into the frame whose stack pointer is the key:
+// functions with lower keys are gone. The site is 0.
+#define RECORD_LAND (RECORD_SPECIAL | 1)
+// Whole calls were dropped here. The key counts enters and exits, and the site field marks.
+#define RECORD_GAP (RECORD_SPECIAL | 2)
+// The key is an enum mark_kind, and above its 8 bits the size of the values that follow.
+#define RECORD_MARK (RECORD_SPECIAL | 3)
+
+#define RECORD_VALUES_MAX 3072
+
+#ifndef __ASSEMBLER__
+#include "format/values.h"
+
+static inline uint32_t record_word(uint32_t site, uint32_t flags)
+{
+	return site << RECORD_SITE_SHIFT | flags;
+}
+
+static inline uint64_t record_make(uint32_t word, uint32_t key)
+{
+	return (uint64_t)key << 32 | word;
+}
+
+static inline uint32_t record_site(uint64_t record)
+{
+	return (uint32_t)record >> RECORD_SITE_SHIFT;
+}
+
+static inline uint32_t record_key(uint64_t record)
+{
+	return (uint32_t)(record >> 32);
+}
+
+static inline uint32_t record_kind(uint64_t record)
+{
+	return record & RECORD_KIND_MASK;
+}
+
+// How far the stack pointer of @record lies above that of @other. Keys are its low 32 bits.
+static inline int32_t record_height(uint64_t record, uint64_t other)
+{
+	return (int32_t)(record_key(record) - record_key(other));
+}
+
+// The enter that an exit or a RECORD_TAIL closes.
+static inline uint64_t record_enter_of(uint64_t exit)
+{
+	uint64_t flags = exit & RECORD_SPECIAL ? RECORD_FUNCTION : exit & RECORD_FUNCTION;
+
+	return (exit & ~(uint64_t)RECORD_KIND_MASK) | flags;
+}
+
+static inline uint64_t record_make_mark(enum mark_kind kind, uint32_t site, size_t values_size)
+{
+	return record_make(record_word(site, RECORD_MARK), kind | (uint32_t)values_size << 8);
+}
+
+static inline enum mark_kind record_mark_kind(uint64_t mark)
+{
+	return (enum mark_kind)(record_key(mark) & 255);
+}
+
+static inline size_t record_values_size(uint64_t record)
+{
+	return record_kind(record) == RECORD_MARK ? record_key(record) >> 8 : 0;
+}
+
+// In bytes, with its values. @slot_size is a power of two.
+static inline size_t record_size(uint64_t record, size_t slot_size)
+{
+	return (record_values_size(record) + 2 * slot_size - 1) & ~(slot_size - 1);
+}
+#endif

@@ -1,0 +1,24 @@
+// Every slow path on a program's thread runs inside a guard, which keeps the program's signal
+// handlers, cancellation and own probes out, and puts errno back afterwards.
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+struct guard {
+	sigset_t signals;
+	int cancel_state;
+	int saved_errno;
+};
+
+/**
+ * guard_enter() - Begin a slow path.
+ * Context: anywhere, signal handlers included. Costs a system call, as does guard_exit().
+ * Return: false, with nothing to undo, if this thread is inside the library already: the caller is
+ * a function of the program that the library called, such as a traced malloc, and must record nothing.
+ */
+bool guard_enter(struct guard *guard);
+void guard_exit(const struct guard *guard);
+
+// Puts one of the library's own threads inside a guard for good.
+void guard_forever(void);

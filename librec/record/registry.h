@@ -1,0 +1,38 @@
+// The registry gives sites and modules their ids, which last as long as the process, and copies
+// what it is told into each recording's log before any record can refer to it.
+#pragma once
+
+#include "format/schema.h"
+
+/*
+ * The registry's lock also orders starting, stopping and forking against whoever holds it.
+ * Context: inside a guard. Never record while holding it: a full ring would wait for the flusher.
+ * The flusher only ever tries it.
+ */
+void registry_lock(void);
+bool registry_trylock(void);
+void registry_unlock(void);
+
+// These need the lock. They fill in the id; equal entries get the same one.
+
+// Return: the id, or SITE_OVERFLOW past the limits.
+uint32_t registry_add_site(struct site_entry *entry);
+// Return: the id, or 0 past the limits.
+uint32_t registry_add_module(struct module_entry *entry);
+// Stamps @entry with the time and logs it, for the current recording only.
+void registry_add_change(struct change_entry *entry);
+
+// A site whose name was made at run time.
+struct named_site {
+	uint64_t word; // as an inline site's
+	uint32_t id;
+};
+
+// Lock-free, and needs no guard. Return: the site, or NULL if it is new.
+struct named_site *registry_find_named(struct text name);
+// Needs the lock. Past the limits, every new name gets one shared site, SITE_OVERFLOW.
+struct named_site *registry_add_named(struct text name);
+
+// Under the lock: begin copying to @mapping's log, with all that is known so far; NULL ends it.
+struct mapping;
+bool registry_attach(struct mapping *mapping);
