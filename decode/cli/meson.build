@@ -1,0 +1,10 @@
+# Free of the replay engine, so that unit tests can link them.
+cli_text_sources = files('escape.c', 'suggest.c', 'units.c')
+
+rectrace_sources += cli_text_sources
+rectrace_sources += files('command.c', 'help.c', 'json.c', 'labels.c', 'main.c', 'message.c',
+                          'notices.c', 'out.c', 'query.c')
+
+version = configuration_data()
+version.set_quoted('RECTRACE_VERSION', meson.project_version())
+configure_file(output: 'version.h', configuration: version)

@@ -1,0 +1,16 @@
+// Standard error: messages of one line, which may hold a user's text, and the progress bar.
+#pragma once
+
+#include <glib.h>
+
+void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void warn_user(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+// Ends the program with STATUS_ERROR.
+_Noreturn void fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+// Draws the bar, on a terminal and once the work has proved long. @done is from 0 to 1.
+void progress_show(double done);
+
+// Wipes the bar and keeps it away, because something else is about to use the terminal.
+void progress_end(void);

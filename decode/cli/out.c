@@ -1,0 +1,137 @@
+#include "cli/out.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/message.h"
+
+_Noreturn static void out_fail(const struct out *out)
+{
+	if (errno != EPIPE)
+		fail("cannot write %s: %s", out->name, g_strerror(errno));
+	progress_end();
+	_exit(STATUS_DONE);
+}
+
+static void inspect_terminal(struct out *out)
+{
+	const char *no_color = g_getenv("NO_COLOR");
+	struct winsize size;
+
+	out->color = !(no_color && *no_color) && g_strcmp0(g_getenv("TERM"), "dumb");
+	if (!ioctl(out->fd, TIOCGWINSZ, &size)) {
+		out->columns = size.ws_col;
+		out->rows = size.ws_row;
+	}
+}
+
+struct out *out_open(const char *path)
+{
+	struct out *out = g_new0(struct out, 1);
+	struct stat status;
+
+	(void)signal(SIGPIPE, SIG_IGN);
+	(void)signal(SIGXFSZ, SIG_IGN);
+	out->at = out->buffer;
+	out->name = "standard output";
+	out->fd = STDOUT_FILENO;
+	if (path && strcmp(path, "-") != 0) {
+		out->name = path;
+		out->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+		if (out->fd < 0)
+			out_fail(out);
+	}
+	out->is_file = !fstat(out->fd, &status) && S_ISREG(status.st_mode);
+	out->unicode = g_get_charset(NULL);
+	if (isatty(out->fd))
+		inspect_terminal(out);
+	return out;
+}
+
+void out_close(struct out *out)
+{
+	out_flush(out);
+	if (out->fd != STDOUT_FILENO && close(out->fd))
+		out_fail(out);
+	g_free(out);
+}
+
+void out_flush(struct out *out)
+{
+	// A terminal or a pager would mix the bar with the output.
+	if (!out->is_file)
+		progress_end();
+	for (const char *from = out->buffer; from < out->at;) {
+		ssize_t written = write(out->fd, from, (size_t)(out->at - from));
+
+		if (written >= 0)
+			from += written;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = out->fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			out_fail(out);
+	}
+	out->at = out->buffer;
+}
+
+void out_overflow(struct out *out, const char *data, size_t size)
+{
+	while (size) {
+		size_t part = min_u64(size, OUT_SIZE);
+
+		out->at = mempcpy(out_room(out, part), data, part);
+		data += part;
+		size -= part;
+	}
+}
+
+G_GNUC_PRINTF(2, 0) static void out_vprintf(struct out *out, const char *format, va_list arguments)
+{
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+
+	out_string(out, text);
+}
+
+void out_printf(struct out *out, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	out_vprintf(out, format, arguments);
+	va_end(arguments);
+}
+
+void out_escaped(struct out *out, const char *string, enum escape style)
+{
+	g_autofree char *text = escape(string, style);
+
+	out_string(out, text);
+}
+
+void out_style(struct out *out, enum style style)
+{
+	static const char *const sequences[] = {
+		[STYLE_PLAIN] = "\033[0m", [STYLE_BOLD] = "\033[1m",    [STYLE_DIM] = "\033[2m",
+		[STYLE_RED] = "\033[31m",  [STYLE_YELLOW] = "\033[33m", [STYLE_CYAN] = "\033[36m",
+	};
+
+	if (out->color)
+		out_string(out, sequences[style]);
+}
+
+void out_styled(struct out *out, enum style style, const char *format, ...)
+{
+	va_list arguments;
+
+	out_style(out, style);
+	va_start(arguments, format);
+	out_vprintf(out, format, arguments);
+	va_end(arguments);
+	out_style(out, STYLE_PLAIN);
+}

@@ -1,0 +1,47 @@
+// What every command that reads traces shares: the run that its operands name, the part of it that
+// the flags select, and the notices at the end.
+#pragma once
+
+#include "cli/command.h"
+#include "read/walk.h"
+
+extern const struct flag thread_flags[];    // --thread
+extern const struct flag selection_flags[]; // --from, --to, --depth, --min, --focus, --hide
+extern const struct flag naming_flags[];    // --source, --full-names, --debug-dir
+extern const struct flag caller_flags[];    // --callers
+
+#define QUERY_FLAGS thread_flags, selection_flags, naming_flags
+
+typedef struct query {
+	struct run *run;
+	struct selection selection;
+	bool source;  // show where each name is defined
+	bool callers; // show where each call came from
+	struct replay *replay;
+} query_t; // g_autoptr() needs a name of one word
+
+// Reads @paths, or the default trace if there are none, as the flags say. Ends the program if it
+// cannot.
+struct query *query_open(char **paths);
+
+// Prints the notices about the run. Close the output first, so that they come last.
+void query_close(struct query *query);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(query_t, query_close)
+
+// Starts a replay of the selection, with a progress bar. It lasts until the next one, or the end.
+struct replay *query_replay(struct query *query, enum replay_order order);
+
+bool query_has_thread(const struct query *query, const struct thread *thread);
+
+// Whether the selection leaves out any part of the run's time.
+bool query_has_window(const struct query *query);
+
+// The value of @flag as a duration, or as ticks in a logical run. Ends the program if it is
+// neither.
+uint64_t query_parse_time(const struct query *query, const char *flag, const char *value);
+
+// "./trace.rtrace" if @paths is empty, else @paths.
+const char *const *paths_or_default(char **paths);
+
+// Says that the replay gave no call, unless that is because the run has none.
+void query_found_nothing(const struct query *query);

@@ -1,0 +1,121 @@
+#include "cli/units.h"
+
+#include <stdio.h>
+
+#include "cli/digits.h"
+#include "format/bytes.h"
+
+struct unit {
+	uint64_t size;
+	char suffix[8];
+};
+
+static const struct unit time_units[] = {
+	{ 1, " ns" },
+	{ 1000, " us" },
+	{ 1000000, " ms" },
+	{ 1000000000, " s" },
+	{ 60000000000, " min" },
+	{ 3600000000000, " h" },
+	{ 86400000000000, " d" },
+	{ 0 },
+};
+
+static const struct unit size_units[] = {
+	{ 1, " B" },
+	{ 1ull << 10, " KiB" },
+	{ 1ull << 20, " MiB" },
+	{ 1ull << 30, " GiB" },
+	{ 1ull << 40, " TiB" },
+	{ 0 },
+};
+
+// Writes @value / @size, rounded to three digits or to a whole number.
+static char *put_quotient(char *to, uint64_t value, uint64_t size)
+{
+	unsigned decimals = 2;
+
+	if (value / size >= 1000)
+		return digits_put(to, value / size);
+	uint64_t digits = (value * 100 + size / 2) / size;
+
+	for (uint64_t scale = 10; digits >= 1000 && decimals; scale /= 10, decimals--)
+		digits = (value * scale + size / 2) / size;
+	to = digits_put(to, digits);
+	if (!decimals)
+		return to;
+	to[0] = to[-1];
+	if (decimals == 2)
+		to[-1] = to[-2];
+	*(to - decimals) = '.';
+	return to + 1;
+}
+
+static struct human human_scaled(uint64_t value, const struct unit *unit)
+{
+	struct human human;
+
+	// What would round up to the next unit is given in it.
+	while (unit[1].size && value >= unit[1].size - unit[1].size / 2001)
+		unit++;
+	char *end = unit->size == 1 ? digits_put(human.text, value)
+				    : put_quotient(human.text, value, unit->size);
+
+	memcpy(end, unit->suffix, sizeof(unit->suffix));
+	human.size = (size_t)(end - human.text) + strlen(unit->suffix);
+	return human;
+}
+
+struct human human_time(uint64_t time, bool logical)
+{
+	static const struct unit ticks[] = { { 1, "" }, { 0 } };
+
+	return human_scaled(time, logical ? ticks : time_units);
+}
+
+struct human human_duration(uint64_t time, bool logical)
+{
+	return logical ? human_amount(time, "tick") : human_time(time, false);
+}
+
+struct human human_size(uint64_t bytes)
+{
+	return human_scaled(bytes, size_units);
+}
+
+struct human human_count(uint64_t count)
+{
+	struct human human = { 0 };
+	char digits[DIGITS_MAX];
+	size_t size = (size_t)(digits_put(digits, count) - digits);
+
+	for (size_t i = 0; i < size; i++) {
+		if (i && (size - i) % 3 == 0)
+			human.text[human.size++] = ',';
+		human.text[human.size++] = digits[i];
+	}
+	return human;
+}
+
+struct human human_amount(uint64_t count, const char *noun)
+{
+	struct human human = human_count(count);
+
+	(void)snprintf(human.text + human.size, sizeof(human.text) - human.size, " %s%s", noun,
+		       count == 1 ? "" : "s");
+	human.size = strlen(human.text);
+	return human;
+}
+
+struct human human_share(uint64_t part, uint64_t whole)
+{
+	double percent = whole ? 100.0 * (double)part / (double)whole : 0;
+	struct human human;
+
+	if (part && percent < 0.05)
+		text_copy(human.text, sizeof(human.text), text_of("<0.1%"));
+	else
+		(void)snprintf(human.text, sizeof(human.text), "%.*f%%", percent < 99.95, percent);
+	human.size = strlen(human.text);
+	return human;
+}
