@@ -1,0 +1,300 @@
+// rectrace dump: a line for each event.
+#include "cli/labels.h"
+#include "cli/query.h"
+
+// The first stretch that --last looks at, and how fast it grows.
+#define TAIL_FIRST 4096
+#define TAIL_GROWTH 16
+
+static bool as_json;
+static uint64_t last;
+
+static const struct flag dump_flags[] = {
+	{ "json", NULL, FLAG_SWITCH, &as_json, "Print a JSON object a line" },
+	{ "last", "N", FLAG_COUNT, &last, "Only the final N recorded events" },
+	{ 0 },
+};
+
+struct dump {
+	const struct query *query;
+	struct out *out;
+	struct labels *labels;
+	struct json json;
+	uint64_t lines;
+	uint64_t from; // as asked for, before --last moves the window
+};
+
+// How a mark is shown: its kind, perhaps a name, and up to two numbers.
+struct mark_line {
+	const char *kind;
+	const char *keys[2];
+	uint64_t values[2];
+};
+
+static struct mark_line describe_mark(const struct mark *mark)
+{
+	struct cursor values = cursor_of(mark->values);
+	uint64_t first = value_next_uint(&values);
+
+	switch (mark->kind) {
+	case MARK_STRAY:
+		return (struct mark_line){ "rec.stray" };
+	case MARK_GAP:
+		return (struct mark_line){ "rec.gap",
+					   { "lost", first ? "marks_lost" : NULL },
+					   { mark->count, first } };
+	case MARK_WAIT:
+		return (struct mark_line){ "rec.wait", { "wait_ns" }, { first } };
+	case MARK_BLOCK:
+		return (struct mark_line){ "rec.block" };
+	default:
+		return (struct mark_line){ "rec.mark", { "kind" }, { mark->kind } };
+	}
+}
+
+// The flags that say how this end of the span was inferred.
+static uint32_t event_flags(const struct event *event)
+{
+	if (event->kind == EVENT_MARK)
+		return 0;
+	return event_frame(event)->flags &
+	       (event->kind == EVENT_ENTER ? FRAME_NO_ENTER : ~(uint32_t)FRAME_NO_ENTER);
+}
+
+static const struct site *event_site(const struct event *event)
+{
+	return event->kind == EVENT_MARK ? event->mark.site : event_frame(event)->site;
+}
+
+static uint64_t duration(const struct dump *dump, const struct frame *frame)
+{
+	return frame->end - max_u64(frame->begun, dump->from);
+}
+
+static void put_text_mark(struct dump *dump, const struct event *event)
+{
+	struct mark_line line = describe_mark(&event->mark);
+	struct out *out = dump->out;
+
+	out_char(out, ' ');
+	out_string(out, line.kind);
+	if (event->mark.site) {
+		out_char(out, ' ');
+		out_text(out, label_name(dump->labels, event->mark.site->name));
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(line.keys) && line.keys[i]; i++) {
+		out_printf(out, " %s=", line.keys[i]);
+		out_uint(out, line.values[i]);
+	}
+	out_string(out, " t=");
+	out_uint(out, event->time);
+}
+
+static void put_text_span(struct dump *dump, const struct event *event)
+{
+	const struct frame *frame = event_frame(event), *parent = event_parent(event);
+	struct out *out = dump->out;
+
+	if (event->kind == EVENT_ENTER)
+		out_string(out, " span.enter ");
+	else
+		out_string(out, " span.exit ");
+	out_text(out, label_name(dump->labels, frame->site->name));
+	out_string(out, " id=");
+	out_uint(out, frame->id);
+	if (event->kind == EVENT_EXIT) {
+		out_string(out, " dt=");
+		out_uint(out, duration(dump, frame));
+		return;
+	}
+	out_string(out, " parent=");
+	if (parent && (parent->flags & FRAME_UNKNOWN))
+		out_string(out, "unknown");
+	else
+		out_uint(out, parent ? parent->id : 0);
+	out_string(out, " t=");
+	out_uint(out, event->time);
+}
+
+static void put_field(struct dump *dump, const char *key, struct text label)
+{
+	if (!label.size)
+		return;
+	if (as_json) {
+		json_escaped(&dump->json, key, label);
+		return;
+	}
+	out_char(dump->out, ' ');
+	out_string(dump->out, key);
+	out_char(dump->out, '=');
+	out_text(dump->out, label);
+}
+
+static void put_places(struct dump *dump, const struct event *event)
+{
+	const struct site *site = event_site(event);
+
+	if (!site || event->kind == EVENT_EXIT)
+		return;
+	if (dump->query->source)
+		put_field(dump, "source", label_source(dump->labels, site->name));
+	if (dump->query->callers)
+		put_field(dump, "caller", label_caller(dump->labels, site));
+}
+
+static void put_text_line(struct dump *dump, const struct event *event)
+{
+	struct out *out = dump->out;
+	uint32_t flags = event_flags(event);
+
+	out_uint(out, dump->lines);
+	if (unlikely(event->kind == EVENT_MARK))
+		put_text_mark(dump, event);
+	else
+		put_text_span(dump, event);
+	out_string(out, " thread=");
+	out_text(out, label_thread(dump->labels, event->thread));
+	if (unlikely(dump->query->source || dump->query->callers))
+		put_places(dump, event);
+	if (unlikely(flags))
+		put_frame_flags(out, flags);
+	out_char(out, '\n');
+}
+
+static void put_json_mark(struct dump *dump, const struct event *event)
+{
+	struct mark_line line = describe_mark(&event->mark);
+
+	json_string(&dump->json, "event", line.kind);
+	if (event->mark.site)
+		put_field(dump, "name", label_name(dump->labels, event->mark.site->name));
+	for (size_t i = 0; i < ARRAY_SIZE(line.keys) && line.keys[i]; i++)
+		json_uint(&dump->json, line.keys[i], line.values[i]);
+}
+
+static void put_json_span(struct dump *dump, const struct event *event)
+{
+	const struct frame *frame = event_frame(event), *parent = event_parent(event);
+	struct json *json = &dump->json;
+	bool enter = event->kind == EVENT_ENTER;
+
+	json_escaped(json, "event", text_of(enter ? "\"span.enter\"" : "\"span.exit\""));
+	put_field(dump, "name", label_name(dump->labels, frame->site->name));
+	json_uint(json, "id", frame->id);
+	if (enter)
+		json_optional(json, "parent", parent ? parent->id : 0,
+			      !parent || !(parent->flags & FRAME_UNKNOWN));
+	else
+		json_time(json, "dt", duration(dump, frame), true);
+}
+
+static void put_json_line(struct dump *dump, const struct event *event)
+{
+	struct json *json = &dump->json;
+
+	json_open(json, NULL, '{');
+	json_uint(json, "seq", dump->lines);
+	if (event->kind == EVENT_MARK)
+		put_json_mark(dump, event);
+	else
+		put_json_span(dump, event);
+	json_time(json, "t", event->time, true);
+	put_field(dump, "thread", label_thread(dump->labels, event->thread));
+	put_places(dump, event);
+	json_frame_flags(json, event_flags(event));
+	json_close(json, '}');
+}
+
+// --last leaves out the enters and exits that only mark the edges of the trace or the window.
+static bool is_edge(const struct event *event)
+{
+	return event_flags(event) & (FRAME_EARLIER | FRAME_OPEN | FRAME_LATER);
+}
+
+static uint64_t count_events(struct query *query)
+{
+	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
+	uint64_t count = 0;
+
+	for (const struct event *event; (event = replay_next(replay));)
+		count += !is_edge(event);
+	return count;
+}
+
+// The time of the last selected event, or 0 if a later --from would change more than which events
+// come first: logical threads follow one another, and --min looks at what the window leaves.
+static uint64_t tail_end(const struct query *query)
+{
+	const struct run *run = query->run;
+	uint64_t end = 0, threads = 0;
+
+	for (unsigned i = 0; i < run->threads->len; i++) {
+		const struct thread *thread = run->threads->pdata[i];
+
+		if (query_has_thread(query, thread)) {
+			end = max_u64(end, thread->last);
+			threads++;
+		}
+	}
+	if (query->selection.min || (run->logical && threads > 1))
+		return 0;
+	return query->selection.to ? min_u64(end, query->selection.to) : end;
+}
+
+// Moves the window's start as late as leaves the final events in it. Returns how many come before.
+static uint64_t seek_tail(struct query *query)
+{
+	uint64_t from = query->selection.from, end = max_u64(tail_end(query), from);
+
+	for (uint64_t reach = TAIL_FIRST;; reach *= TAIL_GROWTH) {
+		bool whole = reach >= (end - from) / TAIL_GROWTH;
+
+		query->selection.from = whole ? from : end - reach;
+		uint64_t count = count_events(query);
+
+		if (whole || count >= last)
+			return count - min_u64(count, last);
+	}
+}
+
+static enum status dump_run(char **paths)
+{
+	g_autoptr(query_t) query = query_open(paths);
+	g_autoptr(labels_t) labels = labels_create(query->run, as_json ? ESCAPE_JSON : ESCAPE_WORD);
+	g_autoptr(out_t) out = out_open(NULL);
+	struct dump dump = { query, out, labels, { out, query->run->logical } };
+
+	dump.from = query->selection.from;
+	uint64_t skip = last ? seek_tail(query) : 0;
+	struct replay *replay = query_replay(query, REPLAY_BY_TIME);
+
+	for (const struct event *event; (event = replay_next(replay));) {
+		if (last && is_edge(event))
+			continue;
+		if (skip) {
+			skip--;
+			continue;
+		}
+		dump.lines++;
+		if (as_json)
+			put_json_line(&dump, event);
+		else
+			put_text_line(&dump, event);
+	}
+	if (!dump.lines)
+		query_found_nothing(query);
+	return STATUS_DONE;
+}
+
+COMMAND(dump, .operands = "[TRACE...]", .summary = "Print every event, one a line",
+	.details =
+		"Lines read `SEQ span.enter NAME id=N parent=P t=T thread=N` and `SEQ span.exit "
+		"NAME "
+		"id=N dt=D thread=N`, in order of time. Times are nanoseconds, or ticks with the "
+		"logical clock. A last word, such as `open` or `unwound`, marks an event that was "
+		"inferred, not recorded.",
+	.flags = FLAG_TABLES(dump_flags, QUERY_FLAGS, caller_flags),
+	.examples = EXAMPLES({ "dump --last 20", "See what happened just before a crash." },
+			     { "dump --json --thread 2 --from 1s --to 1.1s",
+			       "Hand one thread's events in a window to a script." }),
+	.run = dump_run);

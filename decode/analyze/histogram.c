@@ -1,0 +1,86 @@
+#include "analyze/histogram.h"
+
+#include <glib.h>
+
+// Up to this size a table may fill up: memory matters, as there can be one for each name.
+#define SMALL_SIZE 64
+
+// The slot of @bucket, or a free one, or NULL if there is neither.
+static uint64_t *slot_find(const struct histogram *histogram, uint32_t bucket)
+{
+	uint32_t at = histogram_home(histogram, bucket);
+
+	for (uint32_t tried = 0; tried < histogram->size; tried++) {
+		uint64_t *slot = &histogram->slots[at];
+
+		if (!*slot || (*slot & HISTOGRAM_BUCKET_MASK) == bucket)
+			return slot;
+		at = at + 1 < histogram->size ? at + 1 : 0;
+	}
+	return NULL;
+}
+
+static void histogram_grow(struct histogram *histogram)
+{
+	g_autofree uint64_t *old = histogram->slots;
+	uint32_t old_size = histogram->size;
+
+	histogram->size = old_size + old_size / 2 + 3;
+	histogram->slots = g_new0(uint64_t, histogram->size);
+	for (uint32_t i = 0; i < old_size; i++)
+		if (old[i])
+			*slot_find(histogram, old[i] & HISTOGRAM_BUCKET_MASK) = old[i];
+}
+
+void histogram_add_bucket(struct histogram *histogram, uint32_t bucket)
+{
+	uint64_t *slot = slot_find(histogram, bucket);
+
+	if (!slot ||
+	    (!*slot && histogram->size > SMALL_SIZE && histogram->used > histogram->size / 2)) {
+		histogram_grow(histogram);
+		slot = slot_find(histogram, bucket);
+	}
+	histogram->used += !*slot;
+	*slot = (*slot | bucket) + (1u << HISTOGRAM_BUCKET_BITS);
+}
+
+static uint64_t bucket_middle(uint32_t bucket)
+{
+	unsigned shift = MAX(bucket >> HISTOGRAM_STEP_BITS, 1) - 1;
+	uint64_t low = (uint64_t)(bucket - (shift << HISTOGRAM_STEP_BITS)) << shift;
+
+	return low + ((1ull << shift) >> 1);
+}
+
+static uint64_t count_up_to(const struct histogram *histogram, uint32_t bucket)
+{
+	uint64_t count = 0;
+
+	for (uint32_t i = 0; i < histogram->size; i++)
+		if ((histogram->slots[i] & HISTOGRAM_BUCKET_MASK) <= bucket)
+			count += histogram->slots[i] >> HISTOGRAM_BUCKET_BITS;
+	return count;
+}
+
+uint64_t histogram_quantile(const struct histogram *histogram, unsigned per_mille)
+{
+	uint64_t rank = (count_up_to(histogram, HISTOGRAM_BUCKET_MASK) * per_mille + 999) / 1000;
+	uint32_t low = 1, high = HISTOGRAM_BUCKET_MASK;
+
+	while (low < high) {
+		uint32_t middle = (low + high) / 2;
+
+		if (count_up_to(histogram, middle) >= rank)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return bucket_middle(low - 1);
+}
+
+void histogram_deinit(struct histogram *histogram)
+{
+	g_free(histogram->slots);
+	*histogram = (struct histogram){ 0 };
+}

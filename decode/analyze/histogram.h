@@ -1,0 +1,51 @@
+// Counts of durations, in buckets whose middle is within 0.8% of any value in them. Only the
+// buckets in use take memory, so a name that is seldom called costs a few words.
+#pragma once
+
+#include "format/bytes.h"
+
+#define HISTOGRAM_STEP_BITS 6    // 64 buckets from one power of two to the next
+#define HISTOGRAM_BUCKET_BITS 12 // enough for any uint64_t
+#define HISTOGRAM_BUCKET_MASK ((1u << HISTOGRAM_BUCKET_BITS) - 1)
+
+// All zeroes is an empty histogram.
+struct histogram {
+	uint64_t *slots; // open addressing: a count above a bucket's number, or 0
+	uint32_t size, used;
+};
+
+static inline uint32_t histogram_bucket(uint64_t value)
+{
+	unsigned shift = 63 - HISTOGRAM_STEP_BITS -
+			 (unsigned)__builtin_clzll(value | 1u << HISTOGRAM_STEP_BITS);
+
+	return (shift << HISTOGRAM_STEP_BITS) + (uint32_t)(value >> shift);
+}
+
+static inline uint32_t histogram_home(const struct histogram *histogram, uint32_t bucket)
+{
+	return (uint32_t)((uint64_t)(bucket * 0x9e3779b9u) * histogram->size >> 32);
+}
+
+void histogram_add_bucket(struct histogram *histogram, uint32_t bucket);
+
+static inline void histogram_add(struct histogram *histogram, uint64_t value)
+{
+	// Numbered from 1, so that no bucket matches a free slot.
+	uint32_t bucket = histogram_bucket(value) + 1;
+
+	if (likely(histogram->size)) {
+		uint64_t *slot = &histogram->slots[histogram_home(histogram, bucket)];
+
+		if (likely((*slot & HISTOGRAM_BUCKET_MASK) == bucket)) {
+			*slot += 1u << HISTOGRAM_BUCKET_BITS;
+			return;
+		}
+	}
+	histogram_add_bucket(histogram, bucket);
+}
+
+// The least value that @per_mille thousandths of all are at or under; 0 if there are none.
+uint64_t histogram_quantile(const struct histogram *histogram, unsigned per_mille);
+
+void histogram_deinit(struct histogram *histogram);

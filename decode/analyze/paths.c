@@ -1,0 +1,238 @@
+#include "analyze/paths.h"
+
+#include "cli/labels.h"
+#include "cli/message.h"
+
+#define SLOT_BITS_FIRST 10
+#define SLOT_BITS_MAX 31
+// The longest cycle that counts as recursion. Bounds the search that each new node makes.
+#define CYCLE_MAX 256
+
+// Open addressing, from parent and name to child. At most a quarter of the slots are in use.
+struct path_slot {
+	uint64_t key;
+	uint32_t node; // PATH_ROOT if the slot is free
+	uint32_t target;
+};
+
+// With --callers, calls of one name from different places are different nodes.
+struct places {
+	struct labels *labels;
+	GHashTable *by_site, *by_text; // to numbers from 1
+};
+
+static inline struct path_slot *slot_find(const struct paths *paths, uint64_t key)
+{
+	size_t mask = ((size_t)1 << paths->slot_bits) - 1;
+	size_t at = key * 0x9e3779b97f4a7c15 >> (64 - paths->slot_bits);
+
+	while (unlikely(paths->slots[at].key != key) && paths->slots[at].node)
+		at = (at + 1) & mask;
+	return &paths->slots[at];
+}
+
+static uint32_t node_capacity(uint32_t slot_bits)
+{
+	return 1u << (slot_bits - 2);
+}
+
+static void paths_grow(struct paths *paths)
+{
+	g_autofree struct path_slot *old = paths->slots;
+	size_t old_count = (size_t)1 << paths->slot_bits;
+
+	if (++paths->slot_bits > SLOT_BITS_MAX)
+		fail("too many call paths; select fewer with --depth or --focus");
+	paths->slots = g_new0(struct path_slot, 2 * old_count);
+	paths->nodes = g_renew(struct path, paths->nodes, node_capacity(paths->slot_bits));
+	for (size_t i = 0; i < old_count; i++)
+		if (old[i].node)
+			*slot_find(paths, old[i].key) = old[i];
+}
+
+// The nearest node from @outer upwards that has @name, or PATH_ROOT.
+static uint32_t find_outer_call(const struct paths *paths, uint32_t outer, const struct name *name)
+{
+	for (unsigned steps = 0; outer != PATH_ROOT && steps < CYCLE_MAX; steps++) {
+		if (paths->nodes[outer].site->name == name)
+			return outer;
+		outer = paths->nodes[outer].parent;
+	}
+	return PATH_ROOT;
+}
+
+static struct path_slot *paths_add(struct paths *paths, uint64_t key, uint32_t parent,
+				   const struct frame *frame)
+{
+	if (paths->count == node_capacity(paths->slot_bits))
+		paths_grow(paths);
+
+	struct path_slot *slot = slot_find(paths, key);
+	uint32_t node = paths->count++, depth = paths->nodes[parent].depth + 1, outer = PATH_ROOT;
+
+	// Frames that have lost their names are not known to be the same.
+	if (depth > paths->exact_depth && (depth > CYCLE_MAX || !(frame->flags & FRAME_UNKNOWN)))
+		outer = find_outer_call(paths, parent, frame->site->name);
+	paths->folded |= outer != PATH_ROOT;
+	*slot = (struct path_slot){ key, node, outer == PATH_ROOT ? node : outer };
+	paths->nodes[node] = (struct path){
+		.site = frame->site, .parent = parent, .target = slot->target, .depth = depth
+	};
+	return slot;
+}
+
+static uint32_t place_number(struct places *places, const struct site *site)
+{
+	void *number = g_hash_table_lookup(places->by_site, site);
+
+	if (number)
+		return GPOINTER_TO_UINT(number);
+	char *text = g_strdup_printf("%u %s", site->name->index,
+				     label_caller(places->labels, site).data);
+
+	number = g_hash_table_lookup(places->by_text, text);
+	if (!number)
+		number = GUINT_TO_POINTER(g_hash_table_size(places->by_text) + 1);
+	g_hash_table_insert(places->by_text, text, number);
+	g_hash_table_insert(places->by_site, (void *)site, number);
+	return GPOINTER_TO_UINT(number);
+}
+
+static inline void path_enter(struct path *path, const struct frame *frame)
+{
+	// The parent process has counted an inherited call.
+	path->calls += !(frame->flags & FRAME_INHERITED);
+	path->open++;
+	path->deepest = MAX(path->deepest, path->open);
+}
+
+static inline void path_exit(struct path *path, uint64_t duration)
+{
+	if (!--path->open)
+		path->total += duration;
+}
+
+// frame->user holds the node that counts the call in its low half, and the link, if any, above.
+static inline void paths_enter(struct paths *paths, const struct event *event, uint32_t name)
+{
+	struct frame *frame = &event->stack[event->depth - 1];
+	uint32_t parent = event->depth > 1 ? (uint32_t)frame[-1].user : PATH_ROOT;
+	uint64_t key = (uint64_t)parent << 32 | name;
+	const struct path_slot *slot = slot_find(paths, key);
+
+	if (unlikely(!slot->node))
+		slot = paths_add(paths, key, parent, frame);
+	frame->user = slot->target;
+	path_enter(&paths->nodes[slot->target], frame);
+	if (slot->node != slot->target) {
+		frame->user |= (uint64_t)slot->node << 32;
+		path_enter(&paths->nodes[slot->node], frame);
+	}
+}
+
+static inline void paths_exit(struct paths *paths, const struct frame *frame)
+{
+	struct path *path = &paths->nodes[(uint32_t)frame->user];
+	uint64_t duration = frame->end - frame->start;
+
+	path->self += duration - frame->children;
+	path->flags |= frame->flags;
+	path_exit(path, duration);
+	if (frame->user >> 32)
+		path_exit(&paths->nodes[frame->user >> 32], duration);
+}
+
+static void paths_replay(struct paths *paths, struct query *query)
+{
+	g_autoptr(labels_t) labels = labels_create(query->run, ESCAPE_TERMINAL);
+	g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) by_text =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct places places = { labels, by_site, by_text };
+	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
+	bool by_place = query->callers;
+
+	for (const struct event *event; (event = replay_next(replay));) {
+		if (unlikely(event->kind == EVENT_MARK))
+			continue;
+		const struct frame *frame = &event->stack[event->depth - 1];
+
+		if (event->kind == EVENT_EXIT)
+			paths_exit(paths, frame);
+		else
+			paths_enter(paths, event,
+				    unlikely(by_place) ? place_number(&places, frame->site)
+						       : frame->site->name->index);
+	}
+}
+
+struct paths *paths_create(struct query *query, uint32_t exact_depth)
+{
+	struct paths *paths = g_new(struct paths, 1);
+
+	*paths = (struct paths){
+		.nodes = g_new0(struct path, node_capacity(SLOT_BITS_FIRST)),
+		.count = 1,
+		.slots = g_new0(struct path_slot, 1u << SLOT_BITS_FIRST),
+		.slot_bits = SLOT_BITS_FIRST,
+		.exact_depth = exact_depth,
+	};
+	paths_replay(paths, query);
+
+	struct path *root = &paths->nodes[PATH_ROOT];
+
+	for (uint32_t i = 1; i < paths->count; i++) {
+		root->total += paths->nodes[i].self;
+		if (!path_is_link(paths, &paths->nodes[i]))
+			root->calls += paths->nodes[i].calls;
+	}
+	if (paths->count == 1)
+		query_found_nothing(query);
+	return paths;
+}
+
+void paths_destroy(struct paths *paths)
+{
+	g_free(paths->nodes);
+	g_free(paths->slots);
+	g_free(paths);
+}
+
+static int compare_costs(const void *a, const void *b, void *nodes)
+{
+	uint64_t first = ((const struct path *)nodes)[*(const uint32_t *)a].total;
+	uint64_t second = ((const struct path *)nodes)[*(const uint32_t *)b].total;
+
+	return (first < second) - (first > second);
+}
+
+GArray *paths_by_cost(const struct paths *paths)
+{
+	GArray *order = g_array_sized_new(false, false, sizeof(uint32_t), paths->count);
+
+	for (uint32_t i = 1; i < paths->count; i++)
+		g_array_append_val(order, i);
+	// The sort is stable, so ties stay in order of first call.
+	g_array_sort_with_data(order, compare_costs, paths->nodes);
+	return order;
+}
+
+void paths_link(struct paths *paths, const GArray *order)
+{
+	for (unsigned i = order->len; i--;) {
+		uint32_t node = g_array_index(order, uint32_t, i);
+		struct path *parent = &paths->nodes[paths->nodes[node].parent];
+
+		paths->nodes[node].next_sibling = parent->first_child;
+		parent->first_child = node;
+	}
+}
+
+const struct path *path_next(const struct paths *paths, const struct path *path)
+{
+	if (path->first_child)
+		return &paths->nodes[path->first_child];
+	while (path->depth && !path->next_sibling)
+		path = &paths->nodes[path->parent];
+	return path->depth ? &paths->nodes[path->next_sibling] : NULL;
+}

@@ -1,0 +1,63 @@
+// Figures for each name of a run, threads merged.
+#pragma once
+
+#include "analyze/histogram.h"
+#include "cli/query.h"
+
+// The durations from MEASURE_MIN on are those of whole calls only: a call that was cut by the end
+// of the trace, the window or a gap adds to the calls, the total and the self time alone.
+enum measure {
+	MEASURE_TOTAL, // counts recursion once
+	MEASURE_SELF,
+	MEASURE_CALLS,
+	MEASURE_MIN,
+	MEASURE_MEAN,
+	MEASURE_P50,
+	MEASURE_P99,
+	MEASURE_P999,
+	MEASURE_MAX,
+	MEASURE_COUNT,
+};
+
+#define MEASURE_NAMES "total|self|calls|min|mean|p50|p99|p99.9|max"
+
+struct tally {
+	uint64_t whole, whole_time; // calls with both ends, and their durations summed
+	uint64_t total, self;
+	uint64_t min, max;
+	struct histogram histogram;
+	uint64_t children; // calls made directly
+	uint64_t probes;   // events whose cost falls within `total`
+	uint32_t depth;    // of the calls open now
+	uint32_t flags;    // enum frame_flag, of any of its calls
+	uint64_t partial;  // calls that are not whole
+	uint64_t open, unwound;
+};
+
+typedef struct profile {
+	const struct run *run;
+	struct tally *tallies; // by name index
+	double probe_ns;       // the cost of one event, or 0 if that is not known
+} profile_t;                   // g_autoptr() needs a name of one word
+
+// Replays the selection.
+struct profile *profile_create(struct query *query);
+void profile_destroy(struct profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_destroy)
+
+static inline bool tally_is_used(const struct tally *tally)
+{
+	return tally->whole || tally->flags;
+}
+
+static inline bool tally_knows(const struct tally *tally, enum measure measure)
+{
+	return measure < MEASURE_MIN || tally->whole;
+}
+
+// 0 if it is not known.
+uint64_t tally_measure(const struct tally *tally, enum measure measure);
+
+// An estimate of how much of MEASURE_TOTAL or MEASURE_SELF the probes took.
+uint64_t profile_probe_time(const struct profile *profile, const struct tally *tally,
+			    enum measure measure);

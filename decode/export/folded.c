@@ -1,0 +1,62 @@
+// Folded stacks, as flame graph tools read them: "a;b;c WEIGHT", a line for each call path.
+#include "analyze/paths.h"
+#include "cli/labels.h"
+#include "export/export.h"
+
+// Each line repeats its whole stack, so the output grows with the square of the depth.
+#define EXACT_DEPTH 2048
+
+enum {
+	WEIGHT_SELF,
+	WEIGHT_CALLS
+};
+
+static int weight;
+
+static const struct flag folded_flags[] = {
+	{ "weight", "self|calls", FLAG_CHOICE, &weight,
+	  "folded: weigh each stack by its self time (the default) or by its calls" },
+	{ 0 },
+};
+
+static void append_frame(GString *stack, const struct query *query, struct labels *labels,
+			 const struct name *name)
+{
+	if (stack->len)
+		g_string_append_c(stack, ';');
+	g_string_append(stack, label_name(labels, name).data);
+	if (query->source && name->file)
+		g_string_append_printf(stack, " (%s)", label_source(labels, name).data);
+}
+
+static enum status folded_write(struct query *query, struct out *out)
+{
+	g_autoptr(paths_t) paths = paths_create(query, EXACT_DEPTH);
+	g_autoptr(GArray) order = paths_by_cost(paths);
+	g_autoptr(labels_t) labels = labels_create(query->run, ESCAPE_FOLDED);
+	g_autoptr(GString) stack = g_string_new(NULL);
+	g_autofree size_t *sizes = g_new0(size_t, paths->count); // of each node's stack
+
+	paths_link(paths, order);
+	for (const struct path *path = paths->nodes; (path = path_next(paths, path));) {
+		uint64_t value = weight == WEIGHT_CALLS ? path->calls : path->self;
+
+		g_string_truncate(stack, sizes[path->parent]);
+		append_frame(stack, query, labels, path->site->name);
+		sizes[path - paths->nodes] = stack->len;
+		if (!value || path_is_link(paths, path))
+			continue;
+		out_bytes(out, stack->str, stack->len);
+		out_char(out, ' ');
+		out_uint(out, value);
+		out_char(out, '\n');
+	}
+	if (paths->folded)
+		run_warn(query->run,
+			 "recursion deeper than %d calls is folded into the calls above it",
+			 EXACT_DEPTH);
+	return STATUS_DONE;
+}
+
+EXPORT_FORMAT(folded, .suffixes = SUFFIXES(".folded", ".collapsed"), .flags = folded_flags,
+	      .write = folded_write);
