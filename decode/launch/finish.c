@@ -1,0 +1,51 @@
+#include "launch/finish.h"
+
+#include <signal.h>
+
+#include "cli/message.h"
+#include "format/recover.h"
+
+static int finish_trace(const struct trace *trace, const struct ending *known)
+{
+	// Log entries for the file to gain, such as the source lines of its sites, go in here.
+	struct buffer entries = { 0 };
+	int result = recover_trace(trace->path, known, buffer_text(&entries));
+
+	buffer_deinit(&entries);
+	return result;
+}
+
+// A process that calls exec leaves a trace for each image, and only the last saw it end.
+static const struct trace *newest_of_process(const struct run *run, uint64_t pid)
+{
+	for (unsigned i = run->traces->len; i--;) {
+		const struct trace *trace = run->traces->pdata[i];
+
+		if (trace->info.pid == pid)
+			return trace;
+	}
+	return NULL;
+}
+
+bool finish_run(const struct run *run, const struct witness *witness,
+		void (*report)(const struct trace *trace, int recovery))
+{
+	const struct trace *witnessed = witness ? newest_of_process(run, witness->pid) : NULL;
+	bool written = true;
+
+	(void)signal(SIGXFSZ, SIG_IGN);
+	for (unsigned i = 0; i < run->traces->len; i++) {
+		const struct trace *trace = run->traces->pdata[i];
+		int result = finish_trace(trace, trace == witnessed ? &witness->ending : NULL);
+
+		if (result < 0) {
+			warn_user(
+				"cannot finish %s: %s; once that is mended, run `rectrace recover`",
+				trace->path, g_strerror(-result));
+			written = false;
+		} else if (report) {
+			report(trace, result);
+		}
+	}
+	return written;
+}

@@ -1,0 +1,21 @@
+// Making a run's files whole, so that they can travel without their rings or the binaries.
+#pragma once
+
+#include "read/run.h"
+
+// How a process ended, as the one that waited for it knows.
+struct witness {
+	uint64_t pid;
+	struct ending ending;
+};
+
+/**
+ * finish_run() - Fold the rings of each trace of @run into its file, and add what is known since.
+ * @witness: goes to the newest trace of that process; or NULL.
+ * @report: is told each trace's enum recovery; or NULL.
+ *
+ * @run then shows the files as they were: open them again to see the result.
+ * Return: false if a file could not be written, which has been reported.
+ */
+bool finish_run(const struct run *run, const struct witness *witness,
+		void (*report)(const struct trace *trace, int recovery));

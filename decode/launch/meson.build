@@ -1,0 +1,1 @@
+rectrace_sources += files('child.c', 'finish.c', 'record.c', 'recover.c')

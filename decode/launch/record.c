@@ -1,0 +1,238 @@
+// rectrace record: runs a program with recording on, and leaves its trace whole.
+#include <errno.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/labels.h"
+#include "cli/message.h"
+#include "cli/notices.h"
+#include "cli/units.h"
+#include "format/place.h"
+#include "launch/child.h"
+#include "launch/finish.h"
+
+// Muting is worth a word once a thread has this many events, less than this far apart.
+#define BUSY_EVENTS 1000000
+#define BUSY_NS_PER_EVENT 100
+
+// What the flag of one setting was given.
+struct choice {
+	char *flag;
+	const char *value;
+	bool on; // for a setting that takes no argument
+};
+
+static struct choice *choices; // by row of setting_table
+static struct settings settings;
+
+static void record_add_flags(GArray *flags)
+{
+	if (!choices)
+		choices = g_new0(struct choice, setting_count);
+	for (size_t i = 0; i < setting_count; i++) {
+		const struct setting *setting = &setting_table[i];
+		struct choice *choice = &choices[i];
+
+		if (!choice->flag)
+			choice->flag =
+				g_strdelimit(g_strconcat("--", setting->name, NULL), "_", '-');
+		struct flag flag = {
+			.name = choice->flag + strlen("--"),
+			.argument = setting->argument,
+			.type = setting->argument ? FLAG_TEXT : FLAG_SWITCH,
+			.target = setting->argument ? (void *)&choice->value : &choice->on,
+			.help = setting->help,
+			.letter = strcmp(setting->name, "output") ? 0 : 'o',
+		};
+
+		g_array_append_val(flags, flag);
+	}
+}
+
+static void set_default(const char *variable, const char *value)
+{
+	const char *current = g_getenv(variable);
+
+	if (!current || !*current)
+		g_setenv(variable, value, true);
+}
+
+// Checks each setting, from its flag or else the environment, and leaves it in the environment.
+static void export_settings(void)
+{
+	set_default("REC_OUTPUT", DEFAULT_TRACE);
+	set_default("REC_FULL", "wait");
+	settings_init(&settings);
+	for (size_t i = 0; i < setting_count; i++) {
+		const struct setting *setting = &setting_table[i];
+		const char *flagged = choices[i].on ? "on" : choices[i].value;
+		const char *value = flagged ? flagged : g_getenv(setting->variable);
+		char problem[PROBLEM_MAX];
+
+		if (choices[i].value && !*flagged && !strcmp(setting->name, "output"))
+			fail("%s needs a path", choices[i].flag);
+		if (value && *value &&
+		    !settings_apply(&settings, setting,
+				    flagged ? choices[i].flag : setting->variable, value, problem))
+			fail("%s", problem);
+		if (flagged)
+			g_setenv(setting->variable, flagged, true);
+	}
+}
+
+// Runs in the program's process, so that %p is its pid.
+static void take_place(void *context)
+{
+	struct place *place = context;
+	char message[PROBLEM_MAX] = "", text[PLACE_TEXT_MAX];
+	int error = place_init(place, settings.output, getpid());
+
+	if (error)
+		fail("cannot write %s: %s", settings.output, g_strerror(-error));
+	g_autofree char *folder = g_path_get_dirname(place->path);
+
+	if (access(folder, W_OK | X_OK))
+		fail("cannot write %s: %s; name another path with -o", place->path,
+		     g_strerror(errno));
+	if (place_clear(place, message))
+		fail("%s", message);
+	if (*message)
+		say("%s", message);
+	place_format(place, text);
+	g_setenv(RUN_VARIABLE, text, true);
+}
+
+static struct witness witness_of(const struct child *child)
+{
+	struct witness witness = { .pid = (uint64_t)child->pid };
+	bool signaled = WIFSIGNALED(child->status);
+
+	witness.ending.kind = signaled ? ENDING_SIGNALED : ENDING_EXITED;
+	witness.ending.status =
+		(uint64_t)(signaled ? WTERMSIG(child->status) : WEXITSTATUS(child->status) + 1);
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	witness.ending.end_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+	return witness;
+}
+
+static bool muting_would_help(const struct run *run)
+{
+	bool functions = false, busy = false;
+
+	for (unsigned i = 0; i < run->names->len; i++)
+		functions |= ((const struct name *)run->names->pdata[i])->kind == SITE_FUNCTION;
+	for (unsigned i = 0; i < run->threads->len; i++) {
+		const struct thread *thread = run->threads->pdata[i];
+		uint64_t events = thread->events + thread->lost;
+
+		busy |= events >= BUSY_EVENTS &&
+			(thread->last - thread->first) / events < BUSY_NS_PER_EVENT;
+	}
+	return functions && busy && !run->logical && !settings.mute_ns;
+}
+
+// @path as the user would type it here.
+static const char *short_path(const char *path)
+{
+	g_autofree char *here = getcwd(NULL, 0);
+	size_t size = here ? strlen(here) : 0;
+
+	if (size && !strncmp(path, here, size) && path[size] == '/' && path[size + 1] != '-')
+		path += size + 1;
+	return g_str_has_prefix(path, "./") && path[2] != '-' ? path + 2 : path;
+}
+
+static void suggest_next(const char *path, const char *command)
+{
+	bool plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_")];
+	g_autofree char *quoted = g_shell_quote(path);
+
+	if (!strcmp(path, DEFAULT_TRACE))
+		say("next: rectrace %s", command);
+	else
+		say("next: rectrace %s %s", command, plain ? path : quoted);
+}
+
+static void summarize(const struct run *run, const char *path, const struct witness *witness)
+{
+	uint64_t size = 0;
+	bool killed = witness->ending.kind == ENDING_SIGNALED;
+
+	for (unsigned i = 0; i < run->traces->len; i++)
+		size += ((const struct trace *)run->traces->pdata[i])->size;
+	if (killed) {
+		g_autofree char *fate = trace_fate(&(struct trace){ .ending = witness->ending });
+
+		say("the program was %s", fate);
+	}
+	g_autofree char *others =
+		run->traces->len > 1 ? g_strdup_printf(" in %u files", run->traces->len) : NULL;
+
+	say("wrote %s: %s, %s lost, %s, %s%s", path, human_amount(run->events, "event").text,
+	    human_count(run->lost).text, human_amount(run->threads->len, "thread").text,
+	    human_size(size).text, others ? others : "");
+	notices_print(run);
+	if (muting_would_help(run))
+		say("most calls are so short that the probes slow them down; REC_MUTE=auto (--mute "
+		    "auto) stops recording the hot, tiny functions");
+	if (run->events)
+		suggest_next(path, killed ? "stacks" : "tree");
+}
+
+static void conclude(const char *program, const char *path, const struct witness *witness)
+{
+	const char *const paths[] = { path, NULL };
+	const struct run_options options = { 0 };
+	g_autoptr(GError) error = NULL;
+	struct run *run = run_open(paths, &options, &error);
+
+	if (run) {
+		finish_run(run, witness, NULL);
+		run_close(run);
+		run = run_open(paths, &options, &error);
+	}
+	if (run) {
+		summarize(run, path, witness);
+		run_close(run);
+	} else if (access(path, F_OK)) {
+		warn_user("no trace was written: '%s' has no probes, or ended before they started; "
+			  "%s",
+			  program, HOW_TO_ADD_PROBES);
+	} else {
+		warn_user("%s", error->message);
+	}
+}
+
+static enum status record_run(char **argv)
+{
+	if (!*argv)
+		fail("record needs a program to run, as in `rectrace record -- ./program`");
+	export_settings();
+
+	struct place *place = shared_alloc(sizeof(*place));
+	struct child child = child_run(argv, take_place, place);
+	struct witness witness = witness_of(&child);
+
+	if (child.started)
+		conclude(argv[0], short_path(place->path), &witness);
+	shared_free(place, sizeof(*place));
+	settings_deinit(&settings);
+	return (enum status)child_imitate(&child);
+}
+
+COMMAND(record, .operands = "[--] PROGRAM [ARGUMENT...]", .summary = "Run a program and record it",
+	.details = "Each flag sets the REC_ variable of the same name, and overrides it. Unlike a "
+		   "program started by hand, one started here waits when its ring is full, and so "
+		   "loses nothing. The exit status is the program's.",
+	.add_flags = record_add_flags, .runs_program = true,
+	.examples =
+		EXAMPLES({ "record -- ./program input.txt", "Record a run in ./trace.rtrace." },
+			 { "record -o parse.rtrace --filter 'parse/**' -- ./program",
+			   "Record only parse and what it calls." },
+			 { "record --clock logical -- ./program",
+			   "Record the order of calls alone: faster, and the same on every run." }),
+	.run = record_run);
