@@ -65,6 +65,12 @@ static inline uint32_t record_kind(uint64_t record)
 	return record & RECORD_KIND_MASK;
 }
 
+// Whether it counts as an enter or an exit.
+static inline bool record_is_event(uint64_t record)
+{
+	return !(record & RECORD_SPECIAL) || record_kind(record) == RECORD_TAIL;
+}
+
 // How far the stack pointer of @record lies above that of @other. Keys are its low 32 bits.
 static inline int32_t record_height(uint64_t record, uint64_t other)
 {

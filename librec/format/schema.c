@@ -10,14 +10,16 @@ struct schema {
 	size_t count, size;
 };
 
-#define F(member)                                                                     \
-	{                                                                             \
-		offsetof(TYPE, member),                                               \
-			_Generic(((TYPE *)0)->member, struct text: true, uint64_t: false) \
+#define F(member)                                                                 \
+	{                                                                         \
+		offsetof(TYPE, member), _Generic(((TYPE *)0)->member, struct text \
+						 : true, uint64_t                 \
+						 : false)                         \
 	}
-#define SCHEMA(name, ...)                                            \
-	static const struct field name##_fields[] = { __VA_ARGS__ }; \
-	const struct schema name##_schema = { name##_fields, ARRAY_SIZE(name##_fields), sizeof(TYPE) }
+#define SCHEMA(name, ...)                                                               \
+	static const struct field name##_fields[] = { __VA_ARGS__ };                    \
+	const struct schema name##_schema = { name##_fields, ARRAY_SIZE(name##_fields), \
+					      sizeof(TYPE) }
 
 #define TYPE struct process_info
 SCHEMA(process_info, F(id), F(run), F(parent), F(pid), F(parent_pid), F(clock), F(start_ns),
@@ -52,9 +54,10 @@ SCHEMA(change_entry, F(kind), F(time_ns), F(site), F(value), F(text));
 
 #define TYPE struct chunk_head
 SCHEMA(chunk_head, F(flags), F(thread), F(sequence), F(tid), F(name), F(ring), F(ring_end),
-       F(first_id), F(next_id), F(ordinal), F(events), F(lost), F(start), F(end), F(scale),
-       F(real_offset), F(steps), F(code_size), F(size[0]), F(size[1]), F(size[2]), F(size[3]),
-       F(stored[0]), F(stored[1]), F(stored[2]), F(stored[3]), F(base), F(kept), F(opened));
+       F(first_id), F(next_id), F(inherited_below), F(jumped_below), F(ordinal), F(events), F(lost),
+       F(start), F(end), F(scale), F(real_offset), F(steps), F(code_size), F(size[0]), F(size[1]),
+       F(size[2]), F(size[3]), F(stored[0]), F(stored[1]), F(stored[2]), F(stored[3]), F(depth),
+       F(base), F(kept), F(opened));
 #undef TYPE
 
 void schema_put(struct buffer *out, const struct schema *schema, const void *object)

@@ -16,24 +16,24 @@ enum clock_kind {
 
 // The head of the first block.
 struct process_info {
-	uint64_t id;	 // random, names this trace
-	uint64_t run;	 // shared by a program and its descendants
+	uint64_t id;     // random, names this trace
+	uint64_t run;    // shared by a program and its descendants
 	uint64_t parent; // id of the trace that forked or ran this one, or 0
 	uint64_t pid, parent_pid;
-	uint64_t clock;		   // enum clock_kind
-	uint64_t start_ns;	   // CLOCK_MONOTONIC
-	uint64_t start_real_ns;	   // CLOCK_REALTIME at the same moment
+	uint64_t clock;            // enum clock_kind
+	uint64_t start_ns;         // CLOCK_MONOTONIC
+	uint64_t start_real_ns;    // CLOCK_REALTIME at the same moment
 	uint64_t ring_size, waits; // REC_RING, and whether REC_FULL=wait
 	struct text clock_reason;  // why the counter was not used
-	struct text command;	   // the arguments, each followed by a zero byte
+	struct text command;       // the arguments, each followed by a zero byte
 	struct text host, boot;
 	struct text rings; // path of the ring file, or empty if there is none
 };
 
 enum ending_kind {
 	ENDING_UNKNOWN,
-	ENDING_STOPPED,	 // rec_stop()
-	ENDING_EXITED,	 // status is the exit status plus one, or 0 if not known
+	ENDING_STOPPED,  // rec_stop()
+	ENDING_EXITED,   // status is the exit status plus one, or 0 if not known
 	ENDING_SIGNALED, // status is the signal
 	ENDING_EXECUTED, // the process went on as another program
 };
@@ -41,10 +41,10 @@ enum ending_kind {
 // The head of the last block. A later one replaces an earlier one.
 struct ending {
 	uint64_t kind, status;
-	uint64_t end_ns;    // CLOCK_MONOTONIC: the last moment that the process is known to have run
+	uint64_t end_ns; // CLOCK_MONOTONIC: the last moment that the process is known to have run
 	uint64_t recovered; // the last events came from the ring file
-	uint64_t lost;	    // enters and exits lost that no chunk counts
-	uint64_t error;	    // errno that stopped the writing, or 0
+	uint64_t lost;      // enters and exits lost that no chunk counts
+	uint64_t error;     // errno that stopped the writing, or 0
 };
 
 // Whether the process came to an end of its own choosing.
@@ -73,7 +73,7 @@ enum site_kind {
 	SITE_BLOCK,    // a basic block
 };
 
-#define SITE_UNKNOWN 0	// stands for a span whose enter was lost; has no entry
+#define SITE_UNKNOWN 0  // stands for a span whose enter was lost; has no entry
 #define SITE_OVERFLOW 1 // stands for every site past the limits; has no entry
 #define SITE_FIRST 2
 #define SITE_MAX (1u << 22)
@@ -106,7 +106,7 @@ struct source_entry {
 
 enum change_kind {
 	CHANGE_FILTER = 1, // text is the filter in force from now on
-	CHANGE_MUTE,	   // site is no longer recorded
+	CHANGE_MUTE,       // site is no longer recorded
 	CHANGE_UNMUTE,
 	CHANGE_PROBE_COST, // value is the measured cost of one event, in picoseconds
 };
@@ -126,8 +126,8 @@ enum column {
 };
 
 enum chunk_flag {
-	CHUNK_KEY = 1,		// `base` lists every frame that is open at the start
-	CHUNK_CLOCK_JUMP = 2,	// the counter jumped just before the first step
+	CHUNK_KEY = 1,          // `base` lists every frame that is open at the start
+	CHUNK_CLOCK_JUMP = 2,   // the counter jumped just before the first step
 	CHUNK_THREAD_ENDED = 4, // the thread has exited
 	CHUNK_FLAGS_KNOWN = 7,
 };
@@ -140,16 +140,19 @@ struct chunk_head {
 	struct text name;
 	uint64_t ring, ring_end;     // where in the ring file its records ended
 	uint64_t first_id, next_id;  // span ids
-	uint64_t ordinal;	     // events of this thread before the chunk, lost ones too
-	uint64_t events, lost;	     // enters and exits in the chunk, and dropped within it
-	uint64_t start, end;	     // times of the first and last step
-	uint64_t scale;		     // nanoseconds a tick, times 2^SCALE_SHIFT
-	uint64_t real_offset;	     // CLOCK_REALTIME less CLOCK_MONOTONIC, modulo 2^64
+	uint64_t inherited_below;    // spans with lower ids began in the parent process
+	uint64_t jumped_below;       // open spans with lower ids have seen the counter jump
+	uint64_t ordinal;            // events of this thread before the chunk, lost ones too
+	uint64_t events, lost;       // enters and exits in the chunk, and dropped within it
+	uint64_t start, end;         // the time that deltas count from, and that of the last step
+	uint64_t scale;              // nanoseconds a tick, times 2^SCALE_SHIFT
+	uint64_t real_offset;        // CLOCK_REALTIME less CLOCK_MONOTONIC, modulo 2^64
 	uint64_t steps, code_size;   // codes in the first column, and the bytes of each
 	uint64_t size[COLUMN_COUNT]; // before compression
 	uint64_t stored[COLUMN_COUNT];
-	struct text base;   // frames
-	uint64_t kept;	    // how many of the frames open at the start are open at the end
+	uint64_t depth;     // frames open at the start
+	struct text base;   // those frames, in a key chunk
+	uint64_t kept;      // how many of them are open at the end
 	struct text opened; // frames opened in the chunk and open at the end
 };
 

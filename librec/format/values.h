@@ -7,20 +7,20 @@
 enum mark_kind {
 	// Steps that change the frames or the ordinal. A reader must know them all.
 	MARK_UNWOUND = 1, // `count` frames ended without an exit
-	MARK_STRAY,	  // an exit of `site` that matches no open frame
-	MARK_GAP,	  // `count` enters and exits were dropped; value: the marks dropped
+	MARK_STRAY,       // an exit of `site` that matches no open frame
+	MARK_GAP,         // `count` enters and exits were dropped; value: the marks dropped
 	MARK_EXITS_LOST,  // `count` frames ended within the gap just before
 	MARK_ENTERS_LOST, // `count` frames began within the gap just before
-	MARK_INHERITED,	  // a frame of `site` was open when the process was forked
+	MARK_INHERITED,   // a frame of `site` was open when the process was forked
 
 	// Notes, which a reader may skip.
 	MARK_FIRST_NOTE = 16,
 	MARK_WAIT = MARK_FIRST_NOTE, // the recorder held the thread up; value: nanoseconds
-	MARK_BLOCK,		     // the basic block `site` began
+	MARK_BLOCK,                  // the basic block `site` began
 
 	// In rings only.
-	MARK_THREAD_BEGIN = 240, // values: number, tid, name
-	MARK_THREAD_NAME,	 // value: name
+	MARK_THREAD_BEGIN = 240, // values: number, tid, name, whether the program gave it
+	MARK_THREAD_NAME,        // value: name
 	MARK_THREAD_END,
 	MARK_OVERRUN, // values: the members of struct overrun
 };

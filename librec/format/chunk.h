@@ -1,0 +1,75 @@
+// What both sides of the chunk codec agree on. docs/format.md is the specification.
+#pragma once
+
+#include "format/record.h"
+#include "format/schema.h"
+
+#define CHUNK_STEPS_MAX (1u << 17)
+#define CHUNK_EXTRAS_MAX (4u << 20)
+#define DEPTH_MAX (1u << 20)
+#define LOG_BLOCK_MAX (4u << 20)
+
+// A step's code is one of these, or for an enter its site plus one.
+#define CODE_EXIT 0
+#define CODE_MARK 1
+// A delta of this or more stands in the column of long deltas.
+#define DELTA_LONG 255
+
+#define SCALE_SHIFT 52
+
+__extension__ typedef unsigned __int128 u128;
+__extension__ typedef __int128 i128;
+
+static inline uint64_t ticks_to_ns(uint64_t ticks, uint64_t scale)
+{
+	return (uint64_t)((u128)ticks * scale >> SCALE_SHIFT);
+}
+
+// A span that has been entered and not exited.
+struct open_frame {
+	uint64_t record; // its enter; readers need only the site
+	uint64_t id, time;
+};
+
+static inline void frames_put(struct buffer *out, const struct open_frame *frames, size_t count)
+{
+	struct open_frame previous = { 0 };
+
+	for (size_t i = 0; i < count; previous = frames[i++]) {
+		buffer_put_varint(out, (uint32_t)frames[i].record);
+		buffer_put_varint(out, record_key(frames[i].record));
+		buffer_put_varint(out, frames[i].id - previous.id);
+		buffer_put_varint(out, frames[i].time - previous.time);
+	}
+}
+
+// @frame holds the one before, and is all zeroes for the first.
+static inline bool frames_next(struct cursor *cur, struct open_frame *frame)
+{
+	if (!cur->left)
+		return false;
+	uint32_t word = (uint32_t)cursor_varint(cur);
+
+	frame->record = record_make(word, (uint32_t)cursor_varint(cur));
+	frame->id += cursor_varint(cur);
+	frame->time += cursor_varint(cur);
+	return !cur->failed;
+}
+
+// Whether the sizes and counts in @head are possible, for a body of @body_size bytes.
+static inline bool chunk_head_is_sound(const struct chunk_head *head, uint64_t body_size)
+{
+	uint64_t stored = 0;
+
+	for (int i = 0; i < COLUMN_COUNT; i++) {
+		if (head->size[i] > CHUNK_EXTRAS_MAX || head->stored[i] > head->size[i])
+			return false;
+		stored += head->stored[i];
+	}
+	return stored == body_size && !(head->flags & ~(uint64_t)CHUNK_FLAGS_KNOWN) &&
+	       head->thread && head->steps <= CHUNK_STEPS_MAX && head->events <= head->steps &&
+	       (head->code_size == 1 || head->code_size == 2 || head->code_size == 4) &&
+	       head->size[COLUMN_CODES] == head->steps * head->code_size &&
+	       head->depth <= DEPTH_MAX && head->kept <= head->depth && head->start <= head->end &&
+	       head->end < 1ull << 62;
+}

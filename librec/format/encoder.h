@@ -1,0 +1,107 @@
+// The encoder turns ring records into chunks. The flusher runs it, and so does whoever reads a
+// dead process's rings. It calls neither malloc nor stdio.
+//
+// encoder.c builds chunks out of steps, stream.c turns records into steps.
+#pragma once
+
+#include "format/packer.h"
+#include "format/timeline.h"
+
+#define THREAD_NAME_MAX 64
+
+// What is known about one ring's current thread, up to `pos`.
+struct stream {
+	uint64_t ring, pos;
+	uint64_t thread, tid; // `thread` is 0 until one has begun
+	char name[THREAD_NAME_MAX];
+	bool named; // by the program
+	bool ended;
+
+	uint64_t sequence, next_id, ordinal;
+	uint64_t inherited_below, jumped_below;
+	uint64_t steps_since_key;
+
+	bool has_ticks;
+	uint64_t ticks, time; // of the last step
+	uint64_t floor_ns;    // no record that is still to come is much older than this
+
+	// Of struct open_frame. The first is a zeroed stand-in for the parent of the roots.
+	struct buffer frames;
+	size_t depth;
+};
+
+struct encoder {
+	struct buffer out; // whole blocks, for the caller to take away
+	uint64_t events;   // enters and exits in `out`, for the caller to reset
+	uint64_t lost;     // counted by all chunks so far
+	uint64_t latest;   // end of the latest chunk
+
+	bool timed;
+	size_t slot_size;
+	struct timeline timeline;
+	uint64_t ceiling_ns; // no record that is being encoded is much later than this
+
+	// The chunk being built. Its new frames hold `elapsed` in place of a time until it is done.
+	bool building;
+	struct chunk_head head;
+	uint64_t elapsed; // ticks, or in a logical recording events, since head.start
+	uint32_t *codes;
+	uint8_t *deltas;
+	struct buffer long_deltas, extras, base, opened, body;
+	struct packer packer;
+
+	// If set, sees each chunk before it is packed. `codes` and `deltas` are whole.
+	void (*observe)(const struct encoder *encoder, const struct stream *stream);
+};
+
+// Return: false if out of memory; encoder_deinit() is due either way.
+bool encoder_init(struct encoder *encoder, bool timed);
+void encoder_deinit(struct encoder *encoder);
+
+// Whether memory ran out at any time: then `out` must not be used.
+static inline bool encoder_failed(const struct encoder *encoder)
+{
+	return encoder->out.failed;
+}
+
+// Adds log entries to `out`. @end is the log's size after them, or 0: see struct log_head.
+void encoder_put_log(struct encoder *encoder, struct text entries, uint64_t end);
+
+// Closes the chunk being built, if any. Due before turning to another stream.
+void encoder_finish(struct encoder *encoder, struct stream *stream);
+
+// Makes sure that a chunk is being built, with room for the steps of any one record.
+void encoder_prepare(struct encoder *encoder, struct stream *stream);
+
+// Moves the chunk's time on to @ticks, and returns the next step's delta. May start a new chunk.
+uint64_t encoder_advance(struct encoder *encoder, struct stream *stream, uint64_t ticks);
+
+void encoder_step(struct encoder *encoder, uint32_t code, uint64_t delta);
+
+static inline struct open_frame *stream_frames(const struct stream *stream)
+{
+	return (struct open_frame *)(void *)stream->frames.data;
+}
+
+void stream_init(struct stream *stream, uint64_t ring);
+void stream_deinit(struct stream *stream);
+
+/**
+ * stream_encode() - Take in the whole records in @records, which lie at @pos in the ring.
+ * Stops at the first record that starts @enough bytes in or later.
+ * Return: false at a record that no probe can have written.
+ */
+bool stream_encode(struct encoder *encoder, struct stream *stream, uint64_t pos,
+		   struct text records, size_t enough);
+
+// Events that a thread could neither store nor fold, as a count and their net effect on its stack.
+struct overrun {
+	uint64_t events;
+	uint64_t closed, opened; // older frames that ended, and new ones that did not
+	uint64_t unsure;         // counting does not give the stack: there were jumps
+};
+
+void stream_overrun(struct encoder *encoder, struct stream *stream, const struct overrun *overrun);
+
+// Makes @stream what it was after the chunk with @head was written. Give it every chunk in order.
+void stream_resume(struct stream *stream, const struct chunk_head *head);

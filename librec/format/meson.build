@@ -1,0 +1,15 @@
+format_sources += files(
+  'block.c',
+  'bytes.c',
+  'crc.c',
+  'encoder.c',
+  'file.c',
+  'packer.c',
+  'place.c',
+  'recover.c',
+  'salvage.c',
+  'schema.c',
+  'settings.c',
+  'stream.c',
+  'timeline.c',
+)

@@ -1,0 +1,48 @@
+#define ZSTD_STATIC_LINKING_ONLY // for a context in our own memory
+#include "format/packer.h"
+
+#define LEVEL 1
+#define WORTH_PACKING 48
+
+bool packer_init(struct packer *packer)
+{
+	packer->workspace_size = ZSTD_estimateCCtxSize(LEVEL);
+	packer->workspace = pages_alloc(packer->workspace_size);
+	packer->context = packer->workspace
+				  ? ZSTD_initStaticCCtx(packer->workspace, packer->workspace_size)
+				  : NULL;
+	return packer->context;
+}
+
+void packer_deinit(struct packer *packer)
+{
+	pages_free(packer->workspace, packer->workspace_size);
+	*packer = (struct packer){ 0 };
+}
+
+size_t packer_put(struct packer *packer, struct buffer *out, struct text bytes)
+{
+	size_t room = ZSTD_compressBound(bytes.size);
+	uint8_t *to = bytes.size >= WORTH_PACKING ? buffer_reserve(out, room) : NULL;
+
+	if (to) {
+		size_t size =
+			ZSTD_compressCCtx(packer->context, to, room, bytes.data, bytes.size, LEVEL);
+
+		if (!ZSTD_isError(size) && size < bytes.size) {
+			out->size += size;
+			return size;
+		}
+	}
+	buffer_put(out, bytes.data, bytes.size);
+	return bytes.size;
+}
+
+bool unpack(ZSTD_DCtx *context, struct text stored, void *to, size_t size)
+{
+	if (stored.size != size)
+		return ZSTD_decompressDCtx(context, to, size, stored.data, stored.size) == size;
+	if (size)
+		memcpy(to, stored.data, size);
+	return true;
+}

@@ -1,0 +1,21 @@
+// zstd with all its memory taken up front, so that compressing never calls malloc.
+#pragma once
+
+#include <zstd.h>
+
+#include "format/bytes.h"
+
+struct packer {
+	ZSTD_CCtx *context;
+	void *workspace;
+	size_t workspace_size;
+};
+
+bool packer_init(struct packer *packer);
+void packer_deinit(struct packer *packer);
+
+// Appends @bytes as one zstd frame, or as they are unless that is smaller. Returns the size added.
+size_t packer_put(struct packer *packer, struct buffer *out, struct text bytes);
+
+// The reverse: fills @to with exactly @size bytes.
+bool unpack(ZSTD_DCtx *context, struct text stored, void *to, size_t size);

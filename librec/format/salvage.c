@@ -1,0 +1,263 @@
+#include "format/salvage.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "format/file.h"
+#include "format/mapping.h"
+
+// A ring that the flusher keeps moving on is one that the file is up to date with.
+#define COPY_TRIES 4
+#define NO_CEILING (1ull << 61)
+
+// In the copy, followed by its records.
+struct piece {
+	uint64_t pos, size;
+};
+
+struct ring_copy {
+	struct stream stream;
+	size_t from, to; // its pieces
+	uint64_t read_pos, write_pos, folds;
+	struct overrun overrun;
+};
+
+struct job {
+	struct text rings;
+	const struct mapping_header *header;
+	size_t count;
+	struct ring_copy *copies;
+	struct buffer pieces;
+	uint64_t log_written;
+	struct encoder encoder;
+};
+
+bool ring_file_open(struct ring_file *file, const struct process_info *info)
+{
+	char path[PATH_MAX];
+	struct source source;
+
+	*file = (struct ring_file){ 0 };
+	if (!info->rings.size || !text_copy(path, sizeof(path), info->rings))
+		return false;
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+
+	if (fd < 0 || source_init(&source, fd) || source.size < MAPPING_LOG)
+		return false;
+	const struct mapping_header *header = mmap(NULL, source.size, PROT_READ, MAP_SHARED, fd, 0);
+
+	if (header == MAP_FAILED)
+		return false;
+	file->bytes = (struct text){ (const char *)header, source.size };
+	file->running = file_is_locked(fd, LOCK_RECORDING);
+	if (header->magic == MAPPING_MAGIC && header->id == info->id)
+		return true;
+	ring_file_close(file);
+	return false;
+}
+
+void ring_file_close(struct ring_file *file)
+{
+	pages_free((void *)file->bytes.data, file->bytes.size);
+	*file = (struct ring_file){ 0 };
+}
+
+static const struct ring *ring_at(const struct job *job, size_t index)
+{
+	return (const struct ring *)(const void *)(job->rings.data + MAPPING_RINGS) + index;
+}
+
+static const struct segment *segment_at(const struct job *job, uint64_t offset)
+{
+	if (offset < MAPPING_LOG || offset % CACHE_LINE ||
+	    offset > job->rings.size - sizeof(struct segment))
+		return NULL;
+	const struct segment *segment = (const void *)(job->rings.data + offset);
+
+	return segment->capacity <= job->rings.size - offset - sizeof(*segment) ? segment : NULL;
+}
+
+// Return: whether the copy is good, since no segment can have been used again meanwhile.
+static bool copy_ring(struct job *job, const struct ring *ring, struct ring_copy *copy)
+{
+	copy->folds = atomic_load(&ring->folds);
+	copy->read_pos = atomic_load(&ring->read_pos);
+
+	// ORDER(ring_find:A), pairs with ring_begin:A.
+	uint64_t first = atomic_load(&ring->read_segment), offset = first, pos = copy->read_pos;
+	const struct segment *segment;
+	struct text records;
+
+	// ORDER(ring_peek:A), pairs with ring_commit:A.
+	copy->write_pos = atomic_load(&ring->write_pos);
+	copy->overrun = ring_pending_overrun(ring) ? ring->overrun : (struct overrun){ 0 };
+	// No sound queue is larger than the file, which bounds a damaged one that loops.
+	while (job->pieces.size < job->rings.size &&
+	       (segment = segment_at(job, offset & ~(uint64_t)SEGMENT_CLAIMED)) &&
+	       segment_records(segment, copy->write_pos, &pos, &records, &offset) &&
+	       records.size <= (size_t)(job->rings.data + job->rings.size - records.data)) {
+		struct piece piece = { pos, records.size };
+
+		buffer_put(&job->pieces, &piece, sizeof(piece));
+		buffer_put(&job->pieces, records.data, records.size);
+		pos += records.size;
+	}
+	atomic_thread_fence(memory_order_acquire);
+	return first == atomic_load(&ring->read_segment) &&
+	       copy->read_pos == atomic_load(&ring->read_pos);
+}
+
+static void copy_rings(struct job *job)
+{
+	for (size_t i = 0; i < job->count; i++) {
+		struct ring_copy *copy = &job->copies[i];
+		int tries = COPY_TRIES;
+
+		stream_init(&copy->stream, i);
+		copy->from = job->pieces.size;
+		while (tries-- && !copy_ring(job, ring_at(job, i), copy)) {
+			job->pieces.size = copy->from;
+			copy->overrun.events = 0;
+		}
+		copy->to = job->pieces.size;
+	}
+}
+
+// Finds where the file leaves off in each ring and in the log.
+static void scan_trace(struct job *job, const struct source *source, struct salvage *salvage)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct block block = { .next = SIGNATURE_SIZE };
+	enum block_result result;
+
+	while ((result = block_read(source, block.next, &scratch, &block)) != BLOCK_NONE) {
+		struct chunk_head chunk;
+		struct log_head log;
+
+		if (result != BLOCK_OK)
+			continue;
+		salvage->whole_size = block.next;
+		salvage->has_ending |= block.type == BLOCK_ENDING;
+		if (block.type == BLOCK_LOG && schema_get(block.head, &log_head_schema, &log))
+			job->log_written = max_u64(job->log_written, log.end);
+		if (block.type == BLOCK_CHUNK &&
+		    schema_get(block.head, &chunk_head_schema, &chunk) &&
+		    chunk_head_is_sound(&chunk, block.body_size) && chunk.ring < job->count) {
+			stream_resume(&job->copies[chunk.ring].stream, &chunk);
+			job->encoder.latest = max_u64(job->encoder.latest, chunk.end);
+		}
+	}
+}
+
+static void encode_log(struct job *job)
+{
+	// ORDER(log_read:A), pairs with log_append:A.
+	uint64_t end = min_u64(atomic_load(&job->header->log_end), job->rings.size - MAPPING_LOG);
+
+	if (end > job->log_written)
+		encoder_put_log(&job->encoder,
+				(struct text){ job->rings.data + MAPPING_LOG + job->log_written,
+					       end - job->log_written },
+				end);
+}
+
+static void encode_ring(struct job *job, struct ring_copy *copy)
+{
+	struct stream *stream = &copy->stream;
+	struct cursor cur = { job->pieces.data + copy->from, copy->to - copy->from, false };
+	bool sound = true;
+
+	// A file that was cut short does not join up with its rings. A fold moves records.
+	if (stream->pos < copy->read_pos ||
+	    copy->folds != atomic_load(&ring_at(job, stream->ring)->folds))
+		return;
+	while (sound && cur.left) {
+		struct piece piece;
+
+		memcpy(&piece, cursor_take(&cur, sizeof(piece)).data, sizeof(piece));
+
+		struct text records = cursor_take(&cur, piece.size);
+		uint64_t skip = stream->pos > piece.pos ? stream->pos - piece.pos : 0;
+
+		if (skip < records.size)
+			sound = stream_encode(
+				&job->encoder, stream, piece.pos + skip,
+				(struct text){ records.data + skip, records.size - skip },
+				SIZE_MAX);
+	}
+	// Going past write_pos tells a repeated recovery that the overrun is in the file.
+	if (copy->overrun.events && stream->pos == copy->write_pos) {
+		stream->pos++;
+		stream_overrun(&job->encoder, stream, &copy->overrun);
+	}
+	encoder_finish(&job->encoder, stream);
+}
+
+static void read_timeline(struct job *job)
+{
+	uint64_t number;
+
+	do {
+		// ORDER(timeline_read:A), pairs with timeline_publish:A.
+		number = atomic_load(&job->header->timeline_number);
+		job->encoder.timeline = job->header->timelines[number % 2];
+		atomic_thread_fence(memory_order_acquire);
+	} while (number != atomic_load(&job->header->timeline_number));
+	job->encoder.timeline.scale = max_u64(job->encoder.timeline.scale, 1 << 20);
+	job->encoder.ceiling_ns = NO_CEILING;
+}
+
+static void run_job(struct job *job, struct source *source, const struct process_info *info,
+		    struct salvage *salvage)
+{
+	struct ending *ending = &salvage->ending;
+	struct source now;
+
+	copy_rings(job);
+	if (!source_init(&now, source->fd))
+		source->size = now.size;
+	scan_trace(job, source, salvage);
+	if (salvage->has_ending || job->pieces.failed)
+		return;
+	read_timeline(job);
+	encode_log(job);
+	ending->error = atomic_load(&job->header->error);
+	for (size_t i = 0; i < job->count && !ending->error; i++) {
+		job->copies[i].stream.floor_ns = info->start_ns;
+		encode_ring(job, &job->copies[i]);
+	}
+	ending->recovered = true;
+	ending->lost = atomic_load(&job->header->lost);
+	ending->end_ns = max_u64(job->encoder.timeline.latest.ns,
+				 job->encoder.timed ? job->encoder.latest : 0);
+}
+
+int salvage_rings(struct source *source, const struct process_info *info, struct text rings,
+		  struct salvage *salvage)
+{
+	struct job job = { .rings = rings, .header = (const void *)rings.data };
+
+	*salvage = (struct salvage){ 0 };
+	job.count = min_u64(atomic_load(&job.header->ring_count), RING_MAX);
+
+	size_t copies_size = (job.count + 1) * sizeof(*job.copies);
+
+	job.copies = pages_alloc(copies_size);
+
+	bool ok = encoder_init(&job.encoder, info->clock != CLOCK_KIND_LOGICAL) && job.copies;
+
+	if (ok)
+		run_job(&job, source, info, salvage);
+	ok = ok && !job.pieces.failed && !encoder_failed(&job.encoder);
+	if (ok) {
+		salvage->blocks = job.encoder.out;
+		job.encoder.out = (struct buffer){ 0 };
+	}
+	for (size_t i = 0; job.copies && i < job.count; i++)
+		stream_deinit(&job.copies[i].stream);
+	pages_free(job.copies, copies_size);
+	buffer_deinit(&job.pieces);
+	encoder_deinit(&job.encoder);
+	return ok ? 0 : -ENOMEM;
+}
