@@ -1,8 +1,7 @@
 project('librec', 'c',
   version: '0.1.0',
   meson_version: '>=1.0',
-  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2',
-                    'default_library=both'])
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'])
 
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', language: 'c')

@@ -8,11 +8,15 @@
 /* Else a span in a C99 `inline` function would draw a warning for its site's static word. */
 #pragma GCC system_header
 
+/* A vfork() child shares its parent's ring and must not record in it. */
+#pragma redefine_extname vfork rec_vfork_
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* 0 while nothing is recorded; else a generation in the high half, new whenever sites may change. */
+/* 0 while nothing is recorded; else a generation in the high half, new whenever sites may change.
+ */
 extern uint64_t rec_gate_;
 
 /*
@@ -27,8 +31,8 @@ rec_span_t rec_enter_(uint64_t *site, const char *where, const char *function);
 /* Where a thread's next record goes. A limit is 0 unless the inline probe may take that path. */
 struct rec_lane_ {
 	uint64_t logical_limit; /* write_pos below this: store a record */
-	uint64_t timed_limit;	/* else below this: store a record and the counter */
-	uint64_t bias;		/* write_pos plus this is the address */
+	uint64_t timed_limit;   /* else below this: store a record and the counter */
+	uint64_t bias;          /* write_pos plus this is the address */
 };
 
 struct rec_thread_ {
@@ -57,43 +61,43 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
  * ORDER(ring_commit:A), pairs with ring_peek:A. x86 makes stores visible in program order, so
  * whoever sees write_pos sees the record.
  */
-#define REC_COMMIT_(record, finish_record)                                               \
-	do {                                                                             \
-		uint64_t rec_pos_, rec_at_, rec_cursor_, rec_cs_, rec_a_, rec_d_;        \
-		__asm__ __volatile__(".pushsection .data.rel.ro.librec,\"aw?\"\n"        \
-				     ".balign 32\n"                                      \
-				     "9: .quad 0, 1f, 2f - 1f, 4f\n"                     \
-				     ".popsection\n"                                     \
-				     "movq rec_thread_@gottpoff(%%rip), %[at]\n"         \
-				     "movq %%fs:16(%[at]), %[cs]\n"                      \
-				     "leaq 9b(%%rip), %%rax\n"                           \
-				     "movq %%rax, (%[cs])\n"                             \
-				     "1: movq %%fs:8(%[at]), %[cursor]\n"                \
-				     "movq %%fs:(%[at]), %%rax\n"                        \
-				     "movq (%[cursor]), %[pos]\n"                        \
-				     "movq 16(%%rax), %[at]\n"                           \
-				     "addq %[pos], %[at]\n" finish_record                \
-				     "cmpq (%%rax), %[pos]\n"                            \
-				     "jb 3f\n"                                           \
-				     "cmpq 8(%%rax), %[pos]\n"                           \
-				     "jb 5f\n"                                           \
-				     ".byte 0x0f, 0x1f, 0x05\n" /* a nop that holds */   \
-				     ".long 0x53053053\n"	/* glibc's signature */  \
-				     "4: xorl %k[rec], %k[rec]\n"                        \
-				     "jmp 2f\n"                                          \
-				     "5: rdtsc\n"                                        \
-				     "movl %%eax, 8(%[at])\n"                            \
-				     "movl %%edx, 12(%[at])\n"                           \
-				     "addq $8, %[pos]\n"                                 \
-				     "3: movq %[rec], (%[at])\n"                         \
-				     "addq $8, %[pos]\n"                                 \
-				     "movq %[pos], (%[cursor])\n"                        \
-				     "2: movq $0, (%[cs])\n"                             \
-				     : [rec] "+&r"(record), [pos] "=&r"(rec_pos_),       \
-				       [at] "=&r"(rec_at_), [cursor] "=&r"(rec_cursor_), \
-				       [cs] "=&r"(rec_cs_), "=&a"(rec_a_), "=&d"(rec_d_) \
-				     :                                                   \
-				     : "cc", "memory");                                  \
+#define REC_COMMIT_(record, finish_record)                                                 \
+	do {                                                                               \
+		uint64_t rec_pos_, rec_at_, rec_cursor_, rec_cs_, rec_a_, rec_d_;          \
+		__asm__ __volatile__(                                                      \
+			".pushsection .data.rel.ro.librec,\"aw?\"\n"                       \
+			".balign 32\n"                                                     \
+			"9: .quad 0, 1f, 2f - 1f, 4f\n"                                    \
+			".popsection\n"                                                    \
+			"movq rec_thread_@gottpoff(%%rip), %[at]\n"                        \
+			"movq %%fs:16(%[at]), %[cs]\n"                                     \
+			"leaq 9b(%%rip), %%rax\n"                                          \
+			"movq %%rax, (%[cs])\n"                                            \
+			"1: movq %%fs:8(%[at]), %[cursor]\n"                               \
+			"movq %%fs:(%[at]), %%rax\n"                                       \
+			"movq (%[cursor]), %[pos]\n"                                       \
+			"movq 16(%%rax), %[at]\n"                                          \
+			"addq %[pos], %[at]\n" finish_record "cmpq (%%rax), %[pos]\n"      \
+			"jb 3f\n"                                                          \
+			"cmpq 8(%%rax), %[pos]\n"                                          \
+			"jb 5f\n"                                                          \
+			".byte 0x0f, 0x1f, 0x05\n" /* a nop that holds */                  \
+			".long 0x53053053\n"       /* glibc's signature */                 \
+			"4: xorl %k[rec], %k[rec]\n"                                       \
+			"jmp 2f\n"                                                         \
+			"5: rdtsc\n"                                                       \
+			"movl %%eax, 8(%[at])\n"                                           \
+			"movl %%edx, 12(%[at])\n"                                          \
+			"addq $8, %[pos]\n"                                                \
+			"3: movq %[rec], (%[at])\n"                                        \
+			"addq $8, %[pos]\n"                                                \
+			"movq %[pos], (%[cursor])\n"                                       \
+			"2: movq $0, (%[cs])\n"                                            \
+			: [rec] "+&r"(record), [pos] "=&r"(rec_pos_), [at] "=&r"(rec_at_), \
+			  [cursor] "=&r"(rec_cursor_), [cs] "=&r"(rec_cs_), "=&a"(rec_a_), \
+			  "=&d"(rec_d_)                                                    \
+			:                                                                  \
+			: "cc", "memory");                                                 \
 	} while (0)
 
 #else
@@ -158,16 +162,16 @@ template <int number> uint64_t rec_site_<number>::word;
 }
 #define span_enter(name) rec_span_enter_(&rec_site_<__COUNTER__>::word, REC_WHERE_(name), __func__)
 #else
-#define span_enter(name)                                                  \
-	__extension__({                                                   \
-		static uint64_t rec_site_;                                \
+#define span_enter(name)                                                 \
+	__extension__({                                                  \
+		static uint64_t rec_site_;                               \
 		rec_span_enter_(&rec_site_, REC_WHERE_(name), __func__); \
 	})
 #endif
 
 #define span_exit(...) rec_span_exit_(__VA_ARGS__)
-#define SPAN_SCOPE(name)                                       \
-	rec_span_t REC_PASTE_(rec_scope_, __COUNTER__)         \
+#define SPAN_SCOPE(name)                               \
+	rec_span_t REC_PASTE_(rec_scope_, __COUNTER__) \
 		__attribute__((cleanup(rec_scope_exit_), unused)) = span_enter(name)
 
 #endif

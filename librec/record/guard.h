@@ -15,7 +15,8 @@ struct guard {
  * guard_enter() - Begin a slow path.
  * Context: anywhere, signal handlers included. Costs a system call, as does guard_exit().
  * Return: false, with nothing to undo, if this thread is inside the library already: the caller is
- * a function of the program that the library called, such as a traced malloc, and must record nothing.
+ * a function of the program that the library called, such as a traced malloc, and must record
+ * nothing.
  */
 bool guard_enter(struct guard *guard);
 void guard_exit(const struct guard *guard);

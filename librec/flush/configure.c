@@ -1,0 +1,99 @@
+#include "flush/configure.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "record/message.h"
+
+#define OPTIONS_SIZE_MAX 4096
+
+// An empty variable counts as unset.
+static const char *variable(const char *name)
+{
+	const char *value = secure_getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+bool configure_is_wanted(void)
+{
+	return variable("REC_OUTPUT");
+}
+
+// A program built against a later librec may pass more members, as long as it leaves them unset.
+static bool options_are_known(const struct rec_options *options)
+{
+	if (options->size < sizeof(options->size) || options->size > OPTIONS_SIZE_MAX)
+		return false;
+	for (size_t at = sizeof(*options); at < options->size; at++)
+		if (((const char *)options)[at])
+			return false;
+	return true;
+}
+
+static const char *option(const struct rec_options *options, const struct setting *setting)
+{
+	const char *value = NULL;
+
+	if (options && setting->option + sizeof(value) <= options->size)
+		memcpy(&value, (const char *)options + setting->option, sizeof(value));
+	return value && *value ? value : NULL;
+}
+
+int configure(const struct rec_options *options, struct settings *settings, struct place *place)
+{
+	const char *run = configure_is_wanted() ? variable(RUN_VARIABLE) : NULL;
+	char problem[PROBLEM_MAX];
+
+	settings_deinit(settings);
+	settings_init(settings);
+	if (options && !options_are_known(options)) {
+		message("rec_start: set options.size to sizeof(options), and use no option that is "
+			"newer "
+			"than this library; not recording");
+		return -EINVAL;
+	}
+	for (const struct setting *row = setting_table; row < setting_table + setting_count;
+	     row++) {
+		const char *value = variable(row->variable), *label = row->variable;
+
+		if (!value) {
+			value = option(options, row);
+			label = row->name;
+		}
+		if (value && !settings_apply(settings, row, label, value, problem)) {
+			message("%s%s; not recording", label == row->name ? "the option " : "",
+				problem);
+			return -EINVAL;
+		}
+	}
+	if (run && place_parse(place, run, settings->output))
+		return 0;
+	int err = place_init(place, settings->output, getpid());
+
+	if (err)
+		message("cannot write %s: %s; not recording", settings->output,
+			err == -EPERM ? "it is another user's symbolic link"
+				      : strerrordesc_np(-err));
+	return err;
+}
+
+void configure_pass_on(const struct place *place, uint64_t trace_id, bool may_add)
+{
+	// Not static storage: the environment may outlive a plug-in that holds this library.
+	static char *entry;
+	const size_t prefix = strlen(RUN_VARIABLE "=");
+	struct place passed = *place;
+	bool is_new = !entry;
+
+	if (!configure_is_wanted() || (is_new && !may_add && !variable(RUN_VARIABLE)))
+		return;
+	if (is_new && !(entry = pages_alloc(prefix + PLACE_TEXT_MAX)))
+		return;
+	passed.parent = trace_id;
+	memcpy(entry, RUN_VARIABLE "=", prefix);
+	place_format(&passed, entry + prefix);
+	if (is_new)
+		putenv(entry);
+}

@@ -1,0 +1,17 @@
+// From options and the environment to settings, and to the place of the trace.
+// Context: inside a guard. A set-user-id program's environment counts as empty.
+#pragma once
+
+#include <librec.h>
+
+#include "format/place.h"
+
+// Whether the environment asks for a recording.
+bool configure_is_wanted(void);
+
+// @options may be NULL. Return: 0, or a negative errno, which has been explained.
+int configure(const struct rec_options *options, struct settings *settings, struct place *place);
+
+// Lets programs that this one runs join its run, if the environment started it.
+// @may_add: nobody else can be reading the environment.
+void configure_pass_on(const struct place *place, uint64_t trace_id, bool may_add);

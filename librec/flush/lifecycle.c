@@ -1,0 +1,298 @@
+// When recordings start and stop: at load and exit, on request, and across fork().
+//
+// Locks are taken in the order control, registry. The current recorder is published by RCU, so that
+// calls which only use it take neither.
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/single_threaded.h>
+#include <urcu/urcu-bp.h>
+
+#include "flush/configure.h"
+#include "flush/recorder.h"
+#include "record/gate.h"
+#include "record/guard.h"
+#include "record/message.h"
+#include "record/registry.h"
+#include "record/self.h"
+#include "record/thread.h"
+
+static struct recorder *current;
+static struct mutex control;
+
+// Under `control`.
+static struct {
+	bool born;
+	bool start_due; // a forked child starts at its first probe: most only call exec
+	struct settings settings;
+	struct place place;
+	struct guard fork_guard;
+	struct buffer inherited;
+} state;
+
+// False until the first probe or the constructor, and again in any child: a fork wipes its page.
+static _Atomic bool unborn;
+static _Atomic bool *_Atomic settled = &unborn;
+// The process that the state above belongs to. One made by _Fork() or clone() finds another here.
+static _Atomic pid_t owner;
+static __thread bool forking __attribute__((tls_model("initial-exec")));
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern void __tsan_init(void) __attribute__((weak));
+
+static struct recorder *current_recorder(void)
+{
+	return __atomic_load_n(&current, __ATOMIC_CONSUME);
+}
+
+static void publish(struct recorder *recorder)
+{
+	__atomic_store_n(&current, recorder, __ATOMIC_RELEASE);
+}
+
+static int start(void)
+{
+	bool alone = __libc_single_threaded;
+	struct recorder *recorder;
+	int err = recorder_create(&recorder, &state.settings, &state.place);
+
+	if (err)
+		return err;
+	configure_pass_on(&state.place, recorder->id, alone);
+	publish(recorder);
+	registry_lock();
+	if (!registry_attach(&recorder->mapping))
+		message("there is no room for the names in %s, so they will be missing",
+			recorder->ring_dir);
+	atomic_store(&recorder->flusher.recording->open, true);
+	gate_open();
+	registry_unlock();
+	return 0;
+}
+
+static int stop(enum ending_kind how)
+{
+	struct recorder *recorder = current_recorder();
+
+	state.start_due = false;
+	state.inherited.size = 0;
+	registry_lock();
+	gate_close();
+	registry_unlock();
+	if (!recorder)
+		return 0;
+	recording_close(recorder->flusher.recording);
+	registry_lock();
+	registry_attach(NULL);
+	registry_unlock();
+
+	int err = recorder_finish(recorder, how);
+
+	// The rings of a flusher that is stuck stay in use, so no other recording can start.
+	if (err == -ETIMEDOUT)
+		return err;
+	publish(NULL);
+	if (how == ENDING_STOPPED) {
+		urcu_bp_synchronize_rcu();
+		recorder_destroy(recorder);
+	}
+	return err;
+}
+
+static bool is_foreign(void)
+{
+	pid_t pid = atomic_load(&owner);
+
+	return pid && pid != getpid();
+}
+
+// Begins a call that starts or stops. Return: false if it cannot be made here.
+static bool control_enter(struct guard *guard)
+{
+	if (is_foreign() || !guard_enter(guard))
+		return false;
+	mutex_lock(&control);
+	return true;
+}
+
+static void control_exit(const struct guard *guard)
+{
+	mutex_unlock(&control);
+	guard_exit(guard);
+}
+
+static void before_fork(void)
+{
+	struct guard guard;
+
+	if (!control_enter(&guard))
+		return;
+	struct recording *recording = recording_get();
+
+	forking = true;
+	state.fork_guard = guard;
+	if (recording && self.lane && self.lane->recording == recording->number &&
+	    self.lane->begun) {
+		const struct buffer *frames = flusher_open_frames(&current->flusher, self.lane);
+
+		state.inherited.size = 0;
+		if (frames)
+			buffer_put(&state.inherited, frames->data, frames->size);
+		self.inherited = &state.inherited;
+	}
+	registry_lock();
+	urcu_bp_before_fork();
+}
+
+static void end_fork(void)
+{
+	struct guard guard = state.fork_guard;
+
+	forking = false;
+	registry_unlock();
+	control_exit(&guard);
+}
+
+static void after_fork_in_parent(void)
+{
+	if (!forking)
+		return;
+	urcu_bp_after_fork_parent();
+	if (!state.start_due)
+		self.inherited = NULL;
+	end_fork();
+}
+
+static void after_fork_in_child(void)
+{
+	struct recorder *recorder = current_recorder();
+
+	if (!forking)
+		return;
+	urcu_bp_after_fork_child();
+	atomic_store(&owner, getpid());
+	registry_attach(NULL);
+	lanes_forget();
+	if (recorder) {
+		// ThreadSanitizer ends a forked child that starts a thread.
+		state.start_due = gate_load() && !__tsan_init;
+		state.place.parent = recorder->id;
+		recorder_forget(recorder);
+		publish(NULL);
+	}
+	if (!state.start_due) {
+		gate_close();
+		self.inherited = NULL;
+	}
+	atomic_store(settled, !state.start_due);
+	end_fork();
+}
+
+static void be_born(void)
+{
+	_Atomic bool *page = pages_alloc(sizeof(*page));
+
+	state.born = true;
+	atomic_store(&owner, getpid());
+	if (page) {
+		madvise((void *)page, sizeof(*page), MADV_WIPEONFORK);
+		atomic_store(&settled, page);
+	}
+	threads_init();
+	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+	state.start_due = configure_is_wanted() && !configure(NULL, &state.settings, &state.place);
+}
+
+static void settle(void)
+{
+	if (atomic_load(settled))
+		return;
+	if (!state.born)
+		be_born();
+	if (!state.start_due || start())
+		stop(ENDING_STOPPED);
+	state.start_due = false;
+	atomic_store(settled, true);
+}
+
+uint64_t gate_settle(void)
+{
+	struct guard guard;
+
+	if (likely(atomic_load(atomic_load(&settled))))
+		return gate_load();
+	if (control_enter(&guard)) {
+		settle();
+		control_exit(&guard);
+		return gate_load();
+	}
+	// A child that no fork handler ran in may find any lock held, and records nothing.
+	if (!self.inside && !self.vforking)
+		gate_close();
+	return 0;
+}
+
+int rec_start(const struct rec_options *options)
+{
+	struct guard guard;
+
+	if (!control_enter(&guard))
+		return -EPERM;
+	settle();
+
+	int err =
+		current_recorder() ? -EALREADY : configure(options, &state.settings, &state.place);
+
+	if (!err)
+		err = start();
+	control_exit(&guard);
+	return err;
+}
+
+int rec_flush(void)
+{
+	int err = 0;
+
+	if (is_foreign() || self.inside)
+		return -EPERM;
+	urcu_bp_read_lock();
+
+	struct recorder *recorder = current_recorder();
+
+	if (recorder)
+		err = flusher_flush(&recorder->flusher, UINT64_MAX);
+	urcu_bp_read_unlock();
+	return err;
+}
+
+static int stop_as(enum ending_kind how)
+{
+	struct guard guard;
+
+	if (!control_enter(&guard))
+		return -EPERM;
+	if (!state.born)
+		settle();
+
+	int err = stop(how);
+
+	atomic_store(settled, true);
+	control_exit(&guard);
+	return err;
+}
+
+int rec_stop(void)
+{
+	return stop_as(ENDING_STOPPED);
+}
+
+// In a static link, these priorities put the program's own constructors and destructors between.
+__attribute__((constructor(101))) static void on_load(void)
+{
+	gate_settle();
+}
+
+__attribute__((destructor(101))) static void on_unload(void)
+{
+	stop_as(ENDING_EXITED);
+	threads_deinit();
+}

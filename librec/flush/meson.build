@@ -1,0 +1,8 @@
+librec_sources += files(
+  'configure.c',
+  'flusher.c',
+  'lifecycle.c',
+  'recorder.c',
+  'sink.c',
+  'sweep.c',
+)

@@ -1,0 +1,316 @@
+#include "flush/recorder.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/statvfs.h>
+
+#include "flush/sweep.h"
+#include "format/block.h"
+#include "format/file.h"
+#include "record/clock.h"
+#include "record/guard.h"
+#include "record/message.h"
+
+#define DEFAULT_RING_DIR "/dev/shm"
+#define RING_ROOM_MIN (1u << 20)
+#define COMMAND_SIZE_MAX (1u << 20)
+// Stopping gives up on a flusher that has written nothing for this long.
+#define STALL_SECONDS 5
+
+/*
+ * glibc calls exit() when its count of threads reaches zero. The flusher is left out of that count,
+ * so a program whose main() ends with pthread_exit() exits when its own last thread does, and on
+ * that thread. The count is there for debuggers; the hidden reference finds it in a static program.
+ */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern unsigned __nptl_nthreads __attribute__((weak, visibility("hidden")));
+
+static void adjust_thread_count(int by)
+{
+	static unsigned *count;
+
+	if (!count)
+		count = &__nptl_nthreads ? &__nptl_nthreads
+					 : dlsym(RTLD_DEFAULT, "__nptl_nthreads");
+	if (count)
+		__atomic_fetch_add(count, (unsigned)by, __ATOMIC_SEQ_CST);
+}
+
+static void find_ring_dir(struct recorder *recorder)
+{
+	const char *dir =
+		recorder->settings->ring_dir[0] ? recorder->settings->ring_dir : DEFAULT_RING_DIR;
+	const char *trace = recorder->place.path;
+	int beside = dir[0] == '/' ? 0 : (int)(strrchr(trace, '/') - trace) + 1;
+
+	snprintf(recorder->ring_dir, sizeof(recorder->ring_dir), "%.*s%s", beside, trace, dir);
+}
+
+static int map_ring_file(struct recorder *recorder)
+{
+	struct statvfs space;
+
+	if (statvfs(recorder->ring_dir, &space))
+		return -errno;
+	// The program may need some of that file system too. One with no size reports no blocks.
+	uint64_t room = space.f_blocks ? space.f_bavail * space.f_frsize / 4 * 3 : UINT64_MAX;
+	uint64_t size = mapping_plan(recorder->settings->ring_size, room);
+
+	if (room < RING_ROOM_MIN / 4 * 3)
+		return -ENOSPC;
+	recorder->ring_fd = open(recorder->ring_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (recorder->ring_fd < 0)
+		return -errno;
+	file_lock(recorder->ring_fd, LOCK_RECORDING, 0);
+
+	// Opened again, since a mapping keeps its open file, and so its locks, alive in a child.
+	AUTO_CLOSE int fd = open(recorder->ring_path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+
+	if (fd < 0 || ftruncate(fd, (off_t)size))
+		return -errno;
+	return mapping_init(&recorder->mapping, fd, size);
+}
+
+static void remove_ring_file(struct recorder *recorder)
+{
+	if (recorder->ring_fd >= 0)
+		unlink(recorder->ring_path);
+}
+
+static void close_ring_file(struct recorder *recorder)
+{
+	// In the program's table, the number may be somebody else's by now.
+	if (recorder->ring_fd >= 0 &&
+	    sink_owns(&recorder->sink, recorder->ring_fd, recorder->ring_path))
+		close(recorder->ring_fd);
+	recorder->ring_fd = -1;
+}
+
+static int map_rings(struct recorder *recorder)
+{
+	int err = -ENAMETOOLONG;
+
+	if (snprintf(recorder->ring_path, PATH_MAX,
+		     "%s/" RING_FILE_PREFIX "%u-%d-%" PRIx64 RING_FILE_SUFFIX, recorder->ring_dir,
+		     geteuid(), recorder->pid, recorder->id) < PATH_MAX)
+		err = map_ring_file(recorder);
+	if (!err)
+		return 0;
+	remove_ring_file(recorder);
+	if (recorder->ring_fd >= 0)
+		close(recorder->ring_fd);
+	recorder->ring_fd = -1;
+	recorder->ring_path[0] = '\0';
+	snprintf(
+		recorder->ring_problem, PROBLEM_MAX,
+		"cannot keep rings in %s (%s; they need 1 MiB, and up to %" PRIu64
+		" KiB for each busy thread): recording goes on in private memory, so a crash would "
+		"lose the last events. REC_RING_DIR chooses another folder",
+		recorder->ring_dir, strerrordesc_np(-err), recorder->settings->ring_size >> 10);
+	return mapping_init(&recorder->mapping, -1,
+			    mapping_plan(recorder->settings->ring_size, UINT64_MAX));
+}
+
+static int create_trace(struct recorder *recorder, struct process_info info)
+{
+	AUTO_BUFFER struct buffer command = { 0 }, boot = { 0 }, start = { 0 };
+	char host[HOST_NAME_MAX + 1] = "";
+
+	file_slurp("/proc/self/cmdline", &command);
+	file_slurp("/proc/sys/kernel/random/boot_id", &boot);
+	gethostname(host, sizeof(host) - 1);
+	info.command =
+		(struct text){ (char *)command.data, min_u64(command.size, COMMAND_SIZE_MAX) };
+	info.boot = (struct text){ (char *)boot.data, boot.size ? boot.size - 1 : 0 };
+	info.host = text_of(host);
+	info.rings = text_of(recorder->ring_path);
+	block_put_start(&start, &info);
+	if (start.failed)
+		return -ENOMEM;
+	return sink_open(&recorder->sink, &recorder->place, buffer_text(&start), recorder->problem);
+}
+
+static int set_up(struct recorder *recorder)
+{
+	const struct settings *settings = recorder->settings;
+	const char *reason;
+
+	sink_init(&recorder->sink);
+	find_ring_dir(recorder);
+	sweep_rings(recorder->ring_dir, recorder->place.parent);
+
+	enum clock_kind clock = clock_choose(settings->clock, &reason);
+	struct anchor first = clock_anchor(clock);
+	int err = map_rings(recorder);
+
+	if (err)
+		return err;
+	struct mapping_header *header = recorder->mapping.header;
+	struct recording *recording =
+		recording_create(&recorder->mapping, clock, settings->wait, settings->ring_size);
+
+	if (!recording || !flusher_init(&recorder->flusher, recording, &recorder->sink, first))
+		return -ENOMEM;
+	header->id = recorder->id;
+	header->pid = (uint64_t)recorder->pid;
+	header->magic = recorder->mapping.crowded ? 0 : MAPPING_MAGIC;
+	err = create_trace(recorder, (struct process_info){
+					     .id = recorder->id,
+					     .run = recorder->place.run,
+					     .parent = recorder->place.parent,
+					     .pid = (uint64_t)recorder->pid,
+					     .parent_pid = (uint64_t)getppid(),
+					     .clock = clock,
+					     .start_ns = first.ns,
+					     .start_real_ns = first.ns + first.real_offset,
+					     .ring_size = settings->ring_size,
+					     .waits = settings->wait,
+					     .clock_reason = text_of(reason),
+				     });
+	text_copy(header->trace_path, PATH_MAX, text_of(recorder->sink.path));
+	// With this second anchor, even a process that is killed at once leaves a time scale.
+	flusher_take_anchor(&recorder->flusher);
+	return err;
+}
+
+// Every file is opened, used and closed on this thread, which has a descriptor table of its own.
+static void *run_thread(void *argument)
+{
+	struct recorder *recorder = argument;
+
+	guard_forever();
+	prctl(PR_SET_NAME, "librec");
+
+	int err = recorder->error = set_up(recorder);
+
+	atomic_store(&recorder->ready, true);
+	futex_wake_all(&recorder->ready);
+	if (!err)
+		flusher_run(&recorder->flusher);
+	// A trace that could not be given its ending keeps its ring file, which says what happened.
+	if (err || !flusher_end_trace(&recorder->flusher, &recorder->ending) ||
+	    !recorder->sink.is_file) {
+		close_ring_file(recorder);
+		unlink(recorder->ring_path);
+	}
+	close_ring_file(recorder);
+	sink_close(&recorder->sink);
+	if (!err)
+		sweep_rings(recorder->ring_dir, 0);
+	return NULL;
+}
+
+int recorder_create(struct recorder **created, const struct settings *settings,
+		    const struct place *place)
+{
+	struct recorder *recorder = pages_alloc(sizeof(*recorder));
+	int err = -ENOMEM;
+
+	if (recorder) {
+		recorder->settings = settings;
+		recorder->place = *place;
+		recorder->id = random_id();
+		recorder->pid = getpid();
+		recorder->ring_fd = -1;
+		err = -pthread_create(&recorder->thread, NULL, run_thread, recorder);
+	}
+	if (!err) {
+		while (!atomic_load(&recorder->ready))
+			futex_wait(&recorder->ready, false, 1000000000);
+		err = recorder->error;
+		if (err)
+			pthread_join(recorder->thread, NULL);
+	}
+	if (err) {
+		if (recorder && recorder->problem[0])
+			message("%s; not recording", recorder->problem);
+		else if (err != -ECHILD)
+			message("cannot start: %s; not recording", strerrordesc_np(-err));
+		if (recorder)
+			recorder_destroy(recorder);
+		return err;
+	}
+	adjust_thread_count(-1);
+	if (recorder->problem[0])
+		message("%s", recorder->problem);
+	if (recorder->ring_problem[0])
+		message("%s", recorder->ring_problem);
+	*created = recorder;
+	return 0;
+}
+
+static bool join_unless_stalled(struct recorder *recorder)
+{
+	uint64_t before;
+
+	do {
+		struct timespec deadline;
+
+		before = atomic_load(&recorder->flusher.progress);
+		clock_gettime(CLOCK_REALTIME, &deadline);
+		deadline.tv_sec += STALL_SECONDS;
+		if (!pthread_timedjoin_np(recorder->thread, NULL, &deadline))
+			return true;
+	} while (before != atomic_load(&recorder->flusher.progress));
+	return false;
+}
+
+int recorder_finish(struct recorder *recorder, enum ending_kind how)
+{
+	const char *path = recorder->sink.path;
+
+	recorder->ending = (struct ending){ .kind = how, .end_ns = clock_now_ns() };
+	// Two, since the count is zero if the last thread is calling exit(): the flusher must not
+	// too.
+	adjust_thread_count(2);
+	flusher_stop(&recorder->flusher);
+
+	bool joined = join_unless_stalled(recorder);
+
+	adjust_thread_count(joined ? -1 : 0);
+	if (!joined) {
+		message("%s has taken nothing for %d seconds, and is left unfinished", path,
+			STALL_SECONDS);
+		return -ETIMEDOUT;
+	}
+	uint64_t lost = recorder->flusher.lost + recorder->ending.lost;
+	int err = (int)recorder->ending.error;
+
+	if (err)
+		message("cannot write %s: %s; %" PRIu64 " events were lost", path,
+			strerrordesc_np(err), lost);
+	else if (lost && recorder->settings->wait)
+		message("%" PRIu64 " events were lost: %s had no room for more threads' rings",
+			lost, recorder->ring_dir);
+	else if (lost)
+		message("%" PRIu64
+			" events were lost to full rings; REC_FULL=wait loses none, and a "
+			"larger REC_RING fewer",
+			lost);
+	else if (recorder->mapping.crowded)
+		message("%s filled up (rings need up to %" PRIu64
+			" KiB for each busy thread): nothing "
+			"was lost, but a crash would have lost the last events",
+			recorder->ring_dir, recorder->settings->ring_size >> 10);
+	return -err;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+	flusher_deinit(&recorder->flusher);
+	mapping_deinit(&recorder->mapping, recorder->error || !lanes || recording_quiesce());
+	pages_free(recorder, sizeof(*recorder));
+}
+
+void recorder_forget(struct recorder *recorder)
+{
+	if (!recorder->sink.private_table) {
+		close_ring_file(recorder);
+		sink_close(&recorder->sink);
+	}
+	mapping_forget();
+}

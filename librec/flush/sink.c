@@ -1,0 +1,125 @@
+#include "flush/sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "format/file.h"
+#include "format/folder.h"
+
+// For kernels before 5.9. Without /proc the copies stay open, which would keep pipes from closing.
+static bool unshare_and_close(void)
+{
+	if (access("/proc/thread-self/fd", R_OK) || unshare(CLONE_FILES))
+		return false;
+	struct folder list = { .fd = open("/proc/thread-self/fd",
+					  O_RDONLY | O_DIRECTORY | O_CLOEXEC) };
+	const char *name;
+
+	while ((name = folder_next(&list))) {
+		int fd = (int)strtol(name, NULL, 10);
+
+		if (name[0] != '.' && fd != list.fd)
+			close(fd);
+	}
+	close(list.fd);
+	return true;
+}
+
+void sink_init(struct sink *sink)
+{
+	sink->fd = -1;
+	sink->private_table = !close_range(0, ~0u, CLOSE_RANGE_UNSHARE) || unshare_and_close();
+	// Whatever writes to this thread's standard error must not reach the trace.
+	for (int i = 0; sink->private_table && i <= STDERR_FILENO; i++)
+		(void)!open("/", O_PATH | O_CLOEXEC);
+}
+
+// In the program's table, a high number is the least likely to be closed and then used again.
+static int out_of_the_way(const struct sink *sink, int fd)
+{
+	struct rlimit limit;
+
+	if (sink->private_table || getrlimit(RLIMIT_NOFILE, &limit))
+		return fd;
+	int high = fcntl(fd, F_DUPFD_CLOEXEC, (int)min_u64(limit.rlim_cur, 4096) / 8 * 7);
+
+	if (high < 0)
+		return fd;
+	close(fd);
+	return high;
+}
+
+int sink_open(struct sink *sink, const struct place *place, struct text start,
+	      char message[PROBLEM_MAX])
+{
+	int fd = place_create(place, start, sink->path, message);
+	struct stat status = { 0 };
+
+	if (fd < 0)
+		return fd;
+	fstat(fd, &status);
+	sink->fd = out_of_the_way(sink, fd);
+	sink->is_file = S_ISREG(status.st_mode);
+	sink->device = status.st_dev;
+	sink->inode = status.st_ino;
+	sink->size = start.size;
+	return 0;
+}
+
+static bool is_trace(const struct sink *sink, int fd)
+{
+	struct stat status;
+
+	return !fstat(fd, &status) && status.st_dev == sink->device && status.st_ino == sink->inode;
+}
+
+static int reopen(struct sink *sink)
+{
+	int fd = open(sink->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK);
+
+	sink->fd = -1;
+	if (fd < 0)
+		return -errno;
+	if (!is_trace(sink, fd)) {
+		close(fd);
+		return -ESTALE;
+	}
+	fcntl(fd, F_SETFL, O_APPEND);
+	file_lock(fd, LOCK_RECORDING, 0);
+	sink->fd = out_of_the_way(sink, fd);
+	return 0;
+}
+
+int sink_write(struct sink *sink, struct text blocks)
+{
+	int err = sink->private_table || is_trace(sink, sink->fd) ? 0 : reopen(sink);
+
+	if (err)
+		return err;
+	err = file_write(sink->fd, blocks);
+	if (!err)
+		sink->size += blocks.size;
+	else if (sink->is_file && !ftruncate(sink->fd, (off_t)sink->size))
+		lseek(sink->fd, (off_t)sink->size, SEEK_SET);
+	return err;
+}
+
+bool sink_owns(const struct sink *sink, int fd, const char *path)
+{
+	struct stat opened, named;
+
+	return sink->private_table ||
+	       (!fstat(fd, &opened) && !stat(path, &named) && opened.st_dev == named.st_dev &&
+		opened.st_ino == named.st_ino);
+}
+
+void sink_close(struct sink *sink)
+{
+	if (sink->fd >= 0 && is_trace(sink, sink->fd))
+		close(sink->fd);
+	sink->fd = -1;
+}

@@ -1,0 +1,30 @@
+// Where blocks go. The flusher's thread takes a descriptor table of its own, so a program that
+// closes every descriptor and opens others can neither stop the trace nor be written to.
+#pragma once
+
+#include <sys/types.h>
+
+#include "format/place.h"
+
+struct sink {
+	int fd;
+	bool private_table, is_file;
+	dev_t device;
+	ino_t inode;
+	uint64_t size; // of the whole blocks written
+	char path[PATH_MAX];
+};
+
+// Context, for all but the last two: the flusher's thread.
+void sink_init(struct sink *sink);
+
+// See place_create().
+int sink_open(struct sink *sink, const struct place *place, struct text start,
+	      char message[PROBLEM_MAX]);
+
+// All of @blocks or, in a file, none. Return: 0 or a negative errno.
+int sink_write(struct sink *sink, struct text blocks);
+
+// Whether @fd, which the flusher's thread opened as @path, is still that.
+bool sink_owns(const struct sink *sink, int fd, const char *path);
+void sink_close(struct sink *sink);

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <stdint.h>
+
+/*
+ * Folds the ring files in @dir that this user's dead processes left into their traces, and removes
+ * them. @predecessor is the id of the trace that this process wrote before it called exec, if it
+ * did.
+ */
+void sweep_rings(const char *dir, uint64_t predecessor);

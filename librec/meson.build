@@ -1,0 +1,61 @@
+librec_include = include_directories('.')
+urcu = dependency('liburcu-bp')
+threads = dependency('threads')
+
+format_sources = []
+librec_sources = []
+subdir('format')
+subdir('record')
+subdir('flush')
+
+# The library must not trace itself, whatever flags the whole build was given.
+librec_args = cc.get_supported_arguments('-fno-instrument-functions', '-fno-plt',
+                                         '-fno-semantic-interposition')
+
+# What the decoder and the tests share with the library.
+format_lib = static_library('format', format_sources,
+  c_args: librec_args,
+  include_directories: [public_include, librec_include],
+  dependencies: [zstd, threads],
+  pic: true)
+format_dep = declare_dependency(
+  link_with: format_lib,
+  include_directories: [public_include, librec_include],
+  dependencies: [zstd, threads])
+
+internal_lib = static_library('internal', librec_sources,
+  c_args: librec_args,
+  include_directories: [public_include, librec_include],
+  dependencies: [zstd, urcu, threads],
+  pic: true)
+
+# -z now keeps the loader out of signal handlers and the flusher; -z nodelete keeps the code that
+# threads and the kernel point to.
+version_script = meson.current_source_dir() / 'librec.map'
+librec_shared = shared_library('rec',
+  link_whole: [internal_lib, format_lib],
+  link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,now', '-Wl,-z,nodelete'],
+  link_depends: version_script,
+  dependencies: [zstd, urcu, threads],
+  version: meson.project_version(),
+  soversion: '0',
+  install: true)
+
+# The archive holds one object with the same exports, so that no inner name can clash with one of
+# the program's.
+librec_object = custom_target('librec.o',
+  input: ['librec.map', internal_lib, format_lib],
+  output: 'librec.o',
+  command: [find_program('prelink.sh'), '@OUTPUT@', '@INPUT@',
+            find_program('objcopy'), cc.cmd_array()])
+librec_static = static_library('rec', librec_object, install: true)
+
+librec_dep = declare_dependency(link_with: librec_shared, include_directories: public_include)
+meson.override_dependency('librec', librec_dep)
+
+install_headers('../include/librec.h')
+install_headers('../include/librec/disabled.h', '../include/librec/probe.h', subdir: 'librec')
+import('pkgconfig').generate(librec_shared,
+  name: 'librec',
+  filebase: 'librec',
+  description: 'Lock-free binary trace recorder')

@@ -1,0 +1,68 @@
+#include "record/guard.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "record/lane.h"
+#include "record/self.h"
+
+static struct rec_lane_ closed_lane;
+static uint64_t no_write_pos;
+uint64_t no_rseq_cs;
+
+__thread struct self self;
+__thread struct rec_thread_ rec_thread_ = { &closed_lane, &no_write_pos, &no_rseq_cs };
+
+void self_aim_probes(void)
+{
+	bool closed = !self.lane || self.inside || self.diverted || self.vforking;
+
+	atomic_signal_fence(memory_order_seq_cst);
+	rec_thread_.lane = closed ? &closed_lane : &self.lane->probe;
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+void self_reset(void)
+{
+	self.lane = NULL;
+	rec_thread_.write_pos = &no_write_pos;
+	self_aim_probes();
+}
+
+bool guard_enter(struct guard *guard)
+{
+	// A fault with its signal blocked would kill the process without running its handler.
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS };
+	sigset_t blocked;
+
+	if (self.inside || (self.vforking && getpid() != self.vfork_parent))
+		return false;
+	guard->saved_errno = errno;
+	sigfillset(&blocked);
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+		sigdelset(&blocked, faults[i]);
+	pthread_sigmask(SIG_BLOCK, &blocked, &guard->signals);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
+	self.inside = true;
+	self_aim_probes();
+	return true;
+}
+
+void guard_exit(const struct guard *guard)
+{
+	self.inside = false;
+	self_aim_probes();
+	pthread_setcancelstate(guard->cancel_state, NULL);
+	pthread_sigmask(SIG_SETMASK, &guard->signals, NULL);
+	errno = guard->saved_errno;
+}
+
+void guard_forever(void)
+{
+	sigset_t all;
+
+	self.inside = true;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
+}

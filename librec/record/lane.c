@@ -1,0 +1,176 @@
+#include "record/lane.h"
+
+#include <errno.h>
+#include <linux/membarrier.h>
+#include <signal.h>
+#include <sys/mman.h>
+
+#include "format/file.h"
+#include "record/ring.h"
+#include "record/self.h"
+
+#define SEGMENT_SIZE_MIN (16u << 10)
+#define SEGMENT_SIZE_MAX (128u << 10)
+#define BACKLOG_MAX (1u << 20)
+
+struct lanes *_Atomic lanes;
+
+// Threads that hold the recording open without a lane to say so in.
+static _Atomic uint32_t *laneless(struct lanes *all)
+{
+	return &all->lane[RING_MAX - 1].owner;
+}
+
+struct recording *recording_create(struct mapping *mapping, enum clock_kind clock, bool wait,
+				   uint64_t ring_size)
+{
+	static uint64_t number;
+	struct lanes *all = lanes ? lanes : pages_alloc(sizeof(*all));
+	uint32_t segment_size = SEGMENT_SIZE_MAX;
+
+	if (!all)
+		return NULL;
+	madvise(all, sizeof(*all), MADV_WIPEONFORK);
+	atomic_store(&lanes, all);
+	// The probes of earlier recordings' threads read their rings' positions.
+	if (all->count &&
+	    !mapping_insist(mapping, mapping->rings, all->count * sizeof(struct ring)))
+		return NULL;
+	while (segment_size > SEGMENT_SIZE_MIN && segment_size > ring_size / 8)
+		segment_size /= 2;
+
+	struct recording *recording = &all->recording;
+
+	recording->number = ++number;
+	recording->mapping = mapping;
+	recording->clock = clock;
+	recording->wait = wait;
+	recording->segment_size = segment_size;
+	recording->segment_max = (uint32_t)(ring_size / segment_size);
+	recording->backlog = min_u64(ring_size / 5, BACKLOG_MAX);
+	recording->threads = 0;
+	return recording;
+}
+
+void recording_close(struct recording *recording)
+{
+	struct lanes *all = lanes;
+
+	// ORDER(recording_close:A), pairs with lane_enter:A.
+	atomic_store(&recording->open, false);
+	atomic_fetch_add(&recording->releases, 1);
+	futex_wake_all(&recording->releases);
+	while (atomic_load(laneless(all)))
+		sleep_us(50);
+	for (uint32_t i = 0; i < atomic_load(&all->count); i++) {
+		while (atomic_load(&all->lane[i].busy))
+			sleep_us(50);
+		ring_set_limit(&all->lane[i], 0);
+	}
+}
+
+bool recording_quiesce(void)
+{
+	uint32_t count = atomic_load(&lanes->count);
+
+	if (!count || (count == 1 && self.lane))
+		return true;
+	// This sends every running restartable sequence to its way out.
+	return !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_RSEQ, 0, 0) &&
+	       !syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ, 0, 0);
+}
+
+void lanes_forget(void)
+{
+	// An emulator may take the advice to wipe them, and do nothing.
+	if (lanes && lanes->recording.number)
+		(void)!mmap(lanes, sizeof(*lanes), PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+	self_reset();
+}
+
+static bool thread_is_gone(uint32_t tid)
+{
+	return tgkill(getpid(), (pid_t)tid, 0) && errno == ESRCH;
+}
+
+// A new thread should not start behind a backlog, where it would lose events or wait.
+static bool ring_has_room(const struct recording *recording, uint32_t index)
+{
+	const struct ring *ring = &recording->mapping->rings[index];
+
+	return index >= atomic_load(&recording->mapping->header->ring_count) ||
+	       atomic_load(&ring->write_pos) - atomic_load(&ring->read_pos) <=
+		       2 * recording->backlog;
+}
+
+/*
+ * A lane is free once its thread is gone, not before: a destructor that runs after ours may still
+ * record. A thread that first recorded in the last of its destructors never gets to say that it is
+ * leaving, so whenever the number of lanes doubles they are all asked.
+ */
+static struct lane *lane_claim(struct lanes *all)
+{
+	uint32_t tid = (uint32_t)gettid(), count = atomic_load(&all->count);
+	bool ask_all = count >= 64 && !(count & (count - 1));
+
+	for (uint32_t i = 0; i < count; i++) {
+		struct lane *lane = &all->lane[i];
+		uint32_t owner = atomic_load(&lane->owner), was = owner & ~LANE_LEAVING;
+
+		if (owner && (owner != was || ask_all) && (was == tid || thread_is_gone(was)) &&
+		    ring_has_room(&all->recording, i) &&
+		    atomic_compare_exchange_strong(&lane->owner, &owner, tid)) {
+			lane->begun = false;
+			ring_set_limit(lane, 0);
+			return lane;
+		}
+	}
+	do {
+		if (count == RING_MAX - 1)
+			return NULL;
+	} while (!atomic_compare_exchange_weak(&all->count, &count, count + 1));
+	// Out of memory, the lane stays without an owner for good.
+	if (!mapping_insist(all->recording.mapping, &all->recording.mapping->rings[count],
+			    sizeof(struct ring)))
+		return NULL;
+	atomic_store(&all->lane[count].owner, tid);
+	return &all->lane[count];
+}
+
+static void count_lost(struct lanes *all, unsigned events)
+{
+	atomic_fetch_add(&all->recording.mapping->header->lost, events);
+}
+
+struct lane *lane_enter(unsigned events)
+{
+	struct lanes *all = atomic_load(&lanes);
+
+	if (all && !self.lane) {
+		// ORDER(lane_enter:A), pairs with recording_close:A.
+		atomic_fetch_add(laneless(all), 1);
+		if (recording_get() && !(self.lane = lane_claim(all)))
+			count_lost(all, events);
+		atomic_fetch_sub(laneless(all), 1);
+	}
+	struct lane *lane = self.lane;
+
+	if (!lane)
+		return NULL;
+	// ORDER(lane_enter:A), pairs with recording_close:A.
+	atomic_store(&lane->busy, true);
+	if (recording_get()) {
+		if (lane->recording == all->recording.number ||
+		    ring_begin(lane, &all->recording, (uint32_t)(lane - all->lane)))
+			return lane;
+		count_lost(all, events);
+	}
+	lane_exit(lane);
+	return NULL;
+}
+
+void lane_exit(struct lane *lane)
+{
+	atomic_store(&lane->busy, false);
+}

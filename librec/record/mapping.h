@@ -1,0 +1,50 @@
+// The recording process's view of its ring file (format/mapping.h).
+//
+// Address space is taken at the start, so no thread needs a descriptor later. Memory is taken as
+// it is needed, by a call that fails where touching the page would raise SIGBUS.
+#pragma once
+
+#include "format/mapping.h"
+#include "record/futex.h"
+
+struct mapping {
+	// The header and the rings keep one address for the life of the process, whatever is mapped
+	// there: a thread's inline probes read its write_pos even when its lane is closed.
+	struct mapping_header *header;
+	struct ring *rings;
+	char *log; // followed by the pool; a forked child gets neither
+	uint64_t size;
+	uint64_t pool; // offsets, like those of segments
+	_Atomic uint64_t pool_next;
+	_Atomic uint64_t retry_ns; // after a failure, no ring tries to grow until then
+	struct mutex fallback_lock;
+	_Atomic bool crowded; // the file system filled up, so some pages are private
+};
+
+// The size to give the file, with at most @room bytes of it ever in use.
+uint64_t mapping_plan(uint64_t ring_size, uint64_t room);
+
+// Maps @fd, or private memory if that is negative. Return: 0 or a negative errno.
+int mapping_init(struct mapping *mapping, int fd, uint64_t size);
+
+// @quiet: no probe can still be writing. Else the memory goes, but the addresses stay usable.
+void mapping_deinit(struct mapping *mapping, bool quiet);
+
+// Lets go of the parent's header and rings, in a forked child.
+void mapping_forget(void);
+
+// Makes @size bytes at @address writable, in private memory if the file system is full.
+bool mapping_insist(struct mapping *mapping, void *address, size_t size);
+
+// Takes @size bytes from the pool. A @luxury is refused while half the pool is in use.
+void *mapping_take(struct mapping *mapping, size_t size, bool luxury);
+
+static inline struct segment *mapping_segment(const struct mapping *mapping, uint64_t offset)
+{
+	return (void *)(mapping->log + ((offset & ~(uint64_t)SEGMENT_CLAIMED) - MAPPING_LOG));
+}
+
+static inline uint64_t mapping_offset(const struct mapping *mapping, const struct segment *segment)
+{
+	return (uint64_t)((const char *)segment - mapping->log) + MAPPING_LOG;
+}

@@ -1,0 +1,15 @@
+librec_sources += files(
+  'clock.c',
+  'fold.c',
+  'gate.c',
+  'guard.c',
+  'lane.c',
+  'mapping.c',
+  'message.c',
+  'probe.c',
+  'registry.c',
+  'ring.c',
+  'span.c',
+  'thread.c',
+  'vfork.c',
+)

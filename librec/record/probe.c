@@ -1,0 +1,235 @@
+#include "record/probe.h"
+
+#include <errno.h>
+
+#include "record/clock.h"
+#include "record/commit.h"
+#include "record/gate.h"
+#include "record/guard.h"
+#include "record/ring.h"
+#include "record/self.h"
+#include "record/thread.h"
+
+#define WAIT_SLICE_NS 50000000
+// Hold-ups other than a full ring show in the trace from this length.
+#define NOTABLE_WAIT_NS 1000000
+#define WORDS(values_size) (((values_size) + 15) / 8 + 2)
+
+static uint64_t with_key(uint64_t record, uint64_t pos)
+{
+	return record_kind(record) ? record : record_make((uint32_t)record, (uint32_t)pos);
+}
+
+#ifdef __x86_64__
+__attribute__((target("general-regs-only")))
+#endif
+uint64_t
+probe_try(uint64_t record)
+{
+	struct lane *lane = self.lane;
+
+	if (!lane || self.inside || self.vforking || rec_thread_.rseq_cs == &no_rseq_cs)
+		return 0;
+	// Read before the clock: if a handler records in between, the commit fails.
+	uint64_t pos = __atomic_load_n(rec_thread_.write_pos, __ATOMIC_ACQUIRE);
+	uint64_t slot[2] = { record_kind(record) ? record : (uint32_t)record | pos << 32 };
+
+	if (lane->clock > CLOCK_KIND_MONOTONIC)
+		slot[1] = counter_read();
+	else if (lane->clock == CLOCK_KIND_MONOTONIC)
+		slot[1] = clock_now_ns();
+	else if (!lane->slot_size)
+		return 0;
+	return commit(lane, rec_thread_.write_pos, rec_thread_.rseq_cs, pos, slot, lane->slot_size)
+		       ? slot[0]
+		       : 0;
+}
+
+// Stores a record for which room has been made. Its values go first, unseen until it commits.
+static uint64_t store(struct lane *lane, uint64_t record, struct text values)
+{
+	uint64_t *write_pos = (uint64_t *)&lane->ring->write_pos, pos = *write_pos;
+	uint64_t *slots = (void *)(lane->current->records + (pos - lane->current->start));
+	uint64_t no_rseq;
+
+	slots[lane->slot_size / 8 - 1] = clock_ticks(lane->clock);
+	slots[0] = record = with_key(record, pos);
+	if (values.size)
+		memcpy((char *)slots + lane->slot_size, values.data, values.size);
+	// The sequence copies the record onto itself. That way it runs, and is tested, everywhere.
+	commit(lane, write_pos, &no_rseq, pos, slots, record_size(record, lane->slot_size));
+	return record;
+}
+
+static void store_mark(struct lane *lane, enum mark_kind kind, const uint8_t *values, size_t size)
+{
+	store(lane, record_make_mark(kind, 0, size), (struct text){ (const char *)values, size });
+}
+
+static enum room room_for_mark(struct lane *lane, struct recording *recording, size_t values_size)
+{
+	return ring_make_room(lane, recording, WORDS(values_size) * 8);
+}
+
+static enum room settle_overrun(struct lane *lane, struct recording *recording)
+{
+	const struct overrun *overrun = ring_pending_overrun(lane->ring);
+	uint8_t values[4 * VALUE_OVERHEAD], *end = values;
+
+	if (!overrun)
+		return ROOM_MADE;
+	// Asks for more than a segment that has just overrun can have left.
+	enum room room = ring_make_room(lane, recording, RECORD_VALUES_MAX + 128);
+
+	if (room != ROOM_MADE)
+		return room;
+	end = value_put(end, value_uint(overrun->events));
+	end = value_put(end, value_uint(overrun->closed));
+	end = value_put(end, value_uint(overrun->opened));
+	end = value_put(end, value_uint(overrun->unsure));
+	store_mark(lane, MARK_OVERRUN, values, (size_t)(end - values));
+	return ROOM_MADE;
+}
+
+static enum room introduce(struct lane *lane, struct recording *recording)
+{
+	uint8_t values[THREAD_BEGIN_SIZE];
+
+	if (lane->begun)
+		return ROOM_MADE;
+	enum room room = room_for_mark(lane, recording, sizeof(values));
+
+	if (room != ROOM_MADE)
+		return room;
+	store_mark(lane, MARK_THREAD_BEGIN, values,
+		   thread_describe(atomic_fetch_add(&recording->threads, 1) + 1, values));
+	lane->begun = true;
+	return ROOM_MADE;
+}
+
+// Enters, in a forked child's trace, the frames that were open at the fork.
+static enum room inherit(struct lane *lane, struct recording *recording)
+{
+	for (; self.inherited && self.inherited->size; self.inherited->size -= sizeof(uint64_t)) {
+		enum room room = ring_make_room(lane, recording, lane->slot_size);
+		uint64_t enter;
+
+		if (room != ROOM_MADE)
+			return room;
+		memcpy(&enter, self.inherited->data + self.inherited->size - sizeof(enter),
+		       sizeof(enter));
+		store(lane, enter | RECORD_QUIET, text_of(""));
+	}
+	return ROOM_MADE;
+}
+
+// One try, inside a guard. Return: false to wait and try again.
+static bool attempt(uint64_t *record, struct text values)
+{
+	struct lane *lane = lane_enter(record_is_event(*record));
+
+	if (!lane) {
+		*record = recording_get() ? *record : 0;
+		return true;
+	}
+	struct recording *recording = &lanes->recording;
+
+	if (!lane->begun)
+		thread_attach((uint64_t *)&lane->ring->write_pos);
+
+	enum room room = settle_overrun(lane, recording);
+
+	if (room == ROOM_MADE)
+		room = introduce(lane, recording);
+	if (room == ROOM_MADE)
+		room = inherit(lane, recording);
+	if (room == ROOM_MADE)
+		room = ring_make_room(lane, recording, record_size(*record, lane->slot_size));
+	if (room == ROOM_MADE)
+		*record = store(lane, *record, values);
+	else if (room == ROOM_NONE && lane->begun)
+		ring_overrun(lane, *record = with_key(*record, lane->ring->overrun.events * 8 + 4));
+	else if (room == ROOM_NONE)
+		atomic_fetch_add(&recording->mapping->header->lost, record_is_event(*record));
+	lane_exit(lane);
+	return room != ROOM_WAIT;
+}
+
+// Outside the guard, so that a stalled disk does not keep signals from the program.
+static void wait_for_room(struct recording *recording, uint32_t releases)
+{
+	int saved_errno = errno;
+
+	atomic_fetch_add(&recording->waiters, 1);
+	futex_wait(&recording->releases, releases, WAIT_SLICE_NS);
+	atomic_fetch_sub(&recording->waiters, 1);
+	errno = saved_errno;
+}
+
+static void mark_wait(uint64_t ns);
+
+// NOLINTNEXTLINE(misc-no-recursion): a wait is recorded once, and its own wait is not
+static uint64_t put(uint64_t record, struct text values)
+{
+	struct recording *recording;
+	struct guard guard;
+	uint64_t since = 0;
+	bool done = false, waited = false;
+
+	gate_settle();
+	while (!done) {
+		if (!(recording = recording_get()) || !guard_enter(&guard))
+			return 0;
+		uint32_t releases = atomic_load(&recording->releases);
+
+		since = since ? since : clock_now_ns();
+		done = attempt(&record, values);
+		guard_exit(&guard);
+		if (!done)
+			wait_for_room(recording, releases);
+		waited |= !done;
+	}
+	uint64_t took = clock_now_ns() - since;
+
+	if ((waited || took >= NOTABLE_WAIT_NS) &&
+	    !(record_kind(record) == RECORD_MARK && record_mark_kind(record) == MARK_WAIT))
+		mark_wait(took);
+	return record;
+}
+
+// A logical trace is the same on every run, so it says nothing of waits.
+// NOLINTNEXTLINE(misc-no-recursion): see put()
+static void mark_wait(uint64_t ns)
+{
+	uint8_t values[VALUE_OVERHEAD];
+	size_t size = (size_t)(value_put(values, value_uint(ns)) - values);
+
+	if (self.lane && self.lane->clock != CLOCK_KIND_LOGICAL)
+		put(record_make_mark(MARK_WAIT, 0, size), (struct text){ (char *)values, size });
+}
+
+uint64_t probe_record(uint64_t record)
+{
+	uint64_t stored = probe_try(record);
+
+	return stored ? stored : put(record, text_of(""));
+}
+
+void probe_mark(enum mark_kind kind, uint32_t site, struct text values)
+{
+	put(record_make_mark(kind, site, values.size), values);
+}
+
+void probe_note_wait(uint64_t since)
+{
+	uint64_t took = clock_now_ns() - since;
+
+	if (took >= NOTABLE_WAIT_NS)
+		mark_wait(took);
+}
+
+void probe_divert(bool diverted)
+{
+	self.diverted = diverted;
+	self_aim_probes();
+}

@@ -1,0 +1,31 @@
+// What the library knows about the calling thread. Only that thread and its handlers touch it.
+#pragma once
+
+#include <librec.h>
+
+#include "format/encoder.h"
+
+struct self {
+	struct lane *lane;      // or NULL before its first record
+	bool inside;            // a guard
+	bool diverted;          // see probe_divert()
+	bool vforking;          // this may be the child, running in the parent's memory
+	bool named;             // by rec_thread_name()
+	unsigned char farewell; // rounds of thread-exit destructors seen
+	int vfork_parent;
+	void *vfork_return;
+	struct buffer *inherited; // the enters open at the fork that made us, innermost first
+	char name[THREAD_NAME_MAX];
+};
+
+// Initial-exec, since any other model may call malloc at a thread's first access.
+extern __thread struct self self __attribute__((tls_model("initial-exec")));
+
+// Takes the place of the kernel's pointer where there are no restartable sequences.
+extern uint64_t no_rseq_cs;
+
+// Points the inline probes at this thread's lane, or at a closed one if they must not use it.
+void self_aim_probes(void);
+
+// Forgets the lane, in a forked child.
+void self_reset(void);

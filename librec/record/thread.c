@@ -1,0 +1,102 @@
+#include "record/thread.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/rseq.h>
+
+#include "record/guard.h"
+#include "record/lane.h"
+#include "record/probe.h"
+#include "record/self.h"
+
+static pthread_key_t exit_key;
+static _Atomic bool has_exit_key;
+
+static struct text current_name(void)
+{
+	if (!self.named)
+		prctl(PR_GET_NAME, self.name);
+	return text_of(self.name);
+}
+
+static void record_name(void)
+{
+	uint8_t values[VALUE_OVERHEAD + THREAD_NAME_MAX];
+	uint8_t *end = value_put(values, value_string(current_name()));
+
+	probe_mark(MARK_THREAD_NAME, 0, (struct text){ (char *)values, (size_t)(end - values) });
+}
+
+static bool is_in_recording(void)
+{
+	struct recording *recording = recording_get();
+
+	return recording && self.lane && self.lane->begun &&
+	       self.lane->recording == recording->number;
+}
+
+// The first round lets the program's own destructors close their spans.
+static void on_thread_exit(void *token)
+{
+	if (!self.farewell++) {
+		pthread_setspecific(exit_key, token);
+		return;
+	}
+	if (is_in_recording()) {
+		record_name();
+		probe_mark(MARK_THREAD_END, 0, text_of(""));
+	}
+	if (self.lane)
+		atomic_fetch_or(&self.lane->owner, LANE_LEAVING);
+}
+
+void threads_init(void)
+{
+	has_exit_key = !pthread_key_create(&exit_key, on_thread_exit);
+}
+
+void threads_deinit(void)
+{
+	if (atomic_exchange(&has_exit_key, false))
+		pthread_key_delete(exit_key);
+}
+
+void thread_attach(uint64_t *write_pos)
+{
+	struct rseq *rseq = (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
+
+	rec_thread_.write_pos = write_pos;
+	if (__rseq_size && (int32_t)rseq->cpu_id >= 0)
+		rec_thread_.rseq_cs = (void *)&rseq->rseq_cs;
+	// The key is among a process's first, for which this allocates nothing.
+	if (has_exit_key)
+		pthread_setspecific(exit_key, &exit_key);
+}
+
+size_t thread_describe(uint64_t number, uint8_t values[THREAD_BEGIN_SIZE])
+{
+	uint8_t *end = value_put(values, value_uint(number));
+
+	end = value_put(end, value_uint((uint64_t)gettid()));
+	end = value_put(end, value_string(current_name()));
+	end = value_put(end, value_uint(self.named));
+	return (size_t)(end - values);
+}
+
+void rec_thread_name(const char *name)
+{
+	struct guard guard;
+
+	if (!name || !guard_enter(&guard))
+		return;
+	size_t size = strnlen(name, THREAD_NAME_MAX - 1);
+
+	// Not in the middle of a character.
+	while (size && (name[size] & 0xc0) == 0x80)
+		size--;
+	text_copy(self.name, sizeof(self.name), (struct text){ name, size });
+	self.named = true;
+	guard_exit(&guard);
+	if (is_in_recording())
+		record_name();
+}
