@@ -19,7 +19,7 @@ struct name {
 	const char *file;   // of its first site, or NULL
 	uint32_t line;
 	const char *module; // path, or NULL
-	bool muted;	    // not recorded for part of the run, so its counts are lower bounds
+	bool muted;         // not recorded for part of the run, so its counts are lower bounds
 };
 
 struct module {
@@ -34,7 +34,7 @@ struct site {
 	const char *symbol; // as recorded; empty for a function of a stripped module
 	const char *file;   // or NULL
 	uint32_t line;
-	const char *function;	     // that holds a hand-written span, or NULL
+	const char *function;        // that holds a hand-written span, or NULL
 	const struct module *module; // or NULL
 	uint64_t address;
 	const struct module *caller_module; // or NULL
@@ -52,22 +52,22 @@ struct change {
 };
 
 enum trace_state {
-	TRACE_CLOSED,	// the file has its ending
-	TRACE_RUNNING,	// read together with the rings of a live process
-	TRACE_DEAD,	// read together with the rings of a dead one: `rectrace recover` is due
-	TRACE_CUT,	// no ending, and no rings to be had
+	TRACE_CLOSED,  // the file has its ending
+	TRACE_RUNNING, // read together with the rings of a live process
+	TRACE_DEAD,    // read together with the rings of a dead one: `rectrace recover` is due
+	TRACE_CUT,     // no ending, and no rings to be had
 };
 
 struct chunk_ref {
 	uint64_t offset; // in the trace's source
-	uint64_t end;	 // time of its last step, as recorded
+	uint64_t end;    // time of its last step, as recorded
 	uint32_t kept;
 	uint32_t flags;
 };
 
 struct thread {
 	struct trace *trace;
-	uint32_t index;	 // in run->threads
+	uint32_t index;  // in run->threads
 	uint64_t number; // within its trace, from 1, in order of first event
 	uint64_t tid;
 	const char *name;
@@ -75,7 +75,8 @@ struct thread {
 	uint64_t events, lost; // enters and exits, as the heads of its chunks count them
 	uint64_t first, last;  // times
 	bool ended;
-	GArray *chunks; // struct chunk_ref
+	uint64_t sequence; // of its last chunk
+	GArray *chunks;    // struct chunk_ref
 };
 
 // One process image.
@@ -85,10 +86,10 @@ struct trace {
 	struct process_info info; // its texts are also terminated
 	enum trace_state state;
 	struct ending ending;
-	bool finished;	       // the process ended in order and the file is whole
+	bool finished;         // the process ended in order and the file is whole
 	uint64_t start, end;   // times
 	uint64_t events, lost; // of all its threads; `lost` includes ending.lost
-	uint64_t size;	       // of the file
+	uint64_t size;         // of the file
 	GPtrArray *threads;    // struct thread, by number
 	GPtrArray *sites;      // struct site, by id; NULL where the trace defines none
 	GPtrArray *modules;    // struct module, by id; likewise
@@ -98,20 +99,20 @@ struct trace {
 };
 
 struct run_options {
-	bool full_names;	       // with parameters and template arguments
-	bool lines;		       // look for file and line that the trace does not hold
+	bool full_names;               // with parameters and template arguments
+	bool lines;                    // look for file and line that the trace does not hold
 	const char *const *debug_dirs; // NULL-terminated, or NULL
 };
 
 // What walks have met so far. Whole-run counts are right once each thread was walked once.
 struct oddities {
-	uint64_t unwound;      // frames that ended without an exit
-	uint64_t strays;       // exits that matched no open frame
-	uint64_t clock_jumps;  // times that a thread's counter jumped
+	uint64_t unwound;     // frames that ended without an exit
+	uint64_t strays;      // exits that matched no open frame
+	uint64_t clock_jumps; // times that a thread's counter jumped
 	uint64_t waits, wait_ns;
 	uint64_t marks_lost;
-	uint64_t overflowed;   // calls of sites past the recorder's limits
-	uint64_t damaged;      // enters and exits in chunks that could not be read
+	uint64_t overflowed; // calls of sites past the recorder's limits
+	uint64_t damaged;    // enters and exits in chunks that could not be read
 };
 
 struct run {

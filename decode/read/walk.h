@@ -10,13 +10,13 @@
 
 enum frame_flag {
 	// No record stands behind the enter:
-	FRAME_EARLIER = 1 << 0,	  // it began before the window, or in a part that is missing
+	FRAME_EARLIER = 1 << 0,   // it began before the window, or in a part that is missing
 	FRAME_INHERITED = 1 << 1, // it began in the parent process
-	FRAME_UNKNOWN = 1 << 2,	  // its enter was dropped, and its name with it
+	FRAME_UNKNOWN = 1 << 2,   // its enter was dropped, and its name with it
 	// No record stands behind the exit:
-	FRAME_OPEN = 1 << 3,	  // the trace ends inside it
-	FRAME_LATER = 1 << 4,	  // the window ends inside it
-	FRAME_UNWOUND = 1 << 5,	  // left by a jump, an exception or an outer span's exit
+	FRAME_OPEN = 1 << 3,      // the trace ends inside it
+	FRAME_LATER = 1 << 4,     // the window ends inside it
+	FRAME_UNWOUND = 1 << 5,   // left by a jump, an exception or an outer span's exit
 	FRAME_EXIT_LOST = 1 << 6, // its exit was dropped, or is in a part that is missing
 	// Its duration cannot be trusted:
 	FRAME_CLOCK_JUMP = 1 << 7,
@@ -28,14 +28,14 @@ enum frame_flag {
 // One span. Pointers to frames last until the next event of the same walk.
 struct frame {
 	const struct site *site;
-	uint64_t id;	   // from 1 in each thread, whatever is selected
-	uint64_t start;	   // within the window
-	uint64_t end;	   // likewise; set by the exit, or from the enter on with `lookahead`
+	uint64_t id;       // from 1 in each thread, whatever is selected
+	uint64_t start;    // within the window
+	uint64_t end;      // likewise; set by the exit, or from the enter on with `lookahead`
 	uint64_t children; // time in the selected frames directly below it, so far
-	uint64_t begun;	   // its start, whatever the window
-	uint64_t user;	   // the consumer's; zero at the enter
-	uint32_t flags;	   // those about the exit are set when `end` is
-	uint32_t depth;	   // among selected frames; 1 is a root
+	uint64_t begun;    // its start, whatever the window
+	uint64_t user;     // the consumer's; zero at the enter
+	uint32_t flags;    // those about the exit are set when `end` is
+	uint32_t depth;    // among selected frames; 1 is a root
 };
 
 enum event_kind {
@@ -73,20 +73,20 @@ static inline struct frame *event_parent(const struct event *event)
 }
 
 enum name_choice {
-	NAME_HIDDEN = 1 << 0,	    // leave it out; its children and its time go to its caller
+	NAME_HIDDEN = 1 << 0,       // leave it out; its children and its time go to its caller
 	NAME_HIDDEN_BELOW = 1 << 1, // leave it out with all that it calls
-	NAME_FOCUSED = 1 << 2,	    // its outermost calls become the roots
+	NAME_FOCUSED = 1 << 2,      // its outermost calls become the roots
 };
 
 // All zeroes selects everything.
 struct selection {
-	uint64_t from, to;	// a window of time, both ends included; `to` 0 is the end
-	uint32_t depth;		// leave out deeper frames
-	uint64_t min;		// leave out shorter calls
-	const uint8_t *names;	// enum name_choice by name index, or NULL
-	bool focus;		// leave out all that is not under a focused name
-	const bool *threads;	// by thread index, or NULL for all
-	bool lookahead;		// know each frame's end at its enter; costs some speed
+	uint64_t from, to;    // a window of time, both ends included; `to` 0 is the end
+	uint32_t depth;       // leave out deeper frames
+	uint64_t min;         // leave out shorter calls
+	const uint8_t *names; // enum name_choice by name index, or NULL
+	bool focus;           // leave out all that is not under a focused name
+	const bool *threads;  // by thread index, or NULL for all
+	bool lookahead;       // know each frame's end at its enter; costs some speed
 };
 
 // @selection must outlive the walk.
@@ -96,9 +96,12 @@ void walk_destroy(struct walk *walk);
 // The next event, valid until the next call, or NULL at the end.
 const struct event *walk_next(struct walk *walk);
 
+// From 0 to 1.
+double walk_share_done(const struct walk *walk);
+
 enum replay_order {
 	REPLAY_BY_THREAD, // one thread after another: the fastest
-	REPLAY_BY_TIME,	  // threads interleaved; by thread in a logical run, which has no shared time
+	REPLAY_BY_TIME, // threads interleaved; by thread in a logical run, which has no shared time
 };
 
 struct replay *replay_create(struct run *run, const struct selection *selection,

@@ -1,0 +1,16 @@
+rectrace_include = include_directories('.')
+glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
+rectrace_deps = [format_dep, glib, cc.find_library('m')]
+
+# Commands and export formats register themselves, so every source is linked in directly.
+rectrace_sources = []
+subdir('read')
+subdir('cli')
+subdir('analyze')
+subdir('export')
+subdir('launch')
+
+rectrace = executable('rectrace', rectrace_sources,
+  include_directories: rectrace_include,
+  dependencies: rectrace_deps,
+  install: true)

@@ -1,0 +1,119 @@
+#include "read/foresight.h"
+
+#include "read/trace.h"
+
+void foresight_deinit(struct foresight *foresight)
+{
+	if (foresight->fates) {
+		g_array_unref(foresight->fates);
+		g_array_unref(foresight->open);
+	}
+	steps_deinit(&foresight->later);
+}
+
+uint64_t thread_open_until(const struct thread *thread)
+{
+	const struct trace *trace = thread->trace;
+
+	// Where the trace stops early, the thread may have gone on to leave the frame.
+	if (trace->run->logical || trace->state == TRACE_CUT || trace->ending.error)
+		return thread->last;
+	return trace->end;
+}
+
+static void begin_frames(struct foresight *foresight, size_t count)
+{
+	unsigned first = foresight->fates->len;
+
+	g_array_set_size(foresight->fates, first + (unsigned)count);
+	for (unsigned index = first; index < foresight->fates->len; index++)
+		g_array_append_val(foresight->open, index);
+}
+
+static void end_frames(struct foresight *foresight, size_t count, struct fate fate)
+{
+	for (; count && foresight->open->len; count--) {
+		unsigned index = g_array_index(foresight->open, unsigned, --foresight->open->len);
+
+		g_array_index(foresight->fates, struct fate, index) = fate;
+	}
+}
+
+static int64_t step_effect(const struct steps *steps, size_t step, size_t *marks, uint32_t *flags)
+{
+	*flags = 0;
+	if (steps->codes[step] != CODE_MARK)
+		return steps->codes[step] == CODE_EXIT ? -1 : 1;
+
+	const struct mark *mark = &g_array_index(steps->marks, struct mark, (*marks)++);
+
+	*flags = mark_exit_flags(mark);
+	return mark_effect(mark);
+}
+
+// Ends those of the open frames, which lie above @floor, that @chunk closes.
+static void search_chunk(struct foresight *foresight, const struct thread *thread, size_t chunk,
+			 size_t floor)
+{
+	struct steps *later = &foresight->later;
+	size_t kept = max_u64(thread_chunk(thread, chunk)->kept, floor), marks = 0;
+
+	steps_load(later, thread, chunk);
+
+	size_t depth = later->head.depth;
+
+	for (size_t i = 0; i < later->count && floor + foresight->open->len > kept; i++) {
+		size_t ours = floor + foresight->open->len;
+		uint32_t flags;
+
+		depth += (size_t)step_effect(later, i, &marks, &flags);
+		if (depth < ours)
+			end_frames(foresight, ours - depth,
+				   (struct fate){ later->times[i], flags });
+	}
+	if (floor + foresight->open->len > kept)
+		end_frames(foresight, floor + foresight->open->len - kept,
+			   (struct fate){ trace_time(thread->trace, later->head.start),
+					  FRAME_EXIT_LOST });
+}
+
+static void search_onwards(struct foresight *foresight, const struct thread *thread, size_t chunk,
+			   size_t floor)
+{
+	for (; chunk < thread->chunks->len && foresight->open->len; chunk++)
+		if (thread_chunk(thread, chunk)->kept < floor + foresight->open->len)
+			search_chunk(foresight, thread, chunk, floor);
+	end_frames(foresight, SIZE_MAX, (struct fate){ thread_open_until(thread), FRAME_OPEN });
+}
+
+void foresee_frames(struct foresight *foresight, const struct thread *thread, size_t chunk,
+		    size_t depth, size_t count)
+{
+	if (!foresight->fates) {
+		foresight->fates = g_array_new(false, false, sizeof(struct fate));
+		foresight->open = g_array_new(false, false, sizeof(unsigned));
+	}
+	g_array_set_size(foresight->fates, 0);
+	foresight->taken = 0;
+	begin_frames(foresight, count);
+	search_onwards(foresight, thread, chunk, depth);
+}
+
+void foresee_steps(struct foresight *foresight, const struct thread *thread, size_t chunk,
+		   const struct steps *steps)
+{
+	size_t depth = steps->head.depth, marks = 0;
+
+	for (size_t i = 0; i < steps->count; i++) {
+		uint32_t flags;
+		int64_t effect = step_effect(steps, i, &marks, &flags);
+
+		depth += (size_t)effect;
+		if (effect > 0)
+			begin_frames(foresight, (size_t)effect);
+		else
+			end_frames(foresight, (size_t)-effect,
+				   (struct fate){ steps->times[i], flags });
+	}
+	search_onwards(foresight, thread, chunk + 1, depth - foresight->open->len);
+}

@@ -1,0 +1,11 @@
+read_sources = files(
+  'foresight.c',
+  'names.c',
+  'replay.c',
+  'run.c',
+  'steps.c',
+  'trace.c',
+  'track.c',
+  'walk.c',
+)
+rectrace_sources += read_sources

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "read/run.h"
+
+// Gives every site of @run its name, and fills run->names.
+void names_assign(struct run *run, const struct run_options *options);

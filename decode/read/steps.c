@@ -1,0 +1,180 @@
+#include "read/steps.h"
+
+#include "format/packer.h"
+#include "read/trace.h"
+
+// Needed only while a chunk is being loaded, so all walks of a thread of ours share it.
+static __thread struct {
+	ZSTD_DCtx *zstd;
+	struct buffer head, body, columns[COLUMN_EXTRAS];
+} scratch;
+
+void steps_deinit(struct steps *steps)
+{
+	g_free(steps->codes);
+	g_free(steps->times);
+	if (steps->marks) {
+		g_array_unref(steps->marks);
+		g_byte_array_unref(steps->head_bytes);
+		g_byte_array_unref(steps->extras);
+	}
+	*steps = (struct steps){ 0 };
+}
+
+static bool load_head(struct steps *steps, const struct thread *thread, size_t chunk,
+		      struct block *block)
+{
+	if (!steps->marks) {
+		steps->marks = g_array_new(false, false, sizeof(struct mark));
+		steps->head_bytes = g_byte_array_new();
+		steps->extras = g_byte_array_new();
+	}
+	steps->count = steps->overflowed = 0;
+	g_array_set_size(steps->marks, 0);
+	g_byte_array_set_size(steps->head_bytes, 0);
+	if (block_read(thread->trace->source, thread_chunk(thread, chunk)->offset, &scratch.head,
+		       block) == BLOCK_OK) {
+		g_byte_array_append(steps->head_bytes, scratch.head.data,
+				    (unsigned)scratch.head.size);
+		if (schema_get((struct text){ (char *)steps->head_bytes->data,
+					      steps->head_bytes->len },
+			       &chunk_head_schema, &steps->head) &&
+		    chunk_head_is_sound(&steps->head, block->body_size))
+			return true;
+	}
+	steps->head = (struct chunk_head){ 0 };
+	return false;
+}
+
+bool steps_load_head(struct steps *steps, const struct thread *thread, size_t chunk)
+{
+	struct block block;
+
+	return load_head(steps, thread, chunk, &block);
+}
+
+static bool unpack_columns(struct steps *steps)
+{
+	struct cursor body = cursor_of(buffer_text(&scratch.body));
+
+	if (!scratch.zstd)
+		scratch.zstd = ZSTD_createDCtx();
+	g_byte_array_set_size(steps->extras, (unsigned)steps->head.size[COLUMN_EXTRAS]);
+	for (int i = 0; i < COLUMN_COUNT; i++) {
+		size_t size = steps->head.size[i];
+		void *to = i == COLUMN_EXTRAS ? steps->extras->data
+					      : buffer_reserve(&scratch.columns[i], size);
+
+		if ((size && !to) ||
+		    !unpack(scratch.zstd, cursor_take(&body, steps->head.stored[i]), to, size))
+			return false;
+	}
+	return true;
+}
+
+static void widen_codes(uint32_t *restrict codes, const void *restrict column, size_t count,
+			size_t code_size)
+{
+	if (code_size == 1)
+		for (size_t i = 0; i < count; i++)
+			codes[i] = ((const uint8_t *)column)[i];
+	else if (code_size == 2)
+		for (size_t i = 0; i < count; i++)
+			codes[i] = ((const uint16_t *)column)[i];
+	else if (count)
+		memcpy(codes, column, count * sizeof(*codes));
+}
+
+static bool read_mark(struct cursor *extras, const struct trace *trace, struct mark *mark)
+{
+	uint64_t kind = cursor_varint(extras);
+
+	mark->kind = (enum mark_kind)min_u64(kind, UINT8_MAX);
+	mark->site = trace_site(trace, cursor_varint(extras));
+	mark->count = cursor_varint(extras);
+	mark->values = cursor_text(extras);
+	return !extras->failed && kind && (kind <= MARK_INHERITED || kind >= MARK_FIRST_NOTE) &&
+	       mark->count < 1ull << 62;
+}
+
+// Reads the marks, and checks that the stack stays within its bounds. In a logical trace, where
+// time counts events, that gives the times too.
+static bool follow_stack(struct steps *steps, const struct trace *trace)
+{
+	struct cursor extras = { steps->extras->data, steps->extras->len, false };
+	const struct chunk_head *head = &steps->head;
+	const uint32_t *codes = steps->codes;
+	uint64_t *times = steps->times, depth = head->depth, time = head->start,
+		 events = head->steps;
+	uint64_t overflowed = 0;
+
+	for (size_t i = 0, count = head->steps; i < count; i++) {
+		if (likely(codes[i] != CODE_MARK)) {
+			depth += codes[i] == CODE_EXIT ? UINT64_MAX : 1;
+			overflowed += codes[i] == SITE_OVERFLOW + 1;
+			time++;
+		} else {
+			struct mark mark;
+
+			if (!read_mark(&extras, trace, &mark))
+				return false;
+			g_array_append_val(steps->marks, mark);
+			depth += (uint64_t)mark_effect(&mark);
+			time += mark.kind == MARK_GAP ? mark.count : mark.kind == MARK_STRAY;
+			events -= mark.kind != MARK_STRAY;
+			if (time >> 62 && trace->run->logical)
+				return false;
+		}
+		if (unlikely(depth > DEPTH_MAX))
+			return false;
+		times[i] = time;
+	}
+	steps->overflowed = overflowed;
+	return events == head->events && (!trace->run->logical || time == head->end);
+}
+
+static bool compute_times(struct steps *steps, const struct trace *trace)
+{
+	const struct chunk_head *head = &steps->head;
+	struct cursor longs = { scratch.columns[COLUMN_LONG_DELTAS].data,
+				head->size[COLUMN_LONG_DELTAS], false };
+	const uint8_t *deltas = scratch.columns[COLUMN_DELTAS].data;
+	uint64_t *times = steps->times, start = trace_time(trace, head->start), scale = head->scale;
+	uint64_t elapsed = 0, any = 0;
+
+	if (head->size[COLUMN_DELTAS] != head->steps || head->start < trace->info.start_ns)
+		return false;
+	for (size_t i = 0, count = head->steps; i < count; i++) {
+		elapsed += deltas[i];
+		if (unlikely(deltas[i] == DELTA_LONG)) {
+			uint64_t more = cursor_varint(&longs);
+
+			elapsed += more;
+			any |= more | elapsed;
+		}
+		times[i] = start + ticks_to_ns(elapsed, scale);
+	}
+	return !longs.failed && !(any >> 63) &&
+	       head->start + ((u128)elapsed * scale >> SCALE_SHIFT) == head->end;
+}
+
+bool steps_load(struct steps *steps, const struct thread *thread, size_t chunk)
+{
+	const struct trace *trace = thread->trace;
+	struct block block;
+
+	if (!load_head(steps, thread, chunk, &block) ||
+	    !block_read_body(trace->source, &block, &scratch.body) || !unpack_columns(steps))
+		return false;
+	if (steps->head.steps > steps->capacity) {
+		steps->capacity = steps->head.steps;
+		steps->codes = g_renew(uint32_t, steps->codes, steps->capacity);
+		steps->times = g_renew(uint64_t, steps->times, steps->capacity);
+	}
+	widen_codes(steps->codes, scratch.columns[COLUMN_CODES].data, steps->head.steps,
+		    steps->head.code_size);
+	if (!follow_stack(steps, trace) || (!trace->run->logical && !compute_times(steps, trace)))
+		return false;
+	steps->count = steps->head.steps;
+	return true;
+}

@@ -1,0 +1,440 @@
+#include "read/trace.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "format/chunk.h"
+#include "format/file.h"
+#include "format/packer.h"
+#include "format/salvage.h"
+
+#define MODULES_MAX (1u << 20)
+#define DAMAGE_NOTICES_MAX 5
+
+struct loader {
+	struct trace *trace;
+	GHashTable *threads; // by number
+	ZSTD_DCtx *zstd;
+	struct buffer head, body, entries;
+	unsigned damages;
+	uint64_t cut_at;
+	bool has_ending;
+};
+
+const char *run_string(struct run *run, struct text text)
+{
+	char *copy = g_string_chunk_insert_len(run->strings, text.size ? text.data : "",
+					       (gssize)text.size);
+
+	for (size_t i = 0; i < text.size; i++)
+		if (!copy[i])
+			copy[i] = '?';
+	return copy;
+}
+
+static const char *optional_string(struct run *run, struct text text)
+{
+	return text.size ? run_string(run, text) : NULL;
+}
+
+static void keep_text(struct run *run, struct text *text)
+{
+	text->data = g_string_chunk_insert_len(run->strings, text->size ? text->data : "",
+					       (gssize)text->size);
+}
+
+static void explain_start(const char *path, enum start_result result, uint64_t version,
+			  GError **error)
+{
+	if (result == START_EMPTY)
+		g_set_error(
+			error, RUN_ERROR, result,
+			"%s is empty: nothing was recorded to it. Record a trace with `rectrace "
+			"record -- PROGRAM`",
+			path);
+	else if (result == START_FOREIGN)
+		g_set_error(
+			error, RUN_ERROR, result,
+			"%s is not a librec trace. Name the .rtrace file that `rectrace record` or "
+			"REC_OUTPUT wrote",
+			path);
+	else if (result == START_NEWER)
+		g_set_error(error, RUN_ERROR, result,
+			    "%s has format version %" PRIu64
+			    ", which is newer than this rectrace reads "
+			    "(%d). Upgrade rectrace",
+			    path, version, FORMAT_VERSION);
+	else
+		g_set_error(
+			error, RUN_ERROR, result,
+			"%s is cut short or damaged in its first block, so no event can be read. "
+			"Copy it again from where it was recorded",
+			path);
+}
+
+static void thread_destroy(void *data)
+{
+	struct thread *thread = data;
+
+	g_array_unref(thread->chunks);
+	g_free(thread);
+}
+
+static struct site *add_site(struct trace *trace, uint32_t id, enum site_kind kind,
+			     const char *symbol)
+{
+	struct site *site = g_new(struct site, 1);
+
+	*site = (struct site){ .id = id, .kind = kind, .symbol = symbol };
+	if (id >= trace->sites->len)
+		g_ptr_array_set_size(trace->sites, (int)id + 1);
+	trace->sites->pdata[id] = site;
+	return site;
+}
+
+struct trace *trace_create(struct run *run, const char *path, int fd, GError **error)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct process_info info = { 0 };
+	struct source source;
+	uint64_t next;
+	int err = source_init(&source, fd);
+	enum start_result result =
+		err ? START_FOREIGN : block_read_start(&source, &scratch, &info, &next);
+
+	if (result != START_OK) {
+		if (err)
+			g_set_error(error, RUN_ERROR, err, "cannot read %s: %s", path,
+				    g_strerror(-err));
+		else
+			explain_start(path, result, info.id, error);
+		close(fd);
+		return NULL;
+	}
+	struct text *texts[] = { &info.clock_reason, &info.command, &info.host, &info.boot,
+				 &info.rings };
+	struct trace *trace = g_new(struct trace, 1);
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		keep_text(run, texts[i]);
+	*trace = (struct trace){
+		.run = run,
+		.path = run_string(run, text_of(path)),
+		.info = info,
+		.threads = g_ptr_array_new_with_free_func(thread_destroy),
+		.sites = g_ptr_array_new_with_free_func(g_free),
+		.modules = g_ptr_array_new_with_free_func(g_free),
+		.changes = g_array_new(false, false, sizeof(struct change)),
+		.source = g_memdup2(&source, sizeof(source)),
+	};
+	add_site(trace, SITE_UNKNOWN, SITE_SPAN, "(unknown)");
+	add_site(trace, SITE_OVERFLOW, SITE_SPAN, "(too many names)");
+	return trace;
+}
+
+void trace_destroy(void *data)
+{
+	struct trace *trace = data;
+
+	close(trace->source->fd);
+	g_free((void *)trace->source->tail.data);
+	g_free(trace->source);
+	g_ptr_array_unref(trace->threads);
+	g_ptr_array_unref(trace->sites);
+	g_ptr_array_unref(trace->modules);
+	g_array_unref(trace->changes);
+	g_free(trace);
+}
+
+static void *element(const GPtrArray *array, uint64_t index)
+{
+	return index < array->len ? array->pdata[index] : NULL;
+}
+
+static void take_site(struct trace *trace, struct text bytes)
+{
+	struct site_entry entry;
+
+	if (!schema_get(bytes, &site_entry_schema, &entry) || entry.id >= SITE_MAX ||
+	    element(trace->sites, entry.id))
+		return;
+	struct site *site =
+		add_site(trace, (uint32_t)entry.id,
+			 entry.kind > SITE_BLOCK ? SITE_LABEL : (enum site_kind)entry.kind,
+			 run_string(trace->run, entry.name));
+
+	site->file = optional_string(trace->run, entry.file);
+	site->line = (uint32_t)entry.line;
+	site->function = optional_string(trace->run, entry.function);
+	site->module = element(trace->modules, entry.module);
+	site->address = entry.address;
+	site->caller_module = element(trace->modules, entry.caller_module);
+	site->caller_address = entry.caller_address;
+}
+
+static void take_module(struct trace *trace, struct text bytes)
+{
+	struct module_entry entry;
+
+	if (!schema_get(bytes, &module_entry_schema, &entry) || !entry.id ||
+	    entry.id >= MODULES_MAX || element(trace->modules, entry.id))
+		return;
+	g_autoptr(GString) hex = g_string_new(NULL);
+	struct module *module = g_new(struct module, 1);
+
+	for (size_t i = 0; i < entry.build_id.size; i++)
+		g_string_append_printf(hex, "%02x", (unsigned char)entry.build_id.data[i]);
+	module->path = run_string(trace->run, entry.path);
+	module->build_id = run_string(trace->run, text_of(hex->str));
+	if (entry.id >= trace->modules->len)
+		g_ptr_array_set_size(trace->modules, (int)entry.id + 1);
+	trace->modules->pdata[entry.id] = module;
+}
+
+static void take_source(struct trace *trace, struct text bytes)
+{
+	struct source_entry entry;
+	struct site *site;
+
+	if (!schema_get(bytes, &source_entry_schema, &entry) || entry.site < SITE_FIRST ||
+	    !(site = element(trace->sites, entry.site)))
+		return;
+	if (entry.name.size && !site->symbol[0])
+		site->symbol = run_string(trace->run, entry.name);
+	if (entry.file.size) {
+		site->file = run_string(trace->run, entry.file);
+		site->line = (uint32_t)entry.line;
+	}
+	if (entry.caller_file.size) {
+		site->caller_file = run_string(trace->run, entry.caller_file);
+		site->caller_line = (uint32_t)entry.caller_line;
+	}
+}
+
+static void take_change(struct trace *trace, struct text bytes)
+{
+	struct change_entry entry;
+
+	if (!schema_get(bytes, &change_entry_schema, &entry) || entry.kind > UINT8_MAX)
+		return;
+	struct change change = {
+		.kind = (enum change_kind)entry.kind,
+		.time = entry.time_ns,
+		.site = trace_site(trace, entry.site),
+		.value = entry.value,
+		.text = run_string(trace->run, entry.text),
+	};
+
+	g_array_append_val(trace->changes, change);
+}
+
+static bool take_log(struct loader *loader, const struct block *block)
+{
+	struct trace *trace = loader->trace;
+	struct log_head head;
+
+	if (!schema_get(block->head, &log_head_schema, &head) || head.size > LOG_BLOCK_MAX ||
+	    !block_read_body(trace->source, block, &loader->body) ||
+	    !buffer_reserve(&loader->entries, head.size) ||
+	    !unpack(loader->zstd, buffer_text(&loader->body), loader->entries.data, head.size))
+		return false;
+	struct cursor cur = { loader->entries.data, head.size, false };
+
+	while (cur.left) {
+		uint64_t type = cursor_varint(&cur);
+		struct text bytes = cursor_text(&cur);
+
+		if (cur.failed || !type)
+			return false;
+		if (type == ENTRY_SITE)
+			take_site(trace, bytes);
+		else if (type == ENTRY_MODULE)
+			take_module(trace, bytes);
+		else if (type == ENTRY_SOURCE)
+			take_source(trace, bytes);
+		else if (type == ENTRY_CHANGE)
+			take_change(trace, bytes);
+	}
+	return true;
+}
+
+static struct thread *find_thread(struct loader *loader, const struct chunk_head *head)
+{
+	struct thread *thread = g_hash_table_lookup(loader->threads, &head->thread);
+
+	if (thread)
+		return thread;
+	thread = g_new(struct thread, 1);
+	*thread = (struct thread){
+		.trace = loader->trace,
+		.number = head->thread,
+		.tid = head->tid,
+		.name = "",
+		.first = head->start,
+		.chunks = g_array_new(false, false, sizeof(struct chunk_ref)),
+	};
+	g_hash_table_insert(loader->threads, &thread->number, thread);
+	g_ptr_array_add(loader->trace->threads, thread);
+	return thread;
+}
+
+static bool take_chunk(struct loader *loader, const struct block *block)
+{
+	struct chunk_head head;
+
+	if (!schema_get(block->head, &chunk_head_schema, &head) ||
+	    !chunk_head_is_sound(&head, block->body_size))
+		return false;
+	struct thread *thread = find_thread(loader, &head);
+	struct chunk_ref ref = { block->offset, head.end, (uint32_t)head.kept,
+				 (uint32_t)head.flags };
+
+	// One that goes back in time, or that was there already, has no place in the thread.
+	if (head.start < thread->last || head.sequence <= thread->sequence)
+		return false;
+	g_array_append_val(thread->chunks, ref);
+	if (!text_equal(head.name, text_of(thread->name)))
+		thread->name = run_string(loader->trace->run, head.name);
+	thread->sequence = head.sequence;
+	thread->events += head.events;
+	thread->lost += head.lost;
+	thread->last = head.end;
+	thread->ended = head.flags & CHUNK_THREAD_ENDED;
+	return true;
+}
+
+static bool take_block(struct loader *loader, const struct block *block)
+{
+	switch (block->type) {
+	case BLOCK_LOG:
+		return take_log(loader, block);
+	case BLOCK_CHUNK:
+		return take_chunk(loader, block);
+	case BLOCK_ENDING:
+		loader->has_ending = true;
+		return schema_get(block->head, &ending_schema, &loader->trace->ending);
+	default:
+		return true;
+	}
+}
+
+static void take_blocks(struct loader *loader)
+{
+	struct trace *trace = loader->trace;
+	struct block block = { .next = SIGNATURE_SIZE };
+	enum block_result result;
+
+	while ((result = block_read(trace->source, block.next, &loader->head, &block)) !=
+	       BLOCK_NONE) {
+		if (result == BLOCK_CUT)
+			loader->cut_at = block.offset;
+		else if ((result != BLOCK_OK || !take_block(loader, &block)) &&
+			 loader->damages++ < DAMAGE_NOTICES_MAX)
+			run_warn(trace->run,
+				 "%s is damaged at offset %" PRIu64 ": %" PRIu64
+				 " bytes are skipped",
+				 trace->path, block.offset, block.next - block.offset);
+	}
+	if (loader->damages > DAMAGE_NOTICES_MAX)
+		run_warn(trace->run, "%s is damaged in %u more places", trace->path,
+			 loader->damages - DAMAGE_NOTICES_MAX);
+}
+
+// Puts what the rings hold behind the file, as if it had been written.
+static void add_rings(struct trace *trace)
+{
+	struct ring_file rings;
+	struct salvage salvage;
+
+	trace->state =
+		file_is_locked(trace->source->fd, LOCK_RECORDING) ? TRACE_RUNNING : TRACE_CUT;
+	// With the rings gone, a recovery may have finished since the file's size was taken.
+	if (!ring_file_open(&rings, &trace->info)) {
+		source_init(trace->source, trace->source->fd);
+		trace->size = trace->source->size;
+		return;
+	}
+	int err = salvage_rings(trace->source, &trace->info, rings.bytes, &salvage);
+
+	trace->size = trace->source->size;
+	if (!err && !salvage.has_ending) {
+		trace->state = rings.running ? TRACE_RUNNING : TRACE_DEAD;
+		trace->ending = salvage.ending;
+		trace->source->size = salvage.whole_size;
+		trace->source->tail =
+			(struct text){ g_memdup2(salvage.blocks.data, salvage.blocks.size),
+				       salvage.blocks.size };
+	}
+	buffer_deinit(&salvage.blocks);
+	ring_file_close(&rings);
+}
+
+static void explain_state(const struct loader *loader)
+{
+	struct trace *trace = loader->trace;
+	const struct process_info *info = &trace->info;
+	struct run *run = trace->run;
+
+	if (trace->state == TRACE_RUNNING)
+		run_warn(run,
+			 "%s is still being recorded (pid %" PRIu64
+			 "): this is what it holds so far",
+			 trace->path, info->pid);
+	else if (loader->cut_at)
+		run_warn(run,
+			 "%s is cut short in the block at offset %" PRIu64
+			 ": the whole chunks before it are read",
+			 trace->path, loader->cut_at);
+	if (trace->state == TRACE_DEAD)
+		run_warn(run,
+			 "the process of %s did not finish it, so its last events were read from "
+			 "its "
+			 "rings. Run `rectrace recover %s` before copying the trace",
+			 trace->path, trace->path);
+	if (trace->state == TRACE_CUT)
+		run_warn(run,
+			 "%s is unfinished: it ends at offset %" PRIu64 " with no ending. If its "
+			 "process died, each thread's last 100 ms (at most %" PRIu64
+			 " KiB of records) may "
+			 "be missing; %s%s%s%s",
+			 trace->path, trace->size, info->ring_size >> 10,
+			 info->rings.size ? "`rectrace recover` adds them where its rings are: "
+					  : "its rings were in private memory",
+			 info->rings.data, info->rings.size ? " on host " : "",
+			 info->rings.size ? info->host.data : "");
+	if (trace->ending.error)
+		run_warn(run, "writing %s failed (%s): the last %" PRIu64 " events were lost",
+			 trace->path, g_strerror((int)trace->ending.error), trace->ending.lost);
+}
+
+static int by_number(const void *a, const void *b)
+{
+	uint64_t left = (*(struct thread *const *)a)->number,
+		 right = (*(struct thread *const *)b)->number;
+
+	return (left > right) - (left < right);
+}
+
+void trace_load(struct trace *trace)
+{
+	struct loader loader = {
+		.trace = trace,
+		.threads = g_hash_table_new(g_int64_hash, g_int64_equal),
+		.zstd = ZSTD_createDCtx(),
+	};
+
+	add_rings(trace);
+	take_blocks(&loader);
+	if (loader.has_ending)
+		trace->state = TRACE_CLOSED;
+	trace->finished = loader.has_ending && ending_is_orderly(&trace->ending) &&
+			  !trace->ending.error && !loader.cut_at;
+	explain_state(&loader);
+	g_ptr_array_sort(trace->threads, by_number);
+
+	g_hash_table_unref(loader.threads);
+	ZSTD_freeDCtx(loader.zstd);
+	buffer_deinit(&loader.head);
+	buffer_deinit(&loader.body);
+	buffer_deinit(&loader.entries);
+}

@@ -1,0 +1,32 @@
+// One trace file to a struct trace. For the rest of read/ only.
+#pragma once
+
+#include "format/block.h"
+#include "read/run.h"
+
+// Reads the start of the trace in @fd, which it takes over. Return: NULL, with @error, if it is
+// none.
+struct trace *trace_create(struct run *run, const char *path, int fd, GError **error);
+
+// Reads the log and the chunk heads, from the file and its rings. Times stay as recorded.
+void trace_load(struct trace *trace);
+
+void trace_destroy(void *trace);
+
+// A copy of @text that lasts as long as the run, with any zero byte replaced.
+const char *run_string(struct run *run, struct text text);
+
+// Never NULL: a site whose entry is missing stands as the unknown one.
+static inline const struct site *trace_site(const struct trace *trace, uint64_t id)
+{
+	const struct site *site = id < trace->sites->len ? trace->sites->pdata[id] : NULL;
+
+	return site ? site : trace->sites->pdata[SITE_UNKNOWN];
+}
+
+// From a time as recorded to the run's.
+static inline uint64_t trace_time(const struct trace *trace, uint64_t recorded)
+{
+	return (trace->run->logical ? recorded : max_u64(recorded, trace->info.start_ns)) +
+	       trace->time_shift;
+}
