@@ -1,0 +1,7 @@
+subdir('unit')
+
+unit = executable('unit', unit_sources,
+  include_directories: rectrace_include,
+  link_with: internal_lib,
+  dependencies: [dependency('criterion', include_type: 'system'), urcu, rectrace_deps])
+test('unit', unit, timeout: 240)
