@@ -1,6 +1,6 @@
 subdir('unit')
 
-unit = executable('unit', unit_sources,
+unit = executable('unit-tests', unit_sources,
   include_directories: rectrace_include,
   link_with: internal_lib,
   dependencies: [dependency('criterion', include_type: 'system'), urcu, rectrace_deps])
