@@ -51,14 +51,17 @@ struct command {
 #define FLAG_TABLES(...) ((const struct flag *const[]){ __VA_ARGS__, NULL })
 #define EXAMPLES(...) ((const struct example[]){ __VA_ARGS__, { 0 } })
 
+// Defines a struct @type named @id, and passes it to @add before main() begins.
+#define REGISTERED(type, add, id, ...)                                        \
+	static const struct type id##_##type = { .name = #id, __VA_ARGS__ };  \
+	__attribute__((constructor)) static void id##_##type##_register(void) \
+	{                                                                     \
+		add(&id##_##type);                                            \
+	}                                                                     \
+	struct type
+
 // COMMAND(tree, .summary = "...", .run = tree_run) defines `rectrace tree`.
-#define COMMAND(id, ...)                                                         \
-	static const struct command id##_command = { .name = #id, __VA_ARGS__ }; \
-	__attribute__((constructor)) static void id##_command_register(void)     \
-	{                                                                        \
-		command_register(&id##_command);                                 \
-	}                                                                        \
-	struct command
+#define COMMAND(...) REGISTERED(command, command_register, __VA_ARGS__)
 
 void command_register(const struct command *command);
 

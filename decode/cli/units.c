@@ -56,7 +56,7 @@ static struct human human_scaled(uint64_t value, const struct unit *unit)
 	struct human human;
 
 	// What would round up to the next unit is given in it.
-	while (unit[1].size && value >= unit[1].size - unit[1].size / 2001)
+	while (unit[1].size && value >= unit[1].size - unit[1].size / 2000)
 		unit++;
 	char *end = unit->size == 1 ? digits_put(human.text, value)
 				    : put_quotient(human.text, value, unit->size);

@@ -15,12 +15,6 @@ struct export_format {
 #define SUFFIXES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 // EXPORT_FORMAT(folded, .suffixes = SUFFIXES(".folded"), .write = folded_write)
-#define EXPORT_FORMAT(id, ...)                                                        \
-	static const struct export_format id##_format = { .name = #id, __VA_ARGS__ }; \
-	__attribute__((constructor)) static void id##_format_register(void)           \
-	{                                                                             \
-		export_register(&id##_format);                                        \
-	}                                                                             \
-	struct export_format
+#define EXPORT_FORMAT(...) REGISTERED(export_format, export_register, __VA_ARGS__)
 
 void export_register(const struct export_format *format);
