@@ -1,3 +1,4 @@
 unit_sources = files(
   'settings.c',
 )
+subdir('decode')

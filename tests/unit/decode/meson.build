@@ -1,0 +1,2 @@
+unit_sources += files('test_escape.c', 'test_histogram.c', 'test_numbers.c', 'test_suggest.c')
+unit_sources += cli_text_sources + histogram_sources
