@@ -53,7 +53,7 @@ static void paths_grow(struct paths *paths)
 // The nearest node from @outer upwards that has @name, or PATH_ROOT.
 static uint32_t find_outer_call(const struct paths *paths, uint32_t outer, const struct name *name)
 {
-	for (unsigned steps = 0; outer != PATH_ROOT && steps < CYCLE_MAX; steps++) {
+	for (unsigned steps = 0; paths->nodes[outer].site && steps < CYCLE_MAX; steps++) {
 		if (paths->nodes[outer].site->name == name)
 			return outer;
 		outer = paths->nodes[outer].parent;

@@ -205,7 +205,7 @@ static void draw_tree(const struct query *query, struct paths *paths, GArray *or
 		      struct out *out)
 {
 	g_autoptr(labels_t) labels = labels_create(query->run, ESCAPE_TERMINAL);
-	g_autofree uint32_t *hidden_children = g_new0(uint32_t, paths->count);
+	uint32_t *hidden_children = g_new0(uint32_t, paths->count);
 	struct drawing drawing = {
 		query,          paths, out, labels, out->unicode ? &unicode_glyphs : &ascii_glyphs,
 		hidden_children
@@ -229,6 +229,7 @@ static void draw_tree(const struct query *query, struct paths *paths, GArray *or
 	for (const struct path *path = paths->nodes; (path = path_next(paths, path));)
 		put_row(&drawing, path);
 	put_footer(&drawing, hidden, hidden_cost);
+	g_free(hidden_children);
 }
 
 static void close_nodes(struct json *json, uint32_t count)

@@ -34,7 +34,7 @@ static inline char *digits_put_first(char *to, uint64_t value)
 }
 
 // Needs room for DIGITS_MAX bytes. Returns the end of the number, which is not terminated.
-static inline char *digits_put(char *to, uint64_t value)
+static inline __attribute__((always_inline)) char *digits_put(char *to, uint64_t value)
 {
 	const uint64_t group = 100000000;
 

@@ -75,7 +75,7 @@ static inline void out_char(struct out *out, char c)
 	out_bytes(out, &c, 1);
 }
 
-static inline void out_uint(struct out *out, uint64_t value)
+static inline __attribute__((always_inline)) void out_uint(struct out *out, uint64_t value)
 {
 	out->at = digits_put(out_room(out, DIGITS_MAX), value);
 }

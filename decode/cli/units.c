@@ -8,25 +8,31 @@
 struct unit {
 	uint64_t size;
 	char suffix[8];
+	size_t suffix_size;
 };
 
+#define UNIT(size, suffix)                       \
+	{                                        \
+		size, suffix, sizeof(suffix) - 1 \
+	}
+
 static const struct unit time_units[] = {
-	{ 1, " ns" },
-	{ 1000, " us" },
-	{ 1000000, " ms" },
-	{ 1000000000, " s" },
-	{ 60000000000, " min" },
-	{ 3600000000000, " h" },
-	{ 86400000000000, " d" },
+	UNIT(1, " ns"),
+	UNIT(1000, " us"),
+	UNIT(1000000, " ms"),
+	UNIT(1000000000, " s"),
+	UNIT(60000000000, " min"),
+	UNIT(3600000000000, " h"),
+	UNIT(86400000000000, " d"),
 	{ 0 },
 };
 
 static const struct unit size_units[] = {
-	{ 1, " B" },
-	{ 1ull << 10, " KiB" },
-	{ 1ull << 20, " MiB" },
-	{ 1ull << 30, " GiB" },
-	{ 1ull << 40, " TiB" },
+	UNIT(1, " B"),
+	UNIT(1ull << 10, " KiB"),
+	UNIT(1ull << 20, " MiB"),
+	UNIT(1ull << 30, " GiB"),
+	UNIT(1ull << 40, " TiB"),
 	{ 0 },
 };
 
@@ -62,13 +68,13 @@ static struct human human_scaled(uint64_t value, const struct unit *unit)
 				    : put_quotient(human.text, value, unit->size);
 
 	memcpy(end, unit->suffix, sizeof(unit->suffix));
-	human.size = (size_t)(end - human.text) + strlen(unit->suffix);
+	human.size = (size_t)(end - human.text) + unit->suffix_size;
 	return human;
 }
 
 struct human human_time(uint64_t time, bool logical)
 {
-	static const struct unit ticks[] = { { 1, "" }, { 0 } };
+	static const struct unit ticks[] = { UNIT(1, ""), { 0 } };
 
 	return human_scaled(time, logical ? ticks : time_units);
 }

@@ -35,7 +35,7 @@ static enum status folded_write(struct query *query, struct out *out)
 	g_autoptr(GArray) order = paths_by_cost(paths);
 	g_autoptr(labels_t) labels = labels_create(query->run, ESCAPE_FOLDED);
 	g_autoptr(GString) stack = g_string_new(NULL);
-	g_autofree size_t *sizes = g_new0(size_t, paths->count); // of each node's stack
+	size_t *sizes = g_new0(size_t, paths->count); // of each node's stack
 
 	paths_link(paths, order);
 	for (const struct path *path = paths->nodes; (path = path_next(paths, path));) {
@@ -51,6 +51,7 @@ static enum status folded_write(struct query *query, struct out *out)
 		out_uint(out, value);
 		out_char(out, '\n');
 	}
+	g_free(sizes);
 	if (paths->folded)
 		run_warn(query->run,
 			 "recursion deeper than %d calls is folded into the calls above it",

@@ -36,7 +36,8 @@ bool finish_run(const struct run *run, const struct witness *witness,
 	(void)signal(SIGXFSZ, SIG_IGN);
 	for (unsigned i = 0; i < run->traces->len; i++) {
 		const struct trace *trace = run->traces->pdata[i];
-		int result = finish_trace(trace, trace == witnessed ? &witness->ending : NULL);
+		bool known = witnessed && trace == witnessed;
+		int result = finish_trace(trace, known ? &witness->ending : NULL);
 
 		if (result < 0) {
 			warn_user(
