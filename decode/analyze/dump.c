@@ -63,7 +63,10 @@ static uint32_t event_flags(const struct event *event)
 
 static const struct site *event_site(const struct event *event)
 {
-	return event->kind == EVENT_MARK ? event->mark.site : event_frame(event)->site;
+	if (event->kind != EVENT_MARK)
+		return event_frame(event)->site;
+	// A mark without a site carries the one that stands for an unknown span.
+	return event->mark.site && event->mark.site->id != SITE_UNKNOWN ? event->mark.site : NULL;
 }
 
 static uint64_t duration(const struct dump *dump, const struct frame *frame)
@@ -78,7 +81,7 @@ static void put_text_mark(struct dump *dump, const struct event *event)
 
 	out_char(out, ' ');
 	out_string(out, line.kind);
-	if (event->mark.site) {
+	if (event_site(event)) {
 		out_char(out, ' ');
 		out_text(out, label_name(dump->labels, event->mark.site->name));
 	}
@@ -166,7 +169,7 @@ static void put_json_mark(struct dump *dump, const struct event *event)
 	struct mark_line line = describe_mark(&event->mark);
 
 	json_string(&dump->json, "event", line.kind);
-	if (event->mark.site)
+	if (event_site(event))
 		put_field(dump, "name", label_name(dump->labels, event->mark.site->name));
 	for (size_t i = 0; i < ARRAY_SIZE(line.keys) && line.keys[i]; i++)
 		json_uint(&dump->json, line.keys[i], line.values[i]);

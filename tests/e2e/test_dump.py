@@ -1,5 +1,6 @@
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 from harness import dump, info, rectrace
@@ -47,6 +48,16 @@ def test_gaps_account_for_the_loss(cli):
     lost = info()["lost"]
     assert sum(map(int, re.findall(r"rec.gap lost=(\d+)", result.stdout))) == lost
     assert ("REC_FULL=wait" in result.stderr) == (lost > 0)
+
+
+def test_a_damaged_chunk_is_a_gap(cli):
+    cli.record(random_script(8, calls=200_000))
+    data = bytearray(Path("trace.rtrace").read_bytes())
+    data[len(data) // 2] ^= 0xFF
+    Path("trace.rtrace").write_bytes(data)
+    result, facts = rectrace("dump"), info()
+    assert re.findall(r"rec.gap lost=(\d+) t=", result.stdout) == [str(facts["damaged"])]
+    assert facts["events"] + facts["damaged"] == 400_000 and "damaged" in result.stderr
 
 
 @pytest.mark.parametrize("clock", ["logical", "auto"])
