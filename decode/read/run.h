@@ -41,6 +41,8 @@ struct site {
 	uint64_t caller_address;
 	const char *caller_file; // or NULL
 	uint32_t caller_line;
+	uint32_t level;              // from 1 (trace) to 5 (error)
+	const char *scope, *version; // or NULL
 };
 
 struct change {
@@ -75,6 +77,8 @@ struct thread {
 	uint64_t events, lost; // enters and exits, as the heads of its chunks count them
 	uint64_t first, last;  // times
 	bool ended;
+	bool is_task;      // a task or fiber: see MARK_RESUME
+	uint64_t dropped;  // enters and exits before `first` that a flight recorder did not keep
 	uint64_t sequence; // of its last chunk
 	GArray *chunks;    // struct chunk_ref
 };
@@ -111,6 +115,7 @@ struct oddities {
 	uint64_t clock_jumps; // times that a thread's counter jumped
 	uint64_t waits, wait_ns;
 	uint64_t marks_lost;
+	uint64_t misuses;    // MARK_MISUSE, and values for spans that had ended
 	uint64_t overflowed; // calls of sites past the recorder's limits
 	uint64_t damaged;    // enters and exits in chunks that could not be read
 };

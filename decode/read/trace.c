@@ -85,7 +85,7 @@ static struct site *add_site(struct trace *trace, uint32_t id, enum site_kind ki
 {
 	struct site *site = g_new(struct site, 1);
 
-	*site = (struct site){ .id = id, .kind = kind, .symbol = symbol };
+	*site = (struct site){ .id = id, .kind = kind, .symbol = symbol, .level = 1 };
 	if (id >= trace->sites->len)
 		g_ptr_array_set_size(trace->sites, (int)id + 1);
 	trace->sites->pdata[id] = site;
@@ -170,6 +170,9 @@ static void take_site(struct trace *trace, struct text bytes)
 	site->address = entry.address;
 	site->caller_module = element(trace->modules, entry.caller_module);
 	site->caller_address = entry.caller_address;
+	site->level = (uint32_t)CLAMP(entry.level, 1, 5);
+	site->scope = optional_string(trace->run, entry.scope);
+	site->version = optional_string(trace->run, entry.version);
 }
 
 static void take_module(struct trace *trace, struct text bytes)
@@ -271,6 +274,8 @@ static struct thread *find_thread(struct loader *loader, const struct chunk_head
 		.tid = head->tid,
 		.name = "",
 		.first = head->start,
+		.is_task = head->flags & CHUNK_TASK,
+		.dropped = loader->trace->info.keep ? head->ordinal : 0,
 		.chunks = g_array_new(false, false, sizeof(struct chunk_ref)),
 	};
 	g_hash_table_insert(loader->threads, &thread->number, thread);

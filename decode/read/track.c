@@ -27,6 +27,13 @@ static struct oddities *oddities(struct track *track)
 	return track->seeking ? &track->unseen : &track->thread->trace->run->oddities;
 }
 
+static void set_suspended(struct track *track, bool is_suspended)
+{
+	track->suspended = track_suspended(track);
+	track->suspended_at = track->now;
+	track->is_suspended = is_suspended;
+}
+
 static void expect(struct track *track, const struct site *site, uint64_t id, uint64_t time,
 		   uint32_t flags)
 {
@@ -152,6 +159,11 @@ static const struct event *give_mark(struct track *track, const struct mark *mar
 	track->event.time = track->now;
 	track->event.depth = track->depth;
 	track->event.mark = *mark;
+	track->event.mark.span = NULL;
+	if (mark_is_about_span(mark->kind) && mark->count && mark->count <= track->depth)
+		track->event.mark.span = &track->stack[track->depth - mark->count];
+	else
+		oddities(track)->misuses += mark_is_about_span(mark->kind);
 	return &track->event;
 }
 
@@ -182,6 +194,13 @@ static const struct event *take_mark(struct track *track)
 		break;
 	case MARK_STRAY:
 		odd->strays++;
+		break;
+	case MARK_SUSPEND:
+	case MARK_RESUME:
+		set_suspended(track, mark->kind == MARK_SUSPEND);
+		break;
+	case MARK_MISUSE:
+		odd->misuses++;
 		break;
 	case MARK_WAIT:
 		odd->waits++;
@@ -274,6 +293,7 @@ static const struct event *reopen(struct track *track)
 
 	frame->start = track->now;
 	frame->children = 0;
+	frame->suspended = track_suspended(track);
 	frame->flags |= FRAME_EARLIER;
 	track->event.kind = EVENT_ENTER;
 	track->event.time = track->now;
@@ -330,6 +350,7 @@ static void skip_to_chunk(struct track *track, size_t target)
 		join_up(track);
 		skip_over(track);
 		reach_end_of_chunk(track);
+		set_suspended(track, track->steps.head.flags & CHUNK_SUSPENDED);
 		track->depth = track->close_to;
 		while (track->incoming->len)
 			take_incoming(track);
@@ -367,6 +388,7 @@ void track_init(struct track *track, struct thread *thread, const struct selecti
 		.event.thread = thread,
 		.thread = thread,
 		.now = thread->first,
+		.ordinal = thread->dropped,
 		.limit = selection->to ? selection->to : UINT64_MAX,
 		.lookahead = selection->lookahead || selection->min,
 		.incoming = g_array_new(false, false, sizeof(struct frame)),

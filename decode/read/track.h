@@ -22,6 +22,9 @@ struct track {
 	size_t plain_end;           // steps before this are within the limit, and nothing is due
 	uint64_t sequence, ordinal; // reached so far
 	uint64_t jumped_below;
+	bool is_suspended;
+	uint64_t suspended,
+		suspended_at; // time in all suspensions that are over; start of the next
 
 	// What is due before the next step, in this order.
 	uint32_t reopening,
@@ -43,6 +46,13 @@ const struct event *track_next_slowly(struct track *track);
 void track_grow(struct track *track);
 void track_foretell(struct track *track, struct frame *frame);
 
+// A count that runs only while the task is suspended.
+static inline uint64_t track_suspended(const struct track *track)
+{
+	return track->suspended +
+	       (unlikely(track->is_suspended) ? track->now - track->suspended_at : 0);
+}
+
 static inline const struct event *track_enter(struct track *track, const struct site *site,
 					      uint64_t id)
 {
@@ -55,6 +65,7 @@ static inline const struct event *track_enter(struct track *track, const struct 
 				 .id = id,
 				 .start = track->now,
 				 .begun = track->now,
+				 .suspended = track_suspended(track),
 				 .depth = track->depth };
 	if (unlikely(track->lookahead))
 		track_foretell(track, frame);
@@ -69,6 +80,7 @@ static inline const struct event *track_exit(struct track *track, uint32_t flags
 	struct frame *frame = &track->stack[track->depth - 1];
 
 	frame->end = track->now;
+	frame->suspended = track_suspended(track) - frame->suspended;
 	frame->flags = (frame->flags & ~(uint32_t)FRAME_NO_EXIT) | flags |
 		       (frame->id < track->jumped_below ? FRAME_CLOCK_JUMP : 0);
 	frame[-1].children += frame->end - frame->start;

@@ -6,8 +6,11 @@
 enum {
 	SHOWN = 1 << 0,
 	IN_FOCUS = 1 << 1,
-	BARRED = 1 << 2, // and so is all below it
+	IN_SPAN = 1 << 2,
+	BARRED = 1 << 3, // and so is all below it
 };
+
+#define SHOWN_AT_SHIFT 8 // above those, a shown frame's place in the second stack
 
 struct walk {
 	struct track track;
@@ -24,7 +27,7 @@ struct walk *walk_create(struct thread *thread, const struct selection *selectio
 
 	track_init(&walk->track, thread, selection);
 	walk->selection = selection;
-	walk->selects = selection->depth || selection->min || selection->names;
+	walk->selects = selection->depth || selection->min || selection->names || selection->spans;
 	walk->event = (struct event){ .thread = thread };
 	walk->shown = g_array_new(false, false, sizeof(struct frame));
 	walk->depth = 0;
@@ -40,6 +43,19 @@ void walk_destroy(struct walk *walk)
 	g_free(walk);
 }
 
+static int compare_ids(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+static bool is_chosen_span(const struct walk *walk, const struct frame *frame)
+{
+	GArray *ids = walk->selection->spans[walk->event.thread->index];
+
+	return ids && g_array_binary_search(ids, &frame->id, compare_ids, NULL);
+}
+
 static uint64_t judge(const struct walk *walk, const struct frame *frame, uint64_t parent)
 {
 	const struct selection *selection = walk->selection;
@@ -50,9 +66,11 @@ static uint64_t judge(const struct walk *walk, const struct frame *frame, uint64
 	    (selection->depth && walk->depth >= selection->depth) ||
 	    (selection->min && frame->end - frame->start < selection->min))
 		return BARRED;
+	if (selection->spans && !(parent & IN_SPAN) && !is_chosen_span(walk, frame))
+		return in_focus ? IN_FOCUS : 0;
 	if (!in_focus)
-		return 0;
-	return choice & NAME_HIDDEN ? IN_FOCUS : IN_FOCUS | SHOWN;
+		return IN_SPAN;
+	return IN_SPAN | IN_FOCUS | (choice & NAME_HIDDEN ? 0 : SHOWN);
 }
 
 static bool select_enter(struct walk *walk, const struct event *event)
@@ -70,6 +88,7 @@ static bool select_enter(struct walk *walk, const struct event *event)
 
 	*shown = *frame;
 	shown->user = 0;
+	frame->user |= (uint64_t)walk->depth << SHOWN_AT_SHIFT;
 	shown->depth = walk->event.depth = ++walk->depth;
 	return true;
 }
@@ -86,6 +105,7 @@ static bool select_exit(struct walk *walk, const struct event *event)
 
 	shown->end = frame->end;
 	shown->flags = frame->flags;
+	shown->suspended = frame->suspended;
 	if (walk->depth)
 		shown[-1].children += shown->end - shown->start;
 	return true;
@@ -95,11 +115,17 @@ static bool select_exit(struct walk *walk, const struct event *event)
 static bool select_mark(struct walk *walk, const struct event *event)
 {
 	uint64_t state = event->depth ? event_frame(event)->user : 0;
+	const struct frame *span = event->mark.span;
 
 	walk->event.mark = event->mark;
 	walk->event.depth = walk->depth;
+	if (span && span->user & SHOWN)
+		walk->event.mark.span = &walk->event.stack[span->user >> SHOWN_AT_SHIFT];
+	if (span)
+		return span->user & SHOWN;
 	return event->mark.kind == MARK_GAP ||
-	       (!(state & BARRED) && (!walk->selection->focus || state & IN_FOCUS));
+	       (!(state & BARRED) && (!walk->selection->focus || state & IN_FOCUS) &&
+		(!walk->selection->spans || state & IN_SPAN));
 }
 
 static __attribute__((noinline)) const struct event *select_next(struct walk *walk)

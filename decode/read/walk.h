@@ -28,14 +28,16 @@ enum frame_flag {
 // One span. Pointers to frames last until the next event of the same walk.
 struct frame {
 	const struct site *site;
-	uint64_t id;       // from 1 in each thread, whatever is selected
-	uint64_t start;    // within the window
-	uint64_t end;      // likewise; set by the exit, or from the enter on with `lookahead`
-	uint64_t children; // time in the selected frames directly below it, so far
-	uint64_t begun;    // its start, whatever the window
-	uint64_t user;     // the consumer's; zero at the enter
-	uint32_t flags;    // those about the exit are set when `end` is
-	uint32_t depth;    // among selected frames; 1 is a root
+	uint64_t id;        // from 1 in each thread, whatever is selected
+	uint64_t start;     // within the window
+	uint64_t end;       // likewise; set by the exit, or from the enter on with `lookahead`
+	uint64_t children;  // time in the selected frames directly below it, so far
+	uint64_t begun;     // its start, whatever the window
+	uint64_t suspended; // of its time in the window, how long its task did not run; set by the
+			    // exit
+	uint64_t user;      // the consumer's; zero at the enter
+	uint32_t flags;     // those about the exit are set when `end` is
+	uint32_t depth;     // among selected frames; 1 is a root
 };
 
 enum event_kind {
@@ -49,6 +51,7 @@ struct mark {
 	const struct site *site; // if the kind has one
 	uint64_t count;
 	struct text values; // for value_next()
+	struct frame *span; // that it is about, if mark_is_about_span(); NULL if that had ended
 };
 
 struct event {
@@ -87,6 +90,9 @@ struct selection {
 	bool focus;           // leave out all that is not under a focused name
 	const bool *threads;  // by thread index, or NULL for all
 	bool lookahead;       // know each frame's end at its enter; costs some speed
+	// If set, by thread index: NULL, or the ids (uint64_t, rising) of spans. All that is not
+	// under one of these spans is left out, and they become the roots.
+	GArray *const *spans;
 };
 
 // @selection must outlive the walk.

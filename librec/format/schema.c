@@ -24,11 +24,12 @@ struct schema {
 #define TYPE struct process_info
 SCHEMA(process_info, F(id), F(run), F(parent), F(pid), F(parent_pid), F(clock), F(start_ns),
        F(start_real_ns), F(ring_size), F(waits), F(clock_reason), F(command), F(host), F(boot),
-       F(rings));
+       F(rings), F(keep));
 #undef TYPE
 
 #define TYPE struct ending
-SCHEMA(ending, F(kind), F(status), F(end_ns), F(recovered), F(lost), F(error));
+SCHEMA(ending, F(kind), F(status), F(end_ns), F(recovered), F(lost), F(error), F(trigger_thread),
+       F(trigger_span));
 #undef TYPE
 
 #define TYPE struct log_head
@@ -37,7 +38,7 @@ SCHEMA(log_head, F(end), F(size));
 
 #define TYPE struct site_entry
 SCHEMA(site_entry, F(id), F(kind), F(name), F(file), F(line), F(function), F(module), F(address),
-       F(caller_module), F(caller_address));
+       F(caller_module), F(caller_address), F(level), F(scope), F(version));
 #undef TYPE
 
 #define TYPE struct module_entry

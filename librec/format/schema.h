@@ -28,6 +28,7 @@ struct process_info {
 	struct text command;       // the arguments, each followed by a zero byte
 	struct text host, boot;
 	struct text rings; // path of the ring file, or empty if there is none
+	uint64_t keep;     // REC_KEEP, if only the newest chunks were kept
 };
 
 enum ending_kind {
@@ -36,15 +37,17 @@ enum ending_kind {
 	ENDING_EXITED,   // status is the exit status plus one, or 0 if not known
 	ENDING_SIGNALED, // status is the signal
 	ENDING_EXECUTED, // the process went on as another program
+	ENDING_SNAPSHOT, // the process went on; status is the snapshot's number, from 1
 };
 
 // The head of the last block. A later one replaces an earlier one.
 struct ending {
 	uint64_t kind, status;
 	uint64_t end_ns; // CLOCK_MONOTONIC: the last moment that the process is known to have run
-	uint64_t recovered; // the last events came from the ring file
-	uint64_t lost;      // enters and exits lost that no chunk counts
-	uint64_t error;     // errno that stopped the writing, or 0
+	uint64_t recovered;                    // the last events came from the ring file
+	uint64_t lost;                         // enters and exits lost that no chunk counts
+	uint64_t error;                        // errno that stopped the writing, or 0
+	uint64_t trigger_thread, trigger_span; // the span that set off a snapshot, or zeroes
 };
 
 // Whether the process came to an end of its own choosing.
@@ -86,6 +89,8 @@ struct site_entry {
 	struct text function; // that holds a hand-written span
 	uint64_t module, address;
 	uint64_t caller_module, caller_address; // the return address, if callers are recorded
+	uint64_t level;                         // from 1 (trace) to 5 (error); 0 counts as 1
+	struct text scope, version;             // of the library that it is in
 };
 
 // Addresses in a module are those of its ELF file, whatever it was loaded at.
@@ -109,6 +114,10 @@ enum change_kind {
 	CHANGE_MUTE,       // site is no longer recorded
 	CHANGE_UNMUTE,
 	CHANGE_PROBE_COST, // value is the measured cost of one event, in picoseconds
+	CHANGE_LEVEL,      // value is the lowest level recorded
+	CHANGE_SAMPLE,     // one in `value` is kept of the spans named text, or of the outermost if
+			   // empty
+	CHANGE_PAUSE,      // value is 1 when recording pauses, 0 when it resumes
 };
 
 // A change in what is recorded.
@@ -129,7 +138,9 @@ enum chunk_flag {
 	CHUNK_KEY = 1,          // `base` lists every frame that is open at the start
 	CHUNK_CLOCK_JUMP = 2,   // the counter jumped just before the first step
 	CHUNK_THREAD_ENDED = 4, // the thread has exited
-	CHUNK_FLAGS_KNOWN = 7,
+	CHUNK_TASK = 8,       // the thread is a task or fiber, which real threads take turns to run
+	CHUNK_SUSPENDED = 16, // that task is suspended at the chunk's end
+	CHUNK_FLAGS_KNOWN = 31,
 };
 
 // The head of a chunk: a stretch of one thread's events.

@@ -17,13 +17,46 @@ enum mark_kind {
 	MARK_FIRST_NOTE = 16,
 	MARK_WAIT = MARK_FIRST_NOTE, // the recorder held the thread up; value: nanoseconds
 	MARK_BLOCK,                  // the basic block `site` began
+	MARK_MISUSE,                 // a call that made no sense was ignored; value: what was wrong
+
+	// About one open span: `count` is 1 for the innermost, 2 for its parent, 0 if it had ended.
+	MARK_ATTR,   // `site` is the key; value: any. A later one with the same key replaces it
+	MARK_ERROR,  // value: a message
+	MARK_COLOR,  // value: 0xRRGGBB
+	MARK_REMOTE, // it begins or joins a W3C trace; values: trace id high, low, parent id or 0
+	MARK_GIVEN,  // it was named in a traceparent; values: trace id high, low, its own id
+
+	MARK_LOG,       // `site` is the format, with {} for each of the values
+	MARK_COUNTER,   // `site` is the name; value: a number
+	MARK_FRAME,     // a frame of the kind `site` ends, and the next begins
+	MARK_ALLOC,     // values: address, size
+	MARK_FREE,      // value: address
+	MARK_LOCK_WAIT, // for these three `site` is the lock's name; value: its address
+	MARK_LOCK_ACQUIRE,
+	MARK_LOCK_RELEASE,
+
+	// Value: an id that is unique in the trace. Spans entered between a link and its unlink,
+	// directly under the frame that was innermost at the link, are logically children of the
+	// span that was innermost where the id was made. Links nest. A task's link has no unlink.
+	MARK_LINK_MADE,
+	MARK_LINK,
+	MARK_UNLINK,
+	MARK_RESUME, // this task runs; value: the number of the thread that it runs on
+	MARK_SUSPEND,
 
 	// In rings only.
-	MARK_THREAD_BEGIN = 240, // values: number, tid, name, whether the program gave it
-	MARK_THREAD_NAME,        // value: name
+	MARK_THREAD_BEGIN =
+		240,      // values: number, tid, name, whether the program gave it, is a task
+	MARK_THREAD_NAME, // value: name
 	MARK_THREAD_END,
 	MARK_OVERRUN, // values: the members of struct overrun
+	MARK_NOTHING, // only makes the thread begin
 };
+
+static inline bool mark_is_about_span(enum mark_kind kind)
+{
+	return kind >= MARK_ATTR && kind <= MARK_GIVEN;
+}
 
 enum value_type {
 	VALUE_UINT,
