@@ -87,10 +87,34 @@ static void refuse_to_overwrite(const struct run *run, const char *path)
 		fail("-o %s would overwrite a trace; name another file", path);
 }
 
-static enum status export_run(char **paths)
+static bool flag_is_set(const struct flag *flag)
 {
-	const struct export_format *format =
-		format_name ? format_named(format_name) : format_implied(output);
+	switch (flag->type) {
+	case FLAG_SWITCH:
+		return *(const bool *)flag->target;
+	case FLAG_COUNT:
+		return *(const uint64_t *)flag->target;
+	case FLAG_CHOICE:
+		return *(const int *)flag->target;
+	default:
+		return *(void *const *)flag->target;
+	}
+}
+
+static void refuse_foreign_flags(const struct export_format *chosen)
+{
+	for (const GSList *link = formats; link; link = link->next) {
+		const struct flag *table = ((const struct export_format *)link->data)->flags;
+
+		for (const struct flag *flag = table; flag && flag->name; flag++)
+			if (table != chosen->flags && flag_is_set(flag))
+				fail("--%s does not apply to the format %s", flag->name,
+				     chosen->name);
+	}
+}
+
+static enum status export_file(const struct export_format *format, char **paths)
+{
 	g_autoptr(query_t) query = query_open(paths);
 
 	if (output)
@@ -100,6 +124,20 @@ static enum status export_run(char **paths)
 	if (format->binary && isatty(out->fd))
 		fail("%s is a binary format; name a file with -o", format->name);
 	return format->write(query, out);
+}
+
+static enum status export_run(char **paths)
+{
+	const struct export_format *format =
+		format_name ? format_named(format_name) : format_implied(output);
+
+	refuse_foreign_flags(format);
+	if (!format->sends || !format->sends())
+		return export_file(format, paths);
+	if (output)
+		fail("-o names a file, but the other flags send the spans elsewhere; give only "
+		     "one");
+	return format->send(paths);
 }
 
 COMMAND(export, .operands = "[TRACE...]", .summary = "Convert a trace for another tool",

@@ -10,6 +10,11 @@ struct export_format {
 	const struct flag *flags;    // its own, or NULL; several formats may share a table
 	bool binary;                 // not for a terminal
 	enum status (*write)(struct query *query, struct out *out);
+
+	// Both or neither. If its flags ask for something other than a file, as sends() tells,
+	// send() runs in place of write(). It opens the traces itself, and -o is refused.
+	bool (*sends)(void);
+	enum status (*send)(char **paths);
 };
 
 #define SUFFIXES(...) ((const char *const[]){ __VA_ARGS__, NULL })

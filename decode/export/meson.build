@@ -1,1 +1,1 @@
-rectrace_sources += files('export.c', 'folded.c')
+rectrace_sources += files('export.c', 'folded.c', 'proto.c')
