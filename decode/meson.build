@@ -9,6 +9,8 @@ subdir('cli')
 subdir('analyze')
 subdir('export')
 subdir('launch')
+subdir('symbols')
+subdir('cc')
 
 rectrace = executable('rectrace', rectrace_sources,
   include_directories: rectrace_include,

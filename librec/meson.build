@@ -7,6 +7,8 @@ librec_sources = []
 subdir('format')
 subdir('record')
 subdir('flush')
+subdir('hooks')
+subdir('policy')
 
 # The library must not trace itself, whatever flags the whole build was given.
 librec_args = cc.get_supported_arguments('-fno-instrument-functions', '-fno-plt',
@@ -49,6 +51,13 @@ librec_object = custom_target('librec.o',
   command: [find_program('prelink.sh'), '@OUTPUT@', '@INPUT@',
             find_program('objcopy'), cc.cmd_array()])
 librec_static = static_library('rec', librec_object, install: true)
+
+librec_hooks = static_library('rec-hooks', link_sources,
+  c_args: link_args,
+  include_directories: [public_include, librec_include],
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+  install: true)
 
 librec_dep = declare_dependency(link_with: librec_shared, include_directories: public_include)
 meson.override_dependency('librec', librec_dep)

@@ -4,11 +4,14 @@
 
 #include "cli/message.h"
 #include "format/recover.h"
+#include "symbols/sources.h"
 
 static int finish_trace(const struct trace *trace, const struct ending *known)
 {
-	// Log entries for the file to gain, such as the source lines of its sites, go in here.
 	struct buffer entries = { 0 };
+
+	sources_put(trace, &entries);
+
 	int result = recover_trace(trace->path, known, buffer_text(&entries));
 
 	buffer_deinit(&entries);

@@ -188,7 +188,7 @@ static void conclude(const char *program, const char *path, const struct witness
 	const char *const paths[] = { path, NULL };
 	const struct run_options options = { 0 };
 	g_autoptr(GError) error = NULL;
-	struct run *run = run_open(paths, &options, &error);
+	struct run *run = run_open(paths, &(struct run_options){ .lines = true }, &error);
 
 	if (run) {
 		finish_run(run, witness, NULL);

@@ -31,7 +31,8 @@ static void report_recovery(const struct trace *trace, int recovery)
 static enum status recover_run(char **paths)
 {
 	GError *error = NULL;
-	struct run *run = run_open(paths_or_default(paths), &(struct run_options){ 0 }, &error);
+	struct run *run =
+		run_open(paths_or_default(paths), &(struct run_options){ .lines = true }, &error);
 
 	if (!run)
 		fail("%s", error->message);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "read/trace.h"
+#include "symbols/sources.h"
+#include "symbols/titles.h"
 
 static char *identity(const struct site *site)
 {
@@ -13,6 +15,18 @@ static char *identity(const struct site *site)
 							 : site->module->path);
 }
 
+// A function of a stripped module goes by its place.
+static const char *symbol_of(struct run *run, const struct site *site)
+{
+	if (site->symbol[0] || !site->module)
+		return site->symbol;
+
+	g_autofree char *module = g_path_get_basename(site->module->path);
+	g_autofree char *place = g_strdup_printf("%s+0x%" PRIx64, module, site->address);
+
+	return g_string_chunk_insert(run->strings, place);
+}
+
 static struct name *name_create(struct run *run, const struct site *site)
 {
 	struct name *name = g_new(struct name, 1);
@@ -21,7 +35,7 @@ static struct name *name_create(struct run *run, const struct site *site)
 		.index = run->names->len,
 		.kind = site->kind,
 		.text = site->symbol,
-		.symbol = site->symbol,
+		.symbol = symbol_of(run, site),
 		.file = site->file,
 		.line = site->line,
 		.module = site->module ? site->module->path : NULL,
@@ -33,8 +47,9 @@ static struct name *name_create(struct run *run, const struct site *site)
 void names_assign(struct run *run, const struct run_options *options)
 {
 	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) functions = g_ptr_array_new();
 
-	(void)options;
+	sources_complete(run, options);
 	for (unsigned t = 0; t < run->traces->len; t++) {
 		const struct trace *trace = run->traces->pdata[t];
 
@@ -50,5 +65,19 @@ void names_assign(struct run *run, const struct run_options *options)
 				site->name = name_create(run, site);
 			g_hash_table_insert(known, key, site->name);
 		}
+		for (unsigned c = 0; c < trace->changes->len; c++) {
+			const struct change *change =
+				&g_array_index(trace->changes, struct change, c);
+
+			if (change->kind == CHANGE_MUTE && change->site)
+				change->site->name->muted = true;
+		}
 	}
+	for (unsigned i = 0; i < run->names->len; i++) {
+		struct name *name = run->names->pdata[i];
+
+		if (name->kind == SITE_FUNCTION)
+			g_ptr_array_add(functions, name);
+	}
+	titles_assign(functions, options->full_names, run->strings);
 }

@@ -43,6 +43,7 @@ struct site {
 	uint32_t caller_line;
 	uint32_t level;              // from 1 (trace) to 5 (error)
 	const char *scope, *version; // or NULL
+	bool completed;              // from debug files, with what its trace does not hold
 };
 
 struct change {

@@ -202,8 +202,10 @@ static void take_source(struct trace *trace, struct text bytes)
 	if (!schema_get(bytes, &source_entry_schema, &entry) || entry.site < SITE_FIRST ||
 	    !(site = element(trace->sites, entry.site)))
 		return;
-	if (entry.name.size && !site->symbol[0])
+	if (entry.name.size && !site->symbol[0]) {
 		site->symbol = run_string(trace->run, entry.name);
+		site->address = entry.address;
+	}
 	if (entry.file.size) {
 		site->file = run_string(trace->run, entry.file);
 		site->line = (uint32_t)entry.line;

@@ -6,6 +6,7 @@
 
 #include "format/block.h"
 #include "format/file.h"
+#include "policy/mute.h"
 #include "record/clock.h"
 
 #define TICK_NS 90000000
@@ -25,6 +26,7 @@ bool flusher_init(struct flusher *flusher, struct recording *recording, struct s
 	if (!encoder_init(&flusher->encoder, recording->clock != CLOCK_KIND_LOGICAL))
 		return false;
 	timeline_init(&flusher->encoder.timeline, first);
+	flusher->encoder.observe = mute_observe;
 	return flusher->drains;
 }
 
@@ -240,7 +242,10 @@ static bool run_pass(struct flusher *flusher, enum pass pass, uint64_t floor_ns)
 
 		if (drain)
 			drain_ring(flusher, drain, pass, &more);
+		if (drain && mute_is_closing())
+			mute_note_frames(&drain->stream);
 	}
+	mute_end_pass(pass != PASS_BACKLOGS);
 	encode_log(flusher);
 	release(flusher, 0, flusher->drain_count);
 	return more;
@@ -288,7 +293,7 @@ void flusher_run(struct flusher *flusher)
 		bool asked = ticket != atomic_load(&flusher->served);
 		uint32_t frames_wanted = asked ? atomic_load(&flusher->frames_wanted) : 0;
 
-		pass = asked || bell & BELL_STARVED ? PASS_ALL : PASS_BACKLOGS;
+		pass = asked || bell & BELL_STARVED || mute_is_closing() ? PASS_ALL : PASS_BACKLOGS;
 		flusher_take_anchor(flusher);
 		if (latest->ns >= tick_ns) {
 			pass = PASS_TICK;

@@ -9,6 +9,7 @@
 
 #include "flush/configure.h"
 #include "flush/recorder.h"
+#include "policy/policy.h"
 #include "record/gate.h"
 #include "record/guard.h"
 #include "record/message.h"
@@ -49,7 +50,7 @@ static void publish(struct recorder *recorder)
 	__atomic_store_n(&current, recorder, __ATOMIC_RELEASE);
 }
 
-static int start(void)
+static int start(bool forked)
 {
 	bool alone = __libc_single_threaded;
 	struct recorder *recorder;
@@ -63,6 +64,7 @@ static int start(void)
 	if (!registry_attach(&recorder->mapping))
 		message("there is no room for the names in %s, so they will be missing",
 			recorder->ring_dir);
+	policy_start(&state.settings, recorder->flusher.recording->clock, forked);
 	atomic_store(&recorder->flusher.recording->open, true);
 	gate_open();
 	registry_unlock();
@@ -82,6 +84,7 @@ static int stop(enum ending_kind how)
 		return 0;
 	recording_close(recorder->flusher.recording);
 	registry_lock();
+	policy_stop();
 	registry_attach(NULL);
 	registry_unlock();
 
@@ -206,9 +209,11 @@ static void settle(void)
 {
 	if (atomic_load(settled))
 		return;
-	if (!state.born)
+	bool forked = state.born;
+
+	if (!forked)
 		be_born();
-	if (!state.start_due || start())
+	if (!state.start_due || start(forked))
 		stop(ENDING_STOPPED);
 	state.start_due = false;
 	atomic_store(settled, true);
@@ -243,7 +248,7 @@ int rec_start(const struct rec_options *options)
 		current_recorder() ? -EALREADY : configure(options, &state.settings, &state.place);
 
 	if (!err)
-		err = start();
+		err = start(false);
 	control_exit(&guard);
 	return err;
 }

@@ -2,8 +2,10 @@ format_sources += files(
   'block.c',
   'bytes.c',
   'crc.c',
+  'elf.c',
   'encoder.c',
   'file.c',
+  'filter.c',
   'packer.c',
   'place.c',
   'recover.c',
@@ -11,5 +13,6 @@ format_sources += files(
   'schema.c',
   'settings.c',
   'stream.c',
+  'symtab.c',
   'timeline.c',
 )

@@ -11,7 +11,8 @@
 //
 // An exit is its enter plus RECORD_EXIT, so one comparison matches them. The key tells recursive
 // calls apart: for a hand-written span it is the enter's position, and for a function its stack
-// pointer, which must be the same at both hooks and lower in a callee, or equal if that is inlined.
+// pointer, which is lower in a callee, or equal if that is inlined. A portable hook cannot always
+// give the same one twice: the exit's is lower after alloca(), and see RECORD_KEY_ABOVE.
 #pragma once
 
 // Assembly includes this file too.
@@ -24,12 +25,19 @@
 #define RECORD_KIND_MASK 31
 #define RECORD_SITE_SHIFT 5
 
+// In the key of a function's exit: its frame had gone already, and the key is just above it.
+#define RECORD_KEY_ABOVE 1
+// In the key of a function's enter: the key is where its return address lies, so it is not inlined.
+#define RECORD_KEY_RETURN 8
+
 // The function's exit, where it goes on by jumping to a function whose enter will be recorded.
 // That one becomes its child, and the two end together.
 #define RECORD_TAIL (RECORD_SPECIAL | 0)
 // Control has jumped (longjmp, an exception) into the frame whose stack pointer is the key:
-// functions with lower keys are gone. The site is 0.
+// functions with lower keys are gone. If the site is not 0, the jump leaves a signal stack of that
+// many times RECORD_LAND_UNIT bytes, which ends at the key, and only the functions on it are gone.
 #define RECORD_LAND (RECORD_SPECIAL | 1)
+#define RECORD_LAND_UNIT 64
 // Whole calls were dropped here. The key counts enters and exits, and the site field marks.
 #define RECORD_GAP (RECORD_SPECIAL | 2)
 // The key is an enum mark_kind, and above its 8 bits the size of the values that follow.
@@ -83,6 +91,16 @@ static inline uint64_t record_enter_of(uint64_t exit)
 	uint64_t flags = exit & RECORD_SPECIAL ? RECORD_FUNCTION : exit & RECORD_FUNCTION;
 
 	return (exit & ~(uint64_t)RECORD_KIND_MASK) | flags;
+}
+
+// Whether @exit, or a RECORD_TAIL, is that of @enter, given that no call inside it is open.
+static inline bool record_closes(uint64_t exit, uint64_t enter)
+{
+	uint64_t wanted = record_enter_of(exit);
+
+	if (record_key(exit) & RECORD_KEY_ABOVE)
+		return (uint32_t)wanted == (uint32_t)enter && record_height(exit, enter) > 0;
+	return wanted == enter;
 }
 
 static inline uint64_t record_make_mark(enum mark_kind kind, uint32_t site, size_t values_size)

@@ -46,7 +46,8 @@ SCHEMA(module_entry, F(id), F(path), F(build_id));
 #undef TYPE
 
 #define TYPE struct source_entry
-SCHEMA(source_entry, F(site), F(name), F(file), F(line), F(caller_file), F(caller_line));
+SCHEMA(source_entry, F(site), F(name), F(file), F(line), F(caller_file), F(caller_line),
+       F(address));
 #undef TYPE
 
 #define TYPE struct change_entry

@@ -107,6 +107,8 @@ struct source_entry {
 	uint64_t line;
 	struct text caller_file;
 	uint64_t caller_line;
+	uint64_t address; // goes with `name`: where the function begins, if the site was a part of
+			  // it
 };
 
 enum change_kind {

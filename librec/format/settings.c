@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "format/filter.h"
+
 struct unit {
 	const char *name;
 	uint64_t factor;
@@ -129,6 +131,26 @@ static const char *parse_ring(struct settings *settings, const char *value)
 	return "a size from 64K to 16G, such as 8M";
 }
 
+static const char *parse_filter(struct settings *settings, const char *value)
+{
+	return filter_parse(&settings->filter, value);
+}
+
+static const char *parse_mute(struct settings *settings, const char *value)
+{
+	settings->mute_ns = is_word(value, "auto") ? MUTE_AUTO_NS : 0;
+	if (settings->mute_ns || is_word(value, "off") || parse_duration(value, &settings->mute_ns))
+		return NULL;
+	return "auto, off or a duration such as 500ns";
+}
+
+static const char *parse_callers(struct settings *settings, const char *value)
+{
+	settings->callers = is_word(value, "on") || is_word(value, "1");
+	return settings->callers || is_word(value, "off") || is_word(value, "0") ? NULL
+										 : "on or off";
+}
+
 #define SETTING(member, variable, argument, help)                                        \
 	{                                                                                \
 #member, variable, argument, help, offsetof(struct rec_options, member), \
@@ -145,6 +167,11 @@ const struct setting setting_table[] = {
 		"the most that each thread's ring grows to (default 32M)"),
 	SETTING(ring_dir, "REC_RING_DIR", "DIR",
 		"where the rings live; a relative path starts beside the trace (default /dev/shm)"),
+	SETTING(filter, "REC_FILTER", "RULES|@FILE",
+		"what to record, as in 'parse/**,-gc*,-file:lex.c'; the last match wins"),
+	SETTING(mute, "REC_MUTE", "auto|off|DURATION",
+		"stop recording hot functions that take less than this; auto is 1us"),
+	SETTING(callers, "REC_CALLERS", NULL, "record where each function was called from"),
 };
 const size_t setting_count = ARRAY_SIZE(setting_table);
 

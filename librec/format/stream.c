@@ -12,6 +12,8 @@
 #define RUN_MAX 1024
 // A stack pointer this little above a landing belongs to the same stack.
 #define LANDING_NEAR 2048
+// Less than the kernel's frame on a signal stack.
+#define JUMP_NEAR 1024
 // Tail calls take no stack in the program. Past this depth they take none here either.
 #define TAIL_DEPTH_MAX 10000
 
@@ -91,6 +93,9 @@ static void put_gap(struct encoder *encoder, struct stream *stream, uint64_t del
 	uint8_t values[VALUE_OVERHEAD];
 	size_t size = (size_t)(value_put(values, value_uint(marks)) - values);
 
+	// The function that it jumped to is among those lost, and has ended.
+	if (events && frame_state(top_frame(stream)) == FRAME_TAIL_CALLING)
+		frame_set_state(top_frame(stream), FRAME_CLOSING);
 	put_mark(encoder, delta, MARK_GAP, 0, events, (struct text){ (char *)values, size });
 	encoder->head.lost += events;
 	encoder->elapsed += encoder->timed ? 0 : events;
@@ -128,13 +133,13 @@ static void unwind_to(struct encoder *encoder, struct stream *stream, size_t dep
 	}
 }
 
-// The depth of the innermost open frame that began with @enter, or 0.
-static size_t find_frame(const struct stream *stream, uint64_t enter)
+// The depth of the innermost open frame that @exit closes, or 0.
+static size_t find_frame(const struct stream *stream, uint64_t exit)
 {
 	const struct open_frame *frames = stream_frames(stream);
 	size_t depth = stream->depth;
 
-	while (depth && frames[depth].record != enter) {
+	while (depth && !record_closes(exit, frames[depth].record)) {
 		// A nameless frame's key counts the nameless ones from it downwards.
 		bool run = frame_state(&frames[depth]) == FRAME_NAMELESS;
 
@@ -143,21 +148,68 @@ static size_t find_frame(const struct stream *stream, uint64_t enter)
 	return depth;
 }
 
-// Without a landing on record, a callee's stack pointer lying above its caller's hints at a jump,
-// but a signal stack looks the same. Only an open call of the same function in the same place is
-// proof: it and all above it are gone.
+// Like find_frame(), for a function, whose exit need not repeat its enter.
+static size_t find_call(const struct stream *stream, uint64_t exit, bool quiet)
+{
+	const struct open_frame *frames = stream_frames(stream);
+	uint32_t word = (uint32_t)record_enter_of(exit);
+	uint64_t top = top_frame(stream)->record;
+	int32_t height = record_height(exit, top);
+
+	if (top & RECORD_FUNCTION && !height &&
+	    frame_state(top_frame(stream)) == FRAME_TAIL_CALLING)
+		return stream->depth; // the function that it jumped to was switched off meanwhile
+	if (top & RECORD_FUNCTION && height < 0 && (quiet || (uint32_t)top == word))
+		return quiet ? 0 : stream->depth; // a muted callee, or alloca()
+
+	size_t depth = find_frame(stream, exit);
+
+	if (depth || quiet)
+		return depth;
+	// Without symbols, a part of a function has a site of its own.
+	if (record_kind(top) == RECORD_FUNCTION && !height && record_key(exit) & RECORD_KEY_RETURN)
+		return stream->depth;
+	for (depth = stream->depth; depth && (uint32_t)frames[depth].record != word; depth--)
+		if (frame_state(&frames[depth]) == FRAME_NAMELESS)
+			return 0;
+	return depth;
+}
+
+// Whether the function of @enter cannot be running inside that of @frame, since its stack pointer
+// is just above. One that is far above may be on a signal stack, and an equal one inlined.
+static bool displaces(uint64_t enter, uint64_t frame)
+{
+	int32_t height = record_height(enter, frame);
+
+	if (!(enter & frame & RECORD_FUNCTION) || height < 0 || height >= JUMP_NEAR)
+		return false;
+	return height || record_key(enter) & RECORD_KEY_RETURN;
+}
+
+// Without a landing on record, an enter may still prove that frames are gone.
 static void infer_jump(struct encoder *encoder, struct stream *stream, uint64_t enter,
 		       uint64_t ticks)
 {
-	size_t depth = find_frame(stream, enter);
+	const struct open_frame *frames = stream_frames(stream);
+	size_t keep = stream->depth;
 
-	if (depth)
-		unwind_to(encoder, stream, depth - 1, ticks);
+	for (size_t at = stream->depth; at; at--) {
+		if (displaces(enter, frames[at].record) || frames[at].record == enter)
+			keep = at - 1;
+		else if (keep < stream->depth && frames[at].record & RECORD_FUNCTION)
+			break;
+	}
+	unwind_to(encoder, stream, keep, ticks);
 }
 
-static bool looks_like_jump(uint64_t enter, uint64_t top)
+// Has the bit of RECORD_FUNCTION if both are functions, and the key of @record does not lie below
+// that of @top as a callee's would.
+static inline uint64_t looks_like_jump(uint64_t record, uint64_t top)
 {
-	return (enter & top & RECORD_FUNCTION) && record_height(enter, top) > 0;
+	uint64_t not_inlined = record >> 3 & ~record << 32 & 1ull << 32;
+	int64_t room = (int64_t)((top | UINT32_MAX) - record - not_inlined);
+
+	return (uint64_t)(room >> 63) & record & top & RECORD_FUNCTION;
 }
 
 static void take_enter(struct encoder *encoder, struct stream *stream, uint64_t record,
@@ -184,6 +236,15 @@ static void take_enter(struct encoder *encoder, struct stream *stream, uint64_t 
 	push_frame(encoder, stream, record & ~(uint64_t)RECORD_QUIET);
 }
 
+static bool has_open_function(const struct stream *stream)
+{
+	size_t at = stream->depth;
+
+	while (at && !(stream_frames(stream)[at].record & RECORD_FUNCTION))
+		at--;
+	return at;
+}
+
 static bool only_functions_above(const struct stream *stream, size_t depth)
 {
 	for (size_t at = stream->depth; at > depth; at--)
@@ -192,22 +253,40 @@ static bool only_functions_above(const struct stream *stream, size_t depth)
 	return depth < stream->depth;
 }
 
+// Whether the last thing that the function at @depth did, itself or in a callee, was to enter a
+// span.
+static bool has_just_begun_span(const struct stream *stream, size_t depth)
+{
+	const struct open_frame *top = top_frame(stream);
+
+	if (top->record & RECORD_KIND_MASK || top->id + 1 != stream->next_id)
+		return false;
+	while (++depth < stream->depth)
+		if (frame_state(&stream_frames(stream)[depth]) != FRAME_CLOSING)
+			return false;
+	return true;
+}
+
 static void take_exit(struct encoder *encoder, struct stream *stream, uint64_t record,
 		      uint64_t ticks)
 {
 	bool is_tail = record_kind(record) == RECORD_TAIL;
+	bool is_function = is_tail || record & RECORD_FUNCTION;
 	bool quiet = !is_tail && record & RECORD_QUIET;
-	size_t depth = find_frame(stream, record_enter_of(record));
+	size_t depth = is_function ? find_call(stream, record, quiet) : find_frame(stream, record);
 
+	// A function may have been entered before the recording began, or after it was muted.
+	if (!depth && is_function && frame_state(top_frame(stream)) != FRAME_NAMELESS)
+		quiet |= is_tail || !has_open_function(stream);
 	if (!depth && !quiet && frame_state(top_frame(stream)) == FRAME_NAMELESS) {
 		put_exit(encoder, stream, encoder_advance(encoder, stream, ticks));
 	} else if (!depth && !quiet) {
 		put_mark(encoder, encoder_advance(encoder, stream, ticks), MARK_STRAY,
 			 record_site(record), 0, text_of(""));
 		count_event(encoder);
-	} else if (depth && !(record & RECORD_FUNCTION) && !is_tail &&
-		   only_functions_above(stream, depth)) {
-		// span_exit() was called from a traced function, which has yet to return.
+	} else if (depth && (is_function ? has_just_begun_span(stream, depth)
+					 : only_functions_above(stream, depth))) {
+		// A traced function wraps span_enter() or span_exit(): the outer of the two waits.
 		frame_set_state(&stream_frames(stream)[depth], FRAME_CLOSING);
 	} else if (depth) {
 		unwind_to(encoder, stream, depth, ticks);
@@ -216,6 +295,23 @@ static void take_exit(struct encoder *encoder, struct stream *stream, uint64_t r
 		else
 			put_exit(encoder, stream, encoder_advance(encoder, stream, ticks));
 	}
+}
+
+// The depth that is left without the functions on the signal stack that @landing leaves.
+static size_t below_signal_stack(const struct stream *stream, uint64_t landing)
+{
+	const struct open_frame *frames = stream_frames(stream);
+	size_t keep = stream->depth;
+
+	for (size_t at = stream->depth; at; at--) {
+		if (!(frames[at].record & RECORD_FUNCTION))
+			continue;
+		if ((uint32_t)record_height(landing, frames[at].record) >
+		    record_site(landing) * RECORD_LAND_UNIT)
+			break;
+		keep = at - 1;
+	}
+	return keep;
 }
 
 // The catcher is the function whose stack pointer is closest above the landing. Frames on other
@@ -235,8 +331,12 @@ static void take_landing(struct encoder *encoder, struct stream *stream, uint64_
 			keep = at;
 		}
 	}
-	while (keep < stream->depth && !(frames[keep + 1].record & RECORD_FUNCTION))
-		keep++;
+	for (size_t at = keep + 1; at <= stream->depth; at++) {
+		if (!(frames[at].record & RECORD_FUNCTION))
+			keep = at;
+		else if (frame_state(&frames[at]) != FRAME_CLOSING)
+			break;
+	}
 	unwind_to(encoder, stream, keep, ticks);
 }
 
@@ -354,6 +454,8 @@ static size_t take_record(struct encoder *encoder, struct stream *stream, struct
 	else if (kind == RECORD_GAP)
 		put_gap(encoder, stream, encoder_advance(encoder, stream, ticks),
 			record_key(record), record_site(record));
+	else if (kind == RECORD_LAND && record_site(record))
+		unwind_to(encoder, stream, below_signal_stack(stream, record), ticks);
 	else if (kind == RECORD_LAND)
 		take_landing(encoder, stream, record, ticks);
 	else if (kind == RECORD_TAIL || (kind < RECORD_SPECIAL && kind & RECORD_EXIT))
@@ -384,12 +486,13 @@ take_plain(struct encoder *encoder, struct stream *stream, const char *at, size_
 		uint64_t record = load_u64(at), above = top->record;
 		uint64_t is_exit = record & RECORD_EXIT;
 		uint64_t mismatch = (record - RECORD_EXIT - above) & (0 - is_exit);
-		// Has the bit of RECORD_FUNCTION if the key is above the top's.
-		uint64_t rises = (uint64_t)((int64_t)((above | UINT32_MAX) - record) >> 63);
 
 		if (unlikely(mismatch | ((record | above) & (RECORD_SPECIAL | RECORD_QUIET)) |
-			     (record & above & rises & RECORD_FUNCTION)))
-			break;
+			     looks_like_jump(record, above))) {
+			if ((record | above) & (RECORD_SPECIAL | RECORD_QUIET) || !is_exit ||
+			    !record_closes(record, above))
+				break;
+		}
 		if (timed) {
 			uint64_t delta = load_u64(at + 8) - ticks;
 

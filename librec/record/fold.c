@@ -68,7 +68,7 @@ static bool top_is_function(const struct fold *fold)
 
 static void fold_exit(struct fold *fold, uint64_t exit, uint64_t ticks)
 {
-	while (top(fold) == record_enter_of(exit)) {
+	while (record_closes(exit, top(fold))) {
 		take_back(fold);
 		fold->events += 2;
 		fold->ticks = ticks;
@@ -120,7 +120,7 @@ size_t fold_records(struct text records, void *out, size_t room, size_t slot_siz
 			fold_exit(&fold, record, ticks);
 		} else if (kind == RECORD_MARK) {
 			fold_mark(&fold, at, words, ticks);
-		} else if (kind == RECORD_LAND) {
+		} else if (kind == RECORD_LAND && !record_site(record)) {
 			fold_landing(&fold, record, ticks);
 		} else if (kind == RECORD_GAP) {
 			widen_gap(&fold, record);

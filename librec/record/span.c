@@ -1,6 +1,8 @@
 // Hand-written spans, where the inline probes cannot do the job, and as functions.
 #include <stdlib.h>
 
+#include "policy/spans.h"
+#include "policy/subtree.h"
 #include "record/gate.h"
 #include "record/guard.h"
 #include "record/probe.h"
@@ -10,6 +12,9 @@
 #undef span_exit
 
 #define NO_SPAN ((rec_span_t){ 0 })
+// In the root of a subtree that is not recorded, in place of the key: an enter's is never odd.
+#define UNRECORDED 1
+#define CALLER_SP() ((uintptr_t)__builtin_dwarf_cfa())
 
 // Return: the site's word if it was looked up at @gate, else 0.
 static uint32_t site_word(const uint64_t *site, uint64_t gate)
@@ -21,9 +26,9 @@ static uint32_t site_word(const uint64_t *site, uint64_t gate)
 }
 
 // Under the registry's lock, which keeps the gate as it is.
-static uint32_t site_define(uint64_t *site, uint32_t id)
+static uint32_t site_define(uint64_t *site, uint32_t id, const struct site_entry *entry)
 {
-	uint32_t word = record_word(id, 0);
+	uint32_t word = record_word(id, 0) | (spans_judge(id, entry, site) ? 0 : REC_OUT_OF_LINE_);
 
 	// ORDER(site_define:A), pairs with site_read:A. Whoever has the word has the log entry too.
 	if (gate_load())
@@ -44,7 +49,7 @@ static uint32_t define_literal(uint64_t *site, const char *where, const char *fu
 		return 0;
 	registry_lock();
 
-	uint32_t word = site_define(site, registry_add_site(&entry));
+	uint32_t word = site_define(site, registry_add_site(&entry), &entry);
 
 	registry_unlock();
 	guard_exit(&guard);
@@ -60,16 +65,28 @@ static uint32_t define_named(struct text name)
 	registry_lock();
 
 	struct named_site *site = registry_add_named(name);
-	uint32_t word = site_define(&site->word, site->id);
+	uint32_t word = site_define(&site->word, site->id, &(struct site_entry){ .name = name });
 
 	registry_unlock();
 	guard_exit(&guard);
 	return word;
 }
 
-static rec_span_t enter(uint32_t word)
+static rec_span_t enter(uint32_t word, uintptr_t sp)
 {
-	return word ? (rec_span_t){ probe_record(word) } : NO_SPAN;
+	if (!word)
+		return NO_SPAN;
+	word &= ~REC_OUT_OF_LINE_;
+
+	uint32_t site = record_site(word);
+	struct verdict verdict = spans_verdict(site);
+	bool is_root = verdict.root && subtree_enter(verdict, site, sp);
+	rec_span_t span = { subtree_shows(verdict) ? probe_record(word) : 0 };
+
+	if (is_root)
+		span.bits =
+			(span.bits ? span.bits : record_make(word, UNRECORDED)) | REC_OUT_OF_LINE_;
+	return span;
 }
 
 rec_span_t rec_enter_(uint64_t *site, const char *where, const char *function)
@@ -80,7 +97,7 @@ rec_span_t rec_enter_(uint64_t *site, const char *where, const char *function)
 		return NO_SPAN;
 	uint32_t word = site_word(site, gate);
 
-	return enter(word ? word : define_literal(site, where, function));
+	return enter(word ? word : define_literal(site, where, function), CALLER_SP());
 }
 
 rec_span_t span_enter_named(const char *name)
@@ -93,7 +110,7 @@ rec_span_t span_enter_named(const char *name)
 	struct named_site *site = registry_find_named(text);
 	uint32_t word = site ? site_word(&site->word, gate) : 0;
 
-	return enter(word ? word : define_named(text));
+	return enter(word ? word : define_named(text), CALLER_SP());
 }
 
 rec_span_t span_enter(const char *name)
@@ -103,7 +120,13 @@ rec_span_t span_enter(const char *name)
 
 void span_exit(rec_span_t span)
 {
+	uint64_t record = span.bits & ~(uint64_t)REC_OUT_OF_LINE_;
+
 	// A span that span_enter() never returned must not pass for another kind of record.
-	if (span.bits && !record_kind(span.bits))
-		probe_record((span.bits & ~(uint64_t)REC_OUT_OF_LINE_) + RECORD_EXIT);
+	if (!record || record_kind(record))
+		return;
+	if (record_key(record) != UNRECORDED)
+		probe_record(record + RECORD_EXIT);
+	if (record != span.bits)
+		subtree_exit(record_site(record), 0);
 }

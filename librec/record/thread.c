@@ -35,11 +35,17 @@ static bool is_in_recording(void)
 	       self.lane->recording == recording->number;
 }
 
+#define ABOVE_ALL_FRAMES (1u << 30)
+
 // The first round lets the program's own destructors close their spans.
 static void on_thread_exit(void *token)
 {
 	if (!self.farewell++) {
 		pthread_setspecific(exit_key, token);
+		// After pthread_exit() or cancellation, functions are open that have gone.
+		if (is_in_recording())
+			probe_record(record_make(RECORD_LAND,
+						 (uint32_t)(uintptr_t)&token + ABOVE_ALL_FRAMES));
 		return;
 	}
 	if (is_in_recording()) {

@@ -1,0 +1,204 @@
+// rectrace cc: runs a compiler with the flags that trace every function.
+#include <errno.h>
+#include <unistd.h>
+
+#include "cc/command_line.h"
+#include "cc/layout.h"
+#include "cli/command.h"
+#include "cli/message.h"
+
+#define HOOKS_ARCHIVE "librec-hooks.a"
+
+#if defined(__x86_64__)
+#define OWN_PROCESSOR "__x86_64__"
+#elif defined(__aarch64__)
+#define OWN_PROCESSOR "__aarch64__"
+#elif defined(__riscv)
+#define OWN_PROCESSOR "__riscv"
+#else
+#define OWN_PROCESSOR "__LP64__"
+#endif
+
+#define ADD(flags, ...) g_strv_builder_add_many(flags, __VA_ARGS__, NULL)
+
+static bool print_only;
+static const char *chosen_libdir;
+
+struct folders {
+	char *lib, *include;
+};
+
+// Beside this program: in a build tree, in a prefix that may have moved, or where it was to go.
+static struct folders find_folders(void)
+{
+	static const char *const layouts[][2] = {
+		{ "../librec", LAYOUT_SOURCE_INCLUDE },
+		{ "../" LAYOUT_LIB, "../" LAYOUT_INCLUDE },
+		{ LAYOUT_ABSOLUTE_LIB, LAYOUT_ABSOLUTE_INCLUDE },
+	};
+	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+	g_autofree char *home = g_path_get_dirname(self ? self : "/");
+
+	for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++) {
+		g_autofree char *lib = g_canonicalize_filename(layouts[i][0], home);
+		g_autofree char *archive = g_build_filename(lib, HOOKS_ARCHIVE, NULL);
+
+		if (g_file_test(archive, G_FILE_TEST_EXISTS))
+			return (struct folders){
+				g_canonicalize_filename(chosen_libdir ? chosen_libdir : lib, NULL),
+				g_canonicalize_filename(layouts[i][1], home),
+			};
+	}
+	fail("cannot find " HOOKS_ARCHIVE ", which belongs in " LAYOUT_ABSOLUTE_LIB
+	     "; install librec again");
+}
+
+// How many of @words name the compiler: `ccache gcc` is two.
+static size_t compiler_words(char *const *words)
+{
+	static const char *const launchers[] = { "ccache", "sccache", "distcc", "icecc", NULL };
+	g_autofree char *name = g_path_get_basename(words[0]);
+
+	return words[1] && words[1][0] != '-' && g_strv_contains(launchers, name) ? 2 : 1;
+}
+
+// A name proves nothing: cc may be either compiler, for any processor.
+static char *predefined_macros(const char *compiler, const struct command_line *line)
+{
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	g_autoptr(GError) error = NULL;
+	char *macros = NULL;
+
+	ADD(builder, compiler, "-dM", "-E", "-x", "c", "/dev/null");
+	for (unsigned i = 0; i < line->target->len; i++)
+		g_strv_builder_add(builder, line->target->pdata[i]);
+
+	g_auto(GStrv) command = g_strv_builder_end(builder);
+
+	if (!g_spawn_sync(NULL, command, NULL,
+			  G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL |
+				  G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
+			  NULL, NULL, &macros, NULL, NULL, &error))
+		fail("cannot run the compiler '%s': %s", compiler, error->message);
+	if (!strstr(macros, "#define __GNUC__ "))
+		fail("'%s' does not answer like GCC or Clang; the compiler comes first, as in "
+		     "`rectrace cc gcc -c main.c`",
+		     compiler);
+	if (!strstr(macros, "#define __LP64__ "))
+		fail("librec traces only 64-bit programs");
+	return macros;
+}
+
+// They are given when linking too, where link-time optimization generates the code.
+static void add_compile_flags(GStrvBuilder *flags, const char *macros)
+{
+	if (strstr(macros, "#define __clang__ ")) {
+		ADD(flags, "-finstrument-functions-after-inlining");
+		return;
+	}
+	// -fprofile is -pg without gmon.out.
+	if (strstr(macros, "#define __x86_64__ "))
+		ADD(flags, "-fprofile", "-mfentry", "-minstrument-return=call");
+	else
+		ADD(flags, "-finstrument-functions");
+	// Half a function would count as a second call, and a merged one under another's name.
+	ADD(flags, "-fno-partial-inlining", "-fno-ipa-icf");
+}
+
+static void add_link_flags(GStrvBuilder *flags, const struct command_line *line,
+			   const char *compiler, const char *libdir)
+{
+	ADD(flags, "-Wl,-u,rec_shadow_,--wrap=longjmp,--wrap=_longjmp,--wrap=siglongjmp,"
+		   "--wrap=__longjmp_chk,--wrap=__gxx_personality_v0,--wrap=__gcc_personality_v0");
+	// The compiler's own libraries come after ours, too late to ask for a wrapper.
+	if (line->static_runtime)
+		ADD(flags, "-Wl,-u,__wrap_longjmp,-u,__wrap___gcc_personality_v0");
+	if (line->static_runtime && strstr(compiler, "++"))
+		ADD(flags, "-Wl,-u,__wrap___gxx_personality_v0");
+	ADD(flags, "-L", libdir, "-lrec-hooks", "-lrec");
+	if (line->is_static)
+		ADD(flags, "-lzstd", "-lurcu-bp", "-lurcu-common");
+	else if (!g_str_has_prefix(libdir, "/usr/lib"))
+		ADD(flags, "-Xlinker", "-rpath", "-Xlinker", libdir);
+}
+
+static char **tracing_flags(char *const *words)
+{
+	g_autoptr(GStrvBuilder) flags = g_strv_builder_new();
+	size_t last = compiler_words(words) - 1;
+	struct folders folders = find_folders();
+	struct command_line line;
+
+	command_line_init(&line, words + last);
+	// Without input the compiler is being asked about itself, and a library would make it link.
+	if (line.has_input || print_only) {
+		g_autofree char *macros =
+			line.compiles ? predefined_macros(words[last], &line) : NULL;
+
+		if (line.links && !chosen_libdir && !strstr(macros, "#define " OWN_PROCESSOR " "))
+			fail("'%s' links for another processor; give --libdir the folder of a "
+			     "librec "
+			     "built for it",
+			     words[last]);
+		if (line.has_code)
+			ADD(flags, "-idirafter", folders.include);
+		if (line.compiles && (line.has_code || line.links))
+			add_compile_flags(flags, macros);
+		if (line.links)
+			add_link_flags(flags, &line, words[last], folders.lib);
+	}
+	command_line_deinit(&line);
+	g_free(folders.lib);
+	g_free(folders.include);
+	return g_strv_builder_end(flags);
+}
+
+static void print_flags(char *const *flags)
+{
+	for (; *flags; flags++) {
+		g_autofree char *quoted = g_shell_quote(*flags);
+
+		g_print("%s%s", strpbrk(*flags, " \t\n'\"\\$`&;|<>()*?#") ? quoted : *flags,
+			flags[1] ? " " : "\n");
+	}
+}
+
+static enum status cc_run(char **words)
+{
+	static char default_compiler[] = "cc";
+	char *default_words[] = { default_compiler, NULL };
+
+	if (!words[0] && !print_only)
+		fail("name the compiler, as in `rectrace cc gcc -O2 main.c`");
+
+	g_auto(GStrv) flags = tracing_flags(words[0] ? words : default_words);
+	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+
+	if (print_only) {
+		print_flags(flags);
+		return STATUS_DONE;
+	}
+	g_strv_builder_addv(builder, (const char **)words);
+	g_strv_builder_addv(builder, (const char **)flags);
+	execvp(words[0], g_strv_builder_end(builder));
+	fail("cannot run the compiler '%s': %s", words[0], g_strerror(errno));
+}
+
+static const struct flag cc_flags[] = {
+	{ "print", NULL, FLAG_SWITCH, &print_only,
+	  "Print the flags that would be added, and run nothing" },
+	{ "libdir", "DIR", FLAG_TEXT, &chosen_libdir,
+	  "Link the librec in DIR, such as one built for another processor" },
+	{ 0 },
+};
+
+COMMAND(cc, .operands = "COMPILER [ARG...]",
+	.summary = "Compile or link with every function traced",
+	.details =
+		"Runs GCC or Clang with the fastest hooks that it has for the processor, and links "
+		"librec. The program records nothing, and runs at nearly full speed, until it is "
+		"started by `rectrace record` or with REC_OUTPUT set. Add -g for file and line.",
+	.flags = FLAG_TABLES(cc_flags),
+	.examples = EXAMPLES({ "cc gcc -O2 -g -o prog main.c", "Build one program." },
+			     { "cc --print g++ -c", "Show the flags for compiling C++." }),
+	.runs_program = true, .run = cc_run);

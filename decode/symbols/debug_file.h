@@ -1,0 +1,23 @@
+// A file on this machine that describes a recorded module: the module itself, or its debug file.
+#pragma once
+
+#include "read/run.h"
+#include "symbols/dwarf_lines.h"
+
+// Knows where to look, and keeps the files that it has opened. @folders is as in run_options.
+struct debug_files *debug_files_create(const char *const *folders);
+void debug_files_destroy(struct debug_files *files);
+
+/**
+ * debug_files_find() - The best file for @module, or NULL. It has the module's build id. For a
+ * module without one, it is the file at its path, if that is no newer than @recorded_real_ns.
+ */
+struct debug_file *debug_files_find(struct debug_files *files, const struct module *module,
+				    uint64_t recorded_real_ns);
+
+// The symbol, to g_free(), of the function that holds *@address, or NULL. Stores where its origin
+// begins: see format/symtab.h.
+char *debug_file_function(struct debug_file *file, uint64_t *address);
+
+// See dwarf_lines_find().
+struct source_line debug_file_line(struct debug_file *file, uint64_t address, bool of_definition);

@@ -1,0 +1,105 @@
+#include "symbols/demangle.h"
+
+#include <glib.h>
+#include <libiberty/demangle.h>
+#include <stdbool.h>
+
+static char *demangle(const char *symbol, int options)
+{
+	char *name = cplus_demangle(symbol, options | DMGL_AUTO | DMGL_ANSI);
+	char *copy = g_strdup(name ? name : symbol);
+
+	free(name);
+	return copy;
+}
+
+char *demangle_to_instance(const char *symbol)
+{
+	return demangle(symbol, DMGL_NO_OPTS);
+}
+
+char *demangle_to_full(const char *symbol)
+{
+	return demangle(symbol, DMGL_PARAMS);
+}
+
+// The length of the text at @at that has brackets which enclose nothing, or 0.
+static size_t plain_brackets(const char *start, const char *at)
+{
+	static const char *const texts[] = {
+		"(anonymous namespace)",
+		"operator()",
+		"operator<=>",
+		"operator<<=",
+		"operator>>=",
+		"operator->*",
+		"operator<<",
+		"operator>>",
+		"operator<=",
+		"operator>=",
+		"operator->",
+		"operator<",
+		"operator>",
+	};
+
+	if (at > start && (g_ascii_isalnum(at[-1]) || at[-1] == '_'))
+		return 0;
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+		if (g_str_has_prefix(at, texts[i]))
+			return strlen(texts[i]);
+	}
+	return 0;
+}
+
+// Steps past the brackets that open at @at. Between parentheses, < and > may be operators.
+static const char *skip_brackets(const char *start, const char *at)
+{
+	int round = 0, angle = 0;
+
+	do {
+		size_t plain = plain_brackets(start, at);
+
+		round += plain ? 0 : (*at == '(') - (*at == ')');
+		angle += plain || round ? 0 : (*at == '<') - (*at == '>');
+		at += plain ? plain : 1;
+	} while (*at && (round > 0 || angle > 0));
+	return at;
+}
+
+// What is left of an enclosing method once its parameters have gone.
+static const char *skip_qualifiers(const char *at)
+{
+	static const char *const qualifiers[] = { " const", " volatile", " &&", " &" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(qualifiers); i++)
+		at += g_str_has_prefix(at, qualifiers[i]) ? strlen(qualifiers[i]) : 0;
+	return at;
+}
+
+char *demangle_to_short(const char *symbol)
+{
+	g_autofree char *name = demangle_to_instance(symbol);
+
+	if (!g_str_has_prefix(symbol, "_Z"))
+		return g_steal_pointer(&name);
+
+	GString *out = g_string_new(NULL);
+
+	for (const char *at = name; *at;) {
+		size_t plain = plain_brackets(name, at);
+
+		if (plain) {
+			g_string_append_len(out, at, (gssize)plain);
+			at += plain + g_str_has_prefix(at + plain, " <");
+		} else if (*at == '(') {
+			at = skip_qualifiers(skip_brackets(name, at));
+		} else if (*at == '<') {
+			at = skip_brackets(name, at);
+		} else if (g_str_has_prefix(at, "[abi:") && strchr(at, ']')) {
+			at = strchr(at, ']') + 1;
+		} else {
+			g_string_append_c(out, *at++);
+		}
+	}
+	return g_string_free(out, false);
+}

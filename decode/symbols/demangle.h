@@ -1,0 +1,11 @@
+// C++ names, as a user reads them.
+#pragma once
+
+// Each returns a string to g_free(), which is a copy of @symbol if that is not mangled.
+
+// "ns::Class::method": without parameters, template arguments or result.
+char *demangle_to_short(const char *symbol);
+// "ns::Class<int>::method"
+char *demangle_to_instance(const char *symbol);
+// "ns::Class<int>::method(char) const"
+char *demangle_to_full(const char *symbol);

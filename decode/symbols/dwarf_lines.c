@@ -1,0 +1,140 @@
+#include "symbols/dwarf_lines.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <unistd.h>
+
+// A stretch of code, and the unit or function that it belongs to.
+struct range {
+	uint64_t start, end;
+	Dwarf_Die die;
+};
+
+struct dwarf_lines {
+	int fd;
+	Dwarf *dwarf;
+	// Both hold a struct range by its start. Clang writes no .debug_aranges to take them from.
+	GTree *units, *functions;
+	GHashTable *visited; // the units whose functions have been added
+};
+
+static int compare_starts(const void *a, const void *b, void *unused)
+{
+	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+
+	(void)unused;
+	return (left > right) - (left < right);
+}
+
+static int add_ranges(Dwarf_Die *die, void *tree)
+{
+	struct range range = { .die = *die };
+	Dwarf_Addr base;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;) {
+		// The linker leaves code that it has dropped at address 0. Of the copies of an
+		// inline function it keeps the first.
+		if (!range.start || range.start == range.end || g_tree_lookup(tree, &range.start))
+			continue;
+
+		struct range *copy = g_memdup2(&range, sizeof(range));
+
+		g_tree_insert(tree, &copy->start, copy);
+	}
+	return DWARF_CB_OK;
+}
+
+static Dwarf_Die *die_at(GTree *tree, uint64_t address)
+{
+	GTreeNode *node = g_tree_upper_bound(tree, &address);
+
+	node = node ? g_tree_node_previous(node) : g_tree_node_last(tree);
+
+	struct range *range = node ? g_tree_node_value(node) : NULL;
+
+	return range && address < range->end ? &range->die : NULL;
+}
+
+struct dwarf_lines *dwarf_lines_open(const char *path)
+{
+	struct dwarf_lines *lines = g_new0(struct dwarf_lines, 1);
+	Dwarf_Die die;
+
+	lines->units = g_tree_new_full(compare_starts, NULL, NULL, g_free);
+	lines->functions = g_tree_new_full(compare_starts, NULL, NULL, g_free);
+	lines->visited = g_hash_table_new(NULL, NULL);
+	lines->fd = open(path, O_RDONLY | O_CLOEXEC);
+	lines->dwarf = dwarf_begin(lines->fd, DWARF_C_READ);
+	for (Dwarf_CU *unit = NULL;
+	     lines->dwarf && !dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL);)
+		add_ranges(&die, lines->units);
+	return lines;
+}
+
+void dwarf_lines_close(struct dwarf_lines *lines)
+{
+	g_tree_unref(lines->units);
+	g_tree_unref(lines->functions);
+	g_hash_table_unref(lines->visited);
+	dwarf_end(lines->dwarf);
+	if (lines->fd >= 0)
+		close(lines->fd);
+	g_free(lines);
+}
+
+static struct source_line source_line_of(Dwarf_Die *unit, const char *file, int line)
+{
+	Dwarf_Attribute attribute;
+	const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+
+	if (!file || line <= 0)
+		return (struct source_line){ 0 };
+	if (g_path_is_absolute(file) || (folder && g_path_is_absolute(folder)))
+		return (struct source_line){
+			g_canonicalize_filename(file, g_path_is_absolute(file) ? NULL : folder),
+			(uint32_t)line
+		};
+	return (struct source_line){ g_strdup(file), (uint32_t)line };
+}
+
+// dwarf_decl_file() takes file 0 to be none, which it no longer is in DWARF 5.
+static struct source_line definition_of(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word index;
+	Dwarf_Die unit;
+	int line;
+
+	if (dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &index) ||
+	    !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL) || dwarf_decl_line(function, &line))
+		return (struct source_line){ 0 };
+	return source_line_of(&unit, dwarf_filesrc(files, index, NULL, NULL), line);
+}
+
+struct source_line dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, bool of_definition)
+{
+	Dwarf_Die *unit = die_at(lines->units, address);
+	struct source_line found = { 0 };
+	int line = 0;
+
+	if (!unit)
+		return found;
+	if (of_definition && g_hash_table_add(lines->visited, unit->addr))
+		dwarf_getfuncs(unit, add_ranges, lines->functions, 0);
+
+	Dwarf_Die *function = of_definition ? die_at(lines->functions, address) : NULL;
+
+	if (function)
+		found = definition_of(function);
+	if (found.file)
+		return found;
+
+	Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+
+	dwarf_lineno(row, &line);
+	return source_line_of(unit, dwarf_linesrc(row, NULL, NULL), line);
+}

@@ -1,0 +1,18 @@
+// From an address to a file and line, through libdw.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct source_line {
+	char *file; // to g_free(); NULL if unknown
+	uint32_t line;
+};
+
+// A file without debug information opens too, and knows no line.
+struct dwarf_lines *dwarf_lines_open(const char *path);
+void dwarf_lines_close(struct dwarf_lines *lines);
+
+// The line of the instruction at @address or, with @of_definition, of the function that holds it.
+struct source_line dwarf_lines_find(struct dwarf_lines *lines, uint64_t address,
+				    bool of_definition);

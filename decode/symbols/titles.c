@@ -1,0 +1,115 @@
+#include "symbols/titles.h"
+
+#include "symbols/demangle.h"
+
+// A way to say more about @name, the @place-th of those that share its text. Return: the new text.
+typedef char *refinement(const struct name *name, unsigned place);
+
+static char *with_template_arguments(const struct name *name, unsigned place)
+{
+	(void)place;
+	return demangle_to_instance(name->symbol);
+}
+
+static char *with_parameters(const struct name *name, unsigned place)
+{
+	(void)place;
+	return demangle_to_full(name->symbol);
+}
+
+static char *with_note(const struct name *name, const char *note)
+{
+	return note ? g_strdup_printf("%s (%s)", name->text, note) : g_strdup(name->text);
+}
+
+static const char *last_part(const char *path)
+{
+	return path && strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+// The destructor that `delete` calls is a function of its own, which calls the other.
+static char *with_role(const struct name *name, unsigned place)
+{
+	(void)place;
+	return with_note(name, g_str_has_suffix(name->symbol, "D0Ev") ? "deleting" : NULL);
+}
+
+static char *with_file(const struct name *name, unsigned place)
+{
+	(void)place;
+	return with_note(name, last_part(name->file));
+}
+
+static char *with_module(const struct name *name, unsigned place)
+{
+	(void)place;
+	return with_note(name, last_part(name->module));
+}
+
+static char *with_number(const struct name *name, unsigned place)
+{
+	return g_strdup_printf("%s #%u", name->text, place + 1);
+}
+
+// Applies @refine to the names in @group, if that tells any of them apart.
+static void refine_group(const GPtrArray *group, refinement *refine, GStringChunk *strings)
+{
+	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+	bool helps = false;
+
+	for (unsigned i = 0; i < group->len; i++) {
+		g_ptr_array_add(texts, refine(group->pdata[i], i));
+		helps |= strcmp(texts->pdata[0], texts->pdata[i]) != 0;
+	}
+	for (unsigned i = 0; helps && i < group->len; i++)
+		((struct name *)group->pdata[i])->text =
+			g_string_chunk_insert(strings, texts->pdata[i]);
+}
+
+// Return: whether any two names had the same text.
+static bool refine_all(const GPtrArray *functions, refinement *refine, GStringChunk *strings)
+{
+	g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+							     (GDestroyNotify)g_ptr_array_unref);
+	GHashTableIter iterator;
+	GPtrArray *group;
+
+	for (unsigned i = 0; i < functions->len; i++) {
+		struct name *name = functions->pdata[i];
+
+		group = g_hash_table_lookup(groups, name->text);
+		if (!group)
+			g_hash_table_insert(groups, (char *)name->text, group = g_ptr_array_new());
+		g_ptr_array_add(group, name);
+	}
+	g_hash_table_iter_init(&iterator, groups);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&group)) {
+		if (group->len > 1)
+			refine_group(group, refine, strings);
+	}
+	return g_hash_table_size(groups) < functions->len;
+}
+
+void titles_assign(const GPtrArray *functions, bool full_names, GStringChunk *strings)
+{
+	static refinement *const refinements[] = {
+		with_template_arguments,
+		with_parameters,
+		with_role,
+		with_file,
+		with_module,
+		with_number,
+	};
+
+	for (unsigned i = 0; i < functions->len; i++) {
+		struct name *name = functions->pdata[i];
+		g_autofree char *text = full_names ? demangle_to_full(name->symbol)
+						   : demangle_to_short(name->symbol);
+
+		name->text = g_string_chunk_insert(strings, text);
+	}
+	for (size_t i = 0; i < G_N_ELEMENTS(refinements); i++) {
+		if (!refine_all(functions, refinements[i], strings))
+			break;
+	}
+}

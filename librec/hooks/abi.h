@@ -1,0 +1,43 @@
+// What the objects in link/, which `rectrace cc` puts into every module, need from librec.so.
+// They are compiled into programs, so all of this is ABI.
+//
+// Each call of a hook is a *point*, and has a *cell*: 32 bits in the module's shadow, found from
+// the hook's return address. A positive cell is the word of the record to store. Any other means
+// that the library is to be called.
+#pragma once
+
+// A call takes five bytes or more, so four bytes of code hold at most one return address.
+#define CELL_SIZE 4
+
+// How far below the stack pointer an x86-64 hook keeps registers, also when it jumps to
+// rec_fentry_() or rec_return_(). Those find the cell's address in rsi, and return for it.
+#define SAVED_RAX (-8)
+#define SAVED_RCX (-16)
+#define SAVED_RDX (-24)
+#define SAVED_RSI (-32)
+
+#ifdef __ASSEMBLER__
+// clang-format off
+#define RESTORE_SAVED                                           \
+	movq SAVED_RAX(%rsp), %rax; movq SAVED_RCX(%rsp), %rcx; \
+	movq SAVED_RDX(%rsp), %rdx; movq SAVED_RSI(%rsp), %rsi
+// clang-format on
+#else
+#include <stdint.h>
+
+#pragma GCC visibility push(default)
+
+/**
+ * rec_module_open_() - Say that the module which holds the code at @inside stays loaded, until
+ * rec_module_close_(). @enter_hook and @exit_hook are its own hooks, or 0.
+ * Return: what to add to a return address, rounded down to CELL_SIZE, to get its cell; or 0.
+ */
+uintptr_t rec_module_open_(uintptr_t inside, uintptr_t enter_hook, uintptr_t exit_hook);
+void rec_module_close_(uintptr_t inside);
+
+// Control is about to jump into the frame whose stack pointer is @sp, or is saved in @buffer.
+void rec_land_(uintptr_t sp);
+void rec_longjmp_(const void *buffer);
+
+#pragma GCC visibility pop
+#endif

@@ -1,0 +1,276 @@
+// Code here runs with the upper halves of the program's vector registers live, so it calls nothing
+// in libc. Whatever may do so goes through slowly().
+#include "hooks/event.h"
+
+#include "hooks/function.h"
+#include "hooks/patch.h"
+#include "policy/subtree.h"
+#include "record/clock.h"
+#include "record/gate.h"
+#include "record/guard.h"
+#include "record/probe.h"
+#include "record/registry.h"
+
+#define REGISTER_SP 4
+
+__thread struct hook_thread hook_thread;
+
+_Static_assert(offsetof(struct hook_thread, idle_calls) == THREAD_IDLE_CALLS, "see event.h");
+_Static_assert(offsetof(struct hook_thread, deferred_sp) == THREAD_DEFERRED_SP, "see event.h");
+
+// An event, and what is found out about it on the way.
+struct call {
+	const struct event *event;
+	struct point *point;
+	uint32_t site;
+	uintptr_t target_address;
+	struct function *target; // of a tail call
+	void (*work)(struct call *call);
+};
+
+static void work_under_lock(void *argument)
+{
+	struct call *call = argument;
+	struct guard guard;
+	bool recording = gate_settle();
+
+	if (!guard_enter(&guard))
+		return;
+
+	uint64_t since = clock_now_ns();
+
+	// In a child that no fork handler ran in, the lock may be held for ever. It records
+	// nothing.
+	if (recording)
+		registry_lock();
+	if (recording || registry_trylock()) {
+		call->work(call);
+		registry_unlock();
+	}
+	guard_exit(&guard);
+	probe_note_wait(since);
+}
+
+// Does nothing if the library itself has called the traced function.
+static void slowly(struct call *call, void (*work)(struct call *call))
+{
+	call->work = work;
+	arch_call_saved(work_under_lock, call);
+}
+
+static void get_point(struct call *call)
+{
+	const struct event *event = call->event;
+
+	if (gate_load())
+		call->point = point_get(event->address, event->part, event->is_exit);
+}
+
+static void get_site(struct call *call)
+{
+	call->site = function_get_site(call->point->function, call->event->caller);
+}
+
+static void get_target(struct call *call)
+{
+	call->target = function_get_target(call->target_address);
+}
+
+static void make_relay(struct call *call)
+{
+	function_relay(call->target, call->point->jumps_anywhere);
+}
+
+static void patch_idle_call(struct call *call)
+{
+	const struct event *event = call->event;
+	const struct point *point = event->cell ? point_find(event->cell) : NULL;
+	struct module *module = module_get(event->return_address - 1);
+
+	if (!module)
+		return;
+	if (!gate_load()) {
+		patch_call(module, event->return_address, NULL);
+		return;
+	}
+	if (!point || *event->cell != CELL_OFF || module != point->function->module)
+		return;
+	// One call of a portable hook may serve several inlined functions.
+	if (event->registers || function_holds(point->function, event->return_address - 1))
+		patch_call(module, event->return_address, point->function);
+}
+
+static void record_slowly(void *record)
+{
+	probe_record(*(const uint64_t *)record);
+}
+
+static void store(uint32_t site, uint32_t flags, uintptr_t sp)
+{
+	uint64_t record = record_make(record_word(site, flags), (uint32_t)sp);
+
+	if (!probe_try(record))
+		arch_call_saved(record_slowly, &record);
+}
+
+static void set_deferred_count(struct hook_thread *thread, uint32_t count)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+	thread->deferred_count = count;
+	atomic_signal_fence(memory_order_seq_cst);
+	thread->deferred_sp = count ? thread->deferred[count - 1].sp : 0;
+}
+
+static bool defer_exit(uint32_t site, uintptr_t sp)
+{
+	struct hook_thread *thread = &hook_thread;
+	uint32_t count = thread->deferred_count;
+
+	if (count == DEFERRED_MAX)
+		return false;
+	// Stored twice: a signal handler may use the slot before the count claims it.
+	thread->deferred[count] = (struct deferred_exit){ sp, site };
+	set_deferred_count(thread, count + 1);
+	thread->deferred[count] = (struct deferred_exit){ sp, site };
+	thread->deferred_sp = sp;
+	return true;
+}
+
+// Return: the site whose exit was deferred at @sp, or 0. Later ones were left by a jump.
+static uint32_t take_deferred_exit(uintptr_t sp)
+{
+	struct hook_thread *thread = &hook_thread;
+
+	for (uint32_t count = thread->deferred_count; count--;) {
+		struct deferred_exit deferred = thread->deferred[count];
+
+		if (deferred.sp == sp) {
+			set_deferred_count(thread, count);
+			return deferred.site;
+		}
+	}
+	return 0;
+}
+
+void event_unwind(uintptr_t low, uintptr_t high)
+{
+	struct hook_thread *thread = &hook_thread;
+
+	while (thread->deferred_count && thread->deferred_sp >= low && thread->deferred_sp < high)
+		set_deferred_count(thread, thread->deferred_count - 1);
+	subtree_unwind(low, high);
+}
+
+static uint32_t site_of(struct call *call)
+{
+	if (!function_find_site(call->point->function, call->event->caller, &call->site))
+		slowly(call, get_site);
+	return call->site;
+}
+
+static void take_enter(struct call *call)
+{
+	const struct function *function = call->point->function;
+	uintptr_t sp = call->event->sp;
+
+	if (function->verdict.root)
+		subtree_enter(function->verdict, function->site, sp);
+	if (function->muting != MUTING_NONE || !subtree_shows(function->verdict))
+		return;
+	store(site_of(call), RECORD_FUNCTION, sp);
+	// The store may have waited for the flusher, which meanwhile saw no open call and went on.
+	if (function->muting != MUTING_NONE)
+		store(call->site, RECORD_FUNCTION | RECORD_EXIT | RECORD_QUIET, sp);
+}
+
+static void find_target(struct call *call)
+{
+	call->target = call->point->target;
+	if (!call->point->jumps_anywhere)
+		return;
+	call->target_address = jump_target(&call->point->jump, call->event->registers);
+	if (!function_find_target(call->target_address, &call->target))
+		slowly(call, get_target);
+}
+
+static bool will_be_recorded(const struct function *function)
+{
+	return function->muting == MUTING_NONE && subtree_shows(function->verdict);
+}
+
+// The target of a tail call takes over the stack frame, and with it the duty to end @site, unless
+// that is 0, and any subtree that began there. Return: false if it cannot.
+static bool hand_over(struct call *call, uint32_t site)
+{
+	const struct function *target = call->target;
+	uintptr_t sp = call->event->sp;
+
+	if (will_be_recorded(target)) {
+		if (site)
+			store(site, RECORD_TAIL, sp);
+		// As in take_enter().
+		if (target->muting == MUTING_NONE)
+			return true;
+	}
+	if (!(call->point->jumps_anywhere ? target->always_relays : target->relays))
+		slowly(call, make_relay);
+	return defer_exit(site, sp);
+}
+
+static void take_exit(struct call *call)
+{
+	const struct function *function = call->point->function;
+	uintptr_t sp = call->event->sp;
+	uint32_t site = take_deferred_exit(sp);
+	uint32_t quiet = site || function->muting != MUTING_NONE ? RECORD_QUIET : 0;
+
+	if (!site && function->muting != MUTING_ALL && subtree_shows(function->verdict))
+		site = site_of(call);
+	find_target(call);
+	if (call->target && hand_over(call, site))
+		return;
+	if (site)
+		store(site, RECORD_FUNCTION | RECORD_EXIT | quiet, sp);
+	if (call->event->registers)
+		subtree_return(sp);
+	else
+		subtree_exit(function->site, sp);
+}
+
+void event_handle(const struct event *event)
+{
+	// ORDER(event_handle:A), pairs with fill_cell:A.
+	uint32_t word = event->cell ? atomic_load_explicit(event->cell, memory_order_acquire) : 0;
+	struct call call = { .event = event };
+
+	if (word == CELL_OFF || !gate_load()) {
+		hook_thread.idle_calls = 0;
+		if (patch_possible())
+			slowly(&call, patch_idle_call);
+		return;
+	}
+	if (word)
+		call.point = point_find(event->cell);
+	else
+		slowly(&call, get_point);
+	if (call.point && event->is_exit)
+		take_exit(&call);
+	else if (call.point)
+		take_enter(&call);
+}
+
+void event_from_registers(_Atomic uint32_t *cell, const uint64_t *registers, bool is_exit)
+{
+	const uintptr_t *stack = (const uintptr_t *)registers[REGISTER_SP];
+
+	event_handle(&(struct event){
+		.cell = cell,
+		.part = CELLS_BY_RETURN_ADDRESS,
+		.address = stack[-1],
+		.is_exit = is_exit,
+		.return_address = stack[-1],
+		.caller = stack[0],
+		.sp = (uintptr_t)stack,
+		.registers = registers,
+	});
+}

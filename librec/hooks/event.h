@@ -1,0 +1,61 @@
+// What happens when a cell does not hold a record's word, or the inline commit gives up.
+#pragma once
+
+// Cells with REC_OUT_OF_LINE_. A cell of 0 has not been looked at yet.
+#define CELL_OFF 0x80000000   // nothing to do, so the call may be patched out
+#define CELL_RELAY 0x80000001 // nothing to do, unless a tail call has left an exit to this one
+#define CELL_ASK 0x80000002   // decided for each call
+
+// A thread patches the call at hand after this many needless ones, which together cost about as
+// much as patching. So hot calls go soon and cold ones stay. A prime, so that no loop keeps step.
+#define IDLE_CALLS_PER_PATCH 251
+
+// struct hook_thread
+#define THREAD_IDLE_CALLS 0
+#define THREAD_DEFERRED_SP 8
+
+#ifndef __ASSEMBLER__
+#include "hooks/module.h"
+
+#define DEFERRED_MAX 16
+
+// The exit of a function that has jumped to a hidden one, and so ends when that one does.
+struct deferred_exit {
+	uintptr_t sp;
+	uint32_t site;
+};
+
+struct hook_thread {
+	uint32_t idle_calls;
+	uint32_t deferred_count;
+	uintptr_t deferred_sp; // of the last deferred exit, or 0
+	struct deferred_exit deferred[DEFERRED_MAX];
+};
+
+extern __thread struct hook_thread hook_thread __attribute__((tls_model("initial-exec")));
+
+// One call of a hook.
+struct event {
+	_Atomic uint32_t *cell; // NULL if the module is not known yet
+	enum cell_part part;
+	uintptr_t address; // that leads to the cell
+	bool is_exit;
+	uintptr_t return_address;  // the hook's
+	uintptr_t caller;          // the function's return address
+	uintptr_t sp;              // the record's key
+	const uint64_t *registers; // NULL for the portable hooks
+};
+
+// Context: any thread, signal handlers included. errno stays.
+void event_handle(const struct event *event);
+
+/**
+ * event_from_registers() - Handle one call of __fentry__ or __return__.
+ * @registers: the function's, of which the stack pointer points at its return address.
+ * Context: the caller has saved the low 128 bits of the vector registers, and no more.
+ */
+void event_from_registers(_Atomic uint32_t *cell, const uint64_t *registers, bool is_exit);
+
+// The functions with stack pointers from @low up to, but not including, @high are gone.
+void event_unwind(uintptr_t low, uintptr_t high);
+#endif

@@ -1,0 +1,86 @@
+// Traced functions and their points, and what each point's cell should hold.
+//
+// A function is *hidden* if the filter or muting leaves it out. A recorded function that jumps to a
+// hidden one ends only when that one does, which makes the hidden one a *relay*: its exits stay.
+#pragma once
+
+#include "hooks/arch.h"
+#include "hooks/table.h"
+#include "policy/policy.h"
+
+enum muting {
+	MUTING_NONE,
+	MUTING_ENTERS, // exits still come, for the calls that are open
+	MUTING_ALL,
+};
+
+struct function {
+	struct table_item item; // by module and address
+	struct function *next;
+	struct module *module;
+	uintptr_t address; // of its origin, in the file
+	uint32_t site;
+	// Stored under the registry's lock:
+	struct verdict verdict;
+	atomic_bool judged;
+	_Atomic enum muting muting;
+	atomic_bool relays;
+	atomic_bool always_relays; // for a jump that may go anywhere
+	bool needs_relay;          // scratch of functions_refresh()
+	struct point *points;
+};
+
+struct point {
+	struct table_item item; // by cell
+	struct point *next;     // of the same function
+	_Atomic uint32_t *cell;
+	struct function *function;
+	bool is_exit;
+	// An exit that goes on to another function has one of these two:
+	bool jumps_anywhere;
+	struct function *target;
+	struct jump jump;
+};
+
+// These are lock-free, and leave the upper halves of the vector registers alone.
+
+static inline struct point *point_find(const _Atomic uint32_t *cell)
+{
+	return table_find((const void *)cell, 0);
+}
+
+// Whether new calls are recorded, if the thread's subtrees agree.
+static inline bool function_is_on(const struct function *function)
+{
+	return function->muting == MUTING_NONE &&
+	       (function->verdict.varies || verdict_shows(function->verdict));
+}
+
+// These two return false if the answer has yet to be worked out, by the ones below.
+bool function_find_target(uintptr_t address, struct function **target);
+bool function_find_site(const struct function *function, uintptr_t caller, uint32_t *site);
+
+// The rest need the registry's lock.
+
+// Makes the point for @address in @part of the shadow, and fills its cell. Return: it, or NULL.
+struct point *point_get(uintptr_t address, enum cell_part part, bool is_exit);
+// The traced function that a jump to @address enters, or NULL.
+struct function *function_get_target(uintptr_t address);
+// The site for calls that return to @caller.
+uint32_t function_get_site(struct function *function, uintptr_t caller);
+
+// Whether the code at @address belongs to @function itself, and not to one that it is inlined in.
+bool function_holds(const struct function *function, uintptr_t address);
+// The function that @site stands for, or NULL. Lock-free.
+struct function *function_of_site(uint32_t site);
+// All that there are, linked by `next`.
+struct function *function_list(void);
+
+// Keeps the exits of @function coming while a direct jump needs them, or for the whole recording.
+void function_relay(struct function *function, bool always);
+// Brings the cells up to date with changes of `muting`.
+void functions_refresh(void);
+// Has every point of @module, or with NULL of all, looked at afresh when it is next reached.
+void functions_forget(const struct module *module);
+// A new recording begins. @callers: whether a site is a function together with its return address.
+void functions_restart(bool callers);

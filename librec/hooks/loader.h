@@ -1,0 +1,32 @@
+// What the dynamic loader has mapped. Nothing here calls malloc or waits for a constructor, and
+// only loader_open_file() may change the upper half of a vector register.
+#pragma once
+
+#include <limits.h>
+
+#include "format/elf.h"
+
+// A program or shared object in memory. Its pointers last as long as it stays loaded.
+struct image {
+	uintptr_t bias; // an address in the file plus this is the one in memory
+	const Elf64_Phdr *segments;
+	size_t segment_count;
+	const char *name; // as it was loaded; empty for the program itself
+	bool is_program;
+};
+
+bool loader_find(uintptr_t address, struct image *image);
+
+// The loaded segment that holds @address, or NULL.
+const Elf64_Phdr *image_segment(const struct image *image, uintptr_t address);
+// The readable bytes from @address to the end of its segment.
+struct text image_bytes(const struct image *image, uintptr_t address);
+struct text image_build_id(const struct image *image);
+void image_path(const struct image *image, char path[PATH_MAX]);
+
+// Where the function or part of one that holds @address begins, by the unwind tables; or 0.
+uintptr_t image_function_start(const struct image *image, uintptr_t address);
+
+// Maps the file of @image, if the one at @path is still the one that was loaded.
+bool loader_open_file(struct elf_file *elf, const struct image *image, const char *path);
+void loader_close_file(struct elf_file *elf);

@@ -1,0 +1,38 @@
+// Processors that have only the portable hooks. Those are ordinary calls, and are never patched.
+#include "hooks/arch.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+void arch_init(void)
+{
+}
+
+void arch_call_saved(void (*work)(void *), void *argument)
+{
+	work(argument);
+}
+
+bool arch_call_before(const struct module *module, uintptr_t address, struct call_switch *call)
+{
+	return false;
+}
+
+bool arch_jump_at(const struct module *module, uintptr_t address, struct jump *jump)
+{
+	return false;
+}
+
+uintptr_t arch_entry_point(const struct module *module, uintptr_t address)
+{
+	return 0;
+}
+
+uintptr_t arch_stub_slot(const struct module *module, uintptr_t address)
+{
+	return 0;
+}
+
+uintptr_t arch_thunk_target(const struct module *module, uintptr_t address)
+{
+	return 0;
+}

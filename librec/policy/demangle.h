@@ -1,0 +1,11 @@
+// The short name of a C++ function, for filters. A full demangler would call malloc, which a hook
+// must not: it may be running inside the program's allocator, or in a signal handler.
+#pragma once
+
+#include "format/bytes.h"
+
+/**
+ * demangle_short() - Append "ns::Class::method", without parameters or template arguments.
+ * Return: false if @symbol is not a mangled name, or is one that this cannot follow.
+ */
+bool demangle_short(struct buffer *out, struct text symbol);

@@ -1,0 +1,1 @@
+librec_sources += files('demangle.c', 'mute.c', 'policy.c', 'spans.c', 'subtree.c')

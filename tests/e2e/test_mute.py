@@ -1,0 +1,94 @@
+"""Overhead that removes itself: patching, and REC_MUTE."""
+
+from pathlib import Path
+
+import pytest
+from harness import paths, record, rectrace, report, run
+from tracing import compile_traced, compilers, traced, without
+
+ROUNDS = 40
+WORK = {
+    "work": 1,
+    "work;tiny": ROUNDS * 5000,
+    "work;jumps_to_tiny": ROUNDS,
+    "work;jumps_to_tiny;tiny": ROUNDS,
+    "work;jumps_to_tiny;tiny;rare": ROUNDS,
+    "work;after": ROUNDS,
+}
+
+
+def hot(cc):
+    return traced(cc, "-O2", "hot.c")
+
+
+def times(count, tree):
+    return {path: count * calls for path, calls in tree.items()}
+
+
+@compilers
+def test_recorded_functions_are_not_patched(cc):
+    assert record(hot(cc), "one_thread").stdout == "original\n"
+    assert paths() == WORK
+
+
+@compilers
+def test_hooks_are_patched_out_until_recording_starts(cc):
+    done = run(hot(cc), "start_late", env={"REC_FULL": "wait"})
+    assert done.stdout == "patched\noriginal\n"
+    assert paths() == WORK
+    assert rectrace("tree").stderr == ""
+
+
+@compilers
+def test_patching_is_safe_while_another_thread_runs_the_code(cc):
+    run(hot(cc), "start_and_stop")
+    assert {path: n for path, n in paths().items() if path.startswith("work")} == WORK
+
+
+@compilers
+def test_filtered_functions_are_patched_out(cc):
+    assert record(hot(cc), "four_threads", env={"REC_FILTER": "-tiny"}).stdout == "patched\n"
+    assert paths() == times(4, without(WORK, "tiny"))
+
+
+@compilers
+def test_code_that_cannot_be_patched_returns_early(cc):
+    done = record(hot(cc), "hardened", env={"REC_FILTER": "-tiny"})
+    assert (done.stdout, done.stderr) == ("original\n", "")
+    assert paths() == without(WORK, "tiny")
+
+
+@compilers
+@pytest.mark.parametrize("callers", ["off", "on"])
+@pytest.mark.parametrize("mode, count", [("one_thread", 1), ("four_threads", 4)])
+def test_muting_leaves_the_rest_of_the_tree_right(cc, callers, mode, count):
+    done = record(hot(cc), mode, env={"REC_MUTE": "1ms", "REC_CALLERS": callers})
+    assert done.stdout == "patched\n"
+    assert without(paths(), "tiny") == times(count, without(WORK, "tiny"))
+    assert 1000 <= report()["tiny"]["calls"] < count * WORK["work;tiny"]
+    assert "unwound" not in rectrace("dump").stdout
+    assert [name for name, row in report().items() if row.get("muted")] == ["tiny"]
+
+
+def test_a_forked_child_knows_what_is_muted():
+    record(hot("gcc"), "then_fork", env={"REC_MUTE": "1ms"})
+    assert without(paths(), "tiny") == times(2, without(WORK, "tiny"))
+    (child,) = Path().glob("trace.*.rtrace")
+    assert report(child)["after"]["calls"] == ROUNDS
+    assert "tiny" in rectrace("info", child).stdout
+
+
+def test_functions_that_take_longer_than_the_limit_stay():
+    Path("slow.c").write_text(
+        "#include <librec.h>\n#include <unistd.h>\n"
+        "void nap(void) { usleep(10); }\n"
+        "int main(void) { for (int i = 0; i < 1200; i++) nap(); rec_flush(); nap(); }\n"
+    )
+    record(compile_traced("gcc", "slow.c", output="slow"), env={"REC_MUTE": "auto"})
+    assert report()["nap"]["calls"] == 1201 and not report()["nap"].get("muted")
+
+
+def test_a_logical_recording_mutes_nothing():
+    done = record(hot("gcc"), "one_thread", env={"REC_MUTE": "auto", "REC_CLOCK": "logical"})
+    assert "nothing is muted" in done.stderr
+    assert paths() == WORK

@@ -1,0 +1,9 @@
+#include "traced.h"
+
+LEAF(helper)
+
+KEPT void lex(void)
+{
+	helper();
+	WORK();
+}
