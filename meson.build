@@ -14,6 +14,7 @@ public_include = include_directories('include')
 zstd = dependency('libzstd', version: '>=1.4')
 
 subdir('librec')
+subdir('examples')
 if get_option('rectrace')
   subdir('decode')
 endif

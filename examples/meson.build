@@ -1,0 +1,1 @@
+executable('compress', 'compress.c', dependencies: [librec_dep, zstd, threads])

@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing it goes to the root of the project.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Debian's own Python, which is the one that sees Debian's python3-* packages.
+PYTHON=/usr/bin/python3
+export PYTHONDONTWRITEBYTECODE=1
+
+# need GROUP...: installs whatever is missing from those groups of scripts/packages.
+need() {
+	local wanted package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get)
+
+	wanted=$(awk -v groups=" $* " '$1 && index(groups, " " $1 " ") { $1 = ""; print }' \
+		scripts/packages)
+	if ! command -v apt-get >/dev/null; then
+		echo "There is no apt here. Install the equivalents of:${wanted//$'\n'/}" >&2
+		return
+	fi
+	for package in $wanted; do
+		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+			missing+=("$package")
+	done
+	((${#missing[@]})) || return 0
+
+	echo "Installing ${missing[*]}" >&2
+	if ((EUID != 0)); then
+		if ! command -v sudo >/dev/null; then
+			echo "There is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
+			return 1
+		fi
+		apt=(sudo "${apt[@]}")
+	fi
+	# One unreachable source fails the update, though the others may have all that is needed.
+	"${apt[@]}" -qq update >&2 || true
+	"${apt[@]}" -qq -y -o DPkg::Lock::Timeout=300 --no-install-recommends install \
+		"${missing[@]}" >/dev/null
+}
+
+# build FOLDER [-DOPTION=VALUE...]: configures if need be, and compiles. Says little unless it fails.
+build() {
+	local folder=$1 log command=(setup)
+
+	shift
+	[[ ! -f $folder/build.ninja ]] || command=(configure)
+	echo "Building in $folder" >&2
+	if ! log=$(meson "${command[@]}" "$@" "$folder" 2>&1 && ninja -C "$folder" 2>&1); then
+		echo "$log" >&2
+		return 1
+	fi
+}
+
+# unit_tests FOLDER
+unit_tests() {
+	"$1/tests/unit-tests" --timeout 240
+}
+
+# end_to_end_tests FOLDER MARKERS [PYTEST_ARGUMENT...]
+end_to_end_tests() {
+	LIBREC_BUILD=$1 "$PYTHON" -m pytest -q -n 3 -m "$2" -rfEs "${@:3}"
+}
