@@ -14,6 +14,11 @@ enum escape {
 	ESCAPE_FOLDED,   // one frame of a folded stack
 };
 
+static inline struct text string_text(const GString *string)
+{
+	return (struct text){ string->str, string->len };
+}
+
 void escape_append(GString *to, struct text text, enum escape style);
 
 // The caller frees the result.

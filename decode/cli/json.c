@@ -66,6 +66,19 @@ void json_string(struct json *json, const char *key, const char *string)
 		out_string(json->out, "null");
 }
 
+void json_text(struct json *json, const char *key, struct text text)
+{
+	put_key(json, key, "");
+	out_escaped_text(json->out, text, ESCAPE_JSON);
+}
+
+void json_key(struct json *json, const char *key)
+{
+	json_string(json, NULL, key);
+	out_char(json->out, ':');
+	json->follows = false;
+}
+
 void json_escaped(struct json *json, const char *key, struct text string)
 {
 	put_key(json, key, "");

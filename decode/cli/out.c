@@ -109,9 +109,15 @@ void out_printf(struct out *out, const char *format, ...)
 
 void out_escaped(struct out *out, const char *string, enum escape style)
 {
-	g_autofree char *text = escape(string, style);
+	out_escaped_text(out, text_of(string), style);
+}
 
-	out_string(out, text);
+void out_escaped_text(struct out *out, struct text text, enum escape style)
+{
+	g_autoptr(GString) escaped = g_string_new(NULL);
+
+	escape_append(escaped, text, style);
+	out_text(out, string_text(escaped));
 }
 
 void out_style(struct out *out, enum style style)

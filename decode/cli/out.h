@@ -89,6 +89,7 @@ static inline void out_spaces(struct out *out, size_t count)
 
 void out_printf(struct out *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void out_escaped(struct out *out, const char *string, enum escape style);
+void out_escaped_text(struct out *out, struct text text, enum escape style);
 
 // Both print no escape sequence unless the output takes colour.
 void out_style(struct out *out, enum style style);
