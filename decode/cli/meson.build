@@ -3,7 +3,7 @@ cli_text_sources = files('escape.c', 'suggest.c', 'units.c')
 
 rectrace_sources += cli_text_sources
 rectrace_sources += files('command.c', 'help.c', 'json.c', 'labels.c', 'main.c', 'message.c',
-                          'notices.c', 'out.c', 'query.c', 'span_id.c', 'values.c')
+                          'notices.c', 'out.c', 'query.c', 'span_id.c', 'threshold.c', 'values.c')
 
 version = configuration_data()
 version.set_quoted('RECTRACE_VERSION', meson.project_version())

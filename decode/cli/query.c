@@ -58,6 +58,11 @@ static bool glob_matches(const char *glob, const char *text)
 	return text && (!strcmp(glob, text) || !fnmatch(glob, text, 0));
 }
 
+bool name_matches(const struct name *name, const char *glob)
+{
+	return glob_matches(glob, name->text) || glob_matches(glob, name->symbol);
+}
+
 // Marks what @pattern matches in @marks, and returns whether anything did.
 typedef bool matcher(const struct run *run, const char *pattern, void *marks);
 
@@ -89,7 +94,7 @@ static bool match_names(const struct run *run, const char *pattern, uint8_t *mar
 	for (unsigned i = 0; i < run->names->len; i++) {
 		const struct name *name = run->names->pdata[i];
 
-		if (glob_matches(glob, name->text) || glob_matches(glob, name->symbol)) {
+		if (name_matches(name, glob)) {
 			marks[i] |= below ? subtree : alone;
 			found = true;
 		}

@@ -31,6 +31,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(query_t, query_close)
 // Starts a replay of the selection, with a progress bar. It lasts until the next one, or the end.
 struct replay *query_replay(struct query *query, enum replay_order order);
 
+// Whether @glob matches @name as it is shown or as it was recorded.
+bool name_matches(const struct name *name, const char *glob);
+
 bool query_has_thread(const struct query *query, const struct thread *thread);
 
 // Whether the selection leaves out any part of the run's time.
