@@ -206,6 +206,7 @@ static void drain_ring(struct flusher *flusher, struct drain *drain, enum pass p
 		return;
 	if (stream->pos < write_pos) {
 		flusher->encoder.ceiling_ns = clock_now_ns();
+		flusher->encoder.spans_predate = flusher->mapping->header->spans_predate;
 		encode_log(flusher);
 	}
 	while (stream->pos < write_pos) {
@@ -355,6 +356,14 @@ const struct buffer *flusher_open_frames(struct flusher *flusher, const struct l
 
 	atomic_store(&flusher->frames_wanted, 0);
 	return err == -ETIMEDOUT ? NULL : &flusher->frames;
+}
+
+bool flusher_left_spans_open(const struct flusher *flusher)
+{
+	for (size_t i = 0; i < flusher->drain_count; i++)
+		if (flusher->drains[i].stream.depth)
+			return true;
+	return false;
 }
 
 void flusher_stop(struct flusher *flusher)

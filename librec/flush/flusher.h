@@ -55,3 +55,5 @@ int flusher_flush(struct flusher *flusher, uint64_t patience_ns);
 // up. One caller at a time.
 const struct buffer *flusher_open_frames(struct flusher *flusher, const struct lane *lane);
 void flusher_stop(struct flusher *flusher);
+// Once its thread has ended.
+bool flusher_left_spans_open(const struct flusher *flusher);

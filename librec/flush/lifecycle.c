@@ -27,7 +27,8 @@ static struct {
 	struct settings settings;
 	struct place place;
 	struct guard fork_guard;
-	struct buffer inherited;
+	const struct buffer *fork_frames; // those of the forking thread, or NULL
+	bool spans_predate;               // the next recording may meet exits of earlier spans
 } state;
 
 // False until the first probe or the constructor, and again in any child: a fork wipes its page.
@@ -59,6 +60,7 @@ static int start(bool forked)
 	if (err)
 		return err;
 	configure_pass_on(&state.place, recorder->id, alone);
+	recorder->mapping.header->spans_predate = state.spans_predate;
 	publish(recorder);
 	registry_lock();
 	if (!registry_attach(&recorder->mapping))
@@ -76,23 +78,29 @@ static int stop(enum ending_kind how)
 	struct recorder *recorder = current_recorder();
 
 	state.start_due = false;
-	state.inherited.size = 0;
-	registry_lock();
+	buffer_deinit(&self.inherited);
+
+	// A thread that a debugger or a fault has stopped inside the library must not hold up exit.
+	bool idle = registry_lock_unless_stuck();
+
 	gate_close();
-	registry_unlock();
-	if (!recorder)
-		return 0;
-	recording_close(recorder->flusher.recording);
-	registry_lock();
-	policy_stop();
-	registry_attach(NULL);
-	registry_unlock();
+	if (idle)
+		registry_unlock();
+	if (!recorder || recorder->finished)
+		return recorder ? -ETIMEDOUT : 0;
+	idle &= recording_close(recorder->flusher.recording);
+	if ((idle = idle && registry_lock_unless_stuck())) {
+		policy_stop();
+		registry_attach(NULL);
+		registry_unlock();
+	}
 
 	int err = recorder_finish(recorder, how);
 
-	// The rings of a flusher that is stuck stay in use, so no other recording can start.
-	if (err == -ETIMEDOUT)
-		return err;
+	// The rings of a thread that is stuck stay in use, so no other recording can start.
+	if (err == -ETIMEDOUT || !idle)
+		return -ETIMEDOUT;
+	state.spans_predate |= flusher_left_spans_open(&recorder->flusher);
 	publish(NULL);
 	if (how == ENDING_STOPPED) {
 		urcu_bp_synchronize_rcu();
@@ -133,16 +141,10 @@ static void before_fork(void)
 
 	forking = true;
 	state.fork_guard = guard;
-	if (recording && self.lane && self.lane->recording == recording->number &&
-	    self.lane->begun) {
-		const struct buffer *frames = flusher_open_frames(&current->flusher, self.lane);
-
-		state.inherited.size = 0;
-		if (frames)
-			buffer_put(&state.inherited, frames->data, frames->size);
-		self.inherited = &state.inherited;
-	}
-	registry_lock();
+	state.fork_frames = &self.inherited;
+	if (recording && self.lane && self.lane->recording == recording->number && self.lane->begun)
+		state.fork_frames = flusher_open_frames(&current->flusher, self.lane);
+	registry_lock_for_fork();
 	urcu_bp_before_fork();
 }
 
@@ -151,7 +153,6 @@ static void end_fork(void)
 	struct guard guard = state.fork_guard;
 
 	forking = false;
-	registry_unlock();
 	control_exit(&guard);
 }
 
@@ -160,9 +161,19 @@ static void after_fork_in_parent(void)
 	if (!forking)
 		return;
 	urcu_bp_after_fork_parent();
-	if (!state.start_due)
-		self.inherited = NULL;
+	if (registry_relock_after_fork())
+		registry_unlock();
 	end_fork();
+}
+
+static void inherit_frames(const struct buffer *frames)
+{
+	state.spans_predate |= !frames;
+	if (frames == &self.inherited)
+		return;
+	self.inherited.size = 0;
+	if (frames)
+		buffer_put(&self.inherited, frames->data, frames->size);
 }
 
 static void after_fork_in_child(void)
@@ -172,9 +183,19 @@ static void after_fork_in_child(void)
 	if (!forking)
 		return;
 	urcu_bp_after_fork_child();
-	atomic_store(&owner, getpid());
-	registry_attach(NULL);
 	lanes_forget();
+
+	// Without the registry, the child stays foreign like one that no fork handler ran in.
+	bool usable = registry_relock_after_fork();
+
+	if (usable) {
+		atomic_store(&owner, getpid());
+		registry_attach(NULL);
+		registry_unlock();
+	} else if (gate_load()) {
+		message("process %d is not recorded: it was forked while a name was being added",
+			getpid());
+	}
 	if (recorder) {
 		// ThreadSanitizer ends a forked child that starts a thread.
 		state.start_due = gate_load() && !__tsan_init;
@@ -182,10 +203,11 @@ static void after_fork_in_child(void)
 		recorder_forget(recorder);
 		publish(NULL);
 	}
-	if (!state.start_due) {
+	state.start_due &= usable;
+	if (state.start_due)
+		inherit_frames(state.fork_frames);
+	else
 		gate_close();
-		self.inherited = NULL;
-	}
 	atomic_store(settled, !state.start_due);
 	end_fork();
 }
@@ -298,6 +320,7 @@ __attribute__((constructor(101))) static void on_load(void)
 
 __attribute__((destructor(101))) static void on_unload(void)
 {
-	stop_as(ENDING_EXITED);
-	threads_deinit();
+	// A vfork() child that calls exit() must leave its parent's key alone.
+	if (stop_as(ENDING_EXITED) != -EPERM)
+		threads_deinit();
 }

@@ -271,6 +271,7 @@ int recorder_finish(struct recorder *recorder, enum ending_kind how)
 
 	bool joined = join_unless_stalled(recorder);
 
+	recorder->finished = joined;
 	adjust_thread_count(joined ? -1 : 0);
 	if (!joined) {
 		message("%s has taken nothing for %d seconds, and is left unfinished", path,

@@ -17,6 +17,7 @@ struct recorder {
 	int error;
 	char problem[PROBLEM_MAX], ring_problem[PROBLEM_MAX]; // for the starter to print
 	struct ending ending;
+	bool finished; // the thread has been joined
 
 	struct sink sink;
 	int ring_fd; // holds the lock that says we live

@@ -40,6 +40,7 @@ struct encoder {
 	size_t slot_size;
 	struct timeline timeline;
 	uint64_t ceiling_ns; // no record that is being encoded is much later than this
+	bool spans_predate;  // so an exit with no frame open is no fault
 
 	// The chunk being built. Its new frames hold `elapsed` in place of a time until it is done.
 	bool building;

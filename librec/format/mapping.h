@@ -16,7 +16,7 @@
 //	ring_commit:A   ring_peek:A      records, and the log entries that they need, before
 // write_pos 	ring_link:A     ring_peek:B      a segment's `end`, and its successor's header,
 // before `next` 	ring_fold:A     ring_claim:A     exactly one of them wins the last segment
-//ring_release:A ring_reclaim:A   the flusher has done with a segment before it is written again
+// ring_release:A ring_reclaim:A   the flusher has done with a segment before it is written again
 // ring_begin:A ring_find:A      a ring's first segment before read_segment 	log_append:A
 // log_read:A entries
 // before log_end 	timeline_publish:A  timeline_read:A  one copy of the timeline before its
@@ -69,6 +69,7 @@ struct mapping_header {
 	_Atomic uint64_t log_end;
 	_Atomic uint64_t lost;  // enters and exits of threads with no ring, or after `error`
 	_Atomic uint64_t error; // errno that stopped the writing; the rings then mean nothing
+	_Atomic uint64_t spans_predate; // some may be open that no record has entered
 
 	// The flusher fills one copy and then counts it in, so a death leaves the other whole.
 	_Atomic uint64_t timeline_number;

@@ -278,6 +278,7 @@ static void take_exit(struct encoder *encoder, struct stream *stream, uint64_t r
 	// A function may have been entered before the recording began, or after it was muted.
 	if (!depth && is_function && frame_state(top_frame(stream)) != FRAME_NAMELESS)
 		quiet |= is_tail || !has_open_function(stream);
+	quiet |= !stream->depth && encoder->spans_predate;
 	if (!depth && !quiet && frame_state(top_frame(stream)) == FRAME_NAMELESS) {
 		put_exit(encoder, stream, encoder_advance(encoder, stream, ticks));
 	} else if (!depth && !quiet) {

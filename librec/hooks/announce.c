@@ -19,7 +19,11 @@ uintptr_t rec_module_open_(uintptr_t inside, uintptr_t enter_hook, uintptr_t exi
 
 	if (!guard_enter(&guard))
 		return 0;
-	registry_lock();
+	// In a child, the lock may be held for ever.
+	if (!registry_lock_unless_stuck()) {
+		guard_exit(&guard);
+		return 0;
+	}
 	arch_init();
 
 	struct module *module = module_get(inside);
@@ -46,10 +50,11 @@ void rec_module_close_(uintptr_t inside)
 
 	if (!module || module == module_of_program || !guard_enter(&guard))
 		return;
-	registry_lock();
-	module->pinned = false;
-	patch_forget(module);
-	registry_unlock();
+	if (registry_lock_unless_stuck()) {
+		module->pinned = false;
+		patch_forget(module);
+		registry_unlock();
+	}
 	guard_exit(&guard);
 }
 

@@ -10,6 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "record/clock.h"
+
 // Returns when woken, after @ns, if @word is not @expected, or for no reason.
 static inline void futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t ns)
 {
@@ -41,12 +43,27 @@ static inline bool mutex_trylock(struct mutex *mutex)
 	return atomic_compare_exchange_strong(&mutex->state, &expected, MUTEX_HELD);
 }
 
-static inline void mutex_lock(struct mutex *mutex)
+// Return: false if it is still held after @ns.
+static inline bool mutex_lock_within(struct mutex *mutex, uint64_t ns)
 {
 	if (mutex_trylock(mutex))
-		return;
-	while (atomic_exchange(&mutex->state, MUTEX_CONTENDED) != MUTEX_FREE)
-		futex_wait(&mutex->state, MUTEX_CONTENDED, 1000000000);
+		return true;
+	uint64_t start = clock_now_ns();
+
+	while (atomic_exchange(&mutex->state, MUTEX_CONTENDED) != MUTEX_FREE) {
+		uint64_t waited = clock_now_ns() - start;
+
+		if (waited >= ns)
+			return false;
+		futex_wait(&mutex->state, MUTEX_CONTENDED, ns - waited);
+	}
+	return true;
+}
+
+static inline void mutex_lock(struct mutex *mutex)
+{
+	while (!mutex_lock_within(mutex, 1000000000))
+		;
 }
 
 static inline void mutex_unlock(struct mutex *mutex)

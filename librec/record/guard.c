@@ -7,6 +7,8 @@
 #include "record/lane.h"
 #include "record/self.h"
 
+#define SLOW_PATH_STACK 2048
+
 static struct rec_lane_ closed_lane;
 static uint64_t no_write_pos;
 uint64_t no_rseq_cs;
@@ -30,6 +32,16 @@ void self_reset(void)
 	self_aim_probes();
 }
 
+// A program may recover from a stack overflow by jumping out of its handler. If a slow path is
+// going to cause one, it does so here, while it holds nothing.
+__attribute__((noinline, no_sanitize_address)) static void touch_stack(void)
+{
+	char room[SLOW_PATH_STACK];
+
+	__asm__ __volatile__("" : : "r"(room) : "memory");
+	*(volatile char *)room = 0;
+}
+
 bool guard_enter(struct guard *guard)
 {
 	// A fault with its signal blocked would kill the process without running its handler.
@@ -38,6 +50,7 @@ bool guard_enter(struct guard *guard)
 
 	if (self.inside || (self.vforking && getpid() != self.vfork_parent))
 		return false;
+	touch_stack();
 	guard->saved_errno = errno;
 	sigfillset(&blocked);
 	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)

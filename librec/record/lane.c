@@ -12,6 +12,7 @@
 #define SEGMENT_SIZE_MIN (16u << 10)
 #define SEGMENT_SIZE_MAX (128u << 10)
 #define BACKLOG_MAX (1u << 20)
+#define CLOSE_PATIENCE_NS 2000000000
 
 struct lanes *_Atomic lanes;
 
@@ -52,21 +53,29 @@ struct recording *recording_create(struct mapping *mapping, enum clock_kind cloc
 	return recording;
 }
 
-void recording_close(struct recording *recording)
+bool recording_close(struct recording *recording)
 {
 	struct lanes *all = lanes;
+	uint64_t deadline = clock_now_ns() + CLOSE_PATIENCE_NS;
 
 	// ORDER(recording_close:A), pairs with lane_enter:A.
 	atomic_store(&recording->open, false);
 	atomic_fetch_add(&recording->releases, 1);
 	futex_wake_all(&recording->releases);
-	while (atomic_load(laneless(all)))
+	while (atomic_load(laneless(all)) && clock_now_ns() < deadline)
 		sleep_us(50);
+
+	bool idle = !atomic_load(laneless(all));
+
 	for (uint32_t i = 0; i < atomic_load(&all->count); i++) {
-		while (atomic_load(&all->lane[i].busy))
+		bool busy;
+
+		while ((busy = atomic_load(&all->lane[i].busy)) && clock_now_ns() < deadline)
 			sleep_us(50);
+		idle &= !busy;
 		ring_set_limit(&all->lane[i], 0);
 	}
+	return idle;
 }
 
 bool recording_quiesce(void)

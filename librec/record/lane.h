@@ -82,7 +82,8 @@ struct recording *recording_create(struct mapping *mapping, enum clock_kind cloc
 				   uint64_t ring_size);
 
 // Once this returns no slow path is running, and no probe that starts later stores anything.
-void recording_close(struct recording *recording);
+// Return: false if it gave up on a slow path that did not end; the mapping must then stay.
+bool recording_close(struct recording *recording);
 
 // After recording_close(): return whether the probes that had started before it are all over.
 bool recording_quiesce(void);

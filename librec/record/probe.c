@@ -110,16 +110,17 @@ static enum room introduce(struct lane *lane, struct recording *recording)
 // Enters, in a forked child's trace, the frames that were open at the fork.
 static enum room inherit(struct lane *lane, struct recording *recording)
 {
-	for (; self.inherited && self.inherited->size; self.inherited->size -= sizeof(uint64_t)) {
+	for (; self.inherited.size; self.inherited.size -= sizeof(uint64_t)) {
 		enum room room = ring_make_room(lane, recording, lane->slot_size);
 		uint64_t enter;
 
 		if (room != ROOM_MADE)
 			return room;
-		memcpy(&enter, self.inherited->data + self.inherited->size - sizeof(enter),
+		memcpy(&enter, self.inherited.data + self.inherited.size - sizeof(enter),
 		       sizeof(enter));
 		store(lane, enter | RECORD_QUIET, text_of(""));
 	}
+	buffer_deinit(&self.inherited);
 	return ROOM_MADE;
 }
 

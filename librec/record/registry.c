@@ -13,6 +13,8 @@
 #define NAME_SIZE_MAX (256u << 10)
 #define ARENA_SIZE (64u << 10)
 #define LOG_STEP (16u << 10)
+#define LOAN_NS 100000000
+#define STUCK_NS 2000000000
 #define KEY_NAMED 0 // else an enum entry_type
 
 struct node {
@@ -30,6 +32,7 @@ struct table {
 
 static struct table *_Atomic table;
 static struct mutex lock;
+static _Atomic bool on_loan; // whoever clears this holds the lock
 
 // Under the lock.
 static struct {
@@ -47,7 +50,24 @@ static _Atomic bool named_full;
 
 void registry_lock(void)
 {
-	mutex_lock(&lock);
+	while (!mutex_lock_within(&lock, LOAN_NS) && !atomic_exchange(&on_loan, false))
+		;
+}
+
+bool registry_lock_unless_stuck(void)
+{
+	return mutex_lock_within(&lock, STUCK_NS) || atomic_exchange(&on_loan, false);
+}
+
+void registry_lock_for_fork(void)
+{
+	if (registry_lock_unless_stuck())
+		atomic_store(&on_loan, true);
+}
+
+bool registry_relock_after_fork(void)
+{
+	return atomic_exchange(&on_loan, false) || mutex_trylock(&lock);
 }
 
 bool registry_trylock(void)
@@ -186,11 +206,16 @@ static struct node *add(uint32_t key_type, struct text key, enum entry_type type
 	if (!encode(&registry.entry, type, entry) || !make_room_in_table() ||
 	    !buffer_reserve(&registry.log, registry.entry.size))
 		return NULL;
-	struct node *node =
-		log_append(buffer_text(&registry.entry)) ? node_create(key_type, key) : NULL;
+	// Nothing may fail once the entry is logged: its id would be given to another name.
+	struct node *node = node_create(key_type, key);
 
 	if (!node)
 		return NULL;
+	if (!log_append(buffer_text(&registry.entry))) {
+		registry.arena_left += (size_t)(registry.arena - (char *)node);
+		registry.arena = (char *)node;
+		return NULL;
+	}
 	buffer_put(&registry.log, registry.entry.data, registry.entry.size);
 	node->site.id = id;
 	insert(table, node);

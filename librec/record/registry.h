@@ -13,6 +13,18 @@ void registry_lock(void);
 bool registry_trylock(void);
 void registry_unlock(void);
 
+// For callers that must not hang on a holder that will never come back. Waits a few seconds.
+bool registry_lock_unless_stuck(void);
+
+/*
+ * fork() goes on to take malloc's locks, and a thread that holds one of those may need this one.
+ * So across a fork it is only on loan, and whoever has waited long for it takes it over.
+ * Return: whether the caller has the lock again. In a child that does not, the registry may be
+ * half changed, and stays locked.
+ */
+void registry_lock_for_fork(void);
+bool registry_relock_after_fork(void);
+
 // These need the lock. They fill in the id; equal entries get the same one.
 
 // Return: the id, or SITE_OVERFLOW past the limits.

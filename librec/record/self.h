@@ -14,7 +14,7 @@ struct self {
 	unsigned char farewell; // rounds of thread-exit destructors seen
 	int vfork_parent;
 	void *vfork_return;
-	struct buffer *inherited; // the enters open at the fork that made us, innermost first
+	struct buffer inherited; // the enters open at the fork that made us, innermost first
 	char name[THREAD_NAME_MAX];
 };
 

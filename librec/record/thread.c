@@ -9,6 +9,9 @@
 #include "record/probe.h"
 #include "record/self.h"
 
+// glibc allocates when a thread first sets a higher key, and a probe may be inside malloc.
+#define KEYS_WITHOUT_MALLOC 32
+
 static pthread_key_t exit_key;
 static _Atomic bool has_exit_key;
 
@@ -59,6 +62,9 @@ static void on_thread_exit(void *token)
 void threads_init(void)
 {
 	has_exit_key = !pthread_key_create(&exit_key, on_thread_exit);
+	// Without it, a thread is seen to have ended only when another takes over its lane.
+	if (exit_key >= KEYS_WITHOUT_MALLOC)
+		threads_deinit();
 }
 
 void threads_deinit(void)
@@ -74,7 +80,6 @@ void thread_attach(uint64_t *write_pos)
 	rec_thread_.write_pos = write_pos;
 	if (__rseq_size && (int32_t)rseq->cpu_id >= 0)
 		rec_thread_.rseq_cs = (void *)&rseq->rseq_cs;
-	// The key is among a process's first, for which this allocates nothing.
 	if (has_exit_key)
 		pthread_setspecific(exit_key, &exit_key);
 }
