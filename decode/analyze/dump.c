@@ -1,17 +1,20 @@
 // rectrace dump: a line for each event.
+#include "cli/follow.h"
 #include "cli/labels.h"
-#include "cli/query.h"
+#include "cli/message.h"
 
 // The first stretch that --last looks at, and how fast it grows.
 #define TAIL_FIRST 4096
 #define TAIL_GROWTH 16
 
-static bool as_json;
+static bool as_json, follow;
 static uint64_t last;
 
 static const struct flag dump_flags[] = {
 	{ "json", NULL, FLAG_SWITCH, &as_json, "Print a JSON object a line" },
 	{ "last", "N", FLAG_COUNT, &last, "Only the final N recorded events" },
+	{ "follow", NULL, FLAG_SWITCH, &follow,
+	  "Go on printing the events of a running program, until it ends", 'f' },
 	{ 0 },
 };
 
@@ -260,17 +263,12 @@ static uint64_t seek_tail(struct query *query)
 	}
 }
 
-static enum status dump_run(char **paths)
+static void put_lines(struct dump *dump, struct replay *replay, uint64_t skip)
 {
-	g_autoptr(query_t) query = query_open(paths);
-	g_autoptr(labels_t) labels = labels_create(query->run, as_json ? ESCAPE_JSON : ESCAPE_WORD);
-	g_autoptr(out_t) out = out_open(NULL);
-	struct dump dump = { query, out, labels, { out, query->run->logical } };
+	g_autoptr(labels_t) labels =
+		labels_create(dump->query->run, as_json ? ESCAPE_JSON : ESCAPE_WORD);
 
-	dump.from = query->selection.from;
-	uint64_t skip = last ? seek_tail(query) : 0;
-	struct replay *replay = query_replay(query, REPLAY_BY_TIME);
-
+	dump->labels = labels;
 	for (const struct event *event; (event = replay_next(replay));) {
 		if (last && is_edge(event))
 			continue;
@@ -278,12 +276,32 @@ static enum status dump_run(char **paths)
 			skip--;
 			continue;
 		}
-		dump.lines++;
+		dump->lines++;
 		if (as_json)
-			put_json_line(&dump, event);
+			put_json_line(dump, event);
 		else
-			put_text_line(&dump, event);
+			put_text_line(dump, event);
 	}
+	dump->labels = NULL;
+}
+
+static enum status dump_run(char **paths)
+{
+	g_autoptr(query_t) query = follow ? follow_open(paths) : query_open(paths);
+	g_autoptr(out_t) out = out_open(NULL);
+	struct dump dump = { query, out, NULL, { out, query->run->logical } };
+
+	if (follow && query->selection.min)
+		fail("--follow prints a call before its length is known, so it takes no --min");
+	dump.from = query->selection.from;
+	uint64_t skip = last ? seek_tail(query) : 0;
+	struct replay *replay = query_replay(query, REPLAY_BY_TIME);
+
+	do {
+		put_lines(&dump, replay, skip);
+		out_flush(out);
+		skip = 0;
+	} while (follow_wait(query));
 	if (!dump.lines)
 		query_found_nothing(query);
 	return STATUS_DONE;

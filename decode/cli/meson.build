@@ -1,7 +1,7 @@
 # Free of the replay engine, so that unit tests can link them.
 cli_text_sources = files('escape.c', 'suggest.c', 'units.c')
 
-rectrace_sources += cli_text_sources
+rectrace_sources += cli_text_sources + files('follow.c')
 rectrace_sources += files('command.c', 'help.c', 'json.c', 'labels.c', 'main.c', 'message.c',
                           'notices.c', 'out.c', 'query.c', 'span_id.c', 'threshold.c', 'values.c')
 

@@ -147,11 +147,11 @@ static bool match_all(const struct run *run, const char *flag, const GPtrArray *
 		for (char **part = parts; *part; part++) {
 			if (match(run, g_strstrip(*part), marks))
 				found = true;
-			else
+			else if (!run->followed)
 				warn_unmatched(run, flag, *part, match);
 		}
 	}
-	return found;
+	return found || (values && run->followed);
 }
 
 static void select_threads_and_names(struct query *query)
@@ -204,7 +204,7 @@ static void select_times(struct query *query)
 	selection->min = query_parse_time(query, "--min", given.min);
 	if (given.to && (!selection->to || selection->to < selection->from))
 		fail("--to %s is not after %s", given.to, given.from ? "--from" : "the start");
-	if (selection->from > run->end)
+	if (selection->from > run->end && !run->followed)
 		warn_user("--from %s is past the end: the run lasts %s", given.from,
 			  human_duration(run->end, run->logical).text);
 }
@@ -231,13 +231,14 @@ const char *const *paths_or_default(char **paths)
 	return *paths ? (const char *const *)paths : fallback;
 }
 
-struct query *query_open(char **paths)
+static struct query *query_create(char **paths, bool follow)
 {
 	struct query *query = g_new0(struct query, 1);
 	const struct run_options options = {
 		.full_names = given.full_names,
 		.lines = given.source || given.callers,
 		.debug_dirs = given.debug_dirs ? (const char **)given.debug_dirs->pdata : NULL,
+		.follow = follow,
 	};
 	GError *error = NULL;
 
@@ -252,6 +253,33 @@ struct query *query_open(char **paths)
 	if (given.callers && !knows_callers(query->run))
 		warn_user("the trace holds no callers; record traced functions with --callers");
 	return query;
+}
+
+struct query *query_open(char **paths)
+{
+	return query_create(paths, false);
+}
+
+struct query *query_open_followed(char **paths)
+{
+	if (given.to)
+		fail("--follow goes on until the program ends, so it takes no --to");
+	return query_create(paths, true);
+}
+
+bool query_update(struct query *query)
+{
+	struct run *run = query->run;
+	unsigned names = run->names->len, threads = run->threads->len;
+	bool followed = run_update(run);
+
+	if (run->names->len != names || run->threads->len != threads) {
+		g_free((void *)query->selection.names);
+		g_free((void *)query->selection.threads);
+		select_threads_and_names(query);
+	}
+	replay_resume(query->replay);
+	return followed;
 }
 
 void query_close(struct query *query)

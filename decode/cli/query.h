@@ -24,6 +24,12 @@ typedef struct query {
 // cannot.
 struct query *query_open(char **paths);
 
+// The same, but traces that are being recorded stay open to query_update(). See cli/follow.h.
+struct query *query_open_followed(char **paths);
+
+// Takes in what is new, for the replay to go on with. Return: whether more may come.
+bool query_update(struct query *query);
+
 // Prints the notices about the run. Close the output first, so that they come last.
 void query_close(struct query *query);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(query_t, query_close)

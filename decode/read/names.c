@@ -44,19 +44,46 @@ static struct name *name_create(struct run *run, const struct site *site)
 	return name;
 }
 
+// Those that an earlier call gave out, in a run that is followed.
+static void remember_names(const struct run *run, GHashTable *known)
+{
+	for (unsigned t = 0; t < run->traces->len; t++) {
+		const struct trace *trace = run->traces->pdata[t];
+
+		for (unsigned s = 0; s < trace->sites->len; s++) {
+			const struct site *site = trace->sites->pdata[s];
+
+			if (site && site->name)
+				g_hash_table_insert(known, identity(site), site->name);
+		}
+	}
+}
+
+bool names_are_due(const struct trace *trace)
+{
+	for (unsigned s = 0; s < trace->sites->len; s++) {
+		const struct site *site = trace->sites->pdata[s];
+
+		if (site && !site->name)
+			return true;
+	}
+	return trace->changes_placed < trace->changes->len;
+}
+
 void names_assign(struct run *run, const struct run_options *options)
 {
 	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) functions = g_ptr_array_new();
 
 	sources_complete(run, options);
+	remember_names(run, known);
 	for (unsigned t = 0; t < run->traces->len; t++) {
 		const struct trace *trace = run->traces->pdata[t];
 
 		for (unsigned s = 0; s < trace->sites->len; s++) {
 			struct site *site = trace->sites->pdata[s];
 
-			if (!site)
+			if (!site || site->name)
 				continue;
 			char *key = identity(site);
 

@@ -9,7 +9,17 @@ struct runner {
 	const struct event *event; // its next
 };
 
+// How far a thread has got. It has several turns only if its trace is followed.
+struct turn {
+	struct walk *parked;
+	unsigned chunks;
+	bool over;
+};
+
 struct replay {
+	struct run *run;
+	enum replay_order order;
+	GArray *turns; // struct turn, by thread index
 	const struct selection *selection;
 	bool by_time;
 	GPtrArray *threads;
@@ -30,27 +40,78 @@ static int by_first_event(const void *a, const void *b)
 	return (left->first > right->first) - (left->first < right->first);
 }
 
+static struct turn *turn_of(const struct replay *replay, const struct thread *thread)
+{
+	return &g_array_index(replay->turns, struct turn, thread->index);
+}
+
+static bool has_news(const struct replay *replay, const struct thread *thread)
+{
+	const struct selection *selection = replay->selection;
+	const struct turn *turn = turn_of(replay, thread);
+
+	if (turn->over || (selection->threads && !selection->threads[thread->index]))
+		return false;
+	// A walk cannot seek to a time that its thread has yet to reach.
+	return !thread->trace->loader ||
+	       (thread->chunks->len > turn->chunks && thread->last >= selection->from);
+}
+
+void replay_resume(struct replay *replay)
+{
+	const struct run *run = replay->run;
+
+	g_array_set_size(replay->turns, run->threads->len);
+	g_ptr_array_set_size(replay->threads, 0);
+	replay->started = 0;
+	for (unsigned i = 0; i < run->threads->len; i++) {
+		struct thread *thread = run->threads->pdata[i];
+
+		if (!has_news(replay, thread))
+			continue;
+		g_ptr_array_add(replay->threads, thread);
+		replay->chunks += thread->chunks->len;
+	}
+	replay->by_time =
+		replay->order == REPLAY_BY_TIME && !run->logical && replay->threads->len > 1;
+	if (replay->by_time)
+		g_ptr_array_sort(replay->threads, by_first_event);
+}
+
 struct replay *replay_create(struct run *run, const struct selection *selection,
 			     enum replay_order order)
 {
 	struct replay *replay = g_new0(struct replay, 1);
 
+	replay->run = run;
 	replay->selection = selection;
+	replay->order = order;
 	replay->threads = g_ptr_array_new();
+	replay->turns = g_array_new(false, true, sizeof(struct turn));
 	replay->heap = g_array_new(false, false, sizeof(struct runner));
 	replay->until_report = EVENTS_BETWEEN_REPORTS;
-	for (unsigned i = 0; i < run->threads->len; i++) {
-		struct thread *thread = run->threads->pdata[i];
-
-		if (selection->threads && !selection->threads[i])
-			continue;
-		g_ptr_array_add(replay->threads, thread);
-		replay->chunks += thread->chunks->len;
-	}
-	replay->by_time = order == REPLAY_BY_TIME && !run->logical && replay->threads->len > 1;
-	if (replay->by_time)
-		g_ptr_array_sort(replay->threads, by_first_event);
+	replay_resume(replay);
 	return replay;
+}
+
+static struct walk *begin_turn(struct replay *replay, struct thread *thread)
+{
+	struct walk *walk = g_steal_pointer(&turn_of(replay, thread)->parked);
+
+	return walk ? walk : walk_create(thread, replay->selection);
+}
+
+static void end_turn(struct replay *replay, const struct thread *thread, struct walk *walk)
+{
+	struct turn *turn = turn_of(replay, thread);
+
+	replay->chunks_done += thread->chunks->len;
+	turn->chunks = thread->chunks->len;
+	turn->over = !walk_may_go_on(walk);
+	if (turn->over)
+		walk_destroy(walk);
+	else
+		turn->parked = walk;
 }
 
 static struct runner *runner_at(const struct replay *replay, size_t index)
@@ -65,6 +126,9 @@ void replay_destroy(struct replay *replay)
 	for (unsigned i = 0; i < replay->heap->len; i++)
 		walk_destroy(runner_at(replay, i)->walk);
 	walk_destroy(replay->walk);
+	for (unsigned i = 0; i < replay->turns->len; i++)
+		walk_destroy(g_array_index(replay->turns, struct turn, i).parked);
+	g_array_unref(replay->turns);
 	g_array_unref(replay->heap);
 	g_ptr_array_unref(replay->threads);
 	g_free(replay);
@@ -98,14 +162,13 @@ static const struct event *next_thread(struct replay *replay)
 {
 	const struct event *event = NULL;
 
-	while (!event && replay->started < replay->threads->len) {
+	while (!event) {
 		if (replay->walk)
-			replay->chunks_done +=
-				((struct thread *)replay->threads->pdata[replay->started - 1])
-					->chunks->len;
-		walk_destroy(replay->walk);
-		replay->walk =
-			walk_create(replay->threads->pdata[replay->started++], replay->selection);
+			end_turn(replay, replay->threads->pdata[replay->started - 1],
+				 g_steal_pointer(&replay->walk));
+		if (replay->started == replay->threads->len)
+			break;
+		replay->walk = begin_turn(replay, replay->threads->pdata[replay->started++]);
 		event = walk_next(replay->walk);
 	}
 	return event;
@@ -147,8 +210,7 @@ static void advance_first(struct replay *replay)
 
 	first->event = walk_next(first->walk);
 	if (!first->event) {
-		replay->chunks_done += thread->chunks->len;
-		walk_destroy(first->walk);
+		end_turn(replay, thread, first->walk);
 		g_array_remove_index_fast(replay->heap, 0);
 	}
 	sift_down(replay);
@@ -161,12 +223,11 @@ static void start_runners(struct replay *replay)
 
 		if (replay->heap->len && thread->first > runner_at(replay, 0)->event->time)
 			break;
-		struct runner runner = { .walk = walk_create(thread, replay->selection) };
+		struct runner runner = { .walk = begin_turn(replay, thread) };
 
 		runner.event = walk_next(runner.walk);
 		if (!runner.event) {
-			replay->chunks_done += thread->chunks->len;
-			walk_destroy(runner.walk);
+			end_turn(replay, thread, runner.walk);
 			continue;
 		}
 		g_array_append_val(replay->heap, runner);

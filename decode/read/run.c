@@ -66,17 +66,19 @@ static struct trace *open_trace(struct run *run, const char *path, GError **erro
 }
 
 // A trace that is named twice, or copied, counts once.
-static void adopt(struct run *run, GHashTable *ids, struct trace *trace)
+static bool adopt(struct run *run, struct trace *trace)
 {
-	if (g_hash_table_contains(ids, &trace->info.id)) {
+	g_hash_table_add(run->files, (char *)trace->path);
+	if (g_hash_table_contains(run->ids, &trace->info.id)) {
 		trace_destroy(trace);
-		return;
+		return false;
 	}
-	g_hash_table_add(ids, &trace->info.id);
+	g_hash_table_add(run->ids, &trace->info.id);
 	g_ptr_array_add(run->traces, trace);
+	return true;
 }
 
-static void adopt_descendants(struct run *run, GHashTable *ids, const char *path, uint64_t run_id)
+static void adopt_descendants(struct run *run, const char *path, uint64_t run_id)
 {
 	g_autofree char *real =
 		g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? realpath(path, NULL) : NULL;
@@ -90,13 +92,16 @@ static void adopt_descendants(struct run *run, GHashTable *ids, const char *path
 			continue;
 		g_autofree char *other =
 			strcmp(folder, ".") ? g_build_filename(folder, name, NULL) : g_strdup(name);
+
+		if (g_hash_table_contains(run->files, other))
+			continue;
 		g_autoptr(GError) error = NULL;
 		struct trace *trace = g_file_test(other, G_FILE_TEST_IS_REGULAR)
 					      ? open_trace(run, other, &error)
 					      : NULL;
 
 		if (trace && trace->info.run == run_id)
-			adopt(run, ids, trace);
+			adopt(run, trace);
 		else if (trace)
 			trace_destroy(trace);
 		else if (error)
@@ -134,13 +139,10 @@ static void add_thread(struct run *run, struct trace *trace, struct thread *thre
 	thread->index = run->threads->len;
 	thread->label = run_string(run, text_of(label));
 	thread->first = trace_time(trace, thread->first);
-	thread->last = trace_time(trace, thread->last);
 	g_ptr_array_add(run->threads, thread);
-	trace->events += thread->events;
-	trace->lost += thread->lost;
-	trace->end = max_u64(trace->end, thread->last);
 }
 
+// May be repeated, as the trace grows.
 static void place_in_run(struct run *run, struct trace *trace)
 {
 	uint64_t start = min_u64(start_in_run(trace, run->traces->pdata[0]), 1ull << 62);
@@ -150,15 +152,27 @@ static void place_in_run(struct run *run, struct trace *trace)
 		trace->time_shift = start - trace->info.start_ns;
 		trace->end = trace_time(trace, min_u64(trace->ending.end_ns, 1ull << 62));
 	}
-	for (unsigned i = 0; i < trace->changes->len; i++) {
-		struct change *change = &g_array_index(trace->changes, struct change, i);
+	while (trace->changes_placed < trace->changes->len) {
+		struct change *change =
+			&g_array_index(trace->changes, struct change, trace->changes_placed++);
 
 		change->time = start +
 			       (max_u64(change->time, trace->info.start_ns) - trace->info.start_ns);
 	}
+	run->events -= trace->events;
+	run->lost -= trace->lost;
+	trace->events = 0;
 	trace->lost = trace->ending.lost;
-	for (unsigned i = 0; i < trace->threads->len; i++)
-		add_thread(run, trace, trace->threads->pdata[i]);
+	for (unsigned i = 0; i < trace->threads->len; i++) {
+		struct thread *thread = trace->threads->pdata[i];
+
+		if (!thread->label)
+			add_thread(run, trace, thread);
+		thread->last = trace_time(trace, thread_recorded_end(thread));
+		trace->events += thread->events;
+		trace->lost += thread->lost;
+		trace->end = max_u64(trace->end, thread->last);
+	}
 	run->events += trace->events;
 	run->lost += trace->lost;
 	run->end = max_u64(run->end, trace->end);
@@ -166,8 +180,6 @@ static void place_in_run(struct run *run, struct trace *trace)
 
 static bool open_traces(struct run *run, const char *const *paths, GError **error)
 {
-	g_autoptr(GHashTable) ids = g_hash_table_new(g_int64_hash, g_int64_equal);
-
 	for (; *paths; paths++) {
 		struct trace *trace = open_trace(run, *paths, error);
 
@@ -175,8 +187,9 @@ static bool open_traces(struct run *run, const char *const *paths, GError **erro
 			return false;
 		uint64_t run_id = trace->info.run;
 
-		adopt(run, ids, trace);
-		adopt_descendants(run, ids, *paths, run_id);
+		if (adopt(run, trace))
+			g_ptr_array_add(run->roots, trace);
+		adopt_descendants(run, *paths, run_id);
 	}
 	return true;
 }
@@ -201,10 +214,55 @@ static bool assemble(struct run *run, const struct run_options *options, GError 
 			return false;
 		}
 		trace_load(trace);
+		run->followed |= trace->loader != NULL;
 		place_in_run(run, trace);
 	}
 	names_assign(run, options);
 	return true;
+}
+
+static void adopt_newcomers(struct run *run)
+{
+	unsigned known = run->traces->len, warnings = run->warnings->len;
+
+	for (unsigned i = 0; i < run->roots->len; i++) {
+		const struct trace *root = run->roots->pdata[i];
+
+		adopt_descendants(run, root->path, root->info.run);
+	}
+	// A file that cannot be read yet is one that is being created.
+	g_ptr_array_set_size(run->warnings, (int)warnings);
+	while (known < run->traces->len) {
+		const struct trace *trace = run->traces->pdata[known];
+
+		if ((trace->info.clock == CLOCK_KIND_LOGICAL) == run->logical) {
+			known++;
+			continue;
+		}
+		run_warn(run, "%s is left out, because it has another kind of clock", trace->path);
+		g_hash_table_remove(run->ids, &trace->info.id);
+		g_ptr_array_remove_index(run->traces, known);
+	}
+}
+
+bool run_update(struct run *run)
+{
+	unsigned known = run->traces->len;
+	bool followed = false, renames = false;
+
+	adopt_newcomers(run);
+	for (unsigned i = 0; i < run->traces->len; i++) {
+		struct trace *trace = run->traces->pdata[i];
+
+		if ((i >= known || trace->loader) && trace_load(trace)) {
+			renames |= names_are_due(trace);
+			place_in_run(run, trace);
+		}
+		followed |= trace->loader != NULL;
+	}
+	if (renames)
+		names_assign(run, &run->options);
+	return followed;
 }
 
 // A run keeps a descriptor for each of its processes.
@@ -230,10 +288,14 @@ struct run *run_open(const char *const *paths, const struct run_options *options
 		.names = g_ptr_array_new_with_free_func(g_free),
 		.warnings = g_ptr_array_new_with_free_func(g_free),
 		.strings = g_string_chunk_new(1 << 16),
+		.options = options ? *options : default_options,
+		.roots = g_ptr_array_new(),
+		.ids = g_hash_table_new(g_int64_hash, g_int64_equal),
+		.files = g_hash_table_new(g_str_hash, g_str_equal),
 	};
 	allow_many_files();
 	if (open_traces(run, *paths ? paths : default_paths, error) &&
-	    assemble(run, options ? options : &default_options, error))
+	    assemble(run, &run->options, error))
 		return run;
 	run_close(run);
 	return NULL;
@@ -247,6 +309,9 @@ void run_close(struct run *run)
 	g_ptr_array_unref(run->threads);
 	g_ptr_array_unref(run->names);
 	g_ptr_array_unref(run->warnings);
+	g_ptr_array_unref(run->roots);
+	g_hash_table_unref(run->ids);
+	g_hash_table_unref(run->files);
 	g_string_chunk_free(run->strings);
 	g_free(run);
 }

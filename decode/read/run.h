@@ -101,12 +101,15 @@ struct trace {
 	GArray *changes;       // struct change, in order
 	uint64_t time_shift;   // added to a recorded time, modulo 2^64, gives the run's
 	struct source *source;
+	struct loader *loader; // set while it is followed: run_update() may add to it
+	unsigned changes_placed;
 };
 
 struct run_options {
 	bool full_names;               // with parameters and template arguments
 	bool lines;                    // look for file and line that the trace does not hold
 	const char *const *debug_dirs; // NULL-terminated, or NULL
+	bool follow;                   // leave running traces open to run_update()
 };
 
 // What walks have met so far. Whole-run counts are right once each thread was walked once.
@@ -132,6 +135,10 @@ struct run {
 	struct oddities oddities;
 	GPtrArray *warnings; // char *: what a user must know about the files; walks may add more
 	GStringChunk *strings;
+	struct run_options options;
+	bool followed;    // a trace was still being recorded, so names and threads may be to come
+	GPtrArray *roots; // struct trace: those that were named
+	GHashTable *ids, *files; // of its traces
 };
 
 #define RUN_ERROR g_quark_from_static_string("rectrace-run")
@@ -142,6 +149,10 @@ struct run {
  */
 struct run *run_open(const char *const *paths, const struct run_options *options, GError **error);
 void run_close(struct run *run);
+
+// Takes in what followed traces have gained, and new descendants. Traces, threads and names are
+// appended, and keep their addresses. Return: whether any trace is still followed.
+bool run_update(struct run *run);
 
 // Adds to run->warnings, unless the same text is there.
 void run_warn(struct run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);

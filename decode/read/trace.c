@@ -17,9 +17,33 @@ struct loader {
 	ZSTD_DCtx *zstd;
 	struct buffer head, body, entries;
 	unsigned damages;
+	uint64_t next; // the offset to go on from
 	uint64_t cut_at;
 	bool has_ending;
 };
+
+static struct loader *loader_create(struct trace *trace)
+{
+	struct loader *loader = g_new(struct loader, 1);
+
+	*loader = (struct loader){
+		.trace = trace,
+		.threads = g_hash_table_new(g_int64_hash, g_int64_equal),
+		.zstd = ZSTD_createDCtx(),
+		.next = SIGNATURE_SIZE,
+	};
+	return loader;
+}
+
+static void loader_destroy(struct loader *loader)
+{
+	g_hash_table_unref(loader->threads);
+	ZSTD_freeDCtx(loader->zstd);
+	buffer_deinit(&loader->head);
+	buffer_deinit(&loader->body);
+	buffer_deinit(&loader->entries);
+	g_free(loader);
+}
 
 const char *run_string(struct run *run, struct text text)
 {
@@ -136,6 +160,7 @@ void trace_destroy(void *data)
 {
 	struct trace *trace = data;
 
+	g_clear_pointer(&trace->loader, loader_destroy);
 	close(trace->source->fd);
 	g_free((void *)trace->source->tail.data);
 	g_free(trace->source);
@@ -297,7 +322,7 @@ static bool take_chunk(struct loader *loader, const struct block *block)
 				 (uint32_t)head.flags };
 
 	// One that goes back in time, or that was there already, has no place in the thread.
-	if (head.start < thread->last || head.sequence <= thread->sequence)
+	if (head.start < thread_recorded_end(thread) || head.sequence <= thread->sequence)
 		return false;
 	g_array_append_val(thread->chunks, ref);
 	if (!text_equal(head.name, text_of(thread->name)))
@@ -305,7 +330,6 @@ static bool take_chunk(struct loader *loader, const struct block *block)
 	thread->sequence = head.sequence;
 	thread->events += head.events;
 	thread->lost += head.lost;
-	thread->last = head.end;
 	thread->ended = head.flags & CHUNK_THREAD_ENDED;
 	return true;
 }
@@ -328,9 +352,10 @@ static bool take_block(struct loader *loader, const struct block *block)
 static void take_blocks(struct loader *loader)
 {
 	struct trace *trace = loader->trace;
-	struct block block = { .next = SIGNATURE_SIZE };
+	struct block block = { .next = loader->next };
 	enum block_result result;
 
+	loader->cut_at = 0;
 	while ((result = block_read(trace->source, block.next, &loader->head, &block)) !=
 	       BLOCK_NONE) {
 		if (result == BLOCK_CUT)
@@ -342,6 +367,7 @@ static void take_blocks(struct loader *loader)
 				 " bytes are skipped",
 				 trace->path, block.offset, block.next - block.offset);
 	}
+	loader->next = loader->cut_at ? loader->cut_at : block.offset;
 	if (loader->damages > DAMAGE_NOTICES_MAX)
 		run_warn(trace->run, "%s is damaged in %u more places", trace->path,
 			 loader->damages - DAMAGE_NOTICES_MAX);
@@ -422,26 +448,39 @@ static int by_number(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
-void trace_load(struct trace *trace)
+// The flusher cuts the rings into other chunks than we would, so they are left alone until the
+// process has gone. A flight recorder's file does not grow, and cannot be followed.
+static bool can_follow(const struct trace *trace)
 {
-	struct loader loader = {
-		.trace = trace,
-		.threads = g_hash_table_new(g_int64_hash, g_int64_equal),
-		.zstd = ZSTD_createDCtx(),
-	};
+	return trace->run->options.follow && !trace->info.keep &&
+	       file_is_locked(trace->source->fd, LOCK_RECORDING);
+}
 
-	add_rings(trace);
-	take_blocks(&loader);
-	if (loader.has_ending)
+bool trace_load(struct trace *trace)
+{
+	struct loader *loader = trace->loader ? trace->loader : loader_create(trace);
+	bool follows = can_follow(trace);
+	uint64_t from = loader->next;
+
+	trace->loader = loader;
+	if (follows) {
+		source_init(trace->source, trace->source->fd);
+		trace->size = trace->source->size;
+		trace->state = TRACE_RUNNING;
+	} else {
+		add_rings(trace);
+	}
+	take_blocks(loader);
+	if (loader->next != from)
+		g_ptr_array_sort(trace->threads, by_number);
+	if (follows && !loader->has_ending)
+		return loader->next != from;
+
+	if (loader->has_ending)
 		trace->state = TRACE_CLOSED;
-	trace->finished = loader.has_ending && ending_is_orderly(&trace->ending) &&
-			  !trace->ending.error && !loader.cut_at;
-	explain_state(&loader);
-	g_ptr_array_sort(trace->threads, by_number);
-
-	g_hash_table_unref(loader.threads);
-	ZSTD_freeDCtx(loader.zstd);
-	buffer_deinit(&loader.head);
-	buffer_deinit(&loader.body);
-	buffer_deinit(&loader.entries);
+	trace->finished = loader->has_ending && ending_is_orderly(&trace->ending) &&
+			  !trace->ending.error && !loader->cut_at;
+	explain_state(loader);
+	g_clear_pointer(&trace->loader, loader_destroy);
+	return true;
 }

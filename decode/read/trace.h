@@ -9,7 +9,8 @@
 struct trace *trace_create(struct run *run, const char *path, int fd, GError **error);
 
 // Reads the log and the chunk heads, from the file and its rings. Times stay as recorded.
-void trace_load(struct trace *trace);
+// While trace->loader is set, another call reads on. Return: whether anything has changed.
+bool trace_load(struct trace *trace);
 
 void trace_destroy(void *trace);
 
@@ -22,6 +23,14 @@ static inline const struct site *trace_site(const struct trace *trace, uint64_t 
 	const struct site *site = id < trace->sites->len ? trace->sites->pdata[id] : NULL;
 
 	return site ? site : trace->sites->pdata[SITE_UNKNOWN];
+}
+
+// The time of its last step so far, as recorded.
+static inline uint64_t thread_recorded_end(const struct thread *thread)
+{
+	const GArray *chunks = thread->chunks;
+
+	return chunks->len ? g_array_index(chunks, struct chunk_ref, chunks->len - 1).end : 0;
 }
 
 // From a time as recorded to the run's.

@@ -250,7 +250,7 @@ static bool finish(struct track *track, bool exhausted)
 {
 	uint64_t end = exhausted ? thread_open_until(track->thread) : UINT64_MAX;
 
-	if (track->seeking || track->finished)
+	if (track->seeking || track->finished || (exhausted && track->thread->trace->loader))
 		return false;
 	track->finished = true;
 	track->now = max_u64(track->now, min_u64(end, track->limit));

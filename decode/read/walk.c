@@ -149,6 +149,13 @@ const struct event *walk_next(struct walk *walk)
 	return walk->selects ? select_next(walk) : track_next(&walk->track);
 }
 
+bool walk_may_go_on(const struct walk *walk)
+{
+	const struct track *track = &walk->track;
+
+	return !track->finished && (track->depth || !track->thread->ended);
+}
+
 double walk_share_done(const struct walk *walk)
 {
 	return (double)walk->track.chunk / walk->track.thread->chunks->len;

@@ -102,6 +102,9 @@ void walk_destroy(struct walk *walk);
 // The next event, valid until the next call, or NULL at the end.
 const struct event *walk_next(struct walk *walk);
 
+// Whether the walk has stopped only because a followed trace holds no more yet.
+bool walk_may_go_on(const struct walk *walk);
+
 // From 0 to 1.
 double walk_share_done(const struct walk *walk);
 
@@ -116,6 +119,10 @@ void replay_destroy(struct replay *replay);
 
 // The next event of any selected thread, valid until the next call, or NULL at the end.
 const struct event *replay_next(struct replay *replay);
+
+// After replay_next() has given NULL and run_update() has run, lets it give what is new. Spans that
+// are open in a followed trace stay open meanwhile. The selection must not look ahead.
+void replay_resume(struct replay *replay);
 
 // Has replay_next() call @report now and then with the share of the work done, from 0 to 1.
 void replay_on_progress(struct replay *replay, void (*report)(double done));

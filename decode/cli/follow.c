@@ -1,0 +1,87 @@
+#include "cli/follow.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+
+#include "cli/message.h"
+#include "format/block.h"
+#include "format/file.h"
+
+#define ROUND_US 50000
+// For a trace to appear, and for a new image to take over from one that called exec.
+#define START_ROUNDS 40
+#define END_ROUNDS 6
+
+static volatile sig_atomic_t stop_asked;
+static unsigned idle_rounds;
+static bool stopped;
+
+static void ask_to_stop(int number)
+{
+	stop_asked = number;
+}
+
+// The first signal ends the command in order, and a second one as usual.
+static void catch_signal(int number)
+{
+	struct sigaction action = { .sa_handler = ask_to_stop,
+				    .sa_flags = (int)(SA_RESETHAND | SA_RESTART) };
+
+	sigaction(number, &action, NULL);
+}
+
+static bool is_yet_to_come(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) || (S_ISREG(status.st_mode) && !status.st_size);
+}
+
+struct query *follow_open(char **paths)
+{
+	unsigned rounds = 0;
+
+	for (const char *const *path = paths_or_default(paths); *path; path++)
+		while (is_yet_to_come(*path) && rounds++ < START_ROUNDS)
+			g_usleep(ROUND_US);
+
+	struct query *query = query_open_followed(paths);
+
+	for (unsigned i = 0; i < query->run->traces->len; i++) {
+		const struct trace *trace = query->run->traces->pdata[i];
+
+		if (trace->info.keep && trace->state == TRACE_RUNNING)
+			fail("%s belongs to a flight recorder (REC_KEEP), which cannot be "
+			     "followed; "
+			     "read a snapshot, or record without it",
+			     trace->path);
+	}
+	if (query->run->followed) {
+		progress_end();
+		catch_signal(SIGINT);
+		catch_signal(SIGTERM);
+	}
+	return query;
+}
+
+bool follow_wait(struct query *query)
+{
+	if (!query->run->followed || stopped || idle_rounds >= END_ROUNDS)
+		return false;
+	stopped = stop_asked;
+	if (!stopped)
+		g_usleep(ROUND_US);
+	idle_rounds = query_update(query) ? 0 : idle_rounds + 1;
+	return true;
+}
+
+bool follow_goes_on(const struct query *query)
+{
+	for (unsigned i = 0; !stop_asked && i < query->run->traces->len; i++) {
+		const struct trace *trace = query->run->traces->pdata[i];
+
+		if (trace->loader && file_is_locked(trace->source->fd, LOCK_RECORDING))
+			return true;
+	}
+	return false;
+}
