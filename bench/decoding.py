@@ -1,0 +1,48 @@
+"""Trials of rectrace's commands."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.duktape import long_trace
+from bench.machine import RECTRACE, SCRATCH, Trace, Usage, Word, expect, timed
+from bench.rows import trial
+
+
+@dataclass
+class Work:
+    count: int
+    usage: Usage
+
+    @property
+    def millions(self) -> float:
+        return self.count / self.usage.wall / 1e6
+
+
+@trial
+def report(times: int) -> Work:
+    trace = long_trace(times)
+    usage = timed(RECTRACE, "report", "--json", trace.path)
+    calls = sum(span["calls"] for span in json.loads(usage.output)["spans"])
+    expect("enters and exits in the report", 2 * calls, trace.events)
+    return Work(trace.events, usage)
+
+
+@trial
+def tree() -> Work:
+    trace = long_trace(1)
+    usage = timed(RECTRACE, "tree", trace.path)
+    expect("the tree counts every call", f"{trace.events // 2:,} calls" in usage.output, True)
+    return Work(trace.events, usage)
+
+
+def window(trace: Trace, start: float, length_ns: int) -> list[str]:
+    """The flags for a window that begins at this fraction of the trace."""
+    begin = int((trace.duration_ns or 0) * start)
+    return [f"--from={begin}ns", f"--to={begin + length_ns}ns"]
+
+
+def to_file(*command: Word) -> tuple[Usage, Path]:
+    path = SCRATCH / "output"
+    path.unlink(missing_ok=True)
+    return timed(*command, inside=["sh", "-c", 'exec "$@" >"$0"', path]), path

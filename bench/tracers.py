@@ -1,0 +1,130 @@
+"""Trials of librec and of other tracers, on the same two programs."""
+
+import functools
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench import duktape
+from bench.decoding import Work
+from bench.machine import PROGRAMS, RECTRACE, ROOT, SCRATCH, Usage, Word
+from bench.machine import compiled, expect, expect_whole, link, record, timed
+from bench.rows import Failure, trial
+
+PEERS = ROOT / "bench" / "peers"
+CALLS = 2_000_000
+XRAY = ("-fxray-instrument", "-fxray-instruction-threshold=1")
+NAMESPACES = ("unshare", "--map-root-user", "--mount", "--net", "--pid", "--fork", "--kill-child")
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str  # duktape or calls
+    compiler: str
+
+    def objects(self, *flags: str) -> list[Path]:
+        if self.name == "duktape":
+            return duktape.objects(self.compiler, *flags)
+        return [compiled(PROGRAMS / "calls.c", self.compiler, *flags)]
+
+    def hooked(self) -> list[Path]:
+        return self.objects(*duktape.tracing_flags(self.compiler))
+
+    @property
+    def argument(self) -> Word:
+        return duktape.script() if self.name == "duktape" else CALLS
+
+    @property
+    def events(self) -> int:
+        return duktape.tally(self.compiler)[1] if self.name == "duktape" else 2 * CALLS + 2
+
+
+@dataclass
+class Recording:
+    usage: Usage
+    path: Path
+    decoding: Work
+
+    @property
+    def bytes_each(self) -> float:
+        files = self.path.rglob("*") if self.path.is_dir() else [self.path]
+        return sum(file.stat().st_size for file in files) / self.decoding.count
+
+    @property
+    def loop_ns(self) -> float:
+        return float(self.usage.output) / (2 * CALLS) * 1e9
+
+
+def folder_for(tracer: str, work: Workload) -> Path:
+    path = SCRATCH / f"{tracer}-{work.name}.data"
+    shutil.rmtree(path, ignore_errors=True)
+    return path
+
+
+@functools.cache
+def program(tracer: str, work: Workload) -> Path:
+    name = f"{tracer}-{work.name}"
+    if tracer == "librec":
+        return link(name, RECTRACE, "cc", work.compiler, *work.hooked(), "-lm")
+    if tracer == "xray":
+        start = compiled(PEERS / "xray.c", "clang")
+        return link(name, "clang++", *XRAY, *work.objects(*XRAY), start)
+    hooks = PEERS / "uftrace.c" if tracer == "uftrace" else "-llttng-ust-cyg-profile-fast"
+    return link(name, work.compiler, *work.hooked(), hooks, "-lm")
+
+
+def counted(tracer: str, work: Workload, decoding: Usage, events: int) -> Work:
+    expect(f"events that {tracer} recorded of {work.name}", events, work.events)
+    return Work(events, decoding)
+
+
+def total(pattern: str, text: str) -> int:
+    return sum(map(int, re.findall(pattern, text, re.MULTILINE)))
+
+
+@trial
+def librec(name: str) -> Recording:
+    work = Workload(name, "gcc")
+    usage, trace = record(program("librec", work), work.argument, name=name)
+    expect_whole(trace, work.events)
+    decoding = timed(RECTRACE, "report", "--json", trace.path)
+    calls = total(r'"calls": ?(\d+)', decoding.output)
+    return Recording(usage, trace.path, counted("librec", work, decoding, 2 * calls))
+
+
+@trial
+def uftrace(name: str) -> Recording:
+    work = Workload(name, "gcc")
+    path = folder_for("uftrace", work)
+    tuning = ("--no-libcall", "--no-event", "--buffer=4M")
+    usage = timed("uftrace", "record", "-d", path, *tuning, program("uftrace", work), work.argument)
+    decoding = timed("uftrace", "report", "-d", path, "--output-fields=call")
+    calls = total(r"^ *(\d+) ", decoding.output)
+    return Recording(usage, path, counted("uftrace", work, decoding, 2 * calls))
+
+
+@trial
+def lttng(name: str) -> Recording:
+    work = Workload(name, "clang")
+    path = folder_for("lttng", work)
+    session: list[Word] = [*NAMESPACES, PEERS / "lttng.sh", path]
+    usage = timed(program("lttng", work), work.argument, inside=session)
+    decoding = timed("babeltrace2", path, "--component=sink.utils.counter", "--params=step=+0")
+    events = total(r"(\d+) Event messages", decoding.output)
+    return Recording(usage, path, counted("LTTng", work, decoding, events))
+
+
+@trial
+def xray(name: str) -> Recording:
+    work = Workload(name, "clang")
+    path = folder_for("xray", work)
+    path.mkdir()
+    settings = {"XRAY_OPTIONS": f"xray_logfile_base={path}/"}
+    usage = timed(program("xray", work), work.argument, env=settings)
+    log = next(path.iterdir(), None)
+    if not log:
+        raise Failure("XRay wrote no log")
+    decoding = timed("llvm-xray", "account", "--format=csv", "--deduce-sibling-calls", log)
+    calls = total(r"^\d+,(\d+),", decoding.output)
+    return Recording(usage, path, counted("XRay", work, decoding, 2 * calls))
