@@ -6,6 +6,7 @@
 
 #include "format/block.h"
 #include "format/file.h"
+#include "hooks/closing.h"
 #include "policy/mute.h"
 #include "record/clock.h"
 
@@ -207,6 +208,7 @@ static void drain_ring(struct flusher *flusher, struct drain *drain, enum pass p
 	if (stream->pos < write_pos) {
 		flusher->encoder.ceiling_ns = clock_now_ns();
 		flusher->encoder.spans_predate = flusher->mapping->header->spans_predate;
+		flusher->encoder.rules_changed = flusher->mapping->header->rules_changed;
 		encode_log(flusher);
 	}
 	while (stream->pos < write_pos) {
@@ -243,10 +245,11 @@ static bool run_pass(struct flusher *flusher, enum pass pass, uint64_t floor_ns)
 
 		if (drain)
 			drain_ring(flusher, drain, pass, &more);
-		if (drain && mute_is_closing())
-			mute_note_frames(&drain->stream);
+		if (drain && pass != PASS_BACKLOGS)
+			closing_note_frames(&drain->stream);
 	}
-	mute_end_pass(pass != PASS_BACKLOGS);
+	mute_end_pass();
+	closing_end_pass(pass != PASS_BACKLOGS);
 	encode_log(flusher);
 	release(flusher, 0, flusher->drain_count);
 	return more;
@@ -294,7 +297,7 @@ void flusher_run(struct flusher *flusher)
 		bool asked = ticket != atomic_load(&flusher->served);
 		uint32_t frames_wanted = asked ? atomic_load(&flusher->frames_wanted) : 0;
 
-		pass = asked || bell & BELL_STARVED || mute_is_closing() ? PASS_ALL : PASS_BACKLOGS;
+		pass = asked || bell & BELL_STARVED || closing_is_due() ? PASS_ALL : PASS_BACKLOGS;
 		flusher_take_anchor(flusher);
 		if (latest->ns >= tick_ns) {
 			pass = PASS_TICK;

@@ -41,6 +41,7 @@ struct encoder {
 	struct timeline timeline;
 	uint64_t ceiling_ns; // no record that is being encoded is much later than this
 	bool spans_predate;  // so an exit with no frame open is no fault
+	bool rules_changed;  // nor is any exit of a function that is not open
 
 	// The chunk being built. Its new frames hold `elapsed` in place of a time until it is done.
 	bool building;

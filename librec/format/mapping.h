@@ -70,6 +70,7 @@ struct mapping_header {
 	_Atomic uint64_t lost;  // enters and exits of threads with no ring, or after `error`
 	_Atomic uint64_t error; // errno that stopped the writing; the rings then mean nothing
 	_Atomic uint64_t spans_predate; // some may be open that no record has entered
+	_Atomic uint64_t rules_changed; // so may functions, at any depth
 
 	// The flusher fills one copy and then counts it in, so a death leaves the other whole.
 	_Atomic uint64_t timeline_number;

@@ -223,6 +223,7 @@ static void run_job(struct job *job, struct source *source, const struct process
 	read_timeline(job);
 	encode_log(job);
 	job->encoder.spans_predate = atomic_load(&job->header->spans_predate);
+	job->encoder.rules_changed = atomic_load(&job->header->rules_changed);
 	ending->error = atomic_load(&job->header->error);
 	for (size_t i = 0; i < job->count && !ending->error; i++) {
 		job->copies[i].stream.floor_ns = info->start_ns;

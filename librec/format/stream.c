@@ -164,11 +164,13 @@ static size_t find_call(const struct stream *stream, uint64_t exit, bool quiet)
 
 	size_t depth = find_frame(stream, exit);
 
+	// Without symbols, a part of a function has a site of its own. And the function that it
+	// jumped to may have been switched on meanwhile.
+	if (!depth && record_kind(top) == RECORD_FUNCTION && !height &&
+	    record_key(exit) & RECORD_KEY_RETURN)
+		return stream->depth;
 	if (depth || quiet)
 		return depth;
-	// Without symbols, a part of a function has a site of its own.
-	if (record_kind(top) == RECORD_FUNCTION && !height && record_key(exit) & RECORD_KEY_RETURN)
-		return stream->depth;
 	for (depth = stream->depth; depth && (uint32_t)frames[depth].record != word; depth--)
 		if (frame_state(&frames[depth]) == FRAME_NAMELESS)
 			return 0;
@@ -273,11 +275,12 @@ static void take_exit(struct encoder *encoder, struct stream *stream, uint64_t r
 	bool is_tail = record_kind(record) == RECORD_TAIL;
 	bool is_function = is_tail || record & RECORD_FUNCTION;
 	bool quiet = !is_tail && record & RECORD_QUIET;
-	size_t depth = is_function ? find_call(stream, record, quiet) : find_frame(stream, record);
+	size_t depth = is_function ? find_call(stream, record, quiet || is_tail)
+				   : find_frame(stream, record);
 
 	// A function may have been entered before the recording began, or after it was muted.
 	if (!depth && is_function && frame_state(top_frame(stream)) != FRAME_NAMELESS)
-		quiet |= is_tail || !has_open_function(stream);
+		quiet |= is_tail || encoder->rules_changed || !has_open_function(stream);
 	quiet |= !stream->depth && encoder->spans_predate;
 	if (!depth && !quiet && frame_state(top_frame(stream)) == FRAME_NAMELESS) {
 		put_exit(encoder, stream, encoder_advance(encoder, stream, ticks));
@@ -490,7 +493,7 @@ take_plain(struct encoder *encoder, struct stream *stream, const char *at, size_
 
 		if (unlikely(mismatch | ((record | above) & (RECORD_SPECIAL | RECORD_QUIET)) |
 			     looks_like_jump(record, above))) {
-			if ((record | above) & (RECORD_SPECIAL | RECORD_QUIET) || !is_exit ||
+			if ((record | above) & RECORD_SPECIAL || !is_exit ||
 			    !record_closes(record, above))
 				break;
 		}

@@ -5,7 +5,6 @@
 #include "hooks/event.h"
 #include "hooks/function.h"
 #include "hooks/patch.h"
-#include "record/gate.h"
 #include "record/guard.h"
 #include "record/probe.h"
 #include "record/registry.h"
@@ -76,7 +75,7 @@ static void leave_signal_stack(uintptr_t landing)
 
 void rec_land_(uintptr_t sp)
 {
-	if (!gate_load())
+	if (!hooks_are_needed())
 		return;
 	// A short jump upwards is the common case, and needs no system call.
 	if (sp - (uintptr_t)__builtin_frame_address(0) > NEAR_JUMP)
@@ -112,7 +111,7 @@ static __attribute__((noinline)) uintptr_t learn_secret(void)
 void rec_longjmp_(const void *buffer)
 {
 #ifdef SAVED_SP
-	if (gate_load())
+	if (hooks_are_needed())
 		rec_land_(SAVED_SP((const uintptr_t *)buffer) ^ learn_secret());
 #else
 	(void)buffer; // the encoder infers the jump

@@ -8,12 +8,16 @@
 #include "record/clock.h"
 #include "record/gate.h"
 #include "record/guard.h"
+#include "record/lane.h"
 #include "record/probe.h"
 #include "record/registry.h"
 
 #define REGISTER_SP 4
+// A stack pointer this little above another is on the same stack.
+#define STACK_NEAR 2048
 
 __thread struct hook_thread hook_thread;
+atomic_bool hooks_awake = true;
 
 _Static_assert(offsetof(struct hook_thread, idle_calls) == THREAD_IDLE_CALLS, "see event.h");
 _Static_assert(offsetof(struct hook_thread, deferred_sp) == THREAD_DEFERRED_SP, "see event.h");
@@ -32,7 +36,7 @@ static void work_under_lock(void *argument)
 {
 	struct call *call = argument;
 	struct guard guard;
-	bool recording = gate_settle();
+	bool recording = gate_settle() || recording_get();
 
 	if (!guard_enter(&guard))
 		return;
@@ -62,7 +66,7 @@ static void get_point(struct call *call)
 {
 	const struct event *event = call->event;
 
-	if (gate_load())
+	if (hooks_are_needed())
 		call->point = point_get(event->address, event->part, event->is_exit);
 }
 
@@ -87,9 +91,11 @@ static void patch_idle_call(struct call *call)
 	const struct point *point = event->cell ? point_find(event->cell) : NULL;
 	struct module *module = module_get(event->return_address - 1);
 
-	if (!module)
+	if (!hooks_are_needed())
+		hooks_awake = false;
+	if (!module || !patch_possible())
 		return;
-	if (!gate_load()) {
+	if (!hooks_awake) {
 		patch_call(module, event->return_address, NULL);
 		return;
 	}
@@ -113,6 +119,11 @@ static void store(uint32_t site, uint32_t flags, uintptr_t sp)
 		arch_call_saved(record_slowly, &record);
 }
 
+void event_take_back(uint64_t enter)
+{
+	store(record_site(enter), RECORD_FUNCTION | RECORD_EXIT | RECORD_QUIET, record_key(enter));
+}
+
 static void set_deferred_count(struct hook_thread *thread, uint32_t count)
 {
 	atomic_signal_fence(memory_order_seq_cst);
@@ -126,6 +137,9 @@ static bool defer_exit(uint32_t site, uintptr_t sp)
 	struct hook_thread *thread = &hook_thread;
 	uint32_t count = thread->deferred_count;
 
+	// A change of rules can leave exits here whose frames are long gone.
+	while (count && sp - thread->deferred[count - 1].sp < STACK_NEAR)
+		count--;
 	if (count == DEFERRED_MAX)
 		return false;
 	// Stored twice: a signal handler may use the slot before the count claims it.
@@ -152,6 +166,11 @@ static uint32_t take_deferred_exit(uintptr_t sp)
 	return 0;
 }
 
+bool hooks_are_needed(void)
+{
+	return gate_load() || recording_get();
+}
+
 void event_unwind(uintptr_t low, uintptr_t high)
 {
 	struct hook_thread *thread = &hook_thread;
@@ -168,6 +187,11 @@ static uint32_t site_of(struct call *call)
 	return call->site;
 }
 
+static bool will_be_recorded(const struct function *function)
+{
+	return !function->silent && subtree_shows(function->verdict);
+}
+
 static void take_enter(struct call *call)
 {
 	const struct function *function = call->point->function;
@@ -175,12 +199,13 @@ static void take_enter(struct call *call)
 
 	if (function->verdict.root)
 		subtree_enter(function->verdict, function->site, sp);
-	if (function->muting != MUTING_NONE || !subtree_shows(function->verdict))
+	if (!will_be_recorded(function))
 		return;
 	store(site_of(call), RECORD_FUNCTION, sp);
 	// The store may have waited for the flusher, which meanwhile saw no open call and went on.
-	if (function->muting != MUTING_NONE)
-		store(call->site, RECORD_FUNCTION | RECORD_EXIT | RECORD_QUIET, sp);
+	if (!function_is_on(function))
+		event_take_back(
+			record_make(record_word(call->site, RECORD_FUNCTION), (uint32_t)sp));
 }
 
 static void find_target(struct call *call)
@@ -193,9 +218,9 @@ static void find_target(struct call *call)
 		slowly(call, get_target);
 }
 
-static bool will_be_recorded(const struct function *function)
+static bool relays_for(const struct call *call)
 {
-	return function->muting == MUTING_NONE && subtree_shows(function->verdict);
+	return call->point->jumps_anywhere ? call->target->always_relays : call->target->relays;
 }
 
 // The target of a tail call takes over the stack frame, and with it the duty to end @site, unless
@@ -205,14 +230,17 @@ static bool hand_over(struct call *call, uint32_t site)
 	const struct function *target = call->target;
 	uintptr_t sp = call->event->sp;
 
+	// Before the decision, since this may wait for the rules to change.
+	if (!will_be_recorded(target) && !relays_for(call))
+		slowly(call, make_relay);
 	if (will_be_recorded(target)) {
 		if (site)
 			store(site, RECORD_TAIL, sp);
 		// As in take_enter().
-		if (target->muting == MUTING_NONE)
+		if (function_is_on(target))
 			return true;
 	}
-	if (!(call->point->jumps_anywhere ? target->always_relays : target->relays))
+	if (!relays_for(call))
 		slowly(call, make_relay);
 	return defer_exit(site, sp);
 }
@@ -222,9 +250,11 @@ static void take_exit(struct call *call)
 	const struct function *function = call->point->function;
 	uintptr_t sp = call->event->sp;
 	uint32_t site = take_deferred_exit(sp);
-	uint32_t quiet = site || function->muting != MUTING_NONE ? RECORD_QUIET : 0;
+	// In this order: a function is closing before its verdict changes.
+	bool recorded = will_be_recorded(function), closing = function->closing;
+	uint32_t quiet = site || closing ? RECORD_QUIET : 0;
 
-	if (!site && function->muting != MUTING_ALL && subtree_shows(function->verdict))
+	if (!site && (recorded || closing))
 		site = site_of(call);
 	find_target(call);
 	if (call->target && hand_over(call, site))
@@ -243,9 +273,9 @@ void event_handle(const struct event *event)
 	uint32_t word = event->cell ? atomic_load_explicit(event->cell, memory_order_acquire) : 0;
 	struct call call = { .event = event };
 
-	if (word == CELL_OFF || !gate_load()) {
+	if (word == CELL_OFF || !hooks_are_needed()) {
 		hook_thread.idle_calls = 0;
-		if (patch_possible())
+		if (patch_possible() || (hooks_awake && word != CELL_OFF))
 			slowly(&call, patch_idle_call);
 		return;
 	}

@@ -34,6 +34,11 @@ struct hook_thread {
 
 extern __thread struct hook_thread hook_thread __attribute__((tls_model("initial-exec")));
 
+// Whether there is a recording, even a paused one, or one is about to start.
+bool hooks_are_needed(void);
+// False once a hook has found that they are not, until the next recording.
+extern atomic_bool hooks_awake;
+
 // One call of a hook.
 struct event {
 	_Atomic uint32_t *cell; // NULL if the module is not known yet
@@ -55,6 +60,9 @@ void event_handle(const struct event *event);
  * Context: the caller has saved the low 128 bits of the vector registers, and no more.
  */
 void event_from_registers(_Atomic uint32_t *cell, const uint64_t *registers, bool is_exit);
+
+// Ends the call that @enter has just begun.
+void event_take_back(uint64_t enter);
 
 // The functions with stack pointers from @low up to, but not including, @high are gone.
 void event_unwind(uintptr_t low, uintptr_t high);

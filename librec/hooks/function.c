@@ -1,8 +1,10 @@
 #include "hooks/function.h"
 
 #include "format/record.h"
+#include "hooks/closing.h"
 #include "hooks/event.h"
 #include "hooks/patch.h"
+#include "record/lane.h"
 #include "record/registry.h"
 
 // A stub may lead to a thunk, and that to another stub.
@@ -29,7 +31,8 @@ struct site_owner {
 };
 
 static struct function *functions;
-static atomic_bool by_caller;
+static struct function_mode current_mode;
+static atomic_bool by_caller; // its `callers`, for those without the lock
 
 struct function *function_list(void)
 {
@@ -93,6 +96,7 @@ static void judge(struct function *function)
 			subject.file = symtab_unit(&module->symtab, symbol);
 	}
 	function->verdict = policy_judge(&subject);
+	function->silent = function->muted || current_mode.hidden;
 	function->judged = true;
 }
 
@@ -226,10 +230,15 @@ uint32_t function_get_site(struct function *function, uintptr_t caller)
 	return known->site;
 }
 
+// Whether each call needs the thread's subtrees.
+static bool varies(const struct function *function)
+{
+	return function->silent ? function->verdict.root : function->verdict.varies;
+}
+
 static bool has_exits(const struct function *function)
 {
-	return function->verdict.varies ||
-	       (function->muting != MUTING_ALL && verdict_shows(function->verdict));
+	return varies(function) || function->closing || function_is_on(function);
 }
 
 static uint32_t cell_value(const struct point *point)
@@ -237,21 +246,21 @@ static uint32_t cell_value(const struct point *point)
 	const struct function *function = point->function, *target = point->target;
 	uint32_t word = record_word(function->site, RECORD_FUNCTION);
 
-	if (function->verdict.varies)
+	if (varies(function))
 		return CELL_ASK;
 	if (!point->is_exit && !function_is_on(function))
 		return CELL_OFF;
 	if (!has_exits(function))
 		return function->relays ? CELL_RELAY : CELL_OFF;
-	if (by_caller || point->jumps_anywhere)
+	if (by_caller || current_mode.out_of_line || point->jumps_anywhere)
 		return CELL_ASK;
 	if (!point->is_exit)
 		return word;
-	if (function->muting != MUTING_NONE)
-		return target || function->relays ? CELL_ASK : word | RECORD_EXIT | RECORD_QUIET;
+	if (!function_is_on(function) && (target || function->relays))
+		return CELL_ASK;
 	if (!target)
-		return word | RECORD_EXIT;
-	if (function_is_on(target) && !target->verdict.varies)
+		return word | RECORD_EXIT | (function->closing ? RECORD_QUIET : 0);
+	if (function_is_on(target) && !varies(target))
 		return record_word(function->site, RECORD_TAIL);
 	return CELL_ASK;
 }
@@ -339,6 +348,12 @@ static void find_relays(void)
 	}
 }
 
+void function_mute(struct function *function)
+{
+	closing_begin(function);
+	function->muted = function->silent = true;
+}
+
 void functions_refresh(void)
 {
 	struct function *function;
@@ -353,24 +368,65 @@ void functions_refresh(void)
 		refill_cells(function, false);
 }
 
+static void clear_cells(const struct function *function)
+{
+	for (const struct point *point = function->points; point; point = point->next)
+		*point->cell = 0;
+}
+
+static void forget_verdict(struct function *function)
+{
+	function->judged = false;
+	clear_cells(function);
+}
+
 void functions_forget(const struct module *module)
 {
 	for (struct function *function = functions; function; function = function->next) {
-		if (module && function->module != module)
-			continue;
-		for (const struct point *point = function->points; point; point = point->next)
-			*point->cell = 0;
+		if (function->module == module)
+			clear_cells(function);
 	}
 }
 
-void functions_restart(bool callers)
+static void set_mode(struct function_mode mode)
 {
-	by_caller = callers;
+	current_mode = mode;
+	by_caller = mode.callers;
+}
+
+void functions_restart(struct function_mode mode)
+{
+	set_mode(mode);
+	closing_cancel_all();
 	for (struct function *function = functions; function; function = function->next) {
-		function->judged = function->relays = false;
-		function->always_relays = false;
-		function->muting = MUTING_NONE;
+		forget_verdict(function);
+		function->muted = function->relays = function->always_relays = false;
 	}
-	functions_forget(NULL);
 	patch_undo(NULL);
+	hooks_awake = true;
+}
+
+void functions_change(struct function_mode mode)
+{
+	struct recording *recording = recording_get();
+	struct function *function;
+
+	if (recording)
+		recording->mapping->header->rules_changed = true;
+	// With every exit on, a thread may see any mixture of the old verdicts and the new.
+	for (function = functions; function; function = function->next) {
+		if (function->judged)
+			closing_begin(function);
+		refill_cells(function, true);
+	}
+	patch_undo(NULL);
+	set_mode(mode);
+	for (function = functions; function; function = function->next) {
+		// A retired module has no symbols to go by, until it is loaded again.
+		if (function->judged && function->module->file_read)
+			judge(function);
+		else
+			forget_verdict(function);
+	}
+	functions_refresh();
 }

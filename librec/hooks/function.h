@@ -8,10 +8,11 @@
 #include "hooks/table.h"
 #include "policy/policy.h"
 
-enum muting {
-	MUTING_NONE,
-	MUTING_ENTERS, // exits still come, for the calls that are open
-	MUTING_ALL,
+// What holds for all functions, whatever the filter says.
+struct function_mode {
+	bool hidden;      // recording is paused, or its level is above that of functions
+	bool out_of_line; // every event goes through record/probe.h
+	bool callers;     // a site is a function together with its return address
 };
 
 struct function {
@@ -23,11 +24,17 @@ struct function {
 	// Stored under the registry's lock:
 	struct verdict verdict;
 	atomic_bool judged;
-	_Atomic enum muting muting;
+	atomic_bool muted;
+	atomic_bool silent;  // muted, or all are hidden
+	atomic_bool closing; // see hooks/closing.h
 	atomic_bool relays;
 	atomic_bool always_relays; // for a jump that may go anywhere
 	bool needs_relay;          // scratch of functions_refresh()
 	struct point *points;
+	// Of hooks/closing.c:
+	struct function *next_closing;
+	bool watched; // closing since before the flusher's pass began
+	atomic_bool seen_open;
 };
 
 struct point {
@@ -52,8 +59,7 @@ static inline struct point *point_find(const _Atomic uint32_t *cell)
 // Whether new calls are recorded, if the thread's subtrees agree.
 static inline bool function_is_on(const struct function *function)
 {
-	return function->muting == MUTING_NONE &&
-	       (function->verdict.varies || verdict_shows(function->verdict));
+	return !function->silent && (function->verdict.varies || verdict_shows(function->verdict));
 }
 
 // These two return false if the answer has yet to be worked out, by the ones below.
@@ -78,9 +84,13 @@ struct function *function_list(void);
 
 // Keeps the exits of @function coming while a direct jump needs them, or for the whole recording.
 void function_relay(struct function *function, bool always);
-// Brings the cells up to date with changes of `muting`.
+// Records no more calls of @function, once the cells are refreshed.
+void function_mute(struct function *function);
+// Brings the cells up to date with functions that have been muted, or have ceased to be closing.
 void functions_refresh(void);
-// Has every point of @module, or with NULL of all, looked at afresh when it is next reached.
+// Has every point of @module looked at afresh when it is next reached.
 void functions_forget(const struct module *module);
-// A new recording begins. @callers: whether a site is a function together with its return address.
-void functions_restart(bool callers);
+// A new recording begins.
+void functions_restart(struct function_mode mode);
+// The filter or the mode has changed, while threads may be inside any function.
+void functions_change(struct function_mode mode);

@@ -1,7 +1,7 @@
 is_x86_64 = host_machine.cpu_family() == 'x86_64'
 
-librec_sources += files('announce.c', 'event.c', 'function.c', 'lines.c', 'loader.c', 'module.c',
-                        'patch.c', 'portable.c', 'table.c')
+librec_sources += files('announce.c', 'closing.c', 'event.c', 'function.c', 'lines.c', 'loader.c',
+                        'module.c', 'patch.c', 'portable.c', 'table.c')
 librec_sources += is_x86_64 ? files('x86_64.c', 'x86_64_entry.S') : files('portable_arch.c')
 
 # What `rectrace cc` links into every module of a user's program, with whatever compiler and flags.

@@ -1,9 +1,10 @@
 #include "hooks/portable.h"
 
+#include <librec.h>
+
 #include "format/record.h"
 #include "hooks/event.h"
 #include "hooks/module.h"
-#include "record/gate.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the compiler's names
 __attribute__((visibility("default"))) void __cyg_profile_func_enter(void *function, void *caller);
@@ -20,7 +21,8 @@ static inline __attribute__((always_inline)) void hook(enum cell_part part, uint
 	// GCC may leave a function by jumping to the exit hook, once its frame is gone.
 	if (part == CELLS_EXIT && return_address == caller)
 		sp -= RECORD_KEY_ABOVE;
-	if (gate_load()) {
+	// Relaxed: whoever is late to see a start misses a call that began about as early.
+	if (atomic_load_explicit(&hooks_awake, memory_order_relaxed)) {
 		if (unlikely(!module || function - module->start >= module->size))
 			module = module_find(function);
 		cell = module ? module_cell(module, part, function) : NULL;
@@ -31,6 +33,10 @@ static inline __attribute__((always_inline)) void hook(enum cell_part part, uint
 		uint64_t record = record_make(word, (uint32_t)sp);
 
 		REC_COMMIT_(record, "");
+		// The thread may have slept between the load and the commit, while the flusher saw
+		// no open call and switched the exits off.
+		if (part == CELLS_ENTER && unlikely(*cell == CELL_OFF) && record)
+			event_take_back(record);
 		if (likely(record))
 			return;
 	} else if (word == CELL_OFF && ++hook_thread.idle_calls < IDLE_CALLS_PER_PATCH) {

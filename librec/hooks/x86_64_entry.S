@@ -35,8 +35,7 @@
 	movl $\is_exit, %edx
 	cmpl $CELL_OFF, (%rsi)
 	je .Lidle\@
-	movq rec_gate_@GOTPCREL(%rip), %rax
-	cmpq $0, (%rax)
+	cmpb $0, hooks_awake(%rip)
 	je .Lidle\@
 	cmpl $CELL_RELAY, (%rsi)
 	jne call_library
@@ -56,6 +55,8 @@
 	.cfi_endproc
 	.size \name, . - \name
 .endm
+
+	.hidden hooks_awake
 
 	.text
 	ENTRY rec_fentry_, 0

@@ -17,7 +17,6 @@ struct usage {
 	uint64_t since_ns, ticks;
 	uint32_t calls;
 	bool settled; // muted, on its way there, or no function
-	bool open;    // seen among a stream's frames in this pass
 };
 
 struct call {
@@ -30,8 +29,8 @@ static struct {
 	uint64_t limit_ns; // 0 if nothing is to be muted
 	uint64_t event_ps;
 	struct buffer usage;
-	uint32_t chosen[PENDING_MAX], closing[PENDING_MAX]; // sites
-	size_t chosen_count, closing_count;
+	uint32_t chosen[PENDING_MAX]; // sites
+	size_t chosen_count;
 	struct call calls[FRAMES_MAX];
 } mute;
 
@@ -63,12 +62,11 @@ static void log_muted(uint32_t site)
 	registry_add_change(&(struct change_entry){ .kind = CHANGE_MUTE, .site = site });
 }
 
-// The flusher changes the list of closing sites only under the lock, so a child's copy is whole.
 static void inherit_muting(void)
 {
 	for (const struct function *function = function_list(); function;
 	     function = function->next) {
-		if (function->muting != MUTING_NONE)
+		if (function->muted)
 			log_muted(function->site);
 	}
 }
@@ -85,8 +83,6 @@ void mute_start(const struct settings *settings, enum clock_kind clock, bool for
 	mute.limit_ns = timed ? settings->mute_ns : 0;
 	if (forked)
 		inherit_muting();
-	else
-		mute.closing_count = 0;
 	if (timed && !forked)
 		mute.event_ps = measure_event_ps(clock);
 	if (timed)
@@ -176,68 +172,19 @@ void mute_observe(const struct encoder *encoder, const struct stream *stream)
 		add_usage(record_site(stream_frames(stream)[at].record), now, 0, head);
 }
 
-bool mute_is_closing(void)
-{
-	return mute.closing_count;
-}
-
-void mute_note_frames(const struct stream *stream)
-{
-	for (size_t at = 1; at <= stream->depth; at++) {
-		uint32_t site = record_site(stream_frames(stream)[at].record);
-		const struct function *function = function_of_site(site);
-		struct usage *usage = function ? usage_of(function->site) : NULL;
-
-		if (usage)
-			usage->open = true;
-	}
-}
-
-static bool finish_closing(bool drained)
-{
-	size_t kept = 0, count = mute.closing_count;
-
-	for (size_t i = 0; i < count; i++) {
-		struct usage *usage = usage_of(mute.closing[i]);
-
-		if (drained && usage && !usage->open)
-			function_of_site(mute.closing[i])->muting = MUTING_ALL;
-		else
-			mute.closing[kept++] = mute.closing[i];
-		if (usage)
-			usage->open = false;
-	}
-	mute.closing_count = kept;
-	return kept < count;
-}
-
 // The root of a subtree rule is left alone: more than its own calls depends on it.
-static bool begin_closing(void)
+void mute_end_pass(void)
 {
-	size_t count = mute.closing_count;
-
-	while (mute.chosen_count && mute.closing_count < PENDING_MAX) {
-		struct function *function = function_of_site(mute.chosen[--mute.chosen_count]);
-		struct usage *usage = function ? usage_of(function->site) : NULL;
-
-		if (!usage || function->muting != MUTING_NONE || function->verdict.root)
-			continue;
-		log_muted(function->site);
-		function->muting = MUTING_ENTERS;
-		usage->open = false;
-		mute.closing[mute.closing_count++] = function->site;
-	}
-	return mute.closing_count > count;
-}
-
-void mute_end_pass(bool drained)
-{
-	if ((!mute.chosen_count && !mute.closing_count) || !registry_trylock())
+	if (!mute.chosen_count || !registry_trylock())
 		return;
+	while (mute.chosen_count) {
+		struct function *function = function_of_site(mute.chosen[--mute.chosen_count]);
 
-	bool finished = finish_closing(drained);
-
-	if (begin_closing() || finished)
-		functions_refresh();
+		if (function && !function->muted && !function->verdict.root) {
+			log_muted(function->site);
+			function_mute(function);
+		}
+	}
+	functions_refresh();
 	registry_unlock();
 }

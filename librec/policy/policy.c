@@ -78,7 +78,7 @@ void policy_start(const struct settings *settings, enum clock_kind clock, bool f
 	if (!forked) {
 		adopt_rules(buffer_text(&settings->filter));
 		subtree_forget_all();
-		functions_restart(settings->callers);
+		functions_restart((struct function_mode){ .callers = settings->callers });
 	}
 	log_filter();
 	mute_start(settings, clock, forked);
