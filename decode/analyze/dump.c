@@ -1,6 +1,6 @@
 // rectrace dump: a line for each event.
 #include "cli/follow.h"
-#include "cli/labels.h"
+#include "cli/marks.h"
 #include "cli/message.h"
 
 // The first stretch that --last looks at, and how fast it grows.
@@ -27,34 +27,6 @@ struct dump {
 	uint64_t from; // as asked for, before --last moves the window
 };
 
-// How a mark is shown: its kind, perhaps a name, and up to two numbers.
-struct mark_line {
-	const char *kind;
-	const char *keys[2];
-	uint64_t values[2];
-};
-
-static struct mark_line describe_mark(const struct mark *mark)
-{
-	struct cursor values = cursor_of(mark->values);
-	uint64_t first = value_next_uint(&values);
-
-	switch (mark->kind) {
-	case MARK_STRAY:
-		return (struct mark_line){ "rec.stray" };
-	case MARK_GAP:
-		return (struct mark_line){ "rec.gap",
-					   { "lost", first ? "marks_lost" : NULL },
-					   { mark->count, first } };
-	case MARK_WAIT:
-		return (struct mark_line){ "rec.wait", { "wait_ns" }, { first } };
-	case MARK_BLOCK:
-		return (struct mark_line){ "rec.block" };
-	default:
-		return (struct mark_line){ "rec.mark", { "kind" }, { mark->kind } };
-	}
-}
-
 // The flags that say how this end of the span was inferred.
 static uint32_t event_flags(const struct event *event)
 {
@@ -68,8 +40,7 @@ static const struct site *event_site(const struct event *event)
 {
 	if (event->kind != EVENT_MARK)
 		return event_frame(event)->site;
-	// A mark without a site carries the one that stands for an unknown span.
-	return event->mark.site && event->mark.site->id != SITE_UNKNOWN ? event->mark.site : NULL;
+	return mark_site(&event->mark);
 }
 
 static uint64_t duration(const struct dump *dump, const struct frame *frame)
@@ -79,19 +50,10 @@ static uint64_t duration(const struct dump *dump, const struct frame *frame)
 
 static void put_text_mark(struct dump *dump, const struct event *event)
 {
-	struct mark_line line = describe_mark(&event->mark);
 	struct out *out = dump->out;
 
 	out_char(out, ' ');
-	out_string(out, line.kind);
-	if (event_site(event)) {
-		out_char(out, ' ');
-		out_text(out, label_name(dump->labels, event->mark.site->name));
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(line.keys) && line.keys[i]; i++) {
-		out_printf(out, " %s=", line.keys[i]);
-		out_uint(out, line.values[i]);
-	}
+	put_mark_fields(out, dump->labels, event);
 	out_string(out, " t=");
 	out_uint(out, event->time);
 }
@@ -167,17 +129,6 @@ static void put_text_line(struct dump *dump, const struct event *event)
 	out_char(out, '\n');
 }
 
-static void put_json_mark(struct dump *dump, const struct event *event)
-{
-	struct mark_line line = describe_mark(&event->mark);
-
-	json_string(&dump->json, "event", line.kind);
-	if (event_site(event))
-		put_field(dump, "name", label_name(dump->labels, event->mark.site->name));
-	for (size_t i = 0; i < ARRAY_SIZE(line.keys) && line.keys[i]; i++)
-		json_uint(&dump->json, line.keys[i], line.values[i]);
-}
-
 static void put_json_span(struct dump *dump, const struct event *event)
 {
 	const struct frame *frame = event_frame(event), *parent = event_parent(event);
@@ -201,7 +152,7 @@ static void put_json_line(struct dump *dump, const struct event *event)
 	json_open(json, NULL, '{');
 	json_uint(json, "seq", dump->lines);
 	if (event->kind == EVENT_MARK)
-		put_json_mark(dump, event);
+		json_mark_fields(json, dump->labels, event);
 	else
 		put_json_span(dump, event);
 	json_time(json, "t", event->time, true);

@@ -140,7 +140,7 @@ void json_frame_flags(struct json *json, uint32_t flags)
 void put_thread_title(struct out *out, const struct thread *thread)
 {
 	out_style(out, STYLE_BOLD);
-	out_printf(out, "thread %s", thread->label);
+	out_printf(out, "%s %s", thread->is_task ? "task" : "thread", thread->label);
 	if (thread->name && *thread->name) {
 		out_string(out, " (");
 		out_escaped(out, thread->name, ESCAPE_TERMINAL);

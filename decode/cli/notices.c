@@ -1,5 +1,6 @@
 #include "cli/notices.h"
 
+#include "cli/extent.h"
 #include "cli/message.h"
 #include "cli/units.h"
 
@@ -73,7 +74,8 @@ static void explain_nesting(const struct oddities *odd)
 {
 	if (odd->unwound >= STACK_SWITCH_SIGNS && odd->strays >= STACK_SWITCH_SIGNS) {
 		warn_user("%s ended without an exit and %s matched no open span, so the tree may "
-			  "be wrong there. That suggests fibers or other stack switching, or a "
+			  "be wrong there. That suggests fibers or other stack switching without "
+			  "rec_task_begin(), rec_task_suspend() and rec_task_resume(), or a "
 			  "longjmp in a program not built with `rectrace cc`; `rectrace dump` "
 			  "marks them unwound and rec.stray",
 			  human_amount(odd->unwound, "span").text,
@@ -93,6 +95,11 @@ static void explain_nesting(const struct oddities *odd)
 static void explain_oddities(const struct oddities *odd)
 {
 	explain_nesting(odd);
+	if (odd->misuses)
+		warn_user("ignored %s that misused the API; `rectrace dump` shows them as "
+			  "rec.misuse, "
+			  "or with span=0 if the span of a value had ended",
+			  human_amount(odd->misuses, "call").text);
 	if (odd->damaged)
 		warn_user("damaged chunks held %s, so counts are too low; read another copy of the "
 			  "file if there is one",
@@ -116,12 +123,16 @@ static void explain_oddities(const struct oddities *odd)
 
 void notices_print(const struct run *run)
 {
+	g_autofree char *extent = run_extent(run);
+
 	for (unsigned i = 0; i < run->warnings->len; i++)
 		warn_user("%s", (const char *)run->warnings->pdata[i]);
 	if (run->lost)
 		explain_loss(run);
 	else if (!run->events)
 		explain_no_events(run);
+	if (extent)
+		say("the trace does not hold all traffic: %s", extent);
 	explain_muting(run);
 	explain_oddities(&run->oddities);
 }

@@ -6,12 +6,13 @@
 #include "cli/notices.h"
 #include "cli/suggest.h"
 #include "cli/units.h"
+#include "cli/where.h"
 #include "format/settings.h"
 
 #define SUBTREE_SUFFIX "/**"
 
 static struct {
-	GPtrArray *threads, *focus, *hide, *debug_dirs;
+	GPtrArray *threads, *focus, *hide, *debug_dirs, *where, *spans;
 	const char *from, *to, *min;
 	uint64_t depth;
 	bool source, full_names, callers;
@@ -34,6 +35,10 @@ const struct flag selection_flags[] = {
 	{ "hide", "GLOB", FLAG_LIST, &given.hide,
 	  "Leave out these names but keep what they call; GLOB/** leaves that out too; "
 	  "repeatable" },
+	{ "where", WHERE_FORM, FLAG_LIST, &given.where,
+	  "Only spans with this value, as roots; also != < <= > >=; repeat it and all must hold" },
+	{ "span", "ID", FLAG_LIST, &given.spans,
+	  "Only this span, [PID:]THREAD:N, with all that it calls; repeatable" },
 	{ 0 },
 };
 
@@ -250,6 +255,7 @@ static struct query *query_create(char **paths, bool follow)
 	query->selection.depth = (uint32_t)min_u64(given.depth, UINT32_MAX);
 	select_times(query);
 	select_threads_and_names(query);
+	where_select(query, given.where, given.spans);
 	if (given.callers && !knows_callers(query->run))
 		warn_user("the trace holds no callers; record traced functions with --callers");
 	return query;
@@ -264,6 +270,9 @@ struct query *query_open_followed(char **paths)
 {
 	if (given.to)
 		fail("--follow goes on until the program ends, so it takes no --to");
+	if (given.where || given.spans)
+		fail("--follow cannot know a span before it has ended, so it takes no --where or "
+		     "--span");
 	return query_create(paths, true);
 }
 
@@ -288,6 +297,7 @@ void query_close(struct query *query)
 	if (query->replay)
 		replay_destroy(query->replay);
 	notices_print(query->run);
+	where_clear(query);
 	run_close(query->run);
 	g_free((void *)query->selection.names);
 	g_free((void *)query->selection.threads);

@@ -6,7 +6,7 @@
 #include "read/walk.h"
 
 extern const struct flag thread_flags[];    // --thread
-extern const struct flag selection_flags[]; // --from, --to, --depth, --min, --focus, --hide
+extern const struct flag selection_flags[]; // --from, --to, --depth, --min, --where and so on
 extern const struct flag naming_flags[];    // --source, --full-names, --debug-dir
 extern const struct flag caller_flags[];    // --callers
 

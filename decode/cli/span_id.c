@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "cli/message.h"
-#include "read/steps.h"
 
 struct span_id {
 	uint64_t pid; // or 0
@@ -19,27 +18,10 @@ struct human span_id_text(const struct thread *thread, uint64_t id)
 	return human;
 }
 
-// The end of the last chunk before the one in which span @id began, or 0.
-static uint64_t time_before(const struct thread *thread, uint64_t id)
-{
-	size_t low = 0, high = thread->chunks->len;
-	struct steps steps = { 0 };
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (steps_load_head(&steps, thread, middle) && steps.head.next_id <= id)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	steps_deinit(&steps);
-	return low ? thread_chunk(thread, low - 1)->end + thread->trace->time_shift : 0;
-}
-
 bool span_find(struct thread *thread, uint64_t id, struct found_span *span)
 {
-	const struct selection selection = { .from = time_before(thread, id), .lookahead = true };
+	const struct selection selection = { .from = thread_time_before(thread, id),
+					     .lookahead = true };
 	const struct oddities before = thread->trace->run->oddities;
 	struct walk *walk = walk_create(thread, &selection);
 	const struct event *event;

@@ -101,6 +101,23 @@ struct value mark_value(const struct mark *mark)
 	return value_next(&cur, &value) ? value : value_string(text_of(""));
 }
 
+const char *span_value(const struct mark *mark, struct value *value, GString **made)
+{
+	struct cursor values = cursor_of(mark->values);
+
+	*value = mark_value(mark);
+	if (mark->kind == MARK_ATTR)
+		return mark->site->name->text;
+	if (mark->kind == MARK_ERROR)
+		return "error";
+	if (mark->kind != MARK_REMOTE && mark->kind != MARK_GIVEN)
+		return NULL;
+	*made = g_string_new(NULL);
+	trace_id_append(*made, &values);
+	*value = value_string(string_text(*made));
+	return "trace_id";
+}
+
 bool value_number(struct value value, long double *number)
 {
 	if (is_string(value))

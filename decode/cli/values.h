@@ -27,6 +27,10 @@ void json_value(struct json *json, const char *key, struct value value);
 // The first value of @mark, or an empty string if it has none.
 struct value mark_value(const struct mark *mark);
 
+// What @mark says about its span: an attribute, or one of the keys "error" and "trace_id". Returns
+// the key, or NULL if it says none of these. The caller frees @made, if that is set.
+const char *span_value(const struct mark *mark, struct value *value, GString **made);
+
 // Returns false for a string. A long double holds every integer exactly.
 bool value_number(struct value value, long double *number);
 

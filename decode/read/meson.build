@@ -1,5 +1,6 @@
 read_sources = files(
   'foresight.c',
+  'links.c',
   'names.c',
   'replay.c',
   'run.c',

@@ -1,6 +1,6 @@
 // Threads wait in order of their first event, and are given a walk only once it is their turn, so
 // memory follows the threads that are alive at one time.
-#include "read/walk.h"
+#include "read/links.h"
 
 #define EVENTS_BETWEEN_REPORTS (1u << 20)
 
@@ -21,7 +21,8 @@ struct replay {
 	enum replay_order order;
 	GArray *turns; // struct turn, by thread index
 	const struct selection *selection;
-	bool by_time;
+	bool interleaves;
+	struct links *links; // by link, which does the rest
 	GPtrArray *threads;
 	unsigned started;
 	struct walk *walk; // by thread: the current one
@@ -72,9 +73,9 @@ void replay_resume(struct replay *replay)
 		g_ptr_array_add(replay->threads, thread);
 		replay->chunks += thread->chunks->len;
 	}
-	replay->by_time =
+	replay->interleaves =
 		replay->order == REPLAY_BY_TIME && !run->logical && replay->threads->len > 1;
-	if (replay->by_time)
+	if (replay->interleaves)
 		g_ptr_array_sort(replay->threads, by_first_event);
 }
 
@@ -91,6 +92,10 @@ struct replay *replay_create(struct run *run, const struct selection *selection,
 	replay->heap = g_array_new(false, false, sizeof(struct runner));
 	replay->until_report = EVENTS_BETWEEN_REPORTS;
 	replay_resume(replay);
+	if (order == REPLAY_BY_LINK) {
+		replay->links = links_create(replay->threads, selection);
+		replay->interleaves = true;
+	}
 	return replay;
 }
 
@@ -129,6 +134,7 @@ void replay_destroy(struct replay *replay)
 	for (unsigned i = 0; i < replay->turns->len; i++)
 		walk_destroy(g_array_index(replay->turns, struct turn, i).parked);
 	g_array_unref(replay->turns);
+	links_destroy(replay->links);
 	g_array_unref(replay->heap);
 	g_ptr_array_unref(replay->threads);
 	g_free(replay);
@@ -146,7 +152,8 @@ static double walk_chunks_done(const struct walk *walk, const struct thread *thr
 
 static void report_progress(struct replay *replay)
 {
-	double done = (double)replay->chunks_done;
+	double done =
+		(double)(replay->links ? links_chunks_done(replay->links) : replay->chunks_done);
 
 	replay->until_report = EVENTS_BETWEEN_REPORTS;
 	if (replay->walk)
@@ -250,8 +257,8 @@ const struct event *replay_next(struct replay *replay)
 {
 	if (unlikely(!--replay->until_report))
 		report_progress(replay);
-	if (replay->by_time)
-		return next_in_time(replay);
+	if (replay->interleaves)
+		return replay->links ? links_next(replay->links) : next_in_time(replay);
 
 	const struct event *event = replay->walk ? walk_next(replay->walk) : NULL;
 

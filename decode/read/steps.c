@@ -114,7 +114,7 @@ static bool follow_stack(struct steps *steps, const struct trace *trace)
 			overflowed += codes[i] == SITE_OVERFLOW + 1;
 			time++;
 		} else {
-			struct mark mark;
+			struct mark mark = { 0 };
 
 			if (!read_mark(&extras, trace, &mark))
 				return false;

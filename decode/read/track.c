@@ -153,6 +153,20 @@ static void load_chunk(struct track *track)
 	}
 }
 
+// Return: whether the span at @depth had failed before.
+static bool note_failure(struct track *track, uint32_t depth)
+{
+	if (!track->failed)
+		track->failed = g_array_new(false, true, sizeof(uint64_t));
+	if (track->failed->len <= depth)
+		g_array_set_size(track->failed, depth + 1);
+
+	uint64_t *id = &g_array_index(track->failed, uint64_t, depth), before = *id;
+
+	*id = track->stack[depth - 1].id;
+	return before && before == *id;
+}
+
 static const struct event *give_mark(struct track *track, const struct mark *mark)
 {
 	track->event.kind = EVENT_MARK;
@@ -164,6 +178,9 @@ static const struct event *give_mark(struct track *track, const struct mark *mar
 		track->event.mark.span = &track->stack[track->depth - mark->count];
 	else
 		oddities(track)->misuses += mark_is_about_span(mark->kind);
+	if (mark->kind == MARK_ERROR && track->event.mark.span)
+		track->event.mark.repeats = note_failure(track, track->event.mark.span->depth);
+	oddities(track)->marks_seen |= mark_bit(mark->kind);
 	return &track->event;
 }
 
@@ -336,6 +353,36 @@ static size_t find_chunk(const struct thread *thread, uint64_t time)
 	return low;
 }
 
+uint64_t thread_time_before(const struct thread *thread, uint64_t id)
+{
+	size_t low = 0, high = thread->chunks->len;
+	struct steps steps = { 0 };
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (steps_load_head(&steps, thread, middle) && steps.head.next_id <= id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	steps_deinit(&steps);
+	return low ? thread_chunk(thread, low - 1)->end + thread->trace->time_shift : 0;
+}
+
+uint64_t thread_real_time(const struct thread *thread, uint64_t time)
+{
+	uint64_t real = thread->trace->run->origin_real_ns + time;
+	struct steps steps = { 0 };
+
+	if (steps_load_head(&steps, thread,
+			    min_u64(find_chunk(thread, time), thread->chunks->len - 1)) &&
+	    steps.head.real_offset)
+		real = time - thread->trace->time_shift + steps.head.real_offset;
+	steps_deinit(&steps);
+	return real;
+}
+
 // Rebuilds the stack as it is before @target, from the heads since the last key chunk.
 static void skip_to_chunk(struct track *track, size_t target)
 {
@@ -405,6 +452,8 @@ void track_deinit(struct track *track)
 {
 	g_free(track->stack - 1);
 	g_array_unref(track->incoming);
+	if (track->failed)
+		g_array_unref(track->failed);
 	steps_deinit(&track->steps);
 	foresight_deinit(&track->foresight);
 }

@@ -35,12 +35,20 @@ struct track {
 	GArray *incoming;               // enters: struct frame
 	size_t incoming_at;
 
+	GArray *failed; // by depth, the id of the last span there to have an error; or NULL
 	struct foresight foresight;
 	struct oddities unseen; // met while seeking
 };
 
 void track_init(struct track *track, struct thread *thread, const struct selection *selection);
 void track_deinit(struct track *track);
+
+// Gives no more events, not even the exits of the frames that are open.
+static inline void track_abandon(struct track *track)
+{
+	track->finished = true;
+	track->plain_end = track->reopened = track->close_flags = 0;
+}
 
 const struct event *track_next_slowly(struct track *track);
 void track_grow(struct track *track);

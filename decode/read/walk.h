@@ -46,13 +46,29 @@ enum event_kind {
 	EVENT_MARK, // MARK_STRAY, MARK_GAP, or a note
 };
 
+// Where a link was made. Only REPLAY_BY_LINK gives these; they last as long as the replay.
+struct link {
+	const struct thread *thread; // NULL until it is made
+	uint64_t user;               // the consumer's; zero at MARK_LINK_MADE
+	uint32_t depth;              // of the selected frame that made it
+	uint32_t state;              // the walk's
+};
+
 struct mark {
 	enum mark_kind kind;
 	const struct site *site; // if the kind has one
 	uint64_t count;
 	struct text values; // for value_next()
 	struct frame *span; // that it is about, if mark_is_about_span(); NULL if that had ended
+	struct link *link;  // that it makes, takes up or leaves, by link
+	bool repeats;       // a MARK_ERROR for a span that had one already
 };
+
+// For sets of kinds. Those that this reader does not know share one bit.
+static inline uint64_t mark_bit(enum mark_kind kind)
+{
+	return 1ull << min_u64(kind, 63);
+}
 
 struct event {
 	enum event_kind kind;
@@ -63,6 +79,10 @@ struct event {
 	struct frame *stack;
 	uint32_t depth;
 	struct mark mark;
+	// By link: the link that this enter or mark is directly under, or NULL. Its maker is the
+	// logical parent, and frame->depth counts logical ancestors.
+	const struct link *under;
+	bool outside; // this enter or mark is not selected, and is given only as context
 };
 
 static inline struct frame *event_frame(const struct event *event)
@@ -93,7 +113,20 @@ struct selection {
 	// If set, by thread index: NULL, or the ids (uint64_t, rising) of spans. All that is not
 	// under one of these spans is left out, and they become the roots.
 	GArray *const *spans;
+	// Give every mark, and every frame that is not hidden by name, with `outside` set on those
+	// that are not selected. `depth` must be 0.
+	bool context;
+	struct links *links; // set by REPLAY_BY_LINK
 };
+
+// For sorting `spans`.
+int compare_span_ids(const void *a, const void *b);
+
+// A time before which span @id of @thread did not begin, and not much more than a chunk before.
+uint64_t thread_time_before(const struct thread *thread, uint64_t id);
+
+// CLOCK_REALTIME at @time of a run that is not logical, as the clock stood then.
+uint64_t thread_real_time(const struct thread *thread, uint64_t time);
 
 // @selection must outlive the walk.
 struct walk *walk_create(struct thread *thread, const struct selection *selection);
@@ -111,6 +144,9 @@ double walk_share_done(const struct walk *walk);
 enum replay_order {
 	REPLAY_BY_THREAD, // one thread after another: the fastest
 	REPLAY_BY_TIME, // threads interleaved; by thread in a logical run, which has no shared time
+	// The logical tree: links are made before they are taken up, and the selection follows
+	// them. The thread changes only after its end or a MARK_LINK.
+	REPLAY_BY_LINK,
 };
 
 struct replay *replay_create(struct run *run, const struct selection *selection,

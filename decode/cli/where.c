@@ -1,0 +1,216 @@
+#include "cli/where.h"
+
+#include <fnmatch.h>
+#include <math.h>
+
+#include "cli/message.h"
+#include "cli/span_id.h"
+#include "cli/suggest.h"
+#include "cli/values.h"
+
+#define CONDITIONS_MAX 64 // a bit for each in frame->user
+
+// The outcomes of a comparison. A condition accepts some of them.
+enum {
+	LESS = 1,
+	EQUAL = 2,
+	MORE = 4,
+	UNLIKE = 8, // a text that does not match, or not a number
+};
+
+struct condition {
+	const char *text; // as typed
+	char *key;
+	const char *value;
+	unsigned accepts;
+	bool is_number;
+	long double number;
+	bool key_seen;
+};
+
+static const struct {
+	const char *sign;
+	unsigned accepts;
+} comparisons[] = {
+	{ "!=", LESS | MORE | UNLIKE },
+	{ "<=", LESS | EQUAL },
+	{ ">=", MORE | EQUAL },
+	{ "==", EQUAL },
+	{ "=", EQUAL },
+	{ "<", LESS },
+	{ ">", MORE },
+};
+
+static struct condition condition_parse(const char *text)
+{
+	struct condition condition = { .text = text };
+	char *end;
+
+	for (const char *at = text; *at && !condition.key; at++)
+		for (size_t i = 0; i < ARRAY_SIZE(comparisons) && !condition.key; i++) {
+			if (!g_str_has_prefix(at, comparisons[i].sign))
+				continue;
+			condition.key = g_strstrip(g_strndup(text, (size_t)(at - text)));
+			condition.value = at + strlen(comparisons[i].sign);
+			condition.accepts = comparisons[i].accepts;
+			if (at > text && at[-1] == ' ')
+				condition.value += strspn(condition.value, " ");
+		}
+	if (!condition.key || !*condition.key)
+		fail("--where '%s': expected " WHERE_FORM ", or one of != < <= > >= in place of "
+		     "the =; quote those, or the shell takes them for itself",
+		     text);
+	condition.number = strtold(condition.value, &end);
+	condition.is_number = end != condition.value && !*end && !isnan(condition.number);
+	if (!condition.is_number && condition.accepts != EQUAL && !(condition.accepts & UNLIKE))
+		fail("--where '%s': expected a number to compare with, not '%s'", text,
+		     condition.value);
+	return condition;
+}
+
+static unsigned compare(const struct condition *condition, struct value value, GString *text)
+{
+	long double number, limit = condition->number;
+
+	if (condition->is_number && value.type != VALUE_BOOL && value_number(value, &number)) {
+		// 0.1 must equal the double that the program wrote as 0.1.
+		if (value.type == VALUE_DOUBLE)
+			limit = (double)limit;
+		return number < limit   ? LESS
+		       : number > limit ? MORE
+		       : isnan(number)  ? UNLIKE
+					: EQUAL;
+	}
+	g_string_truncate(text, 0);
+	value_append(text, value);
+	return strcmp(condition->value, text->str) && fnmatch(condition->value, text->str, 0)
+		       ? UNLIKE
+		       : EQUAL;
+}
+
+static void test_mark(GArray *conditions, const struct mark *mark, GString *scratch)
+{
+	g_autoptr(GString) id = NULL;
+	struct value value;
+	const char *key = span_value(mark, &value, &id);
+
+	for (unsigned i = 0; key && i < conditions->len; i++) {
+		struct condition *condition = &g_array_index(conditions, struct condition, i);
+
+		if (strcmp(condition->key, key) != 0)
+			continue;
+		condition->key_seen = true;
+		mark->span->user &= ~(1ull << i);
+		if (compare(condition, value, scratch) & condition->accepts)
+			mark->span->user |= 1ull << i;
+	}
+}
+
+static void add_id(GArray **spans, const struct thread *thread, uint64_t id)
+{
+	if (!spans[thread->index])
+		spans[thread->index] = g_array_new(false, false, sizeof(id));
+	g_array_append_val(spans[thread->index], id);
+}
+
+static void sort_ids(const struct run *run, GArray **spans)
+{
+	for (unsigned i = 0; i < run->threads->len; i++)
+		if (spans[i])
+			g_array_sort(spans[i], compare_span_ids);
+}
+
+static void warn_unmatched(const struct run *run, const GArray *conditions)
+{
+	for (unsigned i = 0; i < conditions->len; i++) {
+		const struct condition *condition = &g_array_index(conditions, struct condition, i);
+		struct suggestion nearest = { .typed = condition->key };
+
+		if (condition->key_seen)
+			continue;
+		for (unsigned n = 0; n < run->names->len; n++) {
+			const struct name *name = run->names->pdata[n];
+
+			if (name->kind == SITE_LABEL && strcmp(name->text, condition->key) != 0)
+				suggestion_offer(&nearest, name->text);
+		}
+		warn_user("--where '%s': no span has a value for '%s'%s%s%s", condition->text,
+			  condition->key, nearest.best ? "; did you mean '" : "",
+			  nearest.best ? nearest.best : "", nearest.best ? "'?" : "");
+	}
+}
+
+// A span's values count wherever they were set, so this reads past the edges of any window.
+static GArray **find_spans(struct query *query, GArray *conditions)
+{
+	const struct selection whole = { .threads = query->selection.threads,
+					 .spans = query->selection.spans };
+	struct replay *replay = replay_create(query->run, &whole, REPLAY_BY_THREAD);
+	GArray **spans = g_new0(GArray *, query->run->threads->len + 1);
+	uint64_t all = UINT64_MAX >> (CONDITIONS_MAX - conditions->len);
+	g_autoptr(GString) scratch = g_string_new(NULL);
+
+	replay_on_progress(replay, progress_show);
+	for (const struct event *event; (event = replay_next(replay));) {
+		if (event->kind == EVENT_MARK && event->mark.span)
+			test_mark(conditions, &event->mark, scratch);
+		else if (event->kind == EVENT_EXIT && event_frame(event)->user == all)
+			add_id(spans, event->thread, event_frame(event)->id);
+	}
+	replay_destroy(replay);
+	query->run->oddities = (struct oddities){ 0 };
+	sort_ids(query->run, spans);
+	warn_unmatched(query->run, conditions);
+	return spans;
+}
+
+static void condition_deinit(void *condition)
+{
+	g_free(((struct condition *)condition)->key);
+}
+
+static void select_ids(struct query *query, const GPtrArray *ids)
+{
+	GArray **spans = g_new0(GArray *, query->run->threads->len + 1);
+
+	query->selection.spans = spans;
+	for (unsigned i = 0; i < ids->len; i++) {
+		struct found_span span = span_id_resolve(query->run, "--span", ids->pdata[i]);
+
+		add_id(spans, span.thread, span.id);
+	}
+	sort_ids(query->run, spans);
+}
+
+void where_select(struct query *query, const GPtrArray *texts, const GPtrArray *ids)
+{
+	if (ids)
+		select_ids(query, ids);
+	if (!texts)
+		return;
+	if (texts->len > CONDITIONS_MAX)
+		fail("--where can be given at most %d times", CONDITIONS_MAX);
+
+	g_autoptr(GArray) conditions = g_array_new(false, false, sizeof(struct condition));
+
+	g_array_set_clear_func(conditions, condition_deinit);
+	for (unsigned i = 0; i < texts->len; i++) {
+		struct condition condition = condition_parse(texts->pdata[i]);
+
+		g_array_append_val(conditions, condition);
+	}
+	GArray **spans = find_spans(query, conditions);
+
+	where_clear(query);
+	query->selection.spans = spans;
+}
+
+void where_clear(struct query *query)
+{
+	GArray *const *spans = g_steal_pointer(&query->selection.spans);
+
+	for (unsigned i = 0; spans && i < query->run->threads->len; i++)
+		if (spans[i])
+			g_array_unref(spans[i]);
+	g_free((void *)spans);
+}
