@@ -93,8 +93,18 @@ static void list_opened_frames(struct encoder *encoder, struct stream *stream)
 	encoder->opened.size = 0;
 	if (kept < stream->depth)
 		frames_put(&encoder->opened, frames + kept + 1, stream->depth - kept);
+	size_t listed = encoder->opened.size;
+
+	// An older frame may have had its exit in this chunk, and be waiting for a callee's.
+	for (size_t at = stream->restated; at && at <= kept; at++)
+		buffer_put(&encoder->opened, &(uint8_t){ frames[at].record & RECORD_KIND_MASK }, 1);
+	stream->restated = 0;
+
+	struct cursor both = cursor_of(buffer_text(&encoder->opened));
+
 	encoder->head.kept = kept;
-	encoder->head.opened = buffer_text(&encoder->opened);
+	encoder->head.opened = cursor_take(&both, listed);
+	encoder->head.held = cursor_take(&both, both.left);
 }
 
 // Sites are numbered as they are first used, so most programs' codes fit a byte or two, and zstd

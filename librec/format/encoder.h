@@ -28,6 +28,7 @@ struct stream {
 	// Of struct open_frame. The first is a zeroed stand-in for the parent of the roots.
 	struct buffer frames;
 	size_t depth;
+	size_t restated; // the lowest depth whose state has changed since the last chunk, or 0
 };
 
 struct encoder {
@@ -101,7 +102,13 @@ struct overrun {
 	uint64_t events;
 	uint64_t closed, opened; // older frames that ended, and new ones that did not
 	uint64_t unsure;         // counting does not give the stack: there were jumps
+	uint64_t marks;
 };
+
+static inline bool overrun_is_empty(const struct overrun *overrun)
+{
+	return !overrun->events && !overrun->unsure && !overrun->marks;
+}
 
 void stream_overrun(struct encoder *encoder, struct stream *stream, const struct overrun *overrun);
 

@@ -50,7 +50,7 @@ struct ring {
 	// Stored by the owning thread.
 	alignas(CACHE_LINE) _Atomic uint64_t write_pos;
 	_Atomic uint64_t folds;
-	uint64_t overrun_pos; // `overrun` is pending if it has events and this is write_pos
+	uint64_t overrun_pos; // `overrun` is pending if it is not empty and this is write_pos
 	struct overrun overrun;
 
 	// Stored by the flusher, once the ring has begun.
@@ -85,7 +85,9 @@ struct mapping_header {
 // Return: the pending overrun, or NULL. The owning thread must not be running.
 static inline const struct overrun *ring_pending_overrun(const struct ring *ring)
 {
-	return ring->overrun.events && ring->overrun_pos == ring->write_pos ? &ring->overrun : NULL;
+	bool pending = !overrun_is_empty(&ring->overrun) && ring->overrun_pos == ring->write_pos;
+
+	return pending ? &ring->overrun : NULL;
 }
 
 /**

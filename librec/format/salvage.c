@@ -10,6 +10,8 @@
 // A ring that the flusher keeps moving on is one that the file is up to date with.
 #define COPY_TRIES 4
 #define NO_CEILING (1ull << 61)
+// For one ring, so that no damaged ones can make the sum wrap.
+#define LOST_MAX (1ull << 47)
 
 // In the copy, followed by its records.
 struct piece {
@@ -29,6 +31,8 @@ struct job {
 	size_t count;
 	struct ring_copy *copies;
 	struct buffer pieces;
+	bool failed;   // the writing had, so the rings are only counted
+	uint64_t lost; // enters and exits that cannot be encoded
 	uint64_t log_written;
 	struct encoder encoder;
 };
@@ -118,7 +122,7 @@ static void copy_rings(struct job *job)
 		copy->from = job->pieces.size;
 		while (tries-- && !copy_ring(job, ring_at(job, i), copy)) {
 			job->pieces.size = copy->from;
-			copy->overrun.events = 0;
+			copy->overrun = (struct overrun){ 0 };
 		}
 		copy->to = job->pieces.size;
 	}
@@ -162,17 +166,33 @@ static void encode_log(struct job *job)
 				end);
 }
 
+static uint64_t count_events(struct text records, size_t slot_size)
+{
+	uint64_t events = 0, record;
+
+	for (size_t at = 0; at + slot_size <= records.size; at += record_size(record, slot_size)) {
+		memcpy(&record, records.data + at, sizeof(record));
+		events += record_kind(record) == RECORD_GAP ? record_key(record)
+							    : record_is_event(record);
+	}
+	return events;
+}
+
 static void encode_ring(struct job *job, struct ring_copy *copy)
 {
 	struct stream *stream = &copy->stream;
 	struct cursor cur = { job->pieces.data + copy->from, copy->to - copy->from, false };
-	bool sound = true;
+	size_t slot_size = job->encoder.slot_size;
+	bool sound = !job->failed && stream->pos >= copy->read_pos;
 
-	// A file that was cut short does not join up with its rings. A fold moves records.
-	if (stream->pos < copy->read_pos ||
-	    copy->folds != atomic_load(&ring_at(job, stream->ring)->folds))
+	// A fold moves records.
+	if (copy->folds != atomic_load(&ring_at(job, stream->ring)->folds))
 		return;
-	while (sound && cur.left) {
+	// A file that was cut short does not join up with its rings. Most slots between were
+	// events.
+	if (!job->failed && !sound)
+		job->lost += min_u64((copy->read_pos - stream->pos) / slot_size, LOST_MAX);
+	while (cur.left) {
 		struct piece piece;
 
 		memcpy(&piece, cursor_take(&cur, sizeof(piece)).data, sizeof(piece));
@@ -180,14 +200,22 @@ static void encode_ring(struct job *job, struct ring_copy *copy)
 		struct text records = cursor_take(&cur, piece.size);
 		uint64_t skip = stream->pos > piece.pos ? stream->pos - piece.pos : 0;
 
-		if (skip < records.size)
+		if (sound && skip < records.size) {
 			sound = stream_encode(
 				&job->encoder, stream, piece.pos + skip,
 				(struct text){ records.data + skip, records.size - skip },
 				SIZE_MAX);
+			skip = stream->pos - piece.pos;
+		}
+		if (skip < records.size)
+			job->lost += count_events(
+				(struct text){ records.data + skip, records.size - skip },
+				slot_size);
 	}
+	if (!sound && stream->pos <= copy->write_pos)
+		job->lost += min_u64(copy->overrun.events, LOST_MAX);
 	// Going past write_pos tells a repeated recovery that the overrun is in the file.
-	if (copy->overrun.events && stream->pos == copy->write_pos) {
+	if (!overrun_is_empty(&copy->overrun) && sound && stream->pos == copy->write_pos) {
 		stream->pos++;
 		stream_overrun(&job->encoder, stream, &copy->overrun);
 	}
@@ -225,12 +253,13 @@ static void run_job(struct job *job, struct source *source, const struct process
 	job->encoder.spans_predate = atomic_load(&job->header->spans_predate);
 	job->encoder.rules_changed = atomic_load(&job->header->rules_changed);
 	ending->error = atomic_load(&job->header->error);
-	for (size_t i = 0; i < job->count && !ending->error; i++) {
+	job->failed = ending->error;
+	for (size_t i = 0; i < job->count; i++) {
 		job->copies[i].stream.floor_ns = info->start_ns;
 		encode_ring(job, &job->copies[i]);
 	}
 	ending->recovered = true;
-	ending->lost = atomic_load(&job->header->lost);
+	ending->lost = atomic_load(&job->header->lost) + job->lost;
 	ending->end_ns = max_u64(job->encoder.timeline.latest.ns,
 				 job->encoder.timed ? job->encoder.latest : 0);
 }

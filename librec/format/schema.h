@@ -167,6 +167,7 @@ struct chunk_head {
 	struct text base;   // those frames, in a key chunk
 	uint64_t kept;      // how many of them are open at the end
 	struct text opened; // frames opened in the chunk and open at the end
+	struct text held;   // for recovery: the state of the innermost kept frames, a byte each
 };
 
 struct schema;

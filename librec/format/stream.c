@@ -52,8 +52,11 @@ static uint32_t frame_state(const struct open_frame *frame)
 	return frame->record & FRAME_STATE_MASK;
 }
 
-static void frame_set_state(struct open_frame *frame, uint32_t state)
+static void frame_set_state(struct stream *stream, size_t depth, uint32_t state)
 {
+	struct open_frame *frame = &stream_frames(stream)[depth];
+
+	stream->restated = stream->restated ? min_u64(stream->restated, depth) : depth;
 	frame->record = (frame->record & ~(uint64_t)FRAME_STATE_MASK) | state;
 }
 
@@ -95,7 +98,7 @@ static void put_gap(struct encoder *encoder, struct stream *stream, uint64_t del
 
 	// The function that it jumped to is among those lost, and has ended.
 	if (events && frame_state(top_frame(stream)) == FRAME_TAIL_CALLING)
-		frame_set_state(top_frame(stream), FRAME_CLOSING);
+		frame_set_state(stream, stream->depth, FRAME_CLOSING);
 	put_mark(encoder, delta, MARK_GAP, 0, events, (struct text){ (char *)values, size });
 	encoder->head.lost += events;
 	encoder->elapsed += encoder->timed ? 0 : events;
@@ -221,7 +224,7 @@ static void take_enter(struct encoder *encoder, struct stream *stream, uint64_t 
 
 	if (frame_state(top) == FRAME_TAIL_CALLING && record & RECORD_FUNCTION &&
 	    !record_height(record, top->record))
-		frame_set_state(top, FRAME_CLOSING);
+		frame_set_state(stream, stream->depth, FRAME_CLOSING);
 	else if (looks_like_jump(record, top->record))
 		infer_jump(encoder, stream, record, ticks);
 	unwind_to(encoder, stream, DEPTH_MAX - 1, ticks);
@@ -291,11 +294,11 @@ static void take_exit(struct encoder *encoder, struct stream *stream, uint64_t r
 	} else if (depth && (is_function ? has_just_begun_span(stream, depth)
 					 : only_functions_above(stream, depth))) {
 		// A traced function wraps span_enter() or span_exit(): the outer of the two waits.
-		frame_set_state(&stream_frames(stream)[depth], FRAME_CLOSING);
+		frame_set_state(stream, depth, FRAME_CLOSING);
 	} else if (depth) {
 		unwind_to(encoder, stream, depth, ticks);
 		if (is_tail && depth < TAIL_DEPTH_MAX)
-			frame_set_state(top_frame(stream), FRAME_TAIL_CALLING);
+			frame_set_state(stream, stream->depth, FRAME_TAIL_CALLING);
 		else
 			put_exit(encoder, stream, encoder_advance(encoder, stream, ticks));
 	}
@@ -356,13 +359,15 @@ static void put_overrun(struct encoder *encoder, struct stream *stream, struct o
 	}
 	// With no idea of the stack, all that follows goes under one frame that nothing closes.
 	if (overrun.unsure || overrun.opened > DEPTH_MAX - (stream->depth - closed))
-		overrun = (struct overrun){ overrun.events, .opened = 1, .unsure = true };
+		overrun = (struct overrun){ overrun.events, .opened = 1, .unsure = true,
+					    .marks = overrun.marks };
 	if (overrun.unsure)
 		closed = stream->depth;
 	if (!reserve_frames(stream, overrun.opened))
 		return;
 
-	put_gap(encoder, stream, encoder_advance(encoder, stream, ticks), overrun.events, 0);
+	put_gap(encoder, stream, encoder_advance(encoder, stream, ticks), overrun.events,
+		overrun.marks);
 	if (closed)
 		put_mark(encoder, 0, MARK_EXITS_LOST, 0, closed, text_of(""));
 	stream->depth -= closed;
@@ -430,6 +435,7 @@ static void take_mark(struct encoder *encoder, struct stream *stream, uint64_t r
 		overrun.closed = value_next_uint(&values);
 		overrun.opened = value_next_uint(&values);
 		overrun.unsure = value_next_uint(&values);
+		overrun.marks = value_next_uint(&values);
 		put_overrun(encoder, stream, overrun, ticks);
 		break;
 	default:
@@ -579,6 +585,11 @@ void stream_resume(struct stream *stream, const struct chunk_head *head)
 	while (stream->depth < head->kept && reserve_frames(stream, 1))
 		stream_frames(stream)[++stream->depth] = (struct open_frame){ 0 };
 	stream->depth = min_u64(stream->depth, head->kept);
+	for (size_t i = 0; i < min_u64(head->held.size, stream->depth); i++)
+		frame_set_state(stream, stream->depth - i,
+				(uint32_t)head->held.data[head->held.size - 1 - i] &
+					FRAME_STATE_MASK);
+	stream->restated = 0;
 	resume_frames(stream, head->opened);
 
 	stream->pos = head->ring_end;

@@ -71,10 +71,10 @@ static enum room room_for_mark(struct lane *lane, struct recording *recording, s
 	return ring_make_room(lane, recording, WORDS(values_size) * 8);
 }
 
-static enum room settle_overrun(struct lane *lane, struct recording *recording)
+static enum room put_overrun(struct lane *lane, struct recording *recording,
+			     const struct overrun *overrun)
 {
-	const struct overrun *overrun = ring_pending_overrun(lane->ring);
-	uint8_t values[4 * VALUE_OVERHEAD], *end = values;
+	uint8_t values[5 * VALUE_OVERHEAD], *end = values;
 
 	if (!overrun)
 		return ROOM_MADE;
@@ -87,6 +87,7 @@ static enum room settle_overrun(struct lane *lane, struct recording *recording)
 	end = value_put(end, value_uint(overrun->closed));
 	end = value_put(end, value_uint(overrun->opened));
 	end = value_put(end, value_uint(overrun->unsure));
+	end = value_put(end, value_uint(overrun->marks));
 	store_mark(lane, MARK_OVERRUN, values, (size_t)(end - values));
 	return ROOM_MADE;
 }
@@ -124,6 +125,28 @@ static enum room inherit(struct lane *lane, struct recording *recording)
 	return ROOM_MADE;
 }
 
+// Until a thread has a ring, its events are counted for the whole process. What they did to its
+// stack waits here, so that nothing later appears under a false parent.
+static enum room settle_unseen(struct lane *lane, struct recording *recording)
+{
+	struct overrun unseen = self.unseen;
+
+	unseen.events = 0;
+	if (!unseen.opened && overrun_is_empty(&unseen))
+		return ROOM_MADE;
+	enum room room = put_overrun(lane, recording, &unseen);
+
+	if (room == ROOM_MADE)
+		self.unseen = (struct overrun){ 0 };
+	return room;
+}
+
+static void drop_unseen(struct recording *recording, uint64_t record)
+{
+	atomic_fetch_add(&recording->mapping->header->lost, record_is_event(record));
+	overrun_add(&self.unseen, record);
+}
+
 // One try, inside a guard. Return: false to wait and try again.
 static bool attempt(uint64_t *record, struct text values)
 {
@@ -131,6 +154,8 @@ static bool attempt(uint64_t *record, struct text values)
 
 	if (!lane) {
 		*record = recording_get() ? *record : 0;
+		if (*record)
+			overrun_add(&self.unseen, *record);
 		return true;
 	}
 	struct recording *recording = &lanes->recording;
@@ -138,12 +163,14 @@ static bool attempt(uint64_t *record, struct text values)
 	if (!lane->begun)
 		thread_attach((uint64_t *)&lane->ring->write_pos);
 
-	enum room room = settle_overrun(lane, recording);
+	enum room room = put_overrun(lane, recording, ring_pending_overrun(lane->ring));
 
 	if (room == ROOM_MADE)
 		room = introduce(lane, recording);
 	if (room == ROOM_MADE)
 		room = inherit(lane, recording);
+	if (room == ROOM_MADE)
+		room = settle_unseen(lane, recording);
 	if (room == ROOM_MADE)
 		room = ring_make_room(lane, recording, record_size(*record, lane->slot_size));
 	if (room == ROOM_MADE)
@@ -151,7 +178,7 @@ static bool attempt(uint64_t *record, struct text values)
 	else if (room == ROOM_NONE && lane->begun)
 		ring_overrun(lane, *record = with_key(*record, lane->ring->overrun.events * 8 + 4));
 	else if (room == ROOM_NONE)
-		atomic_fetch_add(&recording->mapping->header->lost, record_is_event(*record));
+		drop_unseen(recording, *record);
 	lane_exit(lane);
 	return room != ROOM_WAIT;
 }

@@ -206,13 +206,20 @@ enum room ring_make_room(struct lane *lane, struct recording *recording, size_t 
 void ring_overrun(struct lane *lane, uint64_t record)
 {
 	struct overrun *overrun = &lane->ring->overrun;
-	uint32_t kind = record_kind(record);
 
 	if (!ring_pending_overrun(lane->ring)) {
 		*overrun = (struct overrun){ 0 };
 		atomic_signal_fence(memory_order_seq_cst); // a death must not revive the old counts
 		lane->ring->overrun_pos = write_pos(lane);
 	}
+	overrun_add(overrun, record);
+}
+
+void overrun_add(struct overrun *overrun, uint64_t record)
+{
+	uint32_t kind = record_kind(record);
+
+	overrun->marks += kind == RECORD_MARK && record_mark_kind(record) < MARK_THREAD_BEGIN;
 	overrun->unsure |= kind != RECORD_MARK && kind & (RECORD_SPECIAL | RECORD_QUIET);
 	overrun->events += record_is_event(record);
 	if (kind & RECORD_SPECIAL)

@@ -18,6 +18,7 @@ enum room ring_make_room(struct lane *lane, struct recording *recording, size_t 
 
 // Notes a record that found no room.
 void ring_overrun(struct lane *lane, uint64_t record);
+void overrun_add(struct overrun *overrun, uint64_t record);
 
 // Lets probes run up to @limit. Others may call this to close the lane, with 0.
 void ring_set_limit(struct lane *lane, uint64_t limit);

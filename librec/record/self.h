@@ -15,6 +15,7 @@ struct self {
 	int vfork_parent;
 	void *vfork_return;
 	struct buffer inherited; // the enters open at the fork that made us, innermost first
+	struct overrun unseen;   // what it dropped with no ring to say so in
 	char name[THREAD_NAME_MAX];
 };
 
