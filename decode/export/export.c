@@ -113,31 +113,35 @@ static void refuse_foreign_flags(const struct export_format *chosen)
 	}
 }
 
-static enum status export_file(const struct export_format *format, char **paths)
+static const struct export_format *chosen_format(void)
 {
-	g_autoptr(query_t) query = query_open(paths);
+	return format_name ? format_named(format_name) : format_implied(output);
+}
+
+struct out *export_open_output(const struct run *run)
+{
+	const struct export_format *format = chosen_format();
 
 	if (output)
-		refuse_to_overwrite(query->run, output);
-	g_autoptr(out_t) out = out_open(output);
+		refuse_to_overwrite(run, output);
+	struct out *out = out_open(output);
 
 	if (format->binary && isatty(out->fd))
 		fail("%s is a binary format; name a file with -o", format->name);
-	return format->write(query, out);
+	return out;
 }
 
 static enum status export_run(char **paths)
 {
-	const struct export_format *format =
-		format_name ? format_named(format_name) : format_implied(output);
+	const struct export_format *format = chosen_format();
 
 	refuse_foreign_flags(format);
-	if (!format->sends || !format->sends())
-		return export_file(format, paths);
-	if (output)
-		fail("-o names a file, but the other flags send the spans elsewhere; give only "
-		     "one");
-	return format->send(paths);
+	if (format->run)
+		return format->run(paths, output);
+	g_autoptr(query_t) query = query_open(paths);
+	g_autoptr(out_t) out = export_open_output(query->run);
+
+	return format->write(query, out);
 }
 
 COMMAND(export, .operands = "[TRACE...]", .summary = "Convert a trace for another tool",

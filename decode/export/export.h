@@ -11,10 +11,8 @@ struct export_format {
 	bool binary;                 // not for a terminal
 	enum status (*write)(struct query *query, struct out *out);
 
-	// Both or neither. If its flags ask for something other than a file, as sends() tells,
-	// send() runs in place of write(). It opens the traces itself, and -o is refused.
-	bool (*sends)(void);
-	enum status (*send)(char **paths);
+	// In place of write(), for a format that opens the traces itself and need not write a file.
+	enum status (*run)(char **paths, const char *output);
 };
 
 #define SUFFIXES(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -23,3 +21,6 @@ struct export_format {
 #define EXPORT_FORMAT(...) REGISTERED(export_format, export_register, __VA_ARGS__)
 
 void export_register(const struct export_format *format);
+
+// As out_open(), but ends the program rather than overwrite a trace or garble a terminal.
+struct out *export_open_output(const struct run *run);

@@ -4,6 +4,8 @@ import tempfile
 import pytest
 from harness import INCLUDE, LINK_SHARED, PROGRAMS, SANITIZE, run
 
+pytest.register_assert_rewrite("collectors")
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):

@@ -1,0 +1,310 @@
+#include "export/collect/collector.h"
+
+#include <signal.h>
+
+#include "cli/follow.h"
+#include "cli/message.h"
+#include "cli/units.h"
+#include "cli/version.h"
+#include "export/collect/variables.h"
+
+#define BATCH_SPANS_DEFAULT 512
+#define BATCH_SIZE_MAX (1u << 20)
+#define COUNT_LIMIT_DEFAULT 128
+#define COMPLAINTS_MAX 5
+#define COMPLAINT_SIZE_MAX 300
+
+// Ended spans wait, since a traceparent or a link may yet change their ids: see lineage.h.
+#define HELD_SPANS_MAX 65536
+#define HELD_SIZE_MAX (64u << 20)
+#define HELD_MS_DEFAULT 1000
+
+static const char *endpoint;
+static bool follow;
+
+const struct flag collector_flags[] = {
+	{ "endpoint", "URL", FLAG_TEXT, &endpoint,
+	  "otlp, zipkin: send the spans to this collector, as in http://localhost:4318" },
+	{ "follow", NULL, FLAG_SWITCH, &follow,
+	  "otlp, zipkin: go on exporting from a running program, until it ends", 'f' },
+	{ 0 },
+};
+
+struct shipment {
+	const struct protocol *protocol;
+	struct query *query;
+	struct out *out; // either this or `http`
+	struct http *http;
+	struct spans spans;
+	struct batch batch;
+	uint64_t batch_max;
+	GString *body;
+	uint64_t delivered, undelivered;
+	unsigned complaints;
+	bool given_up;
+};
+
+static void offer_text(struct batch *batch, const char *key, const char *text)
+{
+	attributes_offer(batch->attributes, key, value_string(text_of(text)));
+}
+
+void batch_list_resource(struct batch *batch, const struct trace *trace)
+{
+	static const char service[] = "service.name";
+	const char *command = trace->info.command.data, *slash = strrchr(command, '/');
+	const char *program = slash ? slash + 1 : command;
+	char **pairs = (char **)batch->resource->pdata;
+
+	// What is offered first wins.
+	g_array_set_size(batch->attributes, 0);
+	offer_text(batch, service, variable_text("OTEL_SERVICE_NAME"));
+	for (unsigned i = batch->resource->len; i; i -= 2)
+		if (!strcmp(pairs[i - 2], service))
+			offer_text(batch, service, pairs[i - 1]);
+	offer_text(batch, service, *program ? program : "unknown_service");
+	for (unsigned i = batch->resource->len; i; i -= 2)
+		offer_text(batch, pairs[i - 2], pairs[i - 1]);
+	offer_text(batch, "host.name", trace->info.host.data);
+	attributes_offer(batch->attributes, "process.pid", value_uint(trace->info.pid));
+	offer_text(batch, "process.executable.name", program);
+	offer_text(batch, "telemetry.sdk.name", "librec");
+	offer_text(batch, "telemetry.sdk.version", RECTRACE_VERSION);
+}
+
+static void complain(struct shipment *shipment, const struct http_reply *reply, uint64_t lost,
+		     GString *message)
+{
+	const char *url = http_shown_url(shipment->http), *colon = message->len ? ": " : "";
+
+	if (shipment->complaints++ >= COMPLAINTS_MAX && !shipment->given_up)
+		return;
+	g_string_truncate(message, COMPLAINT_SIZE_MAX);
+	if (reply->outcome != HTTP_ACCEPTED)
+		warn_user("cannot send %s to %s: %s%s%s", human_amount(lost, "span").text, url,
+			  reply->problem, colon, g_strstrip(message->str));
+	else if (lost)
+		warn_user("%s rejected %s%s%s", url, human_amount(lost, "span").text, colon,
+			  message->str);
+	else
+		warn_user("%s says: %s", url, message->str);
+}
+
+static void post_batch(struct shipment *shipment)
+{
+	const struct protocol *protocol = shipment->protocol;
+	uint64_t count = shipment->batch.spans->len, rejected = 0;
+	g_autoptr(GString) message = g_string_new(NULL);
+	GString *body = shipment->body;
+
+	protocol->encode(g_string_assign(body, protocol->opening), &shipment->batch);
+	g_string_append(body, protocol->closing);
+
+	struct http_reply reply = http_post(shipment->http, string_text(body));
+	bool accepted = reply.outcome == HTTP_ACCEPTED;
+
+	if (protocol->read_reply && (accepted || reply.is_protobuf))
+		rejected = protocol->read_reply(&reply, message);
+	else if (!accepted && reply.body.size)
+		g_string_append_len(message, reply.body.data, (gssize)reply.body.size);
+	rejected = accepted ? min_u64(rejected, count) : count;
+	shipment->delivered += count - rejected;
+	shipment->undelivered += rejected;
+	shipment->given_up = reply.outcome == HTTP_HOPELESS;
+	if (rejected || message->len)
+		complain(shipment, &reply, rejected, message);
+}
+
+static void write_batch(struct shipment *shipment)
+{
+	const struct protocol *protocol = shipment->protocol;
+
+	g_string_assign(shipment->body, shipment->delivered ? protocol->separator : "");
+	protocol->encode(shipment->body, &shipment->batch);
+	out_text(shipment->out, string_text(shipment->body));
+	shipment->delivered += shipment->batch.spans->len;
+}
+
+static bool has_span_seen_by(struct shipment *shipment, int64_t time)
+{
+	const struct span *oldest = g_queue_peek_head(&shipment->spans.ended);
+
+	return oldest && oldest->seen <= time;
+}
+
+static void ship_batch(struct shipment *shipment, int64_t seen_by)
+{
+	GPtrArray *batch = shipment->batch.spans;
+
+	for (size_t size = 0; batch->len < shipment->batch_max && size < BATCH_SIZE_MAX &&
+			      has_span_seen_by(shipment, seen_by);) {
+		struct span *span = spans_pop(&shipment->spans);
+
+		size += span->size;
+		g_ptr_array_add(batch, span);
+	}
+	if (shipment->given_up)
+		shipment->undelivered += batch->len;
+	else if (shipment->http)
+		post_batch(shipment);
+	else
+		write_batch(shipment);
+	g_ptr_array_set_size(batch, 0);
+}
+
+static void ship_all(struct shipment *shipment, int64_t seen_by)
+{
+	while (has_span_seen_by(shipment, seen_by))
+		ship_batch(shipment, seen_by);
+	if (shipment->out)
+		out_flush(shipment->out);
+}
+
+static void ship_run(struct shipment *shipment)
+{
+	int64_t hold_us =
+		1000 * (int64_t)variable_number("OTEL_BSP_SCHEDULE_DELAY", 0, HELD_MS_DEFAULT);
+	struct replay *replay = query_replay(shipment->query, REPLAY_BY_TIME);
+	struct spans *spans = &shipment->spans;
+
+	do {
+		spans->now = g_get_monotonic_time();
+		for (const struct event *event; (event = replay_next(replay));) {
+			spans_take(spans, event);
+			if (spans->ended.length > HELD_SPANS_MAX ||
+			    spans->ended_size > HELD_SIZE_MAX)
+				ship_batch(shipment, INT64_MAX);
+		}
+		ship_all(shipment, spans->now - hold_us);
+	} while (!shipment->given_up && follow_wait(shipment->query));
+	ship_all(shipment, INT64_MAX);
+}
+
+// The trace keeps what cannot be sent yet, so an outage need lose nothing while the program runs.
+static bool persists(const void *shipment)
+{
+	return follow_goes_on(((const struct shipment *)shipment)->query);
+}
+
+// Return: NULL if the spans go to a file.
+static struct http *open_endpoint(const struct shipment *shipment, const char *output)
+{
+	const struct protocol *protocol = shipment->protocol;
+	const char *variable = variable_choose(protocol->prefixes, "ENDPOINT");
+	const char *wire = variable_choose(protocol->prefixes, "PROTOCOL");
+	bool is_base = !endpoint && !g_str_has_prefix(variable, protocol->prefixes[0]);
+	struct http_options options = {
+		.url = endpoint ? endpoint : variable_text(variable),
+		.source = endpoint ? "--endpoint" : variable,
+		.default_path = endpoint ? protocol->path : NULL,
+		.added_path = is_base ? protocol->path : NULL,
+		.content_type = protocol->content_type,
+		.prefixes = protocol->prefixes,
+		.persists = persists,
+		.context = shipment,
+	};
+
+	if (output && endpoint)
+		fail("-o names a file, but --endpoint sends the spans elsewhere; give only one");
+	if (output || !options.url)
+		return NULL;
+	if (variable_text(wire) && g_ascii_strcasecmp(variable_text(wire), "http/protobuf"))
+		warn_user("%s='%s' is ignored: spans go as %s over HTTP (OTLP's port for that is "
+			  "4318, not 4317)",
+			  wire, variable_text(wire), protocol->content_type);
+	(void)signal(SIGPIPE, SIG_IGN);
+	return http_create(&options);
+}
+
+static void note_omissions(const struct shipment *shipment)
+{
+	const struct spans *spans = &shipment->spans;
+	struct run *run = shipment->query->run;
+	unsigned open = g_hash_table_size(spans->open);
+
+	if (run->logical)
+		run_warn(run,
+			 "the logical clock knows no times: each tick stands as a microsecond");
+	if (open)
+		run_warn(run, "left out %s that had not ended", human_amount(open, "span").text);
+	if (spans->loose_logs)
+		run_warn(run, "left out %s outside any span",
+			 human_amount(spans->loose_logs, "log line").text);
+	if (spans->makers.unknown)
+		run_warn(run,
+			 "the span that made the link is not among those read for %s, which stay "
+			 "in their own threads' trees",
+			 human_amount(spans->makers.unknown, "span").text);
+	if (!shipment->delivered && !shipment->undelivered && !open)
+		query_found_nothing(shipment->query);
+}
+
+static void report_delivery(const struct shipment *shipment)
+{
+	const char *url = http_shown_url(shipment->http);
+
+	if (shipment->undelivered)
+		say("error: %s of %s did not reach %s. The trace is untouched, and another export "
+		    "gives the same ids",
+		    human_count(shipment->undelivered).text,
+		    human_amount(shipment->delivered + shipment->undelivered, "span").text, url);
+	else
+		say("sent %s to %s", human_amount(shipment->delivered, "span").text, url);
+}
+
+static void shipment_init(struct shipment *shipment, const struct protocol *protocol)
+{
+	*shipment = (struct shipment){
+		.protocol = protocol,
+		.batch = { .spans = g_ptr_array_new_with_free_func(span_destroy),
+			   .resource = variable_pairs("OTEL_RESOURCE_ATTRIBUTES"),
+			   .attributes = g_array_new(false, false, sizeof(struct attribute)) },
+		.batch_max =
+			variable_number("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", 1, BATCH_SPANS_DEFAULT),
+		.body = g_string_new(NULL),
+	};
+	spans_init(&shipment->spans);
+	shipment->spans.attributes_max =
+		variable_number("OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT", 0, COUNT_LIMIT_DEFAULT);
+	shipment->spans.notes_max =
+		variable_number("OTEL_SPAN_EVENT_COUNT_LIMIT", 0, COUNT_LIMIT_DEFAULT);
+}
+
+static void shipment_deinit(struct shipment *shipment)
+{
+	spans_deinit(&shipment->spans);
+	g_ptr_array_unref(shipment->batch.spans);
+	g_ptr_array_unref(shipment->batch.resource);
+	g_array_unref(shipment->batch.attributes);
+	g_string_free(shipment->body, true);
+	g_clear_pointer(&shipment->http, http_destroy);
+}
+
+enum status collector_export(const struct protocol *protocol, char **paths, const char *output)
+{
+	struct shipment shipment;
+
+	shipment_init(&shipment, protocol);
+	shipment.http = open_endpoint(&shipment, output);
+	shipment.query = follow ? follow_open(paths) : query_open(paths);
+	// A followed walk cannot look ahead, and a span is not needed before its length is known.
+	if (follow) {
+		shipment.spans.min = shipment.query->selection.min;
+		shipment.query->selection.min = 0;
+	}
+	if (!shipment.http) {
+		shipment.out = export_open_output(shipment.query->run);
+		out_string(shipment.out, protocol->opening);
+	}
+	ship_run(&shipment);
+	if (shipment.out) {
+		out_string(shipment.out, protocol->closing);
+		out_close(shipment.out);
+	}
+	note_omissions(&shipment);
+	query_close(shipment.query);
+	if (shipment.http)
+		report_delivery(&shipment);
+	shipment_deinit(&shipment);
+	return shipment.undelivered ? STATUS_ERROR : STATUS_DONE;
+}

@@ -1,0 +1,271 @@
+// OpenTelemetry's ExportTraceServiceRequest, as Protocol Buffers. Requests put end to end are one
+// request, so a file is its batches.
+#include <endian.h>
+
+#include "export/collect/collector.h"
+#include "export/proto.h"
+
+// Field numbers, by message.
+enum {
+	REQUEST_RESOURCE_SPANS = 1,
+	RESOURCE_SPANS_RESOURCE = 1,
+	RESOURCE_SPANS_SCOPE_SPANS = 2,
+	RESOURCE_ATTRIBUTES = 1,
+	SCOPE_SPANS_SCOPE = 1,
+	SCOPE_SPANS_SPANS = 2,
+	SCOPE_NAME = 1,
+	SCOPE_VERSION = 2,
+	SPAN_TRACE_ID = 1,
+	SPAN_ID = 2,
+	SPAN_PARENT_ID = 4,
+	SPAN_NAME = 5,
+	SPAN_KIND = 6,
+	SPAN_START = 7,
+	SPAN_END = 8,
+	SPAN_ATTRIBUTES = 9,
+	SPAN_ATTRIBUTES_DROPPED = 10,
+	SPAN_EVENTS = 11,
+	SPAN_EVENTS_DROPPED = 12,
+	SPAN_LINKS = 13,
+	SPAN_STATUS = 15,
+	SPAN_FLAGS = 16,
+	EVENT_TIME = 1,
+	EVENT_NAME = 2,
+	EVENT_ATTRIBUTES = 3,
+	LINK_TRACE_ID = 1,
+	LINK_SPAN_ID = 2,
+	STATUS_MESSAGE = 2, // also of google.rpc.Status
+	STATUS_CODE = 3,
+	PAIR_KEY = 1,
+	PAIR_VALUE = 2,
+	ANY_STRING = 1,
+	ANY_BOOL = 2,
+	ANY_INT = 3,
+	ANY_DOUBLE = 4,
+	RESPONSE_PARTIAL = 1,
+	PARTIAL_REJECTED = 1,
+	PARTIAL_MESSAGE = 2,
+};
+
+enum {
+	KIND_INTERNAL = 1,
+	KIND_SERVER = 2,
+	KIND_CLIENT = 3,
+	CODE_ERROR = 2,
+	FLAG_SAMPLED = 0x1,
+	FLAG_KNOWS_IF_REMOTE = 0x100,
+	FLAG_REMOTE = 0x200,
+};
+
+static void put_attribute(struct proto *proto, unsigned field, const char *key, struct value value)
+{
+	size_t pair = proto_open(proto, field);
+
+	proto_string(proto, PAIR_KEY, text_of(key));
+
+	size_t any = proto_open(proto, PAIR_VALUE);
+
+	if (value.type == VALUE_STRING)
+		proto_string(proto, ANY_STRING, value.text);
+	else if (value.type == VALUE_DOUBLE)
+		proto_double(proto, ANY_DOUBLE, value.real);
+	else if (value.type == VALUE_BOOL)
+		proto_uint(proto, ANY_BOOL, value.uint != 0);
+	else
+		proto_uint(proto, ANY_INT, value.uint);
+	proto_close(proto, any);
+	proto_close(proto, pair);
+}
+
+static void put_attributes(struct proto *proto, unsigned field, const GArray *list)
+{
+	for (unsigned i = 0; i < list->len; i++) {
+		const struct attribute *attribute = &g_array_index(list, struct attribute, i);
+
+		put_attribute(proto, field, attribute->key, attribute->value);
+	}
+}
+
+static void put_span_id(struct proto *proto, unsigned field, uint64_t id)
+{
+	id = htobe64(id);
+	proto_bytes(proto, field, (struct text){ (const char *)&id, sizeof(id) });
+}
+
+static void put_trace_id(struct proto *proto, unsigned field, struct trace_id id)
+{
+	const uint64_t halves[] = { htobe64(id.high), htobe64(id.low) };
+
+	proto_bytes(proto, field, (struct text){ (const char *)halves, sizeof(halves) });
+}
+
+static void put_lineage(struct proto *proto, const struct lineage *lineage)
+{
+	put_trace_id(proto, SPAN_TRACE_ID, lineage->trace);
+	put_span_id(proto, SPAN_ID, lineage->id);
+	if (lineage->parent_id)
+		put_span_id(proto, SPAN_PARENT_ID, lineage->parent_id);
+	proto_uint(proto, SPAN_KIND,
+		   lineage->parent_is_remote ? KIND_SERVER
+		   : lineage->given          ? KIND_CLIENT
+					     : KIND_INTERNAL);
+	proto_fixed32(proto, SPAN_FLAGS,
+		      FLAG_SAMPLED | FLAG_KNOWS_IF_REMOTE |
+			      (lineage->parent_is_remote ? FLAG_REMOTE : 0));
+	if (!lineage->cause_id)
+		return;
+	size_t link = proto_open(proto, SPAN_LINKS);
+
+	put_trace_id(proto, LINK_TRACE_ID, lineage->cause_trace);
+	put_span_id(proto, LINK_SPAN_ID, lineage->cause_id);
+	proto_close(proto, link);
+}
+
+static void put_notes(struct proto *proto, const struct span *span)
+{
+	for (unsigned i = 0; span->notes && i < span->notes->len; i++) {
+		const struct note *note = &g_array_index(span->notes, struct note, i);
+		size_t event = proto_open(proto, SPAN_EVENTS);
+
+		proto_fixed64(proto, EVENT_TIME, span_real_time(span, note->time));
+		proto_string(proto, EVENT_NAME, note->text);
+		put_attribute(proto, EVENT_ATTRIBUTES, "level", value_string(text_of(note->level)));
+		proto_close(proto, event);
+	}
+	if (span->notes_dropped)
+		proto_uint(proto, SPAN_EVENTS_DROPPED, span->notes_dropped);
+}
+
+static void put_span(struct proto *proto, const struct span *span, GArray *attributes)
+{
+	size_t start = proto_open(proto, SCOPE_SPANS_SPANS);
+
+	put_lineage(proto, span->lineage);
+	proto_string(proto, SPAN_NAME, text_of(span_name(span)));
+	proto_fixed64(proto, SPAN_START, span_real_time(span, span->start));
+	proto_fixed64(proto, SPAN_END, span_real_time(span, span->end));
+	span_list_attributes(span, attributes);
+	put_attributes(proto, SPAN_ATTRIBUTES, attributes);
+	if (span->attributes_dropped)
+		proto_uint(proto, SPAN_ATTRIBUTES_DROPPED, span->attributes_dropped);
+	put_notes(proto, span);
+	if (span->failed) {
+		size_t status = proto_open(proto, SPAN_STATUS);
+
+		proto_string(proto, STATUS_MESSAGE, span->error);
+		proto_uint(proto, STATUS_CODE, CODE_ERROR);
+		proto_close(proto, status);
+	}
+	proto_close(proto, start);
+}
+
+static int by_process_and_scope(const void *a, const void *b)
+{
+	const struct span *left = *(struct span *const *)a, *right = *(struct span *const *)b;
+	uint64_t left_id = left->thread->trace->info.id, right_id = right->thread->trace->info.id;
+	int scopes = g_strcmp0(left->site->scope, right->site->scope);
+
+	if (left_id != right_id)
+		return left_id < right_id ? -1 : 1;
+	return scopes ? scopes : g_strcmp0(left->site->version, right->site->version);
+}
+
+// These two take the spans from @at that belong together. Return: the index of the next.
+static unsigned put_scope(struct proto *proto, struct batch *batch, unsigned at)
+{
+	struct span **spans = (struct span **)batch->spans->pdata, *first = spans[at];
+	size_t start = proto_open(proto, RESOURCE_SPANS_SCOPE_SPANS);
+	size_t scope = proto_open(proto, SCOPE_SPANS_SCOPE);
+
+	proto_string(proto, SCOPE_NAME,
+		     text_of(first->site->scope ? first->site->scope : "librec"));
+	if (first->site->version)
+		proto_string(proto, SCOPE_VERSION, text_of(first->site->version));
+	proto_close(proto, scope);
+	for (; at < batch->spans->len && !by_process_and_scope(&first, &spans[at]); at++)
+		put_span(proto, spans[at], batch->attributes);
+	proto_close(proto, start);
+	return at;
+}
+
+static unsigned put_process(struct proto *proto, struct batch *batch, unsigned at)
+{
+	struct span **spans = (struct span **)batch->spans->pdata;
+	const struct trace *trace = spans[at]->thread->trace;
+	size_t start = proto_open(proto, REQUEST_RESOURCE_SPANS);
+	size_t resource = proto_open(proto, RESOURCE_SPANS_RESOURCE);
+
+	batch_list_resource(batch, trace);
+	put_attributes(proto, RESOURCE_ATTRIBUTES, batch->attributes);
+	proto_close(proto, resource);
+	while (at < batch->spans->len && spans[at]->thread->trace == trace)
+		at = put_scope(proto, batch, at);
+	proto_close(proto, start);
+	return at;
+}
+
+static void otlp_encode(GString *to, struct batch *batch)
+{
+	struct proto proto = { 0 };
+
+	g_ptr_array_sort(batch->spans, by_process_and_scope);
+	for (unsigned at = 0; at < batch->spans->len;)
+		at = put_process(&proto, batch, at);
+	g_string_append_len(to, (const char *)proto.data, (gssize)proto.size);
+	proto_deinit(&proto);
+}
+
+// The bytes of the last such field in @message, or an empty text.
+static struct text find_field(struct text message, unsigned field, enum wire_type type)
+{
+	struct cursor cur = cursor_of(message);
+	struct text found = { "", 0 };
+
+	while (cur.left) {
+		uint64_t key = cursor_varint(&cur);
+		struct text bytes = { (const char *)cur.at, cur.left };
+
+		if (key % 8 == WIRE_VARINT)
+			cursor_varint(&cur);
+		else if (key % 8 == WIRE_BYTES)
+			bytes = cursor_text(&cur);
+		else
+			cursor_take(&cur, key % 8 == WIRE_FIXED32 ? 4 : 8);
+		if (key == (field << 3 | type) && !cur.failed)
+			found = bytes;
+	}
+	return found;
+}
+
+static uint64_t otlp_read_reply(const struct http_reply *reply, GString *message)
+{
+	struct text partial = find_field(reply->body, RESPONSE_PARTIAL, WIRE_BYTES);
+	struct cursor rejected = cursor_of(find_field(partial, PARTIAL_REJECTED, WIRE_VARINT));
+	struct text text = reply->outcome == HTTP_ACCEPTED
+				   ? find_field(partial, PARTIAL_MESSAGE, WIRE_BYTES)
+				   : find_field(reply->body, STATUS_MESSAGE, WIRE_BYTES);
+
+	g_string_append_len(message, text.data, (gssize)text.size);
+	return cursor_varint(&rejected);
+}
+
+static enum status otlp_run(char **paths, const char *output)
+{
+	static const char *const prefixes[] = { "OTEL_EXPORTER_OTLP_TRACES_", "OTEL_EXPORTER_OTLP_",
+						NULL };
+	static const struct protocol otlp = {
+		.path = "/v1/traces",
+		.content_type = "application/x-protobuf",
+		.prefixes = prefixes,
+		.opening = "",
+		.separator = "",
+		.closing = "",
+		.encode = otlp_encode,
+		.read_reply = otlp_read_reply,
+	};
+
+	return collector_export(&otlp, paths, output);
+}
+
+EXPORT_FORMAT(otlp, .suffixes = SUFFIXES(".otlp", ".otlp.pb"), .flags = collector_flags,
+	      .binary = true, .run = otlp_run);

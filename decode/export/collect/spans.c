@@ -1,0 +1,390 @@
+#include "export/collect/spans.h"
+
+#include "cli/labels.h"
+#include "cli/values.h"
+
+// Bytes that a span, and each thing in it, takes besides its texts.
+#define SPAN_OVERHEAD 256
+#define PART_OVERHEAD 32
+#define NS_PER_TICK 1000
+
+struct link_in_force {
+	uint64_t key;
+	uint32_t depth; // of the frame that was innermost
+};
+
+static bool is_text(struct value value)
+{
+	return value.type == VALUE_STRING;
+}
+
+static void attribute_clear(void *data)
+{
+	struct attribute *attribute = data;
+
+	g_free((char *)attribute->key);
+	if (is_text(attribute->value))
+		g_free((char *)attribute->value.text.data);
+}
+
+static void note_clear(void *note)
+{
+	g_free((char *)((struct note *)note)->text.data);
+}
+
+void span_destroy(void *data)
+{
+	struct span *span = data;
+
+	g_clear_pointer(&span->attributes, g_array_unref);
+	g_clear_pointer(&span->notes, g_array_unref);
+	g_free((char *)span->error.data);
+	lineage_release(span->lineage);
+	g_free(span);
+}
+
+const char *span_name(const struct span *span)
+{
+	return *span->site->name->text ? span->site->name->text : "(unnamed)";
+}
+
+uint64_t span_real_time(const struct span *span, uint64_t time)
+{
+	const struct trace *trace = span->thread->trace;
+
+	// By the process's own anchor, so that it does not matter which others are read with it.
+	return trace->info.start_real_ns +
+	       (trace->run->logical ? time * NS_PER_TICK : time - trace->start);
+}
+
+static struct attribute *attributes_find(const GArray *list, const char *key)
+{
+	for (unsigned i = 0; i < list->len; i++)
+		if (!strcmp(g_array_index(list, struct attribute, i).key, key))
+			return &g_array_index(list, struct attribute, i);
+	return NULL;
+}
+
+void attributes_offer(GArray *list, const char *key, struct value value)
+{
+	struct attribute attribute = { key, value };
+
+	if ((!is_text(value) || value.text.size) && !attributes_find(list, key))
+		g_array_append_val(list, attribute);
+}
+
+static void offer_text(GArray *list, const char *key, const char *text)
+{
+	attributes_offer(list, key, value_string(text_of(text)));
+}
+
+static const char *inferred_words(const struct span *span)
+{
+	static char words[128];
+
+	g_strlcpy(words, span->stands_in ? " stand-in" : "", sizeof(words));
+	for (unsigned bit = 0; bit < FRAME_FLAG_COUNT; bit++) {
+		if (span->flags & 1u << bit) {
+			g_strlcat(words, " ", sizeof(words));
+			g_strlcat(words, frame_flag_words[bit], sizeof(words));
+		}
+	}
+	return words + !!*words;
+}
+
+void span_list_attributes(const struct span *span, GArray *list)
+{
+	const struct site *site = span->site;
+
+	g_array_set_size(list, 0);
+	if (span->attributes)
+		g_array_append_vals(list, span->attributes->data, span->attributes->len);
+	offer_text(list, "code.function.name",
+		   site->kind == SITE_FUNCTION ? site->name->text : site->function);
+	offer_text(list, "code.file.path", site->file);
+	if (site->line)
+		attributes_offer(list, "code.line.number", value_uint(site->line));
+	if (!span->thread->is_task) {
+		attributes_offer(list, "thread.id", value_uint(span->thread->tid));
+		offer_text(list, "thread.name", span->thread->name);
+	}
+	if (span->suspended && !span->thread->trace->run->logical)
+		attributes_offer(list, "librec.suspended_ns", value_uint(span->suspended));
+	if (span->flags || span->stands_in)
+		offer_text(list, "librec.inferred", inferred_words(span));
+}
+
+static void stack_destroy(void *stack)
+{
+	if (stack)
+		g_array_unref(stack);
+}
+
+void spans_init(struct spans *spans)
+{
+	*spans = (struct spans){
+		.open = g_hash_table_new_full(NULL, NULL, span_destroy, NULL),
+		.linked = g_ptr_array_new_with_free_func(stack_destroy),
+	};
+	makers_init(&spans->makers);
+}
+
+void spans_deinit(struct spans *spans)
+{
+	g_queue_clear_full(&spans->ended, span_destroy);
+	g_hash_table_unref(spans->open);
+	g_ptr_array_unref(spans->linked);
+	makers_deinit(&spans->makers);
+}
+
+static struct span *span_of(const struct frame *frame)
+{
+	return frame ? GSIZE_TO_POINTER(frame->user) : NULL;
+}
+
+static struct lineage *lineage_of(const struct frame *frame)
+{
+	return frame ? span_of(frame)->lineage : NULL;
+}
+
+static const struct link_in_force *innermost_link(const struct spans *spans,
+						  const struct thread *thread)
+{
+	const GArray *stack =
+		thread->index < spans->linked->len ? spans->linked->pdata[thread->index] : NULL;
+
+	return stack ? &g_array_index(stack, struct link_in_force, stack->len - 1) : NULL;
+}
+
+static void push_link(struct spans *spans, const struct event *event, uint64_t key)
+{
+	struct link_in_force link = { key, event->depth };
+	unsigned index = event->thread->index;
+
+	if (index >= spans->linked->len)
+		g_ptr_array_set_size(spans->linked, (int)index + 1);
+	if (!spans->linked->pdata[index])
+		spans->linked->pdata[index] = g_array_new(false, false, sizeof(link));
+	g_array_append_val(spans->linked->pdata[index], link);
+}
+
+static void pop_link(struct spans *spans, const struct thread *thread)
+{
+	GArray *stack = spans->linked->pdata[thread->index];
+
+	if (!g_array_set_size(stack, stack->len - 1)->len)
+		g_clear_pointer(&spans->linked->pdata[thread->index], stack_destroy);
+}
+
+static struct span *span_create(const struct event *event, const struct frame *frame,
+				struct lineage *lineage)
+{
+	const struct site *site = frame->site;
+	struct span *span = g_new(struct span, 1);
+
+	*span = (struct span){
+		.site = site,
+		.thread = event->thread,
+		.lineage = lineage,
+		.start = event->time,
+		.end = event->time,
+		.size = SPAN_OVERHEAD + 2 * strlen(site->name->text) + text_of(site->file).size,
+	};
+	return span;
+}
+
+static void queue_span(struct spans *spans, struct span *span)
+{
+	span->seen = spans->now;
+	spans->ended_size += span->size;
+	g_queue_push_tail(&spans->ended, span);
+}
+
+static void take_enter(struct spans *spans, const struct event *event)
+{
+	const struct link_in_force *link = innermost_link(spans, event->thread);
+	struct frame *frame = event_frame(event);
+	struct lineage *lineage =
+		lineage_create(event->thread, frame, lineage_of(event_parent(event)),
+			       link && link->depth == event->depth - 1 ? link->key : 0);
+	struct span *span = span_create(event, frame, lineage);
+
+	frame->user = GPOINTER_TO_SIZE(span);
+	g_hash_table_add(spans->open, span);
+}
+
+static void take_exit(struct spans *spans, const struct event *event)
+{
+	const struct frame *frame = event_frame(event);
+	const struct link_in_force *link;
+	struct span *span = span_of(frame);
+	// A task's link has no unlink, and goes with its root.
+	uint32_t left = event->thread->is_task && event->depth == 1 ? 0 : event->depth;
+
+	while ((link = innermost_link(spans, event->thread)) && link->depth >= left)
+		pop_link(spans, event->thread);
+	g_hash_table_steal(spans->open, span);
+	span->end = frame->end;
+	span->flags = frame->flags;
+	span->suspended = frame->suspended;
+	if (span->end - span->start < spans->min)
+		span_destroy(span);
+	else
+		queue_span(spans, span);
+}
+
+// Frees @string, and counts it as part of @span.
+static struct text keep_text(struct span *span, GString *string)
+{
+	size_t size = string->len;
+
+	span->size += PART_OVERHEAD + size;
+	return (struct text){ g_string_free(string, false), size };
+}
+
+static struct text keep_value(struct span *span, struct value value)
+{
+	GString *string = g_string_new(NULL);
+
+	value_append(string, value);
+	return keep_text(span, string);
+}
+
+static void take_attribute(const struct spans *spans, struct span *span, const struct mark *mark)
+{
+	const char *key = mark->site->symbol;
+	struct attribute attribute = { g_utf8_make_valid(*key ? key : "(unnamed)", -1),
+				       mark_value(mark) };
+	struct value *value = &attribute.value;
+
+	if (!span->attributes) {
+		span->attributes = g_array_new(false, false, sizeof(attribute));
+		g_array_set_clear_func(span->attributes, attribute_clear);
+	}
+	// Collectors have no unsigned integers.
+	if (value->type >= VALUE_STRING || (value->type == VALUE_UINT && value->uint > INT64_MAX))
+		*value = value_string(keep_value(span, *value));
+
+	struct attribute *earlier = attributes_find(span->attributes, attribute.key);
+
+	if (earlier) {
+		span->size -=
+			is_text(earlier->value) ? PART_OVERHEAD + earlier->value.text.size : 0;
+		attribute_clear(earlier);
+		*earlier = attribute;
+	} else if (span->attributes->len < spans->attributes_max) {
+		span->size += PART_OVERHEAD + strlen(key);
+		g_array_append_val(span->attributes, attribute);
+	} else {
+		span->size -= is_text(*value) ? PART_OVERHEAD + value->text.size : 0;
+		span->attributes_dropped++;
+		attribute_clear(&attribute);
+	}
+}
+
+static void take_note(const struct spans *spans, struct span *span, const struct event *event)
+{
+	const struct mark *mark = &event->mark;
+
+	if (!span->notes) {
+		span->notes = g_array_new(false, false, sizeof(struct note));
+		g_array_set_clear_func(span->notes, note_clear);
+	}
+	if (span->notes->len >= spans->notes_max) {
+		span->notes_dropped++;
+		return;
+	}
+	GString *text = g_string_new(NULL);
+
+	if (mark->kind == MARK_LOG)
+		log_append(text, mark->site->symbol, mark->values);
+	else
+		g_string_printf(text, "librec: %" G_GUINT64_FORMAT " events lost", mark->count);
+	if (!text->len)
+		g_string_assign(text, "(empty)");
+
+	struct note note = { event->time, keep_text(span, text),
+			     mark->kind == MARK_LOG ? level_name(mark->site->level) : "warn" };
+
+	g_array_append_val(span->notes, note);
+}
+
+static void take_traceparent(struct spans *spans, struct span *span, const struct event *event)
+{
+	struct cursor values = cursor_of(event->mark.values);
+	struct trace_id trace;
+
+	trace.high = value_next_uint(&values);
+	trace.low = value_next_uint(&values);
+
+	uint64_t id = value_next_uint(&values);
+
+	if (event->mark.kind == MARK_REMOTE) {
+		lineage_join(span->lineage, trace, id);
+		return;
+	}
+	struct lineage *child = lineage_give(span->lineage, &spans->makers, trace, id);
+
+	if (child) {
+		span = span_create(event, event->mark.span, child);
+		span->stands_in = true;
+		queue_span(spans, span);
+	}
+}
+
+static void take_span_mark(struct spans *spans, struct span *span, const struct event *event)
+{
+	const struct mark *mark = &event->mark;
+
+	if (mark->kind == MARK_ATTR) {
+		take_attribute(spans, span, mark);
+	} else if (mark->kind == MARK_ERROR) {
+		span->size -= span->failed ? PART_OVERHEAD + span->error.size : 0;
+		g_free((char *)span->error.data);
+		span->error = keep_value(span, mark_value(mark));
+		span->failed = true;
+	} else if (mark->kind == MARK_REMOTE || mark->kind == MARK_GIVEN) {
+		take_traceparent(spans, span, event);
+	}
+}
+
+static void take_link(struct spans *spans, const struct event *event)
+{
+	struct cursor values = cursor_of(event->mark.values);
+	uint64_t key = link_key(event->thread, value_next_uint(&values));
+	const struct link_in_force *link = innermost_link(spans, event->thread);
+
+	if (event->mark.kind == MARK_LINK_MADE)
+		makers_add(&spans->makers, key, lineage_of(event_frame(event)));
+	else if (event->mark.kind == MARK_LINK)
+		push_link(spans, event, key);
+	else if (link && link->key == key)
+		pop_link(spans, event->thread);
+}
+
+void spans_take(struct spans *spans, const struct event *event)
+{
+	enum mark_kind kind = event->mark.kind;
+
+	if (event->kind == EVENT_ENTER)
+		take_enter(spans, event);
+	else if (event->kind == EVENT_EXIT)
+		take_exit(spans, event);
+	else if (event->mark.span)
+		take_span_mark(spans, span_of(event->mark.span), event);
+	else if (kind == MARK_LINK_MADE || kind == MARK_LINK || kind == MARK_UNLINK)
+		take_link(spans, event);
+	else if (event->depth && (kind == MARK_LOG || kind == MARK_GAP))
+		take_note(spans, span_of(event_frame(event)), event);
+	else
+		spans->loose_logs += kind == MARK_LOG;
+}
+
+struct span *spans_pop(struct spans *spans)
+{
+	struct span *span = g_queue_pop_head(&spans->ended);
+
+	spans->ended_size -= span->size;
+	lineage_settle(span->lineage, &spans->makers);
+	return span;
+}

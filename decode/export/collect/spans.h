@@ -1,0 +1,69 @@
+// Collectors take whole spans, not events. This gathers each span's marks and queues it at its
+// exit.
+#pragma once
+
+#include "export/collect/lineage.h"
+
+struct attribute {
+	const char *key; // valid UTF-8
+	struct value value;
+};
+
+// A log line or a gap.
+struct note {
+	uint64_t time;
+	struct text text;
+	const char *level;
+};
+
+struct span {
+	const struct site *site;
+	const struct thread *thread;
+	struct lineage *lineage;
+	uint64_t start, end, suspended;
+	uint32_t flags; // enum frame_flag
+	bool stands_in; // see lineage_give()
+	bool failed;
+	struct text error;
+	GArray *attributes; // struct attribute, or NULL
+	GArray *notes;      // struct note, or NULL
+	uint32_t attributes_dropped, notes_dropped;
+	size_t size;  // roughly, once encoded
+	int64_t seen; // when it was queued, by g_get_monotonic_time()
+};
+
+void span_destroy(void *span);
+
+// Never empty.
+const char *span_name(const struct span *span);
+
+// Nanoseconds since 1970 at @time. A tick of the logical clock counts as a microsecond.
+uint64_t span_real_time(const struct span *span, uint64_t time);
+
+// Sets @list to the program's attributes and ours, with no key twice. It lasts until the next call.
+void span_list_attributes(const struct span *span, GArray *list);
+
+// Appends to @list, unless it has @key or @value is an empty string.
+void attributes_offer(GArray *list, const char *key, struct value value);
+
+struct spans {
+	// Set by the caller.
+	uint64_t min; // shorter spans are left out
+	uint64_t attributes_max, notes_max;
+	int64_t now;
+
+	GQueue ended; // struct span, the oldest first
+	size_t ended_size;
+	GHashTable *open;  // struct span, so that they can be freed if the replay stops early
+	GPtrArray *linked; // by thread index: NULL, or a stack of the links in force
+	struct makers makers;
+	uint64_t loose_logs; // outside any span
+};
+
+void spans_init(struct spans *spans);
+void spans_deinit(struct spans *spans);
+
+void spans_take(struct spans *spans, const struct event *event);
+
+// The oldest ended span, settled. The caller frees it.
+struct span *spans_pop(struct spans *spans);
