@@ -10,7 +10,8 @@ int __xray_log_finalize(void);
 int __xray_log_flushLog(void);
 // NOLINTEND(bugprone-reserved-identifier)
 
-#define OPTIONS "buffer_size=1048576:buffer_max=512:func_duration_threshold_us=0:grace_period_ms=0"
+// With more buffers than 16, llvm-xray 14 was seen to read the calls out of order.
+#define OPTIONS "buffer_size=33554432:buffer_max=16:func_duration_threshold_us=0:grace_period_ms=0"
 #define INITIALIZED 2
 
 static void finish(void)
