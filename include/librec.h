@@ -70,7 +70,7 @@ typedef struct rec_task {
 } rec_task_t;
 
 /* Stands for the span in which it was made, in work that runs elsewhere. */
-typedef struct rec_link {
+typedef struct rec_link_token {
 	uint64_t bits[3];
 } rec_link_t;
 
