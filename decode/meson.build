@@ -12,6 +12,7 @@ subdir('export/collect')
 subdir('launch')
 subdir('symbols')
 subdir('cc')
+subdir('doctor')
 
 rectrace = executable('rectrace', rectrace_sources,
   include_directories: rectrace_include,

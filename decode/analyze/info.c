@@ -15,17 +15,6 @@ static const struct flag info_flags[] = {
 	{ 0 },
 };
 
-static const char *clock_name(const struct trace *trace)
-{
-	static const char *const names[] = {
-		[CLOCK_KIND_LOGICAL] = "logical", [CLOCK_KIND_MONOTONIC] = "monotonic",
-		[CLOCK_KIND_RDTSC] = "rdtsc",     [CLOCK_KIND_CNTVCT] = "cntvct",
-		[CLOCK_KIND_RDTIME] = "rdtime",
-	};
-
-	return trace->info.clock < ARRAY_SIZE(names) ? names[trace->info.clock] : "unknown";
-}
-
 static const char *filter_of(const struct trace *trace)
 {
 	const struct change *filter = trace_last_change(trace, CHANGE_FILTER);

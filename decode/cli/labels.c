@@ -174,3 +174,14 @@ char *trace_fate(const struct trace *trace)
 					: "ended; how is not known");
 	}
 }
+
+const char *clock_name(const struct trace *trace)
+{
+	static const char *const names[] = {
+		[CLOCK_KIND_LOGICAL] = "logical", [CLOCK_KIND_MONOTONIC] = "monotonic",
+		[CLOCK_KIND_RDTSC] = "rdtsc",     [CLOCK_KIND_CNTVCT] = "cntvct",
+		[CLOCK_KIND_RDTIME] = "rdtime",
+	};
+
+	return trace->info.clock < ARRAY_SIZE(names) ? names[trace->info.clock] : "unknown";
+}

@@ -65,3 +65,6 @@ void put_thread_title(struct out *out, const struct thread *thread);
 
 // "exited with status 3", "killed by SIGSEGV", "still running"; only what is known. Caller frees.
 char *trace_fate(const struct trace *trace);
+
+// "rdtsc", "monotonic", "logical"
+const char *clock_name(const struct trace *trace);

@@ -15,8 +15,6 @@
 #include "record/guard.h"
 #include "record/message.h"
 
-#define DEFAULT_RING_DIR "/dev/shm"
-#define RING_ROOM_MIN (1u << 20)
 #define COMMAND_SIZE_MAX (1u << 20)
 // Stopping gives up on a flusher that has written nothing for this long.
 #define STALL_SECONDS 5

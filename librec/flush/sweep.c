@@ -29,19 +29,6 @@ struct sweep {
 	uint64_t orphan_bytes;
 };
 
-static bool is_its_trace(const struct mapping_header *header)
-{
-	AUTO_CLOSE int fd = open(header->trace_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	AUTO_BUFFER struct buffer scratch = { 0 };
-	struct process_info info;
-	struct source source;
-	uint64_t next;
-
-	return fd >= 0 && !source_init(&source, fd) &&
-	       block_read_start(&source, &scratch, &info, &next) == START_OK &&
-	       info.id == header->id;
-}
-
 static bool may_keep(struct sweep *sweep, const struct stat *status)
 {
 	struct statvfs space;
@@ -73,7 +60,7 @@ static void sweep_file(struct sweep *sweep, const char *name)
 
 	bool was_us = header.id == sweep->predecessor && header.pid == (uint64_t)getpid();
 
-	if (is_its_trace(&header) &&
+	if (rings_have_trace(&header) &&
 	    recover_trace(header.trace_path, was_us ? &executed : NULL, text_of("")) >= 0)
 		return;
 	if (!may_keep(sweep, &status))

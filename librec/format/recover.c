@@ -124,3 +124,16 @@ int recover_trace(const char *path, const struct ending *known, struct text entr
 	ring_file_close(&rings);
 	return result;
 }
+
+bool rings_have_trace(const struct mapping_header *header)
+{
+	AUTO_CLOSE int fd = open(header->trace_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct process_info info;
+	struct source source;
+	uint64_t next;
+
+	return fd >= 0 && !source_init(&source, fd) &&
+	       block_read_start(&source, &scratch, &info, &next) == START_OK &&
+	       info.id == header->id;
+}

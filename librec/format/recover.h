@@ -21,3 +21,8 @@ enum recovery {
  * Return: an enum recovery, or a negative errno.
  */
 int recover_trace(const char *path, const struct ending *known, struct text entries);
+
+struct mapping_header;
+
+// Whether the trace that @header names is still there. Its path must be terminated.
+bool rings_have_trace(const struct mapping_header *header);

@@ -7,6 +7,8 @@
 #include "format/bytes.h"
 
 #define DEFAULT_TRACE "trace.rtrace"
+#define DEFAULT_RING_DIR "/dev/shm"
+#define RING_ROOM_MIN (1u << 20)
 #define RING_SIZE_MIN (64ull << 10)
 #define RING_SIZE_MAX (16ull << 30)
 #define RING_SIZE_DEFAULT (32ull << 20)
