@@ -109,7 +109,8 @@ static void add_link_flags(GStrvBuilder *flags, const struct command_line *line,
 			   const char *compiler, const char *libdir)
 {
 	ADD(flags, "-Wl,-u,rec_shadow_,--wrap=longjmp,--wrap=_longjmp,--wrap=siglongjmp,"
-		   "--wrap=__longjmp_chk,--wrap=__gxx_personality_v0,--wrap=__gcc_personality_v0");
+		   "--wrap=__longjmp_chk,--wrap=__gxx_personality_v0,--wrap=__gcc_personality_v0,"
+		   "--wrap=vfork");
 	// The compiler's own libraries come after ours, too late to ask for a wrapper.
 	if (line->static_runtime)
 		ADD(flags, "-Wl,-u,__wrap_longjmp,-u,__wrap___gcc_personality_v0");

@@ -10,17 +10,17 @@
 #define CELL_SIZE 4
 
 // How far below the stack pointer an x86-64 hook keeps registers, also when it jumps to
-// rec_fentry_() or rec_return_(). Those find the cell's address in rsi, and return for it.
+// rec_fentry_() or rec_return_(). Those find the cell's address in r10, and return for it.
 #define SAVED_RAX (-8)
-#define SAVED_RCX (-16)
-#define SAVED_RDX (-24)
-#define SAVED_RSI (-32)
+#define SAVED_RDX (-16)
+#define SAVED_R10 (-24)
+#define SAVED_R11 (-32)
 
 #ifdef __ASSEMBLER__
 // clang-format off
 #define RESTORE_SAVED                                           \
-	movq SAVED_RAX(%rsp), %rax; movq SAVED_RCX(%rsp), %rcx; \
-	movq SAVED_RDX(%rsp), %rdx; movq SAVED_RSI(%rsp), %rsi
+	movq SAVED_RAX(%rsp), %rax; movq SAVED_RDX(%rsp), %rdx; \
+	movq SAVED_R10(%rsp), %r10; movq SAVED_R11(%rsp), %r11
 // clang-format on
 #else
 #include <stdint.h>

@@ -80,9 +80,14 @@ static void get_target(struct call *call)
 	call->target = function_get_target(call->target_address);
 }
 
-static void make_relay(struct call *call)
+static void begin_relay(struct call *call)
 {
-	function_relay(call->target, call->point->jumps_anywhere);
+	function_begin_relay(call->target);
+}
+
+static void end_relay(struct call *call)
+{
+	function_end_relay(call->point->function);
 }
 
 static void patch_idle_call(struct call *call)
@@ -101,9 +106,10 @@ static void patch_idle_call(struct call *call)
 	}
 	if (!point || *event->cell != CELL_OFF || module != point->function->module)
 		return;
-	// One call of a portable hook may serve several inlined functions.
+	// One call of a portable hook may serve several inlined functions. A relay wants its exits
+	// back.
 	if (event->registers || function_holds(point->function, event->return_address - 1))
-		patch_call(module, event->return_address, point->function);
+		patch_call(module, event->return_address, point->is_exit ? point->function : NULL);
 }
 
 static void record_slowly(void *record)
@@ -132,20 +138,30 @@ static void set_deferred_count(struct hook_thread *thread, uint32_t count)
 	thread->deferred_sp = count ? thread->deferred[count - 1].sp : 0;
 }
 
-static bool defer_exit(uint32_t site, uintptr_t sp)
+// A signal handler may do the same meanwhile, and only one of the two gets the relay.
+static void drop_last_deferred(struct hook_thread *thread, uint32_t count)
+{
+	struct function *relay = atomic_exchange(&thread->deferred[count - 1].relay, NULL);
+
+	set_deferred_count(thread, count - 1);
+	if (relay)
+		relay->held_exits--;
+}
+
+static bool defer_exit(uint32_t site, uintptr_t sp, struct function *relay)
 {
 	struct hook_thread *thread = &hook_thread;
 	uint32_t count = thread->deferred_count;
 
 	// A change of rules can leave exits here whose frames are long gone.
-	while (count && sp - thread->deferred[count - 1].sp < STACK_NEAR)
-		count--;
+	for (; count && sp - thread->deferred[count - 1].sp < STACK_NEAR; count--)
+		drop_last_deferred(thread, count);
 	if (count == DEFERRED_MAX)
 		return false;
 	// Stored twice: a signal handler may use the slot before the count claims it.
 	thread->deferred[count] = (struct deferred_exit){ sp, site };
 	set_deferred_count(thread, count + 1);
-	thread->deferred[count] = (struct deferred_exit){ sp, site };
+	thread->deferred[count] = (struct deferred_exit){ sp, site, relay };
 	thread->deferred_sp = sp;
 	return true;
 }
@@ -154,16 +170,18 @@ static bool defer_exit(uint32_t site, uintptr_t sp)
 static uint32_t take_deferred_exit(uintptr_t sp)
 {
 	struct hook_thread *thread = &hook_thread;
+	uint32_t count = thread->deferred_count, found = count;
 
-	for (uint32_t count = thread->deferred_count; count--;) {
-		struct deferred_exit deferred = thread->deferred[count];
+	while (found && thread->deferred[found - 1].sp != sp)
+		found--;
+	if (!found)
+		return 0;
 
-		if (deferred.sp == sp) {
-			set_deferred_count(thread, count);
-			return deferred.site;
-		}
-	}
-	return 0;
+	uint32_t site = thread->deferred[found - 1].site;
+
+	for (; count >= found; count--)
+		drop_last_deferred(thread, count);
+	return site;
 }
 
 bool hooks_are_needed(void)
@@ -176,7 +194,7 @@ void event_unwind(uintptr_t low, uintptr_t high)
 	struct hook_thread *thread = &hook_thread;
 
 	while (thread->deferred_count && thread->deferred_sp >= low && thread->deferred_sp < high)
-		set_deferred_count(thread, thread->deferred_count - 1);
+		drop_last_deferred(thread, thread->deferred_count);
 	subtree_unwind(low, high);
 }
 
@@ -218,31 +236,50 @@ static void find_target(struct call *call)
 		slowly(call, get_target);
 }
 
-static bool relays_for(const struct call *call)
+// Return: whether the target will have its enter recorded, right after the tail call of @site.
+static bool record_tail_call(struct call *call, uint32_t site)
 {
-	return call->point->jumps_anywhere ? call->target->always_relays : call->target->relays;
+	if (!will_be_recorded(call->target))
+		return false;
+	if (site)
+		store(site, RECORD_TAIL, call->event->sp);
+	return function_is_on(call->target); // as in take_enter()
 }
 
 // The target of a tail call takes over the stack frame, and with it the duty to end @site, unless
 // that is 0, and any subtree that began there. Return: false if it cannot.
 static bool hand_over(struct call *call, uint32_t site)
 {
-	const struct function *target = call->target;
-	uintptr_t sp = call->event->sp;
+	struct function *target = call->target;
 
-	// Before the decision, since this may wait for the rules to change.
-	if (!will_be_recorded(target) && !relays_for(call))
-		slowly(call, make_relay);
-	if (will_be_recorded(target)) {
-		if (site)
-			store(site, RECORD_TAIL, sp);
-		// As in take_enter().
-		if (function_is_on(target))
-			return true;
-	}
-	if (!relays_for(call))
-		slowly(call, make_relay);
-	return defer_exit(site, sp);
+	if (record_tail_call(call, site))
+		return true;
+	// ORDER(hand_over:A), pairs with function_end_relay:A.
+	target->held_exits++;
+	// Relaxed: it only says when a relay is worth ending.
+	atomic_store_explicit(&target->idle_checks, 0, memory_order_relaxed);
+	if (!target->relay_ready)
+		slowly(call, begin_relay);
+
+	// Asked again, since that may have waited for the rules to change.
+	bool recorded = record_tail_call(call, site);
+	bool deferred = !recorded && defer_exit(site, call->event->sp, target);
+
+	if (!deferred)
+		target->held_exits--;
+	return recorded || deferred;
+}
+
+static void check_idle_relay(struct call *call)
+{
+	struct function *function = call->point->function;
+
+	hook_thread.idle_calls = 0;
+	if (++function->idle_checks < IDLE_CHECKS_PER_RELAY)
+		return;
+	function->idle_checks = 0;
+	if (!function->held_exits)
+		slowly(call, end_relay);
 }
 
 static void take_exit(struct call *call)
@@ -256,7 +293,8 @@ static void take_exit(struct call *call)
 
 	if (!site && (recorded || closing))
 		site = site_of(call);
-	find_target(call);
+	if (site || subtree_began_at(sp))
+		find_target(call);
 	if (call->target && hand_over(call, site))
 		return;
 	if (site)
@@ -287,6 +325,8 @@ void event_handle(const struct event *event)
 		take_exit(&call);
 	else if (call.point)
 		take_enter(&call);
+	if (call.point && word == CELL_RELAY && hook_thread.idle_calls >= IDLE_CALLS_PER_PATCH)
+		check_idle_relay(&call);
 }
 
 void event_from_registers(_Atomic uint32_t *cell, const uint64_t *registers, bool is_exit)

@@ -9,6 +9,8 @@
 // A thread patches the call at hand after this many needless ones, which together cost about as
 // much as patching. So hot calls go soon and cold ones stay. A prime, so that no loop keeps step.
 #define IDLE_CALLS_PER_PATCH 251
+// A relay ends after this many times that many, since making it again costs more.
+#define IDLE_CHECKS_PER_RELAY 8
 
 // struct hook_thread
 #define THREAD_IDLE_CALLS 0
@@ -23,6 +25,7 @@
 struct deferred_exit {
 	uintptr_t sp;
 	uint32_t site;
+	struct function *_Atomic relay;
 };
 
 struct hook_thread {

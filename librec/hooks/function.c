@@ -280,15 +280,25 @@ static void refill_cells(const struct function *function, bool exits)
 	}
 }
 
-void function_relay(struct function *function, bool always)
+void function_begin_relay(struct function *function)
 {
-	if (always)
-		function->always_relays = true;
-	if (function->relays)
+	if (function->relay_ready)
 		return;
 	function->relays = true;
 	refill_cells(function, true);
 	patch_undo(function);
+	function->relay_ready = true;
+}
+
+void function_end_relay(struct function *function)
+{
+	if (!function->relays)
+		return;
+	// ORDER(function_end_relay:A), pairs with hand_over:A.
+	function->relay_ready = false;
+	function->relays = function->held_exits;
+	refill_cells(function, true);
+	function->relay_ready = function->relays;
 }
 
 struct point *point_get(uintptr_t address, enum cell_part part, bool is_exit)
@@ -327,27 +337,6 @@ struct point *point_get(uintptr_t address, enum cell_part part, bool is_exit)
 	return point;
 }
 
-// A function relays for as long as one that may have an exit to pass on jumps to it.
-static void find_relays(void)
-{
-	struct function *function;
-	bool changed = true;
-
-	for (function = functions; function; function = function->next)
-		function->needs_relay = function->always_relays;
-	while (changed) {
-		changed = false;
-		for (function = functions; function; function = function->next) {
-			if (!has_exits(function) && !function->needs_relay)
-				continue;
-			for (struct point *point = function->points; point; point = point->next) {
-				if (point->target && !point->target->needs_relay)
-					changed = point->target->needs_relay = true;
-			}
-		}
-	}
-}
-
 void function_mute(struct function *function)
 {
 	closing_begin(function);
@@ -358,12 +347,9 @@ void functions_refresh(void)
 {
 	struct function *function;
 
-	find_relays();
 	// Exits first, so that none promises an enter that is switched off.
-	for (function = functions; function; function = function->next) {
-		function->relays = function->relays && function->needs_relay;
+	for (function = functions; function; function = function->next)
 		refill_cells(function, true);
-	}
 	for (function = functions; function; function = function->next)
 		refill_cells(function, false);
 }
@@ -400,7 +386,7 @@ void functions_restart(struct function_mode mode)
 	closing_cancel_all();
 	for (struct function *function = functions; function; function = function->next) {
 		forget_verdict(function);
-		function->muted = function->relays = function->always_relays = false;
+		function->muted = function->relay_ready = function->relays = false;
 	}
 	patch_undo(NULL);
 	hooks_awake = true;

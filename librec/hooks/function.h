@@ -1,7 +1,12 @@
 // Traced functions and their points, and what each point's cell should hold.
 //
 // A function is *hidden* if the filter or muting leaves it out. A recorded function that jumps to a
-// hidden one ends only when that one does, which makes the hidden one a *relay*: its exits stay.
+// hidden one ends only when that one does, which makes the hidden one a *relay*: its exits stay,
+// until they have gone unused for long.
+//
+// Ordering, sequentially consistent on both sides:
+//	hand_over:A  function_end_relay:A   either the thread sees `relay_ready` false, or the relay
+//is 	                                    seen to hold its exit
 #pragma once
 
 #include "hooks/arch.h"
@@ -27,10 +32,12 @@ struct function {
 	atomic_bool muted;
 	atomic_bool silent;  // muted, or all are hidden
 	atomic_bool closing; // see hooks/closing.h
-	atomic_bool relays;
-	atomic_bool always_relays; // for a jump that may go anywhere
-	bool needs_relay;          // scratch of functions_refresh()
+	bool relays;
+	atomic_bool relay_ready; // and its cells and code say so
 	struct point *points;
+	// Stored by any thread:
+	_Atomic uint32_t held_exits;  // deferred to this function
+	_Atomic uint32_t idle_checks; // since the last of them
 	// Of hooks/closing.c:
 	struct function *next_closing;
 	bool watched; // closing since before the flusher's pass began
@@ -82,8 +89,9 @@ struct function *function_of_site(uint32_t site);
 // All that there are, linked by `next`.
 struct function *function_list(void);
 
-// Keeps the exits of @function coming while a direct jump needs them, or for the whole recording.
-void function_relay(struct function *function, bool always);
+void function_begin_relay(struct function *function);
+// Does nothing while it holds an exit.
+void function_end_relay(struct function *function);
 // Records no more calls of @function, once the cells are refreshed.
 void function_mute(struct function *function);
 // Brings the cells up to date with functions that have been muted, or have ceased to be closing.

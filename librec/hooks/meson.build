@@ -6,7 +6,7 @@ librec_sources += is_x86_64 ? files('x86_64.c', 'x86_64_entry.S') : files('porta
 
 # What `rectrace cc` links into every module of a user's program, with whatever compiler and flags.
 link_sources = files('link/longjmp.c', 'link/module.c', 'link/personality_c.c',
-                     'link/personality_cxx.c')
+                     'link/personality_cxx.c', 'link/vfork.c')
 link_sources += is_x86_64 ? files('link/x86_64.S') : []
 link_args = cc.get_supported_arguments('-fno-sanitize=all', '-fno-lto', '-fno-profile-arcs',
                                        '-fno-instrument-functions', '-fno-plt',

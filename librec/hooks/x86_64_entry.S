@@ -21,7 +21,7 @@
 
 // The frame holds the 16 general registers, then the hook's saved ones.
 #define REGISTER(number) (8 * (number))(%rbx)
-#define FRAME_SIZE (16 * 8 - SAVED_RSI)
+#define FRAME_SIZE (16 * 8 - SAVED_R11)
 #define SAVED(offset) (FRAME_SIZE + (offset))(%rbx)
 
 .macro ENTRY name, is_exit
@@ -31,24 +31,22 @@
 \name:
 	.cfi_startproc
 	_CET_ENDBR
-	movq hook_thread@gottpoff(%rip), %rcx
+	movq hook_thread@gottpoff(%rip), %r11
 	movl $\is_exit, %edx
-	cmpl $CELL_OFF, (%rsi)
+	cmpl $CELL_OFF, (%r10)
 	je .Lidle\@
 	cmpb $0, hooks_awake(%rip)
 	je .Lidle\@
-	cmpl $CELL_RELAY, (%rsi)
+	cmpl $CELL_RELAY, (%r10)
 	jne call_library
 	// An exit that was deferred further up the stack is not this function's concern.
-	movq %fs:THREAD_DEFERRED_SP(%rcx), %rax
+	movq %fs:THREAD_DEFERRED_SP(%r11), %rax
 	subq $9, %rax
 	cmpq %rsp, %rax
 	jb call_library
-	RESTORE_SAVED
-	ret
 .Lidle\@:
-	incl %fs:THREAD_IDLE_CALLS(%rcx)
-	cmpl $IDLE_CALLS_PER_PATCH, %fs:THREAD_IDLE_CALLS(%rcx)
+	incl %fs:THREAD_IDLE_CALLS(%r11)
+	cmpl $IDLE_CALLS_PER_PATCH, %fs:THREAD_IDLE_CALLS(%r11)
 	jae call_library
 	RESTORE_SAVED
 	ret
@@ -73,17 +71,19 @@ call_library:
 	.cfi_def_cfa_register %rbx
 	movq SAVED(SAVED_RAX), %rax
 	movq %rax, REGISTER(0)
-	movq SAVED(SAVED_RCX), %rax
-	movq %rax, REGISTER(1)
+	movq %rcx, REGISTER(1)
 	movq SAVED(SAVED_RDX), %rax
 	movq %rax, REGISTER(2)
 	leaq SAVED(8), %rax
 	movq %rax, REGISTER(4)
 	movq %rbp, REGISTER(5)
-	movq SAVED(SAVED_RSI), %rax
-	movq %rax, REGISTER(6)
+	movq %rsi, REGISTER(6)
 	movq %rdi, REGISTER(7)
-	.irp n, 8, 9, 10, 11, 12, 13, 14, 15
+	movq SAVED(SAVED_R10), %rax
+	movq %rax, REGISTER(10)
+	movq SAVED(SAVED_R11), %rax
+	movq %rax, REGISTER(11)
+	.irp n, 8, 9, 12, 13, 14, 15
 	movq %r\n, REGISTER(\n)
 	.endr
 	subq $16 * VECTOR_SIZE, %rsp
@@ -92,17 +92,18 @@ call_library:
 	MOVE_VECTOR VECTOR, \n * VECTOR_SIZE(%rsp)
 	.endr
 
-	movq %rsi, %rdi
+	movq %r10, %rdi
 	movq %rbx, %rsi
 	call event_from_registers
 
 	.irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 	MOVE_VECTOR \n * VECTOR_SIZE(%rsp), VECTOR
 	.endr
+	movq REGISTER(1), %rcx
+	movq REGISTER(6), %rsi
 	movq REGISTER(7), %rdi
-	.irp n, 8, 9, 10, 11
-	movq REGISTER(\n), %r\n
-	.endr
+	movq REGISTER(8), %r8
+	movq REGISTER(9), %r9
 	movq %rbx, %rsp
 	.cfi_def_cfa_register %rsp
 	movq 3 * 8(%rsp), %rbx

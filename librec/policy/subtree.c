@@ -87,6 +87,13 @@ void subtree_exit(uint32_t site, uintptr_t sp)
 		leave_innermost();
 }
 
+bool subtree_began_at(uintptr_t sp)
+{
+	const struct root *root = innermost();
+
+	return root && root->sp == sp;
+}
+
 void subtree_return(uintptr_t sp)
 {
 	subtree_unwind(sp, sp + 1);

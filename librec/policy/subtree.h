@@ -17,6 +17,9 @@ bool subtree_enter(struct verdict verdict, uint32_t site, uintptr_t sp);
 // A call of @site has ended at about @sp. Any site may be reported.
 void subtree_exit(uint32_t site, uintptr_t sp);
 
+// Whether the innermost subtree has its root at @sp.
+bool subtree_began_at(uintptr_t sp);
+
 // The functions entered at exactly @sp have returned: one, or a chain of tail calls.
 void subtree_return(uintptr_t sp);
 

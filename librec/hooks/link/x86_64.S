@@ -16,22 +16,35 @@
 
 	.hidden rec_shadow_
 
-.macro FIND_CELL
-	movq (%rsp), %rsi
-	andq $-CELL_SIZE, %rsi
-	addq rec_shadow_(%rip), %rsi
+// The flusher has read the ring's lines since they were last written, so they take long to get.
+#define PREFETCH_AHEAD 512
+
+.macro FIND_CELL cell
+	movq (%rsp), \cell
+	andq $-CELL_SIZE, \cell
+	addq rec_shadow_(%rip), \cell
 .endm
 
-.macro LEAVE_SEQUENCE
-	movq %fs:RSEQ_CS(%rcx), %rax
-	movq $0, (%rax)
+// The cell is read in the sequence, so that no thread sleeps on a word since switched off.
+.macro STORE_RECORD at, scratch, scratch32, give_up
+	FIND_CELL \scratch
+	movl (\scratch), \scratch32
+	testl \scratch32, \scratch32
+	jle \give_up
+	movl \scratch32, (\at)
+	leal 8(%rsp), \scratch32
+	movl \scratch32, 4(\at)
+	prefetchw PREFETCH_AHEAD(\at)
 .endm
 
+// A limit that is not 0 also says that the thread's other two pointers may be used.
 .macro HOOK name, library
 	.section .data.rel.ro, "aw"
 	.balign 32
-.Lsequence\@:
-	.quad 0, .Lstart\@, .Lend\@ - .Lstart\@, .Lgive_up\@
+.Llogical_sequence\@:
+	.quad 0, .Llogical_start\@, .Llogical_end\@ - .Llogical_start\@, .Lgive_up\@
+.Ltimed_sequence\@:
+	.quad 0, .Ltimed_start\@, .Ltimed_end\@ - .Ltimed_start\@, .Lgive_up\@
 
 	.text
 	.balign 64
@@ -45,57 +58,64 @@
 	cmpq $0, rec_shadow_(%rip)
 	je .Ltoo_early\@
 	movq %rax, SAVED_RAX(%rsp)
-	movq %rcx, SAVED_RCX(%rsp)
 	movq %rdx, SAVED_RDX(%rsp)
-	movq %rsi, SAVED_RSI(%rsp)
-	movq rec_thread_@gottpoff(%rip), %rcx
-	movq %fs:RSEQ_CS(%rcx), %rax
-	leaq .Lsequence\@(%rip), %rdx
-	movq %rdx, (%rax)
-.Lstart\@:
-	// The cell is read in the sequence, so that no thread sleeps on a word since switched off.
-	FIND_CELL
-	movl (%rsi), %eax
-	testl %eax, %eax
-	jle .Lgive_up\@
-	leaq 8(%rsp), %rsi
-	shlq $32, %rsi
-	orq %rax, %rsi
-	movq %fs:WRITE_POS(%rcx), %rdx
-	movq %fs:LANE(%rcx), %rax
-	movq (%rdx), %rdx
-	cmpq LOGICAL_LIMIT(%rax), %rdx
-	jb .Llogical\@
-	cmpq TIMED_LIMIT(%rax), %rdx
+	movq %r10, SAVED_R10(%rsp)
+	movq %r11, SAVED_R11(%rsp)
+	movq rec_thread_@gottpoff(%rip), %r11
+	movq %fs:LANE(%r11), %r10
+	cmpq $0, LOGICAL_LIMIT(%r10)
+	je .Ltimed\@
+	movq %fs:WRITE_POS(%r11), %rdx
+	movq %fs:RSEQ_CS(%r11), %r11
+	leaq .Llogical_sequence\@(%rip), %rax
+	movq %rax, (%r11)
+.Llogical_start\@:
+	movq (%rdx), %rax
+	cmpq LOGICAL_LIMIT(%r10), %rax
 	jae .Lgive_up\@
-	addq BIAS(%rax), %rdx
-	movq %rsi, (%rdx)
-	movq %rdx, %rsi
-	rdtsc
-	movl %eax, 8(%rsi)
-	movl %edx, 12(%rsi)
-	movq %fs:WRITE_POS(%rcx), %rax
-	movq (%rax), %rdx
-	addq $8, %rdx
-	jmp .Lcommit\@
-.Llogical\@:
-	movq BIAS(%rax), %rax
-	movq %rsi, (%rax, %rdx)
-	movq %fs:WRITE_POS(%rcx), %rax
-.Lcommit\@:
-	addq $8, %rdx
-	movq %rdx, (%rax)
-.Lend\@:
-	LEAVE_SEQUENCE
+	addq BIAS(%r10), %rax
+	STORE_RECORD %rax, %r10, %r10d, .Lgive_up\@
+	addq $8, (%rdx)
+.Llogical_end\@:
+	movq $0, (%r11)
 	RESTORE_SAVED
 .Ltoo_early\@:
+	ret
+
+	.balign 16
+.Ltimed\@:
+	cmpq $0, TIMED_LIMIT(%r10)
+	je .Lask\@
+	movq %fs:RSEQ_CS(%r11), %rdx
+	leaq .Ltimed_sequence\@(%rip), %rax
+	movq %rax, (%rdx)
+.Ltimed_start\@:
+	movq %fs:WRITE_POS(%r11), %rdx
+	movq (%rdx), %rdx
+	cmpq TIMED_LIMIT(%r10), %rdx
+	jae .Lgive_up\@
+	movq BIAS(%r10), %r10
+	addq %rdx, %r10
+	STORE_RECORD %r10, %rax, %eax, .Lgive_up\@
+	rdtsc
+	movl %eax, 8(%r10)
+	movl %edx, 12(%r10)
+	movq %fs:WRITE_POS(%r11), %rdx
+	movq %fs:RSEQ_CS(%r11), %r11
+	addq $16, (%rdx)
+.Ltimed_end\@:
+	movq $0, (%r11)
+	RESTORE_SAVED
 	ret
 
 	.byte 0x0f, 0x1f, 0x05 // a nop that holds
 	.long 0x53053053       // glibc's signature
 .Lgive_up\@:
-	LEAVE_SEQUENCE
-	FIND_CELL
+	movq rec_thread_@gottpoff(%rip), %r11
+	movq %fs:RSEQ_CS(%r11), %r11
+	movq $0, (%r11)
+.Lask\@:
+	FIND_CELL %r10
 	jmp *\library@GOTPCREL(%rip)
 	.cfi_endproc
 	.size \name, . - \name
