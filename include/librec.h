@@ -6,14 +6,15 @@
  * malloc, and leave errno alone. With -DREC_DISABLE all of this compiles to nothing, and there is
  * no need to link.
  *
- * The probes are macros. Where "name" stands, it must be a string literal. Values are integers,
- * doubles, bools, strings or pointers, and are evaluated only while something is being recorded.
+ * The probes are macros. Where "name" stands, it must be a string literal, and a level must be a
+ *constant. Values are integers, doubles, bools, strings or pointers, and are evaluated only while
+ *something is being recorded.
  *
  *	rec_span_t span_enter("name");
  *	rec_span_t span_enter_at(level, "name");
  *	rec_span_t span_enter_remote("name", const char *traceparent);
- *	void span_exit(rec_span_t span);	in the thread or task that entered it, innermost
- *first SPAN_SCOPE("name");			a span that exits when the block does
+ *	void span_exit(rec_span_t span);	where it was entered, innermost first
+ *	SPAN_SCOPE("name");			a span that exits when the block does
  *	SPAN_SCOPE_AT(level, "name");
  *
  *	span_attr(span, "key", value);
@@ -55,22 +56,23 @@ extern "C" {
 #define REC_ERROR 5
 
 #define REC_STRING_MAX 1024     /* bytes kept of a string value; the trace marks the cut */
+#define REC_VALUES_MAX 8        /* in one log message */
 #define REC_TRACEPARENT_SIZE 56 /* with the terminator */
 
 /* In each of these three, all zeroes is one that is not being recorded, and is safe to use. */
 
-typedef struct rec_span {
+typedef struct rec_span_handle {
 	uint64_t bits;
 } rec_span_t;
 
 /* A span with a stack of its own, which can be suspended and go on in another thread. */
-typedef struct rec_task {
+typedef struct rec_task_handle {
 	rec_span_t span; /* for values, while the task runs */
 	uint64_t bits;
 } rec_task_t;
 
 /* Stands for the span in which it was made, in work that runs elsewhere. */
-typedef struct rec_link_token {
+typedef struct rec_link_handle {
 	uint64_t bits[3];
 } rec_link_t;
 
@@ -84,12 +86,56 @@ enum rec_type {
 
 struct rec_value {
 	enum rec_type type;
+	uint32_t size; /* of a string; 0 if it is terminated */
 	union {
 		uint64_t uint;
 		int64_t sint;
 		double real;
 		const char *string;
 	} as;
+};
+
+/* What a back end's `values` callback is told of, and the values that it gets. */
+enum rec_event {
+	REC_EVENT_ATTR = 1, /* the site's name is the key; any one value */
+	REC_EVENT_ERROR,    /* the message */
+	REC_EVENT_COLOR,    /* 0xRRGGBB */
+	REC_EVENT_LOG,      /* the site's name is the format */
+	REC_EVENT_COUNTER,  /* a number */
+	REC_EVENT_FRAME,    /* none */
+	REC_EVENT_ALLOC,    /* the address and the size */
+	REC_EVENT_FREE,     /* these four: the address */
+	REC_EVENT_LOCK_WAIT,
+	REC_EVENT_LOCK_ACQUIRE,
+	REC_EVENT_LOCK_RELEASE
+};
+
+/* Where a probe stands. It lasts as long as the process, and no string is NULL. */
+struct rec_site {
+	const char *name, *file, *function, *scope, *version;
+	uint32_t line;
+	int level;
+	void *user; /* the back end's, and NULL at first */
+};
+
+/*
+ * Callbacks that take the recorder's place; any may be NULL. They run on the probe's thread, and
+ * probes inside them do nothing. *@user belongs to one span, and is NULL at first.
+ */
+struct rec_backend {
+	size_t size;
+	void (*enter)(struct rec_site *site, void **user);
+	void (*exit)(struct rec_site *site, void **user);
+	/* @user is that of the span concerned, or of the innermost, or NULL. Strings have a size.
+	 */
+	void (*values)(struct rec_site *site, void **user, enum rec_event event,
+		       const struct rec_value *values, size_t count);
+	/* A task is resumed before its enter, and suspended after its exit. */
+	void (*resume)(struct rec_site *site, void **user);
+	void (*suspend)(struct rec_site *site, void **user);
+	/* These get the span that made the link, as it was then, or NULL for both. */
+	void (*link)(struct rec_site *site, void *user);
+	void (*unlink)(struct rec_site *site, void *user);
 };
 
 /*
@@ -99,19 +145,20 @@ struct rec_value {
  */
 struct rec_options {
 	size_t size;
-	const char *output;   /* REC_OUTPUT */
-	const char *clock;    /* REC_CLOCK */
-	const char *full;     /* REC_FULL */
-	const char *ring;     /* REC_RING */
-	const char *ring_dir; /* REC_RING_DIR */
-	const char *filter;   /* REC_FILTER */
-	const char *mute;     /* REC_MUTE */
-	const char *callers;  /* REC_CALLERS */
-	const char *level;    /* REC_LEVEL */
-	const char *sample;   /* REC_SAMPLE */
-	const char *paused;   /* REC_PAUSED */
-	const char *keep;     /* REC_KEEP */
-	const char *trigger;  /* REC_TRIGGER */
+	const char *output;                /* REC_OUTPUT */
+	const char *clock;                 /* REC_CLOCK */
+	const char *full;                  /* REC_FULL */
+	const char *ring;                  /* REC_RING */
+	const char *ring_dir;              /* REC_RING_DIR */
+	const char *filter;                /* REC_FILTER */
+	const char *mute;                  /* REC_MUTE */
+	const char *callers;               /* REC_CALLERS */
+	const char *level;                 /* REC_LEVEL */
+	const char *sample;                /* REC_SAMPLE */
+	const char *paused;                /* REC_PAUSED */
+	const char *keep;                  /* REC_KEEP */
+	const char *trigger;               /* REC_TRIGGER */
+	const struct rec_backend *backend; /* copied; with one, no trace is written */
 };
 
 /*
@@ -119,11 +166,9 @@ struct rec_options {
  * failure to write is also explained in one line on standard error.
  */
 
-/* Starts recording; NULL takes the defaults. -EALREADY if it has started, -EINVAL for a bad option.
- */
+/* Starts recording; NULL takes the defaults. -EALREADY if started, -EINVAL for a bad option. */
 int rec_start(const struct rec_options *options);
-/* Changes "filter", "level", "sample" or "paused" in the running recording. -ESRCH if there is
- * none. */
+/* Changes "filter", "level", "sample" or "paused". -ESRCH if nothing has been started. */
 int rec_set(const char *option, const char *value);
 /* Returns once all that was recorded before the call can be read from the trace. */
 int rec_flush(void);
@@ -168,10 +213,12 @@ bool rec_recording(void);
 }
 #endif
 
-#ifdef REC_DISABLE
+#if defined(REC_DISABLE) || (defined(REC_SCOPE_ENABLED) && !REC_SCOPE_ENABLED)
 #include "librec/disabled.h"
 #else
 #include "librec/probe.h"
+
+#include "librec/marks.h"
 #endif
 
 #endif

@@ -63,7 +63,8 @@ librec_dep = declare_dependency(link_with: librec_shared, include_directories: p
 meson.override_dependency('librec', librec_dep)
 
 install_headers('../include/librec.h')
-install_headers('../include/librec/disabled.h', '../include/librec/probe.h', subdir: 'librec')
+install_headers('../include/librec/disabled.h', '../include/librec/marks.h',
+                '../include/librec/probe.h', subdir: 'librec')
 import('pkgconfig').generate(librec_shared,
   name: 'librec',
   filebase: 'librec',

@@ -130,10 +130,3 @@ bool value_number(struct value value, long double *number)
 		*number = value.uint;
 	return true;
 }
-
-const char *level_name(uint64_t level)
-{
-	static const char *const names[] = { "trace", "debug", "info", "warn", "error" };
-
-	return names[CLAMP(level, 1, ARRAY_SIZE(names)) - 1];
-}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/json.h"
+#include "format/settings.h"
 #include "read/walk.h"
 
 // Follows a string of which the trace holds only the start.
@@ -33,6 +34,3 @@ const char *span_value(const struct mark *mark, struct value *value, GString **m
 
 // Returns false for a string. A long double holds every integer exactly.
 bool value_number(struct value value, long double *number);
-
-// "trace", "debug", "info", "warn" or "error"
-const char *level_name(uint64_t level);

@@ -25,8 +25,23 @@ extern uint64_t rec_gate_;
  */
 #define REC_OUT_OF_LINE_ 0x80000000u
 
-/* @where is the line, the file and the name, with a zero byte after each. */
-rec_span_t rec_enter_(uint64_t *site, const char *where, const char *function);
+/* The whole word of a site that is switched off, and of a span that sampling has left out. */
+#define REC_OFF_ REC_OUT_OF_LINE_
+/* In a site's word: sampling chooses among its calls. */
+#define REC_SAMPLED_ 1u
+
+#if defined(__clang__) || !defined(__x86_64__)
+#define REC_CALLED_
+#else
+#define REC_CALLED_ __attribute__((noplt))
+#endif
+
+/* @where is the line, the file, the scope, its version and the name, each terminated. */
+REC_CALLED_ rec_span_t rec_enter_(uint64_t *site, const char *where, const char *function,
+				  int level);
+rec_span_t rec_enter_remote_(uint64_t *site, const char *where, const char *function,
+			     const char *traceparent);
+rec_task_t rec_task_begin_(uint64_t *site, const char *where, const char *function);
 
 /* Where a thread's next record goes. A limit is 0 unless the inline probe may take that path. */
 struct rec_lane_ {
@@ -39,6 +54,9 @@ struct rec_thread_ {
 	struct rec_lane_ *lane;
 	uint64_t *write_pos;
 	uint64_t *rseq_cs; /* the kernel's pointer to the running restartable sequence */
+	/* For sampling: a gate, plus twice the spans to leave out at it, plus 1 inside such a one.
+	 */
+	uint64_t skip;
 };
 
 extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial-exec")));
@@ -57,6 +75,7 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
  * whose last instruction commits: if a signal or another thread gets the processor in between, the
  * kernel resumes at label 4. That gives up rather than starting again, so that a debugger can step
  * over it. The kernel's pointer is cleared on both ways out, since this code may be unloaded.
+ * The lane is loaded first: once it is open, the pointer is the kernel's.
  *
  * ORDER(ring_commit:A), pairs with ring_peek:A. x86 makes stores visible in program order, so
  * whoever sees write_pos sees the record.
@@ -70,11 +89,11 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
 			"9: .quad 0, 1f, 2f - 1f, 4f\n"                                    \
 			".popsection\n"                                                    \
 			"movq rec_thread_@gottpoff(%%rip), %[at]\n"                        \
-			"movq %%fs:16(%[at]), %[cs]\n"                                     \
-			"leaq 9b(%%rip), %%rax\n"                                          \
-			"movq %%rax, (%[cs])\n"                                            \
-			"1: movq %%fs:8(%[at]), %[cursor]\n"                               \
 			"movq %%fs:(%[at]), %%rax\n"                                       \
+			"movq %%fs:16(%[at]), %[cs]\n"                                     \
+			"leaq 9b(%%rip), %%rdx\n"                                          \
+			"movq %%rdx, (%[cs])\n"                                            \
+			"1: movq %%fs:8(%[at]), %[cursor]\n"                               \
 			"movq (%[cursor]), %[pos]\n"                                       \
 			"movq 16(%%rax), %[at]\n"                                          \
 			"addq %[pos], %[at]\n" finish_record "cmpq (%%rax), %[pos]\n"      \
@@ -100,26 +119,70 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
 			: "cc", "memory");                                                 \
 	} while (0)
 
+/* In assembly, since a compiler may keep a thread's address across a switch of fibers. */
+#define REC_SKIP_(instruction, constraint, skip)                                          \
+	do {                                                                              \
+		uint64_t rec_at_;                                                         \
+		__asm__ __volatile__("movq rec_thread_@gottpoff(%%rip), %1\n" instruction \
+				     : constraint(skip), "=&r"(rec_at_)                   \
+				     :                                                    \
+				     : "cc", "memory");                                   \
+	} while (0)
+
+/* Whether sampling leaves out a call of the site with @word. If so, sets the @span for it. */
+REC_INLINE_ bool rec_skip_enter_(uint64_t gate, uint64_t word, rec_span_t *span)
+{
+	uint64_t skip;
+
+	REC_SKIP_("movq %%fs:24(%1), %0", "=r", skip);
+	if (skip & 1)
+		return true;
+	if (!(word & REC_SAMPLED_) || (word | (skip - gate - 2)) >> 32)
+		return false;
+	skip--;
+	REC_SKIP_("movq %0, %%fs:24(%1)", "+r", skip);
+	span->bits = REC_OFF_;
+	return true;
+}
+
+REC_INLINE_ bool rec_skip_exit_(rec_span_t span)
+{
+	uint64_t mask = ~(uint64_t)1;
+
+	if (span.bits != REC_OFF_)
+		return false;
+	REC_SKIP_("andq %0, %%fs:24(%1)", "+r", mask);
+	return true;
+}
+
 #else
+#define rec_skip_enter_(gate, word, span) false
+#define rec_skip_exit_(span) false
 #define REC_COMMIT_(record, finish_record) ((record) = 0)
 #endif
 
 /* An enter's record is its site's word, with its position above. The span is that record. */
-REC_INLINE_ rec_span_t rec_span_enter_(uint64_t *site, const char *where, const char *function)
+REC_INLINE_ rec_span_t rec_span_enter_(uint64_t *site, const char *where, const char *function,
+				       int level)
 {
-	rec_span_t span = { __atomic_load_n(&rec_gate_, __ATOMIC_RELAXED) };
+	uint64_t gate = __atomic_load_n(&rec_gate_, __ATOMIC_RELAXED);
+	rec_span_t span = { 0 };
 
-	if (!span.bits)
+	if (!gate)
 		return span;
-	span.bits ^= __atomic_load_n(site, __ATOMIC_ACQUIRE);
-	if (__builtin_expect(span.bits < REC_OUT_OF_LINE_, 1)) {
-		REC_COMMIT_(span.bits, "movq %[pos], %%rdx\n"
-				       "shlq $32, %%rdx\n"
-				       "orq %%rdx, %[rec]\n");
-		if (__builtin_expect(span.bits != 0, 1))
+	uint64_t word = gate ^ __atomic_load_n(site, __ATOMIC_ACQUIRE);
+
+	if (__builtin_expect(word < REC_OUT_OF_LINE_, 1)) {
+		REC_COMMIT_(word, "movq %[pos], %%rdx\n"
+				  "shlq $32, %%rdx\n"
+				  "orq %%rdx, %[rec]\n");
+		span.bits = word;
+		if (__builtin_expect(word != 0, 1))
 			return span;
+	} else if (word == REC_OFF_ || rec_skip_enter_(gate, word, &span)) {
+		return span;
 	}
-	return rec_enter_(site, where, function);
+	return rec_enter_(site, where, function, level);
 }
 
 /* An exit's record is its enter's, plus one. */
@@ -133,6 +196,8 @@ REC_INLINE_ void rec_span_exit_(rec_span_t span)
 		REC_COMMIT_(record, "");
 		if (__builtin_expect(record != 0, 1))
 			return;
+	} else if (rec_skip_exit_(span)) {
+		return;
 	}
 	(span_exit)(span);
 }
@@ -147,8 +212,28 @@ REC_INLINE_ void rec_scope_exit_(rec_span_t *span)
 #define REC_STRING_(x) REC_STRING2_(x)
 #define REC_PASTE2_(a, b) a##b
 #define REC_PASTE_(a, b) REC_PASTE2_(a, b)
-#define REC_WHERE_(name) REC_STRING_(__LINE__) "\0" __FILE__ "\0" name ""
 
+#ifdef REC_SCOPE
+#define REC_SCOPE_ REC_SCOPE
+#else
+#define REC_SCOPE_ ""
+#endif
+#ifdef REC_SCOPE_VERSION
+#define REC_VERSION_ REC_SCOPE_VERSION
+#else
+#define REC_VERSION_ ""
+#endif
+#ifdef REC_MIN_LEVEL
+#define REC_KEEPS_(level) ((level) >= (REC_MIN_LEVEL))
+#else
+#define REC_KEEPS_(level) 1
+#endif
+
+#define REC_WHERE_(name) \
+	REC_STRING_(__LINE__) "\0" __FILE__ "\0" REC_SCOPE_ "\0" REC_VERSION_ "\0" name ""
+#define REC_IS_LEVEL_(level) ((level) >= REC_TRACE && (level) <= REC_ERROR)
+
+/* REC_SITE_() declares @pointer to a new site's word. */
 #ifdef __cplusplus
 /* A static in an inline function would be a unique symbol, and keep a plug-in from unloading. */
 extern "C++" {
@@ -160,18 +245,49 @@ template <int> struct rec_site_ {
 template <int number> uint64_t rec_site_<number>::word;
 } // namespace
 }
-#define span_enter(name) rec_span_enter_(&rec_site_<__COUNTER__>::word, REC_WHERE_(name), __func__)
+#define REC_SITE_(pointer, level)                           \
+	static_assert(REC_IS_LEVEL_(level), "not a level"); \
+	uint64_t *const pointer = &rec_site_<__COUNTER__>::word
+#define REC_NO_SPAN_ (rec_span_t())
+#define REC_NO_TASK_ (rec_task_t())
 #else
-#define span_enter(name)                                                 \
-	__extension__({                                                  \
-		static uint64_t rec_site_;                               \
-		rec_span_enter_(&rec_site_, REC_WHERE_(name), __func__); \
-	})
+#define REC_SITE_(pointer, level)                            \
+	_Static_assert(REC_IS_LEVEL_(level), "not a level"); \
+	static uint64_t pointer[1]
+#define REC_NO_SPAN_ ((rec_span_t){ 0 })
+#define REC_NO_TASK_ ((rec_task_t){ { 0 }, 0 })
 #endif
 
+#define rec_recording() (__atomic_load_n(&rec_gate_, __ATOMIC_RELAXED) != 0)
+
+#define span_enter_at(level, name)                                                           \
+	__extension__({                                                                      \
+		REC_SITE_(rec_span_site_, level);                                            \
+		REC_KEEPS_(level)                                                            \
+			? rec_span_enter_(rec_span_site_, REC_WHERE_(name), __func__, level) \
+			: REC_NO_SPAN_;                                                      \
+	})
+#define span_enter(name) span_enter_at(REC_INFO, name)
 #define span_exit(...) rec_span_exit_(__VA_ARGS__)
-#define SPAN_SCOPE(name)                               \
+
+#define SPAN_SCOPE_AT(level, name)                     \
 	rec_span_t REC_PASTE_(rec_scope_, __COUNTER__) \
-		__attribute__((cleanup(rec_scope_exit_), unused)) = span_enter(name)
+		__attribute__((cleanup(rec_scope_exit_), unused)) = span_enter_at(level, name)
+#define SPAN_SCOPE(name) SPAN_SCOPE_AT(REC_INFO, name)
+
+#define span_enter_remote(name, traceparent)                                              \
+	__extension__({                                                                   \
+		REC_SITE_(rec_remote_site_, REC_INFO);                                    \
+		REC_KEEPS_(REC_INFO) && rec_recording()                                   \
+			? rec_enter_remote_(rec_remote_site_, REC_WHERE_(name), __func__, \
+					    traceparent)                                  \
+			: REC_NO_SPAN_;                                                   \
+	})
+#define rec_task_begin(name)                                                                  \
+	__extension__({                                                                       \
+		REC_SITE_(rec_task_site_, REC_INFO);                                          \
+		rec_recording() ? rec_task_begin_(rec_task_site_, REC_WHERE_(name), __func__) \
+				: REC_NO_TASK_;                                               \
+	})
 
 #endif

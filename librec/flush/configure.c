@@ -68,6 +68,13 @@ int configure(const struct rec_options *options, struct settings *settings, stru
 			return -EINVAL;
 		}
 	}
+	if (settings->trigger.name[0] && settings->clock == CLOCK_CHOICE_LOGICAL) {
+		message("REC_TRIGGER needs times, which REC_CLOCK=logical does not give; not "
+			"recording");
+		return -EINVAL;
+	}
+	if (settings->trigger.name[0] && !settings->keep)
+		settings->keep = KEEP_SIZE_DEFAULT;
 	if (run && place_parse(place, run, settings->output))
 		return 0;
 	int err = place_init(place, settings->output, getpid());
@@ -77,6 +84,12 @@ int configure(const struct rec_options *options, struct settings *settings, stru
 			err == -EPERM ? "it is another user's symbolic link"
 				      : strerrordesc_np(-err));
 	return err;
+}
+
+const struct rec_backend *configure_backend(const struct rec_options *options)
+{
+	return options && options->size > offsetof(struct rec_options, backend) ? options->backend
+										: NULL;
 }
 
 void configure_pass_on(const struct place *place, uint64_t trace_id, bool may_add)

@@ -10,11 +10,13 @@
 #include "flush/configure.h"
 #include "flush/recorder.h"
 #include "policy/policy.h"
+#include "record/backend.h"
 #include "record/gate.h"
 #include "record/guard.h"
 #include "record/message.h"
 #include "record/registry.h"
 #include "record/self.h"
+#include "record/task.h"
 #include "record/thread.h"
 
 static struct recorder *current;
@@ -66,9 +68,23 @@ static int start(bool forked)
 	if (!registry_attach(&recorder->mapping))
 		message("there is no room for the names in %s, so they will be missing",
 			recorder->ring_dir);
-	policy_start(&state.settings, recorder->flusher.recording->clock, forked);
 	atomic_store(&recorder->flusher.recording->open, true);
-	gate_open();
+	policy_start(&state.settings, recorder->flusher.recording->clock, forked);
+	registry_unlock();
+	return 0;
+}
+
+static int start_backend(const struct rec_backend *given)
+{
+	int err = backend_start(given);
+
+	if (err == -EINVAL)
+		message("rec_start: set the back end's size to its sizeof, and use no callback "
+			"that is newer than this library");
+	if (err)
+		return err;
+	registry_lock();
+	policy_start(&state.settings, CLOCK_KIND_LOGICAL, false);
 	registry_unlock();
 	return 0;
 }
@@ -83,7 +99,10 @@ static int stop(enum ending_kind how)
 	// A thread that a debugger or a fault has stopped inside the library must not hold up exit.
 	bool idle = registry_lock_unless_stuck();
 
-	gate_close();
+	policy_close();
+	if (idle && backend_is_on())
+		policy_stop();
+	backend_stop();
 	if (idle)
 		registry_unlock();
 	if (!recorder || recorder->finished)
@@ -184,6 +203,7 @@ static void after_fork_in_child(void)
 		return;
 	urcu_bp_after_fork_child();
 	lanes_forget();
+	state.spans_predate |= tasks_forget_lanes();
 
 	// Without the registry, the child stays foreign like one that no fork handler ran in.
 	bool usable = registry_relock_after_fork();
@@ -192,22 +212,24 @@ static void after_fork_in_child(void)
 		atomic_store(&owner, getpid());
 		registry_attach(NULL);
 		registry_unlock();
-	} else if (gate_load()) {
+	} else if (policy_is_running()) {
 		message("process %d is not recorded: it was forked while a name was being added",
 			getpid());
 	}
 	if (recorder) {
 		// ThreadSanitizer ends a forked child that starts a thread.
-		state.start_due = gate_load() && !__tsan_init;
+		state.start_due = policy_is_running() && !__tsan_init;
 		state.place.parent = recorder->id;
 		recorder_forget(recorder);
 		publish(NULL);
 	}
 	state.start_due &= usable;
-	if (state.start_due)
+	if (state.start_due) {
 		inherit_frames(state.fork_frames);
-	else
-		gate_close();
+		gate_open(); // also if paused, so that the first probe starts the recording
+	} else if (!usable || !backend_is_on()) {
+		policy_close();
+	}
 	atomic_store(settled, !state.start_due);
 	end_fork();
 }
@@ -266,11 +288,33 @@ int rec_start(const struct rec_options *options)
 		return -EPERM;
 	settle();
 
-	int err =
-		current_recorder() ? -EALREADY : configure(options, &state.settings, &state.place);
+	int err = current_recorder() || backend_is_on()
+			  ? -EALREADY
+			  : configure(options, &state.settings, &state.place);
 
 	if (!err)
-		err = start(false);
+		err = configure_backend(options) ? start_backend(configure_backend(options))
+						 : start(false);
+	control_exit(&guard);
+	return err;
+}
+
+int rec_set(const char *option, const char *value)
+{
+	char problem[PROBLEM_MAX];
+	struct guard guard;
+	int err = -ESRCH;
+
+	if (!control_enter(&guard))
+		return -EPERM;
+	settle();
+	registry_lock();
+	if (policy_is_running())
+		err = policy_change(option ? option : "", value ? value : "", problem) ? 0
+										       : -EINVAL;
+	registry_unlock();
+	if (err == -EINVAL)
+		message("rec_set: %s", problem);
 	control_exit(&guard);
 	return err;
 }

@@ -148,12 +148,15 @@ static int set_up(struct recorder *recorder)
 	if (err)
 		return err;
 	struct mapping_header *header = recorder->mapping.header;
+
+	header->id = recorder->id;
+
 	struct recording *recording =
 		recording_create(&recorder->mapping, clock, settings->wait, settings->ring_size);
 
 	if (!recording || !flusher_init(&recorder->flusher, recording, &recorder->sink, first))
 		return -ENOMEM;
-	header->id = recorder->id;
+
 	header->pid = (uint64_t)recorder->pid;
 	header->magic = recorder->mapping.crowded ? 0 : MAPPING_MAGIC;
 	err = create_trace(recorder, (struct process_info){

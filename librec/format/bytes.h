@@ -47,6 +47,16 @@ static inline bool text_equal(struct text a, struct text b)
 	return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
 }
 
+// The longest start of @text that has at most @most bytes, and ends between characters.
+static inline struct text text_clip(struct text text, size_t most)
+{
+	size_t size = min_u64(text.size, most);
+
+	while (size && size < text.size && most - size < 3 && (text.data[size] & 0xc0) == 0x80)
+		size--;
+	return (struct text){ text.data, size };
+}
+
 // Copies as much as fits, and terminates it. Returns whether all of it did.
 bool text_copy(char *to, size_t room, struct text text);
 

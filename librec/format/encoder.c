@@ -169,6 +169,8 @@ void encoder_finish(struct encoder *encoder, struct stream *stream)
 	if (!stream->thread)
 		return;
 	head->flags |= stream->ended ? CHUNK_THREAD_ENDED : 0;
+	head->flags |=
+		(stream->is_task ? CHUNK_TASK : 0) | (stream->suspended ? CHUNK_SUSPENDED : 0);
 	head->thread = stream->thread;
 	head->sequence = ++stream->sequence;
 	head->tid = stream->tid;

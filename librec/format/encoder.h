@@ -16,6 +16,7 @@ struct stream {
 	char name[THREAD_NAME_MAX];
 	bool named; // by the program
 	bool ended;
+	bool is_task, suspended;
 
 	uint64_t sequence, next_id, ordinal;
 	uint64_t inherited_below, jumped_below;

@@ -44,6 +44,10 @@
 #define RECORD_MARK (RECORD_SPECIAL | 3)
 
 #define RECORD_VALUES_MAX 3072
+// A mark about a span has this for its clock, and the span's enter in front of its values.
+#define RECORD_NO_TIME 0
+// In the key of a hand-written enter: it was dropped. Positions are multiples of 8.
+#define RECORD_KEY_DROPPED 4
 
 #ifndef __ASSEMBLER__
 #include "format/values.h"

@@ -144,18 +144,125 @@ static const char *parse_mute(struct settings *settings, const char *value)
 	return "auto, off or a duration such as 500ns";
 }
 
-static const char *parse_callers(struct settings *settings, const char *value)
+static const char *parse_switch(bool *on, const char *value)
 {
-	settings->callers = is_word(value, "on") || is_word(value, "1");
-	return settings->callers || is_word(value, "off") || is_word(value, "0") ? NULL
-										 : "on or off";
+	*on = is_word(value, "on") || is_word(value, "1");
+	return *on || is_word(value, "off") || is_word(value, "0") ? NULL : "on or off";
 }
 
-#define SETTING(member, variable, argument, help)                                        \
-	{                                                                                \
-#member, variable, argument, help, offsetof(struct rec_options, member), \
-			parse_##member                                                   \
+static const char *parse_callers(struct settings *settings, const char *value)
+{
+	return parse_switch(&settings->callers, value);
+}
+
+static const char *parse_paused(struct settings *settings, const char *value)
+{
+	return parse_switch(&settings->choices.paused, value);
+}
+
+const char *level_name(uint64_t level)
+{
+	static const char *const names[] = { "trace", "debug", "info", "warn", "error" };
+
+	return names[min_u64(max_u64(level, REC_TRACE), REC_ERROR) - REC_TRACE];
+}
+
+static const char *parse_level(struct settings *settings, const char *value)
+{
+	for (uint64_t level = REC_TRACE; level <= REC_ERROR; level++) {
+		settings->choices.level = level;
+		if (is_word(value, level_name(level)) ||
+		    (level == REC_WARN && is_word(value, "warning")))
+			return NULL;
 	}
+	return "trace, debug, info, warn or error";
+}
+
+static bool parse_count(const char *text, uint64_t *count)
+{
+	static const struct unit none[] = { { "", 1 }, { NULL, 0 } };
+
+	return !strchr(text, '.') && parse_quantity(text, none, count) && *count;
+}
+
+// Copies what lies from @start to @end, without the blanks around it.
+static bool copy_trimmed(char to[CHOICE_NAME_MAX], const char *start, const char *end)
+{
+	while (start < end && is_blank(*start))
+		start++;
+	while (start < end && is_blank(end[-1]))
+		end--;
+	return text_copy(to, CHOICE_NAME_MAX, (struct text){ start, (size_t)(end - start) }) && *to;
+}
+
+static const char *parse_sample(struct settings *settings, const char *value)
+{
+	struct choices *choices = &settings->choices;
+	const char *colon = strrchr(value, ':');
+
+	choices->sampled[0] = '\0';
+	if ((colon && !copy_trimmed(choices->sampled, value, colon)) ||
+	    !parse_count(colon ? colon + 1 : value, &choices->sample) ||
+	    choices->sample > SAMPLE_MAX)
+		return "a number from 1 to 1000000000, or a span's name and one, as in request:100";
+	if (choices->sample == 1)
+		choices->sampled[0] = '\0';
+	return NULL;
+}
+
+static const char *parse_keep(struct settings *settings, const char *value)
+{
+	if (parse_size(value, &settings->keep) && settings->keep >= KEEP_SIZE_MIN &&
+	    settings->keep <= KEEP_SIZE_MAX)
+		return NULL;
+	return "a size from 64K to 16G, such as 64M";
+}
+
+static bool parse_trigger_option(struct trigger_settings *trigger, char *option)
+{
+	char *value = strchr(option, '=');
+
+	if (!value)
+		return false;
+	*value++ = '\0';
+	if (is_word(option, "before"))
+		return parse_duration(value, &trigger->before_ns);
+	if (is_word(option, "after"))
+		return parse_duration(value, &trigger->after_ns);
+	if (is_word(option, "cooldown"))
+		return parse_duration(value, &trigger->cooldown_ns);
+	return is_word(option, "max") && parse_count(value, &trigger->max);
+}
+
+static const char *parse_trigger(struct settings *settings, const char *value)
+{
+	static const char form[] = "NAME>DURATION, as in 'request>10ms', and then any of "
+				   ",before=DURATION ,after=DURATION ,cooldown=DURATION and ,max=N";
+	struct trigger_settings *trigger = &settings->trigger;
+	const char *at = strrchr(value, '>');
+	char part[CHOICE_NAME_MAX];
+
+	*trigger = (struct trigger_settings){ .before_ns = 1000000000,
+					      .after_ns = 100000000,
+					      .cooldown_ns = 10000000000,
+					      .max = 10 };
+	if (!at || !copy_trimmed(trigger->name, value, at))
+		return form;
+	for (const char *end; *at; at = end) {
+		end = strchrnul(at + 1, ',');
+		if (!copy_trimmed(part, at + 1, end) ||
+		    !(*at == '>' ? parse_duration(part, &trigger->longer_ns)
+				 : parse_trigger_option(trigger, part)))
+			return form;
+	}
+	return NULL;
+}
+
+// clang-format off
+#define SETTING(member, variable, argument, help, ...) \
+	{ #member, variable, argument, help, offsetof(struct rec_options, member), parse_##member, \
+	  __VA_ARGS__ }
+// clang-format on
 
 const struct setting setting_table[] = {
 	SETTING(output, "REC_OUTPUT", "PATH",
@@ -168,16 +275,40 @@ const struct setting setting_table[] = {
 	SETTING(ring_dir, "REC_RING_DIR", "DIR",
 		"where the rings live; a relative path starts beside the trace (default /dev/shm)"),
 	SETTING(filter, "REC_FILTER", "RULES|@FILE",
-		"what to record, as in 'parse/**,-gc*,-file:lex.c'; the last match wins"),
+		"what to record, as in 'parse/**,-gc*,-file:lex.c'; the last match wins",
+		.changes = true),
 	SETTING(mute, "REC_MUTE", "auto|off|DURATION",
 		"stop recording hot functions that take less than this; auto is 1us"),
 	SETTING(callers, "REC_CALLERS", NULL, "record where each function was called from"),
+	SETTING(level, "REC_LEVEL", "trace|debug|info|warn|error",
+		"the lowest level recorded; traced functions are at trace, the default",
+		.changes = true),
+	SETTING(sample, "REC_SAMPLE", "[NAME:]N",
+		"keep one in N outermost spans, or spans named NAME, each with all that it calls",
+		.changes = true),
+	SETTING(paused, "REC_PAUSED", NULL, "start paused, until `rectrace ctl PID resume`",
+		.changes = true),
+	SETTING(keep, "REC_KEEP", "SIZE",
+		"be a flight recorder: keep only the newest SIZE of compressed trace, in memory"),
+	SETTING(trigger, "REC_TRIGGER", "NAME>DURATION",
+		"save a snapshot when such a span ends; add ,before=1s ,after=100ms ,cooldown=10s "
+		",max=10"),
 };
 const size_t setting_count = ARRAY_SIZE(setting_table);
 
+const struct setting *setting_find(const char *name)
+{
+	for (size_t i = 0; i < setting_count; i++)
+		if (!strcmp(setting_table[i].name, name))
+			return &setting_table[i];
+	return NULL;
+}
+
 void settings_init(struct settings *settings)
 {
-	*settings = (struct settings){ .output = DEFAULT_TRACE, .ring_size = RING_SIZE_DEFAULT };
+	*settings = (struct settings){ .output = DEFAULT_TRACE,
+				       .ring_size = RING_SIZE_DEFAULT,
+				       .choices = DEFAULT_CHOICES };
 }
 
 void settings_deinit(struct settings *settings)

@@ -15,11 +15,32 @@
 #define FILTER_SIZE_MAX (1u << 20)
 #define MUTE_AUTO_NS 1000
 #define PROBLEM_MAX 512
+#define CHOICE_NAME_MAX 256
+#define SAMPLE_MAX 1000000000
+#define KEEP_SIZE_MIN (64ull << 10)
+#define KEEP_SIZE_MAX (16ull << 30)
+#define KEEP_SIZE_DEFAULT (64ull << 20) // with a trigger
 
 enum clock_choice {
 	CLOCK_CHOICE_AUTO,
 	CLOCK_CHOICE_MONOTONIC,
 	CLOCK_CHOICE_LOGICAL,
+};
+
+// With the filter, these may change while recording.
+struct choices {
+	uint64_t level;                // the lowest that is recorded
+	uint64_t sample;               // one in this many is kept
+	char sampled[CHOICE_NAME_MAX]; // of the spans with this name, or if empty of the outermost
+	bool paused;
+};
+
+#define DEFAULT_CHOICES ((struct choices){ .level = 1, .sample = 1 })
+
+struct trigger_settings {
+	char name[CHOICE_NAME_MAX]; // empty if there is none
+	uint64_t longer_ns, before_ns, after_ns, cooldown_ns;
+	uint64_t max;
 };
 
 struct settings {
@@ -31,6 +52,9 @@ struct settings {
 	struct buffer filter; // rules, each followed by a zero byte: see format/filter.h
 	uint64_t mute_ns;     // hot functions that are shorter get muted; 0 is off
 	bool callers;
+	struct choices choices;
+	uint64_t keep; // 0 unless this is a flight recorder
+	struct trigger_settings trigger;
 };
 
 struct setting {
@@ -41,10 +65,17 @@ struct setting {
 	size_t option; // offset of the member
 	// Returns NULL, or what was expected.
 	const char *(*parse)(struct settings *settings, const char *value);
+	bool changes; // rec_set() takes it
 };
 
 extern const struct setting setting_table[];
 extern const size_t setting_count;
+
+// By the name of its option. Return: NULL if there is none.
+const struct setting *setting_find(const char *name);
+
+// From 1 to 5.
+const char *level_name(uint64_t level);
 
 void settings_init(struct settings *settings);
 void settings_deinit(struct settings *settings);

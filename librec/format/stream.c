@@ -76,11 +76,13 @@ static void put_mark(struct encoder *encoder, uint64_t delta, enum mark_kind kin
 		     uint64_t count, struct text values)
 {
 	encoder_step(encoder, CODE_MARK, delta);
-	buffer_put_varint(&encoder->extras, kind);
-	buffer_put_varint(&encoder->extras, site);
-	buffer_put_varint(&encoder->extras, count);
-	buffer_put_varint(&encoder->extras, values.size);
-	buffer_put(&encoder->extras, values.data, values.size);
+	uint8_t *to = buffer_reserve(&encoder->extras, 4 * VARINT_MAX + values.size);
+
+	if (!to)
+		return;
+	to = varint_put(varint_put(varint_put(varint_put(to, kind), site), count), values.size);
+	memcpy(to, values.data, values.size);
+	encoder->extras.size = (size_t)(to + values.size - encoder->extras.data);
 }
 
 static void put_exit(struct encoder *encoder, struct stream *stream, uint64_t delta)
@@ -407,8 +409,28 @@ static void begin_thread(struct encoder *encoder, struct stream *stream, struct 
 	stream->tid = value_next_uint(values);
 	text_copy(stream->name, sizeof(stream->name), value_next_text(values));
 	stream->named = value_next_uint(values);
+	stream->is_task = value_next_uint(values);
 	encoder_prepare(encoder, stream);
 	encoder_advance(encoder, stream, ticks);
+}
+
+static void take_span_mark(struct encoder *encoder, struct stream *stream, uint64_t record,
+			   struct text bytes)
+{
+	if (bytes.size < sizeof(uint64_t))
+		return;
+	uint64_t enter = load_u64(bytes.data);
+	const struct open_frame *frames = stream_frames(stream);
+	size_t depth = stream->depth;
+
+	while (depth && (frames[depth].record & ~(uint64_t)FRAME_STATE_MASK) != enter)
+		depth--;
+	if (!depth && record_key(enter) & RECORD_KEY_DROPPED)
+		put_gap(encoder, stream, 0, 0, 1);
+	else if (depth || !encoder->spans_predate)
+		put_mark(encoder, 0, record_mark_kind(record), record_site(record),
+			 depth ? stream->depth - depth + 1 : 0,
+			 (struct text){ bytes.data + sizeof(enter), bytes.size - sizeof(enter) });
 }
 
 static void take_mark(struct encoder *encoder, struct stream *stream, uint64_t record,
@@ -439,9 +461,13 @@ static void take_mark(struct encoder *encoder, struct stream *stream, uint64_t r
 		put_overrun(encoder, stream, overrun, ticks);
 		break;
 	default:
-		if (kind >= MARK_FIRST_NOTE)
+		if (mark_is_about_span(kind))
+			take_span_mark(encoder, stream, record, bytes);
+		else if (kind >= MARK_FIRST_NOTE && kind < MARK_THREAD_BEGIN)
 			put_mark(encoder, encoder_advance(encoder, stream, ticks), kind,
 				 record_site(record), 0, bytes);
+		if (kind == MARK_SUSPEND || kind == MARK_RESUME)
+			stream->suspended = kind == MARK_SUSPEND;
 	}
 }
 
@@ -462,7 +488,8 @@ static size_t take_record(struct encoder *encoder, struct stream *stream, struct
 	if (kind == RECORD_MARK)
 		take_mark(encoder, stream, record, ticks, values);
 	else if (kind == RECORD_GAP)
-		put_gap(encoder, stream, encoder_advance(encoder, stream, ticks),
+		put_gap(encoder, stream,
+			ticks == RECORD_NO_TIME ? 0 : encoder_advance(encoder, stream, ticks),
 			record_key(record), record_site(record));
 	else if (kind == RECORD_LAND && record_site(record))
 		unwind_to(encoder, stream, below_signal_stack(stream, record), ticks);
@@ -597,6 +624,8 @@ void stream_resume(struct stream *stream, const struct chunk_head *head)
 	stream->tid = head->tid;
 	text_copy(stream->name, sizeof(stream->name), head->name);
 	stream->ended = head->flags & CHUNK_THREAD_ENDED;
+	stream->is_task = head->flags & CHUNK_TASK;
+	stream->suspended = head->flags & CHUNK_SUSPENDED;
 	stream->sequence = head->sequence;
 	stream->next_id = head->next_id;
 	stream->ordinal = head->ordinal + head->events + head->lost;

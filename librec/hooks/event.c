@@ -215,7 +215,7 @@ static void take_enter(struct call *call)
 	const struct function *function = call->point->function;
 	uintptr_t sp = call->event->sp;
 
-	if (function->verdict.root)
+	if (function->verdict.root || function->verdict.samples)
 		subtree_enter(function->verdict, function->site, sp);
 	if (!will_be_recorded(function))
 		return;

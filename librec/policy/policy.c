@@ -1,28 +1,36 @@
 #include "policy/policy.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "hooks/function.h"
 #include "policy/demangle.h"
 #include "policy/mute.h"
+#include "policy/sample.h"
 #include "policy/subtree.h"
+#include "record/gate.h"
 #include "record/message.h"
 #include "record/registry.h"
 
 #define RULE_SHOWN_MAX 200
+#define RANK_NEVER (UINT32_MAX - 1)
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): of the C++ runtime
 char *__cxa_demangle(const char *symbol, char *out, size_t *size, int *status)
 	__attribute__((weak));
 
 static struct {
+	struct choices choices; // all but the filter
+	char trigger[CHOICE_NAME_MAX];
 	struct buffer rules;
 	struct buffer matched;   // a byte for each rule
 	struct buffer scratch;   // for names
 	unsigned fields;         // a bit for each enum rule_field in use
 	bool has_signatures;     // some rule spells out parameters or template arguments
 	uint32_t top_subtree[2]; // the highest rank of a subtree rule that hides, and that shows
-	bool forked;
+	bool sampled_matched, trigger_matched;
+	bool callers, forked;
+	atomic_bool running;
 } policy;
 
 static bool spells_signature(struct text glob)
@@ -57,7 +65,7 @@ static void adopt_rules(struct text rules)
 	}
 }
 
-static void log_filter(void)
+static void log_filter(bool even_if_empty)
 {
 	struct change_entry change = { .kind = CHANGE_FILTER };
 
@@ -68,20 +76,110 @@ static void log_filter(void)
 		buffer_put(&policy.scratch, rule.text.data, rule.text.size);
 	}
 	change.text = buffer_text(&policy.scratch);
-	if (change.text.size)
+	if (change.text.size || even_if_empty)
 		registry_add_change(&change);
+}
+
+// Logs the choices that differ from @old.
+static void log_choices(const struct choices *old)
+{
+	const struct choices *now = &policy.choices;
+
+	if (now->level != old->level)
+		registry_add_change(
+			&(struct change_entry){ .kind = CHANGE_LEVEL, .value = now->level });
+	if (now->sample != old->sample || strcmp(now->sampled, old->sampled) != 0)
+		registry_add_change(&(struct change_entry){ .kind = CHANGE_SAMPLE,
+							    .value = now->sample,
+							    .text = text_of(now->sampled) });
+	if (now->paused != old->paused)
+		registry_add_change(
+			&(struct change_entry){ .kind = CHANGE_PAUSE, .value = now->paused });
+}
+
+static void set_gate(void)
+{
+	if (policy.choices.paused)
+		gate_close();
+	else
+		gate_open();
+}
+
+static struct function_mode function_mode(void)
+{
+	return (struct function_mode){ .hidden = policy.choices.paused ||
+						 policy.choices.level > REC_TRACE,
+				       .callers = policy.callers };
 }
 
 void policy_start(const struct settings *settings, enum clock_kind clock, bool forked)
 {
 	policy.forked = forked;
 	if (!forked) {
+		policy.choices = settings->choices;
+		policy.sampled_matched = policy.trigger_matched = false;
+		memcpy(policy.trigger, settings->trigger.name, sizeof(policy.trigger));
 		adopt_rules(buffer_text(&settings->filter));
+		sample_set_rate(policy.choices.sample);
 		subtree_forget_all();
-		functions_restart((struct function_mode){ .callers = settings->callers });
+		policy.callers = settings->callers;
+		functions_restart(function_mode());
 	}
-	log_filter();
+	log_filter(false);
+	log_choices(&DEFAULT_CHOICES);
 	mute_start(settings, clock, forked);
+	policy.running = true;
+	set_gate();
+}
+
+void policy_close(void)
+{
+	policy.running = false;
+	gate_close();
+}
+
+bool policy_is_running(void)
+{
+	return policy.running;
+}
+
+bool policy_change(const char *option, const char *value, char problem[PROBLEM_MAX])
+{
+	static struct settings wanted;
+	const struct setting *setting = setting_find(option);
+	struct choices old = policy.choices;
+
+	if (!setting || !setting->changes) {
+		snprintf(problem, PROBLEM_MAX,
+			 "\"%.100s\" cannot be changed while recording; filter, level, sample and "
+			 "paused can",
+			 option);
+		return false;
+	}
+	wanted.choices = old;
+	if (!settings_apply(&wanted, setting, setting->name, value, problem))
+		return false;
+	policy.choices = wanted.choices;
+	log_choices(&old);
+
+	bool is_filter = setting->option == offsetof(struct rec_options, filter);
+
+	if (is_filter) {
+		adopt_rules(buffer_text(&wanted.filter));
+		log_filter(true);
+	}
+	sample_set_rate(policy.choices.sample);
+	functions_change(function_mode());
+	if (is_filter)
+		subtree_forget_all();
+	if (policy.running)
+		set_gate();
+	return true;
+}
+
+const struct choices *policy_choices(void)
+{
+	return &policy.choices;
 }
 
 void policy_stop(void)
@@ -94,12 +192,18 @@ void policy_stop(void)
 			first = rule.text;
 	}
 	// A child runs a part of the program, so it is no news if a rule is idle there.
-	if (!idle || policy.forked)
+	if (policy.forked)
 		return;
+	if (policy.choices.sampled[0] && !policy.sampled_matched)
+		message("nothing was sampled, since no span named '%s' ran",
+			policy.choices.sampled);
+	if (policy.trigger[0] && !policy.trigger_matched)
+		message("the trigger watched nothing, since no span named '%s' ran",
+			policy.trigger);
 	if (idle == 1)
 		message("the filter rule '%.*s' matched nothing that ran", RULE_SHOWN_MAX,
 			first.data);
-	else
+	else if (idle)
 		message("the filter rule '%.*s' and %zu more matched nothing that ran",
 			RULE_SHOWN_MAX, first.data, idle - 1);
 }
@@ -130,27 +234,29 @@ static bool name_matches(struct text glob, struct text name)
 	return name.size && (glob_match(glob, name) || text_equal(glob, name));
 }
 
-struct verdict policy_judge(const struct subject *subject)
+// All that a subject is called.
+struct names {
+	struct text given, brief, full;
+};
+
+static bool names_match(struct text glob, const struct names *names)
 {
-	struct text rules = buffer_text(&policy.rules), short_name = { 0 };
+	return glob_match(glob, names->given) || name_matches(glob, names->brief) ||
+	       name_matches(glob, names->full);
+}
+
+static struct verdict apply_rules(const struct subject *subject, const struct names *names)
+{
+	struct text rules = buffer_text(&policy.rules);
 	struct verdict verdict = { .rank = filter_default_rank(rules) };
-	char *full_name = NULL;
 	size_t index = 0;
 
-	if (subject->is_function && policy_uses(RULE_NAME)) {
-		if (policy.has_signatures)
-			full_name = demangle_in_full(subject->name);
-		policy.scratch.size = 0;
-		if (demangle_short(&policy.scratch, subject->name))
-			short_name = buffer_text(&policy.scratch);
-	}
 	for (struct rule rule = { 0 }; filter_next(rules, &rule); index++) {
 		bool matches;
 
 		if (rule.field == RULE_NAME)
-			matches = glob_match(rule.glob, subject->name) ||
-				  name_matches(rule.glob, short_name) ||
-				  name_matches(rule.glob, text_of(full_name));
+			matches = names_match(rule.glob, names) ||
+				  name_matches(rule.glob, subject->scope);
 		else
 			matches = glob_match_path(rule.glob, rule.field == RULE_FILE
 								     ? subject->file
@@ -159,13 +265,48 @@ struct verdict policy_judge(const struct subject *subject)
 			continue;
 		policy.matched.data[index] = true;
 		verdict.rank = rule.rank;
-		if (rule.subtree)
+		if (rule.subtree && !subject->is_mark)
 			verdict.root = rule.rank;
 	}
-	if (full_name)
-		free(full_name);
 	// A subtree that hides diverts its thread, so a site that shows need not watch for one.
 	verdict.varies =
 		verdict.root || (!verdict_shows(verdict) && policy.top_subtree[1] > verdict.rank);
+	return verdict;
+}
+
+struct verdict policy_judge(const struct subject *subject)
+{
+	const struct choices *choices = &policy.choices;
+	struct names names = { .given = subject->name };
+	char *full_name = NULL;
+
+	if (subject->is_function &&
+	    (policy_uses(RULE_NAME) || choices->sampled[0] || policy.trigger[0])) {
+		if (policy.has_signatures)
+			names.full = text_of(full_name = demangle_in_full(subject->name));
+		policy.scratch.size = 0;
+		if (demangle_short(&policy.scratch, subject->name))
+			names.brief = buffer_text(&policy.scratch);
+	}
+
+	struct verdict verdict = apply_rules(subject, &names);
+
+	// Below the level, no subtree shows it.
+	if (max_u64(subject->level, REC_TRACE) < choices->level)
+		verdict = (struct verdict){ .rank = RANK_NEVER,
+					    .root = verdict.root,
+					    .varies = verdict.root };
+	if (choices->sample > 1 && verdict_shows(verdict)) {
+		verdict.varies = true;
+		verdict.samples =
+			!subject->is_mark &&
+			(!choices->sampled[0] || names_match(text_of(choices->sampled), &names));
+	}
+	verdict.triggers = !subject->is_mark && policy.trigger[0] &&
+			   names_match(text_of(policy.trigger), &names);
+	policy.sampled_matched |= verdict.samples;
+	policy.trigger_matched |= verdict.triggers;
+	if (full_name)
+		free(full_name);
 	return verdict;
 }

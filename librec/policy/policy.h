@@ -9,7 +9,9 @@
 // What rules can match.
 struct subject {
 	struct text name; // of a span, or a function's symbol
-	struct text file, module;
+	struct text file, module, scope;
+	uint64_t level; // 0 for a function, which has the lowest
+	bool is_mark;
 	bool is_function;
 };
 
@@ -18,6 +20,8 @@ struct verdict {
 	uint32_t rank; // of the last rule that matches
 	uint32_t root; // of the last subtree rule that matches, or 0
 	bool varies;   // each call needs the thread's subtrees, to ask them or to add to them
+	bool samples;  // sampling chooses among its outermost calls
+	bool triggers; // a long call sets off a snapshot
 };
 
 // Whether the site is recorded when no subtree says otherwise.
@@ -29,11 +33,25 @@ static inline bool verdict_shows(struct verdict verdict)
 // All of these need the registry's lock.
 
 /**
- * policy_start() - Put @settings in force, and log them. Call it once the registry is attached and
- * before the gate opens.
+ * policy_start() - Put @settings in force, and log them. Call it once the recording is open. It
+ * opens the gate, unless the recording starts paused.
  * @forked: this recording continues that of the parent process, so earlier decisions stand.
  */
 void policy_start(const struct settings *settings, enum clock_kind clock, bool forked);
+
+// Closes the gate for good. These two do without the lock if they must.
+void policy_close(void);
+bool policy_is_running(void);
+
+/**
+ * policy_change() - Set @option, one that may change while recording, to @value.
+ * Context: also the flusher's.
+ * Return: false, with the reason in @problem.
+ */
+bool policy_change(const char *option, const char *value, char problem[PROBLEM_MAX]);
+
+// The settings in force that may change.
+const struct choices *policy_choices(void);
 
 // Names the rules that have matched nothing, in a message.
 void policy_stop(void);

@@ -1,4 +1,4 @@
-// The filter's verdicts on hand-written spans.
+// The filter's verdicts on hand-written probes.
 #pragma once
 
 #include "policy/policy.h"
@@ -6,9 +6,9 @@
 /**
  * spans_judge() - Judge @site, which @entry describes and whose word is in the module at @inside.
  * Context: under the registry's lock.
- * Return: whether the inline probe may record it without asking.
+
  */
-bool spans_judge(uint32_t site, const struct site_entry *entry, const void *inside);
+struct verdict spans_judge(uint32_t site, const struct site_entry *entry, const void *inside);
 
 // Lock-free.
 struct verdict spans_verdict(uint32_t site);

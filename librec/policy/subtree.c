@@ -2,25 +2,18 @@
 
 #include <stdatomic.h>
 
+#include "policy/sample.h"
 #include "record/probe.h"
-
-struct root {
-	uintptr_t sp;
-	uint32_t site, rank;
-	uint32_t repeats; // calls of the same site that are open inside this one
-};
-
-// Only a root that outranks those around it matters, so ranks rise and the depth is bounded.
-struct subtrees {
-	uint32_t epoch, depth;
-	struct root roots[FILTER_SUBTREE_RANKS_MAX];
-};
 
 static _Atomic uint32_t current_epoch;
 static __thread struct subtrees thread_subtrees __attribute__((tls_model("initial-exec")));
 
 static void set_depth(struct subtrees *state, uint32_t depth)
 {
+	for (uint32_t at = depth; at < state->depth; at++)
+		if (state->roots[at].samples)
+			sample_set(SAMPLE_OUTSIDE);
+
 	bool was_inside = state->depth;
 
 	atomic_signal_fence(memory_order_seq_cst);
@@ -51,20 +44,26 @@ bool subtree_shows(struct verdict verdict)
 {
 	const struct root *root = innermost();
 
-	return max_u64(verdict.rank, root ? root->rank : 0) & 1;
+	return max_u64(verdict.rank, root ? root->rank : 0) & 1 && !sample_is_skipping();
 }
 
 bool subtree_enter(struct verdict verdict, uint32_t site, uintptr_t sp)
 {
 	struct subtrees *state = &thread_subtrees;
 	struct root *root = innermost();
-	struct root entered = { .sp = sp, .site = site, .rank = verdict.root };
+	uint32_t around = root ? root->rank : 0;
+	struct root entered = { .sp = sp,
+				.site = site,
+				.rank = (uint32_t)max_u64(verdict.root, around),
+				.samples = verdict.samples && sample_get() == SAMPLE_OUTSIDE &&
+					   max_u64(verdict.rank, around) & 1 };
 
 	if (root && root->site == site) {
 		root->repeats++;
 		return true;
 	}
-	if (verdict.root <= (root ? root->rank : 0) || state->depth == ARRAY_SIZE(state->roots))
+	if ((verdict.root <= around && !entered.samples) ||
+	    state->depth == ARRAY_SIZE(state->roots))
 		return false;
 	state->epoch = atomic_load_explicit(&current_epoch, memory_order_relaxed);
 	// Stored twice: a signal handler may use the slot before the depth claims it.
@@ -72,6 +71,8 @@ bool subtree_enter(struct verdict verdict, uint32_t site, uintptr_t sp)
 	*root = entered;
 	set_depth(state, state->depth + 1);
 	*root = entered;
+	if (entered.samples)
+		sample_choose();
 	return true;
 }
 
@@ -108,4 +109,34 @@ void subtree_unwind(uintptr_t low, uintptr_t high)
 void subtree_forget_all(void)
 {
 	atomic_fetch_add_explicit(&current_epoch, 1, memory_order_relaxed);
+}
+
+void subtree_inherit(struct subtrees *heir)
+{
+	const struct root *root = innermost();
+
+	heir->epoch = thread_subtrees.epoch;
+	heir->depth = root && root->rank;
+	if (heir->depth)
+		heir->roots[0] = (struct root){ .sp = UINTPTR_MAX, .rank = root->rank };
+}
+
+void subtree_exchange(struct subtrees *other)
+{
+	struct subtrees *state = &thread_subtrees;
+	uint32_t depth = state->depth, epoch = state->epoch;
+
+	if (!depth && !other->depth)
+		return;
+	for (uint32_t at = 0; at < max_u64(depth, other->depth); at++) {
+		struct root root = state->roots[at];
+
+		state->roots[at] = other->roots[at];
+		other->roots[at] = root;
+	}
+	state->epoch = other->epoch;
+	state->depth = other->depth;
+	other->epoch = epoch;
+	other->depth = depth;
+	probe_divert(state->depth);
 }

@@ -1,9 +1,22 @@
-// The roots of subtree rules that a thread is inside. While there is one the thread is diverted,
-// so that every probe comes to ask.
+// The roots of subtree rules, and of samples, that a thread is inside. While there is one the
+// thread is diverted, so that every probe comes to ask.
 // Context: the thread itself and its signal handlers. No system call, no vector register.
 #pragma once
 
 #include "policy/policy.h"
+
+struct root {
+	uintptr_t sp;
+	uint32_t site, rank;
+	uint32_t repeats; // calls of the same site that are open inside this one
+	bool samples;     // sampling made its choice here
+};
+
+// Only a root that outranks those around it matters, so ranks rise and the depth is bounded.
+struct subtrees {
+	uint32_t epoch, depth;
+	struct root roots[FILTER_SUBTREE_RANKS_MAX + 1];
+};
 
 // Whether a call of a site with @verdict is recorded, here and now.
 bool subtree_shows(struct verdict verdict);
@@ -28,3 +41,9 @@ void subtree_unwind(uintptr_t low, uintptr_t high);
 
 // Under the registry's lock: the rules have changed, so every thread starts outside any subtree.
 void subtree_forget_all(void);
+
+// Starts a task's subtrees inside the one that the thread is in.
+void subtree_inherit(struct subtrees *heir);
+
+// Swaps the thread's subtrees with a task's.
+void subtree_exchange(struct subtrees *other);

@@ -9,7 +9,7 @@ struct fold {
 	size_t words;             // in a slot
 	size_t size, room, floor; // in words; nothing below `floor` can be taken back
 	uint64_t events, marks;
-	uint64_t ticks; // of the last record dropped
+	uint64_t ticks; // of the last record that had a time
 	bool failed;
 };
 
@@ -40,6 +40,7 @@ static void keep(struct fold *fold, uint64_t record, uint64_t ticks)
 {
 	close_gap(fold);
 	append(fold, record, ticks);
+	fold->ticks = ticks;
 }
 
 // The last record kept, or 0. It is never a gap.
@@ -97,7 +98,7 @@ static void fold_mark(struct fold *fold, const uint64_t *mark, size_t words, uin
 {
 	if (record_mark_kind(*mark) < MARK_THREAD_BEGIN) {
 		fold->marks++;
-		fold->ticks = ticks;
+		fold->ticks = ticks == RECORD_NO_TIME ? fold->ticks : ticks;
 		return;
 	}
 	close_gap(fold);

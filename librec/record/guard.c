@@ -18,10 +18,16 @@ __thread struct rec_thread_ rec_thread_ = { &closed_lane, &no_write_pos, &no_rse
 
 void self_aim_probes(void)
 {
-	bool closed = !self.lane || self.inside || self.diverted || self.vforking;
+	struct lane *lane = self.lane;
 
+	// A handler that comes in between finds the lane closed, and aims at the same one.
+	rec_thread_.lane = &closed_lane;
 	atomic_signal_fence(memory_order_seq_cst);
-	rec_thread_.lane = closed ? &closed_lane : &self.lane->probe;
+	if (!lane || !lane->ring || self.inside || self.diverted || self.vforking || self.switching)
+		return;
+	rec_thread_.write_pos = (uint64_t *)&lane->ring->write_pos;
+	atomic_signal_fence(memory_order_seq_cst);
+	rec_thread_.lane = &lane->probe;
 	atomic_signal_fence(memory_order_seq_cst);
 }
 

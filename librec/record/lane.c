@@ -43,6 +43,7 @@ struct recording *recording_create(struct mapping *mapping, enum clock_kind cloc
 	struct recording *recording = &all->recording;
 
 	recording->number = ++number;
+	recording->id = mapping->header->id;
 	recording->mapping = mapping;
 	recording->clock = clock;
 	recording->wait = wait;
@@ -120,18 +121,18 @@ static bool ring_has_room(const struct recording *recording, uint32_t index)
  */
 static struct lane *lane_claim(struct lanes *all)
 {
-	uint32_t tid = (uint32_t)gettid(), count = atomic_load(&all->count);
+	uint32_t tid = self.task ? LANE_OF_TASK : (uint32_t)gettid(),
+		 count = atomic_load(&all->count);
 	bool ask_all = count >= 64 && !(count & (count - 1));
 
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t i = 0; !self.task && i < count; i++) {
 		struct lane *lane = &all->lane[i];
 		uint32_t owner = atomic_load(&lane->owner), was = owner & ~LANE_LEAVING;
 
-		if (owner && (owner != was || ask_all) && (was == tid || thread_is_gone(was)) &&
-		    ring_has_room(&all->recording, i) &&
+		if (owner && owner != LANE_OF_TASK && (owner != was || ask_all) &&
+		    (was == tid || thread_is_gone(was)) && ring_has_room(&all->recording, i) &&
 		    atomic_compare_exchange_strong(&lane->owner, &owner, tid)) {
-			lane->begun = false;
-			ring_set_limit(lane, 0);
+			lane_hand_over(lane);
 			return lane;
 		}
 	}
@@ -143,6 +144,7 @@ static struct lane *lane_claim(struct lanes *all)
 	if (!mapping_insist(all->recording.mapping, &all->recording.mapping->rings[count],
 			    sizeof(struct ring)))
 		return NULL;
+	all->lane[count].task = self.task;
 	atomic_store(&all->lane[count].owner, tid);
 	return &all->lane[count];
 }
@@ -156,16 +158,16 @@ struct lane *lane_enter(unsigned events)
 {
 	struct lanes *all = atomic_load(&lanes);
 
-	if (all && !self.lane) {
+	if (all && (!self.lane || self.switching)) {
 		// ORDER(lane_enter:A), pairs with recording_close:A.
 		atomic_fetch_add(laneless(all), 1);
-		if (recording_get() && !(self.lane = lane_claim(all)))
+		if (recording_get() && (self.switching || !(self.lane = lane_claim(all))))
 			count_lost(all, events);
 		atomic_fetch_sub(laneless(all), 1);
 	}
 	struct lane *lane = self.lane;
 
-	if (!lane)
+	if (!lane || self.switching)
 		return NULL;
 	// ORDER(lane_enter:A), pairs with recording_close:A.
 	atomic_store(&lane->busy, true);
@@ -182,4 +184,10 @@ struct lane *lane_enter(unsigned events)
 void lane_exit(struct lane *lane)
 {
 	atomic_store(&lane->busy, false);
+}
+
+void lane_hand_over(struct lane *lane)
+{
+	lane->begun = false;
+	ring_set_limit(lane, 0);
 }

@@ -24,6 +24,7 @@ enum {
 struct recording {
 	_Atomic bool open;
 	uint64_t number; // differs from that of every earlier one
+	uint64_t id;     // of the trace
 	struct mapping *mapping;
 	enum clock_kind clock;
 	bool wait;
@@ -37,6 +38,8 @@ struct recording {
 };
 
 #define LANE_LEAVING (1u << 31)
+// In place of a tid. Such a lane stays with its struct task, from one task to the next.
+#define LANE_OF_TASK (1u << 30)
 
 struct lane {
 	alignas(CACHE_LINE) struct rec_lane_ probe;
@@ -46,6 +49,7 @@ struct lane {
 	_Atomic uint32_t owner; // its tid, with LANE_LEAVING once its destructors have run
 	_Atomic bool busy;
 	bool begun; // the ring has been told of this owner
+	const struct task *task;
 
 	uint64_t recording; // the number of the one that the rest belongs to
 	struct ring *ring;
@@ -99,3 +103,6 @@ void lanes_forget(void);
  */
 struct lane *lane_enter(unsigned events);
 void lane_exit(struct lane *lane);
+
+// For a lane's new owner: its next record will take the slow path, which introduces it.
+void lane_hand_over(struct lane *lane);

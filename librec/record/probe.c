@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "record/backend.h"
 #include "record/clock.h"
 #include "record/commit.h"
 #include "record/gate.h"
@@ -21,28 +22,38 @@ static uint64_t with_key(uint64_t record, uint64_t pos)
 }
 
 #ifdef __x86_64__
-__attribute__((target("general-regs-only")))
+#define NO_VECTORS __attribute__((target("general-regs-only")))
+#else
+#define NO_VECTORS
 #endif
-uint64_t
-probe_try(uint64_t record)
+
+// The lane, if a record may be committed to it outside a guard.
+NO_VECTORS static inline struct lane *open_lane(void)
 {
 	struct lane *lane = self.lane;
 
-	if (!lane || self.inside || self.vforking || rec_thread_.rseq_cs == &no_rseq_cs)
+	if (!lane || !lane->ring || self.inside || self.vforking || self.switching)
+		return NULL;
+	return rec_thread_.rseq_cs == &no_rseq_cs ? NULL : lane;
+}
+
+NO_VECTORS uint64_t probe_try(uint64_t record)
+{
+	struct lane *lane = open_lane();
+
+	if (!lane)
 		return 0;
 	// Read before the clock: if a handler records in between, the commit fails.
-	uint64_t pos = __atomic_load_n(rec_thread_.write_pos, __ATOMIC_ACQUIRE);
+	uint64_t *write_pos = (uint64_t *)&lane->ring->write_pos;
+	uint64_t pos = __atomic_load_n(write_pos, __ATOMIC_ACQUIRE);
 	uint64_t slot[2] = { record_kind(record) ? record : (uint32_t)record | pos << 32 };
 
 	if (lane->clock > CLOCK_KIND_MONOTONIC)
 		slot[1] = counter_read();
 	else if (lane->clock == CLOCK_KIND_MONOTONIC)
 		slot[1] = clock_now_ns();
-	else if (!lane->slot_size)
-		return 0;
-	return commit(lane, rec_thread_.write_pos, rec_thread_.rseq_cs, pos, slot, lane->slot_size)
-		       ? slot[0]
-		       : 0;
+	return commit(lane, write_pos, rec_thread_.rseq_cs, pos, slot, lane->slot_size) ? slot[0]
+											: 0;
 }
 
 // Stores a record for which room has been made. Its values go first, unseen until it commits.
@@ -153,7 +164,7 @@ static bool attempt(uint64_t *record, struct text values)
 	struct lane *lane = lane_enter(record_is_event(*record));
 
 	if (!lane) {
-		*record = recording_get() ? *record : 0;
+		*record = recording_get() ? with_key(*record, RECORD_KEY_DROPPED) : 0;
 		if (*record)
 			overrun_add(&self.unseen, *record);
 		return true;
@@ -161,7 +172,7 @@ static bool attempt(uint64_t *record, struct text values)
 	struct recording *recording = &lanes->recording;
 
 	if (!lane->begun)
-		thread_attach((uint64_t *)&lane->ring->write_pos);
+		thread_attach();
 
 	enum room room = put_overrun(lane, recording, ring_pending_overrun(lane->ring));
 
@@ -176,7 +187,8 @@ static bool attempt(uint64_t *record, struct text values)
 	if (room == ROOM_MADE)
 		*record = store(lane, *record, values);
 	else if (room == ROOM_NONE && lane->begun)
-		ring_overrun(lane, *record = with_key(*record, lane->ring->overrun.events * 8 + 4));
+		ring_overrun(lane, *record = with_key(*record, lane->ring->overrun.events * 8 +
+								       RECORD_KEY_DROPPED));
 	else if (room == ROOM_NONE)
 		drop_unseen(recording, *record);
 	lane_exit(lane);
@@ -240,12 +252,38 @@ uint64_t probe_record(uint64_t record)
 {
 	uint64_t stored = probe_try(record);
 
-	return stored ? stored : put(record, text_of(""));
+	if (stored)
+		return stored;
+	return backend_is_on() ? backend_record(record) : put(record, text_of(""));
+}
+
+void probe_commit_mark(struct mark_draft *draft, enum mark_kind kind, uint32_t site, size_t size)
+{
+	uint64_t record = record_make_mark(kind, site, size);
+	struct lane *lane = open_lane();
+
+	if (likely(lane)) {
+		uint64_t *write_pos = (uint64_t *)&lane->ring->write_pos;
+		uint64_t pos = __atomic_load_n(write_pos, __ATOMIC_ACQUIRE);
+		uint64_t *slot = draft->slot + (lane->clock == CLOCK_KIND_LOGICAL);
+
+		draft->slot[1] =
+			mark_is_about_span(kind) ? RECORD_NO_TIME : clock_ticks(lane->clock);
+		slot[0] = record;
+		if (likely(commit(lane, write_pos, rec_thread_.rseq_cs, pos, slot,
+				  record_size(record, lane->slot_size))))
+			return;
+	}
+	put(record, (struct text){ (const char *)draft->values, size });
 }
 
 void probe_mark(enum mark_kind kind, uint32_t site, struct text values)
 {
-	put(record_make_mark(kind, site, values.size), values);
+	struct mark_draft draft;
+
+	if (values.size)
+		memcpy(draft.values, values.data, values.size);
+	probe_commit_mark(&draft, kind, site, values.size);
 }
 
 void probe_note_wait(uint64_t since)

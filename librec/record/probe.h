@@ -21,6 +21,14 @@ uint64_t probe_record(uint64_t record);
 // Likewise for a mark. @values holds at most RECORD_VALUES_MAX bytes.
 void probe_mark(enum mark_kind kind, uint32_t site, struct text values);
 
+// The same without a copy: the caller has written @size bytes of values into @draft.
+struct mark_draft {
+	uint64_t slot[2];
+	uint8_t values[RECORD_VALUES_MAX];
+};
+
+void probe_commit_mark(struct mark_draft *draft, enum mark_kind kind, uint32_t site, size_t size);
+
 // Shows in the trace that the library has held this thread up since @since, from clock_now_ns(),
 // if that was long enough to matter.
 void probe_note_wait(uint64_t since);

@@ -15,7 +15,8 @@
 #define LOG_STEP (16u << 10)
 #define LOAN_NS 100000000
 #define STUCK_NS 2000000000
-#define KEY_NAMED 0 // else an enum entry_type
+// A key's type is this, or an enum entry_type.
+#define KEY_NAMED(entry) ((uint32_t)((entry)->kind << 8 | (entry)->level << 16))
 
 struct node {
 	struct named_site site;
@@ -248,6 +249,8 @@ uint32_t registry_add_site(struct site_entry *entry)
 	entry->name = clipped(entry->name);
 	entry->file = clipped(entry->file);
 	entry->function = clipped(entry->function);
+	entry->scope = clipped(entry->scope);
+	entry->version = clipped(entry->version);
 	if (encode(&registry.key, ENTRY_SITE, entry)) {
 		node = find(ENTRY_SITE, buffer_text(&registry.key));
 		node = node ? node : add_site(ENTRY_SITE, buffer_text(&registry.key), entry);
@@ -280,27 +283,33 @@ void registry_add_change(struct change_entry *entry)
 		log_append(buffer_text(&registry.entry));
 }
 
-struct named_site *registry_find_named(struct text name)
+struct named_site *registry_find_named(const struct site_entry *entry)
 {
-	struct node *node = find(KEY_NAMED, clipped(name));
+	struct node *node = find(KEY_NAMED(entry), clipped(entry->name));
 
 	return node ? &node->site : atomic_load(&named_full) ? &overflow : NULL;
 }
 
-struct named_site *registry_add_named(struct text name)
+struct named_site *registry_add_named(struct site_entry *entry)
 {
-	struct site_entry entry = { .kind = SITE_SPAN, .name = clipped(name) };
-	struct named_site *site = registry_find_named(name);
+	struct named_site *site = registry_find_named(entry);
 
 	if (site)
 		return site;
-	struct node *node = add_site(KEY_NAMED, entry.name, &entry);
+	entry->name = clipped(entry->name);
+
+	struct node *node = add_site(KEY_NAMED(entry), entry->name, entry);
 
 	registry.named++;
-	registry.named_bytes += entry.name.size;
+	registry.named_bytes += entry->name.size;
 	if (registry.named >= NAMED_MAX || registry.named_bytes >= NAMED_BYTES_MAX)
 		atomic_store(&named_full, true);
 	return node ? &node->site : &overflow;
+}
+
+struct text registry_entries(void)
+{
+	return buffer_text(&registry.log);
 }
 
 bool registry_attach(struct mapping *mapping)

@@ -40,10 +40,13 @@ struct named_site {
 	uint32_t id;
 };
 
-// Lock-free, and needs no guard. Return: the site, or NULL if it is new.
-struct named_site *registry_find_named(struct text name);
+// By name, kind and level. Lock-free, and needs no guard. Return: the site, or NULL if it is new.
+struct named_site *registry_find_named(const struct site_entry *entry);
 // Needs the lock. Past the limits, every new name gets one shared site, SITE_OVERFLOW.
-struct named_site *registry_add_named(struct text name);
+struct named_site *registry_add_named(struct site_entry *entry);
+
+// Under the lock: the entries of all sites and modules so far. It only grows, but may move.
+struct text registry_entries(void);
 
 // Under the lock: begin copying to @mapping's log, with all that is known so far; NULL ends it.
 struct mapping;

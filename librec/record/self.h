@@ -6,12 +6,16 @@
 #include "format/encoder.h"
 
 struct self {
-	struct lane *lane;      // or NULL before its first record
-	bool inside;            // a guard
-	bool diverted;          // see probe_divert()
-	bool vforking;          // this may be the child, running in the parent's memory
-	bool named;             // by rec_thread_name()
-	unsigned char farewell; // rounds of thread-exit destructors seen
+	struct lane *lane;            // its own or that of `task`; NULL before the first record
+	struct task *task;            // the one that it is running, or NULL
+	uint64_t number, numbered_in; // its own number, and the recording that gave it
+	bool inside;                  // a guard
+	bool diverted;                // see probe_divert()
+	bool vforking;                // this may be the child, running in the parent's memory
+	bool switching;               // to or from a task
+	bool attached;                // see thread_attach()
+	bool named;                   // by rec_thread_name()
+	unsigned char farewell;       // rounds of thread-exit destructors seen
 	int vfork_parent;
 	void *vfork_return;
 	struct buffer inherited; // the enters open at the fork that made us, innermost first

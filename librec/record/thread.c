@@ -4,10 +4,12 @@
 #include <sys/prctl.h>
 #include <sys/rseq.h>
 
+#include "record/backend.h"
 #include "record/guard.h"
 #include "record/lane.h"
 #include "record/probe.h"
 #include "record/self.h"
+#include "record/task.h"
 
 // glibc allocates when a thread first sets a higher key, and a probe may be inside malloc.
 #define KEYS_WITHOUT_MALLOC 32
@@ -43,6 +45,7 @@ static bool is_in_recording(void)
 // The first round lets the program's own destructors close their spans.
 static void on_thread_exit(void *token)
 {
+	tasks_suspend_all();
 	if (!self.farewell++) {
 		pthread_setspecific(exit_key, token);
 		// After pthread_exit() or cancellation, functions are open that have gone.
@@ -55,6 +58,7 @@ static void on_thread_exit(void *token)
 		record_name();
 		probe_mark(MARK_THREAD_END, 0, text_of(""));
 	}
+	backend_end_thread();
 	if (self.lane)
 		atomic_fetch_or(&self.lane->owner, LANE_LEAVING);
 }
@@ -73,24 +77,39 @@ void threads_deinit(void)
 		pthread_key_delete(exit_key);
 }
 
-void thread_attach(uint64_t *write_pos)
+void thread_attach(void)
 {
 	struct rseq *rseq = (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
 
-	rec_thread_.write_pos = write_pos;
+	self.attached = true;
 	if (__rseq_size && (int32_t)rseq->cpu_id >= 0)
 		rec_thread_.rseq_cs = (void *)&rseq->rseq_cs;
 	if (has_exit_key)
 		pthread_setspecific(exit_key, &exit_key);
 }
 
+uint64_t thread_number(void)
+{
+	struct recording *recording = recording_get();
+
+	if (recording && self.numbered_in != recording->number && !self.task)
+		probe_mark(MARK_NOTHING, 0, text_of(""));
+	return recording && self.numbered_in == recording->number ? self.number : 0;
+}
+
 size_t thread_describe(uint64_t number, uint8_t values[THREAD_BEGIN_SIZE])
 {
+	const struct task *task = self.task;
 	uint8_t *end = value_put(values, value_uint(number));
 
-	end = value_put(end, value_uint((uint64_t)gettid()));
-	end = value_put(end, value_string(current_name()));
-	end = value_put(end, value_uint(self.named));
+	end = value_put(end, value_uint(task ? 0 : (uint64_t)gettid()));
+	end = value_put(end, value_string(task ? text_of(task->name) : current_name()));
+	end = value_put(end, value_uint(task || self.named));
+	end = value_put(end, value_uint(!!task));
+	if (!task) {
+		self.number = number;
+		self.numbered_in = lanes->recording.number;
+	}
 	return (size_t)(end - values);
 }
 
@@ -100,14 +119,9 @@ void rec_thread_name(const char *name)
 
 	if (!name || !guard_enter(&guard))
 		return;
-	size_t size = strnlen(name, THREAD_NAME_MAX - 1);
-
-	// Not in the middle of a character.
-	while (size && (name[size] & 0xc0) == 0x80)
-		size--;
-	text_copy(self.name, sizeof(self.name), (struct text){ name, size });
+	text_copy(self.name, sizeof(self.name), text_clip(text_of(name), THREAD_NAME_MAX - 1));
 	self.named = true;
 	guard_exit(&guard);
-	if (is_in_recording())
+	if (!self.task && is_in_recording())
 		record_name();
 }

@@ -3,14 +3,18 @@
 
 #include "format/encoder.h"
 
-#define THREAD_BEGIN_SIZE (4 * VALUE_OVERHEAD + THREAD_NAME_MAX)
+#define THREAD_BEGIN_SIZE (5 * VALUE_OVERHEAD + THREAD_NAME_MAX)
 
 // Once for the process, and the reverse for when the library is unloaded.
 void threads_init(void);
 void threads_deinit(void);
 
-// Inside a guard: ties the calling thread to @write_pos, and sees to it that its exit is noticed.
-void thread_attach(uint64_t *write_pos);
+// Inside a guard: lets the calling thread's probes commit, and sees to it that its exit is noticed.
+void thread_attach(void);
 
-// Writes the values of the calling thread's MARK_THREAD_BEGIN, and returns their size.
+// The calling thread's number in the current recording, which this makes it begin; or 0.
+uint64_t thread_number(void);
+
+// Writes the values of MARK_THREAD_BEGIN for the calling thread or its task, and returns their
+// size.
 size_t thread_describe(uint64_t number, uint8_t values[THREAD_BEGIN_SIZE]);

@@ -1,0 +1,50 @@
+#include "policy/sample.h"
+
+#include <stdatomic.h>
+
+#include "record/gate.h"
+
+#define SKIPPING 1ull
+
+// Relaxed, both: they order nothing.
+static _Atomic uint64_t rate = 1, threads_seen;
+
+// Inside a span that is kept, the count waits here, where the inline probe does not see it.
+static __thread struct {
+	bool kept;
+	uint64_t skip;
+} parked __attribute__((tls_model("initial-exec")));
+
+enum sample_state sample_get(void)
+{
+	return sample_is_skipping() ? SAMPLE_SKIPPED : parked.kept ? SAMPLE_KEPT : SAMPLE_OUTSIDE;
+}
+
+void sample_set(enum sample_state state)
+{
+	uint64_t skip = (parked.kept ? parked.skip : rec_thread_.skip) & ~SKIPPING;
+
+	parked.skip = skip;
+	parked.kept = state == SAMPLE_KEPT;
+	rec_thread_.skip = state == SAMPLE_KEPT ? 0 : skip | (state == SAMPLE_SKIPPED);
+}
+
+void sample_choose(void)
+{
+	uint64_t one_in = atomic_load_explicit(&rate, memory_order_relaxed), gate = gate_load();
+	uint64_t left = (rec_thread_.skip - gate) / 2;
+
+	// Threads start at different points, or with one span each they would all be kept.
+	if (left >= one_in)
+		left = (one_in - atomic_fetch_add_explicit(&threads_seen, 1, memory_order_relaxed) %
+					 one_in) %
+		       one_in;
+	rec_thread_.skip = gate + 2 * (left ? left - 1 : one_in - 1);
+	sample_set(left ? SAMPLE_SKIPPED : SAMPLE_KEPT);
+}
+
+void sample_set_rate(uint64_t one_in)
+{
+	atomic_store_explicit(&rate, one_in, memory_order_relaxed);
+	atomic_store_explicit(&threads_seen, 0, memory_order_relaxed);
+}

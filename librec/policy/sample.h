@@ -1,0 +1,26 @@
+// REC_SAMPLE: which outermost spans a thread keeps. The inline probe leaves spans out by itself for
+// as long as rec_thread_.skip says so; the one that is kept comes here.
+// Context: the thread itself and its signal handlers. No system call, no vector register.
+#pragma once
+
+#include <librec.h>
+
+enum sample_state {
+	SAMPLE_OUTSIDE, // of any span that sampling chooses among
+	SAMPLE_KEPT,
+	SAMPLE_SKIPPED,
+};
+
+static inline bool sample_is_skipping(void)
+{
+	return rec_thread_.skip & 1;
+}
+
+enum sample_state sample_get(void);
+void sample_set(enum sample_state state);
+
+// From SAMPLE_OUTSIDE, goes into one of the others.
+void sample_choose(void);
+
+// Under the registry's lock. It takes hold at the next generation of the gate.
+void sample_set_rate(uint64_t one_in);

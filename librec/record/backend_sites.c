@@ -1,0 +1,90 @@
+#include "record/backend_sites.h"
+
+#include <stdatomic.h>
+
+#include "record/guard.h"
+#include "record/registry.h"
+
+#define ARENA_SIZE (64u << 10)
+
+// By id. ORDER(backend_site:A): a site is whole before its pointer is stored, and read after.
+static struct rec_site *_Atomic *_Atomic sites;
+
+// Under the registry's lock.
+static struct {
+	size_t entries_read;
+	char *arena;
+	size_t arena_left;
+} copies;
+
+static void *allocate(size_t size)
+{
+	size = round_up(size, sizeof(void *));
+	if (size > copies.arena_left) {
+		copies.arena = pages_alloc(max_u64(size, ARENA_SIZE));
+		copies.arena_left = copies.arena ? max_u64(size, ARENA_SIZE) : 0;
+	}
+	if (!copies.arena)
+		return NULL;
+	copies.arena += size;
+	copies.arena_left -= size;
+	return copies.arena - size;
+}
+
+static const char *string_of(struct text text)
+{
+	char *string = text.size ? allocate(text.size + 1) : NULL;
+
+	return string ? memcpy(string, text.data, text.size) : "";
+}
+
+static void add_site(const struct site_entry *entry)
+{
+	struct rec_site *site = allocate(sizeof(*site));
+
+	if (!site)
+		return;
+	*site = (struct rec_site){
+		.name = string_of(entry->name),
+		.file = string_of(entry->file),
+		.function = string_of(entry->kind == SITE_FUNCTION ? entry->name : entry->function),
+		.scope = string_of(entry->scope),
+		.version = string_of(entry->version),
+		.line = (uint32_t)entry->line,
+		.level = (int)max_u64(entry->level, REC_TRACE),
+	};
+	sites[entry->id] = site;
+}
+
+static void catch_up(void)
+{
+	struct cursor cur = cursor_of(registry_entries());
+
+	if (!sites && (sites = pages_alloc(SITE_MAX * sizeof(*sites))))
+		add_site(&(struct site_entry){ .id = SITE_OVERFLOW,
+					       .name = text_of("(too many names)") });
+	if (!sites)
+		return;
+	for (cursor_take(&cur, copies.entries_read); cur.left;) {
+		uint64_t type = cursor_varint(&cur);
+		struct text bytes = cursor_text(&cur);
+		struct site_entry entry;
+
+		if (type == ENTRY_SITE && schema_get(bytes, &site_entry_schema, &entry))
+			add_site(&entry);
+	}
+	copies.entries_read = registry_entries().size;
+}
+
+struct rec_site *backend_site(uint32_t id)
+{
+	struct guard guard;
+
+	if ((!sites || !sites[id]) && guard_enter(&guard)) {
+		registry_lock();
+		catch_up();
+		registry_unlock();
+		guard_exit(&guard);
+	}
+	return sites ? sites[id] : NULL;
+}

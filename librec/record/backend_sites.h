@@ -1,0 +1,7 @@
+// The registry's sites as a back end sees them.
+#pragma once
+
+#include <librec.h>
+
+// Context: outside a guard. A new site takes the registry's lock. Return: NULL if out of memory.
+struct rec_site *backend_site(uint32_t id);
