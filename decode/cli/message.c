@@ -14,6 +14,8 @@ static struct {
 	bool drawn, ended;
 } progress;
 
+static GPtrArray *diverted;
+
 static void progress_wipe(void)
 {
 	if (progress.drawn)
@@ -46,11 +48,20 @@ void progress_end(void)
 	progress.ended = true;
 }
 
+void messages_divert(GPtrArray *list)
+{
+	diverted = list;
+}
+
 G_GNUC_PRINTF(2, 0) static void put_message(const char *kind, const char *format, va_list arguments)
 {
 	g_autofree char *raw = g_strdup_vprintf(format, arguments);
 	g_autofree char *text = escape(raw, ESCAPE_TERMINAL);
 
+	if (diverted) {
+		g_ptr_array_add(diverted, g_steal_pointer(&raw));
+		return;
+	}
 	progress_wipe();
 	(void)fprintf(stderr, "rectrace: %s%s\n", kind, text);
 }

@@ -54,16 +54,30 @@ struct out *out_open(const char *path)
 	return out;
 }
 
+struct out *out_open_counter(void)
+{
+	struct out *out = g_new0(struct out, 1);
+
+	out->at = out->buffer;
+	out->fd = -1;
+	return out;
+}
+
 void out_close(struct out *out)
 {
 	out_flush(out);
-	if (out->fd != STDOUT_FILENO && close(out->fd))
+	if (out->fd != STDOUT_FILENO && !out_is_counter(out) && close(out->fd))
 		out_fail(out);
 	g_free(out);
 }
 
 void out_flush(struct out *out)
 {
+	out->flushed = out_size(out);
+	if (out_is_counter(out)) {
+		out->at = out->buffer;
+		return;
+	}
 	// A terminal or a pager would mix the bar with the output.
 	if (!out->is_file)
 		progress_end();

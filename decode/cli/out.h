@@ -10,6 +10,7 @@
 typedef struct out {
 	char *at;
 	const char *name; // for messages
+	uint64_t flushed; // bytes so far that are no longer in the buffer
 	int fd;
 	bool is_file;
 	bool color;
@@ -29,6 +30,8 @@ enum style {
 
 // Opens @path, or standard output for NULL or "-".
 struct out *out_open(const char *path);
+// An output that only counts, for out_size().
+struct out *out_open_counter(void);
 void out_close(struct out *out);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(out_t, out_close)
 
@@ -38,6 +41,16 @@ void out_overflow(struct out *out, const char *data, size_t size);
 static inline size_t out_left(const struct out *out)
 {
 	return (size_t)(out->buffer + OUT_SIZE - out->at);
+}
+
+static inline uint64_t out_size(const struct out *out)
+{
+	return out->flushed + (uint64_t)(out->at - out->buffer);
+}
+
+static inline bool out_is_counter(const struct out *out)
+{
+	return out->fd < 0;
 }
 
 // Where up to @size bytes, at most OUT_SIZE, can be put. Store their end in out->at.

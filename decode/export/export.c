@@ -4,17 +4,33 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analyze/paths.h"
 #include "cli/message.h"
+#include "cli/span_id.h"
 #include "format/place.h"
+#include "format/settings.h"
+
+// Output that repeats each stack grows with the square of the depth.
+#define EXACT_DEPTH 2048
+
+// The least that --around shows on each side of a span.
+#define MARGIN_NS 10000
+#define MARGIN_TICKS 10
 
 static GSList *formats;
 static char format_names[256];
-static const char *format_name, *output;
+static const char *format_name, *output, *around, *max_size_given;
+static uint64_t max_size;
 
 static const struct flag export_flags[] = {
 	{ "format", format_names, FLAG_TEXT, &format_name,
 	  "What to write; by default, what the suffix of -o implies" },
 	{ "output", "FILE", FLAG_TEXT, &output, "Write here, not to standard output", 'o' },
+	{ "max-size", "SIZE|none", FLAG_TEXT, &max_size_given,
+	  "Keep the longest spans that fit: by default 200M for perfetto and chrome, 10 MB for "
+	  "html" },
+	{ "around", "ID", FLAG_TEXT, &around,
+	  "Only the time of this span, and as long again on each side" },
 	{ 0 },
 };
 
@@ -113,6 +129,63 @@ static void refuse_foreign_flags(const struct export_format *chosen)
 	}
 }
 
+static uint64_t choose_max_size(const struct export_format *format)
+{
+	uint64_t size;
+
+	if (!max_size_given)
+		return format->default_size;
+	if (!format->default_size)
+		fail("--max-size does not apply to the format %s; select less with --from and "
+		     "--to, --depth or --min",
+		     format->name);
+	if (!g_ascii_strcasecmp(max_size_given, "none"))
+		return SIZE_UNLIMITED;
+	if (!parse_size(max_size_given, &size))
+		fail("--max-size: expected a size, such as 50M, or none, not '%s'", max_size_given);
+	if (size < format->least_size)
+		fail("--max-size %s is too small: the format %s needs at least %s", max_size_given,
+		     format->name, human_size(format->least_size).text);
+	return size;
+}
+
+uint64_t export_max_size(void)
+{
+	return max_size;
+}
+
+struct paths *export_paths(struct query *query)
+{
+	struct paths *paths = paths_create(query, EXACT_DEPTH);
+
+	if (paths->folded)
+		run_warn(query->run,
+			 "recursion deeper than %d calls is folded into the calls above it",
+			 EXACT_DEPTH);
+	return paths;
+}
+
+static void select_around(struct query *query)
+{
+	struct selection *selection = &query->selection;
+	struct run *run = query->run;
+
+	if (query_has_window(query))
+		fail("--around chooses the window, and so do --from and --to; give only one");
+	struct found_span span = span_id_resolve(run, "--around", around);
+	uint64_t margin = max_u64(span.end - span.start, run->logical ? MARGIN_TICKS : MARGIN_NS);
+
+	selection->from = span.start - min_u64(span.start, margin);
+	selection->to = span.end + margin;
+	// With the logical clock, no other thread has anything at the same time.
+	if (run->logical && !selection->threads) {
+		bool *threads = g_new0(bool, run->threads->len);
+
+		threads[span.thread->index] = true;
+		selection->threads = threads;
+	}
+}
+
 static const struct export_format *chosen_format(void)
 {
 	return format_name ? format_named(format_name) : format_implied(output);
@@ -136,9 +209,15 @@ static enum status export_run(char **paths)
 	const struct export_format *format = chosen_format();
 
 	refuse_foreign_flags(format);
+	max_size = choose_max_size(format);
+	if (format->run && around)
+		fail("--around does not apply to the format %s; use --from and --to", format->name);
 	if (format->run)
 		return format->run(paths, output);
 	g_autoptr(query_t) query = query_open(paths);
+
+	if (around)
+		select_around(query);
 	g_autoptr(out_t) out = export_open_output(query->run);
 
 	return format->write(query, out);
@@ -147,6 +226,9 @@ static enum status export_run(char **paths)
 COMMAND(export, .operands = "[TRACE...]", .summary = "Convert a trace for another tool",
 	.add_flags = export_add_flags, .flags = FLAG_TABLES(QUERY_FLAGS),
 	.examples = EXAMPLES(
+		{ "export -o trace.html", "Make a page to look at, or to attach to a ticket." },
+		{ "export -o slow.pftrace --around 2:1041",
+		  "See in Perfetto what every thread did around one span." },
 		{ "export --format folded | flamegraph.pl > flame.svg", "Draw a flame graph." },
 		{ "export -o calls.folded --weight calls", "Count the calls of each call path." }),
 	.run = export_run);

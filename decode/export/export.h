@@ -6,9 +6,10 @@
 
 struct export_format {
 	const char *name;
-	const char *const *suffixes; // of an -o that implies the format
-	const struct flag *flags;    // its own, or NULL; several formats may share a table
-	bool binary;                 // not for a terminal
+	const char *const *suffixes;       // of an -o that implies the format
+	const struct flag *flags;          // its own, or NULL; several formats may share a table
+	bool binary;                       // not for a terminal
+	uint64_t default_size, least_size; // for --max-size, which does not apply if they are 0
 	enum status (*write)(struct query *query, struct out *out);
 
 	// In place of write(), for a format that opens the traces itself and need not write a file.
@@ -24,3 +25,11 @@ void export_register(const struct export_format *format);
 
 // As out_open(), but ends the program rather than overwrite a trace or garble a terminal.
 struct out *export_open_output(const struct run *run);
+
+#define SIZE_UNLIMITED UINT64_MAX
+
+// The most bytes that the chosen format may write.
+uint64_t export_max_size(void);
+
+// The call paths of the selection, for a format that repeats the whole stack for each.
+struct paths *export_paths(struct query *query);

@@ -3,9 +3,6 @@
 #include "cli/labels.h"
 #include "export/export.h"
 
-// Each line repeats its whole stack, so the output grows with the square of the depth.
-#define EXACT_DEPTH 2048
-
 enum {
 	WEIGHT_SELF,
 	WEIGHT_CALLS
@@ -31,7 +28,7 @@ static void append_frame(GString *stack, const struct query *query, struct label
 
 static enum status folded_write(struct query *query, struct out *out)
 {
-	g_autoptr(paths_t) paths = paths_create(query, EXACT_DEPTH);
+	g_autoptr(paths_t) paths = export_paths(query);
 	g_autoptr(GArray) order = paths_by_cost(paths);
 	g_autoptr(labels_t) labels = labels_create(query->run, ESCAPE_FOLDED);
 	g_autoptr(GString) stack = g_string_new(NULL);
@@ -52,10 +49,6 @@ static enum status folded_write(struct query *query, struct out *out)
 		out_char(out, '\n');
 	}
 	g_free(sizes);
-	if (paths->folded)
-		run_warn(query->run,
-			 "recursion deeper than %d calls is folded into the calls above it",
-			 EXACT_DEPTH);
 	return STATUS_DONE;
 }
 

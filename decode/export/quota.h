@@ -1,0 +1,45 @@
+// Chooses which items of a stream fit in a number of bytes, in two passes and constant memory.
+//
+// The first pass counts each item's price under its rank. The second keeps every item above a
+// certain rank, the cut, and an evenly spread share of those at it. A definition is something that
+// is written once, before the first item that needs it: it is counted under the highest such rank.
+#pragma once
+
+#include <glib.h>
+
+#include "analyze/histogram.h"
+
+#define RANK_COUNT (1u << HISTOGRAM_BUCKET_BITS) // ranks count from 1
+
+struct quota {
+	uint64_t bytes[RANK_COUNT];
+	uint16_t *needed_at; // by definition: the highest rank that needs it, or 0
+	uint32_t cut;        // 0 keeps everything
+	uint64_t left;       // for items at the cut
+	double share, credit;
+};
+
+void quota_init(struct quota *quota, size_t definitions);
+void quota_deinit(struct quota *quota);
+
+static inline void quota_need(struct quota *quota, uint32_t rank, size_t definition, uint64_t price)
+{
+	uint16_t *needed_at = &quota->needed_at[definition];
+
+	if (likely(rank <= *needed_at))
+		return;
+	quota->bytes[*needed_at] -= price;
+	quota->bytes[rank] += price;
+	*needed_at = (uint16_t)rank;
+}
+
+uint64_t quota_total(const struct quota *quota);
+
+// Ends the first pass.
+void quota_settle(struct quota *quota, uint64_t budget);
+
+// Whether to keep an item at the cut, which can be kept only if it is @eligible. Pays if so.
+bool quota_offer(struct quota *quota, uint64_t price, bool eligible);
+
+// Pays more for an item at the cut that was kept. Returns false if there is not that much left.
+bool quota_pay(struct quota *quota, uint64_t price);
