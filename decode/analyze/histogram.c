@@ -79,6 +79,21 @@ uint64_t histogram_quantile(const struct histogram *histogram, unsigned per_mill
 	return bucket_middle(low - 1);
 }
 
+bool histogram_next(const struct histogram *histogram, uint32_t *at, uint64_t *value,
+		    uint64_t *count)
+{
+	while (*at < histogram->size) {
+		uint64_t slot = histogram->slots[(*at)++];
+
+		if (slot) {
+			*value = bucket_middle((slot & HISTOGRAM_BUCKET_MASK) - 1);
+			*count = slot >> HISTOGRAM_BUCKET_BITS;
+			return true;
+		}
+	}
+	return false;
+}
+
 void histogram_deinit(struct histogram *histogram)
 {
 	g_free(histogram->slots);

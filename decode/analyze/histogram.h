@@ -48,4 +48,8 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value)
 // The least value that @per_mille thousandths of all are at or under; 0 if there are none.
 uint64_t histogram_quantile(const struct histogram *histogram, unsigned per_mille);
 
+// Gives the middle and the count of each bucket in use, in no order. Start with @at 0.
+bool histogram_next(const struct histogram *histogram, uint32_t *at, uint64_t *value,
+		    uint64_t *count);
+
 void histogram_deinit(struct histogram *histogram);

@@ -2,3 +2,12 @@ rectrace_sources += files('export.c', 'folded.c', 'proto.c')
 rectrace_sources += files(
   'canvas.c', 'chrome.c', 'notes.c', 'perfetto.c', 'pprof.c', 'quota.c', 'timeline.c')
 rectrace_deps += dependency('zlib')
+
+rectrace_sources += files('html.c', 'page_summary.c', 'page_text.c')
+rectrace_sources += custom_target(
+  output: 'page_files.h',
+  input: files(
+    'page/page.html', 'page/page.css', 'page/common.js', 'page/model.js', 'page/surface.js',
+    'page/lanes.js', 'page/timeline.js', 'page/flame.js', 'page/report.js', 'page/main.js'),
+  command: [find_program('page/embed.sh'), '@INPUT@'],
+  capture: true)

@@ -1,0 +1,169 @@
+// The report and the flame graph of the page. Both cover the whole selection, whatever the timeline
+// has room for.
+#include <inttypes.h>
+#include <math.h>
+
+#include "analyze/paths.h"
+#include "analyze/profile.h"
+#include "cli/units.h"
+#include "export/page.h"
+
+#define BINS_AN_OCTAVE 4
+#define BIN_COUNT (64 * BINS_AN_OCTAVE + 1)
+#define FLAME_EXACT_DEPTH 256
+
+// Neither list is ever written past its budget: an item goes to a counting output first.
+struct list {
+	struct out *out, *scale;
+	uint64_t budget;
+	uint64_t count;
+};
+
+typedef void item_writer(struct out *out, const void *context, uint32_t index);
+
+static struct list list_open(struct out *out, uint64_t budget)
+{
+	out_char(out, '[');
+	return (struct list){ out, out_open_counter(), budget, 0 };
+}
+
+static bool list_add(struct list *list, item_writer *write, const void *context, uint32_t index)
+{
+	out_string(list->scale, ",\n");
+	write(list->scale, context, index);
+	if (out_size(list->scale) > list->budget)
+		return false;
+	out_string(list->out, list->count++ ? ",\n" : "\n");
+	write(list->out, context, index);
+	return true;
+}
+
+static void list_close(struct list *list)
+{
+	out_char(list->out, ']');
+	out_close(list->scale);
+}
+
+static void put_bins(struct out *out, const struct histogram *histogram)
+{
+	uint64_t counts[BIN_COUNT] = { 0 }, value, count;
+	const char *comma = "";
+
+	for (uint32_t at = 0; histogram_next(histogram, &at, &value, &count);)
+		counts[(size_t)(log2((double)max_u64(value, 1)) * BINS_AN_OCTAVE)] += count;
+	out_string(out, ",[");
+	for (size_t bin = 0; bin < BIN_COUNT; bin++) {
+		if (counts[bin]) {
+			out_printf(out, "%s%zu,%" PRIu64, comma, bin, counts[bin]);
+			comma = ",";
+		}
+	}
+	out_char(out, ']');
+}
+
+static void put_row(struct out *out, const void *context, uint32_t index)
+{
+	const struct profile *profile = context;
+	const struct name *name = profile->run->names->pdata[index];
+	const struct tally *tally = &profile->tallies[index];
+
+	out_char(out, '[');
+	page_text(out, text_of(name->text));
+	out_char(out, ',');
+	page_source(out, name->file, name->line);
+	out_printf(out, ",%d,%" PRIu64 ",[", name->muted, tally->partial);
+	for (enum measure m = 0; m < MEASURE_COUNT && tally_knows(tally, m); m++) {
+		if (m)
+			out_char(out, ',');
+		out_uint(out, tally_measure(tally, m));
+	}
+	out_char(out, ']');
+	put_bins(out, &tally->histogram);
+	out_char(out, ']');
+}
+
+static int by_total(const void *a, const void *b, void *tallies)
+{
+	uint64_t first = ((const struct tally *)tallies)[*(const uint32_t *)a].total;
+	uint64_t second = ((const struct tally *)tallies)[*(const uint32_t *)b].total;
+
+	return (first < second) - (first > second);
+}
+
+void page_report(struct query *query, struct out *out, uint64_t budget)
+{
+	g_autoptr(profile_t) profile = profile_create(query);
+	g_autoptr(GArray) order = g_array_new(false, false, sizeof(uint32_t));
+	struct list list = list_open(out, budget);
+
+	for (uint32_t i = 0; i < query->run->names->len; i++)
+		if (tally_is_used(&profile->tallies[i]))
+			g_array_append_val(order, i);
+	g_array_sort_with_data(order, by_total, profile->tallies);
+	while (list.count < order->len &&
+	       list_add(&list, put_row, profile, g_array_index(order, uint32_t, list.count)))
+		;
+	if (list.count < order->len)
+		run_warn(query->run,
+			 "the page's report has the costliest %s of %s; `rectrace report` has all",
+			 human_count(list.count).text, human_amount(order->len, "name").text);
+	list_close(&list);
+}
+
+struct flame {
+	const struct paths *paths;
+	const uint32_t *places; // in the list, by node
+};
+
+static void put_node(struct out *out, const void *context, uint32_t index)
+{
+	const struct flame *flame = context;
+	const struct path *path = &flame->paths->nodes[index];
+
+	out_char(out, '[');
+	page_text(out, text_of(path->site ? path->site->name->text : "all"));
+	out_printf(out, ",%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]", flame->places[path->parent],
+		   path->total, path->self, path->calls);
+}
+
+// Where recursion is folded the totals of siblings can overlap, which boxes cannot.
+static void total_from_self_times(struct paths *paths)
+{
+	for (uint32_t i = 0; i < paths->count; i++)
+		paths->nodes[i].total = paths->nodes[i].self;
+	for (uint32_t i = paths->count; --i;)
+		paths->nodes[paths->nodes[i].parent].total += paths->nodes[i].total;
+}
+
+void page_flame(struct query *query, struct out *out, uint64_t budget)
+{
+	g_autoptr(paths_t) paths = paths_create(query, FLAME_EXACT_DEPTH);
+	g_autofree uint32_t *places = g_new0(uint32_t, paths->count);
+	const struct flame flame = { paths, places };
+	struct list list = list_open(out, budget);
+	uint64_t left_out = 0;
+
+	total_from_self_times(paths);
+
+	g_autoptr(GArray) order = paths_by_cost(paths);
+
+	list_add(&list, put_node, &flame, PATH_ROOT);
+	for (unsigned i = 0; i < order->len; i++) {
+		uint32_t node = g_array_index(order, uint32_t, i);
+
+		places[node] = (uint32_t)list.count;
+		if (!path_is_link(paths, &paths->nodes[node]))
+			left_out += left_out || !list_add(&list, put_node, &flame, node);
+	}
+	list_close(&list);
+	if (left_out)
+		run_warn(
+			query->run,
+			"the page's flame graph leaves out the cheapest %s; narrow it with --focus",
+			human_amount(left_out, "call path").text);
+	if (paths->folded)
+		run_warn(query->run,
+			 "the page's flame graph folds recursion deeper than %d calls into the "
+			 "calls above it",
+			 FLAME_EXACT_DEPTH);
+}
