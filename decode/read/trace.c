@@ -382,7 +382,7 @@ static void add_rings(struct trace *trace)
 	trace->state =
 		file_is_locked(trace->source->fd, LOCK_RECORDING) ? TRACE_RUNNING : TRACE_CUT;
 	// With the rings gone, a recovery may have finished since the file's size was taken.
-	if (!ring_file_open(&rings, &trace->info)) {
+	if (!ring_file_open(&rings, &trace->info, trace->path)) {
 		source_init(trace->source, trace->source->fd);
 		trace->size = trace->source->size;
 		return;

@@ -40,9 +40,6 @@ static _Atomic bool *_Atomic settled = &unborn;
 static _Atomic pid_t owner;
 static __thread bool forking __attribute__((tls_model("initial-exec")));
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-extern void __tsan_init(void) __attribute__((weak));
-
 static struct recorder *current_recorder(void)
 {
 	return __atomic_load_n(&current, __ATOMIC_CONSUME);
@@ -356,15 +353,18 @@ int rec_stop(void)
 	return stop_as(ENDING_STOPPED);
 }
 
-// In a static link, these priorities put the program's own constructors and destructors between.
+// A probe in an earlier constructor starts the recording by itself.
 __attribute__((constructor(101))) static void on_load(void)
 {
 	gate_settle();
 }
 
-__attribute__((destructor(101))) static void on_unload(void)
+static void on_unload(void)
 {
 	// A vfork() child that calls exit() must leave its parent's key alone.
 	if (stop_as(ENDING_EXITED) != -EPERM)
 		threads_deinit();
 }
+
+// In a static link, this comes after the program's destructors, whose priorities start at 101.
+__attribute__((section(".fini_array.00100"), used)) static void (*unload)(void) = on_unload;

@@ -63,6 +63,7 @@ static int map_ring_file(struct recorder *recorder)
 	recorder->ring_fd = open(recorder->ring_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (recorder->ring_fd < 0)
 		return -errno;
+	recorder->ring_fd = sink_move_aside(&recorder->sink, recorder->ring_fd);
 	file_lock(recorder->ring_fd, LOCK_RECORDING, 0);
 
 	// Opened again, since a mapping keeps its open file, and so its locks, alive in a child.
@@ -202,6 +203,7 @@ static void *run_thread(void *argument)
 	sink_close(&recorder->sink);
 	if (!err)
 		sweep_rings(recorder->ring_dir, 0);
+	guard_before_return();
 	return NULL;
 }
 

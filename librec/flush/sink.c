@@ -6,9 +6,11 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "format/file.h"
 #include "format/folder.h"
+#include "record/guard.h"
 
 // For kernels before 5.9. Without /proc the copies stay open, which would keep pipes from closing.
 static bool unshare_and_close(void)
@@ -29,23 +31,31 @@ static bool unshare_and_close(void)
 	return true;
 }
 
+static int high_number(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return (int)min_u64(limit.rlim_cur, 4096) / 8 * 7;
+}
+
 void sink_init(struct sink *sink)
 {
 	sink->fd = -1;
 	sink->private_table = !close_range(0, ~0u, CLOSE_RANGE_UNSHARE) || unshare_and_close();
-	// Whatever writes to this thread's standard error must not reach the trace.
-	for (int i = 0; sink->private_table && i <= STDERR_FILENO; i++)
-		(void)!open("/", O_PATH | O_CLOEXEC);
+	// Whatever writes to this thread's standard error must not reach the trace. And
+	// ThreadSanitizer, which knows of one table only, must not take our files for the
+	// program's.
+	int taken = __tsan_init ? high_number() : STDERR_FILENO + 1;
+
+	for (int i = 0; sink->private_table && i < taken; i++)
+		syscall(SYS_openat, AT_FDCWD, "/", O_PATH | O_CLOEXEC);
 }
 
 // In the program's table, a high number is the least likely to be closed and then used again.
-static int out_of_the_way(const struct sink *sink, int fd)
+int sink_move_aside(const struct sink *sink, int fd)
 {
-	struct rlimit limit;
-
-	if (sink->private_table || getrlimit(RLIMIT_NOFILE, &limit))
-		return fd;
-	int high = fcntl(fd, F_DUPFD_CLOEXEC, (int)min_u64(limit.rlim_cur, 4096) / 8 * 7);
+	int high = sink->private_table ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, high_number());
 
 	if (high < 0)
 		return fd;
@@ -62,7 +72,7 @@ int sink_open(struct sink *sink, const struct place *place, struct text start,
 	if (fd < 0)
 		return fd;
 	fstat(fd, &status);
-	sink->fd = out_of_the_way(sink, fd);
+	sink->fd = sink_move_aside(sink, fd);
 	sink->is_file = S_ISREG(status.st_mode);
 	sink->device = status.st_dev;
 	sink->inode = status.st_ino;
@@ -90,7 +100,7 @@ static int reopen(struct sink *sink)
 	}
 	fcntl(fd, F_SETFL, O_APPEND);
 	file_lock(fd, LOCK_RECORDING, 0);
-	sink->fd = out_of_the_way(sink, fd);
+	sink->fd = sink_move_aside(sink, fd);
 	return 0;
 }
 

@@ -27,4 +27,6 @@ int sink_write(struct sink *sink, struct text blocks);
 
 // Whether @fd, which the flusher's thread opened as @path, is still that.
 bool sink_owns(const struct sink *sink, int fd, const char *path);
+// Return: @fd, or a descriptor in its place whose number the program is unlikely to expect.
+int sink_move_aside(const struct sink *sink, int fd);
 void sink_close(struct sink *sink);

@@ -65,8 +65,7 @@ static void remove_rings(int fd, const struct process_info *info, const struct r
 	    block_read_start(&source, &scratch, &original, &next) == START_OK &&
 	    original.id == info->id && !block_read_ending(&source, &ending))
 		return;
-	if (text_copy(path, sizeof(path), info->rings))
-		unlink(path);
+	unlink(rings->path);
 }
 
 static int fold_in(struct source *source, const struct process_info *info,
@@ -107,7 +106,7 @@ int recover_trace(const char *path, const struct ending *known, struct text entr
 	if (block_read_start(&source, &scratch, &info, &next) != START_OK)
 		return -EBADMSG;
 
-	bool has_rings = ring_file_open(&rings, &info);
+	bool has_rings = ring_file_open(&rings, &info, path);
 
 	if (block_read_ending(&source, &ending)) {
 		if ((known && ending.kind != ENDING_STOPPED) || entries.size)

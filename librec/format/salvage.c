@@ -37,15 +37,10 @@ struct job {
 	struct encoder encoder;
 };
 
-bool ring_file_open(struct ring_file *file, const struct process_info *info)
+static bool map_rings(struct ring_file *file, const struct process_info *info)
 {
-	char path[PATH_MAX];
+	AUTO_CLOSE int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	struct source source;
-
-	*file = (struct ring_file){ 0 };
-	if (!info->rings.size || !text_copy(path, sizeof(path), info->rings))
-		return false;
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 
 	if (fd < 0 || source_init(&source, fd) || source.size < MAPPING_LOG)
 		return false;
@@ -59,6 +54,23 @@ bool ring_file_open(struct ring_file *file, const struct process_info *info)
 		return true;
 	ring_file_close(file);
 	return false;
+}
+
+bool ring_file_open(struct ring_file *file, const struct process_info *info, const char *trace_path)
+{
+	const char *slash = strrchr(trace_path, '/');
+	size_t folder = slash ? (size_t)(slash + 1 - trace_path) : 0;
+	struct text name = info->rings;
+
+	*file = (struct ring_file){ 0 };
+	if (!name.size || !text_copy(file->path, PATH_MAX, name))
+		return false;
+	if (map_rings(file, info))
+		return true;
+	if ((slash = memrchr(name.data, '/', name.size)))
+		name = (struct text){ slash + 1, name.size - (size_t)(slash + 1 - name.data) };
+	return text_copy(file->path, PATH_MAX, (struct text){ trace_path, folder }) &&
+	       text_copy(file->path + folder, PATH_MAX - folder, name) && map_rings(file, info);
 }
 
 void ring_file_close(struct ring_file *file)

@@ -2,16 +2,21 @@
 // The process may be dead or running. The ring file is not altered, and is not trusted.
 #pragma once
 
+#include <limits.h>
+
 #include "format/block.h"
 
 // A ring file, mapped for reading.
 struct ring_file {
 	struct text bytes;
 	bool running;
+	char path[PATH_MAX];
 };
 
-// Return: false unless the ring file that @info names is there, and belongs to that trace.
-bool ring_file_open(struct ring_file *file, const struct process_info *info);
+// Looks where @info says, and then beside the trace at @trace_path: the two may have been moved
+// together, or written in a container. Return: false unless it finds that trace's ring file.
+bool ring_file_open(struct ring_file *file, const struct process_info *info,
+		    const char *trace_path);
 void ring_file_close(struct ring_file *file);
 
 struct salvage {

@@ -9,6 +9,31 @@
 
 #define SLOW_PATH_STACK 2048
 
+/*
+ * In a program built with ThreadSanitizer, that sees the library's calls of memcpy() and the like,
+ * but not the atomics that order them. So it is told to look away, unless it can see those too.
+ */
+#if defined(__SANITIZE_THREAD__)
+#define SANITIZED 1
+#elif defined(__has_feature)
+#define SANITIZED __has_feature(thread_sanitizer)
+#else
+#define SANITIZED 0
+#endif
+
+extern void AnnotateIgnoreReadsBegin(const char *file, int line) __attribute__((weak));
+extern void AnnotateIgnoreReadsEnd(const char *file, int line) __attribute__((weak));
+
+static void set_inside(bool inside)
+{
+	void (*annotate)(const char *, int) =
+		inside ? AnnotateIgnoreReadsBegin : AnnotateIgnoreReadsEnd;
+
+	self.inside = inside;
+	if (!SANITIZED && annotate)
+		annotate(__FILE__, __LINE__);
+}
+
 static struct rec_lane_ closed_lane;
 static uint64_t no_write_pos;
 uint64_t no_rseq_cs;
@@ -63,14 +88,14 @@ bool guard_enter(struct guard *guard)
 		sigdelset(&blocked, faults[i]);
 	pthread_sigmask(SIG_BLOCK, &blocked, &guard->signals);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
-	self.inside = true;
+	set_inside(true);
 	self_aim_probes();
 	return true;
 }
 
 void guard_exit(const struct guard *guard)
 {
-	self.inside = false;
+	set_inside(false);
 	self_aim_probes();
 	pthread_setcancelstate(guard->cancel_state, NULL);
 	pthread_sigmask(SIG_SETMASK, &guard->signals, NULL);
@@ -81,7 +106,13 @@ void guard_forever(void)
 {
 	sigset_t all;
 
-	self.inside = true;
+	set_inside(true);
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, NULL);
+}
+
+void guard_before_return(void)
+{
+	set_inside(false);
+	self.inside = true; // the C library may still call the program's free()
 }

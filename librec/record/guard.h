@@ -23,3 +23,9 @@ void guard_exit(const struct guard *guard);
 
 // Puts one of the library's own threads inside a guard for good.
 void guard_forever(void);
+// The last thing that such a thread does.
+void guard_before_return(void);
+
+// Not null in a program built with ThreadSanitizer.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern void __tsan_init(void) __attribute__((weak));
