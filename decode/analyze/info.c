@@ -51,7 +51,7 @@ static uint64_t decoded_events(struct query *query)
 
 	while (replay_next(replay))
 		continue;
-	return query->run->events - min_u64(query->run->events, query->run->oddities.damaged);
+	return query->run->events - min_u64(query->run->events, query->run->oddities.unreadable);
 }
 
 static void json_thread(struct json *json, const struct thread *thread)

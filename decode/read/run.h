@@ -122,6 +122,7 @@ struct oddities {
 	uint64_t misuses;    // MARK_MISUSE, and values for spans that had ended
 	uint64_t overflowed; // calls of sites past the recorder's limits
 	uint64_t damaged;    // enters and exits in chunks that could not be read
+	uint64_t unreadable; // those of them that `events` counts, since their heads are whole
 	uint64_t marks_seen; // mark_bit() of each kind
 };
 

@@ -141,6 +141,7 @@ static void load_chunk(struct track *track)
 				 thread->trace->path, thread_chunk(thread, chunk)->offset,
 				 track->steps.head.events);
 		note_damage(track, track->steps.head.events);
+		oddities(track)->unreadable += track->steps.head.events;
 		skip_over(track);
 	}
 	reach_end_of_chunk(track);
