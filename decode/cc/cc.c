@@ -21,6 +21,7 @@
 
 #define ADD(flags, ...) g_strv_builder_add_many(flags, __VA_ARGS__, NULL)
 
+static bool with_lines;
 static bool print_only;
 static const char *chosen_libdir;
 
@@ -105,6 +106,16 @@ static void add_compile_flags(GStrvBuilder *flags, const char *macros)
 	ADD(flags, "-fno-partial-inlining", "-fno-ipa-icf");
 }
 
+static void add_line_flags(GStrvBuilder *flags, const char *macros)
+{
+	// Clang's driver would link a sanitizer's runtime, and leave out blocks that others imply.
+	if (strstr(macros, "#define __clang__ "))
+		ADD(flags, "-Xclang", "-fsanitize-coverage-type=3", "-Xclang",
+		    "-fsanitize-coverage-trace-pc", "-Xclang", "-fsanitize-coverage-no-prune");
+	else
+		ADD(flags, "-fsanitize-coverage=trace-pc");
+}
+
 static void add_link_flags(GStrvBuilder *flags, const struct command_line *line,
 			   const char *compiler, const char *libdir)
 {
@@ -145,6 +156,10 @@ static char **tracing_flags(char *const *words)
 			ADD(flags, "-idirafter", folders.include);
 		if (line.compiles && (line.has_code || line.links))
 			add_compile_flags(flags, macros);
+		if (with_lines && line.compiles && (line.has_code || line.links))
+			add_line_flags(flags, macros);
+		if (with_lines && line.links)
+			ADD(flags, "-Wl,-u,__sanitizer_cov_trace_pc");
 		if (line.links)
 			add_link_flags(flags, &line, words[last], folders.lib);
 	}
@@ -186,6 +201,8 @@ static enum status cc_run(char **words)
 }
 
 static const struct flag cc_flags[] = {
+	{ "lines", NULL, FLAG_SWITCH, &with_lines,
+	  "Record each basic block too, for diff, cover and tree --calls --lines" },
 	{ "print", NULL, FLAG_SWITCH, &print_only,
 	  "Print the flags that would be added, and run nothing" },
 	{ "libdir", "DIR", FLAG_TEXT, &chosen_libdir,

@@ -25,6 +25,9 @@
 #else
 #include <stdint.h>
 
+// In each module: what rec_module_open_() returned, or 0 before that.
+extern __attribute__((visibility("hidden"))) uintptr_t rec_shadow_;
+
 #pragma GCC visibility push(default)
 
 /**
@@ -34,6 +37,9 @@
  */
 uintptr_t rec_module_open_(uintptr_t inside, uintptr_t enter_hook, uintptr_t exit_hook);
 void rec_module_close_(uintptr_t inside);
+
+// A basic block begins, with a call of the module's own @hook that returns to @address.
+void rec_block_(uintptr_t address, uintptr_t hook);
 
 // Control is about to jump into the frame whose stack pointer is @sp, or is saved in @buffer.
 void rec_land_(uintptr_t sp);

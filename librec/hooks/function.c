@@ -100,8 +100,7 @@ static void judge(struct function *function)
 	function->judged = true;
 }
 
-// @is_start: @address is known to be where the function begins.
-static struct function *function_get(struct module *module, uintptr_t address, bool is_start)
+struct function *function_get(struct module *module, uintptr_t address, bool is_start)
 {
 	module_read_file(module);
 

@@ -75,6 +75,8 @@ bool function_find_site(const struct function *function, uintptr_t caller, uint3
 
 // The rest need the registry's lock.
 
+// The function that holds @address, judged. @is_start: it is known to begin there.
+struct function *function_get(struct module *module, uintptr_t address, bool is_start);
 // Makes the point for @address in @part of the shadow, and fills its cell. Return: it, or NULL.
 struct point *point_get(uintptr_t address, enum cell_part part, bool is_exit);
 // The traced function that a jump to @address enters, or NULL.
