@@ -7,6 +7,7 @@ rectrace_sources = []
 subdir('read')
 subdir('cli')
 subdir('analyze')
+subdir('compare')
 subdir('export')
 subdir('export/collect')
 subdir('launch')

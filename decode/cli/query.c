@@ -135,22 +135,31 @@ static void warn_unmatched(const struct run *run, const char *flag, const char *
 		warn_user("%s '%s' matches no name; `rectrace report` lists them", flag, pattern);
 }
 
+static bool matches_in(const struct run *run, const char *pattern, matcher *match)
+{
+	g_autofree void *marks = g_malloc0(run ? MAX(run->names->len, run->threads->len) + 1 : 0);
+
+	return run && match(run, pattern, marks);
+}
+
 // A value is one pattern or, if it matches nothing as such, several with commas between them.
-static bool match_all(const struct run *run, const char *flag, const GPtrArray *values,
+static bool match_all(const struct query *query, const char *flag, const GPtrArray *values,
 		      matcher *match, void *marks)
 {
+	const struct run *run = query->run;
 	bool found = false;
 
 	for (unsigned i = 0; values && i < values->len; i++) {
 		const char *value = values->pdata[i];
 		g_auto(GStrv) parts = g_strsplit(*value ? value : " ", ",", -1);
 
-		if (match(run, value, marks)) {
+		if (match(run, value, marks) || matches_in(query->other, value, match)) {
 			found = true;
 			continue;
 		}
 		for (char **part = parts; *part; part++) {
-			if (match(run, g_strstrip(*part), marks))
+			if (match(run, g_strstrip(*part), marks) ||
+			    matches_in(query->other, *part, match))
 				found = true;
 			else if (!run->followed)
 				warn_unmatched(run, flag, *part, match);
@@ -168,17 +177,17 @@ static void select_threads_and_names(struct query *query)
 		bool *threads = g_new0(bool, run->threads->len + 1);
 
 		selection->threads = threads;
-		if (!match_all(run, "--thread", given.threads, match_threads, threads))
+		if (!match_all(query, "--thread", given.threads, match_threads, threads))
 			fail("--thread selects nothing");
 	}
 	if (given.focus || given.hide) {
 		uint8_t *names = g_new0(uint8_t, run->names->len + 1);
 
 		selection->names = names;
-		selection->focus = match_all(run, "--focus", given.focus, match_focused, names);
+		selection->focus = match_all(query, "--focus", given.focus, match_focused, names);
 		if (given.focus && !selection->focus)
 			fail("--focus selects nothing");
-		match_all(run, "--hide", given.hide, match_hidden, names);
+		match_all(query, "--hide", given.hide, match_hidden, names);
 	}
 }
 
@@ -236,12 +245,12 @@ const char *const *paths_or_default(char **paths)
 	return *paths ? (const char *const *)paths : fallback;
 }
 
-static struct query *query_create(char **paths, bool follow)
+static struct query *query_read(char **paths, bool follow, bool lines)
 {
 	struct query *query = g_new0(struct query, 1);
 	const struct run_options options = {
 		.full_names = given.full_names,
-		.lines = given.source || given.callers,
+		.lines = lines || given.source || given.callers,
 		.debug_dirs = given.debug_dirs ? (const char **)given.debug_dirs->pdata : NULL,
 		.follow = follow,
 	};
@@ -250,6 +259,11 @@ static struct query *query_create(char **paths, bool follow)
 	query->run = run_open(paths_or_default(paths), &options, &error);
 	if (!query->run)
 		fail("%s", error->message);
+	return query;
+}
+
+static struct query *query_select(struct query *query)
+{
 	query->source = given.source;
 	query->callers = given.callers;
 	query->selection.depth = (uint32_t)min_u64(given.depth, UINT32_MAX);
@@ -263,7 +277,17 @@ static struct query *query_create(char **paths, bool follow)
 
 struct query *query_open(char **paths)
 {
-	return query_create(paths, false);
+	return query_select(query_read(paths, false, false));
+}
+
+void query_open_pair(char *const paths[2], struct query *pair[2])
+{
+	for (int i = 0; i < 2; i++)
+		pair[i] = query_read((char *[]){ paths[i], NULL }, false, true);
+	for (int i = 0; i < 2; i++) {
+		pair[i]->other = pair[!i]->run;
+		query_select(pair[i]);
+	}
 }
 
 struct query *query_open_followed(char **paths)
@@ -273,7 +297,7 @@ struct query *query_open_followed(char **paths)
 	if (given.where || given.spans)
 		fail("--follow cannot know a span before it has ended, so it takes no --where or "
 		     "--span");
-	return query_create(paths, true);
+	return query_select(query_read(paths, true, false));
 }
 
 bool query_update(struct query *query)

@@ -14,6 +14,7 @@ extern const struct flag caller_flags[];    // --callers
 
 typedef struct query {
 	struct run *run;
+	const struct run *other; // that it is compared with, or NULL
 	struct selection selection;
 	bool source;  // show where each name is defined
 	bool callers; // show where each call came from
@@ -26,6 +27,9 @@ struct query *query_open(char **paths);
 
 // The same, but traces that are being recorded stay open to query_update(). See cli/follow.h.
 struct query *query_open_followed(char **paths);
+
+// Reads two runs to compare, with their files and lines. A pattern need match in only one.
+void query_open_pair(char *const paths[2], struct query *pair[2]);
 
 // Takes in what is new, for the replay to go on with. Return: whether more may come.
 bool query_update(struct query *query);

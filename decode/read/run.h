@@ -92,6 +92,7 @@ struct trace {
 	enum trace_state state;
 	struct ending ending;
 	bool finished;         // the process ended in order and the file is whole
+	bool damaged;          // blocks of the file were skipped
 	uint64_t start, end;   // times
 	uint64_t events, lost; // of all its threads; `lost` includes ending.lost
 	uint64_t size;         // of the file

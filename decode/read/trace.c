@@ -368,6 +368,7 @@ static void take_blocks(struct loader *loader)
 				 trace->path, block.offset, block.next - block.offset);
 	}
 	loader->next = loader->cut_at ? loader->cut_at : block.offset;
+	trace->damaged = loader->damages > 0;
 	if (loader->damages > DAMAGE_NOTICES_MAX)
 		run_warn(trace->run, "%s is damaged in %u more places", trace->path,
 			 loader->damages - DAMAGE_NOTICES_MAX);

@@ -2,8 +2,6 @@
 
 #include <glib/gstdio.h>
 
-#include "format/symtab.h"
-
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 // A file's times may lag by a tick of the kernel.
 #define FILE_TIME_STEP_NS 10000000
@@ -229,12 +227,21 @@ struct debug_file *debug_files_find(struct debug_files *files, const struct modu
 	return file;
 }
 
-char *debug_file_function(struct debug_file *file, uint64_t *address)
+const struct elf_file *debug_file_elf(const struct debug_file *file)
+{
+	return &file->elf;
+}
+
+struct symtab *debug_file_symtab(struct debug_file *file)
 {
 	if (!file->symtab.symbols)
 		symtab_init(&file->symtab, &file->elf);
+	return &file->symtab;
+}
 
-	const struct symbol *symbol = symtab_find(&file->symtab, *address);
+char *debug_file_function(struct debug_file *file, uint64_t *address)
+{
+	const struct symbol *symbol = symtab_find(debug_file_symtab(file), *address);
 
 	if (!symbol)
 		return NULL;
@@ -246,9 +253,19 @@ char *debug_file_function(struct debug_file *file, uint64_t *address)
 	return g_strndup(name.data, name.size);
 }
 
-struct source_line debug_file_line(struct debug_file *file, uint64_t address, bool of_definition)
+static struct dwarf_lines *lines_of(struct debug_file *file)
 {
 	if (!file->lines)
 		file->lines = dwarf_lines_open(file->path);
-	return dwarf_lines_find(file->lines, address, of_definition);
+	return file->lines;
+}
+
+struct source_line debug_file_line(struct debug_file *file, uint64_t address, bool of_definition)
+{
+	return dwarf_lines_find(lines_of(file), address, of_definition);
+}
+
+GArray *debug_file_rows(struct debug_file *file)
+{
+	return dwarf_lines_rows(lines_of(file));
 }

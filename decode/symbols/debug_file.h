@@ -1,6 +1,7 @@
 // A file on this machine that describes a recorded module: the module itself, or its debug file.
 #pragma once
 
+#include "format/symtab.h"
 #include "read/run.h"
 #include "symbols/dwarf_lines.h"
 
@@ -21,3 +22,9 @@ char *debug_file_function(struct debug_file *file, uint64_t *address);
 
 // See dwarf_lines_find().
 struct source_line debug_file_line(struct debug_file *file, uint64_t address, bool of_definition);
+
+// See dwarf_lines_rows().
+GArray *debug_file_rows(struct debug_file *file);
+
+const struct elf_file *debug_file_elf(const struct debug_file *file);
+struct symtab *debug_file_symtab(struct debug_file *file);

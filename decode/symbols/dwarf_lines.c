@@ -138,3 +138,55 @@ struct source_line dwarf_lines_find(struct dwarf_lines *lines, uint64_t address,
 	dwarf_lineno(row, &line);
 	return source_line_of(unit, dwarf_linesrc(row, NULL, NULL), line);
 }
+
+static void add_rows(struct dwarf_lines *lines, Dwarf_Die *unit, GArray *rows)
+{
+	const char *written = NULL, *file = NULL;
+	Dwarf_Lines *table;
+	size_t count;
+
+	if (dwarf_getsrclines(unit, &table, &count))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		Dwarf_Line *from = dwarf_onesrcline(table, i);
+		struct line_row row = { 0 };
+		int line = 0, column = 0;
+		bool is_end = true;
+
+		dwarf_lineaddr(from, &row.address);
+		dwarf_lineendsequence(from, &is_end);
+
+		// The rows of code that the linker has dropped overlap those of other units.
+		const Dwarf_Die *owner = die_at(lines->units, row.address);
+
+		if (is_end || !owner || owner->addr != unit->addr)
+			continue;
+		if (dwarf_linesrc(from, NULL, NULL) != written) {
+			written = dwarf_linesrc(from, NULL, NULL);
+
+			g_autofree char *path = source_line_of(unit, written, 1).file;
+
+			file = g_intern_string(path);
+		}
+		dwarf_lineno(from, &line);
+		dwarf_linecol(from, &column);
+		dwarf_linebeginstatement(from, &row.is_statement);
+		row.file = file;
+		row.line = file ? (uint32_t)MAX(line, 0) : 0;
+		row.column = (uint32_t)column;
+		g_array_append_val(rows, row);
+	}
+}
+
+GArray *dwarf_lines_rows(struct dwarf_lines *lines)
+{
+	GArray *rows = g_array_new(false, false, sizeof(struct line_row));
+	Dwarf_Die die;
+
+	for (Dwarf_CU *unit = NULL;
+	     lines->dwarf && !dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL);)
+		add_rows(lines, &die, rows);
+	// A row begins with its address. The sort is stable.
+	g_array_sort_with_data(rows, compare_starts, NULL);
+	return rows;
+}

@@ -1,6 +1,7 @@
 // From an address to a file and line, through libdw.
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -16,3 +17,13 @@ void dwarf_lines_close(struct dwarf_lines *lines);
 // The line of the instruction at @address or, with @of_definition, of the function that holds it.
 struct source_line dwarf_lines_find(struct dwarf_lines *lines, uint64_t address,
 				    bool of_definition);
+
+struct line_row {
+	uint64_t address;
+	const char *file;      // interned
+	uint32_t line, column; // 0 if there is none
+	bool is_statement;
+};
+
+// Every struct line_row of the file, by address. The caller frees the array.
+GArray *dwarf_lines_rows(struct dwarf_lines *lines);

@@ -1,6 +1,6 @@
 #include "symbols/sources.h"
 
-#include "symbols/debug_file.h"
+#include "symbols/code.h"
 
 // Takes over @string.
 static const char *keep(struct run *run, char *string)
@@ -54,6 +54,23 @@ static void find_lines(struct debug_files *files, const struct trace *trace, str
 					     &site->caller_line);
 }
 
+static void complete_block(struct codes *codes, const struct trace *trace, struct site *site)
+{
+	const struct code *code = codes_find(codes, trace, site->module);
+	const struct code_block *block = code_block_at(code, site->address);
+	const struct code_line *start = code_block_start(code, block);
+
+	if (block && !site->symbol[0]) {
+		site->symbol = keep(trace->run, g_strdup(block->function->symbol));
+		site->completed = true;
+	}
+	if (start && !site->line) {
+		site->file = start->file;
+		site->line = start->line;
+		site->completed = true;
+	}
+}
+
 static void warn_of_nameless(struct run *run, const struct module *module)
 {
 	if (module->build_id[0])
@@ -71,6 +88,7 @@ static void warn_of_nameless(struct run *run, const struct module *module)
 void sources_complete(struct run *run, const struct run_options *options)
 {
 	struct debug_files *files = debug_files_create(options->debug_dirs);
+	g_autoptr(codes_t) codes = codes_create(options->debug_dirs);
 	const struct module *warned = NULL;
 
 	for (unsigned t = 0; t < run->traces->len; t++) {
@@ -79,6 +97,9 @@ void sources_complete(struct run *run, const struct run_options *options)
 		for (unsigned i = 0; i < trace->sites->len; i++) {
 			struct site *site = trace->sites->pdata[i];
 
+			if (site && site->kind == SITE_BLOCK &&
+			    (!site->symbol[0] || (options->lines && !site->line)))
+				complete_block(codes, trace, site);
 			if (!site || site->kind != SITE_FUNCTION || !site->module)
 				continue;
 			if (!site->symbol[0])

@@ -1,0 +1,58 @@
+// Goes through two runs side by side, and finds where they differ.
+#pragma once
+
+#include "compare/pairing.h"
+#include "compare/rejoin.h"
+
+#define STACK_KEPT 1000
+
+// A move, and the number of frames around it.
+struct sighting {
+	struct move move;
+	uint32_t depth;
+};
+
+struct difference {
+	struct thread_pair threads;
+	uint64_t time;   // in A if it has one there; for the order of differences
+	uint64_t agreed; // calls of this thread before it
+	uint32_t depth;
+	// Arrays of struct sighting:
+	GArray *stack[2]; // the innermost STACK_KEPT frames, outermost first
+	GArray *before;   // in A: the last calls and blocks that agreed
+	GArray *next[2];  // the first move that differs, then calls and blocks
+	// In A, the move just before. Its key is KEY_END if there was none.
+	struct move previous;
+	// If all differences are looked for:
+	struct detour detours[2];
+	bool rejoins;
+};
+
+struct comparison {
+	// Given:
+	struct query *pair[2];
+	struct keys keys[2];
+	bool all;
+	size_t limit;   // of the differences kept
+	size_t context; // calls kept before and after each
+
+	// Found:
+	GPtrArray *differences; // struct difference, the earliest first
+	bool has_more;          // than the limit
+	uint64_t calls, blocks; // that agreed
+	uint64_t threads, different_threads;
+	GPtrArray *doubts;
+};
+
+// Fills in what is found, and adds to `doubts`.
+void comparison_run(struct comparison *comparison);
+
+void difference_destroy(void *data);
+
+static inline const struct sighting *sighting_at(const GArray *sightings, size_t index)
+{
+	return &g_array_index(sightings, struct sighting, index);
+}
+
+// NULL for a last move.
+const struct site *move_site(const struct thread *thread, const struct move *move);

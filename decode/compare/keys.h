@@ -1,0 +1,61 @@
+// A key is a number that stands for the same thing in both runs. Calls share one if they have the
+// same symbol, and basic blocks if they have the same address in the same build.
+#pragma once
+
+#include "cli/query.h"
+
+enum {
+	KEY_RETURN,
+	KEY_UNWIND, // a frame ended without returning
+	KEY_END,    // of the thread's trace
+	KEY_GAP,    // what comes next is not known
+	KEY_FIRST,  // from here on, calls are even and blocks are odd
+};
+
+#define KEY_IGNORED KEY_RETURN // of a block
+
+static inline bool key_is_call(uint32_t key)
+{
+	return (key >= KEY_FIRST) & !(key & 1);
+}
+
+static inline bool key_is_last(uint32_t key)
+{
+	return key - KEY_END < KEY_FIRST - KEY_END;
+}
+
+// How much deeper the stack is after it, unless it is the last.
+static inline int key_effect(uint32_t key)
+{
+	return (int)key_is_call(key) - (int)(key < KEY_END);
+}
+
+enum block_matching {
+	BLOCKS_BY_ADDRESS, // only in builds that both runs have
+	BLOCKS_BY_LINE,    // in other builds too, by function and line within it
+	BLOCKS_NEVER,
+};
+
+// Of one run. The arrays go by name index.
+struct keys {
+	uint32_t *of;
+	const struct name **opens; // the function that a block is the first of, or NULL
+	bool has_blocks;           // that are compared
+	bool skips_blocks;         // for want of the same build in the other run
+};
+
+void keys_init(struct keys keys[2], struct query *const pair[2], enum block_matching matching);
+void keys_deinit(struct keys keys[2]);
+
+static inline const char *side_name(int side)
+{
+	return side ? "B" : "A";
+}
+
+static inline const char *module_build(const struct module *module)
+{
+	return module->build_id[0] ? module->build_id : module->path;
+}
+
+// The set of each module_build() in @run.
+GHashTable *run_builds(const struct run *run);

@@ -1,0 +1,13 @@
+// Where two threads that have parted go on alike. They can do so only in the frame in which they
+// parted, and at the latest when that ends.
+#pragma once
+
+#include "compare/moves.h"
+
+// What one side did alone.
+struct detour {
+	uint64_t moves, calls;
+};
+
+// Takes from each side up to where they agree. Return: false if a last move came first.
+bool rejoin(struct moves sides[2], struct detour detours[2]);

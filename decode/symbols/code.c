@@ -1,0 +1,352 @@
+#include "symbols/code.h"
+
+#include "symbols/machine.h"
+
+#define BLOCK_HOOK "__sanitizer_cov_trace_pc"
+
+struct codes {
+	struct debug_files *files;
+	GHashTable *by_file; // from struct debug_file to struct code, or NULL
+};
+
+struct reader {
+	struct code *code;
+	struct debug_file *file;
+	struct elf_file elf; // that has the instructions, which a debug file may not
+	const struct machine *machine;
+	GHashTable *imports; // from the address of a slot to a symbol
+	GArray *rows;        // struct line_row, by address; read on first use
+	size_t row;          // the first that no block has passed
+};
+
+static struct text bytes_at(const struct elf_file *elf, uint64_t address)
+{
+	Elf64_Phdr segment;
+
+	for (size_t i = 0; table_get(elf->segments, i, &segment, sizeof(segment)); i++) {
+		uint64_t offset = address - segment.p_vaddr;
+
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+		    offset < segment.p_filesz)
+			return text_slice(elf->bytes, segment.p_offset + offset,
+					  segment.p_filesz - offset);
+	}
+	return (struct text){ 0 };
+}
+
+static const char *keep(struct code *code, struct text text)
+{
+	g_autofree char *string = g_strndup(text.size ? text.data : "", text.size);
+
+	return g_string_chunk_insert_const(code->strings, string);
+}
+
+static void read_imports(struct reader *reader, const char *section)
+{
+	uint32_t linked = 0;
+	struct text symbols = elf_file_section(&reader->elf, ".dynsym", &linked);
+	struct text strings = elf_file_section_at(&reader->elf, linked);
+	struct text relocations = elf_file_section(&reader->elf, section, NULL);
+	Elf64_Rela relocation;
+	Elf64_Sym symbol;
+
+	for (size_t i = 0; table_get(relocations, i, &relocation, sizeof(relocation)); i++) {
+		if (table_get(symbols, ELF64_R_SYM(relocation.r_info), &symbol, sizeof(symbol)) &&
+		    symbol.st_name)
+			g_hash_table_insert(
+				reader->imports, GSIZE_TO_POINTER(relocation.r_offset),
+				(void *)keep(reader->code, string_at(strings, symbol.st_name)));
+	}
+}
+
+// Return: NULL unless @call leads to the start of a function.
+static const char *callee_of(const struct reader *reader, const struct machine_call *call)
+{
+	uint64_t slot = call->target;
+
+	if (call->form == CALL_DIRECT) {
+		const struct symbol *symbol = symtab_find(reader->code->symtab, call->target);
+
+		if (symbol && symbol->address == call->target)
+			return keep(reader->code, symtab_name(reader->code->symtab, symbol));
+		slot = reader->machine->stub_slot(bytes_at(&reader->elf, call->target),
+						  call->target);
+	}
+	return g_hash_table_lookup(reader->imports, GSIZE_TO_POINTER(slot));
+}
+
+static void function_destroy(void *data)
+{
+	struct code_function *function = data;
+
+	g_array_unref(function->entries);
+	g_free(function);
+}
+
+static struct code_function *function_of(struct reader *reader, const struct symbol *symbol)
+{
+	struct code *code = reader->code;
+	const struct symbol *origin = symtab_origin(code->symtab, symbol);
+	struct code_function *function = (void *)code_function_at(code, origin->address);
+
+	if (function)
+		return function;
+
+	struct source_line place = debug_file_line(reader->file, origin->address, true);
+
+	function = g_new(struct code_function, 1);
+	*function = (struct code_function){
+		.address = origin->address,
+		.symbol = keep(code, symtab_name(code->symtab, origin)),
+		.file = g_intern_string(place.file),
+		.line = place.line,
+		.entries = g_array_new(false, false, sizeof(uint64_t)),
+	};
+	g_free(place.file);
+	g_ptr_array_add(code->functions, function);
+	g_hash_table_insert(code->by_address, GSIZE_TO_POINTER(origin->address), function);
+	return function;
+}
+
+static bool is_one_of(const char *symbol, const char *const *symbols)
+{
+	return symbol && g_strv_contains(symbols, symbol);
+}
+
+static bool is_final(const char *symbol)
+{
+	static const char *const finals[] = {
+		"exit",          "_exit",         "_Exit",       "quick_exit",    "abort",
+		"err",           "errx",          "longjmp",     "_longjmp",      "siglongjmp",
+		"thrd_exit",     "pthread_exit",  "__cxa_throw", "__cxa_rethrow", "_Unwind_Resume",
+		"__assert_fail", "__longjmp_chk", NULL,
+	};
+
+	if (symbol && g_str_has_prefix(symbol, "__wrap_"))
+		symbol += strlen("__wrap_");
+	return is_one_of(symbol, finals);
+}
+
+static struct code_block *block_at(const struct code *code, size_t index)
+{
+	return &g_array_index(code->blocks, struct code_block, index);
+}
+
+// GCC gives a `break` or a `goto` no block of its own, so a row that is only a jump may lie in the
+// range of a block without being run by it. Such rows are left out.
+static bool row_counts(const struct reader *reader, const struct line_row *row,
+		       const struct code_block *block)
+{
+	return row->line && (row->is_statement || row->address == block->hook) &&
+	       !reader->machine->is_idle(bytes_at(&reader->elf, row->address));
+}
+
+static void add_lines(struct reader *reader, struct code_block *block, uint64_t start, uint64_t end)
+{
+	GArray *lines = reader->code->lines;
+
+	if (!reader->rows)
+		reader->rows = debug_file_rows(reader->file);
+	block->first_line = lines->len;
+	for (; reader->row < reader->rows->len; reader->row++) {
+		const struct line_row *row =
+			&g_array_index(reader->rows, struct line_row, reader->row);
+		const struct code_line *last = lines->len > block->first_line
+						       ? code_line(reader->code, lines->len - 1)
+						       : NULL;
+		struct code_line line = { row->address, row->file, row->line, row->column };
+
+		if (row->address >= end)
+			break;
+		if (row->address >= start && row_counts(reader, row, block) &&
+		    !(last && last->line == line.line && last->file == line.file))
+			g_array_append_val(lines, line);
+	}
+	block->end_line = lines->len;
+}
+
+// Completes the blocks of @symbol, which are those from @first on.
+static void finish_blocks(struct reader *reader, const struct symbol *symbol, size_t first,
+			  bool is_entry)
+{
+	struct code *code = reader->code;
+
+	for (size_t i = first; i < code->blocks->len; i++) {
+		struct code_block *block = block_at(code, i);
+		bool is_last = i + 1 == code->blocks->len;
+
+		block->function = function_of(reader, symbol);
+		block->end_call = is_last ? code->calls->len : block[1].first_call;
+		add_lines(reader, block, i == first && is_entry ? symbol->address : block->hook,
+			  is_last ? symbol->address + symbol->size : block[1].hook);
+	}
+}
+
+static void read_symbol(struct reader *reader, const struct symbol *symbol)
+{
+	static const char *const enters[] = { "__fentry__", "__cyg_profile_func_enter", NULL };
+	static const char *const exits[] = { "__return__", "__cyg_profile_func_exit", NULL };
+	struct code *code = reader->code;
+	struct text bytes = text_slice(bytes_at(&reader->elf, symbol->address), 0, symbol->size);
+	size_t first = code->blocks->len;
+	bool is_entry = false;
+
+	for (size_t at = 0, step; at < bytes.size; at += step) {
+		struct text rest = { bytes.data + at, bytes.size - at };
+		uint64_t address = symbol->address + at;
+		struct machine_call found;
+
+		step = reader->machine->step;
+		if (!reader->machine->call_at(rest, address, &found))
+			continue;
+
+		const char *callee = callee_of(reader, &found);
+		struct code_call call = { address, callee, is_final(callee) };
+		struct code_block block = { address, address + found.size,
+					    .first_call = code->calls->len };
+
+		if (callee)
+			step = found.size;
+		if (!g_strcmp0(callee, BLOCK_HOOK)) {
+			g_array_append_val(code->blocks, block);
+		} else if (is_one_of(callee, enters)) {
+			if (!is_entry && code->blocks->len == first + 1)
+				block_at(code, first)->is_early = true;
+			is_entry = true;
+		} else if (code->blocks->len > first && !is_one_of(callee, exits) &&
+			   (callee || found.form == CALL_REGISTER)) {
+			g_array_append_val(code->calls, call);
+		}
+	}
+	if (is_entry)
+		g_array_append_val(function_of(reader, symbol)->entries, symbol->address);
+	finish_blocks(reader, symbol, first, is_entry);
+}
+
+static struct code *read_code(struct reader *reader, const char *path)
+{
+	struct code *code = reader->code = g_new(struct code, 1);
+	struct symtab *symtab = debug_file_symtab(reader->file);
+	g_autoptr(GHashTable) imports = reader->imports = g_hash_table_new(NULL, NULL);
+
+	*code = (struct code){
+		.functions = g_ptr_array_new_with_free_func(function_destroy),
+		.blocks = g_array_new(false, false, sizeof(struct code_block)),
+		.lines = g_array_new(false, false, sizeof(struct code_line)),
+		.calls = g_array_new(false, false, sizeof(struct code_call)),
+		.symtab = symtab,
+		.by_address = g_hash_table_new(NULL, NULL),
+		.strings = g_string_chunk_new(1 << 16),
+	};
+	code->path = keep(code, text_of(path));
+	read_imports(reader, ".rela.plt");
+	read_imports(reader, ".rela.dyn");
+	for (size_t i = 0; i < symtab->count; i++)
+		if (!i || symtab->symbols[i].address != symtab->symbols[i - 1].address)
+			read_symbol(reader, &symtab->symbols[i]);
+	if (reader->rows)
+		g_array_unref(reader->rows);
+	return code;
+}
+
+static struct code *code_create(struct debug_file *file, const char *path)
+{
+	struct reader reader = { .file = file, .elf = *debug_file_elf(file) };
+	struct text id = elf_file_build_id(&reader.elf);
+	g_autoptr(GMappedFile) binary = NULL;
+
+	if (!elf_file_section(&reader.elf, ".symtab", NULL).size)
+		return NULL;
+	if (!elf_file_section(&reader.elf, ".text", NULL).size) {
+		if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+			binary = g_mapped_file_new(path, false, NULL);
+		if (!binary ||
+		    !elf_file_init(&reader.elf,
+				   (struct text){ g_mapped_file_get_contents(binary),
+						  g_mapped_file_get_length(binary) }) ||
+		    !text_equal(elf_file_build_id(&reader.elf), id))
+			return NULL;
+	}
+	reader.machine = machine_of(&reader.elf);
+	return reader.machine ? read_code(&reader, path) : NULL;
+}
+
+static void code_destroy(void *data)
+{
+	struct code *code = data;
+
+	if (!code)
+		return;
+	g_ptr_array_unref(code->functions);
+	g_array_unref(code->blocks);
+	g_array_unref(code->lines);
+	g_array_unref(code->calls);
+	g_hash_table_unref(code->by_address);
+	g_string_chunk_free(code->strings);
+	g_free(code);
+}
+
+struct codes *codes_create(const char *const *folders)
+{
+	struct codes *codes = g_new(struct codes, 1);
+
+	codes->files = debug_files_create(folders);
+	codes->by_file = g_hash_table_new_full(NULL, NULL, NULL, code_destroy);
+	return codes;
+}
+
+void codes_destroy(struct codes *codes)
+{
+	g_hash_table_unref(codes->by_file);
+	debug_files_destroy(codes->files);
+	g_free(codes);
+}
+
+const struct code *codes_find(struct codes *codes, const struct trace *trace,
+			      const struct module *module)
+{
+	struct debug_file *file =
+		module ? debug_files_find(codes->files, module, trace->info.start_real_ns) : NULL;
+	void *code = NULL;
+
+	if (file && !g_hash_table_lookup_extended(codes->by_file, file, NULL, &code)) {
+		code = code_create(file, module->path);
+		g_hash_table_insert(codes->by_file, file, code);
+	}
+	return code;
+}
+
+const struct code_function *code_function_at(const struct code *code, uint64_t address)
+{
+	return code ? g_hash_table_lookup(code->by_address, GSIZE_TO_POINTER(address)) : NULL;
+}
+
+// The first block at @address or after it, or NULL.
+static const struct code_block *block_from(const struct code *code, uint64_t address)
+{
+	size_t count = code ? code->blocks->len : 0, low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (block_at(code, middle)->address < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < count ? block_at(code, low) : NULL;
+}
+
+const struct code_block *code_block_at(const struct code *code, uint64_t address)
+{
+	const struct code_block *block = block_from(code, address);
+
+	return block && block->address == address ? block : NULL;
+}
+
+const struct code_block *code_first_block(const struct code *code, uint64_t address)
+{
+	const struct code_block *block = block_from(code, address + 1);
+
+	return block && block->function->address == address ? block : NULL;
+}
