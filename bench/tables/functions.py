@@ -2,7 +2,7 @@
 
 from bench.duktape import checked, recorded, script, slowdown, tally, traced_program
 from bench.duktape import untraced, whole
-from bench.machine import Usage, expect, rectrace_json, timed
+from bench.machine import Usage, expect, record, rectrace_json, timed
 from bench.rows import Failure, Row, Table
 
 
@@ -20,6 +20,14 @@ def muted() -> Usage:
 
 def off() -> Usage:
     return checked(timed(traced_program("gcc"), script()), "gcc")
+
+
+def lost_by_default(idle_seconds: int) -> float:
+    """With only REC_OUTPUT set. The program waits in main() until its script arrives."""
+    feed = f'{{ sleep {idle_seconds}; cat "$1"; }} | "$0" /dev/stdin'
+    trace = record("sh", "-c", feed, traced_program("gcc"), script(), env={"REC_FULL": ""})[1]
+    expect("events decoded plus lost", trace.events + trace.lost, tally("gcc")[1])
+    return trace.lost
 
 
 def bytes_each(clock: str) -> float:
@@ -50,5 +58,21 @@ ROWS = [
     Row("bytes", "Trace, timed", "bytes/event", lambda: bytes_each("auto"), at_most=0.3),
     Row("logical-bytes", "Trace, no clock", "bytes/event", lambda: bytes_each("logical")),
     Row("flusher", "Flusher's processor time, timed", "ns/event", flusher_ns, at_most=5),
+    Row(
+        "lost",
+        "Lost under REC_FULL=drop",
+        "events",
+        lambda: lost_by_default(0),
+        at_most=0,
+        rounds=3,
+    ),
+    Row(
+        "lost-idle",
+        "The same after an idle second",
+        "events",
+        lambda: lost_by_default(1),
+        at_most=0,
+        rounds=2,
+    ),
 ]
 TABLE = Table("duktape", "Every function of Duktape, over the untraced build", ROWS)
