@@ -14,7 +14,9 @@ public_include = include_directories('include')
 zstd = dependency('libzstd', version: '>=1.4')
 
 subdir('librec')
-subdir('examples')
+if not meson.is_subproject()
+  subdir('examples')
+endif
 if get_option('rectrace')
   subdir('decode')
 endif

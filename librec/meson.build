@@ -60,7 +60,12 @@ librec_hooks = static_library('rec-hooks', link_sources,
   install: true)
 
 librec_dep = declare_dependency(link_with: librec_shared, include_directories: public_include)
-meson.override_dependency('librec', librec_dep)
+librec_static_dep = declare_dependency(link_with: librec_static,
+  include_directories: public_include,
+  dependencies: [zstd, urcu, threads])
+# For a project that has this one as a subproject.
+meson.override_dependency('librec', librec_dep, static: false)
+meson.override_dependency('librec', librec_static_dep, static: true)
 
 install_headers('../include/librec.h')
 install_headers('../include/librec/disabled.h', '../include/librec/marks.h',
@@ -68,4 +73,6 @@ install_headers('../include/librec/disabled.h', '../include/librec/marks.h',
 import('pkgconfig').generate(librec_shared,
   name: 'librec',
   filebase: 'librec',
+  requires_private: [zstd, urcu],
+  libraries_private: threads,
   description: 'Lock-free binary trace recorder')
