@@ -9,9 +9,17 @@ from dataclasses import replace
 from bench.machine import describe
 from bench.publish import publish
 from bench.rows import Failure, Table, begin_round
-from bench.tables import decode, functions, large, peers, probe, threads
+from bench.tables import decode, functions, large, peers, probe, threads, values
 
-TABLES = [probe.TABLE, functions.TABLE, decode.TABLE, large.TABLE, threads.TABLE, peers.TABLE]
+TABLES = [
+    probe.TABLE,
+    values.TABLE,
+    functions.TABLE,
+    decode.TABLE,
+    large.TABLE,
+    threads.TABLE,
+    peers.TABLE,
+]
 
 
 def parse() -> argparse.Namespace:

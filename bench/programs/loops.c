@@ -44,6 +44,22 @@ static void spans(uint64_t turns)
 	}
 }
 
+static void attributes(uint64_t turns)
+{
+	for (; turns; turns--) {
+		rec_span_t span = span_enter("work");
+
+		span_attr(span, "turn", turns);
+		span_exit(span);
+	}
+}
+
+static void logs(uint64_t turns)
+{
+	for (; turns; turns--)
+		rec_log(REC_INFO, "turn {} is in group {}", turns, turns % 8);
+}
+
 #define NAMED(n)                       \
 	case n:                        \
 		return span_enter(#n); \
@@ -95,7 +111,8 @@ static const struct loop {
 	void (*run)(uint64_t turns);
 } loops[] = {
 	{ "counter", counter },     { "store", store }, { "spans", spans },
-	{ "irregular", irregular }, { "idle", idle },   { NULL, NULL },
+	{ "irregular", irregular }, { "idle", idle },   { "attributes", attributes },
+	{ "logs", logs },           { NULL, NULL },
 };
 
 static const struct loop *loop = loops;
