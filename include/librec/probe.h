@@ -170,16 +170,16 @@ REC_INLINE_ rec_span_t rec_span_enter_(uint64_t *site, const char *where, const 
 
 	if (!gate)
 		return span;
-	uint64_t word = gate ^ __atomic_load_n(site, __ATOMIC_ACQUIRE);
+	/* A plain integer would draw GCC's -Wclobbered in a function that calls setjmp(). */
+	rec_span_t word = { gate ^ __atomic_load_n(site, __ATOMIC_ACQUIRE) };
 
-	if (__builtin_expect(word < REC_OUT_OF_LINE_, 1)) {
-		REC_COMMIT_(word, "movq %[pos], %%rdx\n"
-				  "shlq $32, %%rdx\n"
-				  "orq %%rdx, %[rec]\n");
-		span.bits = word;
-		if (__builtin_expect(word != 0, 1))
-			return span;
-	} else if (word == REC_OFF_ || rec_skip_enter_(gate, word, &span)) {
+	if (__builtin_expect(word.bits < REC_OUT_OF_LINE_, 1)) {
+		REC_COMMIT_(word.bits, "movq %[pos], %%rdx\n"
+				       "shlq $32, %%rdx\n"
+				       "orq %%rdx, %[rec]\n");
+		if (__builtin_expect(word.bits != 0, 1))
+			return word;
+	} else if (word.bits == REC_OFF_ || rec_skip_enter_(gate, word.bits, &span)) {
 		return span;
 	}
 	return rec_enter_(site, where, function, level);

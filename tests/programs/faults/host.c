@@ -59,7 +59,7 @@ static void *fault_in_library(void *unused)
 {
 	uint64_t *site = mmap(NULL, 8, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	rec_enter_(site, REC_WHERE_("never"), __func__);
+	rec_enter_(site, REC_WHERE_("never"), __func__, REC_INFO);
 	return unused;
 }
 
