@@ -1,6 +1,8 @@
 #include "analyze/calls.h"
 
-#include "cli/labels.h"
+#include "analyze/lineage.h"
+#include "cli/marks.h"
+#include "cli/span_id.h"
 #include "cli/units.h"
 
 #define TIME_WIDTH 10
@@ -10,6 +12,7 @@ struct listing {
 	struct out *out;
 	struct labels *labels;
 	const struct thread *thread; // of the last line
+	struct json json;
 };
 
 static void put_time(struct listing *listing, uint64_t time)
@@ -45,81 +48,191 @@ static void begin_thread(struct listing *listing, const struct thread *thread)
 	out_char(listing->out, '\n');
 }
 
-static void put_call(struct listing *listing, const struct frame *frame)
+// Leaves the line open.
+static inline void put_call(struct listing *listing, const struct frame *frame, uint32_t depth)
 {
 	const struct query *query = listing->query;
 	struct out *out = listing->out;
 
 	put_time(listing, frame->end - frame->start);
-	put_indent(out, frame->depth);
+	put_indent(out, depth);
 	out_text(out, label_name(listing->labels, frame->site->name));
 	if (unlikely(frame->flags))
 		put_frame_note(out, frame->flags);
 	if (unlikely(query->source || query->callers))
 		put_origin(out, listing->labels, frame->site, query->source, query->callers);
-	out_char(out, '\n');
 }
 
-static void put_gap(struct listing *listing, const struct event *event)
+static void put_mark(struct listing *listing, const struct event *event, uint32_t depth)
 {
 	out_spaces(listing->out, TIME_WIDTH);
-	put_indent(listing->out, event->depth + 1);
-	out_styled(listing->out, STYLE_YELLOW, "(gap: %s lost)",
-		   human_amount(event->mark.count, "event").text);
-	out_char(listing->out, '\n');
+	put_indent(listing->out, depth);
+	put_mark_phrase(listing->out, event);
+}
+
+static bool is_listed(const struct event *event)
+{
+	return event->kind == EVENT_ENTER ||
+	       (event->kind == EVENT_MARK && event->mark.kind != MARK_BLOCK);
 }
 
 static void list_text(struct listing *listing, struct replay *replay)
 {
 	for (const struct event *event; (event = replay_next(replay));) {
-		if (event->kind == EVENT_EXIT ||
-		    (event->kind == EVENT_MARK && event->mark.kind != MARK_GAP))
+		if (!is_listed(event))
 			continue;
 		if (unlikely(event->thread != listing->thread))
 			begin_thread(listing, event->thread);
 		if (event->kind == EVENT_ENTER)
-			put_call(listing, event_frame(event));
+			put_call(listing, &event->stack[event->depth - 1], event->depth);
 		else
-			put_gap(listing, event);
+			put_mark(listing, event, event->depth + 1);
+		out_char(listing->out, '\n');
 	}
+}
+
+// Leaves the object open.
+static void json_call(struct listing *listing, const struct event *event, uint32_t depth)
+{
+	const struct frame *frame = &event->stack[event->depth - 1];
+	struct json *json = &listing->json;
+
+	listing->thread = event->thread;
+	json_open(json, NULL, '{');
+	json_escaped(json, "name", label_name(listing->labels, frame->site->name));
+	json_escaped(json, "thread", label_thread(listing->labels, event->thread));
+	json_uint(json, "id", frame->id);
+	json_uint(json, "depth", depth);
+	json_time(json, "start", frame->start, true);
+	json_time(json, "total", frame->end - frame->start, true);
+	json_origin(json, listing->labels, frame->site, listing->query->source,
+		    listing->query->callers);
+	json_frame_flags(json, frame->flags);
+}
+
+// Marks come after a call's object is written, so they have a list of their own.
+static void json_marks(struct listing *listing, struct query *query)
+{
+	struct json *json = &listing->json;
+
+	if (!(query->run->oddities.marks_seen & ~mark_bit(MARK_BLOCK)))
+		return;
+	query->selection.lookahead = false;
+
+	struct replay *replay =
+		query_replay(query, query->by_link ? REPLAY_BY_LINK : REPLAY_BY_THREAD);
+
+	json_open(json, "marks", '[');
+	for (const struct event *event; (event = replay_next(replay));) {
+		if (event->kind != EVENT_MARK || !is_listed(event) || event->outside)
+			continue;
+		json_open(json, NULL, '{');
+		json_mark_fields(json, listing->labels, event);
+		json_time(json, "t", event->time, true);
+		json_escaped(json, "thread", label_thread(listing->labels, event->thread));
+		json_close(json, '}');
+	}
+	json_close(json, ']');
 }
 
 static void list_json(struct listing *listing, struct replay *replay)
 {
-	struct json json = { listing->out, listing->query->run->logical };
-
-	json_open(&json, NULL, '{');
-	json_open(&json, "calls", '[');
 	for (const struct event *event; (event = replay_next(replay));) {
 		if (event->kind != EVENT_ENTER)
 			continue;
-		const struct frame *frame = event_frame(event);
-
-		listing->thread = event->thread;
-		json_open(&json, NULL, '{');
-		json_escaped(&json, "name", label_name(listing->labels, frame->site->name));
-		json_escaped(&json, "thread", label_thread(listing->labels, event->thread));
-		json_uint(&json, "id", frame->id);
-		json_uint(&json, "depth", frame->depth);
-		json_time(&json, "start", frame->start, true);
-		json_time(&json, "total", frame->end - frame->start, true);
-		json_origin(&json, listing->labels, frame->site, listing->query->source,
-			    listing->query->callers);
-		json_frame_flags(&json, frame->flags);
-		json_close(&json, '}');
+		json_call(listing, event, event->depth);
+		json_close(&listing->json, '}');
 	}
-	json_close(&json, ']');
-	json_close(&json, '}');
+}
+
+static void put_handover(struct listing *listing, const struct descendant *line)
+{
+	const struct frame *frame = line->frame;
+
+	out_styled(listing->out, STYLE_CYAN, "  (handed over as %s",
+		   span_id_text(line->thread, frame->id).text);
+	if (!listing->query->run->logical)
+		out_styled(
+			listing->out, STYLE_CYAN, ", began %s later",
+			human_time(frame->start - min_u64(frame->start, line->parent->time), false)
+				.text);
+	out_styled(listing->out, STYLE_CYAN, ")");
+}
+
+static void put_descendant(struct listing *listing, const struct descendant *line)
+{
+	const struct event event = descendant_event(line);
+	const struct frame *frame = line->frame;
+	struct out *out = listing->out;
+
+	if (!line->is_call) {
+		put_mark(listing, &event, line->depth);
+		return;
+	}
+	put_call(listing, frame, line->depth);
+	if (line->handed)
+		put_handover(listing, line);
+	if (frame->suspended)
+		out_styled(out, STYLE_CYAN, "  (%s running, %s suspended)",
+			   human_time(frame->end - frame->start - frame->suspended, false).text,
+			   human_time(frame->suspended, false).text);
+}
+
+static void json_descendant(struct listing *listing, const struct descendant *line)
+{
+	const struct event event = descendant_event(line);
+	const struct frame *frame = line->frame;
+	struct json *json = &listing->json;
+
+	json_call(listing, &event, line->depth);
+	json_time(json, "running", frame->end - frame->start - frame->suspended, true);
+	json_time(json, "suspended", frame->suspended, true);
+	if (line->handed)
+		json_bool(json, "handed", true);
+	json_close(json, '}');
+}
+
+static void list_lineage(struct listing *listing, struct query *query, bool as_json)
+{
+	g_autoptr(lineage_t) lineage = lineage_create(query);
+
+	for (unsigned i = 0; i < query->run->threads->len; i++) {
+		const struct thread *thread = query->run->threads->pdata[i];
+
+		for (const struct descendant *line = &lineage->roots[i];
+		     (line = descendant_next(line));) {
+			if (as_json && line->is_call)
+				json_descendant(listing, line);
+			if (as_json || (!line->is_call && line->mark.kind == MARK_LINK_MADE))
+				continue;
+			if (thread != listing->thread)
+				begin_thread(listing, thread);
+			put_descendant(listing, line);
+			out_char(listing->out, '\n');
+		}
+	}
 }
 
 void calls_print(struct query *query, struct out *out, bool as_json)
 {
 	g_autoptr(labels_t) labels =
 		labels_create(query->run, as_json ? ESCAPE_JSON : ESCAPE_TERMINAL);
-	struct listing listing = { query, out, labels };
+	struct listing listing = { query, out, labels, NULL, { out, query->run->logical } };
 
-	query->selection.lookahead = true;
-	(as_json ? list_json : list_text)(&listing, query_replay(query, REPLAY_BY_THREAD));
+	if (as_json) {
+		json_open(&listing.json, NULL, '{');
+		json_open(&listing.json, "calls", '[');
+	}
+	query->selection.lookahead = !query->by_link;
+	if (query->by_link)
+		list_lineage(&listing, query, as_json);
+	else
+		(as_json ? list_json : list_text)(&listing, query_replay(query, REPLAY_BY_THREAD));
+	if (as_json) {
+		json_close(&listing.json, ']');
+		json_marks(&listing, query);
+		json_close(&listing.json, '}');
+	}
 	if (!listing.thread)
 		query_found_nothing(query);
 }

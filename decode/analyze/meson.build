@@ -3,3 +3,6 @@ histogram_sources = files('histogram.c')
 rectrace_sources += histogram_sources
 rectrace_sources += files('calls.c', 'dump.c', 'info.c', 'paths.c', 'profile.c', 'report.c',
                           'stacks.c', 'tree.c')
+rectrace_sources += files('checks.c', 'contention.c', 'counters.c', 'during.c', 'explain.c',
+                          'frames.c', 'instances.c', 'lineage.c', 'locks.c', 'memory.c',
+                          'sections.c', 'slowest.c')

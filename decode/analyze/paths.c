@@ -7,6 +7,9 @@
 #define SLOT_BITS_MAX 31
 // The longest cycle that counts as recursion. Bounds the search that each new node makes.
 #define CYCLE_MAX 256
+#define HANDED (1u << 31)  // beside the name in a key
+#define TEXT_NAMES_FIRST 2 // that path_text() keeps at each end
+#define TEXT_NAMES_LAST 8
 
 // Open addressing, from parent and name to child. At most a quarter of the slots are in use.
 struct path_slot {
@@ -76,7 +79,11 @@ static struct path_slot *paths_add(struct paths *paths, uint64_t key, uint32_t p
 	paths->folded |= outer != PATH_ROOT;
 	*slot = (struct path_slot){ key, node, outer == PATH_ROOT ? node : outer };
 	paths->nodes[node] = (struct path){
-		.site = frame->site, .parent = parent, .target = slot->target, .depth = depth
+		.site = frame->site,
+		.parent = parent,
+		.target = slot->target,
+		.depth = depth,
+		.handed = key & HANDED,
 	};
 	return slot;
 }
@@ -106,22 +113,48 @@ static inline void path_enter(struct path *path, const struct frame *frame)
 	path->deepest = MAX(path->deepest, path->open);
 }
 
-static inline void path_exit(struct path *path, uint64_t duration)
+static inline void path_exit(struct path *path, const struct frame *frame)
 {
-	if (!--path->open)
-		path->total += duration;
+	if (--path->open)
+		return;
+	path->total += frame->end - frame->start;
+	path->suspended += frame->suspended;
 }
 
-// frame->user holds the node that counts the call in its low half, and the link, if any, above.
-static inline void paths_enter(struct paths *paths, const struct event *event, uint32_t name)
+static inline const struct path_slot *paths_slot(struct paths *paths, uint32_t parent,
+						 uint32_t name, const struct frame *frame)
 {
-	struct frame *frame = &event->stack[event->depth - 1];
-	uint32_t parent = event->depth > 1 ? (uint32_t)frame[-1].user : PATH_ROOT;
 	uint64_t key = (uint64_t)parent << 32 | name;
 	const struct path_slot *slot = slot_find(paths, key);
 
-	if (unlikely(!slot->node))
-		slot = paths_add(paths, key, parent, frame);
+	return likely(slot->node) ? slot : paths_add(paths, key, parent, frame);
+}
+
+uint32_t paths_child(struct paths *paths, uint32_t parent, const struct frame *frame)
+{
+	return paths_slot(paths, parent, frame->site->name->index, frame)->target;
+}
+
+uint32_t paths_locate(struct paths *paths, const struct event *event)
+{
+	uint32_t known = event->depth;
+
+	while (known && !event->stack[known - 1].user)
+		known--;
+
+	uint32_t node = known ? (uint32_t)event->stack[known - 1].user : PATH_ROOT;
+
+	for (; known < event->depth; known++)
+		event->stack[known].user = node = paths_child(paths, node, &event->stack[known]);
+	return node;
+}
+
+// frame->user holds the node that counts the call in its low half, and the link, if any, above.
+static inline void paths_enter(struct paths *paths, struct frame *frame, uint32_t parent,
+			       uint32_t name)
+{
+	const struct path_slot *slot = paths_slot(paths, parent, name, frame);
+
 	frame->user = slot->target;
 	path_enter(&paths->nodes[slot->target], frame);
 	if (slot->node != slot->target) {
@@ -137,9 +170,90 @@ static inline void paths_exit(struct paths *paths, const struct frame *frame)
 
 	path->self += duration - frame->children;
 	path->flags |= frame->flags;
-	path_exit(path, duration);
+	path_exit(path, frame);
 	if (frame->user >> 32)
-		path_exit(&paths->nodes[frame->user >> 32], duration);
+		path_exit(&paths->nodes[frame->user >> 32], frame);
+}
+
+static void paths_mark(struct paths *paths, const struct mark *mark)
+{
+	struct cursor values = cursor_of(mark->values);
+
+	if (mark_fails_span(mark))
+		paths->nodes[(uint32_t)mark->span->user].errors++;
+	else if (mark->kind == MARK_COLOR && mark->span)
+		paths->nodes[(uint32_t)mark->span->user].color =
+			PATH_COLORED | (value_next_uint(&values) & 0xffffff);
+}
+
+// The node of the last of the event's first @depth frames.
+static inline uint32_t node_at(const struct event *event, uint32_t depth)
+{
+	return depth ? (uint32_t)event->stack[depth - 1].user : PATH_ROOT;
+}
+
+static inline uint32_t name_key(struct places *places, const struct frame *frame)
+{
+	return unlikely(places) ? place_number(places, frame->site) : frame->site->name->index;
+}
+
+static void replay_threads(struct paths *paths, struct replay *replay, struct places *places)
+{
+	for (const struct event *event; (event = replay_next(replay));) {
+		if (unlikely(event->kind == EVENT_MARK)) {
+			paths_mark(paths, &event->mark);
+			continue;
+		}
+		struct frame *frame = &event->stack[event->depth - 1];
+
+		if (event->kind == EVENT_EXIT)
+			paths_exit(paths, frame);
+		else
+			paths_enter(paths, frame, node_at(event, event->depth - 1),
+				    name_key(places, frame));
+	}
+}
+
+// `open` counts the calls of one thread, so they are taken out while another has its turn.
+static void count_open(struct paths *paths, const struct frame *stack, uint32_t depth, int change)
+{
+	for (uint32_t i = 0; i < depth; i++) {
+		paths->nodes[(uint32_t)stack[i].user].open += (uint32_t)change;
+		if (stack[i].user >> 32)
+			paths->nodes[stack[i].user >> 32].open += (uint32_t)change;
+	}
+}
+
+static void replay_links(struct paths *paths, struct replay *replay, struct places *places)
+{
+	struct event last = { 0 };
+
+	for (const struct event *event; (event = replay_next(replay));) {
+		uint32_t above = event->depth - (event->kind == EVENT_ENTER);
+
+		if (event->thread != last.thread) {
+			count_open(paths, last.stack, last.depth, -1);
+			count_open(paths, event->stack, above, 1);
+		}
+		last.thread = event->thread;
+		last.stack = event->stack;
+		last.depth = event->depth - (event->kind == EVENT_EXIT);
+		if (event->kind == EVENT_EXIT) {
+			paths_exit(paths, &event->stack[above - 1]);
+			continue;
+		}
+		uint32_t parent =
+			event->under ? (uint32_t)event->under->user : node_at(event, above);
+
+		if (event->kind == EVENT_ENTER)
+			paths_enter(paths, &event->stack[above], parent,
+				    name_key(places, &event->stack[above]) |
+					    (event->under && parent ? HANDED : 0));
+		else if (event->mark.kind == MARK_LINK_MADE)
+			event->mark.link->user = parent;
+		else
+			paths_mark(paths, &event->mark);
+	}
 }
 
 static void paths_replay(struct paths *paths, struct query *query)
@@ -149,24 +263,16 @@ static void paths_replay(struct paths *paths, struct query *query)
 	g_autoptr(GHashTable) by_text =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct places places = { labels, by_site, by_text };
-	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
-	bool by_place = query->callers;
 
-	for (const struct event *event; (event = replay_next(replay));) {
-		if (unlikely(event->kind == EVENT_MARK))
-			continue;
-		const struct frame *frame = &event->stack[event->depth - 1];
-
-		if (event->kind == EVENT_EXIT)
-			paths_exit(paths, frame);
-		else
-			paths_enter(paths, event,
-				    unlikely(by_place) ? place_number(&places, frame->site)
-						       : frame->site->name->index);
-	}
+	if (query->by_link)
+		replay_links(paths, query_replay(query, REPLAY_BY_LINK),
+			     query->callers ? &places : NULL);
+	else
+		replay_threads(paths, query_replay(query, REPLAY_BY_THREAD),
+			       query->callers ? &places : NULL);
 }
 
-struct paths *paths_create(struct query *query, uint32_t exact_depth)
+struct paths *paths_create_empty(uint32_t exact_depth)
 {
 	struct paths *paths = g_new(struct paths, 1);
 
@@ -177,6 +283,13 @@ struct paths *paths_create(struct query *query, uint32_t exact_depth)
 		.slot_bits = SLOT_BITS_FIRST,
 		.exact_depth = exact_depth,
 	};
+	return paths;
+}
+
+struct paths *paths_create(struct query *query, uint32_t exact_depth)
+{
+	struct paths *paths = paths_create_empty(exact_depth);
+
 	paths_replay(paths, query);
 
 	struct path *root = &paths->nodes[PATH_ROOT];
@@ -198,10 +311,10 @@ void paths_destroy(struct paths *paths)
 	g_free(paths);
 }
 
-static int compare_costs(const void *a, const void *b, void *nodes)
+static int compare_costs(const void *a, const void *b, void *costs)
 {
-	uint64_t first = ((const struct path *)nodes)[*(const uint32_t *)a].total;
-	uint64_t second = ((const struct path *)nodes)[*(const uint32_t *)b].total;
+	uint64_t first = ((const uint64_t *)costs)[*(const uint32_t *)a];
+	uint64_t second = ((const uint64_t *)costs)[*(const uint32_t *)b];
 
 	return (first < second) - (first > second);
 }
@@ -209,11 +322,17 @@ static int compare_costs(const void *a, const void *b, void *nodes)
 GArray *paths_by_cost(const struct paths *paths)
 {
 	GArray *order = g_array_sized_new(false, false, sizeof(uint32_t), paths->count);
+	g_autofree uint64_t *costs = g_new0(uint64_t, paths->count);
 
+	// A node costs no less than any below it.
+	for (uint32_t i = paths->count; --i;) {
+		costs[i] = max_u64(costs[i], paths->nodes[i].total);
+		costs[paths->nodes[i].parent] = max_u64(costs[paths->nodes[i].parent], costs[i]);
+	}
 	for (uint32_t i = 1; i < paths->count; i++)
 		g_array_append_val(order, i);
 	// The sort is stable, so ties stay in order of first call.
-	g_array_sort_with_data(order, compare_costs, paths->nodes);
+	g_array_sort_with_data(order, compare_costs, costs);
 	return order;
 }
 
@@ -235,4 +354,38 @@ const struct path *path_next(const struct paths *paths, const struct path *path)
 	while (path->depth && !path->next_sibling)
 		path = &paths->nodes[path->parent];
 	return path->depth ? &paths->nodes[path->next_sibling] : NULL;
+}
+
+// The names from the root to @node. The caller frees the array.
+static const char **path_names(const struct paths *paths, uint32_t node)
+{
+	const char **names = g_new0(const char *, paths->nodes[node].depth + 1);
+
+	for (const struct path *path = &paths->nodes[node]; path->depth;
+	     path = &paths->nodes[path->parent])
+		names[path->depth - 1] = path->site->name->text;
+	return names;
+}
+
+char *path_text(const struct paths *paths, uint32_t node)
+{
+	g_autofree const char **names = path_names(paths, node);
+	uint32_t depth = paths->nodes[node].depth;
+
+	if (depth > TEXT_NAMES_FIRST + 1 + TEXT_NAMES_LAST) {
+		names[TEXT_NAMES_FIRST] = "...";
+		memmove(names + TEXT_NAMES_FIRST + 1, names + depth - TEXT_NAMES_LAST,
+			(TEXT_NAMES_LAST + 1) * sizeof(*names));
+	}
+	return depth ? g_strjoinv(" > ", (char **)names) : g_strdup("(no span)");
+}
+
+void json_path(struct json *json, const char *key, const struct paths *paths, uint32_t node)
+{
+	g_autofree const char **names = path_names(paths, node);
+
+	json_open(json, key, '[');
+	for (const char **name = names; *name; name++)
+		json_string(json, NULL, *name);
+	json_close(json, ']');
 }

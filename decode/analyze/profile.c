@@ -2,8 +2,13 @@
 
 #include "cli/notices.h"
 
-// An unwound frame's end is inferred, but it did end there or shortly before.
-#define NOT_WHOLE ((FRAME_NO_ENTER | FRAME_NO_EXIT | FRAME_CLOCK_JUMP) & ~FRAME_UNWOUND)
+const char *measure_key(enum measure measure)
+{
+	static const char *const keys[MEASURE_COUNT] = { "total", "self", "calls", "min", "mean",
+							 "p50",   "p99",  "p999",  "max" };
+
+	return keys[measure];
+}
 
 // The mean over the traces that measured it, by their events.
 static double probe_cost(const struct run *run)
@@ -29,8 +34,8 @@ static bool tally_odd_call(struct tally *tally, uint32_t flags)
 	tally->open += !!(flags & FRAME_OPEN);
 	tally->unwound += !!(flags & FRAME_UNWOUND);
 	// The parent process has counted an inherited call.
-	tally->partial += (flags & NOT_WHOLE) && !(flags & FRAME_INHERITED);
-	return !(flags & NOT_WHOLE);
+	tally->partial += (flags & FRAME_NOT_WHOLE) && !(flags & FRAME_INHERITED);
+	return !(flags & FRAME_NOT_WHOLE);
 }
 
 static inline void tally_call(struct tally *tally, const struct frame *frame, uint64_t entered)
@@ -40,14 +45,12 @@ static inline void tally_call(struct tally *tally, const struct frame *frame, ui
 	tally->self += duration - frame->children;
 	if (!--tally->depth) {
 		tally->total += duration;
+		tally->suspended += frame->suspended;
 		tally->probes += 2 * entered - 1;
 	}
 	if (unlikely(frame->flags) && !tally_odd_call(tally, frame->flags))
 		return;
-	tally->min = tally->whole++ ? min_u64(tally->min, duration) : duration;
-	tally->max = max_u64(tally->max, duration);
-	tally->whole_time += duration;
-	histogram_add(&tally->histogram, duration);
+	tally_add_duration(tally, duration);
 }
 
 struct profile *profile_create(struct query *query)
@@ -60,8 +63,11 @@ struct profile *profile_create(struct query *query)
 	// frame->user is the frame's name index. An outermost call takes the events so far from
 	// `probes` as it begins and adds them as it ends, which leaves those between.
 	for (const struct event *event; (event = replay_next(replay));) {
-		if (unlikely(event->kind == EVENT_MARK))
+		if (unlikely(event->kind == EVENT_MARK)) {
+			if (mark_fails_span(&event->mark))
+				tallies[event->mark.span->user].errors++;
 			continue;
+		}
 		struct frame *frame = &event->stack[event->depth - 1];
 
 		if (event->kind == EVENT_EXIT) {

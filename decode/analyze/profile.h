@@ -32,6 +32,8 @@ struct tally {
 	uint32_t flags;    // enum frame_flag, of any of its calls
 	uint64_t partial;  // calls that are not whole
 	uint64_t open, unwound;
+	uint64_t suspended; // of `total`
+	uint64_t errors;    // calls with an error status
 };
 
 typedef struct profile {
@@ -44,6 +46,21 @@ typedef struct profile {
 struct profile *profile_create(struct query *query);
 void profile_destroy(struct profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_destroy)
+
+// Counts a whole call in the figures from MEASURE_MIN on.
+static inline void tally_add_duration(struct tally *tally, uint64_t duration)
+{
+	tally->min = tally->whole++ ? min_u64(tally->min, duration) : duration;
+	tally->max = max_u64(tally->max, duration);
+	tally->whole_time += duration;
+	histogram_add(&tally->histogram, duration);
+}
+
+// An unwound frame's end is inferred, but it did end there or shortly before.
+#define FRAME_NOT_WHOLE ((FRAME_NO_ENTER | FRAME_NO_EXIT | FRAME_CLOCK_JUMP) & ~FRAME_UNWOUND)
+
+// As JSON and CSV spell it: "total", "p999"
+const char *measure_key(enum measure measure);
 
 static inline bool tally_is_used(const struct tally *tally)
 {

@@ -1,30 +1,32 @@
 // rectrace report: a row of figures for each name.
-#include "analyze/profile.h"
+#include "analyze/checks.h"
+#include "analyze/sections.h"
+#include "cli/extent.h"
 #include "cli/labels.h"
 #include "cli/message.h"
+#include "cli/threshold.h"
 #include "cli/units.h"
 
 #define SORT_BY_NAME MEASURE_COUNT
 
 static bool as_json, as_csv;
 static int sort_key;
+static GPtrArray *limits;
 
 static const struct flag report_flags[] = {
 	{ "sort", MEASURE_NAMES "|name", FLAG_CHOICE, &sort_key,
 	  "Order the rows by this, largest first; total by default" },
 	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON" },
 	{ "csv", NULL, FLAG_SWITCH, &as_csv, "Print CSV" },
+	{ "fail-if", THRESHOLD_FORM, FLAG_LIST, &limits,
+	  "Exit with 1 if this holds, as in 'request.p99>2ms'; repeatable" },
 	{ 0 },
 };
 
-static const struct {
-	const char *title, *key;
-} columns[MEASURE_COUNT] = {
-	[MEASURE_TOTAL] = { "TOTAL", "total" }, [MEASURE_SELF] = { "SELF", "self" },
-	[MEASURE_CALLS] = { "CALLS", "calls" }, [MEASURE_MIN] = { "MIN", "min" },
-	[MEASURE_MEAN] = { "MEAN", "mean" },    [MEASURE_P50] = { "P50", "p50" },
-	[MEASURE_P99] = { "P99", "p99" },       [MEASURE_P999] = { "P99.9", "p999" },
-	[MEASURE_MAX] = { "MAX", "max" },
+// A star marks the percentiles of what is not all traffic.
+static const char *const titles[2][MEASURE_COUNT] = {
+	{ "TOTAL", "SELF", "CALLS", "MIN", "MEAN", "P50", "P99", "P99.9", "MAX" },
+	{ "TOTAL", "SELF", "CALLS", "MIN", "MEAN", "P50*", "P99*", "P99.9*", "MAX" },
 };
 
 struct row {
@@ -38,6 +40,8 @@ struct report {
 	const struct profile *profile;
 	const struct row *rows, *end;
 	struct out *out;
+	const struct sections *sections;
+	const char *extent; // NULL if the figures are those of all traffic
 };
 
 static int compare_rows(const void *a, const void *b)
@@ -75,7 +79,7 @@ static void json_row(struct json *json, const struct profile *profile, const str
 	json_uint(json, "calls", tally_measure(tally, MEASURE_CALLS));
 	for (enum measure m = 0; m < MEASURE_COUNT; m++)
 		if (m != MEASURE_CALLS)
-			json_time(json, columns[m].key, tally_measure(tally, m),
+			json_time(json, measure_key(m), tally_measure(tally, m),
 				  tally_knows(tally, m));
 	json_optional(json, "probe_total_ns", profile_probe_time(profile, tally, MEASURE_TOTAL),
 		      profile->probe_ns > 0);
@@ -84,6 +88,8 @@ static void json_row(struct json *json, const struct profile *profile, const str
 	json_uint(json, "partial", tally->partial);
 	json_uint(json, "open", tally->open);
 	json_uint(json, "unwound", tally->unwound);
+	json_uint(json, "errors", tally->errors);
+	json_time(json, "suspended", tally->suspended, true);
 	json_bool(json, "muted", row->name->muted);
 	json_string(json, "file", row->name->file);
 	json_optional(json, "line", row->name->line, row->name->file);
@@ -97,11 +103,12 @@ static void write_json(const struct report *report)
 
 	json_open(&json, NULL, '{');
 	json_uint(&json, "lost", run->lost);
-	json_bool(&json, "window", query_has_window(report->query));
+	json_extent(&json, report->query);
 	json_open(&json, "spans", '[');
 	for (const struct row *row = report->rows; row < report->end; row++)
 		json_row(&json, report->profile, row);
 	json_close(&json, ']');
+	sections_write(report->sections, &json);
 	json_close(&json, '}');
 }
 
@@ -120,9 +127,12 @@ static void write_csv(const struct report *report)
 	out_string(out, "name,calls");
 	for (enum measure m = 0; m < MEASURE_COUNT; m++)
 		if (m != MEASURE_CALLS)
-			out_printf(out, ",%s_%s", columns[m].key,
+			out_printf(out, ",%s_%s", measure_key(m),
 				   profile->run->logical ? "ticks" : "ns");
-	out_string(out, ",probe_total_ns,probe_self_ns,partial,open,unwound,muted,file,line\n");
+	out_printf(out,
+		   ",probe_total_ns,probe_self_ns,partial,open,unwound,muted,file,line,errors,"
+		   "suspended_%s,extent\n",
+		   profile->run->logical ? "ticks" : "ns");
 	for (const struct row *row = report->rows; row < report->end; row++) {
 		const struct tally *tally = row->tally;
 
@@ -140,6 +150,10 @@ static void write_csv(const struct report *report)
 		out_string(out, row->name->muted ? ",true," : ",false,");
 		out_escaped(out, row->name->file, ESCAPE_CSV);
 		csv_number(out, row->name->line, row->name->file);
+		csv_number(out, tally->errors, true);
+		csv_number(out, tally->suspended, true);
+		out_char(out, ',');
+		out_escaped(out, report->extent, ESCAPE_CSV);
 		out_char(out, '\n');
 	}
 }
@@ -168,12 +182,16 @@ static void put_remarks(struct out *out, const struct row *row)
 		{ tally->open, "open" },
 		{ tally->partial - min_u64(tally->partial, tally->open), "partial" },
 		{ tally->unwound, "unwound" },
+		{ tally->errors, "failed" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(remarks); i++)
 		if (remarks[i].count)
 			out_styled(out, STYLE_YELLOW, "  (%s %s)",
 				   human_count(remarks[i].count).text, remarks[i].word);
+	if (tally->suspended)
+		out_styled(out, STYLE_CYAN, "  (%s suspended)",
+			   human_time(tally->suspended, false).text);
 	put_frame_note(out, tally->flags & (FRAME_INHERITED | FRAME_CLOCK_JUMP));
 	if (row->name->muted)
 		out_styled(out, STYLE_YELLOW, "  (muted)");
@@ -210,18 +228,17 @@ static void put_footer(const struct report *report, bool partial)
 
 	if (report->query->run->logical)
 		g_string_append(notes, "Times are ticks of the logical clock.\n");
-	if (query_has_window(report->query))
-		g_string_append(notes, "Figures are for the window only, not for the whole run.\n");
-	if (report->query->selection.min)
-		g_string_append(notes, "Figures leave out the calls shorter than --min.\n");
 	if (partial)
 		g_string_append(notes, "Open and partial calls are left out of MIN to MAX.\n");
 	if (report->profile->probe_ns > 0)
 		g_string_append_printf(
 			notes, "PROBE estimates the probes' share of TOTAL, at %.1f ns an event.\n",
 			report->profile->probe_ns);
+	if (notes->len || report->extent)
+		out_char(report->out, '\n');
+	put_extent(report->out, report->query, "* ");
 	if (notes->len)
-		out_styled(report->out, STYLE_DIM, "\n%s", notes->str);
+		out_styled(report->out, STYLE_DIM, "%s", notes->str);
 }
 
 static void write_table(const struct report *report)
@@ -231,10 +248,11 @@ static void write_table(const struct report *report)
 	bool partial = false;
 
 	for (enum measure m = 0; m < MEASURE_COUNT; m++) {
-		widths[m] = strlen(columns[m].title);
+		widths[m] = strlen(titles[!!report->extent][m]);
 		for (const struct row *row = report->rows; row < report->end; row++)
 			widths[m] = max_u64(widths[m], cell(report, row, m).size);
-		out_styled(report->out, STYLE_BOLD, "%*s  ", (int)widths[m], columns[m].title);
+		out_styled(report->out, STYLE_BOLD, "%*s  ", (int)widths[m],
+			   titles[!!report->extent][m]);
 	}
 	out_styled(report->out, STYLE_BOLD, "%sNAME",
 		   report->profile->probe_ns > 0 ? "PROBE  " : "");
@@ -251,11 +269,15 @@ static enum status report_run(char **paths)
 	if (as_json && as_csv)
 		fail("--json and --csv exclude each other");
 	g_autoptr(query_t) query = query_open(paths);
+	g_autoptr(GArray) checks = checks_parse(limits, query->run);
 	g_autoptr(profile_t) profile = profile_create(query);
+	g_autoptr(sections_t) sections = as_csv ? NULL : sections_create(query);
+	g_autofree char *extent = query_extent(query);
 	g_autoptr(GArray) rows = sorted_rows(profile);
 	g_autoptr(out_t) out = out_open(NULL);
 	const struct row *first = (void *)rows->data;
-	const struct report report = { query, profile, first, first + rows->len, out };
+	const struct report report = { query, profile,  first, first + rows->len,
+				       out,   sections, extent };
 
 	if (as_json)
 		write_json(&report);
@@ -263,16 +285,23 @@ static enum status report_run(char **paths)
 		write_csv(&report);
 	else if (rows->len)
 		write_table(&report);
-	return STATUS_DONE;
+	if (!as_json && !as_csv)
+		sections_print(sections, out, !rows->len);
+	if (!as_json && !as_csv && !rows->len && !sections_are_empty(sections))
+		put_extent(out, query, "\n");
+	out_flush(out);
+	return checks_judge(checks, query, profile);
 }
 
 COMMAND(report, .operands = "[TRACE...]",
 	.summary = "Show calls, times and percentiles for each name",
 	.details = "TOTAL includes what a name calls, and counts recursion once. SELF does not. "
-		   "Percentiles are within 1%; every other figure is exact.",
+		   "Percentiles are within 1%; every other figure is exact. Sections on memory, "
+		   "locks, frames and counters follow, if the program recorded any.",
 	.flags = FLAG_TABLES(report_flags, QUERY_FLAGS),
-	.examples = EXAMPLES({ "report --sort self | head",
-			       "Find the code that itself takes longest." },
-			     { "report --csv --from 10s --to 20s > steady.csv",
-			       "Save the figures of ten seconds, without the start-up." }),
+	.examples = EXAMPLES(
+		{ "report --sort self | head", "Find the code that itself takes longest." },
+		{ "report --fail-if 'request.p99>2ms'", "Fail a CI job when requests get slow." },
+		{ "report --csv --from 10s --to 20s > steady.csv",
+		  "Save the figures of ten seconds, without the start-up." }),
 	.run = report_run);

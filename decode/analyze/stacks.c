@@ -1,6 +1,7 @@
 // rectrace stacks: what each thread was inside, at the end or at a given time.
 #include <inttypes.h>
 
+#include "analyze/during.h"
 #include "cli/labels.h"
 #include "cli/message.h"
 #include "cli/query.h"
@@ -10,12 +11,14 @@
 #define CYCLE_MAX 32
 #define FOLD_MIN 4
 
-static const char *at_text;
+static const char *at_text, *during;
 static bool as_json, show_all;
 
 static const struct flag stacks_flags[] = {
 	{ "at", "TIME", FLAG_TEXT, &at_text,
 	  "Look this long into the run, not at its end; ticks with the logical clock" },
+	{ "during", "ID", FLAG_TEXT, &during,
+	  "Show where each thread spent the time of this span, [PID:]THREAD:N" },
 	{ "all", NULL, FLAG_SWITCH, &show_all,
 	  "Do not fold recursion, and list the threads with nothing open too" },
 	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON, with every thread and frame" },
@@ -29,6 +32,7 @@ struct stacks {
 	struct json json;
 	uint64_t at;
 	GArray *frames; // struct frame, of the thread in hand, innermost first
+	bool suspended; // their task
 	uint64_t now;   // when they were open
 };
 
@@ -45,6 +49,7 @@ static void find_frames(struct stacks *stacks, struct thread *thread)
 	struct selection window = stacks->query->selection;
 
 	g_array_set_size(stacks->frames, 0);
+	stacks->suspended = false;
 	if (at_text && (stacks->at < thread->first || stacks->at > thread->trace->end))
 		return;
 	window.from = at_text ? min_u64(stacks->at, thread->last) : thread->last;
@@ -60,6 +65,7 @@ static void find_frames(struct stacks *stacks, struct thread *thread)
 			// The open frames of a thread that has exited end with it.
 			if (!at_text || !thread->ended || stacks->at <= thread->last)
 				keep_frames(stacks, event);
+			stacks->suspended = walk_is_suspended(walk);
 			break;
 		}
 	}
@@ -128,6 +134,8 @@ static void put_thread(const struct stacks *stacks, const struct thread *thread)
 		out_printf(stacks->out, ": %s open", human_amount(count, "span").text);
 	else
 		out_string(stacks->out, ": nothing open");
+	if (stacks->suspended)
+		out_string(stacks->out, ", suspended");
 	out_string(stacks->out, thread->ended && !at_text ? " when it exited\n" : "\n");
 	for (size_t done = 0; done < count;)
 		done += put_stretch(stacks, frames + done, count - done);
@@ -143,6 +151,8 @@ static void json_thread(struct stacks *stacks, const struct thread *thread)
 	json_string(json, "name", thread->name);
 	json_uint(json, "pid", thread->trace->info.pid);
 	json_string(json, "ending", fate);
+	if (thread->is_task)
+		json_bool(json, "suspended", stacks->suspended);
 	json_open(json, "frames", '[');
 	for (unsigned i = 0; i < stacks->frames->len; i++) {
 		const struct frame *frame = &g_array_index(stacks->frames, struct frame, i);
@@ -211,6 +221,12 @@ static enum status stacks_run(char **paths)
 		frames
 	};
 
+	if (during && at_text)
+		fail("--at and --during exclude each other");
+	if (during) {
+		during_print(query, during, out, as_json, show_all);
+		return STATUS_DONE;
+	}
 	if (stacks.at > run->end)
 		fail("--at %s is past the end: the run lasts %s", at_text,
 		     human_duration(run->end, run->logical).text);
@@ -232,7 +248,8 @@ COMMAND(stacks, .operands = "[TRACE...]", .summary = "Show what each thread was 
 		"Spans are listed innermost first, each with how long it had been open. This also "
 		"works on a program that has crashed or is still running.",
 	.flags = FLAG_TABLES(stacks_flags, thread_flags, naming_flags, caller_flags),
-	.examples = EXAMPLES({ "stacks --source", "See where a program crashed or hangs." },
-			     { "stacks --at 2.5s",
-			       "See what every thread was doing at that moment." }),
+	.examples = EXAMPLES(
+		{ "stacks --source", "See where a program crashed or hangs." },
+		{ "stacks --during 3:1207", "See what the other threads did while that span ran." },
+		{ "stacks --at 2.5s", "See what every thread was doing at that moment." }),
 	.run = stacks_run);

@@ -1,8 +1,10 @@
 // rectrace tree: the merged call tree.
 #include "analyze/calls.h"
+#include "analyze/instances.h"
 #include "analyze/paths.h"
+#include "cli/extent.h"
 #include "cli/labels.h"
-#include "cli/units.h"
+#include "cli/span_id.h"
 
 #define ROWS_DEFAULT 40
 #define ROWS_MIN 16
@@ -11,26 +13,28 @@
 #define NAME_COLUMNS_MIN 24
 #define ROOMY_DEPTH 12 // deeper trees are drawn with narrower branches
 
-static bool list_calls, as_json, show_all;
+static bool list_calls, as_json, show_all, by_link;
 
 static const struct flag tree_flags[] = {
 	{ "all", NULL, FLAG_SWITCH, &show_all, "Show every call path, not just a screenful" },
 	{ "calls", NULL, FLAG_SWITCH, &list_calls, "List each call in order, thread by thread" },
+	{ "logical", NULL, FLAG_SWITCH, &by_link,
+	  "Put tasks and linked work under the span that started them, whichever thread ran them" },
 	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON, with every call path" },
 	{ 0 },
 };
 
 struct glyphs {
-	const char *branch, *last_branch, *trunk, *twig, *loop;
+	const char *branch, *last_branch, *trunk, *twig, *loop, *arrow;
 	const char *eighths[8]; // of a cell of the bar
 };
 
 static const struct glyphs unicode_glyphs = {
-	"├", "└", "│", "─", "↻", { "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" },
+	"├", "└", "│", "─", "↻", "→", { "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" },
 };
 
 static const struct glyphs ascii_glyphs = {
-	"|", "`", "|", "-", "^", { ".", ".", ".", ".", "#", "#", "#", "#" },
+	"|", "`", "|", "-", "^", "->", { ".", ".", ".", ".", "#", "#", "#", "#" },
 };
 
 struct drawing {
@@ -41,7 +45,8 @@ struct drawing {
 	const struct glyphs *glyphs;
 	uint32_t *hidden; // by node: how many of its children are not shown
 	int time_width, calls_width;
-	bool roomy, has_loops;
+	int task_width; // of RUNNING and SUSPENDED, or 0 if nothing was suspended
+	bool roomy, has_loops, has_arrows;
 	bool continues[INDENT_LEVELS_MAX + 1]; // by depth: a sibling follows further down
 };
 
@@ -89,12 +94,17 @@ static size_t put_figures(const struct drawing *drawing, const struct path *path
 	out_printf(out, "%*s", drawing->time_width, human_time(path->total, logical).text);
 	out_styled(out, heat(drawing, path->self, STYLE_PLAIN), "  %*s", drawing->time_width,
 		   link ? "-" : human_time(path->self, logical).text);
+	if (drawing->task_width)
+		out_printf(out, "%*s%*s", drawing->task_width,
+			   human_time(path->total - path->suspended, logical).text,
+			   drawing->task_width,
+			   path->suspended ? human_time(path->suspended, logical).text : "-");
 	out_printf(out, "  %*s  %5s ", drawing->calls_width, calls,
-		   human_share(path->total, whole).text);
-	put_bar(drawing, path->total, whole);
+		   path->handed ? "-" : human_share(path->total, whole).text);
+	put_bar(drawing, path->handed ? 0 : path->total, whole);
 	out_string(out, "  ");
-	return (size_t)(2 * drawing->time_width + drawing->calls_width) + BAR_WIDTH +
-	       strlen("      99.9%   ");
+	return (size_t)(2 * (drawing->time_width + drawing->task_width) + drawing->calls_width) +
+	       BAR_WIDTH + strlen("      99.9%   ");
 }
 
 // Returns the columns used.
@@ -129,6 +139,11 @@ static void put_row(struct drawing *drawing, const struct path *path)
 	size_t used = put_figures(drawing, path);
 
 	used += put_branches(drawing, path);
+	if (path->handed) {
+		out_styled(out, STYLE_CYAN, "%s ", drawing->glyphs->arrow);
+		used += text_columns(drawing->glyphs->arrow) + 1;
+		drawing->has_arrows = true;
+	}
 	if (out->columns && !show_all)
 		text_shorten(text, max_u64(out->columns, used + NAME_COLUMNS_MIN) - used);
 	if (path_is_link(drawing->paths, path)) {
@@ -143,6 +158,12 @@ static void put_row(struct drawing *drawing, const struct path *path)
 				   human_count(path->deepest).text);
 	}
 	put_frame_note(out, path->flags & ~(uint32_t)(FRAME_EARLIER | FRAME_LATER));
+	if (path->errors)
+		out_styled(out, STYLE_RED, "  (%s failed)", human_count(path->errors).text);
+	if (path->color) {
+		out_spaces(out, 2);
+		out_color(out, path->color);
+	}
 	if (name->muted)
 		out_styled(out, STYLE_YELLOW, "  (muted)");
 	if (hidden)
@@ -171,10 +192,20 @@ static void measure(struct drawing *drawing, const GArray *order)
 		time = max_u64(time, human_time(path->total, logical).size);
 		time = max_u64(time, human_time(path->self, logical).size);
 		calls = max_u64(calls, bound + human_count(path->calls).size);
+		if (path->suspended)
+			drawing->task_width = (int)strlen("  SUSPENDED");
 		drawing->roomy &= path->depth <= ROOMY_DEPTH;
 	}
 	drawing->time_width = (int)time;
 	drawing->calls_width = (int)calls;
+}
+
+static bool may_show(const struct query *query, const struct thread *thread)
+{
+	GArray *const *spans = query->selection.spans;
+
+	return query_has_thread(query, thread) &&
+	       (!spans || query->by_link || spans[thread->index]);
 }
 
 static void put_footer(const struct drawing *drawing, unsigned hidden, uint64_t hidden_cost)
@@ -182,23 +213,36 @@ static void put_footer(const struct drawing *drawing, unsigned hidden, uint64_t 
 	const struct path *root = &drawing->paths->nodes[PATH_ROOT];
 	const struct run *run = drawing->query->run;
 	struct out *out = drawing->out;
-	unsigned threads = 0;
+	unsigned counts[2] = { 0 }; // threads, and tasks
 
 	for (unsigned i = 0; i < run->threads->len; i++)
-		threads += query_has_thread(drawing->query, run->threads->pdata[i]);
+		counts[((const struct thread *)run->threads->pdata[i])->is_task] +=
+			may_show(drawing->query, run->threads->pdata[i]);
 	out_style(out, STYLE_DIM);
-	out_printf(out, "\n%s in %s, summed over %s%s.\n",
+	out_printf(out, "\n%s in %s, summed over %s%s%s%s.\n",
 		   human_duration(root->total, run->logical).text,
-		   human_amount(root->calls, "call").text, human_amount(threads, "thread").text,
+		   human_amount(root->calls, "call").text, human_amount(counts[0], "thread").text,
+		   counts[1] ? " and " : "", counts[1] ? human_amount(counts[1], "task").text : "",
 		   query_has_window(drawing->query) ? ", within the window" : "");
 	if (drawing->has_loops)
 		out_printf(out, "%s calls back into a row above, which counts what it does.\n",
 			   drawing->glyphs->loop);
+	if (drawing->has_arrows)
+		out_printf(
+			out,
+			"%s was handed over by the row above it, whose time does not include it.\n",
+			drawing->glyphs->arrow);
+	if (!by_link && run->oddities.marks_seen & mark_bit(MARK_LINK_MADE))
+		out_string(
+			out,
+			"Work was handed over: --logical shows it under the span that did so.\n");
 	if (hidden)
 		out_printf(out, "%s hidden, none over %s: see --all, or --focus NAME.\n",
 			   human_amount(hidden, "call path").text,
 			   human_duration(hidden_cost, run->logical).text);
 	out_style(out, STYLE_PLAIN);
+	if (run_sample_rate(run) != 1)
+		put_extent(out, drawing->query, "");
 }
 
 static void draw_tree(const struct query *query, struct paths *paths, GArray *order,
@@ -222,8 +266,12 @@ static void draw_tree(const struct query *query, struct paths *paths, GArray *or
 	g_array_set_size(order, shown);
 	paths_link(paths, order);
 	measure(&drawing, order);
-	out_styled(out, STYLE_BOLD, "%*s  %*s  %*s  %-*s  NAME", drawing.time_width, "TOTAL",
-		   drawing.time_width, "SELF", drawing.calls_width, "CALLS",
+	out_styled(out, STYLE_BOLD, "%*s  %*s", drawing.time_width, "TOTAL", drawing.time_width,
+		   "SELF");
+	if (drawing.task_width)
+		out_styled(out, STYLE_BOLD, "%*s%*s", drawing.task_width, "RUNNING",
+			   drawing.task_width, "SUSPENDED");
+	out_styled(out, STYLE_BOLD, "  %*s  %-*s  NAME", drawing.calls_width, "CALLS",
 		   (int)strlen("99.9% ") + BAR_WIDTH, "OF PARENT");
 	out_char(out, '\n');
 	for (const struct path *path = paths->nodes; (path = path_next(paths, path));)
@@ -240,8 +288,26 @@ static void close_nodes(struct json *json, uint32_t count)
 	}
 }
 
+static void write_marks(struct json *json, const struct path *path)
+{
+	char color[sizeof("#rrggbb")];
+
+	if (path->suspended) {
+		json_time(json, "running", path->total - path->suspended, true);
+		json_time(json, "suspended", path->suspended, true);
+	}
+	if (path->handed)
+		json_bool(json, "handed", true);
+	if (path->errors)
+		json_uint(json, "errors", path->errors);
+	if (path->color) {
+		g_snprintf(color, sizeof(color), "#%06x", path->color & ~PATH_COLORED);
+		json_string(json, "color", color);
+	}
+}
+
 static void write_tree(const struct query *query, struct paths *paths, const GArray *order,
-		       struct out *out)
+		       const struct instance *only, struct out *out)
 {
 	g_autoptr(labels_t) labels = labels_create(query->run, ESCAPE_JSON);
 	struct json json = { out, query->run->logical };
@@ -250,6 +316,9 @@ static void write_tree(const struct query *query, struct paths *paths, const GAr
 	paths_link(paths, order);
 	json_open(&json, NULL, '{');
 	json_time(&json, "total", paths->nodes[PATH_ROOT].total, true);
+	json_extent(&json, query);
+	if (only)
+		json_instance(&json, "span", only);
 	json_open(&json, "roots", '[');
 	for (const struct path *path = paths->nodes; (path = path_next(paths, path));) {
 		close_nodes(&json, depth + 1 - path->depth);
@@ -265,6 +334,7 @@ static void write_tree(const struct query *query, struct paths *paths, const GAr
 			json_uint(&json, "recursion", path->deepest);
 		if (path->site->name->muted)
 			json_bool(&json, "muted", true);
+		write_marks(&json, path);
 		json_origin(&json, labels, path->site, query->source, query->callers);
 		json_frame_flags(&json, path->flags);
 		json_open(&json, "children", '[');
@@ -280,10 +350,32 @@ static void drop_direct_links(const struct paths *paths, GArray *order)
 	for (unsigned i = 0; i < order->len; i++) {
 		uint32_t node = g_array_index(order, uint32_t, i);
 
-		if (paths->nodes[node].target != paths->nodes[node].parent)
+		if (paths->nodes[node].target != paths->nodes[node].parent ||
+		    paths->nodes[node].handed)
 			g_array_index(order, uint32_t, kept++) = node;
 	}
 	g_array_set_size(order, kept);
+}
+
+static bool selects_one_span(const struct query *query)
+{
+	uint64_t count = 0;
+
+	for (unsigned i = 0; query->selection.spans && i < query->run->threads->len; i++)
+		count += query->selection.spans[i] ? query->selection.spans[i]->len : 0;
+	return count == 1;
+}
+
+static void put_instance(struct out *out, const struct instance *instance)
+{
+	g_autofree char *date = instance_date(instance), *details = instance_details(instance);
+
+	out_escaped(out, instance->frame.site->name->text, ESCAPE_TERMINAL);
+	out_printf(out, " %s in ", span_id_text(instance->thread, instance->frame.id).text);
+	put_thread_title(out, instance->thread);
+	if (date)
+		out_printf(out, " at %s", date);
+	out_printf(out, "%s%s\n\n", *details ? ": " : "", details);
 }
 
 static enum status tree_run(char **operands)
@@ -291,16 +383,22 @@ static enum status tree_run(char **operands)
 	g_autoptr(query_t) query = query_open(operands);
 	g_autoptr(out_t) out = out_open(NULL);
 
+	query->by_link = by_link;
 	if (list_calls) {
 		calls_print(query, out, as_json);
 		return STATUS_DONE;
 	}
+	g_autoptr(instances_t) roots =
+		selects_one_span(query) ? instances_create(query, NULL, 1) : NULL;
+	const struct instance *only = roots && roots->count == 1 ? roots->longest->pdata[0] : NULL;
 	g_autoptr(paths_t) paths = paths_create(query, 0);
 	g_autoptr(GArray) order = paths_by_cost(paths);
 
 	drop_direct_links(paths, order);
+	if (only && !as_json)
+		put_instance(out, only);
 	if (as_json)
-		write_tree(query, paths, order, out);
+		write_tree(query, paths, order, only, out);
 	else if (order->len)
 		draw_tree(query, paths, order, out);
 	return STATUS_DONE;
@@ -313,6 +411,8 @@ COMMAND(tree, .operands = "[TRACE...]", .summary = "Show the call tree, costlies
 	.examples = EXAMPLES({ "tree", "See where the time went in ./trace.rtrace." },
 			     { "tree --focus parse --hide 'log_*/**'",
 			       "Zoom in on parse, without its logging." },
+			     { "tree --logical --span 3:1207",
+			       "Open one request, with the work that it handed to other threads." },
 			     { "tree --calls --thread 2 --min 1ms",
 			       "List one thread's long calls in order." }),
 	.run = tree_run);

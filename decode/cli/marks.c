@@ -254,6 +254,10 @@ static void put_meaning(struct out *out, const struct mark *mark, const struct d
 		out_printf(out, "[%s] ", level_name(mark->site->level));
 		put_value(out, line->fields[1].value, ESCAPE_TERMINAL);
 		break;
+	case MARK_COLOR:
+		out_string(out, "color ");
+		out_color(out, (uint32_t)mark_value(mark).uint);
+		break;
 	case MARK_RESUME:
 		out_string(out, "runs on thread ");
 		put_value(out, first->value, ESCAPE_TERMINAL);

@@ -155,3 +155,11 @@ void out_styled(struct out *out, enum style style, const char *format, ...)
 	va_end(arguments);
 	out_style(out, STYLE_PLAIN);
 }
+
+void out_color(struct out *out, uint32_t rgb)
+{
+	if (out->color)
+		out_printf(out, "\033[38;2;%u;%u;%um", rgb >> 16 & 255, rgb >> 8 & 255, rgb & 255);
+	out_printf(out, "#%06x", rgb & 0xffffff);
+	out_style(out, STYLE_PLAIN);
+}

@@ -104,6 +104,9 @@ void out_printf(struct out *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void out_escaped(struct out *out, const char *string, enum escape style);
 void out_escaped_text(struct out *out, struct text text, enum escape style);
 
+// Prints "#rrggbb", in that colour if the output takes any.
+void out_color(struct out *out, uint32_t rgb);
+
 // Both print no escape sequence unless the output takes colour.
 void out_style(struct out *out, enum style style);
 void out_styled(struct out *out, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -117,17 +117,14 @@ static bool match_hidden(const struct run *run, const char *pattern, void *marks
 	return match_names(run, pattern, marks, NAME_HIDDEN, NAME_HIDDEN_BELOW);
 }
 
-static void warn_unmatched(const struct run *run, const char *flag, const char *pattern,
-			   matcher *match)
+void warn_unmatched_name(const struct run *run, const char *flag, const char *pattern)
 {
 	struct suggestion nearest = { .typed = pattern };
 
-	if (match == match_threads) {
-		warn_user("%s '%s' matches no thread; `rectrace info` lists them", flag, pattern);
-		return;
-	}
 	for (unsigned i = 0; i < run->names->len; i++)
-		suggestion_offer(&nearest, ((const struct name *)run->names->pdata[i])->text);
+		if (((const struct name *)run->names->pdata[i])->kind <= SITE_FUNCTION)
+			suggestion_offer(&nearest,
+					 ((const struct name *)run->names->pdata[i])->text);
 	if (nearest.best)
 		warn_user("%s '%s' matches no name; did you mean '%s'?", flag, pattern,
 			  nearest.best);
@@ -140,6 +137,15 @@ static bool matches_in(const struct run *run, const char *pattern, matcher *matc
 	g_autofree void *marks = g_malloc0(run ? MAX(run->names->len, run->threads->len) + 1 : 0);
 
 	return run && match(run, pattern, marks);
+}
+
+static void warn_unmatched(const struct run *run, const char *flag, const char *pattern,
+			   matcher *match)
+{
+	if (match == match_threads)
+		warn_user("%s '%s' matches no thread; `rectrace info` lists them", flag, pattern);
+	else
+		warn_unmatched_name(run, flag, pattern);
 }
 
 // A value is one pattern or, if it matches nothing as such, several with commas between them.
@@ -328,15 +334,36 @@ void query_close(struct query *query)
 	g_free(query);
 }
 
-struct replay *query_replay(struct query *query, enum replay_order order)
+static struct replay *start_replay(struct query *query, const struct selection *selection,
+				   enum replay_order order)
 {
 	if (query->replay)
 		replay_destroy(query->replay);
 	// Or a second pass would count them twice.
 	query->run->oddities = (struct oddities){ 0 };
-	query->replay = replay_create(query->run, &query->selection, order);
+	query->replay = replay_create(query->run, selection, order);
 	replay_on_progress(query->replay, progress_show);
 	return query->replay;
+}
+
+struct replay *query_replay(struct query *query, enum replay_order order)
+{
+	return start_replay(query, &query->selection, order);
+}
+
+struct replay *query_replay_in_context(struct query *query, bool lookahead)
+{
+	query->context = query->selection;
+	query->context.context = true;
+	query->context.depth = 0;
+	query->context.threads = NULL;
+	query->context.lookahead = lookahead;
+	return start_replay(query, &query->context, REPLAY_BY_TIME);
+}
+
+bool query_selects(const struct query *query, const struct event *event)
+{
+	return !event->outside && query_has_thread(query, event->thread);
 }
 
 bool query_has_thread(const struct query *query, const struct thread *thread)

@@ -18,8 +18,10 @@ typedef struct query {
 	struct selection selection;
 	bool source;  // show where each name is defined
 	bool callers; // show where each call came from
+	bool by_link; // show the logical tree
 	struct replay *replay;
-} query_t; // g_autoptr() needs a name of one word
+	struct selection context; // of query_replay_in_context()
+} query_t;                        // g_autoptr() needs a name of one word
 
 // Reads @paths, or the default trace if there are none, as the flags say. Ends the program if it
 // cannot.
@@ -41,8 +43,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(query_t, query_close)
 // Starts a replay of the selection, with a progress bar. It lasts until the next one, or the end.
 struct replay *query_replay(struct query *query, enum replay_order order);
 
+// The same in order of time, with every thread and with all that the flags leave out, but for
+// hidden names and what lies outside the window.
+struct replay *query_replay_in_context(struct query *query, bool lookahead);
+
+// Whether an enter or a mark of that replay is selected.
+bool query_selects(const struct query *query, const struct event *event);
+
 // Whether @glob matches @name as it is shown or as it was recorded.
 bool name_matches(const struct name *name, const char *glob);
+
+// Says that @pattern, given for @flag, matches no span's name, and suggests one.
+void warn_unmatched_name(const struct run *run, const char *flag, const char *pattern);
 
 bool query_has_thread(const struct query *query, const struct thread *thread);
 

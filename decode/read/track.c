@@ -371,6 +371,13 @@ uint64_t thread_time_before(const struct thread *thread, uint64_t id)
 	return low ? thread_chunk(thread, low - 1)->end + thread->trace->time_shift : 0;
 }
 
+uint64_t thread_time_ahead_of(const struct thread *thread, uint64_t time)
+{
+	size_t chunk = find_chunk(thread, time);
+
+	return chunk > 1 ? trace_time(thread->trace, thread_chunk(thread, chunk - 2)->end) : 0;
+}
+
 uint64_t thread_real_time(const struct thread *thread, uint64_t time)
 {
 	uint64_t real = thread->trace->run->origin_real_ns + time;

@@ -264,6 +264,11 @@ bool walk_may_go_on(const struct walk *walk)
 	return !track->finished && (track->depth || !track->thread->ended);
 }
 
+bool walk_is_suspended(const struct walk *walk)
+{
+	return walk->track.is_suspended;
+}
+
 double walk_share_done(const struct walk *walk)
 {
 	return (double)walk->track.chunk / walk->track.thread->chunks->len;

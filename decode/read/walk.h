@@ -64,6 +64,12 @@ struct mark {
 	bool repeats;       // a MARK_ERROR for a span that had one already
 };
 
+// Whether @mark gives its span an error status for the first time.
+static inline bool mark_fails_span(const struct mark *mark)
+{
+	return mark->kind == MARK_ERROR && mark->span && !mark->repeats;
+}
+
 // For sets of kinds. Those that this reader does not know share one bit.
 static inline uint64_t mark_bit(enum mark_kind kind)
 {
@@ -125,6 +131,9 @@ int compare_span_ids(const void *a, const void *b);
 // A time before which span @id of @thread did not begin, and not much more than a chunk before.
 uint64_t thread_time_before(const struct thread *thread, uint64_t id);
 
+// The start of the chunk before the one that holds @time, or 0: for a walk that needs a run-up.
+uint64_t thread_time_ahead_of(const struct thread *thread, uint64_t time);
+
 // CLOCK_REALTIME at @time of a run that is not logical, as the clock stood then.
 uint64_t thread_real_time(const struct thread *thread, uint64_t time);
 
@@ -137,6 +146,9 @@ const struct event *walk_next(struct walk *walk);
 
 // Whether the walk has stopped only because a followed trace holds no more yet.
 bool walk_may_go_on(const struct walk *walk);
+
+// Whether its task is suspended after the last event, or before the first.
+bool walk_is_suspended(const struct walk *walk);
 
 // From 0 to 1.
 double walk_share_done(const struct walk *walk);

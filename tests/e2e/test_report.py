@@ -67,6 +67,6 @@ def test_csv_has_the_figures_of_json_and_no_formula(cli):
     spans = cli.json("report")["spans"]
     assert len(rows) == len(ODD_NAMES) + 1
     for row, span in zip(rows, spans):
-        assert row.keys() == span.keys()
+        assert row.pop("extent") == "" and row.keys() == span.keys()
         assert int(row["total_ns"]) == span["total_ns"]
     assert {"'=1+1", "a;b,c", ODD_NAMES[0].decode()} <= {row["name"] for row in rows}

@@ -1,0 +1,257 @@
+#include "analyze/during.h"
+
+#include "analyze/locks.h"
+#include "analyze/paths.h"
+#include "cli/labels.h"
+#include "cli/message.h"
+#include "cli/span_id.h"
+
+#define STAYS_SHOWN 3
+#define EXACT_DEPTH 64 // recursion is folded below this
+
+// The time that a thread spent in one stack and one state.
+struct stay {
+	uint32_t path;
+	bool suspended;
+	const struct name *awaited, *held; // locks, or NULL
+	uint64_t time;
+};
+
+struct survey {
+	const struct found_span *span;
+	struct paths *paths;
+	struct out *out;
+	struct json json;
+	GHashTable *stays; // of the thread in hand
+};
+
+static unsigned stay_hash(const void *stay)
+{
+	return ((const struct stay *)stay)->path;
+}
+
+static int stay_equal(const void *a, const void *b)
+{
+	const struct stay *left = a, *right = b;
+
+	return left->path == right->path && left->suspended == right->suspended &&
+	       left->awaited == right->awaited && left->held == right->held;
+}
+
+// Where a thread is, as its events go by.
+struct tracker {
+	struct stay now;
+	uint32_t wait_depth;
+	GPtrArray *held; // names of locks, the innermost last
+};
+
+static void tracker_take(struct tracker *tracker, const struct event *event)
+{
+	enum mark_kind kind = event->kind == EVENT_MARK ? event->mark.kind : 0;
+	struct name *lock = mark_is_about_lock(kind) ? event->mark.site->name : NULL;
+
+	if (kind == MARK_SUSPEND || kind == MARK_RESUME)
+		tracker->now.suspended = kind == MARK_SUSPEND;
+	if (kind == MARK_LOCK_ACQUIRE ||
+	    (event->kind == EVENT_EXIT && event->depth <= tracker->wait_depth))
+		tracker->now.awaited = NULL;
+	if (kind == MARK_LOCK_WAIT) {
+		tracker->now.awaited = lock;
+		tracker->wait_depth = event->depth;
+	} else if (kind == MARK_LOCK_ACQUIRE) {
+		g_ptr_array_add(tracker->held, lock);
+	} else if (kind == MARK_LOCK_RELEASE) {
+		g_ptr_array_remove(tracker->held, lock);
+	}
+	tracker->now.held =
+		tracker->held->len ? tracker->held->pdata[tracker->held->len - 1] : NULL;
+}
+
+static void add_stay(struct survey *survey, struct stay key, uint64_t from, uint64_t to)
+{
+	from = max_u64(from, survey->span->start);
+	if (to <= from)
+		return;
+
+	struct stay *stay = g_hash_table_lookup(survey->stays, &key);
+
+	if (!stay) {
+		stay = g_memdup2(&key, sizeof(key));
+		g_hash_table_add(survey->stays, stay);
+	}
+	stay->time += to - from;
+}
+
+// A lock may have been taken before the span began. So the walk starts a
+// chunk early. A lock that is older still goes unnamed.
+static void survey_thread(struct survey *survey, struct thread *thread)
+{
+	const struct selection window = { .from = thread_time_ahead_of(thread, survey->span->start),
+					  .to = max_u64(survey->span->end, 1) };
+	uint64_t end =
+		min_u64(survey->span->end, thread->ended ? thread->last : thread->trace->end);
+	uint64_t since = max_u64(window.from, thread->first);
+	g_autoptr(GPtrArray) held = g_ptr_array_new();
+	struct walk *walk = walk_create(thread, &window);
+	struct tracker tracker = { .now.suspended = walk_is_suspended(walk), .held = held };
+
+	for (const struct event *event; (event = walk_next(walk));) {
+		struct event after = *event;
+
+		add_stay(survey, tracker.now, since, min_u64(event->time, end));
+		since = event->time;
+		after.depth -= event->kind == EVENT_EXIT;
+		tracker.now.path = paths_locate(survey->paths, &after);
+		tracker_take(&tracker, event);
+	}
+	add_stay(survey, tracker.now, since, end);
+	walk_destroy(walk);
+}
+
+static int by_time(const void *a, const void *b)
+{
+	const struct stay *left = a, *right = b;
+
+	if (left->time != right->time)
+		return left->time < right->time ? 1 : -1;
+	return (left->path > right->path) - (left->path < right->path);
+}
+
+static void put_lock(struct out *out, const char *state, const struct name *lock)
+{
+	if (!lock)
+		return;
+	out_style(out, STYLE_YELLOW);
+	out_printf(out, "  (%s ", state);
+	out_escaped(out, lock->text, ESCAPE_TERMINAL);
+	out_char(out, ')');
+	out_style(out, STYLE_PLAIN);
+}
+
+static void put_thread(const struct survey *survey, const struct thread *thread, const GList *stays,
+		       bool all)
+{
+	uint64_t whole = survey->span->end - survey->span->start, rest = 0;
+	struct out *out = survey->out;
+
+	out_char(out, '\n');
+	put_thread_title(out, thread);
+	out_string(out, thread == survey->span->thread ? ", which ran the span\n" : "\n");
+	for (unsigned shown = 0; stays; stays = stays->next, shown++) {
+		const struct stay *stay = stays->data;
+
+		if (!all && (shown >= STAYS_SHOWN || (shown && stay->time < whole / 100))) {
+			rest += stay->time;
+			continue;
+		}
+		g_autofree char *path = path_text(survey->paths, stay->path);
+
+		out_printf(out, "  %5s  %8s  ", human_share(stay->time, whole).text,
+			   human_time(stay->time, false).text);
+		out_escaped(out, path, ESCAPE_TERMINAL);
+		put_lock(out, "waiting for", stay->awaited);
+		put_lock(out, "holding", stay->held);
+		out_string(out, stay->suspended ? "  (suspended)\n" : "\n");
+	}
+	if (rest)
+		out_styled(out, STYLE_DIM, "  %5s  %8s  elsewhere\n", human_share(rest, whole).text,
+			   human_time(rest, false).text);
+}
+
+static void write_thread(struct survey *survey, const struct thread *thread, const GList *stays)
+{
+	struct json *json = &survey->json;
+
+	json_open(json, NULL, '{');
+	json_string(json, "thread", thread->label);
+	json_string(json, "name", thread->name);
+	json_open(json, "stacks", '[');
+	for (; stays; stays = stays->next) {
+		const struct stay *stay = stays->data;
+
+		json_open(json, NULL, '{');
+		json_path(json, "path", survey->paths, stay->path);
+		json_time(json, "time", stay->time, true);
+		json_string(json, "waiting_for", stay->awaited ? stay->awaited->text : NULL);
+		json_string(json, "holding", stay->held ? stay->held->text : NULL);
+		json_bool(json, "suspended", stay->suspended);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_close(json, '}');
+}
+
+// Return: whether the thread was there, with nothing open and no lock all the while.
+static bool show_thread(struct survey *survey, struct thread *thread, bool as_json, bool all)
+{
+	g_hash_table_remove_all(survey->stays);
+	if (thread->first > survey->span->end ||
+	    (thread->ended && thread->last < survey->span->start))
+		return false;
+	survey_thread(survey, thread);
+
+	g_autoptr(GList) stays = g_list_sort(g_hash_table_get_keys(survey->stays), by_time);
+	bool idle = stays && !stays->next && stay_equal(stays->data, &(struct stay){ 0 });
+
+	if (stays && as_json)
+		write_thread(survey, thread, stays);
+	else if (stays && (all || !idle))
+		put_thread(survey, thread, stays, all);
+	return idle;
+}
+
+static void begin_output(struct survey *survey, bool as_json)
+{
+	const struct found_span *span = survey->span;
+	struct human id = span_id_text(span->thread, span->id);
+	struct json *json = &survey->json;
+
+	if (as_json) {
+		json_open(json, NULL, '{');
+		json_string(json, "id", id.text);
+		json_string(json, "name", span->site->name->text);
+		json_time(json, "start", span->start, true);
+		json_time(json, "total", span->end - span->start, true);
+		json_frame_flags(json, span->flags);
+		json_open(json, "threads", '[');
+		return;
+	}
+	out_string(survey->out, "during ");
+	out_escaped(survey->out, span->site->name->text, ESCAPE_TERMINAL);
+	out_printf(survey->out, " %s: %s, from %s into the run", id.text,
+		   human_time(span->end - span->start, false).text,
+		   human_time(span->start, false).text);
+	put_frame_note(survey->out, span->flags);
+	out_char(survey->out, '\n');
+}
+
+void during_print(struct query *query, const char *id, struct out *out, bool as_json, bool all)
+{
+	struct run *run = query->run;
+
+	if (run->logical)
+		fail("--during needs a time that threads share, and this trace has the logical "
+		     "clock; record with REC_CLOCK=auto");
+
+	const struct found_span span = span_id_resolve(run, "--during", id);
+	g_autoptr(paths_t) paths = paths_create_empty(EXACT_DEPTH);
+	g_autoptr(GHashTable) stays = g_hash_table_new_full(stay_hash, stay_equal, g_free, NULL);
+	struct survey survey = { &span, paths, out, { out }, stays };
+	uint64_t idle = 0;
+
+	begin_output(&survey, as_json);
+	if (query_has_thread(query, span.thread))
+		show_thread(&survey, span.thread, as_json, all);
+	for (unsigned i = 0; i < run->threads->len; i++) {
+		struct thread *thread = run->threads->pdata[i];
+
+		if (thread != span.thread && query_has_thread(query, thread))
+			idle += show_thread(&survey, thread, as_json, all);
+	}
+	if (as_json) {
+		json_close(&survey.json, ']');
+		json_close(&survey.json, '}');
+	} else if (idle && !all) {
+		out_printf(out, "\n%s with nothing open\n", human_amount(idle, "thread").text);
+	}
+}

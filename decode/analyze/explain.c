@@ -1,0 +1,248 @@
+#include "analyze/explain.h"
+
+#include "analyze/locks.h"
+
+#define SLOW_FACTOR 2
+#define CHAIN_MAX 16 // holders that wait in turn; a deadlock is a chain with no end
+
+enum role {
+	ROLE_NONE,
+	ROLE_SLOW,
+	ROLE_TYPICAL,
+};
+
+// Where one thread is.
+struct position {
+	uint32_t path;
+	uint32_t depth;   // of the wanted call that is open, or 0
+	enum role role;   // of that call
+	uint64_t charged; // up to this time
+	bool suspended, listed;
+};
+
+struct inquiry {
+	struct explanation *result;
+	const struct query *query;
+	const bool *wanted;
+	GHashTable *slow;   // struct instance, by thread and id
+	uint32_t low, high; // the histogram's buckets that count as typical
+	struct locks *locks;
+	struct position *positions; // by thread index
+	GArray *waiting;            // indexes of the threads with a role that may be waiting
+};
+
+static unsigned instance_hash(const void *data)
+{
+	const struct instance *instance = data;
+
+	return instance->thread->index * 0x9e3779b9u + (unsigned)instance->frame.id;
+}
+
+static int instance_equal(const void *a, const void *b)
+{
+	const struct instance *left = a, *right = b;
+
+	return left->thread == right->thread && left->frame.id == right->frame.id;
+}
+
+static void choose_calls(struct inquiry *inquiry, const struct instances *instances)
+{
+	const struct histogram *histogram = &instances->tally.histogram;
+	uint64_t median = tally_measure(&instances->tally, MEASURE_P50);
+
+	for (unsigned i = 0; i < instances->longest->len; i++)
+		if (!i || instance_duration(instances->longest->pdata[i]) / SLOW_FACTOR > median)
+			g_hash_table_add(inquiry->slow, instances->longest->pdata[i]);
+	inquiry->low = histogram_bucket(histogram_quantile(histogram, 250));
+	inquiry->high = histogram_bucket(histogram_quantile(histogram, 750));
+}
+
+static enum role role_of(const struct inquiry *inquiry, const struct event *event)
+{
+	const struct instance call = { event->thread, event->stack[event->depth - 1] };
+	uint32_t bucket = histogram_bucket(instance_duration(&call));
+
+	if (g_hash_table_contains(inquiry->slow, &call))
+		return ROLE_SLOW;
+	if (call.frame.flags & FRAME_NOT_WHOLE || bucket < inquiry->low || bucket > inquiry->high)
+		return ROLE_NONE;
+	return ROLE_TYPICAL;
+}
+
+// The thread that @thread waits for in the end, or itself.
+static uint32_t find_culprit(const struct inquiry *inquiry, uint32_t thread)
+{
+	const struct claim *hold;
+
+	for (int i = 0; i < CHAIN_MAX && (hold = claim_blocker(&inquiry->locks->waits[thread]));
+	     i++)
+		thread = hold->thread->index;
+	return thread;
+}
+
+static void charge_until(struct inquiry *inquiry, uint32_t thread, uint64_t now)
+{
+	struct position *position = &inquiry->positions[thread];
+	uint32_t culprit = find_culprit(inquiry, thread), path = inquiry->positions[culprit].path;
+	uint64_t time = now - position->charged;
+	GArray *causes = inquiry->result->causes;
+
+	if (causes->len <= path)
+		g_array_set_size(causes, path + 1);
+
+	struct cause *cause = &g_array_index(causes, struct cause, path);
+	bool slow = position->role == ROLE_SLOW;
+	struct charge *charge = slow ? &cause->slow : &cause->typical;
+
+	position->charged = now;
+	(slow ? &inquiry->result->slow : &inquiry->result->typical)->time += time;
+	charge->time += time;
+	if (culprit != thread) {
+		charge->blocked += time;
+		if (slow)
+			cause->lock = inquiry->locks->waits[thread].name;
+	} else if (position->suspended) {
+		charge->suspended += time;
+	}
+}
+
+// Any thread's event may move a holder on, so those who wait are brought up to date before each.
+static void charge_waiting(struct inquiry *inquiry, uint64_t now)
+{
+	for (unsigned i = inquiry->waiting->len; i--;) {
+		uint32_t thread = g_array_index(inquiry->waiting, uint32_t, i);
+
+		if (inquiry->locks->waits[thread].lock && inquiry->positions[thread].role) {
+			charge_until(inquiry, thread, now);
+		} else {
+			inquiry->positions[thread].listed = false;
+			g_array_remove_index_fast(inquiry->waiting, i);
+		}
+	}
+}
+
+// frame->user is the path that the thread goes back to at the exit.
+static void take_enter(struct inquiry *inquiry, const struct event *event,
+		       struct position *position)
+{
+	struct frame *frame = &event->stack[event->depth - 1];
+	struct explanation *result = inquiry->result;
+
+	frame->user = position->path;
+	if (!position->depth && inquiry->wanted[frame->site->name->index]) {
+		// Paths start at the wanted call, so that calls from anywhere compare.
+		position->path = PATH_ROOT;
+		if (query_selects(inquiry->query, event)) {
+			position->depth = event->depth;
+			position->role = role_of(inquiry, event);
+			position->charged = event->time;
+			result->slow.calls += position->role == ROLE_SLOW;
+			result->typical.calls += position->role == ROLE_TYPICAL;
+		}
+	}
+	position->path = paths_child(result->paths, position->path, frame);
+}
+
+static void take_exit(struct inquiry *inquiry, const struct event *event, struct position *position)
+{
+	position->path = (uint32_t)event->stack[event->depth - 1].user;
+	if (event->depth == position->depth) {
+		position->depth = 0;
+		position->role = ROLE_NONE;
+	}
+	// It has left the span in which it began to wait, so it gave up.
+	if (event->depth <= inquiry->locks->waits[event->thread->index].depth)
+		locks_stop_waiting(inquiry->locks, event->thread);
+}
+
+static void take_mark(struct inquiry *inquiry, const struct event *event, struct position *position)
+{
+	enum mark_kind kind = event->mark.kind;
+	struct claim ended;
+
+	if (kind == MARK_SUSPEND || kind == MARK_RESUME)
+		position->suspended = kind == MARK_SUSPEND;
+	// Without a shared clock, nothing tells where the holder was.
+	if (!mark_is_about_lock(kind) || inquiry->query->run->logical)
+		return;
+	locks_take(inquiry->locks, event, &ended);
+	if (kind == MARK_LOCK_WAIT && position->role && !position->listed) {
+		position->listed = true;
+		g_array_append_val(inquiry->waiting, event->thread->index);
+	}
+}
+
+static void follow_threads(struct inquiry *inquiry, struct replay *replay)
+{
+	for (const struct event *event; (event = replay_next(replay));) {
+		struct position *position = &inquiry->positions[event->thread->index];
+
+		charge_waiting(inquiry, event->time);
+		if (position->role)
+			charge_until(inquiry, event->thread->index, event->time);
+		if (event->kind == EVENT_ENTER)
+			take_enter(inquiry, event, position);
+		else if (event->kind == EVENT_EXIT)
+			take_exit(inquiry, event, position);
+		else
+			take_mark(inquiry, event, position);
+	}
+}
+
+static int by_extra(const void *a, const void *b)
+{
+	const struct cause *left = a, *right = b;
+
+	return (left->extra < right->extra) - (left->extra > right->extra);
+}
+
+static void rank_causes(struct explanation *result)
+{
+	unsigned kept = 0;
+
+	for (uint32_t path = 0; path < result->causes->len; path++) {
+		struct cause cause = g_array_index(result->causes, struct cause, path);
+		uint64_t slow = group_mean(&result->slow, cause.slow.time);
+
+		cause.path = path;
+		cause.extra =
+			slow - min_u64(slow, group_mean(&result->typical, cause.typical.time));
+		if (cause.extra)
+			g_array_index(result->causes, struct cause, kept++) = cause;
+	}
+	g_array_set_size(result->causes, kept);
+	g_array_sort(result->causes, by_extra);
+}
+
+struct explanation *explanation_create(struct query *query, const bool *wanted,
+				       const struct instances *instances)
+{
+	struct explanation *result = g_new0(struct explanation, 1);
+	g_autoptr(GHashTable) slow = g_hash_table_new(instance_hash, instance_equal);
+	g_autoptr(locks_t) locks = locks_create(query->run);
+	g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(uint32_t));
+	struct inquiry inquiry = {
+		.result = result,
+		.query = query,
+		.wanted = wanted,
+		.slow = slow,
+		.locks = locks,
+		.positions = g_new0(struct position, query->run->threads->len),
+		.waiting = waiting,
+	};
+
+	result->paths = paths_create_empty(0);
+	result->causes = g_array_new(false, true, sizeof(struct cause));
+	choose_calls(&inquiry, instances);
+	follow_threads(&inquiry, query_replay_in_context(query, true));
+	rank_causes(result);
+	g_free(inquiry.positions);
+	return result;
+}
+
+void explanation_destroy(struct explanation *explanation)
+{
+	paths_destroy(explanation->paths);
+	g_array_unref(explanation->causes);
+	g_free(explanation);
+}
