@@ -1,6 +1,6 @@
 #include "analyze/calls.h"
 
-#include "analyze/lineage.h"
+#include "analyze/descent.h"
 #include "cli/marks.h"
 #include "cli/span_id.h"
 #include "cli/units.h"
@@ -192,14 +192,14 @@ static void json_descendant(struct listing *listing, const struct descendant *li
 	json_close(json, '}');
 }
 
-static void list_lineage(struct listing *listing, struct query *query, bool as_json)
+static void list_descent(struct listing *listing, struct query *query, bool as_json)
 {
-	g_autoptr(lineage_t) lineage = lineage_create(query);
+	g_autoptr(descent_t) descent = descent_create(query);
 
 	for (unsigned i = 0; i < query->run->threads->len; i++) {
 		const struct thread *thread = query->run->threads->pdata[i];
 
-		for (const struct descendant *line = &lineage->roots[i];
+		for (const struct descendant *line = &descent->roots[i];
 		     (line = descendant_next(line));) {
 			if (as_json && line->is_call)
 				json_descendant(listing, line);
@@ -225,7 +225,7 @@ void calls_print(struct query *query, struct out *out, bool as_json)
 	}
 	query->selection.lookahead = !query->by_link;
 	if (query->by_link)
-		list_lineage(&listing, query, as_json);
+		list_descent(&listing, query, as_json);
 	else
 		(as_json ? list_json : list_text)(&listing, query_replay(query, REPLAY_BY_THREAD));
 	if (as_json) {

@@ -4,7 +4,7 @@
 
 #include "cli/query.h"
 
-#define LINEAGE_MAX 4000000
+#define DESCENT_MAX 4000000
 
 // A call, or a mark.
 struct descendant {
@@ -20,16 +20,16 @@ struct descendant {
 	};
 };
 
-typedef struct lineage {
+typedef struct descent {
 	struct descendant *roots; // by thread index: its children are what no link places elsewhere
 	GPtrArray *all;
 	GStringChunk *values;
-} lineage_t; // g_autoptr() needs a name of one word
+} descent_t; // g_autoptr() needs a name of one word
 
-// Replays the selection. Ends the program past LINEAGE_MAX calls and marks.
-struct lineage *lineage_create(struct query *query);
-void lineage_destroy(struct lineage *lineage);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(lineage_t, lineage_destroy)
+// Replays the selection. Ends the program past DESCENT_MAX calls and marks.
+struct descent *descent_create(struct query *query);
+void descent_destroy(struct descent *descent);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(descent_t, descent_destroy)
 
 // The next one depth first, or NULL. Start from one of the roots.
 const struct descendant *descendant_next(const struct descendant *descendant);
