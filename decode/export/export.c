@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "analyze/paths.h"
+#include "cli/follow.h"
 #include "cli/message.h"
 #include "cli/span_id.h"
 #include "format/place.h"
@@ -191,6 +192,17 @@ static const struct export_format *chosen_format(void)
 	return format_name ? format_named(format_name) : format_implied(output);
 }
 
+struct query *export_open_query(char **paths, bool follow)
+{
+	if (follow && around)
+		fail("--follow goes on until the program ends, so it takes no --around");
+	struct query *query = follow ? follow_open(paths) : query_open(paths);
+
+	if (around)
+		select_around(query);
+	return query;
+}
+
 struct out *export_open_output(const struct run *run)
 {
 	const struct export_format *format = chosen_format();
@@ -210,14 +222,9 @@ static enum status export_run(char **paths)
 
 	refuse_foreign_flags(format);
 	max_size = choose_max_size(format);
-	if (format->run && around)
-		fail("--around does not apply to the format %s; use --from and --to", format->name);
 	if (format->run)
 		return format->run(paths, output);
-	g_autoptr(query_t) query = query_open(paths);
-
-	if (around)
-		select_around(query);
+	g_autoptr(query_t) query = export_open_query(paths, false);
 	g_autoptr(out_t) out = export_open_output(query->run);
 
 	return format->write(query, out);

@@ -286,7 +286,7 @@ enum status collector_export(const struct protocol *protocol, char **paths, cons
 
 	shipment_init(&shipment, protocol);
 	shipment.http = open_endpoint(&shipment, output);
-	shipment.query = follow ? follow_open(paths) : query_open(paths);
+	shipment.query = export_open_query(paths, follow);
 	// A followed walk cannot look ahead, and a span is not needed before its length is known.
 	if (follow) {
 		shipment.spans.min = shipment.query->selection.min;
