@@ -60,11 +60,13 @@ static void catch_up(void)
 {
 	struct cursor cur = cursor_of(registry_entries());
 
-	if (!sites && (sites = pages_alloc(SITE_MAX * sizeof(*sites))))
+	if (!sites) {
+		sites = pages_alloc(SITE_MAX * sizeof(*sites));
+		if (!sites)
+			return;
 		add_site(&(struct site_entry){ .id = SITE_OVERFLOW,
 					       .name = text_of("(too many names)") });
-	if (!sites)
-		return;
+	}
 	for (cursor_take(&cur, copies.entries_read); cur.left;) {
 		uint64_t type = cursor_varint(&cur);
 		struct text bytes = cursor_text(&cur);
