@@ -5,6 +5,7 @@
 #include "format/record.h"
 #include "hooks/event.h"
 #include "hooks/module.h"
+#include "record/span.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the compiler's names
 __attribute__((visibility("default"))) void __cyg_profile_func_enter(void *function, void *caller);
@@ -55,7 +56,7 @@ static inline __attribute__((always_inline)) void hook(enum cell_part part, uint
 
 #define HOOK(part)                                                                                 \
 	hook(part, (uintptr_t)function, (uintptr_t)caller, (uintptr_t)__builtin_return_address(0), \
-	     (uintptr_t)__builtin_dwarf_cfa())
+	     CALLER_SP())
 
 static void enter_hook(void *function, void *caller)
 {

@@ -6,7 +6,12 @@
 // A span whose enter is not recorded has this for its key. A position is never odd.
 #define SPAN_UNRECORDED 1
 
+#ifdef __riscv
+// The same there, in a function without "...". Clang 14 crashes on the other form.
+#define CALLER_SP() ((uintptr_t)__builtin_frame_address(0))
+#else
 #define CALLER_SP() ((uintptr_t)__builtin_dwarf_cfa())
+#endif
 
 struct admission {
 	uint32_t site;
