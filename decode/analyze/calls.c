@@ -2,8 +2,11 @@
 
 #include "analyze/descent.h"
 #include "cli/marks.h"
+#include "cli/message.h"
 #include "cli/span_id.h"
 #include "cli/units.h"
+#include "cover/trail.h"
+#include "symbols/source_text.h"
 
 #define TIME_WIDTH 10
 
@@ -13,6 +16,9 @@ struct listing {
 	struct labels *labels;
 	const struct thread *thread; // of the last line
 	struct json json;
+	// With --lines:
+	struct trail *trail;
+	struct source_texts *texts;
 };
 
 static void put_time(struct listing *listing, uint64_t time)
@@ -76,9 +82,52 @@ static bool is_listed(const struct event *event)
 	       (event->kind == EVENT_MARK && event->mark.kind != MARK_BLOCK);
 }
 
+static void put_line(void *data, const struct trail_step *step)
+{
+	struct listing *listing = data;
+	const struct code_line *line = code_line(step->code, step->line);
+	const char *slash = strrchr(line->file, '/');
+	struct out *out = listing->out;
+
+	if (!step->is_new || !listing->thread)
+		return;
+	out_spaces(out, TIME_WIDTH);
+	put_indent(out, step->depth + 1);
+	out_style(out, STYLE_CYAN);
+	out_escaped(out, slash ? slash + 1 : line->file, ESCAPE_TERMINAL);
+	out_char(out, ':');
+	out_uint(out, line->line);
+	out_style(out, STYLE_PLAIN);
+	out_spaces(out, 2);
+	out_escaped_text(
+		out, source_text(listing->texts, listing->thread->trace, line->file, line->line),
+		ESCAPE_TERMINAL);
+	if (!step->is_sure)
+		out_styled(out, STYLE_YELLOW, "  (perhaps)");
+	out_char(out, '\n');
+}
+
+static void json_line(void *data, const struct trail_step *step)
+{
+	const struct code_line *line = code_line(step->code, step->line);
+	struct json *json = &((struct listing *)data)->json;
+
+	if (!step->is_new)
+		return;
+	json_open(json, NULL, '{');
+	json_string(json, "file", line->file);
+	json_uint(json, "line", line->line);
+	json_uint(json, "depth", step->depth + 1);
+	if (!step->is_sure)
+		json_bool(json, "perhaps", true);
+	json_close(json, '}');
+}
+
 static void list_text(struct listing *listing, struct replay *replay)
 {
 	for (const struct event *event; (event = replay_next(replay));) {
+		if (unlikely(listing->trail))
+			trail_take(listing->trail, event);
 		if (!is_listed(event))
 			continue;
 		if (unlikely(event->thread != listing->thread))
@@ -138,6 +187,8 @@ static void json_marks(struct listing *listing, struct query *query)
 static void list_json(struct listing *listing, struct replay *replay)
 {
 	for (const struct event *event; (event = replay_next(replay));) {
+		if (unlikely(listing->trail))
+			trail_take(listing->trail, event);
 		if (event->kind != EVENT_ENTER)
 			continue;
 		json_call(listing, event, event->depth);
@@ -213,12 +264,22 @@ static void list_descent(struct listing *listing, struct query *query, bool as_j
 	}
 }
 
-void calls_print(struct query *query, struct out *out, bool as_json)
+void calls_print(struct query *query, struct out *out, bool as_json, bool with_lines)
 {
 	g_autoptr(labels_t) labels =
 		labels_create(query->run, as_json ? ESCAPE_JSON : ESCAPE_TERMINAL);
 	struct listing listing = { query, out, labels, NULL, { out, query->run->logical } };
+	g_autoptr(codes_t) codes = codes_create(query->run->options.debug_dirs);
+	g_autoptr(source_texts_t) texts = listing.texts = source_texts_create();
+	g_autoptr(trail_t) trail = NULL;
 
+	if (with_lines && query->by_link)
+		fail("--lines and --logical exclude each other");
+	if (with_lines && !run_has_blocks(query->run))
+		fail("--lines: the trace holds no lines; build with `rectrace cc --lines` and -g");
+	if (with_lines)
+		listing.trail = trail = trail_create(query->run, &query->selection, codes,
+						     as_json ? json_line : put_line, &listing);
 	if (as_json) {
 		json_open(&listing.json, NULL, '{');
 		json_open(&listing.json, "calls", '[');

@@ -7,4 +7,4 @@
 // Deeper calls are indented no further, and give their depth as a number.
 #define INDENT_LEVELS_MAX 64
 
-void calls_print(struct query *query, struct out *out, bool as_json);
+void calls_print(struct query *query, struct out *out, bool as_json, bool with_lines);

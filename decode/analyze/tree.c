@@ -13,11 +13,13 @@
 #define NAME_COLUMNS_MIN 24
 #define ROOMY_DEPTH 12 // deeper trees are drawn with narrower branches
 
-static bool list_calls, as_json, show_all, by_link;
+static bool list_calls, list_lines, as_json, show_all, by_link;
 
 static const struct flag tree_flags[] = {
 	{ "all", NULL, FLAG_SWITCH, &show_all, "Show every call path, not just a screenful" },
 	{ "calls", NULL, FLAG_SWITCH, &list_calls, "List each call in order, thread by thread" },
+	{ "lines", NULL, FLAG_SWITCH, &list_lines,
+	  "List the calls and the lines that they ran; needs `rectrace cc --lines`" },
 	{ "logical", NULL, FLAG_SWITCH, &by_link,
 	  "Put tasks and linked work under the span that started them, whichever thread ran them" },
 	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON, with every call path" },
@@ -384,8 +386,8 @@ static enum status tree_run(char **operands)
 	g_autoptr(out_t) out = out_open(NULL);
 
 	query->by_link = by_link;
-	if (list_calls) {
-		calls_print(query, out, as_json);
+	if (list_calls || list_lines) {
+		calls_print(query, out, as_json, list_lines);
 		return STATUS_DONE;
 	}
 	g_autoptr(instances_t) roots =

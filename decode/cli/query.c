@@ -42,12 +42,20 @@ const struct flag selection_flags[] = {
 	{ 0 },
 };
 
+#define DEBUG_DIR_FLAG                                    \
+	"debug-dir", "DIR", FLAG_LIST, &given.debug_dirs, \
+		"Look here too for the debug files of stripped binaries; repeatable"
+
 const struct flag naming_flags[] = {
 	{ "source", NULL, FLAG_SWITCH, &given.source, "Show the file and line of each name" },
 	{ "full-names", NULL, FLAG_SWITCH, &given.full_names,
 	  "Show C++ names with their parameters and template arguments" },
-	{ "debug-dir", "DIR", FLAG_LIST, &given.debug_dirs,
-	  "Look here too for the debug files of stripped binaries; repeatable" },
+	{ DEBUG_DIR_FLAG },
+	{ 0 },
+};
+
+const struct flag debug_flags[] = {
+	{ DEBUG_DIR_FLAG },
 	{ 0 },
 };
 

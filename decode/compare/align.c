@@ -16,7 +16,8 @@ struct aligner {
 	struct moves sides[2];
 	GArray *stack[2]; // struct move
 	GArray *before;   // struct sighting
-	struct move previous;
+	GArray *blocks;   // uint32_t by depth: see `block` in struct difference
+	uint64_t time;    // of the last move
 	uint64_t calls;
 };
 
@@ -46,7 +47,20 @@ static void remember(struct aligner *aligner, const struct move *moves, size_t c
 	for (; at < count; depth += (uint32_t)key_effect(moves[at++].key))
 		if (moves[at].key >= KEY_FIRST)
 			g_array_append_vals(before, &(struct sighting){ moves[at], depth }, 1);
-	aligner->previous = moves[count - 1];
+	aligner->time = moves[count - 1].time;
+}
+
+static void remember_blocks(struct aligner *aligner, const struct move *moves, size_t count)
+{
+	size_t depth = aligner->stack[0]->len;
+
+	g_array_set_size(aligner->blocks, (unsigned)(depth + count + 1));
+	for (const struct move *move = moves; move < moves + count; move++) {
+		depth += (size_t)key_effect(move->key);
+		if (move->key >= KEY_FIRST)
+			g_array_index(aligner->blocks, uint32_t, depth) =
+				key_is_call(move->key) ? SITE_UNKNOWN : move->site;
+	}
 }
 
 // Takes the moves that agree, up to a batch. Return: whether there were any.
@@ -69,6 +83,8 @@ static bool take_equal(struct aligner *aligner)
 	}
 	if (!taken)
 		return false;
+	if (aligner->comparison->keys[0].has_blocks)
+		remember_blocks(aligner, a, taken);
 	for (int side = 0; side < 2; side++) {
 		GArray *stack = aligner->stack[side];
 
@@ -118,10 +134,11 @@ static struct difference *difference_create(struct aligner *aligner)
 		.agreed = aligner->calls,
 		.depth = aligner->stack[0]->len,
 		.before = g_array_copy(aligner->before),
-		.previous = aligner->previous,
 	};
 	if (difference->time == UINT64_MAX)
-		difference->time = aligner->previous.time;
+		difference->time = aligner->time;
+	if (aligner->blocks->len)
+		difference->block = g_array_index(aligner->blocks, uint32_t, difference->depth);
 	for (int side = 0; side < 2; side++) {
 		difference->stack[side] = copy_stack(aligner->stack[side]);
 		difference->next[side] = look_ahead(
@@ -174,7 +191,6 @@ static bool go_past(struct aligner *aligner, struct difference *difference)
 	for (int side = 0; side < 2; side++)
 		trim_to_detour(difference->next[side], &difference->detours[side]);
 	g_array_set_size(aligner->before, 0);
-	aligner->previous.key = KEY_END;
 	// One has returned from the frame and the other was unwound. Either way it is over.
 	if (difference->rejoins && moves_next(&sides[1])->key < KEY_FIRST)
 		sides[1].window[sides[1].at].key = moves_next(&sides[0])->key;
@@ -215,7 +231,7 @@ static bool find_difference(struct aligner *aligner, double done, double share)
 static void compare_threads(struct comparison *comparison, struct thread_pair threads, double share)
 {
 	struct aligner aligner = { comparison, threads, .before = sightings_create(),
-				   .previous.key = KEY_END };
+				   .blocks = g_array_new(false, true, sizeof(uint32_t)) };
 	double done = share * (double)comparison->threads++;
 	size_t found = 0;
 
@@ -240,6 +256,7 @@ static void compare_threads(struct comparison *comparison, struct thread_pair th
 		g_array_unref(aligner.stack[side]);
 	}
 	g_array_unref(aligner.before);
+	g_array_unref(aligner.blocks);
 }
 
 void comparison_run(struct comparison *comparison)

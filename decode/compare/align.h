@@ -21,8 +21,7 @@ struct difference {
 	GArray *stack[2]; // the innermost STACK_KEPT frames, outermost first
 	GArray *before;   // in A: the last calls and blocks that agreed
 	GArray *next[2];  // the first move that differs, then calls and blocks
-	// In A, the move just before. Its key is KEY_END if there was none.
-	struct move previous;
+	uint32_t block;   // the site in A of the last block in the innermost frame, or SITE_UNKNOWN
 	// If all differences are looked for:
 	struct detour detours[2];
 	bool rejoins;

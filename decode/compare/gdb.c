@@ -170,7 +170,6 @@ static GPtrArray *locations_of(const struct code *code, const struct site *site)
 static void resume(struct script *script)
 {
 	add(script, script->is_running ? "continue" : "run");
-	add(script, "delete");
 	script->is_running = true;
 }
 
@@ -189,9 +188,11 @@ static bool add_stop(struct script *script, const struct stop *stop)
 	for (unsigned i = 0; i < locations->len; i++) {
 		if (!locations->pdata[i])
 			return false;
-		add(script, "break %s%s", (char *)locations->pdata[i], condition->str);
+		add(script, "tbreak %s%s", (char *)locations->pdata[i], condition->str);
 	}
 	resume(script);
+	if (locations->len > 1)
+		add(script, "with confirm off -- delete");
 	return locations->len > 0;
 }
 
@@ -228,7 +229,7 @@ static void add_start(struct script *script, const struct site *site)
 		add(script, "set breakpoint pending on");
 	} else if (strstr(module, ".so")) {
 		// Its symbols are not known before. The name is a regular expression.
-		add(script, "catch load /%s", g_strcanon(module, WORD_CHARACTERS "-", '.'));
+		add(script, "tcatch load /%s", g_strcanon(module, WORD_CHARACTERS "-", '.'));
 		resume(script);
 	}
 }

@@ -28,14 +28,6 @@ GHashTable *run_builds(const struct run *run)
 	return builds;
 }
 
-static bool run_has_blocks(const struct run *run)
-{
-	for (unsigned i = 0; i < run->names->len; i++)
-		if (((const struct name *)run->names->pdata[i])->kind == SITE_BLOCK)
-			return true;
-	return false;
-}
-
 // Takes over @text.
 static uint32_t key_for(struct keying *keying, bool is_block, char *text)
 {

@@ -47,12 +47,13 @@ static bool take_mark(struct moves *moves, const struct event *event, struct mov
 	uint32_t index = mark->site->name->index;
 	const struct name *opened = moves->keys->opens[index];
 
+	// Some compilers record a function's first block before its enter, which then says as much.
+	// That shows at an outermost call, and holds for the recursive ones too.
+	if (opened && !(event->depth && event_frame(event)->site->name == opened))
+		moves->keys->of[index] = KEY_IGNORED;
 	*move = (struct move){ moves->keys->of[index], mark->site->id,
 			       block_counter_next(&moves->blocks, event->time), event->time };
-	// A first block that comes before its function's enter says nothing that the enter does
-	// not.
-	return move->key != KEY_IGNORED &&
-	       (!opened || (event->depth && event_frame(event)->site->name == opened));
+	return move->key != KEY_IGNORED;
 }
 
 static uint32_t odd_exit_key(const struct moves *moves, uint32_t flags)

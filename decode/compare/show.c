@@ -4,6 +4,7 @@
 #include "cli/span_id.h"
 #include "compare/doubts.h"
 #include "compare/gdb.h"
+#include "read/trace.h"
 #include "symbols/source_text.h"
 
 #define STACK_SHOWN 16
@@ -37,37 +38,29 @@ struct place site_place(struct codes *codes, const struct trace *trace, const st
 	return start ? place_of(start) : (struct place){ site->file, site->line };
 }
 
-// The last block of the innermost frame. If none was seen, it is the one that came with the enter.
-static const struct code_block *last_block(const struct code *code,
-					   const struct difference *difference)
-{
-	const struct thread *thread = difference->threads.of[0];
-
-	for (unsigned i = difference->before->len; i--;) {
-		const struct sighting *seen = sighting_at(difference->before, i);
-		uint64_t address = move_site(thread, &seen->move)->address;
-
-		if (seen->depth < difference->depth)
-			return code_first_block(code, address);
-		if (seen->depth == difference->depth && !key_is_call(seen->move.key))
-			return code_block_at(code, address);
-	}
-	return NULL;
-}
-
 struct place branch_place(struct codes *codes, const struct difference *difference)
 {
-	const struct thread *thread = difference->threads.of[0];
-	const struct move *a = &sighting_at(difference->next[0], 0)->move;
-	const struct move *b = &sighting_at(difference->next[1], 0)->move;
+	bool has_block = false;
 
-	if (!difference->depth || key_is_call(a->key) || key_is_call(b->key) ||
-	    key_is_last(a->key) || key_is_last(b->key) || a->key == KEY_UNWIND ||
-	    b->key == KEY_UNWIND)
+	for (int side = 0; side < 2; side++) {
+		uint32_t key = sighting_at(difference->next[side], 0)->move.key;
+
+		if (key != KEY_RETURN && (key < KEY_FIRST || key_is_call(key)))
+			return (struct place){ 0 };
+		has_block |= key != KEY_RETURN;
+	}
+	if (!has_block || !difference->depth)
 		return (struct place){ 0 };
 
-	const struct code *code = codes_find(codes, thread->trace, move_site(thread, a)->module);
-	const struct code_block *block = last_block(code, difference);
+	// If the call has had no block of its own, it is in the one that came with its enter.
+	const struct trace *trace = difference->threads.of[0]->trace;
+	const struct sighting *call =
+		sighting_at(difference->stack[0], difference->stack[0]->len - 1);
+	const struct site *site =
+		trace_site(trace, difference->block ? difference->block : call->move.site);
+	const struct code *code = codes_find(codes, trace, site->module);
+	const struct code_block *block =
+		(difference->block ? code_block_at : code_first_block)(code, site->address);
 
 	if (!code_block_start(code, block))
 		return (struct place){ 0 };
@@ -77,7 +70,7 @@ struct place branch_place(struct codes *codes, const struct difference *differen
 
 static void put_place(struct out *out, struct place place)
 {
-	out_escaped(out, place.file, ESCAPE_TERMINAL);
+	out_escaped(out, source_path_shown(place.file), ESCAPE_TERMINAL);
 	if (place.line)
 		out_printf(out, ":%u", place.line);
 	if (place.column)

@@ -315,3 +315,11 @@ void run_close(struct run *run)
 	g_string_chunk_free(run->strings);
 	g_free(run);
 }
+
+bool run_has_blocks(const struct run *run)
+{
+	for (unsigned i = 0; i < run->names->len; i++)
+		if (((const struct name *)run->names->pdata[i])->kind == SITE_BLOCK)
+			return true;
+	return false;
+}

@@ -159,3 +159,6 @@ bool run_update(struct run *run);
 
 // Adds to run->warnings, unless the same text is there.
 void run_warn(struct run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+// Whether any of it was built with `rectrace cc --lines`.
+bool run_has_blocks(const struct run *run);

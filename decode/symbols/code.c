@@ -141,7 +141,7 @@ static bool row_counts(const struct reader *reader, const struct line_row *row,
 	       !reader->machine->is_idle(bytes_at(&reader->elf, row->address));
 }
 
-static void add_lines(struct reader *reader, struct code_block *block, uint64_t start, uint64_t end)
+static void add_lines(struct reader *reader, struct code_block *block, uint64_t end)
 {
 	GArray *lines = reader->code->lines;
 
@@ -158,7 +158,7 @@ static void add_lines(struct reader *reader, struct code_block *block, uint64_t 
 
 		if (row->address >= end)
 			break;
-		if (row->address >= start && row_counts(reader, row, block) &&
+		if (row->address >= block->hook && row_counts(reader, row, block) &&
 		    !(last && last->line == line.line && last->file == line.file))
 			g_array_append_val(lines, line);
 	}
@@ -166,8 +166,7 @@ static void add_lines(struct reader *reader, struct code_block *block, uint64_t 
 }
 
 // Completes the blocks of @symbol, which are those from @first on.
-static void finish_blocks(struct reader *reader, const struct symbol *symbol, size_t first,
-			  bool is_entry)
+static void finish_blocks(struct reader *reader, const struct symbol *symbol, size_t first)
 {
 	struct code *code = reader->code;
 
@@ -177,8 +176,7 @@ static void finish_blocks(struct reader *reader, const struct symbol *symbol, si
 
 		block->function = function_of(reader, symbol);
 		block->end_call = is_last ? code->calls->len : block[1].first_call;
-		add_lines(reader, block, i == first && is_entry ? symbol->address : block->hook,
-			  is_last ? symbol->address + symbol->size : block[1].hook);
+		add_lines(reader, block, is_last ? symbol->address + symbol->size : block[1].hook);
 	}
 }
 
@@ -220,7 +218,7 @@ static void read_symbol(struct reader *reader, const struct symbol *symbol)
 	}
 	if (is_entry)
 		g_array_append_val(function_of(reader, symbol)->entries, symbol->address);
-	finish_blocks(reader, symbol, first, is_entry);
+	finish_blocks(reader, symbol, first);
 }
 
 static struct code *read_code(struct reader *reader, const char *path)

@@ -92,3 +92,11 @@ struct text source_text(struct source_texts *texts, const struct trace *trace, c
 	return line <= found->lines->len ? g_array_index(found->lines, struct text, line - 1)
 					 : text_of("");
 }
+
+const char *source_path_shown(const char *path)
+{
+	g_autofree char *folder = g_get_current_dir();
+	size_t size = strlen(folder);
+
+	return !strncmp(path, folder, size) && path[size] == '/' ? path + size + 1 : path;
+}

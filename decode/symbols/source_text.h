@@ -13,3 +13,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(source_texts_t, source_texts_destroy)
 // file that has changed since @trace was recorded.
 struct text source_text(struct source_texts *texts, const struct trace *trace, const char *file,
 			uint32_t line);
+
+// The end of @path from the working folder on, if it lies in that; else all of it.
+const char *source_path_shown(const char *path);
