@@ -87,6 +87,9 @@ static inline struct open_frame *stream_frames(const struct stream *stream)
 	return (struct open_frame *)(void *)stream->frames.data;
 }
 
+// Whether its function has jumped to another, whose enter has yet to come.
+bool frame_is_tail_calling(const struct open_frame *frame);
+
 void stream_init(struct stream *stream, uint64_t ring);
 void stream_deinit(struct stream *stream);
 

@@ -52,6 +52,11 @@ static uint32_t frame_state(const struct open_frame *frame)
 	return frame->record & FRAME_STATE_MASK;
 }
 
+bool frame_is_tail_calling(const struct open_frame *frame)
+{
+	return frame_state(frame) == FRAME_TAIL_CALLING;
+}
+
 static void frame_set_state(struct stream *stream, size_t depth, uint32_t state)
 {
 	struct open_frame *frame = &stream_frames(stream)[depth];

@@ -219,6 +219,11 @@ static void take_enter(struct call *call)
 		subtree_enter(function->verdict, function->site, sp);
 	if (!will_be_recorded(function))
 		return;
+	// It was hidden a moment ago, when its caller jumped to it.
+	uint32_t jumper = hook_thread.deferred_sp == sp ? take_deferred_exit(sp) : 0;
+
+	if (jumper)
+		store(jumper, RECORD_TAIL, sp);
 	store(site_of(call), RECORD_FUNCTION, sp);
 	// The store may have waited for the flusher, which meanwhile saw no open call and went on.
 	if (!function_is_on(function))

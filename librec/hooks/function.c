@@ -253,6 +253,8 @@ static uint32_t cell_value(const struct point *point)
 		return function->relays ? CELL_RELAY : CELL_OFF;
 	if (by_caller || current_mode.out_of_line || point->jumps_anywhere)
 		return CELL_ASK;
+	if (function->closing && function->held_exits)
+		return CELL_ASK;
 	if (!point->is_exit)
 		return word;
 	if (!function_is_on(function) && (target || function->relays))
