@@ -150,6 +150,7 @@ struct rec_options {
 	const char *full;                  /* REC_FULL */
 	const char *ring;                  /* REC_RING */
 	const char *ring_dir;              /* REC_RING_DIR */
+	const char *flushers;              /* REC_FLUSHERS */
 	const char *filter;                /* REC_FILTER */
 	const char *mute;                  /* REC_MUTE */
 	const char *callers;               /* REC_CALLERS */

@@ -1,1 +1,8 @@
-rectrace_sources += files('child.c', 'finish.c', 'record.c', 'recover.c')
+rectrace_sources += files(
+  'child.c',
+  'ctl.c',
+  'finish.c',
+  'mailbox.c',
+  'record.c',
+  'recover.c',
+)

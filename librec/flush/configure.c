@@ -21,6 +21,16 @@ bool configure_is_wanted(void)
 	return variable("REC_OUTPUT");
 }
 
+void configure_warn_if_idle(void)
+{
+	const char *name = variable("REC_TRIGGER") ? "REC_TRIGGER" : "REC_KEEP";
+
+	if (variable(name) && !configure_is_wanted())
+		message("%s is set but REC_OUTPUT is not, so nothing is recorded unless the "
+			"program calls rec_start()",
+			name);
+}
+
 // A program built against a later librec may pass more members, as long as it leaves them unset.
 static bool options_are_known(const struct rec_options *options)
 {

@@ -9,6 +9,9 @@
 // Whether the environment asks for a recording.
 bool configure_is_wanted(void);
 
+// Says so if it asks for a flight recorder, but for no recording.
+void configure_warn_if_idle(void);
+
 // @options may be NULL. Return: 0, or a negative errno, which has been explained.
 int configure(const struct rec_options *options, struct settings *settings, struct place *place);
 

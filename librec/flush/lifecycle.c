@@ -243,6 +243,7 @@ static void be_born(void)
 	}
 	threads_init();
 	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+	configure_warn_if_idle();
 	state.start_due = configure_is_wanted() && !configure(NULL, &state.settings, &state.place);
 }
 
@@ -330,6 +331,21 @@ int rec_flush(void)
 		err = flusher_flush(&recorder->flusher, UINT64_MAX);
 	urcu_bp_read_unlock();
 	return err;
+}
+
+int rec_snapshot(void)
+{
+	gate_settle();
+
+	struct recording *recording = recording_get();
+	int saved_errno = errno;
+
+	if (!recording || !recording->keeps)
+		return -ESRCH;
+	atomic_store(&recording->snapshot_wanted, true);
+	recording_ring_bell(recording, BELL_REQUEST);
+	errno = saved_errno;
+	return 0;
 }
 
 static int stop_as(enum ending_kind how)

@@ -38,6 +38,11 @@ static void adjust_thread_count(int by)
 		__atomic_fetch_add(count, (unsigned)by, __ATOMIC_SEQ_CST);
 }
 
+static int crew_size(const struct recorder *recorder)
+{
+	return (int)recorder->flusher.rounds.crew.count;
+}
+
 static void find_ring_dir(struct recorder *recorder)
 {
 	const char *dir =
@@ -50,13 +55,15 @@ static void find_ring_dir(struct recorder *recorder)
 
 static int map_ring_file(struct recorder *recorder)
 {
+	uint64_t keep = recorder->settings->keep;
 	struct statvfs space;
 
 	if (statvfs(recorder->ring_dir, &space))
 		return -errno;
 	// The program may need some of that file system too. One with no size reports no blocks.
 	uint64_t room = space.f_blocks ? space.f_bavail * space.f_frsize / 4 * 3 : UINT64_MAX;
-	uint64_t size = mapping_plan(recorder->settings->ring_size, room);
+	uint64_t size =
+		mapping_plan(recorder->settings->ring_size, keep, room - min_u64(room / 2, keep));
 
 	if (room < RING_ROOM_MIN / 4 * 3)
 		return -ENOSPC;
@@ -71,7 +78,7 @@ static int map_ring_file(struct recorder *recorder)
 
 	if (fd < 0 || ftruncate(fd, (off_t)size))
 		return -errno;
-	return mapping_init(&recorder->mapping, fd, size);
+	return mapping_init(&recorder->mapping, fd, size, keep);
 }
 
 static void remove_ring_file(struct recorder *recorder)
@@ -110,8 +117,10 @@ static int map_rings(struct recorder *recorder)
 		" KiB for each busy thread): recording goes on in private memory, so a crash would "
 		"lose the last events. REC_RING_DIR chooses another folder",
 		recorder->ring_dir, strerrordesc_np(-err), recorder->settings->ring_size >> 10);
-	return mapping_init(&recorder->mapping, -1,
-			    mapping_plan(recorder->settings->ring_size, UINT64_MAX));
+	return mapping_init(
+		&recorder->mapping, -1,
+		mapping_plan(recorder->settings->ring_size, recorder->settings->keep, UINT64_MAX),
+		recorder->settings->keep);
 }
 
 static int create_trace(struct recorder *recorder, struct process_info info)
@@ -126,6 +135,8 @@ static int create_trace(struct recorder *recorder, struct process_info info)
 		(struct text){ (char *)command.data, min_u64(command.size, COMMAND_SIZE_MAX) };
 	info.boot = (struct text){ (char *)boot.data, boot.size ? boot.size - 1 : 0 };
 	info.host = text_of(host);
+	if (info.keep)
+		block_put_start(&recorder->flusher.flight.start, &info);
 	info.rings = text_of(recorder->ring_path);
 	block_put_start(&start, &info);
 	if (start.failed)
@@ -152,10 +163,10 @@ static int set_up(struct recorder *recorder)
 
 	header->id = recorder->id;
 
-	struct recording *recording =
-		recording_create(&recorder->mapping, clock, settings->wait, settings->ring_size);
+	struct recording *recording = recording_create(&recorder->mapping, clock, settings);
 
-	if (!recording || !flusher_init(&recorder->flusher, recording, &recorder->sink, first))
+	if (!recording ||
+	    !flusher_init(&recorder->flusher, recording, &recorder->sink, settings, first))
 		return -ENOMEM;
 
 	header->pid = (uint64_t)recorder->pid;
@@ -171,6 +182,7 @@ static int set_up(struct recorder *recorder)
 					     .start_real_ns = first.ns + first.real_offset,
 					     .ring_size = settings->ring_size,
 					     .waits = settings->wait,
+					     .keep = settings->keep,
 					     .clock_reason = text_of(reason),
 				     });
 	text_copy(header->trace_path, PATH_MAX, text_of(recorder->sink.path));
@@ -193,8 +205,9 @@ static void *run_thread(void *argument)
 	futex_wake_all(&recorder->ready);
 	if (!err)
 		flusher_run(&recorder->flusher);
+	flusher_dismiss(&recorder->flusher);
 	// A trace that could not be given its ending keeps its ring file, which says what happened.
-	if (err || !flusher_end_trace(&recorder->flusher, &recorder->ending) ||
+	if (err || !output_end(&recorder->flusher.rounds.output, &recorder->ending) ||
 	    !recorder->sink.is_file) {
 		close_ring_file(recorder);
 		unlink(recorder->ring_path);
@@ -237,7 +250,7 @@ int recorder_create(struct recorder **created, const struct settings *settings,
 			recorder_destroy(recorder);
 		return err;
 	}
-	adjust_thread_count(-1);
+	adjust_thread_count(-1 - crew_size(recorder));
 	if (recorder->problem[0])
 		message("%s", recorder->problem);
 	if (recorder->ring_problem[0])
@@ -253,12 +266,12 @@ static bool join_unless_stalled(struct recorder *recorder)
 	do {
 		struct timespec deadline;
 
-		before = atomic_load(&recorder->flusher.progress);
+		before = atomic_load(&recorder->flusher.rounds.output.progress);
 		clock_gettime(CLOCK_REALTIME, &deadline);
 		deadline.tv_sec += STALL_SECONDS;
 		if (!pthread_timedjoin_np(recorder->thread, NULL, &deadline))
 			return true;
-	} while (before != atomic_load(&recorder->flusher.progress));
+	} while (before != atomic_load(&recorder->flusher.rounds.output.progress));
 	return false;
 }
 
@@ -269,7 +282,7 @@ int recorder_finish(struct recorder *recorder, enum ending_kind how)
 	recorder->ending = (struct ending){ .kind = how, .end_ns = clock_now_ns() };
 	// Two, since the count is zero if the last thread is calling exit(): the flusher must not
 	// too.
-	adjust_thread_count(2);
+	adjust_thread_count(2 + crew_size(recorder));
 	flusher_stop(&recorder->flusher);
 
 	bool joined = join_unless_stalled(recorder);
@@ -281,10 +294,16 @@ int recorder_finish(struct recorder *recorder, enum ending_kind how)
 			STALL_SECONDS);
 		return -ETIMEDOUT;
 	}
-	uint64_t lost = recorder->flusher.lost + recorder->ending.lost;
+	uint64_t lost = recorder->flusher.rounds.output.lost + recorder->ending.lost;
+	const struct flight *flight = &recorder->flusher.flight;
 	int err = (int)recorder->ending.error;
 
-	if (err)
+	if (flight->failed)
+		message("%" PRIu64 " of %" PRIu64 " snapshots could not be written beside %s: %s",
+			flight->failed, flight->ended, path, strerrordesc_np(-flight->first_error));
+	if (err && flight->rounds->output.circle)
+		message("cannot write %s: %s", path, strerrordesc_np(err));
+	else if (err)
 		message("cannot write %s: %s; %" PRIu64 " events were lost", path,
 			strerrordesc_np(err), lost);
 	else if (lost && recorder->settings->wait)

@@ -63,20 +63,37 @@ int sink_move_aside(const struct sink *sink, int fd)
 	return high;
 }
 
-int sink_open(struct sink *sink, const struct place *place, struct text start,
-	      char message[PROBLEM_MAX])
+static void adopt(struct sink *sink, int fd, uint64_t size)
 {
-	int fd = place_create(place, start, sink->path, message);
 	struct stat status = { 0 };
 
-	if (fd < 0)
-		return fd;
 	fstat(fd, &status);
 	sink->fd = sink_move_aside(sink, fd);
 	sink->is_file = S_ISREG(status.st_mode);
 	sink->device = status.st_dev;
 	sink->inode = status.st_ino;
-	sink->size = start.size;
+	sink->size = size;
+}
+
+int sink_open(struct sink *sink, const struct place *place, struct text start,
+	      char message[PROBLEM_MAX])
+{
+	int fd = place_create(place, start, sink->path, message);
+
+	if (fd < 0)
+		return fd;
+	adopt(sink, fd, start.size);
+	return 0;
+}
+
+int sink_create(struct sink *sink, const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return -errno;
+	text_copy(sink->path, sizeof(sink->path), text_of(path));
+	adopt(sink, fd, 0);
 	return 0;
 }
 

@@ -22,6 +22,9 @@ void sink_init(struct sink *sink);
 int sink_open(struct sink *sink, const struct place *place, struct text start,
 	      char message[PROBLEM_MAX]);
 
+// Creates a file that must not exist, for a sink with `private_table` set as its thread's is.
+int sink_create(struct sink *sink, const char *path);
+
 // All of @blocks or, in a file, none. Return: 0 or a negative errno.
 int sink_write(struct sink *sink, struct text blocks);
 

@@ -127,6 +127,22 @@ static uint64_t find_frame(const struct source *source, uint64_t offset)
 	return source_size(source);
 }
 
+bool block_peek(struct text bytes, struct block *block)
+{
+	struct cursor cur = cursor_of(bytes);
+	struct block_frame frame;
+
+	_Static_assert(sizeof(frame) == BLOCK_FRAME_SIZE, "see block.h");
+	if (bytes.size < sizeof(frame))
+		return false;
+	memcpy(&frame, cursor_take(&cur, sizeof(frame)).data, sizeof(frame));
+	*block =
+		(struct block){ .type = frame.type,
+				.next = sizeof(frame) + (uint64_t)frame.head_size + frame.body_size,
+				.head = cursor_take(&cur, frame.head_size) };
+	return frame_is_sound(&frame);
+}
+
 enum block_result block_read(const struct source *source, uint64_t offset, struct buffer *scratch,
 			     struct block *block)
 {

@@ -6,6 +6,7 @@
 
 #define FORMAT_VERSION 1
 #define SIGNATURE_SIZE 12
+#define BLOCK_FRAME_SIZE 28
 #define BLOCK_PART_MAX (128u << 20)
 
 enum block_type {
@@ -44,6 +45,10 @@ enum block_result {
 	BLOCK_CUT,     // it ends within the block
 	BLOCK_DAMAGED, // `next` is where to go on
 };
+
+// Return: whether @bytes begin with a sound frame. `next` is the block's size, and `head` is
+// unchecked, and empty unless it is in @bytes.
+bool block_peek(struct text bytes, struct block *block);
 
 // Reads and checks the frame and the head.
 enum block_result block_read(const struct source *source, uint64_t offset, struct buffer *scratch,

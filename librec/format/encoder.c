@@ -69,7 +69,7 @@ static void chunk_begin(struct encoder *encoder, struct stream *stream)
 	if (encoder->timed)
 		encoder->head.scale =
 			timeline_steer(&encoder->timeline, stream->ticks, stream->time);
-	if (stream->steps_since_key >= KEY_RATIO * stream->depth) {
+	if (encoder->all_key || stream->steps_since_key >= KEY_RATIO * stream->depth) {
 		encoder->head.flags = CHUNK_KEY;
 		stream->steps_since_key = 0;
 		if (stream->depth)
@@ -186,7 +186,7 @@ void encoder_finish(struct encoder *encoder, struct stream *stream)
 	head->base = buffer_text(&encoder->base);
 	list_opened_frames(encoder, stream);
 	if (encoder->observe)
-		encoder->observe(encoder, stream);
+		encoder->observe(encoder->observer, encoder, stream);
 	pack_columns(encoder);
 	block_put(&encoder->out, BLOCK_CHUNK, &chunk_head_schema, head,
 		  buffer_text(&encoder->body));

@@ -39,6 +39,7 @@ struct encoder {
 	uint64_t latest;   // end of the latest chunk
 
 	bool timed;
+	bool all_key; // every chunk is a key chunk
 	size_t slot_size;
 	struct timeline timeline;
 	uint64_t ceiling_ns; // no record that is being encoded is much later than this
@@ -55,7 +56,8 @@ struct encoder {
 	struct packer packer;
 
 	// If set, sees each chunk before it is packed. `codes` and `deltas` are whole.
-	void (*observe)(const struct encoder *encoder, const struct stream *stream);
+	void (*observe)(void *observer, const struct encoder *encoder, const struct stream *stream);
+	void *observer;
 };
 
 // Return: false if out of memory; encoder_deinit() is due either way.
@@ -95,11 +97,10 @@ void stream_deinit(struct stream *stream);
 
 /**
  * stream_encode() - Take in the whole records in @records, which lie at @pos in the ring.
- * Stops at the first record that starts @enough bytes in or later.
  * Return: false at a record that no probe can have written.
  */
 bool stream_encode(struct encoder *encoder, struct stream *stream, uint64_t pos,
-		   struct text records, size_t enough);
+		   struct text records);
 
 // Events that a thread could neither store nor fold, as a count and their net effect on its stack.
 struct overrun {

@@ -25,6 +25,7 @@ int file_slurp(const char *path, struct buffer *out);
 enum file_lock {
 	LOCK_RECORDING,
 	LOCK_RECOVERING,
+	LOCK_ASKING, // on a ring file: see format/mailbox.h
 };
 
 // Tries for about @patience_ms. Where the file system has no locks, this succeeds.

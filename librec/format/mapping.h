@@ -1,7 +1,7 @@
 // The ring file: what a recording keeps in shared memory, so that it outlives the process.
 // It is read on the machine that wrote it, by this version only, and so is no part of the format.
 //
-//	header | rings | log | pool of segments
+//	header | rings | log | a flight recorder's store | pool of segments
 //
 // docs/architecture.md explains the protocol, and tests/model/ring.pml proves it.
 //
@@ -12,15 +12,14 @@
 // Invariant: all before read_pos is in the file, and all from there to write_pos is in the queue.
 // A chunk names the position at which it ends, so what is in both is taken once.
 //
-// Orderings, each a release (A) and an acquire (B) unless it says otherwise:
-//	ring_commit:A   ring_peek:A      records, and the log entries that they need, before
-// write_pos 	ring_link:A     ring_peek:B      a segment's `end`, and its successor's header,
-// before `next` 	ring_fold:A     ring_claim:A     exactly one of them wins the last segment
-// ring_release:A ring_reclaim:A   the flusher has done with a segment before it is written again
-// ring_begin:A ring_find:A      a ring's first segment before read_segment 	log_append:A
-// log_read:A entries
-// before log_end 	timeline_publish:A  timeline_read:A  one copy of the timeline before its
-// number
+// Orderings, each a release and then an acquire:
+//	ring_commit:A       ring_peek:A      records, and their log entries, before write_pos
+//	ring_link:A         ring_peek:B      `end`, and the successor's header, before `next`
+//	ring_fold:A         ring_claim:A     exactly one of the two wins the last segment
+//	ring_release:A      ring_reclaim:A   a segment is read before it is written again
+//	ring_begin:A        ring_find:A      a ring's first segment before read_segment
+//	log_append:A        log_read:A       entries before log_end
+//	timeline_publish:A  timeline_read:A  one copy of the timeline before its number
 #pragma once
 
 #include <limits.h>
@@ -28,6 +27,8 @@
 #include <stdatomic.h>
 
 #include "format/encoder.h"
+#include "format/mailbox.h"
+#include "format/store.h"
 
 #define MAPPING_MAGIC 0x31676e6972636572ull // "recring1"
 #define RING_FILE_PREFIX "librec-"
@@ -75,6 +76,9 @@ struct mapping_header {
 	// The flusher fills one copy and then counts it in, so a death leaves the other whole.
 	_Atomic uint64_t timeline_number;
 	struct timeline timelines[2];
+
+	struct store store;
+	struct mailbox mailbox;
 };
 
 // Parts start at multiples of the largest page size.

@@ -12,6 +12,7 @@ format_sources += files(
   'salvage.c',
   'schema.c',
   'settings.c',
+  'store.c',
   'stream.c',
   'symtab.c',
   'timeline.c',

@@ -140,6 +140,25 @@ static void copy_rings(struct job *job)
 	}
 }
 
+// A flight recorder's file has chunks only if an exit or a recovery was cut short while it copied
+// the store. They are left out, and the store is taken afresh.
+static void take_store(struct job *job, struct source *source, struct salvage *salvage)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct block block = { .next = SIGNATURE_SIZE };
+	struct ending ending;
+
+	if (block_read_ending(source, &ending))
+		return;
+	store_copy(&job->header->store, job->rings, &job->encoder.out);
+
+	while (block_read(source, block.next, &scratch, &block) == BLOCK_OK &&
+	       block.type != BLOCK_CHUNK)
+		salvage->whole_size = block.next;
+	source->size = salvage->whole_size;
+	source->tail = buffer_text(&job->encoder.out);
+}
+
 // Finds where the file leaves off in each ring and in the log.
 static void scan_trace(struct job *job, const struct source *source, struct salvage *salvage)
 {
@@ -153,7 +172,7 @@ static void scan_trace(struct job *job, const struct source *source, struct salv
 
 		if (result != BLOCK_OK)
 			continue;
-		salvage->whole_size = block.next;
+		salvage->whole_size = min_u64(block.next, source->size);
 		salvage->has_ending |= block.type == BLOCK_ENDING;
 		if (block.type == BLOCK_LOG && schema_get(block.head, &log_head_schema, &log))
 			job->log_written = max_u64(job->log_written, log.end);
@@ -215,8 +234,7 @@ static void encode_ring(struct job *job, struct ring_copy *copy)
 		if (sound && skip < records.size) {
 			sound = stream_encode(
 				&job->encoder, stream, piece.pos + skip,
-				(struct text){ records.data + skip, records.size - skip },
-				SIZE_MAX);
+				(struct text){ records.data + skip, records.size - skip });
 			skip = stream->pos - piece.pos;
 		}
 		if (skip < records.size)
@@ -257,17 +275,31 @@ static void run_job(struct job *job, struct source *source, const struct process
 	copy_rings(job);
 	if (!source_init(&now, source->fd))
 		source->size = now.size;
-	scan_trace(job, source, salvage);
+	now = *source;
+	if (info->keep)
+		take_store(job, &now, salvage);
+	scan_trace(job, &now, salvage);
 	if (salvage->has_ending || job->pieces.failed)
 		return;
 	read_timeline(job);
+
+	// Names come before the chunks that use them.
+	AUTO_BUFFER struct buffer stored = job->encoder.out;
+
+	job->encoder.out = (struct buffer){ .failed = stored.failed };
 	encode_log(job);
+	buffer_put(&job->encoder.out, stored.data, stored.size);
+	job->encoder.all_key = info->keep;
 	job->encoder.spans_predate = atomic_load(&job->header->spans_predate);
 	job->encoder.rules_changed = atomic_load(&job->header->rules_changed);
 	ending->error = atomic_load(&job->header->error);
 	job->failed = ending->error;
 	for (size_t i = 0; i < job->count; i++) {
 		job->copies[i].stream.floor_ns = info->start_ns;
+		// The store has forgotten the ring's last thread, so the next record begins
+		// another.
+		if (info->keep && !job->copies[i].stream.thread)
+			job->copies[i].stream.pos = job->copies[i].read_pos;
 		encode_ring(job, &job->copies[i]);
 	}
 	ending->recovered = true;

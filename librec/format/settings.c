@@ -210,6 +210,15 @@ static const char *parse_sample(struct settings *settings, const char *value)
 	return NULL;
 }
 
+static const char *parse_flushers(struct settings *settings, const char *value)
+{
+	if (is_word(value, "auto"))
+		settings->flushers = 0;
+	else if (!parse_count(value, &settings->flushers) || settings->flushers > FLUSHERS_MAX)
+		return "auto, or a number from 1 to 32";
+	return NULL;
+}
+
 static const char *parse_keep(struct settings *settings, const char *value)
 {
 	if (parse_size(value, &settings->keep) && settings->keep >= KEEP_SIZE_MIN &&
@@ -274,6 +283,8 @@ const struct setting setting_table[] = {
 		"the most that each thread's ring grows to (default 32M)"),
 	SETTING(ring_dir, "REC_RING_DIR", "DIR",
 		"where the rings live; a relative path starts beside the trace (default /dev/shm)"),
+	SETTING(flushers, "REC_FLUSHERS", "auto|N",
+		"threads that compress under load; auto is one for every three cores"),
 	SETTING(filter, "REC_FILTER", "RULES|@FILE",
 		"what to record, as in 'parse/**,-gc*,-file:lex.c'; the last match wins",
 		.changes = true),

@@ -16,6 +16,7 @@
 #define MUTE_AUTO_NS 1000
 #define PROBLEM_MAX 512
 #define CHOICE_NAME_MAX 256
+#define FLUSHERS_MAX 32
 #define SAMPLE_MAX 1000000000
 #define KEEP_SIZE_MIN (64ull << 10)
 #define KEEP_SIZE_MAX (16ull << 30)
@@ -52,6 +53,7 @@ struct settings {
 	struct buffer filter; // rules, each followed by a zero byte: see format/filter.h
 	uint64_t mute_ns;     // hot functions that are shorter get muted; 0 is off
 	bool callers;
+	uint64_t flushers; // 0 leaves it to the number of cores
 	struct choices choices;
 	uint64_t keep; // 0 unless this is a flight recorder
 	struct trigger_settings trigger;

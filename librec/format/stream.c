@@ -558,14 +558,13 @@ take_plain(struct encoder *encoder, struct stream *stream, const char *at, size_
 }
 
 bool stream_encode(struct encoder *encoder, struct stream *stream, uint64_t pos,
-		   struct text records, size_t enough)
+		   struct text records)
 {
 	size_t slot = encoder->slot_size, done = 0;
 
-	enough = min_u64(enough, records.size);
 	stream->pos = pos;
-	while (done < enough) {
-		size_t count = min_u64((enough - done) / slot, RUN_MAX), size = 0;
+	while (done < records.size) {
+		size_t count = min_u64((records.size - done) / slot, RUN_MAX), size = 0;
 
 		if (records.size - done < slot || !reserve_frames(stream, count + 1))
 			return false;

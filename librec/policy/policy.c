@@ -65,17 +65,21 @@ static void adopt_rules(struct text rules)
 	}
 }
 
-static void log_filter(bool even_if_empty)
+struct text policy_filter(void)
 {
-	struct change_entry change = { .kind = CHANGE_FILTER };
-
 	policy.scratch.size = 0;
 	for (struct rule rule = { 0 }; filter_next(buffer_text(&policy.rules), &rule);) {
 		if (policy.scratch.size)
 			buffer_put(&policy.scratch, ",", 1);
 		buffer_put(&policy.scratch, rule.text.data, rule.text.size);
 	}
-	change.text = buffer_text(&policy.scratch);
+	return buffer_text(&policy.scratch);
+}
+
+static void log_filter(bool even_if_empty)
+{
+	struct change_entry change = { .kind = CHANGE_FILTER, .text = policy_filter() };
+
 	if (change.text.size || even_if_empty)
 		registry_add_change(&change);
 }

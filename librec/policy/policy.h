@@ -52,6 +52,8 @@ bool policy_change(const char *option, const char *value, char problem[PROBLEM_M
 
 // The settings in force that may change.
 const struct choices *policy_choices(void);
+// Good until the next call of any of these.
+struct text policy_filter(void);
 
 // Names the rules that have matched nothing, in a message.
 void policy_stop(void);

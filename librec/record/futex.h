@@ -20,9 +20,14 @@ static inline void futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_
 	syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, &timeout, NULL, 0);
 }
 
+static inline void futex_wake(_Atomic uint32_t *word, int count)
+{
+	syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count, NULL, NULL, 0);
+}
+
 static inline void futex_wake_all(_Atomic uint32_t *word)
 {
-	syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+	futex_wake(word, INT_MAX);
 }
 
 // All zeroes is unlocked. Take it inside a guard, so that no handler meets its own thread's lock.

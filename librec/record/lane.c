@@ -22,9 +22,10 @@ static _Atomic uint32_t *laneless(struct lanes *all)
 	return &all->lane[RING_MAX - 1].owner;
 }
 
-struct recording *recording_create(struct mapping *mapping, enum clock_kind clock, bool wait,
-				   uint64_t ring_size)
+struct recording *recording_create(struct mapping *mapping, enum clock_kind clock,
+				   const struct settings *settings)
 {
+	uint64_t ring_size = settings->ring_size;
 	static uint64_t number;
 	struct lanes *all = lanes ? lanes : pages_alloc(sizeof(*all));
 	uint32_t segment_size = SEGMENT_SIZE_MAX;
@@ -37,7 +38,10 @@ struct recording *recording_create(struct mapping *mapping, enum clock_kind cloc
 	if (all->count &&
 	    !mapping_insist(mapping, mapping->rings, all->count * sizeof(struct ring)))
 		return NULL;
-	while (segment_size > SEGMENT_SIZE_MIN && segment_size > ring_size / 8)
+	// A chunk is at least a segment, and a flight recorder's store must hold several.
+	while (segment_size > SEGMENT_SIZE_MIN &&
+	       (segment_size > ring_size / 8 ||
+		(settings->keep && segment_size > settings->keep / 8)))
 		segment_size /= 2;
 
 	struct recording *recording = &all->recording;
@@ -46,7 +50,9 @@ struct recording *recording_create(struct mapping *mapping, enum clock_kind cloc
 	recording->id = mapping->header->id;
 	recording->mapping = mapping;
 	recording->clock = clock;
-	recording->wait = wait;
+	recording->wait = settings->wait;
+	recording->keeps = settings->keep;
+	recording->snapshot_wanted = false;
 	recording->segment_size = segment_size;
 	recording->segment_max = (uint32_t)(ring_size / segment_size);
 	recording->backlog = min_u64(ring_size / 5, BACKLOG_MAX);

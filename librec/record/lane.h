@@ -27,7 +27,7 @@ struct recording {
 	uint64_t id;     // of the trace
 	struct mapping *mapping;
 	enum clock_kind clock;
-	bool wait;
+	bool wait, keeps;
 	uint32_t segment_size, segment_max;
 	uint64_t backlog; // this many unread bytes in a ring wake the flusher
 	_Atomic uint64_t threads;
@@ -35,6 +35,7 @@ struct recording {
 	alignas(CACHE_LINE) _Atomic uint32_t doorbell;
 	_Atomic uint32_t releases; // counts up whenever the flusher has made room
 	_Atomic uint32_t waiters;
+	_Atomic bool snapshot_wanted;
 };
 
 #define LANE_LEAVING (1u << 31)
@@ -82,8 +83,8 @@ static inline void recording_ring_bell(struct recording *recording, uint32_t rea
 }
 
 // Sets up a recording, still closed. Return: NULL if out of memory.
-struct recording *recording_create(struct mapping *mapping, enum clock_kind clock, bool wait,
-				   uint64_t ring_size);
+struct recording *recording_create(struct mapping *mapping, enum clock_kind clock,
+				   const struct settings *settings);
 
 // Once this returns no slow path is running, and no probe that starts later stores anything.
 // Return: false if it gave up on a slow path that did not end; the mapping must then stay.

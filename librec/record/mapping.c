@@ -21,14 +21,15 @@ static uint64_t log_size(uint64_t size)
 	return min_u64(round_up((size - MAPPING_LOG) / 5, MAPPING_ALIGN), LOG_SIZE);
 }
 
-uint64_t mapping_plan(uint64_t ring_size, uint64_t room)
+uint64_t mapping_plan(uint64_t ring_size, uint64_t keep, uint64_t room)
 {
 	uint64_t size = min_u64(max_u64(POOL_SIZE, 4 * ring_size) + LOG_SIZE, room);
 	struct rlimit limit;
 
 	if (!getrlimit(RLIMIT_AS, &limit))
 		size = min_u64(size, limit.rlim_cur / 16);
-	return MAPPING_LOG + round_up(max_u64(size, POOL_SIZE_MIN), MAPPING_ALIGN);
+	return MAPPING_LOG + round_up(max_u64(size, POOL_SIZE_MIN), MAPPING_ALIGN) +
+	       round_up(keep, MAPPING_ALIGN);
 }
 
 static size_t page_size(void)
@@ -115,8 +116,10 @@ void mapping_forget(void)
 		(void)!mmap(front, MAPPING_LOG, READ_WRITE, PRIVATE | MAP_FIXED, -1, 0);
 }
 
-int mapping_init(struct mapping *mapping, int fd, uint64_t size)
+int mapping_init(struct mapping *mapping, int fd, uint64_t size, uint64_t keep)
 {
+	uint64_t store_room = round_up(keep, MAPPING_ALIGN);
+	uint64_t store = MAPPING_LOG + log_size(size - store_room);
 	int flags = fd < 0 ? PRIVATE : MAP_SHARED;
 
 	if (!front)
@@ -135,8 +138,8 @@ int mapping_init(struct mapping *mapping, int fd, uint64_t size)
 		.rings = (void *)((char *)front + MAPPING_RINGS),
 		.log = log,
 		.size = size,
-		.pool = MAPPING_LOG + log_size(size),
-		.pool_next = MAPPING_LOG + log_size(size),
+		.pool = store + store_room,
+		.pool_next = store + store_room,
 	};
 	if (mmap(front, MAPPING_LOG, READ_WRITE, flags | MAP_FIXED, fd, 0) == MAP_FAILED ||
 	    !populate(front, round_up(sizeof(*mapping->header), page_size()))) {
@@ -145,7 +148,9 @@ int mapping_init(struct mapping *mapping, int fd, uint64_t size)
 		mapping_deinit(mapping, true);
 		return -err;
 	}
-	mapping->header->log_size = log_size(size);
+	mapping->header->log_size = store - MAPPING_LOG;
+	mapping->header->store.offset = keep ? store : 0;
+	mapping->header->store.size = keep;
 	return 0;
 }
 

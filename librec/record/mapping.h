@@ -21,11 +21,11 @@ struct mapping {
 	_Atomic bool crowded; // the file system filled up, so some pages are private
 };
 
-// The size to give the file, with at most @room bytes of it ever in use.
-uint64_t mapping_plan(uint64_t ring_size, uint64_t room);
+// The size to give the file, with at most @room bytes of it in use beside a store of @keep bytes.
+uint64_t mapping_plan(uint64_t ring_size, uint64_t keep, uint64_t room);
 
 // Maps @fd, or private memory if that is negative. Return: 0 or a negative errno.
-int mapping_init(struct mapping *mapping, int fd, uint64_t size);
+int mapping_init(struct mapping *mapping, int fd, uint64_t size, uint64_t keep);
 
 // @quiet: no probe can still be writing. Else the memory goes, but the addresses stay usable.
 void mapping_deinit(struct mapping *mapping, bool quiet);
@@ -38,6 +38,12 @@ bool mapping_insist(struct mapping *mapping, void *address, size_t size);
 
 // Takes @size bytes from the pool. A @luxury is refused while half the pool is in use.
 void *mapping_take(struct mapping *mapping, size_t size, bool luxury);
+
+// The circle of a flight recorder's store, or NULL. It is not writable yet.
+static inline char *mapping_circle(const struct mapping *mapping)
+{
+	return mapping->header->store.size ? mapping->log + mapping->header->log_size : NULL;
+}
 
 static inline struct segment *mapping_segment(const struct mapping *mapping, uint64_t offset)
 {

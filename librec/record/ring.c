@@ -142,7 +142,7 @@ static bool fold(struct lane *lane, const struct recording *recording, size_t si
 	size_t kept = fold_records(records, spare->records, room, lane->slot_size);
 
 	spare->start = write_pos(lane) - kept;
-	atomic_fetch_add(&lane->ring->folds, 1);
+
 	// ORDER(ring_fold:A), pairs with ring_claim:A.
 	if (kept == FOLD_FAILED ||
 	    !atomic_compare_exchange_strong(&lane->previous->next, &expected,
@@ -150,6 +150,8 @@ static bool fold(struct lane *lane, const struct recording *recording, size_t si
 		push_free(lane, recording, spare);
 		return false;
 	}
+	// Tells a reader in another process that its copy may be of the segment that is now free.
+	atomic_fetch_add(&lane->ring->folds, 1);
 	push_free(lane, recording, full);
 	make_current(lane, spare);
 	return true;

@@ -1,0 +1,114 @@
+#include "launch/mailbox.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "cli/message.h"
+#include "format/file.h"
+
+#define POLL_US 2000
+#define PATIENCE_MS 5000
+#define SNAPSHOT_PATIENCE_MS 300000
+
+static int ring_fd = -1;
+
+// Return: the path of the ring file that @pid has mapped, as it sees it.
+static char *find_rings(int pid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
+	g_autofree char *maps = NULL;
+	g_autoptr(GError) error = NULL;
+
+	if (!g_file_get_contents(path, &maps, NULL, &error)) {
+		if (error->code == G_FILE_ERROR_NOENT)
+			fail("there is no process %d", pid);
+		fail("process %d belongs to another user; only its own can control it", pid);
+	}
+	g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);
+
+	for (char **line = lines; *line; line++) {
+		const char *file = strchr(*line, '/');
+
+		if (file && g_str_has_prefix(strrchr(file, '/') + 1, RING_FILE_PREFIX) &&
+		    g_str_has_suffix(file, RING_FILE_SUFFIX))
+			return g_strdup(file);
+	}
+	fail("process %d is not recording, or has no ring file. Start it with REC_OUTPUT set; with "
+	     "REC_PAUSED=1 too, it waits for `rectrace ctl PID resume`",
+	     pid);
+}
+
+struct mapping_header *mailbox_open(int pid)
+{
+	g_autofree char *rings = find_rings(pid);
+	// Through its root, since it may be in a container.
+	g_autofree char *path = g_strdup_printf("/proc/%d/root%s", pid, rings);
+	struct stat status;
+
+	ring_fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	if (ring_fd < 0 || fstat(ring_fd, &status))
+		fail("cannot open %s, the ring file of process %d: %s", rings, pid,
+		     g_strerror(errno));
+
+	struct mapping_header *header =
+		(uint64_t)status.st_size < MAPPING_LOG
+			? MAP_FAILED
+			: mmap(NULL, sizeof(*header), PROT_READ | PROT_WRITE, MAP_SHARED, ring_fd,
+			       0);
+
+	// The magic is zeroed once some of the file's pages have had to be private ones.
+	if (header == MAP_FAILED || (header->magic && header->magic != MAPPING_MAGIC))
+		fail("process %d runs another version of librec; use the rectrace that came with "
+		     "it",
+		     pid);
+	if (!file_is_locked(ring_fd, LOCK_RECORDING))
+		fail("process %d is not recording; it only has the ring file of one that was", pid);
+	if (!file_lock(ring_fd, LOCK_ASKING, SNAPSHOT_PATIENCE_MS))
+		fail("another `rectrace ctl` is still waiting for process %d", pid);
+	return header;
+}
+
+static void wait_for_answer(const struct mailbox *mailbox, int pid)
+{
+	int patience_ms =
+		mailbox->request.kind == REQUEST_SNAPSHOT ? SNAPSHOT_PATIENCE_MS : PATIENCE_MS;
+	gint64 deadline = g_get_monotonic_time() + patience_ms * G_TIME_SPAN_MILLISECOND;
+
+	for (bool alive = true;; sleep_us(POLL_US)) {
+		// ORDER(mailbox_wait:A), pairs with mailbox_answer:A.
+		if (atomic_load(&mailbox->answered) == atomic_load(&mailbox->asked))
+			return;
+		if (!alive)
+			fail("process %d stopped recording before it answered", pid);
+		if (g_get_monotonic_time() > deadline)
+			fail("process %d has not answered for %d seconds: it may be stopped, or "
+			     "its disk stalled. The request stands",
+			     pid, patience_ms / 1000);
+		alive = file_is_locked(ring_fd, LOCK_RECORDING);
+	}
+}
+
+#define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
+
+const struct answer *mailbox_ask(struct mapping_header *header, int pid,
+				 const struct request *request)
+{
+	static struct answer answer;
+	struct mailbox *mailbox = &header->mailbox;
+
+	wait_for_answer(mailbox, pid); // to an asker that gave up
+	mailbox->request = *request;
+	// ORDER(mailbox_ask:A), pairs with mailbox_look:A.
+	atomic_fetch_add(&mailbox->asked, 1);
+	wait_for_answer(mailbox, pid);
+	answer = mailbox->answer;
+	TERMINATE(answer.problem);
+	TERMINATE(answer.choices.sampled);
+	TERMINATE(answer.filter);
+	TERMINATE(answer.trigger.name);
+	TERMINATE(answer.snapshot);
+	return &answer;
+}

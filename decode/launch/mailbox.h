@@ -1,0 +1,11 @@
+// The asker's side of a running recording's mailbox (format/mailbox.h). Failures end the program.
+#pragma once
+
+#include "format/mapping.h"
+
+// Finds the ring file of process @pid, and waits for its turn at it.
+struct mapping_header *mailbox_open(int pid);
+
+// Return: the answer, with every text terminated. It lasts until the next call.
+const struct answer *mailbox_ask(struct mapping_header *header, int pid,
+				 const struct request *request);

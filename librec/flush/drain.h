@@ -1,0 +1,42 @@
+// The flusher's side of one ring (format/mapping.h).
+// Context: one thread of the flusher's at a time.
+#pragma once
+
+#include "record/mapping.h"
+
+struct drain {
+	struct stream stream;
+	struct segment *segment; // that holds stream.pos; NULL until the ring has begun
+	uint64_t goal;           // the write_pos that this pass is to reach
+	uint64_t seen;           // the thread that had the ring at the last tick
+	uint64_t name_checked;   // the last thread whose name was looked up
+	uint64_t stored_at;      // its latest chunk is in the store at this position or later
+	struct drain *next;      // among those whose chunks wait for one write
+};
+
+// Return: whether ring @index has begun. @floor_ns: it had not at that time.
+bool drain_find(struct drain *drain, const struct mapping *mapping, size_t index,
+		uint64_t floor_ns);
+
+// Sets the goal to all that the ring holds now. Return: how many bytes are left to that.
+uint64_t drain_aim(struct drain *drain, const struct mapping *mapping);
+
+/**
+ * drain_take() - Encode a batch toward the goal: whole segments, up to about @most bytes.
+ * Return: false if the program has written over its ring.
+ */
+bool drain_take(struct drain *drain, const struct mapping *mapping, struct encoder *encoder,
+		size_t most);
+
+// Gives the ring's thread its segments back, once what was taken from them is safe.
+void drain_release(const struct drain *drain, const struct mapping *mapping);
+
+// Encodes the overrun that the ring ends with, if any. Its thread must be recording no more.
+void drain_take_overrun(struct drain *drain, const struct mapping *mapping,
+			struct encoder *encoder);
+
+// Encodes a chunk with no steps, which says all that is known about the thread.
+void drain_restate(struct drain *drain, struct encoder *encoder);
+
+// Does so if the kernel has a new name for it. Threads are often named after their first span.
+void drain_check_name(struct drain *drain, struct encoder *encoder);

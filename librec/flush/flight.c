@@ -1,0 +1,111 @@
+#include "flush/flight.h"
+
+// Of the store, between two rounds: well under the time that a ring takes to fill.
+#define SNAPSHOT_STEP (512u << 10)
+
+// Gives a new chunk to each living thread whose latest one is before @pos.
+static void restate_threads(struct flight *flight, uint64_t pos)
+{
+	struct rounds *rounds = flight->rounds;
+	struct encoder *encoder = rounds_encoder(rounds);
+	const struct store *store = output_store(&rounds->output);
+
+	for (size_t i = 0; i < rounds->drain_count; i++) {
+		struct drain *drain = &rounds->drains[i];
+
+		if (!drain->stream.thread || drain->stream.ended || drain->stored_at >= pos)
+			continue;
+		drain->stored_at = store->head;
+		drain_restate(drain, encoder);
+		output_put(&rounds->output, encoder);
+	}
+	flight->restate_at = store->head + store->size / 8;
+}
+
+uint64_t flight_due_ns(const struct flight *flight)
+{
+	const struct trigger *trigger = &flight->rounds->trigger;
+
+	if (flight->rounds->output.snapshot)
+		return UINT64_MAX;
+	if (flight->wanted)
+		return 0;
+	return trigger->culprit.thread ? trigger->culprit.end + trigger->settings.after_ns
+				       : UINT64_MAX;
+}
+
+void flight_begin_snapshot(struct flight *flight)
+{
+	struct rounds *rounds = flight->rounds;
+	struct snapshot *snapshot = &flight->snapshot;
+	struct culprit culprit = flight->wanted ? (struct culprit){ 0 } : rounds->trigger.culprit;
+	const struct store *store = output_store(&rounds->output);
+	uint64_t recent = store->head;
+
+	// A thread that has been idle since before the window still belongs in it.
+	if (culprit.thread) {
+		restate_threads(flight, UINT64_MAX);
+		rounds->trigger.culprit.thread = 0;
+	}
+	flight->wanted = false;
+	flight->begun++;
+	snapshot_begin(snapshot, &rounds->output, rounds_encoder(rounds),
+		       buffer_text(&flight->start));
+	snapshot->pos = store->tail;
+	snapshot->end = store->head;
+	snapshot->recent = recent;
+	snapshot->from_ns =
+		culprit.start - min_u64(culprit.start, rounds->trigger.settings.before_ns);
+	snapshot->ending = (struct ending){ .end_ns = clock_now_ns(),
+					    .lost = rounds->mapping->header->lost,
+					    .trigger_thread = culprit.thread,
+					    .trigger_span = culprit.id };
+	rounds->output.snapshot = snapshot;
+}
+
+static void end_snapshot(struct flight *flight)
+{
+	char path[PATH_MAX];
+	int number =
+		snapshot_end(&flight->snapshot, &flight->rounds->output, flight->number + 1, path);
+
+	flight->rounds->output.snapshot = NULL;
+	flight->ended++;
+	flight->error = number < 0 ? number : 0;
+	if (flight->error) {
+		flight->first_error = flight->failed++ ? flight->first_error : number;
+		return;
+	}
+	flight->saved++;
+	flight->number = number;
+	memcpy(flight->path, path, sizeof(path));
+}
+
+bool flight_tend(struct flight *flight)
+{
+	struct output *output = &flight->rounds->output;
+	const struct store *store = output_store(output);
+
+	if (!output->circle)
+		return false;
+	if (store->head >= flight->restate_at && store->head > store->size / 2)
+		restate_threads(flight, store->head - store->size / 2);
+	if (!output->snapshot)
+		return false;
+	snapshot_copy(output->snapshot, output, output->snapshot->pos + SNAPSHOT_STEP);
+	atomic_fetch_add(&output->progress, 1);
+	if (output->snapshot->pos == output->snapshot->end)
+		end_snapshot(flight);
+	return output->snapshot;
+}
+
+void flight_land(struct flight *flight)
+{
+	for (;;) {
+		while (flight_tend(flight))
+			;
+		if (flight_due_ns(flight) == UINT64_MAX)
+			return;
+		flight_begin_snapshot(flight);
+	}
+}

@@ -1,0 +1,132 @@
+#include "flush/output.h"
+
+#include <errno.h>
+
+#include "flush/snapshot.h"
+#include "format/block.h"
+#include "format/file.h"
+
+#define CIRCLE_STEP (256u << 10)
+#define COPY_STEP (4u << 20)
+
+void output_fail(struct output *output, int err)
+{
+	atomic_compare_exchange_strong(&output->mapping->header->error, &(uint64_t){ 0 },
+				       (uint64_t)-err);
+}
+
+static bool has_failed(const struct output *output)
+{
+	return output->mapping->header->error;
+}
+
+static void write_to_sink(struct output *output, struct text blocks)
+{
+	if (!has_failed(output) && blocks.size)
+		output_fail(output, sink_write(output->sink, blocks));
+	atomic_fetch_add(&output->progress, 1);
+}
+
+// The store takes its memory as it fills.
+static bool make_ready(struct output *output, uint64_t end)
+{
+	uint64_t ready = min_u64(round_up(end, CIRCLE_STEP), output_store(output)->size);
+
+	if (ready <= output->circle_ready)
+		return true;
+	if (!mapping_insist(output->mapping, output->circle + output->circle_ready,
+			    ready - output->circle_ready))
+		return false;
+	output->circle_ready = ready;
+	return true;
+}
+
+// A chunk that is larger than the whole store is left out, which readers see by its number.
+static void write_to_store(struct output *output, struct text blocks)
+{
+	struct store *store = output_store(output);
+	struct cursor cur = cursor_of(blocks);
+	struct block block;
+
+	while (!has_failed(output) &&
+	       block_peek((struct text){ (const char *)cur.at, cur.left }, &block)) {
+		struct text bytes = cursor_take(&cur, block.next);
+		uint64_t end = store->head + bytes.size;
+
+		if (bytes.size > store->size)
+			continue;
+		if (output->snapshot && end > store->size)
+			snapshot_copy(output->snapshot, output, end - store->size);
+		if (make_ready(output, end))
+			store_append(store, output->circle, bytes);
+		else
+			output_fail(output, -ENOMEM);
+	}
+}
+
+void output_put(struct output *output, struct encoder *encoder)
+{
+	size_t chunks_size = encoder->out.size;
+
+	mutex_lock(&output->lock);
+
+	struct text entries = output_log(output, output->log_written);
+
+	output->log_written += entries.size;
+	encoder_put_log(encoder, entries, output->log_written);
+
+	struct cursor out = cursor_of(buffer_text(&encoder->out));
+	struct text chunks = cursor_take(&out, chunks_size);
+
+	if (encoder_failed(encoder))
+		output_fail(output, -ENOMEM);
+	write_to_sink(output, cursor_take(&out, out.left));
+	if (output->circle)
+		write_to_store(output, chunks);
+	else
+		write_to_sink(output, chunks);
+	if (has_failed(output)) {
+		atomic_fetch_add(&output->mapping->header->lost, encoder->events + encoder->lost);
+	} else {
+		output->events += encoder->events;
+		output->lost += encoder->lost;
+	}
+	mutex_unlock(&output->lock);
+	encoder->out.size = encoder->events = encoder->lost = 0;
+}
+
+// If this fails, the trace gets no ending, and so keeps its ring file for a recovery.
+static int write_store(struct output *output)
+{
+	const struct store *store = output_store(output);
+	int err = 0;
+
+	for (uint64_t pos = store->tail; !err && pos < store->head;) {
+		struct text piece = store_piece(output_circle(output), pos,
+						min_u64(store->head, pos + COPY_STEP));
+
+		err = sink_write(output->sink, piece);
+		pos += piece.size;
+		atomic_fetch_add(&output->progress, 1);
+	}
+	return err;
+}
+
+int output_end(struct output *output, struct ending *ending)
+{
+	AUTO_BUFFER struct buffer block = { 0 };
+	struct mapping_header *header = output->mapping->header;
+	int err = output->circle ? write_store(output) : 0;
+
+	if (err) {
+		ending->error = (uint64_t)-err;
+		return err;
+	}
+	ending->lost = header->lost;
+	ending->error = header->error;
+	block_put_ending(&block, ending);
+	err = block.failed ? -ENOMEM : sink_write(output->sink, buffer_text(&block));
+	output_fail(output, err);
+	ending->error = header->error;
+	return err;
+}

@@ -1,0 +1,51 @@
+// Where encoded blocks go: to the sink or, in a flight recorder, chunks to the store. The log is
+// brought up to date first, so no chunk is ever ahead of its names.
+// Context: the flusher's thread and its crew, which take turns by a lock of their own.
+#pragma once
+
+#include "flush/sink.h"
+#include "record/mapping.h"
+
+struct snapshot;
+
+struct output {
+	struct mutex lock;
+	struct mapping *mapping;
+	struct sink *sink;
+	uint64_t log_written;
+	uint64_t events, lost;     // counted by the chunks so far
+	_Atomic uint64_t progress; // counts up as long as anything is written
+
+	char *circle;              // of the store, or NULL
+	uint64_t circle_ready;     // bytes of it that may be written
+	struct snapshot *snapshot; // being copied from the store, or NULL
+};
+
+// Writes and empties encoder->out. After a failure it only counts, so that nobody waits for ever.
+void output_put(struct output *output, struct encoder *encoder);
+
+// Notes the first @err that is not 0.
+void output_fail(struct output *output, int err);
+
+// Writes what the store holds, then completes @ending and writes it. Return: 0 or a negative errno.
+int output_end(struct output *output, struct ending *ending);
+
+static inline struct store *output_store(const struct output *output)
+{
+	return &output->mapping->header->store;
+}
+
+static inline struct text output_circle(const struct output *output)
+{
+	return (struct text){ output->circle, output_store(output)->size };
+}
+
+// The entries of the log from @from on.
+static inline struct text output_log(const struct output *output, uint64_t from)
+{
+	// ORDER(log_read:A), pairs with log_append:A.
+	uint64_t end =
+		atomic_load_explicit(&output->mapping->header->log_end, memory_order_acquire);
+
+	return (struct text){ output->mapping->log + from, end - from };
+}

@@ -1,0 +1,13 @@
+// The recording's side of the mailbox: see format/mailbox.h.
+// Context: the flusher's thread.
+#pragma once
+
+#include "flush/flight.h"
+
+struct requests {
+	uint32_t ticket;   // the latest that was taken up
+	uint64_t snapshot; // its answer waits until this many have ended; else 0
+};
+
+// Takes up a new request, and answers if it can. Never waits.
+void requests_serve(struct requests *requests, struct flight *flight);

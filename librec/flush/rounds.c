@@ -1,0 +1,169 @@
+#include "flush/rounds.h"
+
+#include <errno.h>
+#include <sched.h>
+
+#include "policy/mute.h"
+
+// Quiet rings share a write. Once this many bytes of records are taken, their segments go back.
+#define RELEASE_BYTES 8192
+// A thread that records flat out needs about a third of a core to compress for it.
+#define CORES_PER_FLUSHER 3
+
+static void observe(void *context, const struct encoder *encoder, const struct stream *stream)
+{
+	struct rounds *rounds = context;
+
+	if (trigger_may_fire(&rounds->trigger, encoder)) {
+		mutex_lock(&rounds->observing);
+		trigger_scan(&rounds->trigger, encoder);
+		mutex_unlock(&rounds->observing);
+	}
+	// Muting goes by a sample.
+	if (mutex_trylock(&rounds->observing)) {
+		mute_observe(encoder, stream);
+		mutex_unlock(&rounds->observing);
+	}
+}
+
+static void write_and_release(struct rounds *rounds, struct encoder *encoder,
+			      const struct drain *list)
+{
+	struct recording *recording = rounds->recording;
+
+	output_put(&rounds->output, encoder);
+	for (; list; list = list->next)
+		drain_release(list, rounds->mapping);
+	atomic_fetch_add(&recording->releases, 1);
+	if (atomic_load(&recording->waiters))
+		futex_wake_all(&recording->releases);
+}
+
+static void take_batches(void *argument, uint32_t hand)
+{
+	struct rounds *rounds = argument;
+	struct encoder *encoder = &rounds->encoders[hand];
+	struct drain *unreleased = NULL;
+	uint64_t taken = 0;
+
+	// Relaxed: the crew orders the list, and this only shares it out.
+	for (size_t i; (i = atomic_fetch_add_explicit(&rounds->due_taken, 1,
+						      memory_order_relaxed)) < rounds->due_count;) {
+		struct drain *drain = rounds->due[i];
+		uint64_t before = drain->stream.pos, sequence = drain->stream.sequence;
+		uint64_t head = output_store(&rounds->output)->head;
+
+		if (!drain_take(drain, rounds->mapping, encoder, rounds->batch_size))
+			output_fail(&rounds->output, -EBADMSG);
+		if (drain->stream.sequence != sequence)
+			drain->stored_at = head;
+		drain->next = unreleased;
+		unreleased = drain;
+		taken += drain->stream.pos - before;
+		if (taken >= RELEASE_BYTES) {
+			write_and_release(rounds, encoder, unreleased);
+			unreleased = NULL;
+			taken = 0;
+		}
+	}
+	if (unreleased)
+		write_and_release(rounds, encoder, unreleased);
+}
+
+static uint32_t count_hands(const struct settings *settings)
+{
+	cpu_set_t cores;
+
+	if (settings->flushers)
+		return (uint32_t)settings->flushers;
+	if (sched_getaffinity(0, sizeof(cores), &cores))
+		return FLUSHERS_MAX;
+	return (uint32_t)min_u64(((uint64_t)CPU_COUNT(&cores) + CORES_PER_FLUSHER - 1) /
+					 CORES_PER_FLUSHER,
+				 FLUSHERS_MAX);
+}
+
+bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink *sink,
+		 const struct settings *settings)
+{
+	uint32_t hands = count_hands(settings);
+
+	rounds->recording = recording;
+	rounds->mapping = rounds->output.mapping = recording->mapping;
+	rounds->output.sink = sink;
+	rounds->trigger.settings = settings->trigger;
+	rounds->drains = pages_alloc(RING_MAX * sizeof(*rounds->drains));
+	rounds->due = pages_alloc(RING_MAX * sizeof(struct drain *));
+	for (uint32_t hand = 0; hand < hands; hand++) {
+		struct encoder *encoder = &rounds->encoders[hand];
+
+		if (!encoder_init(encoder, recording->clock != CLOCK_KIND_LOGICAL))
+			return false;
+		encoder->all_key = settings->keep;
+		encoder->observe = observe;
+		encoder->observer = rounds;
+	}
+	rounds->batch_size = (CHUNK_STEPS_MAX - 64) * rounds_encoder(rounds)->slot_size;
+	if (settings->keep) {
+		rounds->output.circle = mapping_circle(rounds->mapping);
+		rounds->batch_size = min_u64(rounds->batch_size, settings->keep / 4);
+	}
+	if (!rounds->drains || !rounds->due)
+		return false;
+	crew_start(&rounds->crew, hands - 1, take_batches, rounds);
+	return true;
+}
+
+void rounds_deinit(struct rounds *rounds)
+{
+	for (size_t i = 0; i < rounds->drain_count; i++)
+		stream_deinit(&rounds->drains[i].stream);
+	pages_free(rounds->drains, RING_MAX * sizeof(*rounds->drains));
+	pages_free(rounds->due, RING_MAX * sizeof(struct drain *));
+	buffer_deinit(&rounds->trigger.stack);
+	for (size_t hand = 0; hand < FLUSHERS_MAX && rounds->encoders[hand].slot_size; hand++)
+		encoder_deinit(&rounds->encoders[hand]);
+}
+
+void rounds_aim(struct rounds *rounds, uint64_t least, uint64_t floor_ns)
+{
+	const struct timeline *timeline = &rounds_encoder(rounds)->timeline;
+
+	for (uint32_t hand = 1; hand <= rounds->crew.count; hand++)
+		rounds->encoders[hand].timeline = *timeline;
+	rounds->drain_count = min_u64(atomic_load(&rounds->mapping->header->ring_count), RING_MAX);
+	rounds->due_count = 0;
+	for (size_t i = 0; i < rounds->drain_count; i++) {
+		struct drain *drain = &rounds->drains[i];
+
+		if (!drain_find(drain, rounds->mapping, i, floor_ns))
+			continue;
+		uint64_t left = drain_aim(drain, rounds->mapping);
+
+		if (!left)
+			drain->stream.floor_ns = timeline->latest.ns;
+		else if (left >= least)
+			rounds->due[rounds->due_count++] = drain;
+	}
+}
+
+bool rounds_run(struct rounds *rounds)
+{
+	size_t busy = 0, left = 0;
+
+	for (size_t i = 0; i < rounds->due_count; i++)
+		busy += rounds->due[i]->goal - rounds->due[i]->stream.pos >=
+			rounds->recording->backlog / 2;
+	atomic_store_explicit(&rounds->due_taken, 0, memory_order_relaxed);
+	crew_run(&rounds->crew, busy ? busy - 1 : 0);
+	for (size_t i = 0; i < rounds->due_count; i++) {
+		struct drain *drain = rounds->due[i];
+
+		if (drain->stream.pos < drain->goal)
+			rounds->due[left++] = drain;
+		else
+			drain->stream.floor_ns = rounds_encoder(rounds)->timeline.latest.ns;
+	}
+	rounds->due_count = left;
+	return left;
+}

@@ -1,0 +1,45 @@
+// Emptying the rings. A pass sets each ring a goal, and goes in rounds: in each, every ring that is
+// short of its goal gives one batch, to whichever hand of the crew is free.
+// Context: the flusher's thread.
+#pragma once
+
+#include "flush/crew.h"
+#include "flush/drain.h"
+#include "flush/output.h"
+#include "flush/trigger.h"
+#include "record/lane.h"
+
+struct rounds {
+	struct recording *recording;
+	struct mapping *mapping;
+	struct output output;
+	struct drain *drains; // by ring
+	size_t drain_count;
+	size_t batch_size;
+
+	struct drain **due;
+	size_t due_count;
+	_Atomic size_t due_taken;
+
+	struct crew crew;
+	struct encoder encoders[FLUSHERS_MAX]; // by hand
+	struct mutex observing;                // for muting and the trigger
+	struct trigger trigger;
+};
+
+// Return: false if out of memory; rounds_deinit() is due either way.
+bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink *sink,
+		 const struct settings *settings);
+void rounds_deinit(struct rounds *rounds);
+
+// The encoder of the flusher's own thread, which has the timeline. It is empty between rounds.
+static inline struct encoder *rounds_encoder(struct rounds *rounds)
+{
+	return &rounds->encoders[0];
+}
+
+// Begins a pass over the rings that hold at least @least bytes. No new ring began before @floor_ns.
+void rounds_aim(struct rounds *rounds, uint64_t least, uint64_t floor_ns);
+
+// One round. Return: whether the pass needs another.
+bool rounds_run(struct rounds *rounds);

@@ -1,0 +1,121 @@
+#include "flush/snapshot.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "format/block.h"
+
+#define WRITE_SIZE (256u << 10)
+#define NUMBER_MAX 1000000
+
+// The trace's path without its suffix, then "-snapshot-", @number and @suffix.
+static bool name(char path[PATH_MAX], const struct output *output, int number, const char *suffix)
+{
+	struct text stem = text_of(output->sink->path);
+	size_t size = strlen(TRACE_SUFFIX);
+
+	if (stem.size > size && !strcmp(stem.data + stem.size - size, TRACE_SUFFIX))
+		stem.size -= size;
+	return snprintf(path, PATH_MAX, "%.*s-snapshot-%d%s", (int)stem.size, stem.data, number,
+			suffix) < PATH_MAX;
+}
+
+static void write_pending(struct snapshot *snapshot)
+{
+	if (!snapshot->error)
+		snapshot->error =
+			snapshot->pending.failed
+				? -ENOMEM
+				: sink_write(&snapshot->file, buffer_text(&snapshot->pending));
+	snapshot->pending.size = 0;
+}
+
+static int create(struct snapshot *snapshot, const struct output *output)
+{
+	char path[PATH_MAX];
+
+	if (!output->sink->is_file)
+		return -ENOTDIR;
+	if (!name(path, output, 0, ".part"))
+		return -ENAMETOOLONG;
+	unlink(path); // left by a run that died at it
+	return sink_create(&snapshot->file, path);
+}
+
+void snapshot_begin(struct snapshot *snapshot, const struct output *output, struct encoder *encoder,
+		    struct text start)
+{
+	struct text entries = output_log(output, 0);
+
+	*snapshot = (struct snapshot){ .file = { .fd = -1,
+						 .private_table = output->sink->private_table } };
+	snapshot->error = create(snapshot, output);
+	buffer_put(&snapshot->pending, start.data, start.size);
+	encoder_put_log(encoder, entries, entries.size);
+	buffer_put(&snapshot->pending, encoder->out.data, encoder->out.size);
+	encoder->out.size = 0;
+}
+
+static bool is_too_old(const struct snapshot *snapshot, struct text bytes)
+{
+	struct chunk_head head;
+	struct block block;
+
+	return snapshot->pos < snapshot->recent && block_peek(bytes, &block) &&
+	       schema_get(block.head, &chunk_head_schema, &head) && head.end < snapshot->from_ns;
+}
+
+void snapshot_copy(struct snapshot *snapshot, const struct output *output, uint64_t upto)
+{
+	while (!snapshot->error && snapshot->pos < min_u64(upto, snapshot->end)) {
+		uint64_t size = store_block_size(output_circle(output), snapshot->pos);
+		uint8_t *to = size && size <= snapshot->end - snapshot->pos
+				      ? buffer_reserve(&snapshot->pending, size)
+				      : NULL;
+
+		if (!to) {
+			snapshot->error = snapshot->pending.failed ? -ENOMEM : -EBADMSG;
+			break;
+		}
+		store_read(output_circle(output), snapshot->pos, size, to);
+		if (!is_too_old(snapshot, (struct text){ (char *)to, size }))
+			snapshot->pending.size += size;
+		snapshot->pos += size;
+		if (snapshot->pending.size >= WRITE_SIZE)
+			write_pending(snapshot);
+	}
+	if (snapshot->error)
+		snapshot->pos = snapshot->end;
+}
+
+// An earlier run's snapshots are never replaced.
+static int find_name(const struct output *output, int number, char path[PATH_MAX])
+{
+	for (; number < NUMBER_MAX; number++) {
+		if (!name(path, output, number, TRACE_SUFFIX))
+			return -ENAMETOOLONG;
+		if (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW))
+			return number;
+	}
+	return -EEXIST;
+}
+
+int snapshot_end(struct snapshot *snapshot, const struct output *output, int number,
+		 char path[PATH_MAX])
+{
+	number = find_name(output, number, path);
+	if (number < 0 && !snapshot->error)
+		snapshot->error = number;
+	snapshot->ending.kind = ENDING_SNAPSHOT;
+	snapshot->ending.status = (uint64_t)number;
+	block_put_ending(&snapshot->pending, &snapshot->ending);
+	write_pending(snapshot);
+	buffer_deinit(&snapshot->pending);
+	sink_close(&snapshot->file);
+	if (!snapshot->error && rename(snapshot->file.path, path))
+		snapshot->error = -errno;
+	if (snapshot->error && snapshot->file.path[0])
+		unlink(snapshot->file.path);
+	return snapshot->error ? snapshot->error : number;
+}

@@ -1,0 +1,30 @@
+// A snapshot is a trace of its own, copied from the store while recording goes on. The copy runs
+// from the oldest chunk on, a little at a time, and always ahead of what is written over.
+// Context: the flusher's thread, or its crew under the output's lock.
+#pragma once
+
+#include "flush/output.h"
+
+struct snapshot {
+	struct sink file; // under a temporary name until it is whole
+	int error;
+	uint64_t pos, end; // in the store
+	// Chunks before the position `recent` are left out if they ended before `from_ns`.
+	uint64_t from_ns, recent;
+	struct ending ending;
+	struct buffer pending; // copied and not yet written
+};
+
+// Creates the file, with @start and the log in it. The caller sets the positions and the ending.
+void snapshot_begin(struct snapshot *snapshot, const struct output *output, struct encoder *encoder,
+		    struct text start);
+
+// Copies the blocks that begin before the position @upto.
+void snapshot_copy(struct snapshot *snapshot, const struct output *output, uint64_t upto);
+
+/**
+ * snapshot_end() - Finish the file, and give it the first free name from number @number on.
+ * Return: that number, with the name in @path, or a negative errno.
+ */
+int snapshot_end(struct snapshot *snapshot, const struct output *output, int number,
+		 char path[PATH_MAX]);

@@ -1,0 +1,110 @@
+"""rectrace ctl."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from flying import Flight, numbers
+from harness import RECTRACE, paths, rectrace
+
+pytestmark = pytest.mark.sanitized
+
+
+@pytest.fixture
+def program(build):
+    return build("flight.c")
+
+
+def test_a_program_starts_paused_and_records_only_while_resumed(program):
+    with Flight(program, PAUSED="1") as flight:
+        flight.do("work 3")
+        assert "is paused" in rectrace("ctl", flight.pid).stdout
+        assert not flight.ctl("resume")["paused"]
+        flight.do("work 2")
+        assert flight.ctl("pause")["paused"]
+        flight.do("work 4")
+        assert flight.finish() == ""
+    assert numbers() == [4, 5]
+
+
+@pytest.mark.parametrize(
+    "action, value, undo, requests, queries",
+    [
+        ("filter", "-query", "", 21, 1),
+        ("filter", "@rules", "*", 1, 1),
+        ("level", "INFO", "trace", 21, 1),
+        ("sample", "request:10", "1", 3, 3),
+    ],
+)
+def test_a_change_holds_once_it_is_answered(program, action, value, undo, requests, queries):
+    Path("rules").write_text("# all of it\r\n-request/**\r\n")
+    with Flight(program) as flight:
+        before = flight.ctl()[action]
+        assert flight.ctl(action, value)[action] != before
+        flight.do("work 20")
+        flight.ctl(action, undo)
+        flight.do("work 1")
+        flight.finish()
+    calls = paths()
+    assert (calls["main;request"], calls["main;request;query"]) == (requests, queries)
+
+
+def test_a_snapshot_is_there_when_its_name_is_printed(program):
+    with Flight(program, KEEP="1M") as flight:
+        flight.do("work 3")
+        path = rectrace("ctl", flight.pid, "snapshot").stdout.strip()
+        assert numbers(path) == [1, 2, 3]
+        assert path in rectrace("ctl", flight.pid).stdout
+
+
+def test_askers_take_turns(program):
+    with Flight(program, KEEP="1M") as flight:
+        command = [RECTRACE, "ctl", str(flight.pid), "snapshot"]
+        askers = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(4)]
+        assert len({asker.communicate()[0] for asker in askers}) == 4
+        assert [asker.returncode for asker in askers] == [0] * 4
+
+
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        (["snapshot"], "no flight recorder"),
+        (["level", "loud"], "trace, debug, info, warn or error"),
+        (["level"], "takes one value"),
+        (["sample", "0"], "a number from 1"),
+        (["filter", "@missing"], "missing"),
+        (["filter", "x" * 9000], "@FILE"),
+        (["pause", "now"], "takes no value"),
+        (["ring", "1M"], "is no action"),
+    ],
+)
+def test_a_bad_request_is_explained_and_changes_nothing(program, words, message):
+    with Flight(program) as flight:
+        assert message in rectrace("ctl", flight.pid, *words, status=2).stderr
+        flight.do("work 2")
+        flight.finish()
+    assert paths()["main;request;query"] == 2
+
+
+def test_a_wrong_pid_is_explained():
+    beyond = int(Path("/proc/sys/kernel/pid_max").read_text()) + 1
+    assert "there is no process" in rectrace("ctl", beyond, status=2).stderr
+    assert "is not recording" in rectrace("ctl", os.getpid(), status=2).stderr
+    assert "not the id of a process" in rectrace("ctl", "server", status=2).stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root to become another user")
+def test_another_user_is_refused(program):
+    with Flight(program) as flight, open(RECTRACE, "rb") as binary:
+        # By its descriptor, since that user may not be able to reach the build tree.
+        done = subprocess.run(
+            [f"/proc/self/fd/{binary.fileno()}", "ctl", str(flight.pid), "pause"],
+            pass_fds=[binary.fileno()],
+            user=65534,
+            cwd="/",
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 2 and "another user" in done.stderr
+        assert not flight.ctl()["paused"]
