@@ -4,11 +4,11 @@
  * Probes record nothing until the program starts with REC_OUTPUT set, runs under `rectrace record`,
  * or calls rec_start(). They may be called from any thread and from signal handlers, never call
  * malloc, and leave errno alone. With -DREC_DISABLE all of this compiles to nothing, and there is
- * no need to link.
+ * no need to link. -DREC_USDT adds probes for debuggers and kernel tracers, with or without that.
  *
  * The probes are macros. Where "name" stands, it must be a string literal, and a level must be a
- *constant. Values are integers, doubles, bools, strings or pointers, and are evaluated only while
- *something is being recorded.
+ * constant. Values are integers, doubles, bools, strings or pointers, and are evaluated only while
+ * something is being recorded.
  *
  *	rec_span_t span_enter("name");
  *	rec_span_t span_enter_at(level, "name");
@@ -126,8 +126,7 @@ struct rec_backend {
 	size_t size;
 	void (*enter)(struct rec_site *site, void **user);
 	void (*exit)(struct rec_site *site, void **user);
-	/* @user is that of the span concerned, or of the innermost, or NULL. Strings have a size.
-	 */
+	/* @user is that of the span concerned, the innermost, or NULL. Strings have a size. */
 	void (*values)(struct rec_site *site, void **user, enum rec_event event,
 		       const struct rec_value *values, size_t count);
 	/* A task is resumed before its enter, and suspended after its exit. */
@@ -184,7 +183,7 @@ void rec_thread_name(const char *name);
 
 /*
  * From rec_task_begin() or rec_task_resume() until rec_task_suspend() or rec_task_end(), all that
- * the calling thread records belongs to the task. A task is ended while it runs.
+ * the calling thread records belongs to the task. rec_task_end() takes a suspended one too.
  */
 void rec_task_suspend(rec_task_t task);
 void rec_task_resume(rec_task_t task);
@@ -214,12 +213,25 @@ bool rec_recording(void);
 }
 #endif
 
-#if defined(REC_DISABLE) || (defined(REC_SCOPE_ENABLED) && !REC_SCOPE_ENABLED)
+#include "librec/base.h"
+
+/* clang-format off */
+#if defined(REC_SCOPE_ENABLED) && !REC_SCOPE_ENABLED
 #include "librec/disabled.h"
+#elif defined(REC_DISABLE) && defined(REC_USDT)
+#include "librec/disabled.h"
+#include "librec/usdt.h"
+#include "librec/marks.h"
+#elif defined(REC_DISABLE)
+#include "librec/disabled.h"
+#elif defined(REC_USDT)
+#include "librec/probe.h"
+#include "librec/usdt.h"
+#include "librec/marks.h"
 #else
 #include "librec/probe.h"
-
 #include "librec/marks.h"
 #endif
+/* clang-format on */
 
 #endif

@@ -67,9 +67,10 @@ librec_static_dep = declare_dependency(link_with: librec_static,
 meson.override_dependency('librec', librec_dep, static: false)
 meson.override_dependency('librec', librec_static_dep, static: true)
 
-install_headers('../include/librec.h')
-install_headers('../include/librec/disabled.h', '../include/librec/marks.h',
-                '../include/librec/probe.h', subdir: 'librec')
+install_headers('../include/librec.h', '../include/librec.hpp')
+install_headers('../include/librec/base.h', '../include/librec/disabled.h',
+                '../include/librec/marks.h', '../include/librec/probe.h',
+                '../include/librec/tracy.h', '../include/librec/usdt.h', subdir: 'librec')
 import('pkgconfig').generate(librec_shared,
   name: 'librec',
   filebase: 'librec',

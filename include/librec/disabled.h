@@ -11,10 +11,8 @@
 extern "C++" {
 template <typename... Types> int rec_ignore_(int, const Types &...);
 }
-#define REC_NONE_(type) (type())
 #else
 int rec_ignore_(int, ...);
-#define REC_NONE_(type) ((type){ 0 })
 #endif
 
 #define REC_IGNORE_(expression) ((void)(0 && ((void)(expression), 0)))
@@ -25,27 +23,16 @@ int rec_ignore_(int, ...);
 		REC_NONE_(type);     \
 	})
 
-#define span_enter(name) REC_YIELD_(rec_span_t, "" name "")
-#define span_enter_at(level, name) REC_YIELD_(rec_span_t, rec_ignore_(level, "" name ""))
-#define span_enter_remote(name, header) REC_YIELD_(rec_span_t, rec_ignore_(0, "" name "", header))
+#define REC_ENTER_(level, name) REC_YIELD_(rec_span_t, rec_ignore_(level, "" name ""))
+#define REC_ENTER_REMOTE_(name, header) REC_YIELD_(rec_span_t, rec_ignore_(0, "" name "", header))
 #define span_exit(...) REC_IGNORE_(span_exit(__VA_ARGS__))
-#define SPAN_SCOPE(name) REC_IGNORE_("" name "")
 #define SPAN_SCOPE_AT(level, name) REC_IGNORE_ALL_(level, "" name "")
 
-#define span_attr(span, key, ...) REC_IGNORE_ALL_(span, "" key "", __VA_ARGS__)
-#define span_error(span, ...) REC_IGNORE_ALL_(span, __VA_ARGS__)
-#define span_color(span, ...) REC_IGNORE_ALL_(span, __VA_ARGS__)
-#define rec_log(level, ...) REC_IGNORE_ALL_(level, "" __VA_ARGS__)
-#define rec_counter(name, ...) REC_IGNORE_ALL_("" name "", __VA_ARGS__)
-#define rec_frame(name) REC_IGNORE_("" name "")
-#define rec_alloc(pointer, size) REC_IGNORE_ALL_(pointer, size)
-#define rec_free(pointer) REC_IGNORE_(pointer)
-#define rec_lock_wait(name, lock) REC_IGNORE_ALL_("" name "", lock)
-#define rec_lock_acquire(name, lock) REC_IGNORE_ALL_("" name "", lock)
-#define rec_lock_release(name, lock) REC_IGNORE_ALL_("" name "", lock)
+#define REC_MARK_(event, level, name, ...) REC_IGNORE_ALL_(level, "" name "", ##__VA_ARGS__)
+#define REC_SPAN_MARK_(event, span, name, ...) REC_IGNORE_ALL_(span, "" name "", __VA_ARGS__)
 #define rec_recording() false
 
-#define rec_task_begin(name) REC_YIELD_(rec_task_t, "" name "")
+#define REC_TASK_BEGIN_(name) REC_YIELD_(rec_task_t, "" name "")
 #define rec_task_suspend(...) REC_IGNORE_(rec_task_suspend(__VA_ARGS__))
 #define rec_task_resume(...) REC_IGNORE_(rec_task_resume(__VA_ARGS__))
 #define rec_task_end(...) REC_IGNORE_(rec_task_end(__VA_ARGS__))

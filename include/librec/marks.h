@@ -1,22 +1,14 @@
-/* The probes that carry values. Include <librec.h> instead; like probe.h, this is ABI. */
+/*
+ * From a probe's arguments to typed values, for whatever REC_PUT_MARK_ names. Include <librec.h>
+ * instead; like probe.h, this is ABI.
+ */
 #ifndef LIBREC_MARKS_H
 #define LIBREC_MARKS_H
 
 #pragma GCC system_header
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 /* @what is an enum rec_event, the level and the number of values, a byte each. */
 #define REC_WHAT_(event, level, count) ((event) | (level) << 8 | (count) << 16)
-
-REC_CALLED_ void rec_mark_(uint64_t *site, const char *where, const char *function, unsigned what,
-			   rec_span_t span, const struct rec_value *values);
-
-#ifdef __cplusplus
-}
-#endif
 
 #define REC_MAKE_VALUE_(name, parameter, kind, member, from) \
 	REC_INLINE_ struct rec_value name(parameter given)   \
@@ -56,6 +48,7 @@ REC_OVERLOAD_(double, rec_double_)
 REC_OVERLOAD_(long double, rec_double_)
 REC_OVERLOAD_(const char *, rec_string_)
 REC_OVERLOAD_(const volatile void *, rec_pointer_)
+REC_OVERLOAD_(decltype(nullptr), rec_pointer_)
 
 /* std::string, std::string_view and their like. */
 template <typename Text>
@@ -63,8 +56,20 @@ REC_INLINE_ auto rec_value_(const Text &text) -> decltype(text.size(), rec_strin
 {
 	struct rec_value value = rec_string_(text.size() ? text.data() : "");
 
-	value.size = text.size() > REC_STRING_MAX ? REC_STRING_MAX + 1 : (uint32_t)text.size();
+	value.size = text.size() > UINT32_MAX ? UINT32_MAX : (uint32_t)text.size();
 	return value;
+}
+
+template <bool is_enum, typename Type> struct rec_number_ {
+};
+template <typename Type> struct rec_number_<true, Type> {
+	typedef __underlying_type(Type) type;
+};
+
+template <typename Enum, typename Number = typename rec_number_<__is_enum(Enum), Enum>::type>
+REC_INLINE_ struct rec_value rec_value_(Enum given)
+{
+	return rec_value_(static_cast<Number>(given));
 }
 
 /* One call, so that temporaries last until they are copied. */
@@ -76,7 +81,8 @@ REC_INLINE_ void rec_mark_all_(uint64_t *site, const char *where, const char *fu
 		given)... };
 
 	static_assert(sizeof...(given) <= REC_VALUES_MAX, "too many values");
-	rec_mark_(site, where, function, what | REC_WHAT_(0, 0, sizeof...(given)), span, values);
+	REC_PUT_MARK_(site, where, function, what | REC_WHAT_(0, 0, sizeof...(given)), span,
+		      values);
 }
 }
 
@@ -114,53 +120,30 @@ REC_INLINE_ void rec_mark_all_(uint64_t *site, const char *where, const char *fu
 		   REC_ARRAY_, REC_ARRAY_, REC_ARRAY_, REC_ARRAY_, REC_NO_ARRAY_, 0)     \
 	(REC_COUNT_(first, ##__VA_ARGS__), __VA_ARGS__)
 
-#define REC_CALL_MARK_(site, where, what, span, ...)                                           \
-	rec_mark_(site, where, __func__, what | REC_WHAT_(0, 0, REC_COUNT_(0, ##__VA_ARGS__)), \
-		  span, REC_ARRAY_OF_(0, ##__VA_ARGS__))
+#define REC_CALL_MARK_(site, where, what, span, ...)                                               \
+	REC_PUT_MARK_(site, where, __func__, what | REC_WHAT_(0, 0, REC_COUNT_(0, ##__VA_ARGS__)), \
+		      span, REC_ARRAY_OF_(0, ##__VA_ARGS__))
 
 #endif
 
-REC_INLINE_ bool rec_mark_is_on_(const uint64_t *site)
-{
-	uint64_t gate = __atomic_load_n(&rec_gate_, __ATOMIC_RELAXED);
-
-	return gate && (gate ^ __atomic_load_n(site, __ATOMIC_RELAXED)) != REC_OFF_;
-}
-
+#undef REC_MARK_
 #define REC_MARK_(event, level, name, ...)                                                       \
 	__extension__({                                                                          \
 		REC_SITE_(rec_mark_site_, level);                                                \
-		if (REC_KEEPS_(level) && rec_mark_is_on_(rec_mark_site_))                        \
+		if (REC_KEEPS_(level) && REC_WANTS_MARK_(rec_mark_site_))                        \
 			REC_CALL_MARK_(rec_mark_site_, REC_WHERE_(name),                         \
 				       REC_WHAT_(event, level, 0), REC_NO_SPAN_, ##__VA_ARGS__); \
 	})
 
 /* Follows its span, whatever the level and the filter. */
+#undef REC_SPAN_MARK_
 #define REC_SPAN_MARK_(event, span, name, ...)                                                  \
 	__extension__({                                                                         \
 		rec_span_t rec_about_ = (span);                                                 \
 		REC_SITE_(rec_mark_site_, REC_INFO);                                            \
-		if (rec_about_.bits & ~(uint64_t)REC_OUT_OF_LINE_)                              \
+		if (REC_WANTS_SPAN_(rec_about_))                                                \
 			REC_CALL_MARK_(rec_mark_site_, REC_WHERE_(name),                        \
 				       REC_WHAT_(event, REC_INFO, 0), rec_about_, __VA_ARGS__); \
 	})
-
-#define REC_ADDRESS_(pointer) ((uintptr_t)(pointer))
-
-#define span_attr(span, key, ...) REC_SPAN_MARK_(REC_EVENT_ATTR, span, key, (__VA_ARGS__))
-#define span_error(span, ...) REC_SPAN_MARK_(REC_EVENT_ERROR, span, "error", (__VA_ARGS__))
-#define span_color(span, ...) \
-	REC_SPAN_MARK_(REC_EVENT_COLOR, span, "color", (uint32_t)(__VA_ARGS__))
-#define rec_log(level, format, ...) REC_MARK_(REC_EVENT_LOG, level, format, ##__VA_ARGS__)
-#define rec_counter(name, ...) REC_MARK_(REC_EVENT_COUNTER, REC_INFO, name, (__VA_ARGS__))
-#define rec_frame(name) REC_MARK_(REC_EVENT_FRAME, REC_INFO, name)
-#define rec_alloc(pointer, size) \
-	REC_MARK_(REC_EVENT_ALLOC, REC_INFO, "memory", REC_ADDRESS_(pointer), (uint64_t)(size))
-#define rec_free(pointer) REC_MARK_(REC_EVENT_FREE, REC_INFO, "memory", REC_ADDRESS_(pointer))
-#define rec_lock_wait(name, lock) REC_MARK_(REC_EVENT_LOCK_WAIT, REC_INFO, name, REC_ADDRESS_(lock))
-#define rec_lock_acquire(name, lock) \
-	REC_MARK_(REC_EVENT_LOCK_ACQUIRE, REC_INFO, name, REC_ADDRESS_(lock))
-#define rec_lock_release(name, lock) \
-	REC_MARK_(REC_EVENT_LOCK_RELEASE, REC_INFO, name, REC_ADDRESS_(lock))
 
 #endif

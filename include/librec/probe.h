@@ -15,8 +15,7 @@
 extern "C" {
 #endif
 
-/* 0 while nothing is recorded; else a generation in the high half, new whenever sites may change.
- */
+/* 0 while nothing is recorded; else a generation in the high half, new when sites may change. */
 extern uint64_t rec_gate_;
 
 /*
@@ -27,7 +26,8 @@ extern uint64_t rec_gate_;
 
 /* The whole word of a site that is switched off, and of a span that sampling has left out. */
 #define REC_OFF_ REC_OUT_OF_LINE_
-/* In a site's word: sampling chooses among its calls. */
+/* In a site's word: sampling is on, and it chooses among this site's calls. */
+#define REC_SAMPLING_ 2u
 #define REC_SAMPLED_ 1u
 
 #if defined(__clang__) || !defined(__x86_64__)
@@ -42,6 +42,8 @@ REC_CALLED_ rec_span_t rec_enter_(uint64_t *site, const char *where, const char 
 rec_span_t rec_enter_remote_(uint64_t *site, const char *where, const char *function,
 			     const char *traceparent);
 rec_task_t rec_task_begin_(uint64_t *site, const char *where, const char *function);
+REC_CALLED_ void rec_mark_(uint64_t *site, const char *where, const char *function, unsigned what,
+			   rec_span_t span, const struct rec_value *values);
 
 /* Where a thread's next record goes. A limit is 0 unless the inline probe may take that path. */
 struct rec_lane_ {
@@ -54,8 +56,7 @@ struct rec_thread_ {
 	struct rec_lane_ *lane;
 	uint64_t *write_pos;
 	uint64_t *rseq_cs; /* the kernel's pointer to the running restartable sequence */
-	/* For sampling: a gate, plus twice the spans to leave out at it, plus 1 inside such a one.
-	 */
+	/* For sampling: a gate, plus twice the spans to leave out at it, plus 1 inside one. */
 	uint64_t skip;
 };
 
@@ -63,9 +64,6 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
 
 #ifdef __cplusplus
 }
-#define REC_INLINE_ static inline __attribute__((always_inline, no_instrument_function, unused))
-#else
-#define REC_INLINE_ extern inline __attribute__((always_inline, no_instrument_function, gnu_inline))
 #endif
 
 #if defined(__x86_64__) && !defined(REC_NO_ASM) && !defined(__clang_analyzer__)
@@ -134,10 +132,12 @@ REC_INLINE_ bool rec_skip_enter_(uint64_t gate, uint64_t word, rec_span_t *span)
 {
 	uint64_t skip;
 
+	if (word >> 32 || !(word & REC_SAMPLING_))
+		return false;
 	REC_SKIP_("movq %%fs:24(%1), %0", "=r", skip);
 	if (skip & 1)
 		return true;
-	if (!(word & REC_SAMPLED_) || (word | (skip - gate - 2)) >> 32)
+	if (!(word & REC_SAMPLED_) || (skip - gate - 2) >> 32)
 		return false;
 	skip--;
 	REC_SKIP_("movq %0, %%fs:24(%1)", "+r", skip);
@@ -208,31 +208,6 @@ REC_INLINE_ void rec_scope_exit_(rec_span_t *span)
 	rec_span_exit_(*span);
 }
 
-#define REC_STRING2_(x) #x
-#define REC_STRING_(x) REC_STRING2_(x)
-#define REC_PASTE2_(a, b) a##b
-#define REC_PASTE_(a, b) REC_PASTE2_(a, b)
-
-#ifdef REC_SCOPE
-#define REC_SCOPE_ REC_SCOPE
-#else
-#define REC_SCOPE_ ""
-#endif
-#ifdef REC_SCOPE_VERSION
-#define REC_VERSION_ REC_SCOPE_VERSION
-#else
-#define REC_VERSION_ ""
-#endif
-#ifdef REC_MIN_LEVEL
-#define REC_KEEPS_(level) ((level) >= (REC_MIN_LEVEL))
-#else
-#define REC_KEEPS_(level) 1
-#endif
-
-#define REC_WHERE_(name) \
-	REC_STRING_(__LINE__) "\0" __FILE__ "\0" REC_SCOPE_ "\0" REC_VERSION_ "\0" name ""
-#define REC_IS_LEVEL_(level) ((level) >= REC_TRACE && (level) <= REC_ERROR)
-
 /* REC_SITE_() declares @pointer to a new site's word. */
 #ifdef __cplusplus
 /* A static in an inline function would be a unique symbol, and keep a plug-in from unloading. */
@@ -248,46 +223,50 @@ template <int number> uint64_t rec_site_<number>::word;
 #define REC_SITE_(pointer, level)                           \
 	static_assert(REC_IS_LEVEL_(level), "not a level"); \
 	uint64_t *const pointer = &rec_site_<__COUNTER__>::word
-#define REC_NO_SPAN_ (rec_span_t())
-#define REC_NO_TASK_ (rec_task_t())
 #else
 #define REC_SITE_(pointer, level)                            \
 	_Static_assert(REC_IS_LEVEL_(level), "not a level"); \
 	static uint64_t pointer[1]
-#define REC_NO_SPAN_ ((rec_span_t){ 0 })
-#define REC_NO_TASK_ ((rec_task_t){ { 0 }, 0 })
 #endif
+
+REC_INLINE_ bool rec_mark_is_on_(const uint64_t *site)
+{
+	uint64_t gate = __atomic_load_n(&rec_gate_, __ATOMIC_RELAXED);
+
+	return gate && (gate ^ __atomic_load_n(site, __ATOMIC_RELAXED)) != REC_OFF_;
+}
+
+/* For marks.h. */
+#define REC_WANTS_MARK_(site) rec_mark_is_on_(site)
+#define REC_WANTS_SPAN_(span) ((span).bits & ~(uint64_t)REC_OUT_OF_LINE_)
+#define REC_PUT_MARK_ rec_mark_
 
 #define rec_recording() (__atomic_load_n(&rec_gate_, __ATOMIC_RELAXED) != 0)
 
-#define span_enter_at(level, name)                                                           \
-	__extension__({                                                                      \
-		REC_SITE_(rec_span_site_, level);                                            \
-		REC_KEEPS_(level)                                                            \
-			? rec_span_enter_(rec_span_site_, REC_WHERE_(name), __func__, level) \
-			: REC_NO_SPAN_;                                                      \
+#define REC_ENTER_(level, name)                                                      \
+	__extension__({                                                              \
+		REC_SITE_(rec_span_site_, level);                                    \
+		REC_KEEPS_(level)                                                    \
+		? rec_span_enter_(rec_span_site_, REC_WHERE_(name), __func__, level) \
+		: REC_NO_SPAN_;                                                      \
 	})
-#define span_enter(name) span_enter_at(REC_INFO, name)
 #define span_exit(...) rec_span_exit_(__VA_ARGS__)
+#define SPAN_SCOPE_AT(level, name) REC_SCOPE_SPAN_(rec_scope_exit_, level, name)
 
-#define SPAN_SCOPE_AT(level, name)                     \
-	rec_span_t REC_PASTE_(rec_scope_, __COUNTER__) \
-		__attribute__((cleanup(rec_scope_exit_), unused)) = span_enter_at(level, name)
-#define SPAN_SCOPE(name) SPAN_SCOPE_AT(REC_INFO, name)
-
-#define span_enter_remote(name, traceparent)                                              \
+#define REC_ENTER_REMOTE_(name, traceparent)                                              \
 	__extension__({                                                                   \
 		REC_SITE_(rec_remote_site_, REC_INFO);                                    \
-		REC_KEEPS_(REC_INFO) && rec_recording()                                   \
+		REC_KEEPS_(REC_INFO) && __atomic_load_n(&rec_gate_, __ATOMIC_RELAXED)     \
 			? rec_enter_remote_(rec_remote_site_, REC_WHERE_(name), __func__, \
 					    traceparent)                                  \
 			: REC_NO_SPAN_;                                                   \
 	})
-#define rec_task_begin(name)                                                                  \
-	__extension__({                                                                       \
-		REC_SITE_(rec_task_site_, REC_INFO);                                          \
-		rec_recording() ? rec_task_begin_(rec_task_site_, REC_WHERE_(name), __func__) \
-				: REC_NO_TASK_;                                               \
+
+/* Whatever the gate says: in a pause, a task still gets its stack. */
+#define REC_TASK_BEGIN_(name)                                                \
+	__extension__({                                                      \
+		REC_SITE_(rec_task_site_, REC_INFO);                         \
+		rec_task_begin_(rec_task_site_, REC_WHERE_(name), __func__); \
 	})
 
 #endif

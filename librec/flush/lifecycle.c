@@ -99,6 +99,7 @@ static int stop(enum ending_kind how)
 	policy_close();
 	if (idle && backend_is_on())
 		policy_stop();
+	state.spans_predate |= backend_is_on();
 	backend_stop();
 	if (idle)
 		registry_unlock();

@@ -176,6 +176,8 @@ bool policy_change(const char *option, const char *value, char problem[PROBLEM_M
 	functions_change(function_mode());
 	if (is_filter)
 		subtree_forget_all();
+	else
+		subtree_note_change();
 	if (policy.running)
 		set_gate();
 	return true;
@@ -300,7 +302,7 @@ struct verdict policy_judge(const struct subject *subject)
 		verdict = (struct verdict){ .rank = RANK_NEVER,
 					    .root = verdict.root,
 					    .varies = verdict.root };
-	if (choices->sample > 1 && verdict_shows(verdict)) {
+	if (choices->sample > 1 && (verdict_shows(verdict) || verdict.varies)) {
 		verdict.varies = true;
 		verdict.samples =
 			!subject->is_mark &&

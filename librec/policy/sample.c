@@ -1,13 +1,11 @@
 #include "policy/sample.h"
 
-#include <stdatomic.h>
-
 #include "record/gate.h"
 
 #define SKIPPING 1ull
 
-// Relaxed, both: they order nothing.
-static _Atomic uint64_t rate = 1, threads_seen;
+_Atomic uint64_t sample_rate = 1;
+static _Atomic uint64_t threads_seen; // relaxed: it orders nothing
 
 // Inside a span that is kept, the count waits here, where the inline probe does not see it.
 static __thread struct {
@@ -17,7 +15,9 @@ static __thread struct {
 
 enum sample_state sample_get(void)
 {
-	return sample_is_skipping() ? SAMPLE_SKIPPED : parked.kept ? SAMPLE_KEPT : SAMPLE_OUTSIDE;
+	if (rec_thread_.skip & SKIPPING)
+		return SAMPLE_SKIPPED;
+	return parked.kept ? SAMPLE_KEPT : SAMPLE_OUTSIDE;
 }
 
 void sample_set(enum sample_state state)
@@ -31,8 +31,8 @@ void sample_set(enum sample_state state)
 
 void sample_choose(void)
 {
-	uint64_t one_in = atomic_load_explicit(&rate, memory_order_relaxed), gate = gate_load();
-	uint64_t left = (rec_thread_.skip - gate) / 2;
+	uint64_t one_in = atomic_load_explicit(&sample_rate, memory_order_relaxed);
+	uint64_t gate = gate_load(), left = (rec_thread_.skip - gate) / 2;
 
 	// Threads start at different points, or with one span each they would all be kept.
 	if (left >= one_in)
@@ -45,6 +45,6 @@ void sample_choose(void)
 
 void sample_set_rate(uint64_t one_in)
 {
-	atomic_store_explicit(&rate, one_in, memory_order_relaxed);
+	atomic_store_explicit(&sample_rate, one_in, memory_order_relaxed);
 	atomic_store_explicit(&threads_seen, 0, memory_order_relaxed);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <librec.h>
+#include <stdatomic.h>
 
 enum sample_state {
 	SAMPLE_OUTSIDE, // of any span that sampling chooses among
@@ -11,9 +12,13 @@ enum sample_state {
 	SAMPLE_SKIPPED,
 };
 
+// Relaxed: it orders nothing.
+extern _Atomic uint64_t sample_rate;
+
+// When sampling is switched off, so is the skipping of the spans that it had left out.
 static inline bool sample_is_skipping(void)
 {
-	return rec_thread_.skip & 1;
+	return rec_thread_.skip & 1 && atomic_load_explicit(&sample_rate, memory_order_relaxed) > 1;
 }
 
 enum sample_state sample_get(void);

@@ -4,6 +4,10 @@
 
 #include "policy/sample.h"
 #include "record/probe.h"
+#include "record/self.h"
+
+// An epoch counts changes of the rules in these units, and other changes in ones.
+#define EPOCH_RULES (1u << 16)
 
 static _Atomic uint32_t current_epoch;
 static __thread struct subtrees thread_subtrees __attribute__((tls_model("initial-exec")));
@@ -23,15 +27,41 @@ static void set_depth(struct subtrees *state, uint32_t depth)
 		probe_divert(depth);
 }
 
+// Drops the roots that a change has left without a meaning, or without an exit.
+static __attribute__((noinline)) void catch_up(struct subtrees *state, uint32_t epoch)
+{
+	bool new_rules = epoch / EPOCH_RULES != state->epoch / EPOCH_RULES;
+	uint32_t kept = 0;
+
+	state->epoch = epoch;
+	for (uint32_t at = 0; at < state->depth; at++) {
+		struct root root = state->roots[at];
+
+		if (root.samples && !root.by_hand &&
+		    (new_rules || sample_get() == SAMPLE_SKIPPED)) {
+			sample_set(SAMPLE_OUTSIDE);
+			continue;
+		}
+		root.rank = new_rules ? 0 : root.rank;
+		if (root.rank || root.samples)
+			state->roots[kept++] = root;
+	}
+	state->depth = kept;
+	probe_divert(kept);
+}
+
 // The innermost root, or NULL.
 static struct root *innermost(void)
 {
 	struct subtrees *state = &thread_subtrees;
 
+	if (!state->depth)
+		return NULL;
 	// Relaxed: a thread that is late by a moment follows the old rules for that long.
-	if (state->depth &&
-	    state->epoch != atomic_load_explicit(&current_epoch, memory_order_relaxed))
-		set_depth(state, 0);
+	uint32_t epoch = atomic_load_explicit(&current_epoch, memory_order_relaxed);
+
+	if (state->epoch != epoch)
+		catch_up(state, epoch);
 	return state->depth ? &state->roots[state->depth - 1] : NULL;
 }
 
@@ -47,13 +77,17 @@ bool subtree_shows(struct verdict verdict)
 	return max_u64(verdict.rank, root ? root->rank : 0) & 1 && !sample_is_skipping();
 }
 
-bool subtree_enter(struct verdict verdict, uint32_t site, uintptr_t sp)
+static bool enter(struct verdict verdict, uint32_t site, uintptr_t sp, bool by_hand)
 {
+	// This is a signal handler, and the roots are half the thread's and half a task's.
+	if (self.switching)
+		return false;
 	struct subtrees *state = &thread_subtrees;
 	struct root *root = innermost();
 	uint32_t around = root ? root->rank : 0;
 	struct root entered = { .sp = sp,
 				.site = site,
+				.by_hand = by_hand,
 				.rank = (uint32_t)max_u64(verdict.root, around),
 				.samples = verdict.samples && sample_get() == SAMPLE_OUTSIDE &&
 					   max_u64(verdict.rank, around) & 1 };
@@ -76,11 +110,21 @@ bool subtree_enter(struct verdict verdict, uint32_t site, uintptr_t sp)
 	return true;
 }
 
+bool subtree_enter(struct verdict verdict, uint32_t site, uintptr_t sp)
+{
+	return enter(verdict, site, sp, false);
+}
+
+bool subtree_enter_span(struct verdict verdict, uint32_t site, uintptr_t sp)
+{
+	return enter(verdict, site, sp, true);
+}
+
 void subtree_exit(uint32_t site, uintptr_t sp)
 {
 	struct root *root = innermost();
 
-	if (!root || root->site != site)
+	if (!root || !site || root->site != site || self.switching)
 		return;
 	if (root->repeats && sp < root->sp)
 		root->repeats--;
@@ -108,7 +152,17 @@ void subtree_unwind(uintptr_t low, uintptr_t high)
 
 void subtree_forget_all(void)
 {
-	atomic_fetch_add_explicit(&current_epoch, 1, memory_order_relaxed);
+	atomic_fetch_add_explicit(&current_epoch, EPOCH_RULES, memory_order_relaxed);
+}
+
+void subtree_note_change(void)
+{
+	// Relaxed: see innermost(). The lock keeps other writers out.
+	uint32_t epoch = atomic_load_explicit(&current_epoch, memory_order_relaxed);
+
+	atomic_store_explicit(&current_epoch,
+			      epoch - epoch % EPOCH_RULES + (epoch + 1) % EPOCH_RULES,
+			      memory_order_relaxed);
 }
 
 void subtree_inherit(struct subtrees *heir)

@@ -10,6 +10,7 @@ struct root {
 	uint32_t site, rank;
 	uint32_t repeats; // calls of the same site that are open inside this one
 	bool samples;     // sampling made its choice here
+	bool by_hand;     // so its exit will come, whatever changes
 };
 
 // Only a root that outranks those around it matters, so ranks rise and the depth is bounded.
@@ -27,6 +28,9 @@ bool subtree_shows(struct verdict verdict);
  */
 bool subtree_enter(struct verdict verdict, uint32_t site, uintptr_t sp);
 
+// Likewise for a hand-written span.
+bool subtree_enter_span(struct verdict verdict, uint32_t site, uintptr_t sp);
+
 // A call of @site has ended at about @sp. Any site may be reported.
 void subtree_exit(uint32_t site, uintptr_t sp);
 
@@ -41,6 +45,10 @@ void subtree_unwind(uintptr_t low, uintptr_t high);
 
 // Under the registry's lock: the rules have changed, so every thread starts outside any subtree.
 void subtree_forget_all(void);
+
+// Under the registry's lock: another setting has changed. A function that sampling had left out
+// may now never report its exit, so every thread stops waiting for one.
+void subtree_note_change(void);
 
 // Starts a task's subtrees inside the one that the thread is in.
 void subtree_inherit(struct subtrees *heir);

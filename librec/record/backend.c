@@ -1,8 +1,10 @@
 #include "record/backend.h"
 
 #include <errno.h>
+#include <stdalign.h>
 
 #include "format/record.h"
+#include "policy/sample.h"
 #include "record/backend_sites.h"
 #include "record/guard.h"
 #include "record/self.h"
@@ -26,7 +28,6 @@ struct visit {
 
 const struct rec_backend *_Atomic backend;
 static __thread struct backend_stack stack __attribute__((tls_model("initial-exec")));
-static __thread uint32_t last_key __attribute__((tls_model("initial-exec")));
 
 int backend_start(const struct rec_backend *given)
 {
@@ -42,6 +43,7 @@ int backend_start(const struct rec_backend *given)
 	if (!copy)
 		return -ENOMEM;
 	memcpy(copy, given, min_u64(given->size, sizeof(*copy)));
+	backend_sites_clear();
 	atomic_store(&backend, copy);
 	return 0;
 }
@@ -102,14 +104,14 @@ static uint64_t enter(const struct visit *visit, uint64_t record, struct rec_sit
 	if (!site || !buffer_reserve(&stack.frames, sizeof(struct frame)))
 		return 0;
 	if (!record_kind(record))
-		record = record_make((uint32_t)record, last_key += 8);
+		record = record_make((uint32_t)record, stack.last_key += 8);
 	stack.frames.size += sizeof(struct frame);
 
 	struct frame *frame = frame_at(depth());
 
-	*frame =
-		(struct frame){ record, visit->backend, site,
-				.is_task = depth() == 1 && stack.task_site == record_site(record) };
+	*frame = (struct frame){ record, visit->backend, site,
+				 .is_task = depth() == 1 && stack.task_backend == visit->backend &&
+					    stack.task_site == record_site(record) };
 	if (visit->backend->enter)
 		visit->backend->enter(site, user_of(frame));
 	return record;
@@ -197,34 +199,53 @@ void backend_values(enum rec_event event, uint32_t id, uint64_t about,
 	visit_end(&visit);
 }
 
-void backend_switch(bool resumes, uint32_t id)
+void backend_begin_task(struct backend_stack *of_task, uint32_t site)
 {
-	struct rec_site *site = id ? backend_site(id) : NULL;
+	of_task->task_site = site;
+	of_task->task_backend = NULL;
+}
+
+void backend_switch(bool resumes)
+{
+	struct rec_site *site = stack.task_site ? backend_site(stack.task_site) : NULL;
 	struct visit visit;
 
-	if (resumes && !depth()) {
-		stack.task_site = id;
-		stack.task_user = NULL;
-	}
 	if (!site || !visit_begin(&visit))
 		return;
 	void (*callback)(struct rec_site *, void **) =
 		resumes ? visit.backend->resume : visit.backend->suspend;
 
-	if (callback)
+	if (resumes && stack.task_backend != visit.backend) {
+		stack.task_backend = visit.backend;
+		stack.task_user = NULL;
+	}
+	if (callback && stack.task_backend == visit.backend)
 		callback(site, &stack.task_user);
 	visit_end(&visit);
 }
 
-void backend_innermost(uint64_t origin[2])
+// A link's id names its back end, so that no later one is handed another's user data.
+static uint64_t link_id(const struct visit *visit)
 {
-	struct frame *frame = depth() ? frame_at(depth()) : NULL;
-
-	origin[0] = frame ? (uintptr_t)frame->site : 0;
-	origin[1] = frame ? (uintptr_t)*user_of(frame) : 0;
+	return (uintptr_t)visit->backend / alignof(struct rec_backend);
 }
 
-void backend_link(bool begins, const uint64_t origin[2])
+uint64_t backend_make_link(uint64_t origin[2])
+{
+	struct visit visit;
+
+	if (sample_is_skipping() || !visit_begin(&visit))
+		return 0;
+	struct frame *frame = depth() ? frame_at(depth()) : NULL;
+	bool known = frame && frame->backend == visit.backend;
+
+	origin[0] = known ? (uintptr_t)frame->site : 0;
+	origin[1] = known ? (uintptr_t)*user_of(frame) : 0;
+	visit_end(&visit);
+	return link_id(&visit);
+}
+
+void backend_link(bool begins, uint64_t id, const uint64_t origin[2])
 {
 	struct visit visit;
 
@@ -233,7 +254,7 @@ void backend_link(bool begins, const uint64_t origin[2])
 	void (*callback)(struct rec_site *, void *) =
 		begins ? visit.backend->link : visit.backend->unlink;
 
-	if (callback)
+	if (callback && id == link_id(&visit))
 		callback((struct rec_site *)(uintptr_t)origin[0], (void *)(uintptr_t)origin[1]);
 	visit_end(&visit);
 }

@@ -11,8 +11,10 @@
 // The spans that are open in a thread or a task.
 struct backend_stack {
 	struct buffer frames;
-	void *task_user; // outlasts the task's span, at both ends
+	const struct rec_backend *task_backend; // that has been told of the task
+	void *task_user;                        // outlasts the task's span, at both ends
 	uint32_t task_site;
+	uint32_t last_key;
 };
 
 extern const struct rec_backend *_Atomic backend;
@@ -33,10 +35,14 @@ uint64_t backend_record(uint64_t record);
 // @about is a span's enter, or 0 for the innermost.
 void backend_values(enum rec_event event, uint32_t site, uint64_t about,
 		    const struct rec_value *values, size_t count);
-void backend_switch(bool resumes, uint32_t site);
-// Fills in the innermost span's site and user data, for backend_link().
-void backend_innermost(uint64_t origin[2]);
-void backend_link(bool begins, const uint64_t origin[2]);
+// The running task is resumed, or is about to be suspended.
+void backend_switch(bool resumes);
+// Fills in the innermost span's site and user data. Return: the id for backend_link(), or 0.
+uint64_t backend_make_link(uint64_t origin[2]);
+void backend_link(bool begins, uint64_t id, const uint64_t origin[2]);
+
+// Makes a stack that is not in use that of a new task.
+void backend_begin_task(struct backend_stack *of_task, uint32_t site);
 
 // Ends the spans that are still open. The second also frees the stack.
 void backend_unwind(void);

@@ -13,6 +13,7 @@ static struct rec_site *_Atomic *_Atomic sites;
 // Under the registry's lock.
 static struct {
 	size_t entries_read;
+	uint64_t last_id;
 	char *arena;
 	size_t arena_left;
 } copies;
@@ -54,6 +55,7 @@ static void add_site(const struct site_entry *entry)
 		.level = (int)max_u64(entry->level, REC_TRACE),
 	};
 	sites[entry->id] = site;
+	copies.last_id = max_u64(copies.last_id, entry->id);
 }
 
 static void catch_up(void)
@@ -89,4 +91,13 @@ struct rec_site *backend_site(uint32_t id)
 		guard_exit(&guard);
 	}
 	return sites ? sites[id] : NULL;
+}
+
+void backend_sites_clear(void)
+{
+	registry_lock();
+	for (uint64_t id = 0; sites && id <= copies.last_id; id++)
+		if (sites[id])
+			sites[id]->user = NULL;
+	registry_unlock();
 }

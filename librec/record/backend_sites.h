@@ -5,3 +5,6 @@
 
 // Context: outside a guard. A new site takes the registry's lock. Return: NULL if out of memory.
 struct rec_site *backend_site(uint32_t id);
+
+// Inside a guard. Takes the last back end's user data out of every site.
+void backend_sites_clear(void);

@@ -24,8 +24,9 @@ void context_push(uint64_t owner, struct context context)
 	uint32_t at = contexts.depth;
 
 	if (at == CONTEXT_DEPTH_MAX) {
-		memmove(contexts.saved, contexts.saved + 1, --at * sizeof(contexts.saved[0]));
-		memset(contexts.saved[0].before.trace, 0, sizeof(context.trace));
+		at--;
+		memmove(contexts.saved + 1, contexts.saved + 2, (at - 1) * sizeof(*contexts.saved));
+		memset(contexts.saved[1].before.trace, 0, sizeof(context.trace));
 	}
 	// The slot is claimed first, so that a signal handler takes the next.
 	contexts.depth = at + 1;

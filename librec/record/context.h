@@ -5,7 +5,7 @@
 
 #include "policy/sample.h"
 
-// Only the innermost ones are remembered. Once those have ended, no trace is known.
+// The outermost and the innermost ones are remembered. In those between, no trace is known.
 #define CONTEXT_DEPTH_MAX 4
 
 struct context {

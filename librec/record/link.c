@@ -23,7 +23,7 @@ static uint64_t next_id(void)
 
 uint64_t link_make(void)
 {
-	if (sample_is_skipping())
+	if (!gate_load() || sample_is_skipping())
 		return 0;
 	uint64_t id = next_id();
 
@@ -36,13 +36,12 @@ rec_link_t rec_link_create(void)
 	if (!gate_load() || !gate_settle())
 		return (rec_link_t){ 0 };
 	struct context context = context_get();
-	rec_link_t link = { { link_make() << ID_SHIFT | context.sample, context.trace[0],
-			      context.trace[1] } };
+	rec_link_t link = { { context.sample, context.trace[0], context.trace[1] } };
 
-	if (backend_is_on()) {
-		link.bits[0] |= OF_BACKEND;
-		backend_innermost(&link.bits[1]);
-	}
+	if (backend_is_on())
+		link.bits[0] |= backend_make_link(&link.bits[1]) << ID_SHIFT | OF_BACKEND;
+	else
+		link.bits[0] |= link_make() << ID_SHIFT;
 	return link;
 }
 
@@ -51,7 +50,7 @@ static void announce(rec_link_t link, enum mark_kind kind)
 	uint64_t id = link.bits[0] >> ID_SHIFT;
 
 	if (id && link.bits[0] & OF_BACKEND)
-		backend_link(kind == MARK_LINK, &link.bits[1]);
+		backend_link(kind == MARK_LINK, id, &link.bits[1]);
 	else if (id)
 		mark_numbers(kind, 0, &id, 1);
 }

@@ -106,6 +106,8 @@ bool span_traceparent(rec_span_t span, char traceparent[REC_TRACEPARENT_SIZE])
 	struct context context = context_get();
 	uint64_t enter = span_record(span), ids[3];
 
+	if (!traceparent)
+		return false;
 	traceparent[0] = '\0';
 	if (!enter || !invent(enter, ids))
 		return false;

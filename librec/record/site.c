@@ -1,5 +1,6 @@
 #include "record/site.h"
 
+#include "policy/sample.h"
 #include "policy/spans.h"
 #include "record/guard.h"
 #include "record/registry.h"
@@ -30,9 +31,16 @@ struct text literal_name(struct literal literal)
 
 static uint32_t word_of(uint32_t id, struct verdict verdict)
 {
-	if (verdict.varies)
-		return record_word(id, verdict.samples ? REC_SAMPLED_ : 0) | REC_OUT_OF_LINE_;
-	return verdict_shows(verdict) ? record_word(id, 0) : REC_OFF_;
+	if (!verdict.varies)
+		return verdict_shows(verdict) ? record_word(id, 0) : REC_OFF_;
+	uint32_t flags = REC_OUT_OF_LINE_;
+
+	if (atomic_load_explicit(&sample_rate, memory_order_relaxed) > 1)
+		flags |= REC_SAMPLING_;
+	// One that shows only inside a subtree must ask the library before it counts.
+	if (verdict.samples && verdict_shows(verdict))
+		flags |= REC_SAMPLED_;
+	return record_word(id, 0) | flags;
 }
 
 // Under the registry's lock, which keeps the gate as it is. Return: @id, or 0 if it is off.

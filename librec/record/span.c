@@ -17,7 +17,7 @@ struct admission span_admit(uint32_t site, uintptr_t sp)
 	if (!site || sample_is_skipping())
 		return (struct admission){ 0 };
 	struct verdict verdict = spans_verdict(site);
-	bool is_root = (verdict.root || verdict.samples) && subtree_enter(verdict, site, sp);
+	bool is_root = (verdict.root || verdict.samples) && subtree_enter_span(verdict, site, sp);
 
 	return (struct admission){ site, is_root, subtree_shows(verdict) };
 }
@@ -66,7 +66,7 @@ void span_exit(rec_span_t span)
 		probe_record(record + RECORD_EXIT);
 	if (span.bits == REC_OFF_) {
 		sample_set(SAMPLE_OUTSIDE);
-	} else if (span.bits & REC_OUT_OF_LINE_) {
+	} else if (span.bits & REC_OUT_OF_LINE_ && !record_kind(span.bits)) {
 		context_pop(record);
 		subtree_exit(record_site(span.bits & ~(uint64_t)REC_OUT_OF_LINE_), 0);
 	}

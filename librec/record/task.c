@@ -90,6 +90,11 @@ static void exchange(struct task *task, struct task *next, struct lane *lane)
 	subtree_exchange(&task->subtrees);
 	context_exchange(&task->contexts);
 	backend_exchange(&task->stack);
+
+	struct overrun unseen = self.unseen;
+
+	self.unseen = task->unseen;
+	task->unseen = unseen;
 	atomic_signal_fence(memory_order_seq_cst);
 	self.switching = false;
 	self_aim_probes();
@@ -107,24 +112,34 @@ static void step_out(struct task *task)
 	exchange(task, task->outer, task->lane);
 }
 
+// Whether the trace knows the task that has @lane, which may be NULL.
+static bool has_begun(const struct lane *lane)
+{
+	return lane && lane->begun;
+}
+
+// In a pause, only tasks that are in the trace already say where they run: their spans may exit.
 static void resume(struct task *task, uint64_t link)
 {
-	uint64_t thread = task->recorded ? thread_number() : 0;
+	task->announced = has_begun(own_lane(task)) ||
+			  (!task->sampled_out && (backend_is_on() || gate_settle()));
+
+	uint64_t thread = task->announced ? thread_number() : 0;
 
 	step_in(task);
 	if (link)
 		mark_numbers(MARK_LINK, 0, &link, 1);
-	if (task->recorded && backend_is_on())
-		backend_switch(true, task->site);
-	else if (task->recorded)
+	if (task->announced && backend_is_on())
+		backend_switch(true);
+	else if (task->announced)
 		mark_numbers(MARK_RESUME, 0, &thread, 1);
 }
 
 static void suspend(struct task *task, enum mark_kind kind)
 {
-	if (task->recorded && backend_is_on())
-		backend_switch(false, task->site);
-	else if (task->recorded || (kind == MARK_THREAD_END && self.lane && self.lane->begun))
+	if (task->announced && backend_is_on())
+		backend_switch(false);
+	else if (task->announced || has_begun(self.lane))
 		mark_numbers(kind, 0, NULL, 0);
 	step_out(task);
 }
@@ -136,10 +151,15 @@ static void release(struct task *task)
 			      memory_order_release);
 }
 
-static rec_task_t begin(uint32_t site, struct text name, uintptr_t sp)
+// A task that begins in a pause will need its own stack afterwards.
+static bool may_begin(void)
 {
-	if (!gate_settle() || self.inside || self.switching || self.vforking)
-		return REC_NO_TASK_;
+	return (gate_settle() || policy_is_running()) && !self.inside && !self.switching &&
+	       !self.vforking;
+}
+
+static rec_task_t begin(uint32_t site, const char *name, uintptr_t sp)
+{
 	struct task *task = task_take();
 
 	if (!task) {
@@ -147,10 +167,14 @@ static rec_task_t begin(uint32_t site, struct text name, uintptr_t sp)
 		return REC_NO_TASK_;
 	}
 	task->uses = task->uses == UINT32_MAX ? 1 : task->uses + 1;
-	task->site = site;
+	task->unseen = (struct overrun){ 0 };
+	// A back end hears of a task's switches even if its span is hidden.
+	backend_begin_task(&task->stack, site || !backend_is_on()
+						 ? site
+						 : site_of_name(name, SITE_SPAN, REC_INFO, true));
 	task->contexts = (struct contexts){ .now = context_get() };
 	subtree_inherit(&task->subtrees);
-	text_copy(task->name, sizeof(task->name), text_clip(name, sizeof(task->name) - 1));
+	text_copy(task->name, sizeof(task->name), text_clip(text_of(name), sizeof(task->name) - 1));
 	atomic_store(&task->state, HANDLE((uint32_t)(task - tasks), task->uses) | TASK_RUNNING);
 
 	if (own_lane(task))
@@ -161,9 +185,9 @@ static rec_task_t begin(uint32_t site, struct text name, uintptr_t sp)
 
 	struct admission admission = span_admit(site, sp);
 
-	task->recorded = !sample_is_skipping();
+	task->sampled_out = sample_is_skipping();
 	step_out(task);
-	resume(task, task->recorded ? link_make() : 0);
+	resume(task, task->sampled_out ? 0 : link_make());
 	return (rec_task_t){ span_begin(admission), task->state & ~(uint64_t)TASK_RUNNING };
 }
 
@@ -171,16 +195,18 @@ rec_task_t rec_task_begin_(uint64_t *site, const char *where, const char *functi
 {
 	struct literal literal = { site, where, function };
 
-	return begin(site_of_literal(literal, SITE_SPAN, REC_INFO, false), literal_name(literal),
-		     CALLER_SP());
+	if (!may_begin())
+		return REC_NO_TASK_;
+	return begin(site_of_literal(literal, SITE_SPAN, REC_INFO, false),
+		     literal_name(literal).data, CALLER_SP());
 }
 
 rec_task_t rec_task_begin_named(const char *name)
 {
-	if (!gate_load())
+	if (!may_begin())
 		return REC_NO_TASK_;
-	return begin(site_of_name(name, SITE_SPAN, REC_INFO, false),
-		     text_of(name ? name : "(null)"), CALLER_SP());
+	return begin(site_of_name(name, SITE_SPAN, REC_INFO, false), name ? name : "(null)",
+		     CALLER_SP());
 }
 
 // Return: the task, if the calling thread is running it and no other inside it.
@@ -194,18 +220,26 @@ static struct task *running(rec_task_t handle, const char *misuse)
 	return NULL;
 }
 
-void rec_task_resume(rec_task_t handle)
+// Return: false if the task is not suspended.
+static bool try_resume(rec_task_t handle)
 {
 	uint32_t index = (uint32_t)handle.bits >> 1;
 	uint64_t expected = handle.bits & ~(uint64_t)TASK_RUNNING;
 
 	if (!handle.bits || self.inside || self.switching)
-		return;
+		return true;
 	// ORDER(task_acquire:A), pairs with task_release:A.
-	if (index < atomic_load(&task_count) && expected >> 32 &&
-	    atomic_compare_exchange_strong(&tasks[index].state, &expected, expected | TASK_RUNNING))
-		resume(&tasks[index], 0);
-	else
+	if (index >= atomic_load(&task_count) || !(expected >> 32) ||
+	    !atomic_compare_exchange_strong(&tasks[index].state, &expected,
+					    expected | TASK_RUNNING))
+		return false;
+	resume(&tasks[index], 0);
+	return true;
+}
+
+void rec_task_resume(rec_task_t handle)
+{
+	if (!try_resume(handle))
 		mark_misuse("a task was resumed while it was running, or after its end");
 }
 
@@ -221,7 +255,9 @@ void rec_task_suspend(rec_task_t handle)
 
 void rec_task_end(rec_task_t handle)
 {
-	struct task *task = running(handle, "a task was ended where it was not running");
+	try_resume(handle);
+
+	struct task *task = running(handle, "a task was ended twice, or while it ran elsewhere");
 
 	if (!task)
 		return;

@@ -20,8 +20,8 @@ struct task {
 	_Atomic uint64_t state; // its handle, plus TASK_RUNNING; 0 while it is free
 	_Atomic uint32_t next_free;
 	uint32_t uses;
-	uint32_t site;
-	bool recorded; // sampling has not left it out
+	bool sampled_out;
+	bool announced; // its last resume, so the suspend that follows must be too
 	char name[THREAD_NAME_MAX];
 
 	// Its own while it is suspended. While it runs, those of whoever resumed it.
@@ -30,6 +30,7 @@ struct task {
 	struct subtrees subtrees;
 	struct contexts contexts;
 	struct backend_stack stack;
+	struct overrun unseen;
 };
 
 // Suspends the tasks that the calling thread is running, as it exits.
