@@ -52,6 +52,9 @@ static void take_mark(struct descent *descent, const struct event *event)
 
 	if (mark->kind == MARK_LINK || mark->kind == MARK_UNLINK || mark->kind == MARK_BLOCK)
 		return;
+	// A task first runs just before its span begins.
+	if (mark->kind == MARK_RESUME && !event->depth)
+		return;
 
 	struct descendant *added = descent_add(descent, event);
 

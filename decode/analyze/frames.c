@@ -4,6 +4,12 @@
 #include "cli/table.h"
 #include "cli/units.h"
 
+// The sampled span that a mark is in, or zeroes.
+struct sample {
+	const struct thread *thread;
+	uint64_t id;
+};
+
 // A process has one sequence of frames of a name; without a shared clock, each thread has.
 struct sequence {
 	const void *owner;
@@ -11,6 +17,7 @@ struct sequence {
 	uint64_t start;  // of the frame under way
 	uint64_t breaks; // how many there had been then
 	bool selected;
+	struct sample sample;
 };
 
 struct row {
@@ -20,7 +27,7 @@ struct row {
 };
 
 struct frames {
-	const struct run *run;
+	struct run *run;
 	GHashTable *sequences;
 	GTree *rows;     // by the name's text
 	uint64_t breaks; // gaps so far, in which a mark may have been lost
@@ -79,6 +86,38 @@ static bool was_paused(const struct trace *trace, uint64_t from, uint64_t to)
 	return false;
 }
 
+static struct sample sample_around(const struct event *event)
+{
+	const struct trace *trace = event->thread->trace;
+	const struct change *rule = NULL;
+
+	for (unsigned i = 0; i < trace->changes->len; i++) {
+		const struct change *change = &g_array_index(trace->changes, struct change, i);
+
+		if (change->kind == CHANGE_SAMPLE &&
+		    (trace->run->logical ? change->value > 1 : change->time <= event->time))
+			rule = change;
+	}
+	for (uint32_t i = 0; rule && rule->value > 1 && i < event->depth; i++)
+		if (!*rule->text || name_matches(event->stack[i].site->name, rule->text))
+			return (struct sample){ event->thread, event->stack[i].id };
+	return (struct sample){ 0 };
+}
+
+// Whether no mark can be missing between the two.
+static bool are_adjacent(struct frames *frames, const struct sequence *last,
+			 const struct sequence *next, const struct trace *trace)
+{
+	if (last->sample.thread != next->sample.thread || last->sample.id != next->sample.id) {
+		run_warn(frames->run,
+			 "frames of '%s' are left out, since sampling may have dropped the marks "
+			 "between them; call rec_frame() outside the sampled spans",
+			 next->name->text);
+		return false;
+	}
+	return last->breaks == next->breaks && !was_paused(trace, last->start, next->start);
+}
+
 static void add_frame(struct frames *frames, const struct sequence *sequence, uint64_t end)
 {
 	struct row *row = section_row(frames->rows, sequence->name, sizeof(*row));
@@ -99,15 +138,18 @@ static void frames_take(void *section, const struct event *event, bool selected)
 
 	const struct trace *trace = event->thread->trace;
 	struct sequence next = { frames->run->logical ? (const void *)event->thread : trace,
-				 event->mark.site->name, event->time, frames->breaks, selected };
+				 event->mark.site->name,
+				 event->time,
+				 frames->breaks,
+				 selected,
+				 sample_around(event) };
 	struct sequence *sequence = g_hash_table_lookup(frames->sequences, &next);
 
 	if (!sequence) {
 		g_hash_table_add(frames->sequences, g_memdup2(&next, sizeof(next)));
 		return;
 	}
-	if (selected && sequence->selected && sequence->breaks == frames->breaks &&
-	    !was_paused(trace, sequence->start, event->time))
+	if (selected && sequence->selected && are_adjacent(frames, sequence, &next, trace))
 		add_frame(frames, sequence, event->time);
 	*sequence = next;
 }

@@ -1,10 +1,11 @@
 // rectrace info: what a run holds, and how it was recorded.
 #include <inttypes.h>
 
+#include "cli/extent.h"
 #include "cli/labels.h"
 #include "cli/notices.h"
 #include "cli/query.h"
-#include "cli/units.h"
+#include "cli/values.h"
 
 #define THREADS_SHOWN 32
 
@@ -20,6 +21,13 @@ static const char *filter_of(const struct trace *trace)
 	const struct change *filter = trace_last_change(trace, CHANGE_FILTER);
 
 	return filter && filter->text && *filter->text ? filter->text : NULL;
+}
+
+static const char *level_of(const struct trace *trace)
+{
+	const struct change *level = trace_last_change(trace, CHANGE_LEVEL);
+
+	return level_name(level ? level->value : 1);
 }
 
 static const char *text_or_null(struct text text)
@@ -59,9 +67,11 @@ static void json_thread(struct json *json, const struct thread *thread)
 	json_open(json, NULL, '{');
 	json_string(json, "thread", thread->label);
 	json_string(json, "name", thread->name);
+	json_bool(json, "task", thread->is_task);
 	json_uint(json, "tid", thread->tid);
 	json_uint(json, "events", thread->events);
 	json_uint(json, "lost", thread->lost);
+	json_uint(json, "not_kept", thread->dropped);
 	json_time(json, "first", thread->first, true);
 	json_time(json, "last", thread->last, true);
 	json_close(json, '}');
@@ -104,6 +114,8 @@ static void json_trace(struct json *json, const struct trace *trace)
 	json_string(json, "full", trace->info.waits ? "wait" : "drop");
 	json_uint(json, "ring_bytes", trace->info.ring_size);
 	json_string(json, "filter", filter_of(trace));
+	json_string(json, "level", level_of(trace));
+	json_optional(json, "keep_bytes", trace->info.keep, trace->info.keep);
 	json_uint(json, "events", trace->events);
 	json_uint(json, "lost", trace->lost);
 	json_bool(json, "finished", trace->finished);
@@ -119,8 +131,9 @@ static void json_trace(struct json *json, const struct trace *trace)
 	json_close(json, '}');
 }
 
-static void json_run(struct out *out, const struct run *run, uint64_t events)
+static void json_run(struct out *out, const struct query *query, uint64_t events)
 {
+	const struct run *run = query->run;
 	struct json json = { out, run->logical };
 	bool finished = true;
 
@@ -130,9 +143,11 @@ static void json_run(struct out *out, const struct run *run, uint64_t events)
 	json_uint(&json, "events", events);
 	json_uint(&json, "lost", run->lost);
 	json_uint(&json, "damaged", run->oddities.damaged);
-	json_uint(&json, "threads", run->threads->len);
+	json_uint(&json, "threads", run->threads->len - count_tasks(run->threads));
+	json_uint(&json, "tasks", count_tasks(run->threads));
 	json_bool(&json, "finished", finished);
 	json_time(&json, "duration", run->end, true);
+	json_extent(&json, query);
 	json_open(&json, "traces", '[');
 	for (unsigned i = 0; i < run->traces->len; i++)
 		json_trace(&json, run->traces->pdata[i]);
@@ -169,10 +184,24 @@ static void put_threads(struct out *out, const struct trace *trace)
 			   human_count(thread->lost).text, human_time(thread->first, logical).text,
 			   human_time(thread->last, logical).text);
 		out_escaped(out, thread->name, ESCAPE_TERMINAL);
-		out_char(out, '\n');
+		out_string(out, thread->is_task ? "  (task)\n" : "\n");
 	}
 	if (shown < trace->threads->len)
 		out_printf(out, "  and %u more, which --json lists\n", trace->threads->len - shown);
+}
+
+static void put_change(struct out *out, const struct change *change)
+{
+	struct human when = human_time(change->time, false);
+
+	if (change->kind == CHANGE_LEVEL)
+		put_fact(out, "level", "%s from %s", level_name(change->value), when.text);
+	else if (change->kind == CHANGE_SAMPLE)
+		put_fact(out, "sample", "1 in %" PRIu64 " %s spans from %s",
+			 max_u64(change->value, 1), *change->text ? change->text : "outermost",
+			 when.text);
+	else if (change->kind == CHANGE_PAUSE)
+		put_fact(out, change->value ? "paused" : "resumed", "at %s", when.text);
 }
 
 static void put_recording(struct out *out, const struct trace *trace)
@@ -186,6 +215,8 @@ static void put_recording(struct out *out, const struct trace *trace)
 		put_fact(out, "clock", "%s", clock_name(trace));
 	put_fact(out, "rings", "%s a thread, REC_FULL=%s", human_size(info->ring_size).text,
 		 info->waits ? "wait" : "drop");
+	if (info->keep)
+		put_fact(out, "keep", "the newest %s", human_size(info->keep).text);
 	if (cost)
 		put_fact(out, "probe", "%.1f ns an event", (double)cost->value / 1000);
 	if (filter_of(trace))
@@ -196,12 +227,15 @@ static void put_recording(struct out *out, const struct trace *trace)
 		if (change->site && (change->kind == CHANGE_MUTE || change->kind == CHANGE_UNMUTE))
 			put_fact(out, change->kind == CHANGE_MUTE ? "muted" : "unmuted", "%s at %s",
 				 change->site->name->text, human_time(change->time, false).text);
+		else
+			put_change(out, change);
 	}
 }
 
 static void put_trace(struct out *out, const struct trace *trace)
 {
 	g_autofree char *fate = trace_fate(trace), *date = start_date(trace);
+	uint64_t tasks = count_tasks(trace->threads);
 	g_autoptr(GString) command = g_string_new(NULL);
 
 	for (const char *argument = NULL; (argument = next_argument(trace, argument));) {
@@ -223,7 +257,9 @@ static void put_trace(struct out *out, const struct trace *trace)
 	put_fact(out, "finished", "%s", trace->finished ? "yes" : "no");
 	put_fact(out, "events", "%s", human_count(trace->events).text);
 	put_fact(out, "lost", "%s", human_count(trace->lost).text);
-	put_fact(out, "threads", "%s", human_count(trace->threads->len).text);
+	put_fact(out, "threads", "%s", human_count(trace->threads->len - tasks).text);
+	if (tasks)
+		put_fact(out, "tasks", "%s", human_count(tasks).text);
 	if (trace->events && trace->state == TRACE_CLOSED)
 		put_fact(out, "size", "%s, %.2f bytes an event", human_size(trace->size).text,
 			 (double)trace->size / (double)trace->events);
@@ -241,7 +277,7 @@ static enum status info_run(char **paths)
 	uint64_t events = decoded_events(query);
 
 	if (as_json) {
-		json_run(out, run, events);
+		json_run(out, query, events);
 		return STATUS_DONE;
 	}
 	for (unsigned i = 0; i < run->traces->len; i++) {
@@ -251,8 +287,8 @@ static enum status info_run(char **paths)
 	}
 	if (run->traces->len > 1)
 		out_printf(out, "\nIn all: %u traces, %s, %s, %s lost\n", run->traces->len,
-			   human_amount(run->threads->len, "thread").text,
-			   human_amount(events, "event").text, human_count(run->lost).text);
+			   human_threads(run->threads).text, human_amount(events, "event").text,
+			   human_count(run->lost).text);
 	return STATUS_DONE;
 }
 

@@ -215,16 +215,15 @@ static void put_footer(const struct drawing *drawing, unsigned hidden, uint64_t 
 	const struct path *root = &drawing->paths->nodes[PATH_ROOT];
 	const struct run *run = drawing->query->run;
 	struct out *out = drawing->out;
-	unsigned counts[2] = { 0 }; // threads, and tasks
+	g_autoptr(GPtrArray) threads = g_ptr_array_new();
 
 	for (unsigned i = 0; i < run->threads->len; i++)
-		counts[((const struct thread *)run->threads->pdata[i])->is_task] +=
-			may_show(drawing->query, run->threads->pdata[i]);
+		if (may_show(drawing->query, run->threads->pdata[i]))
+			g_ptr_array_add(threads, run->threads->pdata[i]);
 	out_style(out, STYLE_DIM);
-	out_printf(out, "\n%s in %s, summed over %s%s%s%s.\n",
+	out_printf(out, "\n%s in %s, summed over %s%s.\n",
 		   human_duration(root->total, run->logical).text,
-		   human_amount(root->calls, "call").text, human_amount(counts[0], "thread").text,
-		   counts[1] ? " and " : "", counts[1] ? human_amount(counts[1], "task").text : "",
+		   human_amount(root->calls, "call").text, human_threads(threads).text,
 		   query_has_window(drawing->query) ? ", within the window" : "");
 	if (drawing->has_loops)
 		out_printf(out, "%s calls back into a row above, which counts what it does.\n",

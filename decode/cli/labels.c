@@ -149,6 +149,27 @@ void put_thread_title(struct out *out, const struct thread *thread)
 	out_style(out, STYLE_PLAIN);
 }
 
+uint64_t count_tasks(const GPtrArray *threads)
+{
+	uint64_t tasks = 0;
+
+	for (unsigned i = 0; i < threads->len; i++)
+		tasks += ((const struct thread *)threads->pdata[i])->is_task;
+	return tasks;
+}
+
+struct human human_threads(const GPtrArray *threads)
+{
+	uint64_t tasks = count_tasks(threads);
+	struct human human = human_amount(threads->len - tasks, "thread");
+
+	if (tasks)
+		g_snprintf(human.text + human.size, sizeof(human.text) - human.size, " and %s",
+			   human_amount(tasks, "task").text);
+	human.size = strlen(human.text);
+	return human;
+}
+
 char *trace_fate(const struct trace *trace)
 {
 	uint64_t status = trace->ending.status;
@@ -166,6 +187,8 @@ char *trace_fate(const struct trace *trace)
 			return g_strdup_printf("killed by SIG%s (signal %" PRIu64 ")",
 					       sigabbrev_np((int)status), status);
 		return g_strdup_printf("killed by signal %" PRIu64, status);
+	case ENDING_SNAPSHOT:
+		return g_strdup_printf("went on after snapshot %" PRIu64, status);
 	case ENDING_EXECUTED:
 		return g_strdup("went on as another program (exec)");
 	default:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/json.h"
+#include "cli/units.h"
 #include "read/walk.h"
 
 typedef struct labels {
@@ -62,6 +63,10 @@ void json_frame_flags(struct json *json, uint32_t flags);
 
 // Prints "thread 2 (worker)".
 void put_thread_title(struct out *out, const struct thread *thread);
+
+// "4 threads", or "4 threads and 100 tasks". @threads holds struct thread.
+struct human human_threads(const GPtrArray *threads);
+uint64_t count_tasks(const GPtrArray *threads);
 
 // "exited with status 3", "killed by SIGSEGV", "still running"; only what is known. Caller frees.
 char *trace_fate(const struct trace *trace);

@@ -51,6 +51,15 @@ const struct site *mark_site(const struct mark *mark)
 	return mark->site && mark->site->id != SITE_UNKNOWN ? mark->site : NULL;
 }
 
+// The sites of other marks only tell where they are in the source.
+static bool has_name(const struct mark *mark)
+{
+	enum mark_kind kind = mark->kind;
+
+	return mark_site(mark) && (!mark_is_about_span(kind) || kind == MARK_ATTR) &&
+	       kind != MARK_ALLOC && kind != MARK_FREE;
+}
+
 static void add(struct description *line, const char *key, struct value value)
 {
 	line->fields[line->count++] = (struct field){ key, value };
@@ -186,7 +195,7 @@ void put_mark_fields(struct out *out, struct labels *labels, const struct event 
 
 	description_init(&line, event);
 	out_string(out, line.kind);
-	if (mark_site(&event->mark)) {
+	if (has_name(&event->mark)) {
 		out_char(out, ' ');
 		out_text(out, label_name(labels, event->mark.site->name));
 	}
@@ -203,7 +212,7 @@ void json_mark_fields(struct json *json, struct labels *labels, const struct eve
 
 	description_init(&line, event);
 	json_string(json, "event", line.kind);
-	if (mark_site(&event->mark))
+	if (has_name(&event->mark))
 		json_escaped(json, "name", label_name(labels, event->mark.site->name));
 	for (size_t i = 0; i < line.count; i++)
 		json_value(json, line.fields[i].key, line.fields[i].value);
@@ -267,7 +276,7 @@ static void put_meaning(struct out *out, const struct mark *mark, const struct d
 		break;
 	default:
 		out_string(out, line->kind);
-		if (mark_site(mark)) {
+		if (has_name(mark)) {
 			out_char(out, ' ');
 			out_escaped(out, mark->site->name->text, ESCAPE_WORD);
 		}

@@ -3,7 +3,7 @@
 
 #include "cli/labels.h"
 
-// The mark's name, key or format, or NULL if its kind has none.
+// The probe that made the mark, or NULL if its kind has none.
 const struct site *mark_site(const struct mark *mark);
 
 // Prints "KIND [NAME] KEY=VALUE...". @labels must be for ESCAPE_WORD.

@@ -88,7 +88,7 @@ static void explain_nesting(const struct oddities *odd)
 		    human_amount(odd->unwound, "span").text);
 	if (odd->strays)
 		warn_user("ignored %s that matched no open span (an exit twice, out of order, or "
-			  "with no enter); `rectrace dump` shows them as rec.stray",
+			  "with no enter); `rectrace dump` shows each as rec.stray",
 			  human_amount(odd->strays, "exit").text);
 }
 

@@ -173,8 +173,8 @@ static void summarize(const struct run *run, const char *path, const struct witn
 		run->traces->len > 1 ? g_strdup_printf(" in %u files", run->traces->len) : NULL;
 
 	say("wrote %s: %s, %s lost, %s, %s%s", path, human_amount(run->events, "event").text,
-	    human_count(run->lost).text, human_amount(run->threads->len, "thread").text,
-	    human_size(size).text, others ? others : "");
+	    human_count(run->lost).text, human_threads(run->threads).text, human_size(size).text,
+	    others ? others : "");
 	notices_print(run);
 	if (muting_would_help(run))
 		say("most calls are so short that the probes slow them down; REC_MUTE=auto (--mute "

@@ -1,12 +1,11 @@
-"""The `cli` fixture: rectrace, on traces of programs/script.c."""
+"""Fixtures for rectrace: `cli` on traces of programs/script.c, and `scene`."""
 
-import json
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import RECTRACE, rectrace
+from harness import RECTRACE, as_json, lines, rectrace
 
 
 class Cli:
@@ -18,13 +17,8 @@ class Cli:
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
         return subprocess.Popen([*under, RECTRACE, *arguments], encoding="utf-8", **options)
 
-    @staticmethod
-    def lines(*arguments):
-        return rectrace(*arguments).stdout.splitlines()
-
-    @staticmethod
-    def json(*arguments):
-        return json.loads(rectrace(*arguments, "--json").stdout)
+    lines = staticmethod(lines)
+    json = staticmethod(as_json)
 
     def scripted(self, steps):
         """The command that runs the steps: a list, or a string with spaces between them."""
@@ -41,3 +35,14 @@ def cli(build, monkeypatch):
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     monkeypatch.setenv("TERM", "xterm")
     return Cli(build("script.c"))
+
+
+@pytest.fixture
+def scene(build, monkeypatch):
+    """scene("name", *flags) records a scene of programs/scenes.c."""
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
+
+    def record_scene(name, *flags, clock="logical"):
+        rectrace("record", "--clock", clock, *flags, build("scenes.c"), name)
+
+    return record_scene

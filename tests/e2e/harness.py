@@ -53,6 +53,14 @@ def record(*command, env=None, **options):
     return run(*command, env=settings, **options)
 
 
+def lines(*arguments):
+    return rectrace(*arguments).stdout.splitlines()
+
+
+def as_json(*arguments):
+    return json.loads(rectrace(*arguments, "--json").stdout)
+
+
 def info(*arguments):
     return json.loads(rectrace("info", "--json", *arguments).stdout)
 

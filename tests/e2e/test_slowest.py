@@ -1,0 +1,104 @@
+import time
+from datetime import datetime
+
+import pytest
+from harness import as_json, dump, lines, rectrace
+from scripts import nodes_of, random_script
+
+pytest_plugins = ["commands"]
+
+
+def ticks(number):
+    return 1 + 2 * (number % 10) + (2 + 2 * (100 + number) if number % 400 == 105 else 0)
+
+
+@pytest.mark.parametrize("top", [1, 3, 10, 5000])
+def test_the_longest_come_first_with_their_values(scene, top):
+    scene("requests")
+    found = as_json("slowest", "trace.rtrace", "request", "--top", top)
+    numbers = sorted(range(1000), key=ticks, reverse=True)[:top]
+    assert found["calls"] == 1000
+    assert [(i["values"]["number"], i["total_ticks"]) for i in found["instances"]] == [
+        (number, ticks(number)) for number in numbers
+    ]
+    assert found["instances"][0]["values"] == {"number": 905, "status": 200, "path": "/api/items"}
+
+
+def test_an_id_opens_its_span(scene):
+    scene("requests")
+    worst = as_json("slowest", "request")["instances"][0]
+    tree = as_json("tree", "--span", worst["id"])
+    assert tree["span"] == worst
+    assert {path: node["calls"] for path, node in nodes_of(tree["roots"]).items()} == {
+        ("request",): 1,
+        ("request", "step"): 5,
+        ("request", "miss"): 1,
+        ("request", "miss", "read"): 1005,
+    }
+    assert lines("tree", "--span", worst["id"])[0].endswith("number=905 status=200 path=/api/items")
+
+
+def test_a_span_is_the_same_stretch_of_the_dump_in_any_chunk(cli):
+    cli.record(["+main"] + random_script(3, calls=150_000) + ["-"])
+    whole = [line.split()[1:4] for line in cli.lines("dump")]
+    for number in (1, 2, 65_535, 65_536, 65_537, 131_073, 150_001):
+        first, last = (at for at, words in enumerate(whole) if words[2] == f"id={number}")
+        result = rectrace("dump", f"--span=1:{number}").stdout
+        assert [line.split()[1:4] for line in result.splitlines()] == whole[first : last + 1]
+        assert "earlier" not in result
+
+
+def test_wall_clock_times_lie_within_the_run(cli):
+    before = time.time()
+    cli.record("+main s1000 +quick - +stuck x0", clock="auto")
+    (call,) = as_json("slowest", "stuck")["instances"]
+    assert before <= datetime.fromisoformat(call["started"]).timestamp() <= time.time()
+    assert call["flags"] == ["open"]
+
+
+def test_explain_accounts_for_all_of_the_time(scene):
+    scene("requests")
+    found = as_json("slowest", "request", "--explain")
+    slow = [ticks(number) for number in (105, 505, 905)]
+    assert (found["slow_calls"], found["slow_mean_ticks"]) == (3, sum(slow) // 3)
+    extra = {"/".join(row["path"]): row["extra_ticks"] for row in found["paths"]}
+    assert list(extra)[:2] == ["request/miss", "request/miss/read"]
+    assert (extra["request/miss"], extra["request/miss/read"]) == (606, 605)
+    assert abs(sum(extra.values()) - (sum(slow) / 3 - found["typical_mean_ticks"])) <= 2
+
+
+def test_a_wait_is_charged_to_the_path_that_held_the_lock(scene):
+    scene("locks", clock="auto")
+    at = {(e["event"], e["thread"]): e["t_ns"] for e in dump() if e.get("name") == "table"}
+    rows = as_json("slowest", "read", "--explain")["paths"]
+    (row,) = (row for row in rows if row["lock"] == "table")
+    assert row["path"] == ["main", "write"]
+    assert row["blocked_ns"] == at["lock.release", "1"] - at["lock.wait", "2"]
+
+
+def test_during_shows_who_waited_and_who_held(scene):
+    scene("locks", clock="auto")
+    during = as_json("stacks", "--during=2:1")
+    reader, main = during["threads"]
+    for thread in (reader, main):
+        assert sum(stack["time_ns"] for stack in thread["stacks"]) == during["total_ns"]
+    held = [s["time_ns"] for s in main["stacks"] if s["holding"] == "table"]
+    waited = [s["time_ns"] for s in reader["stacks"] if s["waiting_for"] == "table"]
+    assert min(held + waited) >= 20_000_000 and len(held + waited) == 2
+    assert "main > write  (holding table)" in rectrace("stacks", "--during=2:1", "--all").stdout
+
+
+@pytest.mark.parametrize(
+    "line, message",
+    [
+        ("slowest", "needs a span's name"),
+        ("slowest trace.rtrace", "needs a span's name"),
+        ("slowest reqest", "did you mean 'request'"),
+        ("slowest status", "matches no name"),
+        ("stacks --during 1:2", "logical clock"),
+        ("stacks --during 1:2 --at 5", "exclude"),
+    ],
+)
+def test_a_mistake_is_named(scene, line, message):
+    scene("requests")
+    assert message in rectrace(*line.split(), status=2).stderr
