@@ -266,22 +266,22 @@ class CounterBand {
 		const { name, process, samples, low, high } = this.counter;
 		const range = `counter, drawn from ${formatCount(low)} to ${formatCount(high)}`;
 		drawHeading(pen, scale, this.top, name, range + processDetail(process));
-		const bottom = this.top + HEADING + COUNTER_HEIGHT;
+		const yOf = (/** @type {number} */ value) => this.top + HEADING + COUNTER_HEIGHT * (1 - (value - low) / (high - low || 1));
 		const first = Math.max(this.indexAt(scale.from), 0);
 		const last = this.indexAt(scale.to);
 		if (last < first) return;
-		let y = bottom;
+		let y = yOf(0);
 		pen.beginPath();
 		for (let i = first; i <= last; i++) {
 			const x = Math.max(scale.x(samples[i].time), -2);
 			pen.lineTo(x, y);
-			y = bottom - ((samples[i].value - low) / (high - low || 1)) * COUNTER_HEIGHT;
+			y = yOf(samples[i].value);
 			pen.lineTo(x, y);
 		}
 		pen.lineTo(scale.width + 2, y);
 		pen.strokeStyle = pen.fillStyle = look.theme.accent;
 		pen.stroke();
-		pen.lineTo(scale.width + 2, bottom);
+		pen.lineTo(scale.width + 2, yOf(0));
 		pen.globalAlpha = 0.16;
 		pen.fill();
 		pen.globalAlpha = 1;

@@ -62,8 +62,8 @@ function binScale(rows, width, margin) {
 
 /** @param {Row} row */
 function histogramOf(row) {
-	const [width, bottom, top] = [328, 128, 30];
-	const scale = binScale([row], width, 3);
+	const [width, bottom, top] = [328, 128, 24];
+	const scale = binScale([row], width, 6);
 	const parts = binShapes(row.bins, scale, bottom, bottom - top);
 	const xOf = (/** @type {number} */ time) => scale.x(Math.log2(Math.max(time, 1)) * BINS_AN_OCTAVE);
 	parts.push(shape("line", { x1: 0, x2: width, y1: bottom + 0.5, y2: bottom + 0.5 }));
@@ -78,12 +78,11 @@ function histogramOf(row) {
 			taken = x;
 		}
 	}
-	["p50", "p99"].forEach((label, line) => {
+	for (const [label, side] of [["p50", "end"], ["p99", "start"]]) {
 		const x = xOf(row.measures[MEASURES.indexOf(label)]);
-		const y = 10 + 13 * line;
-		parts.push(shape("line", { class: "mark", x1: x, x2: x, y1: y + 3, y2: bottom }));
-		parts.push(shape("text", { x, y, "text-anchor": "middle" }, label));
-	});
+		parts.push(shape("line", { class: "mark", x1: x, x2: x, y1: 8, y2: bottom }));
+		parts.push(shape("text", { x: x + (side === "end" ? -4 : 4), y: 17, "text-anchor": side }, label));
+	}
 	return shape("svg", { viewBox: `0 0 ${width} ${bottom + 20}`, role: "img", "aria-label": "Durations" }, ...parts);
 }
 

@@ -202,10 +202,11 @@ class Timeline {
 		const axisPen = freshPen(this.axis);
 		for (const time of times) {
 			const x = Math.round(scale.x(time));
+			const label = formatMoment(time, step, scale.to);
 			axisPen.fillStyle = look.theme.line;
 			axisPen.fillRect(x, 8, 1, this.axis.clientHeight);
 			axisPen.fillStyle = look.theme.dim;
-			axisPen.fillText(formatMoment(time, step, scale.to), x + 6, 14);
+			if (x + 6 + axisPen.measureText(label).width < scale.width) axisPen.fillText(label, x + 6, 14);
 			pen.fillStyle = look.theme.grid;
 			pen.fillRect(x, surface.top, 1, surface.bottom - surface.top);
 		}

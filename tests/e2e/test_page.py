@@ -1,0 +1,216 @@
+"""The HTML page: its data, and what a user does with it in a browser."""
+
+import os
+import re
+
+import pytest
+from browser import Browser
+from harness import dump, paths, record, rectrace, report
+from scripts import COMPILER, ODD_NAMES, random_script, recursion
+from viewers import dumped, export, page_data, read_directly
+
+pytest_plugins = ["commands"]
+
+MEASURES = ["total", "self", "calls", "min", "mean", "p50", "p99", "p999", "max"]
+MARKUP = ["<!--<script>", "</script><img src=x onerror=alert(1)>", "<b>&amp;", "<!-- data -->"]
+# Pixels: see page/lanes.js and page/surface.js.
+HEADING, ROW = 22, 19
+# With the logical clock: main 0-199, parse 1-100 and emit 101-198.
+PHASES = "+main +parse " + "+token - " * 49 + "- +emit " + "+byte - " * 48 + "- -"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    browser = Browser(tmp_path_factory.mktemp("profile"))
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    """page(*flags) exports the trace and opens it. It must log nothing and fetch nothing."""
+
+    def open_page(*flags, **options):
+        browser.open(export("html", *flags)[0], **options)
+        return browser
+
+    yield open_page
+    assert browser.problems() == []
+
+
+def at_depth(browser, selector, across, depth):
+    top = HEADING if selector == "#timeline" else 0
+    return browser.point(selector, across, top + depth * ROW + ROW // 2)
+
+
+def name_under(browser, point):
+    browser.mouse("Moved", point)
+    return "".join(browser.texts("#tip:not([hidden]) .name"))
+
+
+def facts(browser, selector):
+    return dict(zip(browser.texts(f"{selector} dt"), browser.texts(f"{selector} dd")))
+
+
+def shown_range(browser):
+    return [int(word) for word in re.findall(r"\d+", browser.text("#range"))[:2]]
+
+
+def picture(browser, selector):
+    return browser.evaluate(f"document.querySelector('{selector} canvas').toDataURL()")
+
+
+def names(browser):
+    return browser.texts("#report td:first-child")
+
+
+@pytest.mark.sanitized
+def test_the_data_is_that_of_the_other_commands(cli):
+    cli.record(["{other", *random_script(1), "}", *random_script(2, 2000)], clock="auto")
+    path, said = export("html")
+    data, rows = page_data(path), report()
+    assert read_directly(path) == dumped() and data["warnings"] == [] and said == ""
+    keys = [key if key == "calls" else f"{key}_ns" for key in MEASURES]
+    assert {row[0]: row[4] for row in data["report"]} == {
+        name: [row[key] for key in keys] for name, row in rows.items()
+    }
+    for name, *_, bins in data["report"]:
+        times = sorted(
+            e["dt_ns"] for e in dump("--focus", name) if e["name"] == name and "dt_ns" in e
+        )
+        edges = [2 ** (b / 4) for b, count in zip(bins[::2], bins[1::2]) for _ in range(count)]
+        assert len(edges) == len(times)
+        assert all(edge / 1.01 <= max(time, 1) < edge * 1.21 for edge, time in zip(edges, times))
+    stacks = [""]
+    for name, parent, *_ in data["flame"][1:]:
+        stacks.append(f"{stacks[parent]};{name}".lstrip(";"))
+    assert dict(zip(stacks[1:], (node[4] for node in data["flame"][1:]))) == paths()
+
+
+def test_many_names_fit_in_ten_megabytes_and_the_page_says_what_is_missing(cli):
+    cli.record([step for i in range(60_000) for step in (f"+{i:0200}", "-")])
+    path, said = export("html")
+    assert 9_000_000 < path.stat().st_size <= 10_000_000
+    warnings = page_data(path)["warnings"]
+    assert len(warnings) == 3 and all(warning in said for warning in warnings)
+
+
+@pytest.mark.slow
+def test_zooming_and_panning(cli, page):
+    cli.record(PHASES)
+    browser = page()
+    whole = picture(browser, "#timeline")
+    assert shown_range(browser) == [0, 199]
+    browser.click(browser.point("#zoom-in"))
+    assert shown_range(browser) == [50, 149] and picture(browser, "#timeline") != whole
+    browser.drag(browser.point("#timeline", 0.8), browser.point("#timeline", 0.4))
+    assert shown_range(browser) == [90, 189]
+    browser.click(browser.point("#zoom-all"))
+    assert picture(browser, "#timeline") == whole
+
+    left = at_depth(browser, "#timeline", 0.25, 1)
+    browser.mouse("Wheel", left, deltaX=0, deltaY=-400)
+    assert shown_range(browser) == [37, 87] and name_under(browser, left) == "parse"
+    browser.click(browser.point("#zoom-all"))
+    browser.drag(browser.point("#axis", 0.1), browser.point("#axis", 0.3))
+    assert shown_range(browser) == [20, 60]
+    browser.click(browser.point("#zoom-all"))
+
+    browser.click(at_depth(browser, "#timeline", 0.75, 1), times=2)
+    assert shown_range(browser) == [92, 199] and browser.text("#selected .name") == "emit"
+    assert facts(browser, "#selected") == {"Duration": "97 ticks", "Start": "101", "ID": "1:52"}
+    browser.call("Input.dispatchKeyEvent", type="keyDown", key="0")
+    assert shown_range(browser) == [0, 199]
+
+
+@pytest.mark.slow
+def test_searching_and_widening_the_flame_graph(cli, page):
+    cli.record(PHASES)
+    browser = page()
+    before = [picture(browser, view) for view in ("#flame", "#timeline")]
+    right = at_depth(browser, "#flame", 0.75, 2)
+    assert name_under(browser, right) == "emit"
+    browser.click(right)
+    assert name_under(browser, at_depth(browser, "#flame", 0.1, 3)) == "byte"
+    browser.click(browser.point("#flame-all"))
+    assert picture(browser, "#flame") == before[0]
+
+    browser.click(browser.point("#search"))
+    browser.call("Input.insertText", text="T")
+    # token is 49 ticks and emit 97, which include byte's.
+    assert browser.text("#matches") == "Matches: 146 ticks, 73.4% of all"
+    assert names(browser) == ["emit", "token", "byte"]
+    assert picture(browser, "#flame") != before[0] and picture(browser, "#timeline") != before[1]
+
+
+@pytest.mark.slow
+def test_sorting_and_histograms(cli, page):
+    cli.record(random_script(5, 2000))
+    browser, rows = page(), report()
+    for column, key in [(3, "self_ticks"), (4, "calls"), (10, "max_ticks")]:
+        for falling in (True, False):
+            browser.click(browser.point(f"th:nth-child({column}) button"))
+            values = [rows[name][key] for name in names(browser)]
+            assert values == sorted((row[key] for row in rows.values()), reverse=falling)
+            assert browser.texts(f"td:nth-child({column})") == [f"{v:,}" for v in values]
+    browser.click(browser.point("th button"))
+    assert names(browser) == sorted(rows)
+    browser.click(browser.point("#report tr:nth-child(3)"))
+    counts = [int(title.split()[0]) for title in browser.texts("#latency rect title")]
+    assert browser.text("#latency h3") == "c" and sum(counts) == rows["c"]["calls"]
+
+
+@pytest.mark.slow
+def test_odd_text_stays_text(build, page):
+    texts = [os.fsdecode(name) for name in ODD_NAMES] + MARKUP
+    each = 'for text; do "$0" text "$text"; done'
+    rectrace("record", "sh", "-c", each, build("timeline.c"), *reversed(texts))
+    browser = page()
+    assert browser.text("h1").endswith(" text " + MARKUP[-1])
+    shown = set(names(browser))
+    assert len(shown) == len(texts) and shown >= set(MARKUP)
+    assert shown >= {"two\\nlines", "right\\u202eleft", "bad\\xff\\xc0\\xaf", "x" * 512 + "…"}
+    assert (browser.texts("img, b"), len(browser.texts("script"))) == ([], 2)
+
+
+@pytest.mark.slow
+def test_values_and_warnings(build, cli, page):
+    record(build("timeline.c"), "marks", env={"REC_CLOCK": "logical"})
+    browser = page("--focus", "request", "--thread", "1", "--hide", "dispatch")
+    counters, notes = 2 * (HEADING + 36), 14
+    browser.click(browser.point("#timeline", 0.1, counters + HEADING + notes + ROW // 2))
+    assert {"status": "503", "path": "/index"}.items() <= facts(browser, "#selected").items()
+    assert name_under(browser, browser.point("#timeline", 0.5, HEADING + 10)) == "queue"
+
+    cli.record("+a - !")
+    assert "matched no open span" in page().text("#warnings:not([hidden])")
+
+
+@pytest.mark.slow
+def test_light_and_dark(cli, page):
+    cli.record(COMPILER)
+    color = "getComputedStyle(document.body).backgroundColor"
+    looks = {}
+    for scheme in ("light", "dark"):
+        browser = page(scheme=scheme)
+        looks[scheme] = (browser.evaluate(color), picture(browser, "#flame"))
+    assert all(light != dark for light, dark in zip(*looks.values()))
+    browser.click(browser.point("#theme"))
+    assert (browser.evaluate(color), picture(browser, "#flame")) == looks["light"]
+
+
+@pytest.mark.slow
+def test_the_largest_the_deepest_and_an_empty_page(build, cli, page):
+    record(build("timeline.c"), "flood", 2_000_000)
+    browser = page()
+    assert "leaves out" in browser.text("#warnings") and browser.problems() == []
+
+    cli.record(recursion(["f"], 100_000))
+    browser = page()
+    browser.click(browser.point("#timeline", 0.5, HEADING // 2))
+    browser.evaluate("document.getElementById('timeline').scrollTop = 1e9")
+    assert name_under(browser, browser.point("#timeline")) == "f"
+    assert int(facts(browser, "#tip")["ID"][2:]) > 99_950 and browser.problems() == []
+
+    cli.record("s1")
+    assert "no events" in page().text("#warnings")
