@@ -387,6 +387,6 @@ bool query_has_window(const struct query *query)
 void query_found_nothing(const struct query *query)
 {
 	if (query->run->events)
-		warn_user("the flags select none of the trace's %s",
-			  human_amount(query->run->events, "event").text);
+		run_warn(query->run, "the flags select none of the trace's %s",
+			 human_amount(query->run->events, "event").text);
 }

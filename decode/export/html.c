@@ -110,6 +110,12 @@ static void put_note(const struct canvas *canvas, const struct note *note)
 	out_char(out, ']');
 }
 
+static bool is_filtered(const struct selection *selection)
+{
+	return selection->depth || selection->min || selection->names || selection->threads ||
+	       selection->spans;
+}
+
 static void put_overview(const struct query *query, struct out *out)
 {
 	const struct run *run = query->run;
@@ -118,7 +124,8 @@ static void put_overview(const struct query *query, struct out *out)
 	g_autofree char *fate = trace_fate(first);
 	uint64_t to = query->selection.to ? min_u64(query->selection.to, run->end) : run->end;
 
-	out_string(out, "\"command\":");
+	out_printf(out, "\"filtered\":%s,\"command\":",
+		   is_filtered(&query->selection) ? "true" : "false");
 	page_text(out, text_of(command));
 	out_string(out, ",\"fate\":");
 	page_text(out, text_of(fate));

@@ -30,22 +30,19 @@ void quota_settle(struct quota *quota, uint64_t budget)
 	quota->share = rank ? (double)budget / (double)quota->bytes[rank] : 1;
 }
 
-bool quota_offer(struct quota *quota, uint64_t price, bool eligible)
+bool quota_offer(struct quota *quota, uint64_t price)
 {
 	bool due = quota->credit >= 0;
 
 	quota->credit += quota->share * (double)price;
-	if (!due || !eligible || price > quota->left)
-		return false;
-	quota->left -= price;
-	quota->credit -= (double)price;
-	return true;
+	return due;
 }
 
-bool quota_pay(struct quota *quota, uint64_t price)
+bool quota_pay(struct quota *quota, uint64_t price, uint64_t deposit)
 {
-	if (price > quota->left)
+	if (price + deposit > quota->left)
 		return false;
-	quota->left -= price;
+	quota->left -= price + deposit;
+	quota->credit -= (double)price;
 	return true;
 }

@@ -38,8 +38,9 @@ uint64_t quota_total(const struct quota *quota);
 // Ends the first pass.
 void quota_settle(struct quota *quota, uint64_t budget);
 
-// Whether to keep an item at the cut, which can be kept only if it is @eligible. Pays if so.
-bool quota_offer(struct quota *quota, uint64_t price, bool eligible);
+// Counts an item at the cut as met. Returns whether it is its turn to be kept.
+bool quota_offer(struct quota *quota, uint64_t price);
 
-// Pays more for an item at the cut that was kept. Returns false if there is not that much left.
-bool quota_pay(struct quota *quota, uint64_t price);
+// Pays for keeping it, and puts @deposit aside until the caller adds to `left` what it did not
+// need. Returns false if there is not that much.
+bool quota_pay(struct quota *quota, uint64_t price, uint64_t deposit);

@@ -50,9 +50,12 @@ struct timeline {
 	size_t first_of[DEFINE_COUNTER + 1];
 	bool thread_written;
 	struct quota spans, notes;
+	// By rank: the dearest values of any span. They are known only at its end, and never
+	// dropped.
+	uint64_t deposits[RANK_COUNT];
 	struct note stretch; // waits for the next event, which ends it
 	GString *scratch;
-	uint64_t span_count, spans_left_out, longest_left_out, others_left_out, keys_left_out;
+	uint64_t span_count, spans_left_out, longest_left_out, notes_left_out, keys_left_out;
 };
 
 static inline size_t definition_number(const struct timeline *timeline, enum definition_kind kind,
@@ -191,23 +194,28 @@ static void write_needs(struct timeline *timeline, struct needs needs)
 	timeline->thread_written = true;
 }
 
-static void take_note(struct timeline *timeline, const struct note *note)
+static bool keep_note(struct timeline *timeline, const struct note *note)
 {
 	struct quota *quota = &timeline->notes;
-	struct needs needs = note_needs(note);
 
+	if (note->rank != quota->cut)
+		return note->rank > quota->cut;
+	uint64_t price =
+		note_price(timeline, note) + needs_price(timeline, quota, note_needs(note));
+
+	return quota_offer(quota, price) && quota_pay(quota, price, 0);
+}
+
+static void take_note(struct timeline *timeline, const struct note *note)
+{
 	if (timeline->surveying) {
-		quota->bytes[note->rank] += note_price(timeline, note);
-		count_needs(timeline, quota, note->rank, needs);
-	} else if (note->rank > quota->cut ||
-		   (note->rank == quota->cut &&
-		    quota_offer(quota,
-				note_price(timeline, note) + needs_price(timeline, quota, needs),
-				true))) {
-		write_needs(timeline, needs);
+		timeline->notes.bytes[note->rank] += note_price(timeline, note);
+		count_needs(timeline, &timeline->notes, note->rank, note_needs(note));
+	} else if (keep_note(timeline, note)) {
+		write_needs(timeline, note_needs(note));
 		timeline->painter->note(&timeline->canvas, note);
 	} else {
-		timeline->others_left_out++;
+		timeline->notes_left_out++;
 	}
 }
 
@@ -252,27 +260,20 @@ static inline bool span_is_bare(const struct frame *frame)
 	return !((frame->user & ~(uint64_t)SPAN_BITS) | frame->flags | frame->suspended);
 }
 
-// Prices or writes the end of a span that has values.
-static void end_with_values(struct timeline *timeline, struct frame *frame)
+// Writes the end of a span, unless this is the survey. Returns the price of its values, if needed.
+static uint64_t end_with_values(struct timeline *timeline, struct frame *frame)
 {
 	g_autoptr(GArray) values = values_of(frame);
 
 	span_values_finish(values, frame, timeline->query->run->logical);
 
-	struct args args = { (const struct arg *)(void *)values->data, values->len };
-	uint64_t price = 0;
+	const struct args args = { (const struct arg *)(void *)values->data, values->len };
 
-	if (timeline->surveying || frame->user & SPAN_AT_CUT)
-		price = weigh_span(timeline, frame, args) - bare_span_price(timeline, frame);
-	if (timeline->surveying) {
-		timeline->spans.bytes[span_rank(frame)] += price;
-		return;
-	}
-	if (!quota_pay(&timeline->spans, price)) {
-		timeline->others_left_out += args.count;
-		args.count = 0;
-	}
-	timeline->painter->end(&timeline->canvas, frame, args);
+	if (!timeline->surveying)
+		timeline->painter->end(&timeline->canvas, frame, args);
+	if (!timeline->surveying && !(frame->user & SPAN_AT_CUT))
+		return 0;
+	return weigh_span(timeline, frame, args) - bare_span_price(timeline, frame);
 }
 
 static inline void survey_span(struct timeline *timeline, struct frame *frame)
@@ -285,23 +286,30 @@ static inline void survey_span(struct timeline *timeline, struct frame *frame)
 	if (unlikely(rank > needed_at[definition_number(timeline, DEFINE_SITE, frame->site)] ||
 		     rank > needed_at[definition_number(timeline, DEFINE_THREAD, NULL)]))
 		count_needs(timeline, &timeline->spans, rank, span_needs(frame));
-	if (unlikely(!span_is_bare(frame)))
-		end_with_values(timeline, frame);
+	if (likely(span_is_bare(frame)))
+		return;
+	uint64_t price = end_with_values(timeline, frame);
+
+	timeline->spans.bytes[rank] += price;
+	timeline->deposits[rank] = max_u64(timeline->deposits[rank], price);
 }
 
 static inline bool keep_span(struct timeline *timeline, struct frame *frame)
 {
 	struct quota *quota = &timeline->spans;
+	uint64_t parent = frame->depth > 1 ? frame[-1].user : 0;
 	uint32_t rank = span_rank(frame);
-	bool has_parent = frame->depth == 1 || !(frame[-1].user & SPAN_LEFT_OUT);
 
 	if (rank != quota->cut)
-		return rank > quota->cut && has_parent;
+		return rank > quota->cut && !(parent & SPAN_LEFT_OUT);
+	uint64_t price = bare_span_price(timeline, frame);
+
+	if (unlikely(!timeline->thread_written || !site_definition(timeline, frame->site)->written))
+		price += needs_price(timeline, quota, span_needs(frame));
 	frame->user = SPAN_AT_CUT;
-	return quota_offer(quota,
-			   bare_span_price(timeline, frame) +
-				   needs_price(timeline, quota, span_needs(frame)),
-			   has_parent);
+	// A chain of nearly equal spans cannot be thinned, so it takes its first one's turn.
+	return (quota_offer(quota, price) || parent & SPAN_AT_CUT) && !(parent & SPAN_LEFT_OUT) &&
+	       quota_pay(quota, price, timeline->deposits[rank]);
 }
 
 static inline void begin_span(struct timeline *timeline, struct frame *frame)
@@ -320,12 +328,19 @@ static inline void begin_span(struct timeline *timeline, struct frame *frame)
 
 static inline void end_span(struct timeline *timeline, struct frame *frame)
 {
+	uint64_t price = 0;
+
 	if (frame->user & SPAN_LEFT_OUT)
 		return;
 	if (likely(span_is_bare(frame)))
 		timeline->painter->end(&timeline->canvas, frame, (struct args){ 0 });
 	else
-		end_with_values(timeline, frame);
+		price = end_with_values(timeline, frame);
+	if (unlikely(frame->user & SPAN_AT_CUT)) {
+		uint64_t deposit = timeline->deposits[timeline->spans.cut];
+
+		timeline->spans.left += deposit - min_u64(deposit, price);
+	}
 }
 
 // Inlined, so that each pass has a loop of its own.
@@ -380,10 +395,10 @@ static void warn_left_out(const struct timeline *timeline)
 				human_count(timeline->spans_left_out).text,
 				human_amount(timeline->span_count, "span").text,
 				human_duration(timeline->longest_left_out, run->logical).text);
-	if (timeline->others_left_out)
+	if (timeline->notes_left_out)
 		g_string_append_printf(what, "%s%s of the logs, counter values and other marks",
 				       what->len ? ", and " : "",
-				       human_count(timeline->others_left_out).text);
+				       human_count(timeline->notes_left_out).text);
 	if (what->len)
 		run_warn(run,
 			 "to fit in %s, the timeline leaves out %s; zoom in with --from and --to, "

@@ -108,7 +108,7 @@ def test_around_gives_all_threads_in_three_times_the_span(cli):
 def test_around_with_the_logical_clock_keeps_to_the_thread(cli):
     cli.record("{other " + "+o - " * 100 + "} +all " + "+a - " * 30 + "+it - " + "+b - " * 30 + "-")
     expected = {"all": 1, "all;a": 5, "all;it": 1, "all;b": 5}
-    assert paths("--thread", "2", "--from", "51", "--to", "72") == expected
+    assert paths("--thread", "2", "--from", "52", "--to", "73") == expected
     assert paths("--around", "2:32") == expected
 
 

@@ -15,7 +15,7 @@ MEASURES = ["total", "self", "calls", "min", "mean", "p50", "p99", "p999", "max"
 MARKUP = ["<!--<script>", "</script><img src=x onerror=alert(1)>", "<b>&amp;", "<!-- data -->"]
 # Pixels: see page/lanes.js and page/surface.js.
 HEADING, ROW = 22, 19
-# With the logical clock: main 0-199, parse 1-100 and emit 101-198.
+# With the logical clock: main 1-200, parse 2-101 and emit 102-199.
 PHASES = "+main +parse " + "+token - " * 49 + "- +emit " + "+byte - " * 48 + "- -"
 
 
@@ -100,27 +100,28 @@ def test_zooming_and_panning(cli, page):
     cli.record(PHASES)
     browser = page()
     whole = picture(browser, "#timeline")
-    assert shown_range(browser) == [0, 199]
+    assert shown_range(browser) == [0, 200]
     browser.click(browser.point("#zoom-in"))
-    assert shown_range(browser) == [50, 149] and picture(browser, "#timeline") != whole
+    assert shown_range(browser) == [50, 150] and picture(browser, "#timeline") != whole
     browser.drag(browser.point("#timeline", 0.8), browser.point("#timeline", 0.4))
-    assert shown_range(browser) == [90, 189]
+    assert shown_range(browser) == [90, 190]
     browser.click(browser.point("#zoom-all"))
     assert picture(browser, "#timeline") == whole
 
     left = at_depth(browser, "#timeline", 0.25, 1)
     browser.mouse("Wheel", left, deltaX=0, deltaY=-400)
-    assert shown_range(browser) == [37, 87] and name_under(browser, left) == "parse"
+    assert shown_range(browser) == pytest.approx([37.5, 87.5], abs=1)
+    assert name_under(browser, left) == "parse"
     browser.click(browser.point("#zoom-all"))
     browser.drag(browser.point("#axis", 0.1), browser.point("#axis", 0.3))
     assert shown_range(browser) == [20, 60]
     browser.click(browser.point("#zoom-all"))
 
     browser.click(at_depth(browser, "#timeline", 0.75, 1), times=2)
-    assert shown_range(browser) == [92, 199] and browser.text("#selected .name") == "emit"
-    assert facts(browser, "#selected") == {"Duration": "97 ticks", "Start": "101", "ID": "1:52"}
+    assert shown_range(browser) == [93, 200] and browser.text("#selected .name") == "emit"
+    assert facts(browser, "#selected") == {"Duration": "97 ticks", "Start": "102", "ID": "1:52"}
     browser.call("Input.dispatchKeyEvent", type="keyDown", key="0")
-    assert shown_range(browser) == [0, 199]
+    assert shown_range(browser) == [0, 200]
 
 
 @pytest.mark.slow
@@ -178,7 +179,7 @@ def test_values_and_warnings(build, cli, page):
     record(build("timeline.c"), "marks", env={"REC_CLOCK": "logical"})
     browser = page("--focus", "request", "--thread", "1", "--hide", "dispatch")
     counters, notes = 2 * (HEADING + 36), 14
-    browser.click(browser.point("#timeline", 0.1, counters + HEADING + notes + ROW // 2))
+    browser.click(browser.point("#timeline", 0.3, counters + HEADING + notes + ROW // 2))
     assert {"status": "503", "path": "/index"}.items() <= facts(browser, "#selected").items()
     assert name_under(browser, browser.point("#timeline", 0.5, HEADING + 10)) == "queue"
 

@@ -105,12 +105,16 @@ def test_values_logs_counters_tasks_and_flows(build, form):
     ]
 
 
-def test_loss_is_marked(build, form):
-    record(build("timeline.c"), "flood", 100_000_000, env={"REC_FULL": "drop", "REC_RING": "64K"})
-    gaps = [event["lost"] for event in dump("--min", "1h") if event["event"] == "rec.gap"]
-    sql = "select int_value from slice join args using (arg_set_id) where key glob '*.lost'"
-    (lost,) = query(export(form, "--min", "1h")[0], sql)
-    assert gaps and [int(count) for (count,) in lost] == gaps
+def test_a_gap_is_marked_even_in_a_capped_export(cli, form):
+    cli.record(random_script(8, calls=200_000))
+    data = bytearray(Path("trace.rtrace").read_bytes())
+    data[len(data) // 2] ^= 0xFF
+    Path("trace.rtrace").write_bytes(data)
+    (gap,) = [event for event in dump("--min", "99999") if event["event"] == "rec.gap"]
+    path, said = export(form, "--max-size", "64K")
+    sql = "select name, ts, int_value from slice join args using (arg_set_id) where category='loss'"
+    assert query(path, sql) == [[("events lost", str(gap["t_ticks"]), str(gap["lost"]))]]
+    assert "damaged" in said and path.stat().st_size <= 64 << 10
 
 
 def test_odd_text_stays_text(build, form):

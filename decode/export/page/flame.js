@@ -42,7 +42,8 @@ class Flame {
 		const parent = this.nodes[parentIndex] || null;
 		const start = parent ? parent.filled : 0;
 		const depth = parent ? parent.depth + 1 : 0;
-		const node = { name, parent, depth, start, end: start + total, filled: start, self, calls, matches: false, covered: false };
+		const end = start + total;
+		const node = { name, parent, depth, start, end, filled: start, self, calls, matches: false, covered: false };
 		if (parent) parent.filled = node.end;
 		if (depth === this.depths.length) this.depths.push([]);
 		this.depths[depth].push(node);

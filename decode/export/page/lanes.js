@@ -122,10 +122,12 @@ class LaneBand {
 		const { kind, label, name, process, depths } = this.lane;
 		const hidden = depths.length - FOLDED_DEPTH;
 		const fold = this.folded ? ` · click to show ${formatAmount(hidden, "deeper level")}` : " · click to fold";
-		drawHeading(pen, scale, this.top, name || kind, `${kind} ${label}${processDetail(process)}${hidden > 0 ? fold : ""}`);
+		const detail = `${kind} ${label}${processDetail(process)}${hidden > 0 ? fold : ""}`;
+		drawHeading(pen, scale, this.top, name || kind, detail);
 		const first = Math.max(0, Math.floor((surface.top - this.spansTop) / ROW));
 		const last = Math.min(this.rows, Math.ceil((surface.bottom - this.spansTop) / ROW));
-		for (let depth = first; depth < last; depth++) this.drawRow(pen, scale, depths[depth], this.spansTop + depth * ROW);
+		for (let depth = first; depth < last; depth++)
+			this.drawRow(pen, scale, depths[depth], this.spansTop + depth * ROW);
 		this.drawNotes(pen, scale);
 	}
 
@@ -266,7 +268,8 @@ class CounterBand {
 		const { name, process, samples, low, high } = this.counter;
 		const range = `counter, drawn from ${formatCount(low)} to ${formatCount(high)}`;
 		drawHeading(pen, scale, this.top, name, range + processDetail(process));
-		const yOf = (/** @type {number} */ value) => this.top + HEADING + COUNTER_HEIGHT * (1 - (value - low) / (high - low || 1));
+		const yOf = (/** @type {number} */ value) =>
+			this.top + HEADING + COUNTER_HEIGHT * (1 - (value - low) / (high - low || 1));
 		const first = Math.max(this.indexAt(scale.from), 0);
 		const last = this.indexAt(scale.to);
 		if (last < first) return;

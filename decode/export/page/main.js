@@ -5,6 +5,7 @@ function showOverview() {
 	const remarks = [began, DATA.fate];
 	if (DATA.logical) remarks.push("logical clock: times are ticks, and each thread has its own");
 	if (DATA.windowed) remarks.push(`only ${formatMoment(DATA.from, 1)} to ${formatMoment(DATA.to, 1)} is shown`);
+	if (DATA.filtered) remarks.push("only the calls that the export's flags selected are shown");
 	document.title = `${DATA.command} · rectrace`;
 	byId("command").textContent = byId("command").title = DATA.command;
 	byId("subtitle").textContent = byId("subtitle").title = remarks.join(" · ");

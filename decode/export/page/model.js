@@ -7,6 +7,7 @@
  * @property {number} began milliseconds since the epoch
  * @property {boolean} logical times are ticks, not nanoseconds
  * @property {boolean} windowed
+ * @property {boolean} filtered
  * @property {number} from
  * @property {number} to
  * @property {number} duration
@@ -129,8 +130,9 @@ class Model {
 			return;
 		}
 		const lane = this.lane;
+		const values = pairsOf(flat);
 		/** @type {Note} */
-		const note = { start, end: start + length, rank, category, name, values: pairsOf(flat), lane, causes: [], effects: [] };
+		const note = { start, end: start + length, rank, category, name, values, lane, causes: [], effects: [] };
 		lane.notes.push(note);
 		if (kind === "note") return;
 		const flow = this.flows.get(flowId) || { causes: [], effects: [] };

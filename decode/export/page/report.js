@@ -42,7 +42,8 @@ function binShapes(bins, scale, bottom, height) {
 		const tall = Math.max(height * Math.sqrt(count / most), 1.5);
 		const box = { x: scale.x(bin), y: bottom - tall, width: pitch > 4 ? pitch - 1 : pitch, height: tall };
 		const [low, high] = [bin, bin + 1].map((edge) => formatTime(Math.ceil(2 ** (edge / BINS_AN_OCTAVE))));
-		return shape("rect", { class: "bins", ...box }, shape("title", {}, `${formatAmount(count, "call")} from ${low} to ${high}`));
+		const title = shape("title", {}, `${formatAmount(count, "call")} from ${low} to ${high}`);
+		return shape("rect", { class: "bins", ...box }, title);
 	});
 }
 
@@ -153,7 +154,8 @@ class Report {
 		const name = element("td", "", swatchOf(row.name), row.name);
 		name.title = row.name;
 		if (row.partial) name.append(element("span", "dim", ` (${formatCount(row.partial)} partial)`));
-		const bins = shape("svg", { width: this.scale.width, height }, ...binShapes(row.bins, this.scale, height, height));
+		const bars = binShapes(row.bins, this.scale, height, height);
+		const bins = shape("svg", { width: this.scale.width, height }, ...bars);
 		const cells = MEASURES.map((_, measure) => element("td", "", formatMeasure(row, measure)));
 		const line = element("tr", "", name, ...cells, element("td", "", bins));
 		const choose = () => {
@@ -188,7 +190,8 @@ class Report {
 		const all = formatAmount(this.rows.length, "name");
 		if (!this.chosen || !found.includes(this.chosen)) this.chosen = found[0];
 		this.headings.forEach((heading, column) => {
-			if (column - 1 === this.sortedBy) heading.setAttribute("aria-sort", this.rising ? "ascending" : "descending");
+			const order = this.rising ? "ascending" : "descending";
+			if (column - 1 === this.sortedBy) heading.setAttribute("aria-sort", order);
 			else heading.removeAttribute("aria-sort");
 		});
 		byId("report").replaceChildren(...shown.map((row) => this.lineOf(row)));

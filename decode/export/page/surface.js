@@ -38,11 +38,16 @@ function fitText(pen, text, room) {
 function drawBox(pen, { x, y, width }, color, name, dimmed) {
 	const padding = 5;
 	pen.fillStyle = dimmed ? look.theme.muted : color;
-	if (width < 8 || !pen.roundRect) {
+	if (width < 8) {
 		pen.fillRect(x, y, width > 3 ? width - 0.5 : width, ROW - 1);
 	} else {
+		const [right, bottom, radius] = [x + width - 1, y + ROW - 1, 2.5];
 		pen.beginPath();
-		pen.roundRect(x, y, width - 1, ROW - 1, 2.5);
+		pen.moveTo(x + radius, y);
+		pen.arcTo(right, y, right, bottom, radius);
+		pen.arcTo(right, bottom, x, bottom, radius);
+		pen.arcTo(x, bottom, x, y, radius);
+		pen.arcTo(x, y, right, y, radius);
 		pen.fill();
 	}
 	if (width < 30) return;

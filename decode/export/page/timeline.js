@@ -13,9 +13,11 @@ class Timeline {
 		this.surface = new Surface(byId("timeline"), (pen) => this.paint(pen));
 		this.whole = { from: DATA.from, to: Math.max(DATA.to, DATA.from + 1) };
 		this.laneBands = new Map(model.lanes.map((lane) => [lane, new LaneBand(lane)]));
-		/** @type {(LaneBand|CounterBand)[]} */
-		this.bands = model.processes.flatMap((process) => [...process.counters.values()].map((counter) => new CounterBand(counter)));
-		for (const band of this.laneBands.values()) if (band.lane.depths.length || band.lane.notes.length) this.bands.push(band);
+		const counters = model.processes.flatMap((process) => [...process.counters.values()]);
+		this.bands = [
+			...counters.map((counter) => new CounterBand(counter)),
+			...[...this.laneBands.values()].filter(({ lane }) => lane.depths.length || lane.notes.length),
+		];
 		/** @type {{hit: Hit, y: number}?} */
 		this.selected = null;
 		/** @type {[number, number]?} */
