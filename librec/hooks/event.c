@@ -21,6 +21,7 @@ atomic_bool hooks_awake = true;
 
 _Static_assert(offsetof(struct hook_thread, idle_calls) == THREAD_IDLE_CALLS, "see event.h");
 _Static_assert(offsetof(struct hook_thread, deferred_sp) == THREAD_DEFERRED_SP, "see event.h");
+_Static_assert(offsetof(struct rec_thread_, skip) == THREAD_SKIP, "see event.h");
 
 // An event, and what is found out about it on the way.
 struct call {
@@ -215,7 +216,7 @@ static void take_enter(struct call *call)
 	const struct function *function = call->point->function;
 	uintptr_t sp = call->event->sp;
 
-	if (function->verdict.root || function->verdict.samples)
+	if (function_is_root(function))
 		subtree_enter(function->verdict, function->site, sp);
 	if (!will_be_recorded(function))
 		return;

@@ -2,9 +2,11 @@
 #pragma once
 
 // Cells with REC_OUT_OF_LINE_. A cell of 0 has not been looked at yet.
-#define CELL_OFF 0x80000000   // nothing to do, so the call may be patched out
-#define CELL_RELAY 0x80000001 // nothing to do, unless a tail call has left an exit to this one
-#define CELL_ASK 0x80000002   // decided for each call
+#define CELL_OFF 0x80000000    // nothing to do, so the call may be patched out
+#define CELL_RELAY 0x80000001  // nothing to do, unless a tail call has left an exit to this one
+#define CELL_INSIDE 0x80000002 // the same, outside all subtrees
+#define CELL_ASK 0x80000003    // the same, in a subtree that is hidden or left out by sampling
+#define CELL_ROOT 0x80000004   // always needs the library
 
 // A thread patches the call at hand after this many needless ones, which together cost about as
 // much as patching. So hot calls go soon and cold ones stay. A prime, so that no loop keeps step.
@@ -15,6 +17,8 @@
 // struct hook_thread
 #define THREAD_IDLE_CALLS 0
 #define THREAD_DEFERRED_SP 8
+// struct rec_thread_
+#define THREAD_SKIP 24
 
 #ifndef __ASSEMBLER__
 #include "hooks/module.h"

@@ -245,8 +245,11 @@ static uint32_t cell_value(const struct point *point)
 	const struct function *function = point->function, *target = point->target;
 	uint32_t word = record_word(function->site, RECORD_FUNCTION);
 
+	if (function_is_root(function))
+		return CELL_ROOT;
 	if (varies(function))
-		return CELL_ASK;
+		return verdict_shows(function->verdict) || function->closing ? CELL_ASK
+									     : CELL_INSIDE;
 	if (!point->is_exit && !function_is_on(function))
 		return CELL_OFF;
 	if (!has_exits(function))
@@ -338,9 +341,21 @@ struct point *point_get(uintptr_t address, enum cell_part part, bool is_exit)
 	return point;
 }
 
-void function_mute(struct function *function)
+// With its exits on, and no enter stored without asking, a thread may see the function's old
+// verdict or its new one. functions_refresh() is due.
+static void prepare_change(struct function *function)
 {
 	closing_begin(function);
+	refill_cells(function, true);
+	for (const struct point *point = function->points; point; point = point->next) {
+		if (!point->is_exit && *point->cell && *point->cell < CELL_OFF)
+			*point->cell = CELL_ASK;
+	}
+}
+
+void function_mute(struct function *function)
+{
+	prepare_change(function);
 	function->muted = function->silent = true;
 }
 
@@ -400,11 +415,9 @@ void functions_change(struct function_mode mode)
 
 	if (recording)
 		recording->mapping->header->rules_changed = true;
-	// With every exit on, a thread may see any mixture of the old verdicts and the new.
 	for (function = functions; function; function = function->next) {
 		if (function->judged)
-			closing_begin(function);
-		refill_cells(function, true);
+			prepare_change(function);
 	}
 	patch_undo(NULL);
 	set_mode(mode);

@@ -6,7 +6,7 @@
 //
 // Ordering, sequentially consistent on both sides:
 //	hand_over:A  function_end_relay:A   either the thread sees `relay_ready` false, or the relay
-//is 	                                    seen to hold its exit
+// is 	                                    seen to hold its exit
 #pragma once
 
 #include "hooks/arch.h"
@@ -67,6 +67,12 @@ static inline struct point *point_find(const _Atomic uint32_t *cell)
 static inline bool function_is_on(const struct function *function)
 {
 	return !function->silent && (function->verdict.varies || verdict_shows(function->verdict));
+}
+
+// Whether its calls may begin a subtree.
+static inline bool function_is_root(const struct function *function)
+{
+	return function->verdict.root || (function->verdict.samples && !function->silent);
 }
 
 // These two return false if the answer has yet to be worked out, by the ones below.

@@ -5,31 +5,62 @@
 #include "format/record.h"
 #include "hooks/event.h"
 #include "hooks/module.h"
+#include "policy/sample.h"
+#include "policy/subtree.h"
 #include "record/span.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the compiler's names
 __attribute__((visibility("default"))) void __cyg_profile_func_enter(void *function, void *caller);
 __attribute__((visibility("default"))) void __cyg_profile_func_exit(void *function, void *caller);
 
-static inline __attribute__((always_inline)) void hook(enum cell_part part, uintptr_t function,
-						       uintptr_t caller, uintptr_t return_address,
-						       uintptr_t sp)
+// The cases that event.h gives for each cell.
+static inline bool may_return_early(uint32_t word)
 {
-	const struct module *module = module_of_program;
-	_Atomic uint32_t *cell = NULL;
-	uint32_t word = CELL_OFF;
+	if (word == CELL_OFF)
+		return ++hook_thread.idle_calls < IDLE_CALLS_PER_PATCH;
+	if (!word || word == CELL_ROOT)
+		return false;
+	return subtree_view == subtree_epoch || sample_is_skipping() ||
+	       (word == CELL_INSIDE && subtree_view == VIEW_OUTSIDE);
+}
 
-	// GCC may leave a function by jumping to the exit hook, once its frame is gone.
-	if (part == CELLS_EXIT && return_address == caller)
-		sp -= RECORD_KEY_ABOVE;
-	// Relaxed: whoever is late to see a start misses a call that began about as early.
-	if (atomic_load_explicit(&hooks_awake, memory_order_relaxed)) {
-		if (unlikely(!module || function - module->start >= module->size))
-			module = module_find(function);
-		cell = module ? module_cell(module, part, function) : NULL;
-		// ORDER(hook:A), pairs with fill_cell:A.
-		word = cell ? atomic_load_explicit(cell, memory_order_acquire) : 0;
-	}
+static _Atomic uint32_t *find_cell(enum cell_part part, uintptr_t function)
+{
+	const struct module *module = module_find(function);
+
+	return module ? module_cell(module, part, function) : NULL;
+}
+
+// Relaxed: whoever is late to see a start misses a call that began about as early.
+static inline bool is_awake(void)
+{
+	return atomic_load_explicit(&hooks_awake, memory_order_relaxed);
+}
+
+// Apart from the rest, so that the usual case needs no stack frame.
+static __attribute__((noinline)) void call_library(uintptr_t function, uintptr_t caller,
+						   uintptr_t return_address, uintptr_t sp,
+						   enum cell_part part)
+{
+	event_handle(&(struct event){
+		.cell = is_awake() ? find_cell(part, function) : NULL,
+		.part = part,
+		.address = function,
+		.is_exit = part == CELLS_EXIT,
+		.return_address = return_address,
+		.caller = caller,
+		.sp = sp,
+	});
+}
+
+static inline __attribute__((always_inline)) void use_cell(uintptr_t function, uintptr_t caller,
+							   uintptr_t return_address, uintptr_t sp,
+							   enum cell_part part,
+							   const _Atomic uint32_t *cell)
+{
+	// ORDER(use_cell:A), pairs with fill_cell:A.
+	uint32_t word = atomic_load_explicit(cell, memory_order_acquire);
+
 	if (likely((int32_t)word > 0)) {
 		uint64_t record = record_make(word, (uint32_t)sp);
 
@@ -40,18 +71,35 @@ static inline __attribute__((always_inline)) void hook(enum cell_part part, uint
 			event_take_back(record);
 		if (likely(record))
 			return;
-	} else if (word == CELL_OFF && ++hook_thread.idle_calls < IDLE_CALLS_PER_PATCH) {
-		return;
 	}
-	event_handle(&(struct event){
-		.cell = cell,
-		.part = part,
-		.address = function,
-		.is_exit = part == CELLS_EXIT,
-		.return_address = return_address,
-		.caller = caller,
-		.sp = sp,
-	});
+	if (!may_return_early(word))
+		call_library(function, caller, return_address, sp, part);
+}
+
+static __attribute__((noinline)) void hook_elsewhere(uintptr_t function, uintptr_t caller,
+						     uintptr_t return_address, uintptr_t sp,
+						     enum cell_part part)
+{
+	static const _Atomic uint32_t unknown, asleep = CELL_OFF;
+	const _Atomic uint32_t *cell = is_awake() ? find_cell(part, function) : &asleep;
+
+	use_cell(function, caller, return_address, sp, part, cell ? cell : &unknown);
+}
+
+static inline __attribute__((always_inline)) void hook(enum cell_part part, uintptr_t function,
+						       uintptr_t caller, uintptr_t return_address,
+						       uintptr_t sp)
+{
+	const struct module *module = module_of_program;
+
+	// GCC may leave a function by jumping to the exit hook, once its frame is gone.
+	if (part == CELLS_EXIT && return_address == caller)
+		sp -= RECORD_KEY_ABOVE;
+	if (likely(is_awake() && module && function - module->start < module->size))
+		use_cell(function, caller, return_address, sp, part,
+			 module_cell(module, part, function));
+	else
+		hook_elsewhere(function, caller, return_address, sp, part);
 }
 
 #define HOOK(part)                                                                                 \

@@ -24,6 +24,7 @@
 #define FRAME_SIZE (16 * 8 - SAVED_R11)
 #define SAVED(offset) (FRAME_SIZE + (offset))(%rbx)
 
+// Returns early in the cases that event.h gives for each cell, as portable.c does.
 .macro ENTRY name, is_exit
 	.globl \name
 	.type \name, @function
@@ -32,29 +33,47 @@
 	.cfi_startproc
 	_CET_ENDBR
 	movq hook_thread@gottpoff(%rip), %r11
-	movl $\is_exit, %edx
-	cmpl $CELL_OFF, (%r10)
+	movl (%r10), %edx
+	cmpl $CELL_OFF, %edx
 	je .Lidle\@
 	cmpb $0, hooks_awake(%rip)
 	je .Lidle\@
-	cmpl $CELL_RELAY, (%r10)
-	jne call_library
 	// An exit that was deferred further up the stack is not this function's concern.
 	movq %fs:THREAD_DEFERRED_SP(%r11), %rax
 	subq $9, %rax
 	cmpq %rsp, %rax
-	jb call_library
+	jb .Lcall\@
+	cmpl $CELL_RELAY, %edx
+	je .Lidle\@
+	testl %edx, %edx
+	jz .Lcall\@
+	cmpl $CELL_ROOT, %edx
+	je .Lcall\@
+	movq subtree_view@gottpoff(%rip), %rax
+	movl %fs:(%rax), %eax
+	cmpl subtree_epoch(%rip), %eax
+	je .Lreturn\@
+	xorl $CELL_INSIDE, %edx
+	orl %edx, %eax // VIEW_OUTSIDE is 0
+	jz .Lreturn\@
+	movq rec_thread_@gottpoff(%rip), %rax
+	testb $1, %fs:THREAD_SKIP(%rax)
+	jnz .Lreturn\@
+.Lcall\@:
+	movl $\is_exit, %edx
+	jmp call_library
 .Lidle\@:
 	incl %fs:THREAD_IDLE_CALLS(%r11)
 	cmpl $IDLE_CALLS_PER_PATCH, %fs:THREAD_IDLE_CALLS(%r11)
-	jae call_library
+	jae .Lcall\@
+.Lreturn\@:
 	RESTORE_SAVED
 	ret
 	.cfi_endproc
 	.size \name, . - \name
 .endm
 
-	.hidden hooks_awake
+	.hidden hooks_awake, subtree_epoch
 
 	.text
 	ENTRY rec_fentry_, 0

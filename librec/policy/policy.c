@@ -28,6 +28,7 @@ static struct {
 	unsigned fields;         // a bit for each enum rule_field in use
 	bool has_signatures;     // some rule spells out parameters or template arguments
 	uint32_t top_subtree[2]; // the highest rank of a subtree rule that hides, and that shows
+	uint32_t top_shown;      // the highest rank of any rule that shows
 	bool sampled_matched, trigger_matched;
 	bool callers, forked;
 	atomic_bool running;
@@ -53,6 +54,7 @@ static void adopt_rules(struct text rules)
 {
 	policy.rules.size = policy.matched.size = 0;
 	policy.fields = policy.top_subtree[0] = policy.top_subtree[1] = 0;
+	policy.top_shown = 1;
 	policy.has_signatures = false;
 	if (rules.size && buffer_reserve(&policy.matched, rules.size))
 		buffer_put(&policy.rules, rules.data, rules.size);
@@ -60,6 +62,8 @@ static void adopt_rules(struct text rules)
 		buffer_put(&policy.matched, "", 1);
 		policy.fields |= 1u << rule.field;
 		policy.has_signatures |= rule.field == RULE_NAME && spells_signature(rule.glob);
+		if (rule.rank & 1)
+			policy.top_shown = rule.rank;
 		if (rule.subtree)
 			policy.top_subtree[rule.rank & 1] = rule.rank;
 	}
@@ -125,7 +129,7 @@ void policy_start(const struct settings *settings, enum clock_kind clock, bool f
 		memcpy(policy.trigger, settings->trigger.name, sizeof(policy.trigger));
 		adopt_rules(buffer_text(&settings->filter));
 		sample_set_rate(policy.choices.sample);
-		subtree_forget_all();
+		subtree_forget_all(policy.top_shown);
 		policy.callers = settings->callers;
 		functions_restart(function_mode());
 	}
@@ -175,7 +179,7 @@ bool policy_change(const char *option, const char *value, char problem[PROBLEM_M
 	sample_set_rate(policy.choices.sample);
 	functions_change(function_mode());
 	if (is_filter)
-		subtree_forget_all();
+		subtree_forget_all(policy.top_shown);
 	else
 		subtree_note_change();
 	if (policy.running)

@@ -9,8 +9,20 @@
 // An epoch counts changes of the rules in these units, and other changes in ones.
 #define EPOCH_RULES (1u << 16)
 
-static _Atomic uint32_t current_epoch;
+_Atomic uint32_t subtree_epoch = EPOCH_RULES;
+static _Atomic uint32_t top_shown_rank;
+__thread uint32_t subtree_view;
 static __thread struct subtrees thread_subtrees __attribute__((tls_model("initial-exec")));
+
+static void update_view(const struct subtrees *state)
+{
+	uint32_t rank = state->depth ? state->roots[state->depth - 1].rank : 0;
+
+	if (rank > top_shown_rank && !(rank & 1))
+		subtree_view = state->epoch;
+	else
+		subtree_view = state->depth ? VIEW_INSIDE : VIEW_OUTSIDE;
+}
 
 static void set_depth(struct subtrees *state, uint32_t depth)
 {
@@ -20,9 +32,11 @@ static void set_depth(struct subtrees *state, uint32_t depth)
 
 	bool was_inside = state->depth;
 
+	subtree_view = VIEW_INSIDE;
 	atomic_signal_fence(memory_order_seq_cst);
 	state->depth = depth;
 	atomic_signal_fence(memory_order_seq_cst);
+	update_view(state);
 	if (was_inside != !!depth)
 		probe_divert(depth);
 }
@@ -58,10 +72,12 @@ static struct root *innermost(void)
 	if (!state->depth)
 		return NULL;
 	// Relaxed: a thread that is late by a moment follows the old rules for that long.
-	uint32_t epoch = atomic_load_explicit(&current_epoch, memory_order_relaxed);
+	uint32_t epoch = atomic_load_explicit(&subtree_epoch, memory_order_relaxed);
 
-	if (state->epoch != epoch)
+	if (state->epoch != epoch) {
 		catch_up(state, epoch);
+		update_view(state);
+	}
 	return state->depth ? &state->roots[state->depth - 1] : NULL;
 }
 
@@ -99,12 +115,13 @@ static bool enter(struct verdict verdict, uint32_t site, uintptr_t sp, bool by_h
 	if ((verdict.root <= around && !entered.samples) ||
 	    state->depth == ARRAY_SIZE(state->roots))
 		return false;
-	state->epoch = atomic_load_explicit(&current_epoch, memory_order_relaxed);
+	state->epoch = atomic_load_explicit(&subtree_epoch, memory_order_relaxed);
 	// Stored twice: a signal handler may use the slot before the depth claims it.
 	root = &state->roots[state->depth];
 	*root = entered;
 	set_depth(state, state->depth + 1);
 	*root = entered;
+	update_view(state);
 	if (entered.samples)
 		sample_choose();
 	return true;
@@ -150,17 +167,23 @@ void subtree_unwind(uintptr_t low, uintptr_t high)
 		leave_innermost();
 }
 
-void subtree_forget_all(void)
+void subtree_forget_all(uint32_t top_shown)
 {
-	atomic_fetch_add_explicit(&current_epoch, EPOCH_RULES, memory_order_relaxed);
+	// Relaxed: see innermost(). The lock keeps other writers out.
+	uint32_t epoch = atomic_load_explicit(&subtree_epoch, memory_order_relaxed) + EPOCH_RULES;
+
+	top_shown_rank = top_shown;
+	// After a wrap, it must not pass for one of the other views.
+	atomic_store_explicit(&subtree_epoch, (uint32_t)max_u64(epoch, EPOCH_RULES),
+			      memory_order_relaxed);
 }
 
 void subtree_note_change(void)
 {
 	// Relaxed: see innermost(). The lock keeps other writers out.
-	uint32_t epoch = atomic_load_explicit(&current_epoch, memory_order_relaxed);
+	uint32_t epoch = atomic_load_explicit(&subtree_epoch, memory_order_relaxed);
 
-	atomic_store_explicit(&current_epoch,
+	atomic_store_explicit(&subtree_epoch,
 			      epoch - epoch % EPOCH_RULES + (epoch + 1) % EPOCH_RULES,
 			      memory_order_relaxed);
 }
@@ -192,5 +215,6 @@ void subtree_exchange(struct subtrees *other)
 	state->depth = other->depth;
 	other->epoch = epoch;
 	other->depth = depth;
+	update_view(state);
 	probe_divert(state->depth);
 }

@@ -19,6 +19,13 @@ struct subtrees {
 	struct root roots[FILTER_SUBTREE_RANKS_MAX + 1];
 };
 
+// For the hooks' early return: one of these two, or, in a subtree that hides all but other roots,
+// the epoch in which that began.
+#define VIEW_OUTSIDE 0
+#define VIEW_INSIDE 1
+extern __thread uint32_t subtree_view __attribute__((tls_model("initial-exec")));
+extern _Atomic uint32_t subtree_epoch; // counts changes of the rules
+
 // Whether a call of a site with @verdict is recorded, here and now.
 bool subtree_shows(struct verdict verdict);
 
@@ -44,7 +51,8 @@ void subtree_return(uintptr_t sp);
 void subtree_unwind(uintptr_t low, uintptr_t high);
 
 // Under the registry's lock: the rules have changed, so every thread starts outside any subtree.
-void subtree_forget_all(void);
+// @top_shown is the highest rank that shows.
+void subtree_forget_all(uint32_t top_shown);
 
 // Under the registry's lock: another setting has changed. A function that sampling had left out
 // may now never report its exit, so every thread stops waiting for one.

@@ -56,10 +56,22 @@ UNTRACED static void measure(const char *name, void (*work)(void))
 	printf("%s %ld\n", name, fewest);
 }
 
+KEPT static void parent(void)
+{
+	static int calls;
+
+	// The second call is the one that sampling leaves out.
+	if (calls++)
+		measure("child", function);
+	WORK();
+}
+
 UNTRACED int main(void)
 {
 	signal(SIGTRAP, on_trap);
 	measure("span", span);
 	measure("function", function);
+	parent();
+	parent();
 	return 0;
 }
