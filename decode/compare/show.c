@@ -231,7 +231,11 @@ static void put_gdb(struct page *page, const struct difference *difference)
 {
 	for (int side = 0; side < 2; side++) {
 		g_auto(GStrv) words = gdb_command(page->codes, difference, side);
-		g_autofree char *heading = g_strdup_printf("To stop %s there", side_name(side));
+		g_autofree char *heading = g_strdup_printf(
+			"To stop %s %s", side_name(side),
+			sighting_at(difference->next[side], 0)->move.key >= KEY_FIRST
+				? "there"
+				: "at the start of the call that both are in");
 
 		if (!words)
 			continue;

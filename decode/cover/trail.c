@@ -16,9 +16,9 @@ struct cursor_in_call {
 };
 
 struct trail {
-	struct spot *spots; // by name index
+	struct spot *spots; // by name index; for a function, its first block
 	GArray *calls;      // struct cursor_in_call; the first is for blocks outside any call
-	struct spot early;  // a block that belongs to the next enter
+	const struct code_block *early; // a block that belongs to the next enter
 	bool hides;
 	const struct thread *thread;
 	trail_visitor *visit;
@@ -39,11 +39,17 @@ static void find_spots(struct trail *trail, struct codes *codes, const struct tr
 	for (unsigned i = 0; i < trace->sites->len; i++) {
 		const struct site *site = trace->sites->pdata[i];
 
-		if (!site || site->kind != SITE_BLOCK || !site->module)
+		if (!site || !site->module ||
+		    (site->kind != SITE_BLOCK && site->kind != SITE_FUNCTION))
 			continue;
 
 		const struct code *code = codes_find(codes, trace, site->module);
 
+		if (site->kind == SITE_FUNCTION) {
+			trail->spots[site->name->index] =
+				(struct spot){ code, code_first_block(code, site->address) };
+			continue;
+		}
 		trail->spots[site->name->index] =
 			(struct spot){ code, code_block_at(code, site->address) };
 		if (!code)
@@ -154,9 +160,14 @@ static void take_enter(struct trail *trail, const struct event *event)
 	}
 	advance(trail, take_call(caller, site->symbol), event->depth - 1, true);
 	g_array_append_vals(trail->calls, &(struct cursor_in_call){ site->symbol }, 1);
-	if (trail->early.block && trail->early.block->function->address == site->address)
-		begin_block(trail, trail->early);
-	trail->early.block = NULL;
+
+	// The early block of a root may lie outside the selection.
+	struct spot first = trail->spots[site->name->index];
+	bool is_root = event->depth == 1 && !(event_frame(event)->flags & FRAME_NO_ENTER);
+
+	if (first.block && first.block->is_early && (is_root || first.block == trail->early))
+		begin_block(trail, first);
+	trail->early = NULL;
 }
 
 // A call that did not return has reached the exit(), longjmp() or throw of its block, if there is
@@ -199,7 +210,7 @@ static void take_block(struct trail *trail, const struct event *event)
 	struct spot spot = trail->spots[site->name->index];
 
 	if (spot.block && spot.block->is_early) {
-		trail->early = spot;
+		trail->early = spot.block;
 		return;
 	}
 	if (trail->hides && g_strcmp0(site->symbol, innermost(trail)->symbol))

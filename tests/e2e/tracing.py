@@ -22,12 +22,13 @@ compilers = pytest.mark.parametrize("cc", ["gcc", CLANG])
 levels = pytest.mark.parametrize("level", ["-O0", "-O2"])
 
 
-def compile_traced(cc, *arguments, output):
+def compile_traced(cc, *arguments, output, lines=False):
     """`cc` is gcc or clang, through `rectrace cc`, or "plain" for gcc -finstrument-functions."""
     plain = cc == "plain"
     cc = "gcc" if plain else cc
     cc = CXX[cc] if any(str(word).endswith(".cc") for word in arguments) else cc
-    command = [cc, "-finstrument-functions", *INCLUDE] if plain else [*WRAPPED, cc]
+    wrapped = [*WRAPPED, *(["--lines"] if lines else []), cc]
+    command = [cc, "-finstrument-functions", *INCLUDE] if plain else wrapped
     link = [] if "-c" in arguments else [*(LINK_SHARED if plain else []), *SANITIZE]
     # Only the link is sanitized: the sanitizers' own constructors would be traced.
     if SANITIZE and link:
