@@ -18,7 +18,7 @@
 // Beside this program: in a build tree, in a prefix that may have moved, or where it was to go.
 static char *find_program(void)
 {
-	static const char *const folders[] = { "doctor", "../" HELPER_DIR, HELPER_ABSOLUTE_DIR };
+	static const char *const folders[] = { "doctor", ("../" HELPER_DIR), HELPER_ABSOLUTE_DIR };
 	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
 	g_autofree char *home = g_path_get_dirname(self ? self : "/");
 

@@ -95,6 +95,14 @@ def test_calls_within_a_remote_span_share_its_trace(puppet):
     assert sorted(sent) == sorted(headers)
 
 
+@pytest.mark.parametrize("clock", ["auto", "logical"])
+def test_a_task_belongs_to_the_span_that_began_it(puppet, clock):
+    puppet(REC_CLOCK=clock).end("+accept", "t", "-", "+loop", "r", "-")
+    assert paths_of(zipkin()) == {"accept": 1, "accept;task": 1, "accept;task;step": 1, "loop": 1}
+    orphans = rectrace("export", "--format", "zipkin", "--thread", "2")
+    assert "made the link is not among those read for 1 span" in orphans.stderr
+
+
 def test_a_traceparent_that_comes_too_late_gets_a_stand_in(puppet, mock, cli):
     program = puppet()
     program.do("<", "+early", "-")

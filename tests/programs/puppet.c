@@ -6,6 +6,7 @@
 //	eMESSAGE	mark it as failed		lTEXT	log
 //	nCOUNT		record that many "tick" spans	w	have a new thread do linked work
 //	f		fork a child that records	k	die of SIGKILL
+//	t		begin a task, and suspend it	r	resume that task, and end it
 #include <librec.h>
 #include <pthread.h>
 #include <signal.h>
@@ -17,6 +18,7 @@
 
 static rec_span_t spans[64];
 static size_t depth;
+static rec_task_t task;
 
 static void *work(void *link)
 {
@@ -100,6 +102,15 @@ static void obey(char verb, char *rest, char answer[REC_TRACEPARENT_SIZE])
 		break;
 	case 'f':
 		fork_child();
+		break;
+	case 't':
+		task = rec_task_begin("task");
+		rec_task_suspend(task);
+		break;
+	case 'r':
+		rec_task_resume(task);
+		span_exit(span_enter("step"));
+		rec_task_end(task);
 		break;
 	case 'k':
 		(void)raise(SIGKILL);
