@@ -22,6 +22,7 @@ struct ring_copy {
 	struct stream stream;
 	size_t from, to; // its pieces
 	uint64_t read_pos, write_pos, folds;
+	uint64_t reached; // short of write_pos if the queue leads out of the file
 	struct overrun overrun;
 };
 
@@ -119,6 +120,7 @@ static bool copy_ring(struct job *job, const struct ring *ring, struct ring_copy
 		buffer_put(&job->pieces, records.data, records.size);
 		pos += records.size;
 	}
+	copy->reached = pos;
 	atomic_thread_fence(memory_order_acquire);
 	return first == atomic_load(&ring->read_segment) &&
 	       copy->read_pos == atomic_load(&ring->read_pos);
@@ -134,6 +136,7 @@ static void copy_rings(struct job *job)
 		copy->from = job->pieces.size;
 		while (tries-- && !copy_ring(job, ring_at(job, i), copy)) {
 			job->pieces.size = copy->from;
+			copy->reached = copy->write_pos;
 			copy->overrun = (struct overrun){ 0 };
 		}
 		copy->to = job->pieces.size;
@@ -241,6 +244,12 @@ static void encode_ring(struct job *job, struct ring_copy *copy)
 			job->lost += count_events(
 				(struct text){ records.data + skip, records.size - skip },
 				slot_size);
+	}
+	uint64_t known = max_u64(copy->reached, stream->pos);
+
+	if (known < copy->write_pos) {
+		job->lost += min_u64((copy->write_pos - known) / slot_size, LOST_MAX);
+		sound = false;
 	}
 	if (!sound && stream->pos <= copy->write_pos)
 		job->lost += min_u64(copy->overrun.events, LOST_MAX);

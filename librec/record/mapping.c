@@ -79,17 +79,20 @@ bool mapping_insist(struct mapping *mapping, void *address, size_t size)
 		if (populate(page, page_size()))
 			continue;
 		// The file no longer tells the whole story, so nobody may read it.
-		if (!atomic_exchange(&mapping->crowded, true))
-			mapping->header->magic = 0;
+		atomic_store(&mapping->crowded, true);
+		mapping->header->magic = 0;
 		ok = mmap(page, page_size(), READ_WRITE, PRIVATE | MAP_FIXED, -1, 0) != MAP_FAILED;
 	}
 	mutex_unlock(&mapping->fallback_lock);
 	return ok;
 }
 
-void *mapping_take(struct mapping *mapping, size_t size, bool luxury)
+void *mapping_take(struct mapping *mapping, size_t size, enum need need)
 {
-	uint64_t end = luxury ? mapping->pool + (mapping->size - mapping->pool) / 2 : mapping->size;
+	bool luxury = need == NEED_TO_GROW;
+	uint64_t end = need == NEED_TO_BEGIN
+			       ? mapping->size
+			       : mapping->pool + (mapping->file_size - mapping->pool) / 4 * need;
 	uint64_t offset = atomic_load(&mapping->pool_next);
 	uint64_t retry_ns = atomic_load(&mapping->retry_ns);
 
@@ -102,6 +105,8 @@ void *mapping_take(struct mapping *mapping, size_t size, bool luxury)
 
 	void *memory = mapping_segment(mapping, offset);
 
+	if (offset + size > mapping->file_size)
+		atomic_store(&mapping->crowded, true);
 	if (luxury ? populate(page_start(memory), page_span(memory, size))
 		   : mapping_insist(mapping, memory, size))
 		return memory;
@@ -120,6 +125,7 @@ int mapping_init(struct mapping *mapping, int fd, uint64_t size, uint64_t keep)
 {
 	uint64_t store_room = round_up(keep, MAPPING_ALIGN);
 	uint64_t store = MAPPING_LOG + log_size(size - store_room);
+	uint64_t whole = max_u64(size, mapping_plan(0, keep, UINT64_MAX));
 	int flags = fd < 0 ? PRIVATE : MAP_SHARED;
 
 	if (!front)
@@ -127,27 +133,30 @@ int mapping_init(struct mapping *mapping, int fd, uint64_t size, uint64_t keep)
 	if (!front)
 		return -ENOMEM;
 	// Inaccessible until used, so that mlockall() and leak checkers do not fault it all in.
-	char *log = mmap(NULL, size - MAPPING_LOG, PROT_NONE, flags, fd, fd < 0 ? 0 : MAPPING_LOG);
+	char *log = mmap(NULL, whole - MAPPING_LOG, PROT_NONE, PRIVATE, -1, 0);
 
 	if (log == MAP_FAILED)
 		return -errno;
-	madvise(log, size - MAPPING_LOG, MADV_DONTFORK);
-	madvise(log, size - MAPPING_LOG, MADV_DONTDUMP);
 	*mapping = (struct mapping){
 		.header = front,
 		.rings = (void *)((char *)front + MAPPING_RINGS),
 		.log = log,
-		.size = size,
+		.size = whole,
+		.file_size = size,
 		.pool = store + store_room,
 		.pool_next = store + store_room,
 	};
-	if (mmap(front, MAPPING_LOG, READ_WRITE, flags | MAP_FIXED, fd, 0) == MAP_FAILED ||
+	if (mmap(log, size - MAPPING_LOG, PROT_NONE, flags | MAP_FIXED, fd,
+		 fd < 0 ? 0 : MAPPING_LOG) == MAP_FAILED ||
+	    mmap(front, MAPPING_LOG, READ_WRITE, flags | MAP_FIXED, fd, 0) == MAP_FAILED ||
 	    !populate(front, round_up(sizeof(*mapping->header), page_size()))) {
 		int err = errno == EFAULT ? ENOSPC : errno;
 
 		mapping_deinit(mapping, true);
 		return -err;
 	}
+	madvise(log, whole - MAPPING_LOG, MADV_DONTFORK);
+	madvise(log, whole - MAPPING_LOG, MADV_DONTDUMP);
 	mapping->header->log_size = store - MAPPING_LOG;
 	mapping->header->store.offset = keep ? store : 0;
 	mapping->header->store.size = keep;

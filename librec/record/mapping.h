@@ -12,13 +12,13 @@ struct mapping {
 	// there: a thread's inline probes read its write_pos even when its lane is closed.
 	struct mapping_header *header;
 	struct ring *rings;
-	char *log; // followed by the pool; a forked child gets neither
-	uint64_t size;
-	uint64_t pool; // offsets, like those of segments
+	char *log;                // followed by the pool; a forked child gets neither
+	uint64_t size, file_size; // what lies past the file's end is private memory
+	uint64_t pool;            // offsets, like those of segments
 	_Atomic uint64_t pool_next;
 	_Atomic uint64_t retry_ns; // after a failure, no ring tries to grow until then
 	struct mutex fallback_lock;
-	_Atomic bool crowded; // the file system filled up, so some pages are private
+	_Atomic bool crowded; // the file or its file system filled up, so some pages are private
 };
 
 // The size to give the file, with at most @room bytes of it in use beside a store of @keep bytes.
@@ -36,8 +36,15 @@ void mapping_forget(void);
 // Makes @size bytes at @address writable, in private memory if the file system is full.
 bool mapping_insist(struct mapping *mapping, void *address, size_t size);
 
-// Takes @size bytes from the pool. A @luxury is refused while half the pool is in use.
-void *mapping_take(struct mapping *mapping, size_t size, bool luxury);
+// How badly a ring needs memory. Busy threads must not use up what later ones need to begin.
+enum need {
+	NEED_TO_GROW = 2, // is met from the first two quarters of the file's pool
+	NEED_TO_FOLD = 3,
+	NEED_TO_BEGIN, // from all of it, and then from private memory
+};
+
+// Takes @size bytes from the pool. Return: NULL if there are none for such a @need.
+void *mapping_take(struct mapping *mapping, size_t size, enum need need);
 
 // The circle of a flight recorder's store, or NULL. It is not writable yet.
 static inline char *mapping_circle(const struct mapping *mapping)

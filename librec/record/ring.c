@@ -70,7 +70,8 @@ static bool grow(struct lane *lane, const struct recording *recording)
 	struct segment *segment =
 		lane->large_count < recording->segment_max
 			? mapping_take(recording->mapping, recording->segment_size,
-				       lane->large_count >= LARGE_NEEDED)
+				       lane->large_count < LARGE_NEEDED ? NEED_TO_FOLD
+									: NEED_TO_GROW)
 			: NULL;
 
 	if (!segment)
@@ -90,7 +91,7 @@ static void make_current(struct lane *lane, struct segment *segment)
 bool ring_begin(struct lane *lane, struct recording *recording, uint32_t index)
 {
 	struct mapping *mapping = recording->mapping;
-	struct segment *first = mapping_take(mapping, 2 * SMALL_SIZE, false);
+	struct segment *first = mapping_take(mapping, 2 * SMALL_SIZE, NEED_TO_BEGIN);
 
 	if (!first)
 		return false;

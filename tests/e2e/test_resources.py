@@ -3,6 +3,7 @@
 import fcntl
 import os
 import re
+import shutil
 import signal
 import threading
 from collections import Counter
@@ -108,7 +109,12 @@ def test_a_stack_deeper_than_the_ring_gives_unknown_parents_and_no_false_one(flo
         program.step()
         pipe.finish(program)
     assert info()["events"] + info()["lost"] == 2 * (dives * depth + 3)
-    enters = {event["id"]: event for event in dump() if event["event"] == "span.enter"}
+    events = dump()
+    marks_lost = int(re.search(r"lost ([\d,]+) marks", warnings())[1].replace(",", ""))
+    marks = sum("counter" in event["event"] for event in events)
+    # A note of a wait may be among the lost.
+    assert 0 <= marks + marks_lost - dives * depth < 1000
+    enters = {event["id"]: event for event in events if event["event"] == "span.enter"}
     links = {
         (enters[event["parent"]]["name"], event["name"])
         for event in enters.values()
@@ -207,10 +213,22 @@ def test_an_absent_ring_folder_is_named(flood):
     assert paths() == flood_tree(2, 1000)
 
 
-def test_a_small_ring_folder_loses_nothing(flood):
+@pytest.mark.parametrize("threads, says", [(12, []), (150, ["filled up"])])
+def test_a_small_ring_folder_loses_nothing(flood, threads, says):
     with small_disk("2m") as disk:
-        unharmed(flood, "flood", 10, 20_000, env={"REC_RING_DIR": disk}, says=None)
-    assert paths() == flood_tree(10, 20_000)
+        unharmed(flood, "flood", threads, 2000, env={"REC_RING_DIR": disk}, says=says)
+    assert paths() == flood_tree(threads, 2000)
+
+
+def test_a_death_counts_what_the_rings_that_did_not_fit_held(flood):
+    with small_disk("2m") as disk:
+        with Running(flood, "with_pauses", 150, 200, env={"REC_RING_DIR": disk}) as program:
+            program.step()
+            program.die()
+        assert shutil.disk_usage(disk).free > 256 << 10
+        summary = info()
+    # What is out of reach is counted in slots, and a few of each thread's are no events.
+    assert 0 <= summary["events"] + summary["lost"] - emitted(150, 200) - 20 <= 150 * 20
 
 
 @pytest.mark.parametrize("refused", [[], ["madvise"]], ids=str)

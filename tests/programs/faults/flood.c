@@ -6,16 +6,19 @@
 #define ERRNO_SET 12345
 
 static long rounds;
+static pthread_barrier_t all_begun;
 
 static void *flood_thread(void *index)
 {
-	char name[] = { 't', (char)('0' + (uintptr_t)index), 0 };
+	char name[32];
 
+	snprintf(name, sizeof(name), "t%d", (int)(uintptr_t)index);
 	errno = ERRNO_SET;
 	rec_thread_name(name);
 
 	rec_span_t thread = span_enter_named(name);
 
+	pthread_barrier_wait(&all_begun);
 	for (long i = 0; i < rounds; i++) {
 		rec_span_t a = span_enter("a"), b = span_enter("b");
 
@@ -31,10 +34,18 @@ static void *flood_thread(void *index)
 }
 
 // Threads, and rounds for each.
+static void run_flood(char **arguments)
+{
+	unsigned threads = (unsigned)atoi(arguments[0]);
+
+	rounds = atol(arguments[1]);
+	pthread_barrier_init(&all_begun, NULL, threads);
+	run_threads(threads, flood_thread);
+}
+
 static void flood(char **arguments)
 {
-	rounds = atol(arguments[1]);
-	run_threads((size_t)atol(arguments[0]), flood_thread);
+	run_flood(arguments);
 	printf("done\n");
 }
 
@@ -44,8 +55,7 @@ static void with_pauses(char **arguments)
 	SPANS("before", 10);
 	rec_flush();
 	meet_test();
-	rounds = atol(arguments[1]);
-	run_threads((size_t)atol(arguments[0]), flood_thread);
+	run_flood(arguments);
 	meet_test();
 	rec_flush();
 	SPANS("after", 10);
@@ -57,6 +67,7 @@ static void dive(long depth)
 {
 	rec_span_t span = depth % 2 ? span_enter("odd") : span_enter("even");
 
+	rec_counter("depth", depth);
 	if (depth > 1)
 		dive(depth - 1);
 	span_exit(span);

@@ -93,7 +93,7 @@ HELPER pthread_t start_thread(void *(*run)(void *), void *argument)
 
 HELPER void run_threads(size_t count, void *(*run)(void *))
 {
-	pthread_t threads[64];
+	pthread_t threads[1024];
 
 	for (size_t i = 0; i < count; i++)
 		threads[i] = start_thread(run, (void *)i);
