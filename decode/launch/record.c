@@ -12,8 +12,9 @@
 #include "format/place.h"
 #include "launch/child.h"
 #include "launch/finish.h"
+#include "read/steps.h"
 
-// Muting is worth a word once a thread has this many events, less than this far apart.
+// Muting is worth a word once this many events have come less than this far apart.
 #define BUSY_EVENTS 1000000
 #define BUSY_NS_PER_EVENT 100
 
@@ -119,20 +120,36 @@ static struct witness witness_of(const struct child *child)
 	return witness;
 }
 
+// Chunk by chunk, so that idle time does not hide a busy phase.
+static uint64_t count_busy_events(struct thread *thread)
+{
+	struct steps steps = { 0 };
+	uint64_t busy = 0;
+
+	for (size_t chunk = 0; chunk < thread->chunks->len && busy < BUSY_EVENTS; chunk++) {
+		steps_load_head(&steps, thread, chunk);
+
+		uint64_t events = steps.head.events + steps.head.lost;
+
+		if (events && (steps.head.end - steps.head.start) / events < BUSY_NS_PER_EVENT)
+			busy += events;
+	}
+	steps_deinit(&steps);
+	return busy;
+}
+
 static bool muting_would_help(const struct run *run)
 {
-	bool functions = false, busy = false;
+	bool functions = false;
+	uint64_t busy = 0;
 
 	for (unsigned i = 0; i < run->names->len; i++)
 		functions |= ((const struct name *)run->names->pdata[i])->kind == SITE_FUNCTION;
-	for (unsigned i = 0; i < run->threads->len; i++) {
-		const struct thread *thread = run->threads->pdata[i];
-		uint64_t events = thread->events + thread->lost;
-
-		busy |= events >= BUSY_EVENTS &&
-			(thread->last - thread->first) / events < BUSY_NS_PER_EVENT;
-	}
-	return functions && busy && !run->logical && !settings.mute_ns;
+	if (!functions || run->logical || settings.mute_ns)
+		return false;
+	for (unsigned i = 0; i < run->threads->len && busy < BUSY_EVENTS; i++)
+		busy += count_busy_events(run->threads->pdata[i]);
+	return busy >= BUSY_EVENTS;
 }
 
 // @path as the user would type it here.

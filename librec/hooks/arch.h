@@ -32,6 +32,9 @@ bool arch_call_before(const struct module *module, uintptr_t address, struct cal
 bool arch_jump_at(const struct module *module, uintptr_t address, struct jump *jump);
 // The return address of the entry hook, if a function with one begins at @address.
 uintptr_t arch_entry_point(const struct module *module, uintptr_t address);
+// Whether the entry hook that returns to @address runs with a nested function's static chain
+// pushed.
+bool arch_pops_chain(const struct module *module, uintptr_t address);
 // Where the linker's stub at @address keeps its target.
 uintptr_t arch_stub_slot(const struct module *module, uintptr_t address);
 // Where the C++ thunk at @address goes once it has adjusted `this`.

@@ -311,7 +311,7 @@ static void take_exit(struct call *call)
 		subtree_exit(function->site, sp);
 }
 
-void event_handle(const struct event *event)
+void event_handle(struct event *event)
 {
 	// ORDER(event_handle:A), pairs with fill_cell:A.
 	uint32_t word = event->cell ? atomic_load_explicit(event->cell, memory_order_acquire) : 0;
@@ -327,6 +327,10 @@ void event_handle(const struct event *event)
 		call.point = point_find(event->cell);
 	else
 		slowly(&call, get_point);
+	if (call.point && call.point->pops_chain) {
+		event->sp += sizeof(uintptr_t);
+		event->caller = *(const uintptr_t *)event->sp;
+	}
 	if (call.point && event->is_exit)
 		take_exit(&call);
 	else if (call.point)

@@ -59,7 +59,7 @@ struct event {
 };
 
 // Context: any thread, signal handlers included. errno stays.
-void event_handle(const struct event *event);
+void event_handle(struct event *event);
 
 /**
  * event_from_registers() - Handle one call of __fentry__ or __return__.

@@ -254,7 +254,7 @@ static uint32_t cell_value(const struct point *point)
 		return CELL_OFF;
 	if (!has_exits(function))
 		return function->relays ? CELL_RELAY : CELL_OFF;
-	if (by_caller || current_mode.out_of_line || point->jumps_anywhere)
+	if (by_caller || current_mode.out_of_line || point->jumps_anywhere || point->pops_chain)
 		return CELL_ASK;
 	if (function->closing && function->held_exits)
 		return CELL_ASK;
@@ -331,6 +331,7 @@ struct point *point_get(uintptr_t address, enum cell_part part, bool is_exit)
 		function->points = point;
 		table_insert(&point->item, (const void *)cell, 0);
 	}
+	point->pops_chain = is_return && !is_exit && arch_pops_chain(module, address);
 	if (is_return && is_exit && arch_jump_at(module, address, &point->jump)) {
 		point->jumps_anywhere =
 			point->jump.through_memory || point->jump.base != NO_REGISTER;

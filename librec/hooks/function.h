@@ -50,6 +50,7 @@ struct point {
 	_Atomic uint32_t *cell;
 	struct function *function;
 	bool is_exit;
+	bool pops_chain; // an enter whose stack pointer is one word too low
 	// An exit that goes on to another function has one of these two:
 	bool jumps_anywhere;
 	struct function *target;

@@ -27,6 +27,11 @@ uintptr_t arch_entry_point(const struct module *module, uintptr_t address)
 	return 0;
 }
 
+bool arch_pops_chain(const struct module *module, uintptr_t address)
+{
+	return false;
+}
+
 uintptr_t arch_stub_slot(const struct module *module, uintptr_t address)
 {
 	return 0;

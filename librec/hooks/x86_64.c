@@ -112,10 +112,19 @@ uintptr_t arch_entry_point(const struct module *module, uintptr_t address)
 	struct call_switch call;
 
 	skip(&code, ENDBR64);
-	skip(&code, "\x67"); // pads a call that the linker has made direct
+	skip(&code, "\x41\x52"); // push %r10
+	skip(&code, "\x67");     // pads a call that the linker has made direct
 	if (take_call(module, &code, &call) && call.target && call.target == module->hooks[0])
 		return (uintptr_t)code.at;
 	return 0;
+}
+
+bool arch_pops_chain(const struct module *module, uintptr_t address)
+{
+	struct cursor code = code_at(module, address);
+
+	skip(&code, "\x90");            // pads a call that the linker has made direct
+	return skip(&code, "\x41\x5a"); // pop %r10
 }
 
 // The operand of `jmp *...`, after its ModRM byte.

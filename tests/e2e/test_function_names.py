@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import SANITIZE, paths, record, rectrace, report, run
+from harness import SANITIZE, info, paths, record, rectrace, report, run
 from tracing import CLANG, SOURCES, compile_traced, compilers, scene, traced, tree_of, unsanitized
 
 PARTS = {"split": 4, "split;leaf": 3, "split;rarely": 2, "cloned": 4, "cloned;leaf": 4, "after": 1}
@@ -156,3 +156,22 @@ def test_two_hundred_thousand_functions():
         file.writelines(f"call {name}\n" for name in names)
         file.write('pop %rax\nxor %eax,%eax\nret\n.section .note.GNU-stack,""\n')
     assert tree_of(compile_traced("gcc", "many.s", output="many")) == dict.fromkeys(names, 1)
+
+
+@unsanitized
+@pytest.mark.parametrize("cc", ["gcc", CLANG])
+def test_nothing_runs_in_a_plugin_that_brought_librec_and_is_gone(cc, host):
+    done = record(host, plugin(cc, "first"), env={"PLUGIN_IN_THREAD": "1", "REC_MUTE": "auto"})
+    assert done.stdout.endswith("unloaded\n") and done.stderr == ""
+    assert paths()["plugin_run;plugin_inner;first"] == 1 and info()["finished"]
+
+
+@pytest.mark.slow
+@unsanitized
+def test_three_million_generated_names_overflow_in_bounded_memory(build):
+    peaks = [int(record(build("many_names.c"), count).stdout) for count in (1500000, 3000000)]
+    assert peaks[1] < peaks[0] + 48 * 1024
+    done = rectrace("export", "--format", "folded", "--weight", "calls")
+    calls = [int(line.rsplit(" ", 1)[1]) for line in done.stdout.splitlines()]
+    assert sum(calls) == 3000000 and calls.count(1) == len(calls) - 1 >= 1 << 20
+    assert "table of names overflowed" in done.stderr

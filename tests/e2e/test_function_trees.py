@@ -1,8 +1,11 @@
 """The call trees of traced functions are exact, however control moves."""
 
+from pathlib import Path
+
 import pytest
 from harness import info, paths, record, rectrace, report, run
-from tracing import CLANG, compilers, levels, scene, traced, tree_of, unsanitized
+from tracing import CLANG, SOURCES, compile_traced, compilers, levels
+from tracing import scene, traced, tree_of, unsanitized
 
 every_hook = pytest.mark.parametrize("cc", ["gcc", CLANG, "plain"])
 
@@ -190,3 +193,27 @@ def test_dropping_keeps_the_count_and_the_parents(cc):
 def test_a_program_that_is_not_recorded_leaves_nothing(tmp_path):
     assert run(traced("gcc", "-O2", "shapes.c"), "tails").stdout == "tail\n" * 3
     assert not list(tmp_path.iterdir())
+
+
+@levels
+def test_a_nested_function_keeps_its_place_and_its_static_chain(level):
+    Path("nested.c").write_text(
+        '#include "traced.h"\nLEAF(leaf)\n'
+        "int main(int count, char **words) {\n"
+        "	KEPT void inner(void) { leaf(); count += 2; }\n"
+        "	KEPT void jumps(void) { inner(); }\n"
+        "	inner(); jumps(); leaf();\n"
+        "	return count != 5;\n"
+        "}\n"
+    )
+    program = compile_traced("gcc", level, f"-I{SOURCES}", "nested.c", output="nested")
+    assert set(tree_of(program)) == {
+        "main",
+        "main;inner",
+        "main;inner;leaf",
+        "main;jumps",
+        "main;jumps;inner",
+        "main;jumps;inner;leaf",
+        "main;leaf",
+    }
+    assert rectrace("tree").stderr == ""

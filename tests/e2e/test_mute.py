@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from harness import paths, record, rectrace, report, run
+from harness import SANITIZE, paths, record, rectrace, report, run
 from tracing import compile_traced, compilers, traced, without
 
 ROUNDS = 40
@@ -92,3 +92,36 @@ def test_a_logical_recording_mutes_nothing():
     done = record(hot("gcc"), "one_thread", env={"REC_MUTE": "auto", "REC_CLOCK": "logical"})
     assert "nothing is muted" in done.stderr
     assert paths() == WORK
+
+
+def test_a_relay_is_patched_out_once_nothing_jumps_to_it():
+    assert record(hot("gcc"), "jump_then_call", env={"REC_FILTER": "-tiny"}).stdout == "0 left\n"
+    assert paths() == {"jumps_to_tiny": 2, "jumps_to_tiny;rare": 2}
+
+
+def test_record_suggests_muting_only_where_it_would_help():
+    def suggests(*arguments):
+        return "REC_MUTE=auto" in rectrace("record", *arguments).stderr
+
+    Path("busy.c").write_text(
+        "#include <stdlib.h>\nvoid tiny(void) {}\n"
+        "int main(int n, char **v) { for (n = atoi(v[1]); n--;) tiny(); }\n"
+    )
+    busy = compile_traced("gcc", "busy.c", output="busy")
+    assert not suggests("--", busy, "1000")
+    assert not suggests("--clock", "logical", "--", busy, "1000000")
+    assert not suggests("--mute", "1ns", "--", busy, "1000000")
+    # Enough for some stretches to run undisturbed on a loaded machine.
+    assert SANITIZE or suggests("--", busy, "5000000")
+
+
+def test_the_probes_cost_follows_the_events_inside_each_name():
+    record(hot("gcc"), "one_thread")
+    rows = report()
+    inside = 2 * sum(WORK.values()) - 1
+    cost = rows["work"]["probe_total_ns"] / inside
+    assert 0.5 < cost < 2000
+    assert rows["tiny"]["probe_self_ns"] == pytest.approx(cost * rows["tiny"]["calls"], rel=0.01)
+    assert f"at {cost:.1f} ns an event" in rectrace("report").stdout
+    record(hot("gcc"), "one_thread", env={"REC_CLOCK": "logical"})
+    assert report()["work"]["probe_total_ns"] is None

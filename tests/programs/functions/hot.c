@@ -81,6 +81,21 @@ UNTRACED static void then_fork(void)
 	wait(NULL);
 }
 
+// Says how many of the two hooks on the way through tiny() are still called.
+UNTRACED static void jump_then_call(void)
+{
+	int left = 2;
+
+	for (int round = 0; round < 2; round++) {
+		jumps_to_tiny();
+		for (int i = 0; i < 4 * CALLS; i++)
+			tiny(0);
+	}
+	for (int i = 0; i < CODE_SIZE; i++)
+		left -= original[i] != ((const volatile unsigned char *)tiny)[i];
+	printf("%d left\n", left);
+}
+
 // Returns only after recording has begun, which it did not see the start of.
 KEPT static void start(void)
 {
@@ -146,6 +161,7 @@ UNTRACED int main(int argc, char **argv)
 	SCENE(one_thread)
 	SCENE(four_threads)
 	SCENE(then_fork)
+	SCENE(jump_then_call)
 	SCENE(start_late)
 	SCENE(start_and_stop)
 	SCENE(hardened)
