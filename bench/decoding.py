@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.duktape import long_trace
-from bench.machine import RECTRACE, SCRATCH, Trace, Usage, Word, expect, timed
-from bench.rows import trial
+from bench.machine import RECTRACE, SCRATCH, Trace, Usage, Word, expect, program, run, timed
+from bench.rows import Failure, trial
 
 
 @dataclass
@@ -46,3 +46,13 @@ def to_file(*command: Word) -> tuple[Usage, Path]:
     path = SCRATCH / "output"
     path.unlink(missing_ok=True)
     return timed(*command, inside=["sh", "-c", 'exec "$@" >"$0"', path]), path
+
+
+def perfetto(trace: Path, events: int) -> Work:
+    """Exports every event. Each is a packet, and a few more packets describe the tracks."""
+    usage, path = to_file(RECTRACE, "export", "--format=perfetto", "--max-size=none", trace)
+    packets = int(run("sh", "-c", '"$0" <"$1"', program("packets"), path))
+    path.unlink()
+    if not events <= packets <= events + 1000:
+        raise Failure(f"the Perfetto export of {events} events has {packets} packets")
+    return Work(events, usage)

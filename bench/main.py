@@ -9,7 +9,7 @@ from dataclasses import replace
 from bench.machine import describe
 from bench.publish import publish
 from bench.rows import Failure, Table, begin_round
-from bench.tables import decode, functions, large, peers, probe, threads, values
+from bench.tables import decode, flight, functions, large, peers, probe, threads, values
 
 TABLES = [
     probe.TABLE,
@@ -18,6 +18,7 @@ TABLES = [
     decode.TABLE,
     large.TABLE,
     threads.TABLE,
+    flight.TABLE,
     peers.TABLE,
 ]
 

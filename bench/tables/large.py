@@ -2,12 +2,13 @@
 
 import json
 
-from bench.decoding import window
+from bench.decoding import Work, perfetto, report, window
 from bench.duktape import long_trace
 from bench.machine import RECTRACE, expect, timed
-from bench.rows import Row, Table
+from bench.rows import Row, Table, trial
 
-BILLION = 30  # times the script
+# Times the script.
+HUNDRED_MILLION, BILLION = 3, 30
 
 
 def window_ms() -> float:
@@ -16,6 +17,19 @@ def window_ms() -> float:
     times = {span["name"]: span["total_ns"] for span in json.loads(usage.output)["spans"]}
     expect("the time of main in the window", times.get("main"), 1_000_000)
     return usage.wall * 1e3
+
+
+@trial
+def diff() -> Work:
+    traces = [long_trace(HUNDRED_MILLION), long_trace(HUNDRED_MILLION, "again")]
+    usage = timed(RECTRACE, "diff", "--json", *(trace.path for trace in traces))
+    expect("calls that agree", json.loads(usage.output)["calls"], traces[0].events // 2)
+    return Work(sum(trace.events for trace in traces), usage)
+
+
+@trial
+def export() -> Work:
+    return perfetto(long_trace(1).path, long_trace(1).events)
 
 
 ROWS = [
@@ -27,5 +41,32 @@ ROWS = [
         rounds=1,
     ),
     Row("window", "report on 1 ms in the middle of it", "ms", window_ms, at_most=100),
+    Row(
+        "diff", "diff of two traces, counting both", "M events/s", lambda: diff().millions, rounds=3
+    ),
+    Row(
+        "diff-ratio",
+        "diff, over the rate of report",
+        "times",
+        lambda: diff().millions / report(HUNDRED_MILLION).millions,
+        at_least=0.5,
+        rounds=3,
+    ),
+    Row("diff-memory", "diff, memory", "MiB", lambda: diff().usage.mib, at_most=200, rounds=3),
+    Row(
+        "perfetto",
+        "Perfetto export of every event, to a file",
+        "M events/s",
+        lambda: export().millions,
+        rounds=3,
+    ),
+    Row(
+        "perfetto-memory",
+        "Perfetto export, memory",
+        "MiB",
+        lambda: export().usage.mib,
+        at_most=200,
+        rounds=3,
+    ),
 ]
 TABLE = Table("large", "Long Duktape traces", ROWS, flag="long")

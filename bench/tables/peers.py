@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from bench import tracers
+from bench.decoding import Work, perfetto, to_file, tree
 from bench.duktape import checked, slowdown
 from bench.loops import counter
+from bench.machine import expect, run
 from bench.rows import Row, Table
-from bench.decoding import tree
 
 Tracer = Callable[[str], tracers.Recording]
 
@@ -53,6 +54,14 @@ def over_uftrace(millions: float) -> float:
     return millions / tracers.uftrace("duktape").decoding.millions
 
 
+def export_ratio() -> float:
+    ours, theirs = tracers.librec("calls"), tracers.uftrace("calls")
+    usage, path = to_file("uftrace", "dump", "--chrome", "-d", theirs.path)
+    chrome = Work(int(run("grep", "-c", '"ph":"[BE]"', path)), usage)
+    expect("events that uftrace exported", chrome.count, theirs.decoding.count)
+    return perfetto(ours.path, ours.decoding.count).millions / chrome.millions
+
+
 ROWS = [
     *(row for measure in zip(*(rows_of(*tracer) for tracer in TRACERS)) for row in measure),
     Row(
@@ -68,6 +77,13 @@ ROWS = [
         "times",
         lambda: over_uftrace(tree().millions),
         at_least=40,
+    ),
+    Row(
+        "perfetto",
+        "Perfetto export of the empty function, over uftrace dump --chrome",
+        "times",
+        export_ratio,
+        at_least=10,
     ),
 ]
 for row in ROWS:

@@ -1,4 +1,4 @@
-"""The same number of spans, shared between more and more threads."""
+"""Spans shared between more and more threads."""
 
 from bench.loops import TURNS, Loop, recorded, whole
 from bench.machine import expect
@@ -12,7 +12,7 @@ def lost_percent(threads: int) -> float:
 
 
 def spans(clock: str, threads: int) -> Loop:
-    return whole("spans", clock, threads)
+    return whole("spans", clock, threads, fewer=TURNS[clock] // TURNS["auto"] if threads > 2 else 1)
 
 
 def gain(clock: str) -> float:

@@ -92,3 +92,11 @@ def test_every_kind_of_note(build, clock):
     record(build("notes.c"), env={"REC_CLOCK": clock})
     elsewhere = {"rec.stray", "rec.gap", "rec.wait", "rec.block", "rec.misuse"}
     assert compare() - elsewhere == set(KINDS.values()) - elsewhere
+
+
+def test_a_flight_recording_starts_in_the_middle(build):
+    record(build("forest.c"), 4, 1, 200_000, env={"REC_KEEP": "64K", "REC_RING": "64K"})
+    compare()
+    trace = Trace(PATH)
+    (thread,) = trace.threads.values()
+    assert trace.process.keep == 65536 and len(thread.events) < thread.ordinal == 400_000
