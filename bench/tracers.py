@@ -70,7 +70,7 @@ def program(tracer: str, work: Workload) -> Path:
     if tracer == "xray":
         start = compiled(PEERS / "xray.c", "clang")
         return link(name, "clang++", *XRAY, *work.objects(*XRAY), start)
-    hooks = PEERS / "uftrace.c" if tracer == "uftrace" else "-llttng-ust-cyg-profile-fast"
+    hooks: Word = PEERS / "uftrace.c" if tracer == "uftrace" else "-llttng-ust-cyg-profile-fast"
     return link(name, work.compiler, *work.hooked(), hooks, "-lm")
 
 
