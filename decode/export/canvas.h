@@ -38,7 +38,7 @@ struct painter {
 void canvas_init(struct canvas *canvas, const struct run *run, struct out *out);
 void canvas_deinit(struct canvas *canvas);
 
-// Threads must come in the order of the run, or start again from an earlier one.
+// Quick if threads come in the order of the run.
 void canvas_turn_to(struct canvas *canvas, const struct thread *thread);
 
 // Unique in the run, and below site_count.

@@ -71,7 +71,8 @@ static void put_row(struct out *out, const void *context, uint32_t index)
 	page_text(out, text_of(name->text));
 	out_char(out, ',');
 	page_source(out, name->file, name->line);
-	out_printf(out, ",%d,%" PRIu64 ",[", name->muted, tally->partial);
+	out_printf(out, ",[%d,%" PRIu64 ",%" PRIu64 ",%" PRIu64 "],[", name->muted, tally->partial,
+		   tally->errors, tally->suspended);
 	for (enum measure m = 0; m < MEASURE_COUNT && tally_knows(tally, m); m++) {
 		if (m)
 			out_char(out, ',');

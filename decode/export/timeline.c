@@ -29,8 +29,9 @@ enum definition_kind {
 struct definition {
 	uint32_t price;
 	bool priced, written;
-	// Of a site: the most that a span without values costs, in the thread of that index plus 1.
-	uint32_t span_price, span_thread;
+	// Of a site, in the thread whose index is `span_thread` less 1: the most that a span
+	// without values costs, and the highest rank whose needs are counted.
+	uint32_t span_thread, span_price, span_rank;
 };
 
 // The definitions that an item needs, in the order in which they must be written.
@@ -47,6 +48,7 @@ struct timeline {
 	struct out *scale; // only counts
 	bool surveying;
 	struct definition *definitions;
+	struct definition *sites; // among those: the current process's, by id
 	size_t first_of[DEFINE_COUNTER + 1];
 	bool thread_written;
 	struct quota spans, notes;
@@ -67,12 +69,6 @@ static inline size_t definition_number(const struct timeline *timeline, enum def
 					   : kind == DEFINE_THREAD
 						   ? canvas->thread->index
 						   : canvas_site_number(canvas, site));
-}
-
-static inline struct definition *site_definition(const struct timeline *timeline,
-						 const struct site *site)
-{
-	return &timeline->definitions[definition_number(timeline, DEFINE_SITE, site)];
 }
 
 static inline struct needs span_needs(const struct frame *frame)
@@ -131,10 +127,11 @@ static uint64_t weigh_span(const struct timeline *timeline, const struct frame *
 
 static inline uint64_t bare_span_price(const struct timeline *timeline, const struct frame *frame)
 {
-	struct definition *site = site_definition(timeline, frame->site);
+	struct definition *site = &timeline->sites[frame->site->id];
 
 	if (unlikely(site->span_thread != timeline->canvas.thread->index + 1)) {
 		site->span_thread = timeline->canvas.thread->index + 1;
+		site->span_rank = 0;
 		site->span_price = (uint32_t)weigh_span(timeline, frame, (struct args){ 0 });
 	}
 	return site->span_price;
@@ -278,14 +275,15 @@ static uint64_t end_with_values(struct timeline *timeline, struct frame *frame)
 
 static inline void survey_span(struct timeline *timeline, struct frame *frame)
 {
-	const uint16_t *needed_at = timeline->spans.needed_at;
+	struct definition *site = &timeline->sites[frame->site->id];
 	uint32_t rank = span_rank(frame);
 
 	timeline->span_count++;
 	timeline->spans.bytes[rank] += bare_span_price(timeline, frame);
-	if (unlikely(rank > needed_at[definition_number(timeline, DEFINE_SITE, frame->site)] ||
-		     rank > needed_at[definition_number(timeline, DEFINE_THREAD, NULL)]))
+	if (unlikely(rank > site->span_rank)) {
 		count_needs(timeline, &timeline->spans, rank, span_needs(frame));
+		site->span_rank = rank;
+	}
 	if (likely(span_is_bare(frame)))
 		return;
 	uint64_t price = end_with_values(timeline, frame);
@@ -304,7 +302,7 @@ static inline bool keep_span(struct timeline *timeline, struct frame *frame)
 		return rank > quota->cut && !(parent & SPAN_LEFT_OUT);
 	uint64_t price = bare_span_price(timeline, frame);
 
-	if (unlikely(!timeline->thread_written || !site_definition(timeline, frame->site)->written))
+	if (unlikely(!timeline->thread_written || !timeline->sites[frame->site->id].written))
 		price += needs_price(timeline, quota, span_needs(frame));
 	frame->user = SPAN_AT_CUT;
 	// A chain of nearly equal spans cannot be thinned, so it takes its first one's turn.
@@ -321,7 +319,7 @@ static inline void begin_span(struct timeline *timeline, struct frame *frame)
 			max_u64(timeline->longest_left_out, frame->end - frame->start);
 		return;
 	}
-	if (unlikely(!timeline->thread_written || !site_definition(timeline, frame->site)->written))
+	if (unlikely(!timeline->thread_written || !timeline->sites[frame->site->id].written))
 		write_needs(timeline, span_needs(frame));
 	timeline->painter->begin(&timeline->canvas, frame);
 }
@@ -343,6 +341,14 @@ static inline void end_span(struct timeline *timeline, struct frame *frame)
 	}
 }
 
+static void turn_to(struct timeline *timeline, const struct thread *thread)
+{
+	canvas_turn_to(&timeline->canvas, thread);
+	timeline->sites = &timeline->definitions[timeline->first_of[DEFINE_SITE] +
+						 timeline->canvas.first_site];
+	timeline->thread_written = false;
+}
+
 // Inlined, so that each pass has a loop of its own.
 static inline __attribute__((always_inline)) void make_pass(struct timeline *timeline,
 							    bool surveying)
@@ -357,10 +363,8 @@ static inline __attribute__((always_inline)) void make_pass(struct timeline *tim
 			end_stretch(timeline, event);
 		if (unlikely(!event))
 			break;
-		if (unlikely(event->thread != timeline->canvas.thread)) {
-			canvas_turn_to(&timeline->canvas, event->thread);
-			timeline->thread_written = false;
-		}
+		if (unlikely(event->thread != timeline->canvas.thread))
+			turn_to(timeline, event->thread);
 		if (unlikely(event->kind == EVENT_MARK))
 			take_mark(timeline, event);
 		else if (surveying && event->kind == EVENT_EXIT)

@@ -21,13 +21,32 @@ uint64_t thread_open_until(const struct thread *thread)
 	return trace->end;
 }
 
-static void begin_frames(struct foresight *foresight, size_t count)
+static void reserve(GArray *array, size_t more)
 {
-	unsigned first = foresight->fates->len;
+	unsigned used = array->len;
 
-	g_array_set_size(foresight->fates, first + (unsigned)count);
-	for (unsigned index = first; index < foresight->fates->len; index++)
-		g_array_append_val(foresight->open, index);
+	g_array_set_size(array, used + (unsigned)more);
+	array->len = used;
+}
+
+// For @count more calls of begin_frame(), which is too frequent to call into GLib.
+static void make_room(struct foresight *foresight, size_t count)
+{
+	reserve(foresight->fates, count);
+	reserve(foresight->open, count);
+}
+
+static inline void begin_frame(struct foresight *foresight)
+{
+	g_array_index(foresight->open, unsigned, foresight->open->len++) = foresight->fates->len++;
+}
+
+// Leaves room for @later more.
+static void begin_frames(struct foresight *foresight, size_t count, size_t later)
+{
+	make_room(foresight, count + later);
+	while (count--)
+		begin_frame(foresight);
 }
 
 static void end_frames(struct foresight *foresight, size_t count, struct fate fate)
@@ -95,7 +114,7 @@ void foresee_frames(struct foresight *foresight, const struct thread *thread, si
 	}
 	g_array_set_size(foresight->fates, 0);
 	foresight->taken = 0;
-	begin_frames(foresight, count);
+	begin_frames(foresight, count, 0);
 	search_onwards(foresight, thread, chunk, depth);
 }
 
@@ -104,13 +123,16 @@ void foresee_steps(struct foresight *foresight, const struct thread *thread, siz
 {
 	size_t depth = steps->head.depth, marks = 0;
 
+	make_room(foresight, steps->count);
 	for (size_t i = 0; i < steps->count; i++) {
 		uint32_t flags;
 		int64_t effect = step_effect(steps, i, &marks, &flags);
 
 		depth += (size_t)effect;
-		if (effect > 0)
-			begin_frames(foresight, (size_t)effect);
+		if (effect == 1)
+			begin_frame(foresight);
+		else if (effect > 0)
+			begin_frames(foresight, (size_t)effect, steps->count - i);
 		else
 			end_frames(foresight, (size_t)-effect,
 				   (struct fate){ steps->times[i], flags });

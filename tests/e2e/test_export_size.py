@@ -160,7 +160,7 @@ def test_a_billion_events(billion):
             assert left_out(said)[1] == 500_000_000
     assert Path("out.folded").read_text() == "batch 500000000\nbatch;item 499000000\n"
     assert b"item" in gzip.decompress(Path("out.pprof").read_bytes())
-    calls = {row[0]: row[4][2] for row in page_data(Path("out.html"))["report"]}
+    calls = {row[0]: row[3][2] for row in page_data(Path("out.html"))["report"]}
     assert calls == {"batch": 10**6, "item": 499 * 10**6}
     for name in limits:
         Path(name).unlink()

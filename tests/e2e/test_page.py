@@ -71,7 +71,7 @@ def test_the_data_is_that_of_the_other_commands(cli):
     data, rows = page_data(path), report()
     assert read_directly(path) == dumped() and data["warnings"] == [] and said == ""
     keys = [key if key == "calls" else f"{key}_ns" for key in MEASURES]
-    assert {row[0]: row[4] for row in data["report"]} == {
+    assert {row[0]: row[3] for row in data["report"]} == {
         name: [row[key] for key in keys] for name, row in rows.items()
     }
     for name, *_, bins in data["report"]:
@@ -182,6 +182,8 @@ def test_values_and_warnings(build, cli, page):
     browser.click(browser.point("#timeline", 0.3, counters + HEADING + notes + ROW // 2))
     assert {"status": "503", "path": "/index"}.items() <= facts(browser, "#selected").items()
     assert name_under(browser, browser.point("#timeline", 0.5, HEADING + 10)) == "queue"
+
+    assert "dispatch (1 failed)" in names(page())
 
     cli.record("+a - !")
     assert "matched no open span" in page().text("#warnings:not([hidden])")

@@ -15,8 +15,9 @@
  * @property {number} lost
  * @property {number} threads
  * @property {number} processes
- * @property {[string, string, number, number, number[], number[]][]} report
- *	name, source, muted, partial calls, the known measures, pairs of a bin and its count
+ * @property {[string, string, number[], number[], number[]][]} report
+ *	name, source, [muted, partial calls, failed calls, time suspended], the known measures,
+ *	pairs of a bin and its count
  * @property {[string, number, number, number, number][]} flame
  *	name, parent, total, self, calls; costliest first
  * @property {(number|any[])[]} timeline

@@ -11,7 +11,7 @@ const BY_NAME = -1;
  * @property {string} name
  * @property {string} source
  * @property {boolean} muted
- * @property {number} partial
+ * @property {string} remarks
  * @property {number[]} measures only the first three, if no call is whole
  * @property {[number, number][]} bins rising, each with its count
  */
@@ -108,11 +108,17 @@ function swatchOf(name) {
 class Report {
 	constructor() {
 		/** @type {Row[]} */
-		this.rows = DATA.report.map(([name, source, muted, partial, measures, flat]) => {
+		this.rows = DATA.report.map(([name, source, [muted, partial, failed, suspended], measures, flat]) => {
 			/** @type {Row["bins"]} */
 			const bins = [];
 			for (let i = 0; i < flat.length; i += 2) bins.push([flat[i], flat[i + 1]]);
-			return { name, source, muted: Boolean(muted), partial, measures, bins };
+			const remarks = [
+				failed && `${formatCount(failed)} failed`,
+				partial && `${formatCount(partial)} partial`,
+				suspended && `${formatTime(suspended)} suspended`,
+				muted && "muted",
+			].filter(Boolean).join(", ");
+			return { name, source, muted: Boolean(muted), remarks, measures, bins };
 		});
 		this.sortedBy = 0;
 		this.rising = false;
@@ -153,7 +159,7 @@ class Report {
 		const height = 16;
 		const name = element("td", "", swatchOf(row.name), row.name);
 		name.title = row.name;
-		if (row.partial) name.append(element("span", "dim", ` (${formatCount(row.partial)} partial)`));
+		if (row.remarks) name.append(element("span", "dim", ` (${row.remarks})`));
 		const bars = binShapes(row.bins, this.scale, height, height);
 		const bins = shape("svg", { width: this.scale.width, height }, ...bars);
 		const cells = MEASURES.map((_, measure) => element("td", "", formatMeasure(row, measure)));
@@ -179,6 +185,7 @@ class Report {
 		byId("latency").replaceChildren(
 			element("h3", "", swatchOf(row.name), row.name),
 			element("p", "dim", row.source),
+			element("p", "", row.remarks),
 			whole ? histogramOf(row) : "",
 			element("p", "dim", caption)
 		);
