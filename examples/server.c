@@ -2,7 +2,8 @@
 // in tens of thousands compacts the journal while it holds the table's lock, and every other
 // request queues up behind it. docs/latency.md finds it.
 //
-//	rectrace record --keep 16M --trigger 'request>100ms' -- server [REQUESTS [STALL_MS]]
+//	REC_OUTPUT=server.rtrace REC_KEEP=64M REC_TRIGGER='request>100ms' server [REQUESTS
+//[STALL_MS]]
 #include <arpa/inet.h>
 #include <errno.h>
 #include <librec.h>

@@ -7,6 +7,7 @@
 #include "cli/span_id.h"
 
 #define STAYS_SHOWN 3
+#define SHARE_MIN 100  // less than one part in this many of the time is not worth a line
 #define EXACT_DEPTH 64 // recursion is folded below this
 
 // The time that a thread spent in one stack and one state.
@@ -140,7 +141,7 @@ static void put_thread(const struct survey *survey, const struct thread *thread,
 	for (unsigned shown = 0; stays; stays = stays->next, shown++) {
 		const struct stay *stay = stays->data;
 
-		if (!all && (shown >= STAYS_SHOWN || (shown && stay->time < whole / 100))) {
+		if (!all && (shown >= STAYS_SHOWN || (shown && stay->time < whole / SHARE_MIN))) {
 			rest += stay->time;
 			continue;
 		}
@@ -181,7 +182,21 @@ static void write_thread(struct survey *survey, const struct thread *thread, con
 	json_close(json, '}');
 }
 
-// Return: whether the thread was there, with nothing open and no lock all the while.
+// Whether the thread ran, inside a span or a lock, for a share of the time that is worth a line.
+static bool was_busy(const struct survey *survey, const GList *stays)
+{
+	uint64_t busy = 0;
+
+	for (; stays; stays = stays->next) {
+		const struct stay *stay = stays->data;
+
+		if (stay->awaited || stay->held || (stay->path && !stay->suspended))
+			busy += stay->time;
+	}
+	return busy >= (survey->span->end - survey->span->start) / SHARE_MIN;
+}
+
+// Return: whether the thread was there, but is left out.
 static bool show_thread(struct survey *survey, struct thread *thread, bool as_json, bool all)
 {
 	g_hash_table_remove_all(survey->stays);
@@ -191,13 +206,16 @@ static bool show_thread(struct survey *survey, struct thread *thread, bool as_js
 	survey_thread(survey, thread);
 
 	g_autoptr(GList) stays = g_list_sort(g_hash_table_get_keys(survey->stays), by_time);
-	bool idle = stays && !stays->next && stay_equal(stays->data, &(struct stay){ 0 });
 
-	if (stays && as_json)
+	if (!stays)
+		return false;
+	if (as_json)
 		write_thread(survey, thread, stays);
-	else if (stays && (all || !idle))
+	else if (all || thread == survey->span->thread || was_busy(survey, stays))
 		put_thread(survey, thread, stays, all);
-	return idle;
+	else
+		return true;
+	return false;
 }
 
 static void begin_output(struct survey *survey, bool as_json)
@@ -251,7 +269,9 @@ void during_print(struct query *query, const char *id, struct out *out, bool as_
 	if (as_json) {
 		json_close(&survey.json, ']');
 		json_close(&survey.json, '}');
-	} else if (idle && !all) {
-		out_printf(out, "\n%s with nothing open\n", human_amount(idle, "thread").text);
+	} else if (idle) {
+		out_printf(out,
+			   "\n%s more, idle or suspended for over 99%% of the time: see --all\n",
+			   human_count(idle).text);
 	}
 }

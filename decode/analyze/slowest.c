@@ -22,6 +22,7 @@ static const struct flag slowest_flags[] = {
 
 struct findings {
 	const struct query *query;
+	char **paths;
 	const char *name; // as typed
 	const struct instances *instances;
 	const struct explanation *explanation; // or NULL
@@ -122,19 +123,32 @@ static void put_explanation(const struct findings *findings)
 	out_char(findings->out, '\n');
 }
 
-static void print_findings(const struct findings *findings)
+static void put_next_step(const struct findings *findings, const char *command, const char *flag)
 {
 	const struct instance *worst = findings->instances->longest->pdata[0];
-	struct human id = span_id_text(worst->thread, worst->frame.id);
+	struct out *out = findings->out;
 
+	out_style(out, STYLE_DIM);
+	out_printf(out, "Next: rectrace %s ", command);
+	for (char **path = findings->paths; *path; path++) {
+		out_escaped(out, *path, ESCAPE_WORD);
+		out_char(out, ' ');
+	}
+	out_printf(out, "%s %s", flag, span_id_text(worst->thread, worst->frame.id).text);
+	out_style(out, STYLE_PLAIN);
+	out_char(out, '\n');
+}
+
+static void print_findings(const struct findings *findings)
+{
 	put_summary(findings);
 	if (findings->explanation)
 		put_explanation(findings);
 	put_instances(findings);
-	out_styled(findings->out, STYLE_DIM, "\nNext: `rectrace tree --span %s`", id.text);
-	if (!findings->query->run->logical)
-		out_styled(findings->out, STYLE_DIM, ", `rectrace stacks --during %s`", id.text);
 	out_char(findings->out, '\n');
+	put_next_step(findings, "tree", "--span");
+	if (!findings->query->run->logical)
+		put_next_step(findings, "stacks", "--during");
 }
 
 static void write_explanation(const struct explanation *explanation, struct json *json)
@@ -224,7 +238,7 @@ static enum status slowest_run(char **operands)
 	g_autoptr(explanation_t) explanation =
 		explain && instances->count ? explanation_create(query, wanted, instances) : NULL;
 	g_autoptr(out_t) out = out_open(NULL);
-	const struct findings findings = { query, name, instances, explanation, out };
+	const struct findings findings = { query, operands, name, instances, explanation, out };
 
 	if (!instances->count)
 		warn_user("no call of '%s' is in what the trace holds and the flags select", name);

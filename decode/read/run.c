@@ -178,6 +178,22 @@ static void place_in_run(struct run *run, struct trace *trace)
 	run->end = max_u64(run->end, trace->end);
 }
 
+// Snapshots have the id of their process, and may overlap.
+static void warn_if_rival(struct run *run, const struct trace *trace)
+{
+	const struct process_info *info = &trace->info;
+
+	for (unsigned i = 0; info->keep && i < run->traces->len; i++) {
+		const struct trace *other = run->traces->pdata[i];
+
+		if (other->info.id == info->id && other->source->size != trace->source->size)
+			run_warn(run,
+				 "%s is left out: it and %s are parts of one flight recording. "
+				 "Read them one at a time",
+				 trace->path, other->path);
+	}
+}
+
 static bool open_traces(struct run *run, const char *const *paths, GError **error)
 {
 	for (; *paths; paths++) {
@@ -187,6 +203,7 @@ static bool open_traces(struct run *run, const char *const *paths, GError **erro
 			return false;
 		uint64_t run_id = trace->info.run;
 
+		warn_if_rival(run, trace);
 		if (adopt(run, trace))
 			g_ptr_array_add(run->roots, trace);
 		adopt_descendants(run, *paths, run_id);

@@ -1,0 +1,36 @@
+"""The walk-through of docs/latency.md."""
+
+from pathlib import Path
+
+from harness import BUILD, as_json, rectrace, run
+
+SNAPSHOT = "server-snapshot-1.rtrace"
+STALLED = ["request", "store", "journal_append", "compact"]
+
+
+def test_the_trigger_catches_the_stall_and_explain_names_it_first():
+    # The stall is far longer than anything that a loaded machine adds.
+    settings = {"REC_OUTPUT": "server.rtrace", "REC_KEEP": "16M", "REC_TRIGGER": "request>1500ms"}
+    assert run(BUILD / "examples" / "server", 8000, 2000, env=settings).stdout
+    assert [path.name for path in Path().glob("*snapshot*")] == [SNAPSHOT]
+
+    found = as_json("slowest", SNAPSHOT, "request", "--explain")
+    first, second, *_ = found["paths"]
+    assert first["path"] == STALLED and first["extra_ns"] > second["extra_ns"]
+    slow = [call for call in found["instances"] if call["total_ns"] > 1_500_000_000]
+    assert found["trigger"] in [call["id"] for call in slow] and not found["all_traffic"]
+    assert "p99* " in rectrace("slowest", SNAPSHOT, "request").stdout
+
+    threads = as_json("stacks", SNAPSHOT, "--during", found["trigger"])["threads"]
+    longest = [thread["stacks"][0] for thread in threads]
+    assert [stack["path"] for stack in longest if stack["holding"] == "table"] == [STALLED]
+    assert sum(stack["waiting_for"] == "table" for stack in longest) >= len(slow) - 1
+
+    (table,) = as_json("report", SNAPSHOT)["locks"]
+    (writer,) = (holder for holder in table["holders"] if holder["path"] == STALLED[:2])
+    assert writer["longest_ns"] >= 2_000_000_000
+    assert "snapshot" in rectrace("report", SNAPSHOT, "--fail-if=request.max>1s", status=1).stderr
+
+    both = rectrace("report", SNAPSHOT, "server.rtrace")
+    same = Path(SNAPSHOT).stat().st_size == Path("server.rtrace").stat().st_size
+    assert same or "server.rtrace is left out" in both.stderr
