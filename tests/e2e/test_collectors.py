@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from collectors import Reply, by_name, eventually, official_otlp, paths_of, private_network, zipkin
+from faults import unsanitized
 from harness import RECTRACE, dump, paths, rectrace, run
 from readers import need, reader
 from scripts import COMPILER, ODD_NAMES, ODD_SCRIPT, random_script, recursion
@@ -186,6 +187,7 @@ def tight_spans(build):
     run(build("faults/clocks.c"), 10**9, *steps.split(), env={"REC_CLOCK": "monotonic"})
 
 
+@unsanitized
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="the simulated clock is a TSC")
 class TestNesting:
     def test_in_zipkin_no_child_leaves_its_parent(self, tight_spans):

@@ -122,3 +122,8 @@ def test_a_finished_trace_is_dumped_and_flags_that_need_the_future_are_refused(p
     assert Follower().rest() == dump()
     for flag in "--to", "--min":
         assert f"takes no {flag}" in rectrace("dump", "-f", flag, "1s", status=2).stderr
+
+
+def test_a_flight_recorder_is_refused(puppet):
+    puppet(REC_KEEP="1M").do("+main")
+    assert "flight recorder" in rectrace("dump", "--follow", status=2).stderr
