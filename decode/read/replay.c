@@ -150,7 +150,7 @@ static double walk_chunks_done(const struct walk *walk, const struct thread *thr
 	return walk_share_done(walk) * thread->chunks->len;
 }
 
-static void report_progress(struct replay *replay)
+static __attribute__((noinline)) void report_progress(struct replay *replay)
 {
 	double done =
 		(double)(replay->links ? links_chunks_done(replay->links) : replay->chunks_done);
@@ -165,7 +165,7 @@ static void report_progress(struct replay *replay)
 		replay->report(done / (double)replay->chunks);
 }
 
-static const struct event *next_thread(struct replay *replay)
+static __attribute__((noinline)) const struct event *next_thread(struct replay *replay)
 {
 	const struct event *event = NULL;
 
@@ -244,7 +244,7 @@ static void start_runners(struct replay *replay)
 	}
 }
 
-static const struct event *next_in_time(struct replay *replay)
+static __attribute__((noinline)) const struct event *next_in_time(struct replay *replay)
 {
 	if (replay->taken)
 		advance_first(replay);

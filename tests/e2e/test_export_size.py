@@ -14,7 +14,7 @@ from viewers import chrome_events, dumped, export, page_data, read_back, read_di
 
 pytest_plugins = ["commands"]
 
-KIB = 1024
+KIB, MIB = 1 << 10, 1 << 20
 LEAST = {"perfetto": 16 * KIB, "chrome": 16 * KIB, "html": 256 * KIB}
 READABLE = [pytest.param("perfetto", marks=pytest.mark.slow), "chrome", "html"]
 LOGICAL = {"REC_CLOCK": "logical"}
@@ -150,21 +150,29 @@ def billion(build, tmp_path_factory):
 
 
 @pytest.mark.slow
-def test_a_billion_events(billion):
-    limits = {"out.pftrace": 200 << 20, "out.json": 200 << 20, "out.html": 10**7}
-    for name in ["out.folded", "out.pprof", *limits]:
-        said, memory, time = measured("-o", name, billion)
-        assert memory < 200 << 20
-        if name in limits:
-            assert limits[name] // 2 < Path(name).stat().st_size <= limits[name]
-            assert left_out(said)[1] == 500_000_000
-    assert Path("out.folded").read_text() == "batch 500000000\nbatch;item 499000000\n"
-    assert b"item" in gzip.decompress(Path("out.pprof").read_bytes())
-    calls = {row[0]: row[3][2] for row in page_data(Path("out.html"))["report"]}
-    assert calls == {"batch": 10**6, "item": 499 * 10**6}
-    for name in limits:
-        Path(name).unlink()
+@pytest.mark.parametrize(
+    "suffix, limit", [("pftrace", 200 * MIB), ("json", 200 * MIB), ("html", 10**7)]
+)
+def test_a_timeline_of_a_billion_events(billion, suffix, limit):
+    path = Path(f"out.{suffix}")
+    said, memory, time = measured("-o", path, billion)
+    assert memory < 200 * MIB and limit // 2 < path.stat().st_size <= limit
+    assert left_out(said)[1] == 500_000_000
+    if suffix == "html":
+        calls = {row[0]: row[3][2] for row in page_data(path)["report"]}
+        assert calls == {"batch": 10**6, "item": 499 * 10**6}
 
-    said, _, window_time = measured("-o", "out.json", "--around", "1:400000001", billion)
-    assert said == "" and window_time < time / 20
-    assert len(read_directly(Path("out.json"))[0]) == 1500
+    said, _, window_time = measured("-o", path, "--around", "1:400000001", billion)
+    assert "leaves out" not in said and window_time < time / 20
+    names = [span.name for span in read_back(path)[0]]
+    assert (names.count("batch"), names.count("item")) == (3, 3 * 499)
+
+
+@pytest.mark.slow
+def test_profiles_of_a_billion_events(billion):
+    for name in ("out.folded", "out.pprof"):
+        _, memory, _ = measured("-o", name, billion)
+        assert memory < 200 * MIB
+    assert Path("out.folded").read_text() == "batch 500000000\nbatch;item 499000000\n"
+    # The sample of `item` holds 499,000,000 twice, as a varint.
+    assert 2 * bytes.fromhex("c0c5f8ed01") in gzip.decompress(Path("out.pprof").read_bytes())

@@ -63,7 +63,7 @@ function binScale(rows, width, margin) {
 
 /** @param {Row} row */
 function histogramOf(row) {
-	const [width, bottom, top] = [328, 128, 24];
+	const [width, bottom, top] = [290, 128, 24];
 	const scale = binScale([row], width, 6);
 	const parts = binShapes(row.bins, scale, bottom, bottom - top);
 	const xOf = (/** @type {number} */ time) => scale.x(Math.log2(Math.max(time, 1)) * BINS_AN_OCTAVE);
@@ -126,7 +126,7 @@ class Report {
 		/** @type {Row|undefined} */
 		this.chosen = this.rows.find((row) => row.bins.length > 2) || this.rows[0];
 		// All rows share one axis, so that they can be compared.
-		this.scale = binScale(this.rows, 150, 0);
+		this.scale = binScale(this.rows, 120, 0);
 		this.headings = ["Name", ...MEASURES].map((title, column) => {
 			const heading = element("th", "", element("button", "", title));
 			heading.addEventListener("click", () => this.sortBy(column - 1));
