@@ -1,4 +1,4 @@
-"""The probes may not grow: each limit is the instructions that an enter and an exit add together."""
+"""The probes may not grow. Each limit is the instructions of an enter and an exit together."""
 
 import platform
 

@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "sample1.h"
+int Factorial(int n); // of the first sample
 
 static int checked_factorial(int n)
 {
