@@ -27,9 +27,9 @@ def in_gdb(words, *commands, **options):
 def calls_up_to_the_stop(words):
     """Records the run in gdb, and kills it at the stop. Returns its calls, and where it was."""
     settings = {"REC_OUTPUT": "stopped.rtrace", "REC_FULL": "wait"}
-    output = in_gdb(words, "info symbol $pc", "kill", env=settings)
+    output = in_gdb(words, "x/i $pc", "kill", env=settings)
     calls = sum(row["calls"] for row in report("stopped.rtrace").values())
-    return calls, re.search(r"^(\w+).* in section \.text", output, re.MULTILINE)[1]
+    return calls, re.search(r"^=> \w+ <(\w+)[\w.]*>", output, re.MULTILINE)[1]
 
 
 @compilers
