@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bench.machine import LIBREC, Trace, expect_whole, program, record, run
 from bench.rows import trial
 
-TURNS = {"auto": 10_000_000, "logical": 100_000_000}
+TURNS = {"auto": 10_000_000, "logical": 60_000_000}
 
 
 @dataclass

@@ -2,15 +2,17 @@
 
 import argparse
 import fnmatch
+import signal
 import sys
 import time
 from dataclasses import replace
 
 from bench.machine import describe
 from bench.publish import publish
-from bench.rows import Failure, Table, begin_round
+from bench.rows import Failure, Row, Table, begin_round
 from bench.tables import decode, flight, functions, large, peers, probe, threads, values
 
+QUICK_ROUNDS = 3
 TABLES = [
     probe.TABLE,
     values.TABLE,
@@ -54,11 +56,17 @@ def choose(options: argparse.Namespace) -> list[Table]:
     return [table for table in TABLES if not table.flag or getattr(options, table.flag)]
 
 
-def measure(table: Table, rounds: int | None) -> None:
-    for number in range(rounds or max(row.rounds for row in table.rows)):
+def rounds_of(row: Row, options: argparse.Namespace) -> int:
+    if options.rounds:
+        return int(options.rounds)
+    return row.rounds if options.long or options.only else min(row.rounds, QUICK_ROUNDS)
+
+
+def measure(table: Table, options: argparse.Namespace) -> None:
+    for number in range(max(rounds_of(row, options) for row in table.rows)):
         begin_round()
         for row in table.rows:
-            if row.failure or number >= (rounds or row.rounds):
+            if row.failure or number >= rounds_of(row, options):
                 continue
             try:
                 row.samples.append(row.measure())
@@ -82,11 +90,13 @@ def main() -> int:
             for row in table.rows:
                 print(f"{table.name + '.' + row.name:28}{row.title}")
         return 0
+    # An exit removes the traces, which a death by signal would leave.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     tables = choose(options)
     print(f"{describe()}. Each row gives the median, the range and the target.")
     for table in tables:
         print(f"\n{table.title}", flush=True)
-        measure(table, options.rounds)
+        measure(table, options)
         show(table)
         if options.write and table in TABLES and not any(row.failure for row in table.rows):
             publish(table)

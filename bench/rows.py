@@ -51,7 +51,7 @@ class Row:
     measure: Callable[[], float]
     at_most: float | None = None
     at_least: float | None = None
-    rounds: int = 5
+    rounds: int = 5  # at most
     samples: list[float] = field(default_factory=list)
     failure: str = ""
 

@@ -17,22 +17,6 @@ def lines(*command: str) -> float:
 ROWS = [
     Row("report", "report", "M events/s", lambda: report(1).millions, at_least=60),
     Row("report-memory", "report, memory", "MiB", lambda: report(1).usage.mib, at_most=100),
-    Row(
-        "report-long",
-        "report, a trace ten times as long",
-        "M events/s",
-        lambda: report(10).millions,
-        at_least=60,
-        rounds=1,
-    ),
-    Row(
-        "report-long-memory",
-        "report, a trace ten times as long, memory",
-        "MiB",
-        lambda: report(10).usage.mib,
-        at_most=100,
-        rounds=1,
-    ),
     Row("tree", "tree", "M events/s", lambda: tree().millions, rounds=3),
     Row("dump", "dump, to a file", "M lines/s", lambda: lines("dump"), at_least=20, rounds=3),
     Row(

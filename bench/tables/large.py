@@ -40,6 +40,22 @@ ROWS = [
         lambda: long_trace(BILLION).events / 1e6,
         rounds=1,
     ),
+    Row(
+        "report",
+        "report on all of it",
+        "M events/s",
+        lambda: report(BILLION).millions,
+        at_least=60,
+        rounds=1,
+    ),
+    Row(
+        "report-memory",
+        "report, memory",
+        "MiB",
+        lambda: report(BILLION).usage.mib,
+        at_most=100,
+        rounds=1,
+    ),
     Row("window", "report on 1 ms in the middle of it", "ms", window_ms, at_most=100),
     Row(
         "diff", "diff of two traces, counting both", "M events/s", lambda: diff().millions, rounds=3
