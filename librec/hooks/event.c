@@ -22,6 +22,7 @@ atomic_bool hooks_awake = true;
 _Static_assert(offsetof(struct hook_thread, idle_calls) == THREAD_IDLE_CALLS, "see event.h");
 _Static_assert(offsetof(struct hook_thread, deferred_sp) == THREAD_DEFERRED_SP, "see event.h");
 _Static_assert(offsetof(struct rec_thread_, skip) == THREAD_SKIP, "see event.h");
+_Static_assert(CELL_ROOT &RECORD_QUIET && !(CELL_ASK & RECORD_QUIET), "see event.h");
 
 // An event, and what is found out about it on the way.
 struct call {
@@ -216,8 +217,10 @@ static void take_enter(struct call *call)
 	const struct function *function = call->point->function;
 	uintptr_t sp = call->event->sp;
 
-	if (function_is_root(function))
-		subtree_enter(function->verdict, function->site, sp);
+	// If the rules change in between, no exit may come to end the subtree.
+	if (function_is_root(function) && subtree_enter(function->verdict, function->site, sp) &&
+	    !function_is_root(function))
+		subtree_return(sp);
 	if (!will_be_recorded(function))
 		return;
 	// It was hidden a moment ago, when its caller jumped to it.

@@ -6,7 +6,7 @@
 #define CELL_RELAY 0x80000001  // nothing to do, unless a tail call has left an exit to this one
 #define CELL_INSIDE 0x80000002 // the same, outside all subtrees
 #define CELL_ASK 0x80000003    // the same, in a subtree that is hidden or left out by sampling
-#define CELL_ROOT 0x80000004   // always needs the library
+#define CELL_ROOT 0x80000004   // always needs the library, as does any with RECORD_QUIET's bit
 
 // A thread patches the call at hand after this many needless ones, which together cost about as
 // much as patching. So hot calls go soon and cold ones stay. A prime, so that no loop keeps step.

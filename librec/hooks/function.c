@@ -240,7 +240,7 @@ static bool has_exits(const struct function *function)
 	return varies(function) || function->closing || function_is_on(function);
 }
 
-static uint32_t cell_value(const struct point *point)
+static uint32_t usual_cell_value(const struct point *point)
 {
 	const struct function *function = point->function, *target = point->target;
 	uint32_t word = record_word(function->site, RECORD_FUNCTION);
@@ -267,6 +267,14 @@ static uint32_t cell_value(const struct point *point)
 	if (function_is_on(target) && !varies(target))
 		return record_word(function->site, RECORD_TAIL);
 	return CELL_ASK;
+}
+
+// A function that is closing may be the root of a subtree under the old rules.
+static uint32_t cell_value(const struct point *point)
+{
+	uint32_t value = usual_cell_value(point);
+
+	return value == CELL_ASK && point->is_exit && point->function->closing ? CELL_ROOT : value;
 }
 
 static void fill_cell(const struct point *point)

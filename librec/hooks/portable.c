@@ -18,10 +18,11 @@ static inline bool may_return_early(uint32_t word)
 {
 	if (word == CELL_OFF)
 		return ++hook_thread.idle_calls < IDLE_CALLS_PER_PATCH;
-	if (!word || word == CELL_ROOT)
+	if (!word || word & RECORD_QUIET)
 		return false;
-	return subtree_view == subtree_epoch || sample_is_skipping() ||
-	       (word == CELL_INSIDE && subtree_view == VIEW_OUTSIDE);
+	if (subtree_view != VIEW_OUTSIDE)
+		return subtree_view == subtree_epoch;
+	return word == CELL_INSIDE || sample_is_skipping();
 }
 
 static _Atomic uint32_t *find_cell(enum cell_part part, uintptr_t function)

@@ -1,6 +1,7 @@
 // Where a module's own hooks go when they cannot store a record themselves: see hooks/abi.h.
 #include <cet.h>
 
+#include "format/record.h"
 #include "hooks/abi.h"
 #include "hooks/event.h"
 
@@ -47,15 +48,16 @@
 	je .Lidle\@
 	testl %edx, %edx
 	jz .Lcall\@
-	cmpl $CELL_ROOT, %edx
-	je .Lcall\@
+	testl $RECORD_QUIET, %edx
+	jnz .Lcall\@
 	movq subtree_view@gottpoff(%rip), %rax
 	movl %fs:(%rax), %eax
 	cmpl subtree_epoch(%rip), %eax
 	je .Lreturn\@
-	xorl $CELL_INSIDE, %edx
-	orl %edx, %eax // VIEW_OUTSIDE is 0
-	jz .Lreturn\@
+	testl %eax, %eax // VIEW_OUTSIDE is 0
+	jnz .Lcall\@
+	cmpl $CELL_INSIDE, %edx
+	je .Lreturn\@
 	movq rec_thread_@gottpoff(%rip), %rax
 	testb $1, %fs:THREAD_SKIP(%rax)
 	jnz .Lreturn\@

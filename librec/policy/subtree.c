@@ -16,12 +16,14 @@ static __thread struct subtrees thread_subtrees __attribute__((tls_model("initia
 
 static void update_view(const struct subtrees *state)
 {
-	uint32_t rank = state->depth ? state->roots[state->depth - 1].rank : 0;
+	const struct root *root = state->depth ? &state->roots[state->depth - 1] : NULL;
 
-	if (rank > top_shown_rank && !(rank & 1))
+	if (!root)
+		subtree_view = VIEW_OUTSIDE;
+	else if (root->skips || (root->rank > top_shown_rank && !(root->rank & 1)))
 		subtree_view = state->epoch;
 	else
-		subtree_view = state->depth ? VIEW_INSIDE : VIEW_OUTSIDE;
+		subtree_view = VIEW_INSIDE;
 }
 
 static void set_depth(struct subtrees *state, uint32_t depth)
@@ -121,9 +123,10 @@ static bool enter(struct verdict verdict, uint32_t site, uintptr_t sp, bool by_h
 	*root = entered;
 	set_depth(state, state->depth + 1);
 	*root = entered;
-	update_view(state);
 	if (entered.samples)
 		sample_choose();
+	root->skips = entered.samples && sample_is_skipping();
+	update_view(state);
 	return true;
 }
 

@@ -11,6 +11,7 @@ struct root {
 	uint32_t repeats; // calls of the same site that are open inside this one
 	bool samples;     // sampling made its choice here
 	bool by_hand;     // so its exit will come, whatever changes
+	bool skips;       // sampling has left it out
 };
 
 // Only a root that outranks those around it matters, so ranks rise and the depth is bounded.

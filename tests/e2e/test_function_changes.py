@@ -34,6 +34,15 @@ def test_calls_that_are_open_at_a_change_end_where_they_did(cc, level, change):
     assert_every_call_ended_by_its_own_exit()
 
 
+@compilers
+def test_an_unsampled_call_ends_when_sampling_does(cc):
+    record(
+        traced(cc, "-O2", "changes.c"), "unsampled", "sample", "1", env={"REC_SAMPLE": "sampled:2"}
+    )
+    assert paths()["main;unsampled;after"] == 2
+    assert_every_call_ended_by_its_own_exit()
+
+
 def is_within(path, whole):
     names = iter(whole.split(";"))
     return all(name in names for name in path.split(";"))

@@ -65,6 +65,21 @@ KEPT static void in_order(void)
 	after();
 }
 
+KEPT static void sampled(int changes)
+{
+	if (changes)
+		turn(0);
+	WORK();
+}
+
+KEPT static void unsampled(void)
+{
+	sampled(0);
+	after();
+	sampled(1);
+	after();
+}
+
 KEPT static void d(void)
 {
 	hot();
@@ -125,6 +140,7 @@ int main(int argc, char **argv)
 {
 	arguments = argv;
 	SCENE(in_order)
+	SCENE(unsampled)
 	SCENE(at_random)
 	return 2;
 }
