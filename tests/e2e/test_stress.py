@@ -1,5 +1,6 @@
 """Two long checks, kept brief here. scripts/stress runs them at any length."""
 
+import json
 import os
 import random
 import shutil
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from faults import NO_RSEQ, Running, counters, rings, threads_by_name
-from harness import SANITIZER, info, record, rectrace, report
+from harness import SANITIZER, record, rectrace
 
 ROUNDS = int(os.environ.get("STRESS_ROUNDS", 12))
 SECONDS = float(os.environ.get("STRESS_SECONDS", 2))
@@ -82,8 +83,13 @@ def test_random_kills_lose_and_double_no_committed_record(build):
         os.remove("trace.rtrace")
         totals.update(decoded=sum(each[0] for each in books.values()))
         totals.update(dropped=sum(each[1] for each in books.values()))
+        if (number + 1) % 100 == 0 or number + 1 == ROUNDS:
+            print(f"{number + 1} kills; events so far: {dict(totals)}", flush=True)
     assert totals["decoded"]
-    print(f"\n{ROUNDS} kills: {totals['decoded']} events decoded, {totals['dropped']} dropped")
+
+
+def read_json(command):
+    return json.loads(rectrace(command, "--json", timeout=SECONDS + 120).stdout)
 
 
 @pytest.mark.skipif("thread" in SANITIZER, reason="forked children record nothing under TSan")
@@ -94,11 +100,10 @@ def test_a_soak_balances_its_books_in_flat_memory_and_descriptors(build):
     assert done.stderr == ""
 
     workers, work, handled, children, child_work = counters()[:5]
-    calls = {name: row["calls"] for name, row in report().items()}
-    # Each child inherits its forking thread's "worker".
-    assert calls.pop("worker") in (workers, workers + children)
-    assert calls == {"work": work, "handler": handled, "child": child_work}
-    summary = info()
+    rows = read_json("report")["spans"]
+    calls = {row["name"]: row["calls"] for row in rows}
+    assert calls == {"worker": workers, "work": work, "handler": handled, "child": child_work}
+    summary = read_json("info")
     assert summary["events"] == 2 * (workers + work + handled + child_work)
     assert (summary["lost"], len(summary["traces"]), rings()) == (0, children + 1, [])
 
