@@ -103,6 +103,15 @@ def test_a_blocked_threads_span_is_in_a_live_read_and_the_final_trace(death):
     assert paths() == tree(1)
 
 
+def test_a_blocked_threads_span_is_in_a_snapshot(death):
+    with Running(death, "serve", 1, env={"REC_KEEP": "1M"}) as program:
+        rectrace("ctl", program.pid, "snapshot")
+        (snapshot,) = traces("trace-snapshot-*")
+        assert paths(snapshot) == tree(1)
+        program.die()
+    assert paths() == tree(1)
+
+
 def test_the_chain_of_a_stack_overflow_is_there_and_is_printed_folded(death):
     unharmed(death, "recurse", 0, 1 << 20, status=-signal.SIGSEGV)
     assert 0 <= report()["descend"]["calls"] - counters()[0] <= 1

@@ -213,7 +213,7 @@ def test_an_absent_ring_folder_is_named(flood):
     assert paths() == flood_tree(2, 1000)
 
 
-@pytest.mark.parametrize("threads, says", [(12, []), (150, ["filled up"])])
+@pytest.mark.parametrize("threads, says", [(12, []), (110, ["filled up"])])
 def test_a_small_ring_folder_loses_nothing(flood, threads, says):
     with small_disk("2m") as disk:
         unharmed(flood, "flood", threads, 2000, env={"REC_RING_DIR": disk}, says=says)
@@ -222,13 +222,13 @@ def test_a_small_ring_folder_loses_nothing(flood, threads, says):
 
 def test_a_death_counts_what_the_rings_that_did_not_fit_held(flood):
     with small_disk("2m") as disk:
-        with Running(flood, "with_pauses", 150, 200, env={"REC_RING_DIR": disk}) as program:
+        with Running(flood, "with_pauses", 110, 200, env={"REC_RING_DIR": disk}) as program:
             program.step()
             program.die()
         assert shutil.disk_usage(disk).free > 256 << 10
         summary = info()
     # What is out of reach is counted in slots, and a few of each thread's are no events.
-    assert 0 <= summary["events"] + summary["lost"] - emitted(150, 200) - 20 <= 150 * 20
+    assert 0 <= summary["events"] + summary["lost"] - emitted(110, 200) - 20 <= 110 * 20
 
 
 @pytest.mark.parametrize("refused", [[], ["madvise"]], ids=str)
