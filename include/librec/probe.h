@@ -24,6 +24,9 @@ extern uint64_t rec_gate_;
  */
 #define REC_OUT_OF_LINE_ 0x80000000u
 
+/* No span has these bits. A handle with one would pass for another kind of record. */
+#define REC_KIND_ 31u
+
 /* The whole word of a site that is switched off, and of a span that sampling has left out. */
 #define REC_OFF_ REC_OUT_OF_LINE_
 /* In a site's word: sampling is on, and it chooses among this site's calls. */
@@ -192,7 +195,7 @@ REC_INLINE_ void rec_span_exit_(rec_span_t span)
 
 	if (!span.bits)
 		return;
-	if (__builtin_expect(!(span.bits & REC_OUT_OF_LINE_), 1)) {
+	if (__builtin_expect(!((uint32_t)span.bits & (REC_OUT_OF_LINE_ | REC_KIND_)), 1)) {
 		REC_COMMIT_(record, "");
 		if (__builtin_expect(record != 0, 1))
 			return;

@@ -5,6 +5,7 @@
 #include "hooks/function.h"
 #include "hooks/patch.h"
 #include "policy/subtree.h"
+#include "record/backend.h"
 #include "record/clock.h"
 #include "record/gate.h"
 #include "record/guard.h"
@@ -38,7 +39,7 @@ static void work_under_lock(void *argument)
 {
 	struct call *call = argument;
 	struct guard guard;
-	bool recording = gate_settle() || recording_get();
+	bool recording = gate_settle() || hooks_are_needed();
 
 	if (!guard_enter(&guard))
 		return;
@@ -188,7 +189,7 @@ static uint32_t take_deferred_exit(uintptr_t sp)
 
 bool hooks_are_needed(void)
 {
-	return gate_load() || recording_get();
+	return gate_load() || recording_get() || backend_is_on();
 }
 
 void event_unwind(uintptr_t low, uintptr_t high)
