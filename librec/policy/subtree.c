@@ -88,6 +88,12 @@ static void leave_innermost(void)
 	set_depth(&thread_subtrees, thread_subtrees.depth - 1);
 }
 
+bool subtree_is_skipped(void)
+{
+	innermost();
+	return sample_is_skipping();
+}
+
 bool subtree_shows(struct verdict verdict)
 {
 	const struct root *root = innermost();

@@ -27,6 +27,10 @@ struct subtrees {
 extern __thread uint32_t subtree_view __attribute__((tls_model("initial-exec")));
 extern _Atomic uint32_t subtree_epoch; // counts changes of the rules
 
+// Whether sampling leaves out all that the thread does now. Unlike sample_is_skipping(), this
+// first catches up with any change of the settings.
+bool subtree_is_skipped(void);
+
 // Whether a call of a site with @verdict is recorded, here and now.
 bool subtree_shows(struct verdict verdict);
 

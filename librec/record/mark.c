@@ -4,6 +4,8 @@
 #include "policy/spans.h"
 #include "policy/subtree.h"
 #include "record/backend.h"
+#include "record/clock.h"
+#include "record/commit.h"
 #include "record/probe.h"
 #include "record/site.h"
 #include "record/span.h"
@@ -73,8 +75,9 @@ static bool shows(enum rec_event event, uint32_t site)
 	return site && (event == REC_EVENT_FREE || subtree_shows(spans_verdict(site)));
 }
 
-void rec_mark_(uint64_t *site, const char *where, const char *function, unsigned what,
-	       rec_span_t span, const struct rec_value *values)
+static __attribute__((noinline)) void put_slowly(uint64_t *site, const char *where,
+						 const char *function, unsigned what,
+						 rec_span_t span, const struct rec_value *values)
 {
 	enum rec_event event = (enum rec_event)(what & 255);
 	bool is_about_span = event < REC_EVENT_LOG;
@@ -87,6 +90,59 @@ void rec_mark_(uint64_t *site, const char *where, const char *function, unsigned
 
 	if (is_about_span ? id : shows(event, id))
 		put(event, id, about, values, what >> 16);
+}
+
+/*
+ * Does the job if the values are numbers, the site needs no decision, and an inline probe could
+ * store a record now. That last rules out guards, subtrees, back ends and the monotonic clock.
+ */
+static inline bool put_quickly(const uint64_t *site, unsigned what, rec_span_t span,
+			       const struct rec_value *values)
+{
+	const struct lane *lane = (const struct lane *)(const void *)rec_thread_.lane;
+	uint64_t gate = gate_load();
+	// ORDER(site_read:A), pairs with site_define:A.
+	uint64_t word = __atomic_load_n(site, __ATOMIC_ACQUIRE) ^ gate;
+	// Relaxed, both: commit() tests the limit again.
+	bool timed = __atomic_load_n(&rec_thread_.lane->timed_limit, __ATOMIC_RELAXED);
+
+	if (!gate || word >= REC_OUT_OF_LINE_ ||
+	    (!timed && !__atomic_load_n(&rec_thread_.lane->logical_limit, __ATOMIC_RELAXED)))
+		return false;
+
+	uint64_t draft[3 + REC_VALUES_MAX * VALUE_OVERHEAD / 8];
+	enum mark_kind kind = kind_of((enum rec_event)(what & 255));
+	bool is_about_span = mark_is_about_span(kind);
+	uint8_t *start = (uint8_t *)&draft[2], *end = (uint8_t *)&draft[2 + is_about_span];
+
+	if (is_about_span && (!span.bits || span.bits & (REC_OUT_OF_LINE_ | REC_KIND_)))
+		return false;
+	draft[2] = span.bits;
+	for (unsigned i = 0; i < what >> 16; i++) {
+		const struct rec_value *value = &values[i];
+
+		if ((unsigned)value->type >= REC_STRING)
+			return false;
+		end = value_put(end, (struct value){ .type = (enum value_type)value->type,
+						     .uint = value->as.uint });
+	}
+
+	uint64_t record = record_make_mark(kind, record_site(word), (size_t)(end - start));
+	uint64_t *write_pos = rec_thread_.write_pos;
+	// Read before the clock: if a handler records in between, the commit fails.
+	uint64_t pos = __atomic_load_n(write_pos, __ATOMIC_ACQUIRE);
+
+	draft[1] = timed && !is_about_span ? counter_read() : RECORD_NO_TIME;
+	draft[!timed] = record;
+	return commit(lane, write_pos, rec_thread_.rseq_cs, pos, &draft[!timed],
+		      record_size(record, timed ? 16 : 8));
+}
+
+void rec_mark_(uint64_t *site, const char *where, const char *function, unsigned what,
+	       rec_span_t span, const struct rec_value *values)
+{
+	if (unlikely(!put_quickly(site, what, span, values)))
+		put_slowly(site, where, function, what, span, values);
 }
 
 static void put_named(enum rec_event event, int level, uint64_t about, const char *name,

@@ -14,7 +14,7 @@
 
 struct admission span_admit(uint32_t site, uintptr_t sp)
 {
-	if (!site || sample_is_skipping())
+	if (!site || subtree_is_skipped())
 		return (struct admission){ 0 };
 	struct verdict verdict = spans_verdict(site);
 	bool is_root = (verdict.root || verdict.samples) && subtree_enter_span(verdict, site, sp);

@@ -174,7 +174,14 @@ def under_gdb(program, **settings):
     ]
     Path("script").write_text("".join(script) + "run\n")
     gdb = need(shutil.which("gdb"), "gdb")
-    options = ["-nx", "-batch", "-iex", "set auto-solib-add off", "-iex", "set debuginfod enabled off"]
+    options = [
+        "-nx",
+        "-batch",
+        "-iex",
+        "set auto-solib-add off",
+        "-iex",
+        "set debuginfod enabled off",
+    ]
     output = run(gdb, *options, "-x", "script", program, env=settings).stdout
     assert "recording=1 evaluated=1" in output
     source = (SOURCES / "probed.c").read_text().splitlines()

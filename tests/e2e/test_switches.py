@@ -31,7 +31,10 @@ def test_probes_that_are_compiled_away_leave_the_uninstrumented_code(cc, switch)
     text = REMOVABLE.read_text()
     bare = "".join(line for line in text.splitlines(True) if not line.endswith("// probe\n"))
     assert "rec_" not in bare
-    assert instructions(assembly(cc, text, "-O2", switch)) == instructions(assembly(cc, bare, "-O2"))
+    probed, plain = assembly(cc, text, "-O2", switch), assembly(cc, bare, "-O2")
+    if "LEVEL" in switch:  # the optimiser removes these, and may then choose other registers
+        probed, plain = (re.sub(r"%\w+", "%", code) for code in (probed, plain))
+    assert instructions(probed) == instructions(plain)
 
 
 @pytest.mark.parametrize("cc", LANGUAGES)
@@ -46,7 +49,9 @@ def test_the_least_level_keeps_what_is_above_it():
 
 
 @pytest.mark.parametrize("flags", [(), ("-DREC_DISABLE",)])
-@pytest.mark.parametrize("probe", ["span_enter(name)", "rec_log(REC_INFO, name)", "rec_frame(name)"])
+@pytest.mark.parametrize(
+    "probe", ["span_enter(name)", "rec_log(REC_INFO, name)", "rec_frame(name)"]
+)
 def test_a_name_must_be_a_literal(probe, flags):
     def status(name):
         source = f"#include <librec.h>\nvoid f(const char *name) {{ {probe}; }}"
@@ -69,7 +74,11 @@ def test_a_level_hides_what_is_below_it_but_not_the_children():
 
 @pytest.mark.parametrize(
     "rules, expected",
-    [("libfoo", {"foo_call": 1}), ("-libfoo", {"a": 1}), ("-lib*,foo_*", {"a": 1, "a;foo_call": 1})],
+    [
+        ("libfoo", {"foo_call": 1}),
+        ("-libfoo", {"a": 1}),
+        ("-lib*,foo_*", {"a": 1, "a;foo_call": 1}),
+    ],
 )
 def test_a_filter_matches_scopes(rules, expected):
     play("+a library -a", REC_FILTER=rules)

@@ -42,8 +42,11 @@ def test_many_short_tasks_share_a_ring():
 
 
 def test_short_tasks_in_a_full_ring_are_kept_or_counted():
-    play("+request 20000( begin:t +a suspend:t +b -b resume:t -a end:t ) -request",
-         REC_RING="64K", REC_FULL="drop")
+    play(
+        "+request 20000( begin:t +a suspend:t +b -b resume:t -a end:t ) -request",
+        REC_RING="64K",
+        REC_FULL="drop",
+    )
     assert info()["events"] + info()["lost"] == 120002
     named = {path for path in paths() if "unknown" not in path}
     assert named <= {"request", "request;b", "t", "t;a"}
@@ -80,8 +83,11 @@ def test_misuse_is_reported_and_ignored(script, complaint):
 
 def test_a_task_that_began_in_a_pause_has_its_own_stack():
     begun = "begin:t suspend:t begin:u suspend:u begin:v end:v"
-    play(f"{begun} paused=0 resume:t +a suspend:t resume:u +b suspend:u resume:t -a end:t "
-         "resume:u -b end:u", REC_PAUSED=1)
+    play(
+        f"{begun} paused=0 resume:t +a suspend:t resume:u +b suspend:u resume:t -a end:t "
+        "resume:u -b end:u",
+        REC_PAUSED=1,
+    )
     assert paths() == {"a": 1, "b": 1}
     assert faults() == inferred() == [] and info()["threads"] <= 3
 
@@ -93,7 +99,10 @@ def test_a_task_lasts_through_a_restart():
 
 
 def test_a_child_forked_inside_a_task_goes_on_in_it():
-    assert play("begin:u suspend:u +b begin:t +a fork( +c -c -a end:t end:u -b ) -a end:t end:u -b") == []
+    assert (
+        play("begin:u suspend:u +b begin:t +a fork( +c -c -a end:t end:u -b ) -a end:t end:u -b")
+        == []
+    )
     assert paths()["t;a;c"] == 1
     assert faults() == []
 
@@ -160,7 +169,9 @@ def test_the_trace_goes_on_through_children_tasks_and_links():
     inside = "+a give:a give:a -a begin:t suspend:t make:l"
     later = "thread( resume:t give:t end:t link:l +b give:b -b unlink:l +b give:b -b )"
     headers = play(f"remote:{HEADER} {inside} -remote {later}")
-    fields = [re.fullmatch("00-([0-9a-f]{32})-([0-9a-f]{16})-01", text).groups() for text in headers]
+    fields = [
+        re.fullmatch("00-([0-9a-f]{32})-([0-9a-f]{16})-01", text).groups() for text in headers
+    ]
     assert [trace == TRACE for trace, _ in fields] == [True] * 4 + [False]
     assert fields[0] == fields[1] and len({span for _, span in fields}) == 4
     assert [(mark["trace_id"], mark["span_id"]) for mark in events("span.traceparent")] == fields

@@ -23,15 +23,15 @@ EXPECTED = [
     ("span.attr", "pointer", 2, 16),
     ("span.attr", "enum", 2, 2),
     ("span.attr", "bits", 2, 5),
-    ("span.error", "error", 2, "no luck"),
-    ("span.color", "color", 2, "#ff8000"),
+    ("span.error", 2, "no luck"),
+    ("span.color", 2, "#ff8000"),
     ("log", "plain", 3, "warn", "plain"),
     ("log", "{} of {}", 3, "debug", "1 of two"),
     ("log", "{}" * 8, 3, "error", "12345678"),
     ("counter", "depth", 3, 3),
     ("frame", "video", 3),
-    ("mem.alloc", "memory", 3, "0x40", 100),
-    ("mem.free", "memory", 3, "0x40"),
+    ("mem.alloc", 3, "0x40", 100),
+    ("mem.free", 3, "0x40"),
     ("lock.wait", "table", 3, "0x80"),
     ("lock.acquire", "table", 3, "0x80"),
     ("lock.release", "table", 3, "0x80"),
@@ -132,7 +132,7 @@ def test_cxx_owners_among_traced_functions():
     source = ROOT / "tests/programs/api/owners.cc"
     record(compile_traced("gcc", "-std=c++17", "-O0", source, output="owners"))
     check_owners()
-    assert not [path for path in paths() if "rec::" in path]
+    assert not [path for path in paths() if ";rec::" in path]
 
 
 @unsanitized

@@ -85,9 +85,9 @@ static void *work(void *unused)
 static void change_settings(void)
 {
 	static const char *const changes[][2] = {
-		{ "sample", "3" },       { "paused", "1" }, { "paused", "0" },
-		{ "filter", "job/**" },  { "sample", "1" }, { "level", "warn" },
-		{ "sample", "held:2" },  { "level", "info" }, { "filter", "" },
+		{ "sample", "3" },      { "paused", "1" },   { "paused", "0" },
+		{ "filter", "job/**" }, { "sample", "1" },   { "level", "warn" },
+		{ "sample", "held:2" }, { "level", "info" }, { "filter", "" },
 	};
 
 	for (size_t i = 0; working; i = (i + 1) % (sizeof(changes) / sizeof(*changes))) {

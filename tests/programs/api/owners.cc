@@ -5,7 +5,9 @@
 #include <string_view>
 #include <utility>
 
-enum class shade : unsigned char { dark = 7 };
+enum class shade : unsigned char {
+	dark = 7
+};
 
 static void fail()
 {

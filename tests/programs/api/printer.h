@@ -70,9 +70,9 @@ UNTRACED static void on_unlink(struct rec_site *site, void *user)
 UNTRACED static void on_values(struct rec_site *site, void **user, enum rec_event event,
 			       const struct rec_value *values, size_t count)
 {
-	static const char *const events[] = { "",      "attr",    "error",   "color",
-					      "log",   "counter", "frame",   "alloc",
-					      "free",  "wait",    "acquire", "release" };
+	static const char *const events[] = { "",     "attr",    "error",   "color",
+					      "log",  "counter", "frame",   "alloc",
+					      "free", "wait",    "acquire", "release" };
 
 	show(events[event], site, user);
 	for (const struct rec_value *value = values; count--; value++) {

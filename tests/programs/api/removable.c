@@ -1,5 +1,6 @@
 // Every probe, each on a line that ends in "probe", so that a test can take them out again.
 // This is C and C++ alike.
+// clang-format off
 #include <librec.h> // probe
 
 int observe(int value);

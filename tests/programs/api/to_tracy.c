@@ -8,16 +8,17 @@ extern "C" {
 #endif
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-#define WRAP(name, parameters, arguments, ...)             \
-	void __real____tracy_emit_##name parameters;       \
-	void __wrap____tracy_emit_##name parameters        \
-	{                                                  \
-		printf(#name " " __VA_ARGS__);             \
-		puts("");                                  \
-		__real____tracy_emit_##name arguments;     \
+#define WRAP(name, parameters, arguments, ...)         \
+	void __real____tracy_emit_##name parameters;   \
+	void __wrap____tracy_emit_##name parameters    \
+	{                                              \
+		printf(#name " " __VA_ARGS__);         \
+		puts("");                              \
+		__real____tracy_emit_##name arguments; \
 	}
 
-TracyCZoneCtx __real____tracy_emit_zone_begin(const struct ___tracy_source_location_data *, int32_t);
+TracyCZoneCtx __real____tracy_emit_zone_begin(const struct ___tracy_source_location_data *,
+					      int32_t);
 
 static const char *names[64];
 
@@ -27,7 +28,8 @@ TracyCZoneCtx __wrap____tracy_emit_zone_begin(const struct ___tracy_source_locat
 	TracyCZoneCtx zone = __real____tracy_emit_zone_begin(place, active);
 
 	names[zone.id % 64] = place->name;
-	printf("zone_begin %s in %s%s\n", place->name, place->function, zone.active ? "" : " (off)");
+	printf("zone_begin %s in %s%s\n", place->name, place->function,
+	       zone.active ? "" : " (off)");
 	return zone;
 }
 

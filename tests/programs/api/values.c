@@ -5,7 +5,9 @@
 #include <string.h>
 
 struct opaque;
-enum mode { MODE_FAST = 2 };
+enum mode {
+	MODE_FAST = 2
+};
 
 static int evaluated;
 
@@ -17,7 +19,9 @@ static int counted(int value)
 
 static void attributes(void)
 {
-	struct { unsigned bits : 3; } packed = { 5 };
+	struct {
+		unsigned bits : 3;
+	} packed = { 5 };
 	char text[8] = "array";
 	const char *nothing = NULL;
 	bool yes = true;
