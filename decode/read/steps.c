@@ -139,7 +139,7 @@ static bool compute_times(struct steps *steps, const struct trace *trace)
 	struct cursor longs = { scratch.columns[COLUMN_LONG_DELTAS].data,
 				head->size[COLUMN_LONG_DELTAS], false };
 	const uint8_t *deltas = scratch.columns[COLUMN_DELTAS].data;
-	uint64_t *times = steps->times, start = trace_time(trace, head->start), scale = head->scale;
+	uint64_t *times = steps->times, start = trace_time(trace, head->start);
 	uint64_t elapsed = 0, any = 0;
 
 	if (head->size[COLUMN_DELTAS] != head->steps || head->start < trace->info.start_ns)
@@ -152,10 +152,9 @@ static bool compute_times(struct steps *steps, const struct trace *trace)
 			elapsed += more;
 			any |= more | elapsed;
 		}
-		times[i] = start + ticks_to_ns(elapsed, scale);
+		times[i] = start + elapsed;
 	}
-	return !longs.failed && !(any >> 63) &&
-	       head->start + ((u128)elapsed * scale >> SCALE_SHIFT) == head->end;
+	return !longs.failed && !(any >> 63) && head->start + elapsed == head->end;
 }
 
 bool steps_load(struct steps *steps, const struct thread *thread, size_t chunk)

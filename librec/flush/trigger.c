@@ -7,7 +7,7 @@
 struct scan {
 	struct trigger *trigger;
 	const struct chunk_head *head;
-	uint64_t ticks, next_id;
+	uint64_t now, next_id;
 };
 
 static bool is_culprit(const struct trigger *trigger, const struct open_frame *frame, uint64_t end)
@@ -35,11 +35,6 @@ bool trigger_may_fire(const struct trigger *trigger, const struct encoder *encod
 	return head->end - head->start > trigger->settings.longer_ns;
 }
 
-static uint64_t now(const struct scan *scan)
-{
-	return scan->head->start + ticks_to_ns(scan->ticks, scan->head->scale);
-}
-
 static void push(struct scan *scan, uint64_t site)
 {
 	struct buffer *stack = &scan->trigger->stack;
@@ -47,7 +42,7 @@ static void push(struct scan *scan, uint64_t site)
 
 	if (!frame)
 		return;
-	*frame = (struct open_frame){ record_word((uint32_t)site, 0), scan->next_id++, now(scan) };
+	*frame = (struct open_frame){ record_word((uint32_t)site, 0), scan->next_id++, scan->now };
 	stack->size += sizeof(*frame);
 }
 
@@ -55,7 +50,7 @@ static void push(struct scan *scan, uint64_t site)
 static void pop(struct scan *scan, bool timed)
 {
 	struct trigger *trigger = scan->trigger;
-	uint64_t end = now(scan);
+	uint64_t end = scan->now;
 
 	if (!trigger->stack.size || trigger->stack.failed)
 		return;
@@ -90,7 +85,7 @@ static void take_mark(struct scan *scan, struct cursor *extras)
 
 void trigger_scan(struct trigger *trigger, const struct encoder *encoder)
 {
-	struct scan scan = { trigger, &encoder->head, .next_id = encoder->head.first_id };
+	struct scan scan = { trigger, &encoder->head, encoder->head.start, encoder->head.first_id };
 	struct cursor base = cursor_of(encoder->head.base);
 	struct cursor long_deltas = cursor_of(buffer_text(&encoder->long_deltas));
 	struct cursor extras = cursor_of(buffer_text(&encoder->extras));
@@ -103,9 +98,9 @@ void trigger_scan(struct trigger *trigger, const struct encoder *encoder)
 	for (size_t step = 0; step < encoder->head.steps; step++) {
 		uint32_t code = encoder->codes[step];
 
-		scan.ticks += encoder->deltas[step];
+		scan.now += encoder->deltas[step];
 		if (encoder->deltas[step] == DELTA_LONG)
-			scan.ticks += cursor_varint(&long_deltas);
+			scan.now += cursor_varint(&long_deltas);
 		if (code == CODE_EXIT)
 			pop(&scan, true);
 		else if (code == CODE_MARK)

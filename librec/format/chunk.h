@@ -15,14 +15,14 @@
 // A delta of this or more stands in the column of long deltas.
 #define DELTA_LONG 255
 
-#define SCALE_SHIFT 52
-
 __extension__ typedef unsigned __int128 u128;
 __extension__ typedef __int128 i128;
 
-static inline uint64_t ticks_to_ns(uint64_t ticks, uint64_t scale)
+// A mark in the column of extras is this, and then @size bytes of values.
+static inline uint8_t *mark_head_put(uint8_t *to, enum mark_kind kind, uint32_t site,
+				     uint64_t count, size_t size)
 {
-	return (uint64_t)((u128)ticks * scale >> SCALE_SHIFT);
+	return varint_put(varint_put(varint_put(varint_put(to, kind), site), count), size);
 }
 
 // A span that has been entered and not exited.

@@ -1,22 +1,19 @@
 #include "format/encoder.h"
 
 #include "format/block.h"
+#include "format/vector.h"
 
-// The most that one record adds to a chunk.
-#define RECORD_STEPS_MAX 4
-#define RECORD_EXTRAS_MAX (RECORD_VALUES_MAX + RECORD_STEPS_MAX * 4 * VARINT_MAX)
 // A key chunk comes once the steps since the last outnumber the open frames by this much.
 #define KEY_RATIO 32
 
 // An unfenced counter read may come a little early, and processors agree only so far.
 #define JITTER_NS 5000
-#define CEILING_SLACK_NS 200000
-// A thread may be preempted between reading the clock and storing the record.
-#define FLOOR_SLACK_NS 500000000
 
 bool encoder_init(struct encoder *encoder, bool timed)
 {
-	*encoder = (struct encoder){ .timed = timed, .slot_size = timed ? 16 : 8 };
+	*encoder = (struct encoder){ .timed = timed,
+				     .vectors = vector_is_usable(),
+				     .slot_size = timed ? 16 : 8 };
 	encoder->codes = pages_alloc(CHUNK_STEPS_MAX * sizeof(uint32_t));
 	encoder->deltas = pages_alloc(CHUNK_STEPS_MAX);
 	return encoder->codes && encoder->deltas && packer_init(&encoder->packer);
@@ -51,7 +48,7 @@ void encoder_put_log(struct encoder *encoder, struct text entries, uint64_t end)
 		struct log_head head = { .end = end ? end - cur.left : 0, .size = piece.size };
 
 		encoder->body.size = 0;
-		packer_put(&encoder->packer, &encoder->body, piece);
+		packer_put(&encoder->packer, &encoder->body, piece, PACK_REPEATS);
 		block_put(&encoder->out, BLOCK_LOG, &log_head_schema, &head,
 			  buffer_text(&encoder->body));
 	}
@@ -67,8 +64,7 @@ static void chunk_begin(struct encoder *encoder, struct stream *stream)
 	encoder->elapsed = 0;
 	encoder->long_deltas.size = encoder->extras.size = encoder->base.size = 0;
 	if (encoder->timed)
-		encoder->head.scale =
-			timeline_steer(&encoder->timeline, stream->ticks, stream->time);
+		encoder->scale = timeline_steer(&encoder->timeline, stream->ticks, stream->time);
 	if (encoder->all_key || stream->steps_since_key >= KEY_RATIO * stream->depth) {
 		encoder->head.flags = CHUNK_KEY;
 		stream->steps_since_key = 0;
@@ -77,19 +73,13 @@ static void chunk_begin(struct encoder *encoder, struct stream *stream)
 	}
 }
 
-static uint64_t chunk_time(const struct encoder *encoder, uint64_t elapsed)
-{
-	return encoder->head.start +
-	       (encoder->timed ? ticks_to_ns(elapsed, encoder->head.scale) : elapsed);
-}
-
 static void list_opened_frames(struct encoder *encoder, struct stream *stream)
 {
 	struct open_frame *frames = stream_frames(stream);
 	size_t kept = stream->depth;
 
-	for (; kept && frames[kept].id >= encoder->head.first_id; kept--)
-		frames[kept].time = chunk_time(encoder, frames[kept].time);
+	while (kept && frames[kept].id >= encoder->head.first_id)
+		kept--;
 	encoder->opened.size = 0;
 	if (kept < stream->depth)
 		frames_put(&encoder->opened, frames + kept + 1, stream->depth - kept);
@@ -118,12 +108,15 @@ static void list_opened_frames(struct encoder *encoder, struct stream *stream)
 		memcpy((char *)(codes) + at * sizeof(type), run, sizeof(run)); \
 	}
 
-static size_t narrow_codes(uint32_t *codes, size_t count)
+static size_t narrow_codes(const struct encoder *encoder)
 {
-	size_t padded = round_up(count, RUN);
+	uint32_t *codes = encoder->codes;
+	size_t count = encoder->head.steps, padded = round_up(count, RUN);
 	uint32_t bits[RUN] = { 0 }, all = 0;
 
 	memset(codes + count, 0, (padded - count) * sizeof(*codes));
+	if (encoder->vectors)
+		return vector_narrow(codes, padded);
 	for (size_t at = 0; at < padded; at += RUN)
 		for (size_t i = 0; i < RUN; i++)
 			bits[i] |= codes[at + i];
@@ -141,9 +134,13 @@ static size_t narrow_codes(uint32_t *codes, size_t count)
 
 static void pack_columns(struct encoder *encoder)
 {
+	// Times hardly repeat, so looking for repeats in them costs much and saves little.
+	static const enum packing packings[COLUMN_COUNT] = {
+		[COLUMN_DELTAS] = PACK_BYTES, [COLUMN_LONG_DELTAS] = PACK_BYTES
+	};
 	struct chunk_head *head = &encoder->head;
 
-	head->code_size = narrow_codes(encoder->codes, head->steps);
+	head->code_size = narrow_codes(encoder);
 
 	struct text columns[COLUMN_COUNT] = {
 		[COLUMN_CODES] = { (char *)encoder->codes, head->steps * head->code_size },
@@ -155,7 +152,8 @@ static void pack_columns(struct encoder *encoder)
 	encoder->body.size = 0;
 	for (int i = 0; i < COLUMN_COUNT; i++) {
 		head->size[i] = columns[i].size;
-		head->stored[i] = packer_put(&encoder->packer, &encoder->body, columns[i]);
+		head->stored[i] =
+			packer_put(&encoder->packer, &encoder->body, columns[i], packings[i]);
 	}
 }
 
@@ -181,7 +179,7 @@ void encoder_finish(struct encoder *encoder, struct stream *stream)
 	head->inherited_below = stream->inherited_below;
 	head->jumped_below = stream->jumped_below;
 	head->ordinal = stream->ordinal;
-	head->end = stream->time = chunk_time(encoder, encoder->elapsed);
+	head->end = stream->time = head->start + encoder->elapsed;
 	head->real_offset = encoder->timeline.latest.real_offset;
 	head->base = buffer_text(&encoder->base);
 	list_opened_frames(encoder, stream);
@@ -221,12 +219,12 @@ static void rebase(struct encoder *encoder, struct stream *stream, uint64_t tick
 
 	int64_t guess = timeline_guess(&encoder->timeline, ticks);
 
-	if (guess > (int64_t)stream->time && (uint64_t)guess + FLOOR_SLACK_NS >= stream->floor_ns &&
-	    (uint64_t)guess <= encoder->ceiling_ns + CEILING_SLACK_NS)
+	if (guess > (int64_t)stream->time && encoder_believes(encoder, stream, (uint64_t)guess))
 		stream->time = (uint64_t)guess;
 	else
 		stream->time = max_u64(stream->time, stream->floor_ns);
 	stream->ticks = ticks;
+	stream->carry = 0;
 	stream->has_ticks = true;
 	if (encoder->building && encoder->head.flags & CHUNK_KEY)
 		stream->steps_since_key = (uint64_t)KEY_RATIO * DEPTH_MAX;
@@ -244,17 +242,18 @@ uint64_t encoder_advance(struct encoder *encoder, struct stream *stream, uint64_
 	if (!encoder->timed)
 		return 0;
 	if (stream->has_ticks && (int64_t)delta < 0) {
-		if ((u128)(0 - delta) * encoder->head.scale >> SCALE_SHIFT <= JITTER_NS)
+		if ((u128)(0 - delta) * encoder->scale >> SCALE_SHIFT <= JITTER_NS)
 			return 0;
 	} else if (stream->has_ticks) {
-		u128 time = encoder->head.start +
-			    ((u128)(encoder->elapsed + delta) * encoder->head.scale >> SCALE_SHIFT);
+		int64_t carry = stream->carry;
+		u128 ns = round_delta((u128)delta * encoder->scale, &carry);
 
-		if (time <= encoder->ceiling_ns + CEILING_SLACK_NS &&
-		    time + FLOOR_SLACK_NS >= stream->floor_ns) {
+		if (encoder_believes(encoder, stream,
+				     encoder->head.start + encoder->elapsed + ns)) {
 			stream->ticks = ticks;
-			encoder->elapsed += delta;
-			return delta;
+			stream->carry = carry;
+			encoder->elapsed += (uint64_t)ns;
+			return (uint64_t)ns;
 		}
 	}
 	rebase(encoder, stream, ticks);
@@ -267,4 +266,17 @@ void encoder_step(struct encoder *encoder, uint32_t code, uint64_t delta)
 	encoder->deltas[encoder->head.steps++] = (uint8_t)min_u64(delta, DELTA_LONG);
 	if (delta >= DELTA_LONG)
 		buffer_put_varint(&encoder->long_deltas, delta - DELTA_LONG);
+}
+
+void encoder_mark(struct encoder *encoder, uint64_t delta, enum mark_kind kind, uint32_t site,
+		  uint64_t count, struct text values)
+{
+	encoder_step(encoder, CODE_MARK, delta);
+	uint8_t *to = buffer_reserve(&encoder->extras, 4 * VARINT_MAX + values.size);
+
+	if (!to)
+		return;
+	to = mark_head_put(to, kind, site, count, values.size);
+	memcpy(to, values.data, values.size);
+	encoder->extras.size = (size_t)(to + values.size - encoder->extras.data);
 }

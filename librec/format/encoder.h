@@ -1,13 +1,21 @@
 // The encoder turns ring records into chunks. The flusher runs it, and so does whoever reads a
 // dead process's rings. It calls neither malloc nor stdio.
 //
-// encoder.c builds chunks out of steps, stream.c turns records into steps.
+// encoder.c builds chunks out of steps. stream.c turns records into steps: the common ones by
+// plain.c, and the others by nesting.c.
 #pragma once
 
 #include "format/packer.h"
 #include "format/timeline.h"
 
 #define THREAD_NAME_MAX 64
+// The most that one record adds to a chunk.
+#define RECORD_STEPS_MAX 4
+#define RECORD_EXTRAS_MAX (RECORD_VALUES_MAX + RECORD_STEPS_MAX * 4 * VARINT_MAX)
+
+#define CEILING_SLACK_NS 200000
+// A thread may be preempted between reading the clock and storing the record.
+#define FLOOR_SLACK_NS 500000000
 
 // What is known about one ring's current thread, up to `pos`.
 struct stream {
@@ -23,7 +31,8 @@ struct stream {
 	uint64_t steps_since_key;
 
 	bool has_ticks;
-	uint64_t ticks, time; // of the last step
+	uint64_t ticks, time; // of the last step; the time is brought up to date by each chunk
+	int64_t carry;        // see round_delta()
 	uint64_t floor_ns;    // no record that is still to come is much older than this
 
 	// Of struct open_frame. The first is a zeroed stand-in for the parent of the roots.
@@ -39,6 +48,7 @@ struct encoder {
 	uint64_t latest;   // end of the latest chunk
 
 	bool timed;
+	bool vectors; // the processor has those of format/vector.h
 	bool all_key; // every chunk is a key chunk
 	size_t slot_size;
 	struct timeline timeline;
@@ -46,10 +56,11 @@ struct encoder {
 	bool spans_predate;  // so an exit with no frame open is no fault
 	bool rules_changed;  // nor is any exit of a function that is not open
 
-	// The chunk being built. Its new frames hold `elapsed` in place of a time until it is done.
+	// The chunk being built.
 	bool building;
 	struct chunk_head head;
-	uint64_t elapsed; // ticks, or in a logical recording events, since head.start
+	uint64_t scale;   // see ticks_to_ns()
+	uint64_t elapsed; // nanoseconds, or in a logical recording events, since head.start
 	uint32_t *codes;
 	uint8_t *deltas;
 	struct buffer long_deltas, extras, base, opened, body;
@@ -79,10 +90,20 @@ void encoder_finish(struct encoder *encoder, struct stream *stream);
 // Makes sure that a chunk is being built, with room for the steps of any one record.
 void encoder_prepare(struct encoder *encoder, struct stream *stream);
 
+// Whether a record that is being encoded can have been stamped at @time.
+static inline bool encoder_believes(const struct encoder *encoder, const struct stream *stream,
+				    u128 time)
+{
+	return time <= encoder->ceiling_ns + CEILING_SLACK_NS &&
+	       time + FLOOR_SLACK_NS >= stream->floor_ns;
+}
+
 // Moves the chunk's time on to @ticks, and returns the next step's delta. May start a new chunk.
 uint64_t encoder_advance(struct encoder *encoder, struct stream *stream, uint64_t ticks);
 
 void encoder_step(struct encoder *encoder, uint32_t code, uint64_t delta);
+void encoder_mark(struct encoder *encoder, uint64_t delta, enum mark_kind kind, uint32_t site,
+		  uint64_t count, struct text values);
 
 static inline struct open_frame *stream_frames(const struct stream *stream)
 {

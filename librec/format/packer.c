@@ -2,6 +2,7 @@
 #include "format/packer.h"
 
 #define LEVEL 1
+#define ALWAYS_HUFFMAN 1 // its name differs between versions of zstd
 #define WORTH_PACKING 48
 
 bool packer_init(struct packer *packer)
@@ -20,14 +21,25 @@ void packer_deinit(struct packer *packer)
 	*packer = (struct packer){ 0 };
 }
 
-size_t packer_put(struct packer *packer, struct buffer *out, struct text bytes)
+// The fastest level skips nearly all repeats, but must be told to keep its Huffman coder.
+static size_t compress(ZSTD_CCtx *context, void *to, size_t room, struct text bytes,
+		       enum packing packing)
+{
+	ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel,
+			       packing == PACK_BYTES ? ZSTD_minCLevel() : LEVEL);
+	ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, ALWAYS_HUFFMAN);
+	return ZSTD_compress2(context, to, room, bytes.data, bytes.size);
+}
+
+size_t packer_put(struct packer *packer, struct buffer *out, struct text bytes,
+		  enum packing packing)
 {
 	size_t room = ZSTD_compressBound(bytes.size);
 	uint8_t *to = bytes.size >= WORTH_PACKING ? buffer_reserve(out, room) : NULL;
 
 	if (to) {
-		size_t size =
-			ZSTD_compressCCtx(packer->context, to, room, bytes.data, bytes.size, LEVEL);
+		size_t size = compress(packer->context, to, room, bytes, packing);
 
 		if (!ZSTD_isError(size) && size < bytes.size) {
 			out->size += size;

@@ -57,9 +57,9 @@ SCHEMA(change_entry, F(kind), F(time_ns), F(site), F(value), F(text));
 #define TYPE struct chunk_head
 SCHEMA(chunk_head, F(flags), F(thread), F(sequence), F(tid), F(name), F(ring), F(ring_end),
        F(first_id), F(next_id), F(inherited_below), F(jumped_below), F(ordinal), F(events), F(lost),
-       F(start), F(end), F(scale), F(real_offset), F(steps), F(code_size), F(size[0]), F(size[1]),
-       F(size[2]), F(size[3]), F(stored[0]), F(stored[1]), F(stored[2]), F(stored[3]), F(depth),
-       F(base), F(kept), F(opened), F(held));
+       F(start), F(end), F(real_offset), F(steps), F(code_size), F(size[0]), F(size[1]), F(size[2]),
+       F(size[3]), F(stored[0]), F(stored[1]), F(stored[2]), F(stored[3]), F(depth), F(base),
+       F(kept), F(opened), F(held));
 #undef TYPE
 
 void schema_put(struct buffer *out, const struct schema *schema, const void *object)

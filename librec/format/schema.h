@@ -158,7 +158,6 @@ struct chunk_head {
 	uint64_t ordinal;            // events of this thread before the chunk, lost ones too
 	uint64_t events, lost;       // enters and exits in the chunk, and dropped within it
 	uint64_t start, end;         // the time that deltas count from, and that of the last step
-	uint64_t scale;              // nanoseconds a tick, times 2^SCALE_SHIFT
 	uint64_t real_offset;        // CLOCK_REALTIME less CLOCK_MONOTONIC, modulo 2^64
 	uint64_t steps, code_size;   // codes in the first column, and the bytes of each
 	uint64_t size[COLUMN_COUNT]; // before compression

@@ -1,6 +1,5 @@
 #include "format/timeline.h"
 
-#define ONE (1ull << SCALE_SHIFT)
 // A rate measured over less than this is replaced by any later one.
 #define TRUSTED_BASELINE_NS 1000000
 #define LONG_BASELINE_NS 1000000000
@@ -25,7 +24,7 @@ static bool rate_agrees(const struct timeline *timeline, uint64_t ticks, uint64_
 
 void timeline_init(struct timeline *timeline, struct anchor first)
 {
-	*timeline = (struct timeline){ .origin = first, .latest = first, .scale = ONE };
+	*timeline = (struct timeline){ .origin = first, .latest = first, .scale = SCALE_ONE };
 }
 
 void timeline_add(struct timeline *timeline, struct anchor anchor)
@@ -52,7 +51,7 @@ void timeline_add(struct timeline *timeline, struct anchor anchor)
 int64_t timeline_guess(const struct timeline *timeline, uint64_t ticks)
 {
 	i128 ahead = (i128)(int64_t)(ticks - timeline->latest.ticks) * timeline->scale;
-	i128 ns = timeline->latest.ns + ahead / (i128)ONE;
+	i128 ns = timeline->latest.ns + ahead / (i128)SCALE_ONE;
 
 	return ns < 0 ? -1 : ns > INT64_MAX ? INT64_MAX : (int64_t)ns;
 }

@@ -14,7 +14,7 @@
 
 // For each site, since `since_ns`.
 struct usage {
-	uint64_t since_ns, ticks;
+	uint64_t since_ns, ns;
 	uint32_t calls;
 	bool settled; // muted, on its way there, or no function
 };
@@ -107,16 +107,15 @@ static struct usage *usage_of(uint32_t site)
 static void judge_usage(struct usage *usage, uint32_t site, const struct chunk_head *head)
 {
 	if (head->start - usage->since_ns < HOT_WINDOW_NS &&
-	    ticks_to_ns(usage->ticks / usage->calls, head->scale) < mute.limit_ns &&
-	    mute.chosen_count < PENDING_MAX) {
+	    usage->ns / usage->calls < mute.limit_ns && mute.chosen_count < PENDING_MAX) {
 		mute.chosen[mute.chosen_count++] = site;
 		usage->settled = true;
 	}
 	usage->since_ns = head->start;
-	usage->ticks = usage->calls = 0;
+	usage->ns = usage->calls = 0;
 }
 
-static void add_usage(uint32_t site, uint64_t ticks, uint32_t calls, const struct chunk_head *head)
+static void add_usage(uint32_t site, uint64_t ns, uint32_t calls, const struct chunk_head *head)
 {
 	struct usage *usage = usage_of(site);
 
@@ -124,7 +123,7 @@ static void add_usage(uint32_t site, uint64_t ticks, uint32_t calls, const struc
 		return;
 	if (!usage->calls)
 		usage->since_ns = head->start;
-	usage->ticks += ticks;
+	usage->ns += ns;
 	usage->calls += calls;
 	if (usage->calls == HOT_CALLS)
 		judge_usage(usage, site, head);
@@ -136,11 +135,11 @@ void mute_observe(const struct encoder *encoder, const struct stream *stream)
 {
 	const struct chunk_head *head = &encoder->head;
 
-	if (!mute.limit_ns || !head->scale)
+	if (!mute.limit_ns)
 		return;
 
 	struct cursor long_deltas = cursor_of(buffer_text(&encoder->long_deltas));
-	uint64_t cost = (uint64_t)(((u128)mute.event_ps << SCALE_SHIFT) / head->scale / 1000);
+	uint64_t cost = mute.event_ps / 1000;
 	uint64_t now = 0;
 	size_t depth = 0;
 
@@ -155,9 +154,9 @@ void mute_observe(const struct encoder *encoder, const struct stream *stream)
 			mute.calls[depth++] = (struct call){ code - 1, step, now };
 		} else if (code == CODE_EXIT && depth) {
 			const struct call *call = &mute.calls[--depth];
-			uint64_t ticks = now - call->start;
+			uint64_t ns = now - call->start;
 
-			add_usage(call->site, ticks - min_u64(ticks, (step - call->step) * cost), 1,
+			add_usage(call->site, ns - min_u64(ns, (step - call->step) * cost), 1,
 				  head);
 		} else if (code == CODE_MARK) {
 			// It may have closed any number of frames.

@@ -102,14 +102,13 @@ def steps(head, body, timed):
         unpacked(source.read(getattr(head, f"{name}_stored")), getattr(head, f"{name}_size"))
         for name in ("codes", "deltas", "longs", "marks")
     ]
-    ticks, time = 0, head.start
+    time = head.start
     for _ in range(head.steps):
         code = int.from_bytes(codes.read(head.code_size), "little")
         mark = (marks.uint(), marks.uint(), marks.uint(), marks.text()) if code == 1 else None
         if timed:
             (delta,) = deltas.read(1)
-            ticks += delta + (longs.uint() if delta == 255 else 0)
-            time = head.start + (ticks * head.scale >> 52)
+            time += delta + (longs.uint() if delta == 255 else 0)
         else:
             time += {STRAY: 1, GAP: mark[2]}.get(mark[0], 0) if mark else 1
         yield code, time, mark

@@ -1,4 +1,4 @@
 unit_sources = files(
-  'settings.c',
+  'encoder.c', 'settings.c',
 )
 subdir('decode')

@@ -1,0 +1,245 @@
+// Whether a record is an enter or an exit is a branch. Real programs repeat themselves enough for
+// that to be predicted, and it measured faster on them than any arithmetic in its place.
+#include "format/plain.h"
+
+#include "format/nesting.h"
+#include "format/vector.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+// Records come from another core's cache.
+#define PREFETCH_BYTES 1024
+
+// What a run changes. It lives in registers.
+struct run {
+	const char *at, *end; // no record that begins at the end or later is taken
+	struct open_frame *top;
+	uint32_t *code;
+	uint8_t *delta;
+	uint64_t id, time;
+	uint64_t ticks;
+	int64_t carry;
+	uint64_t scale, short_ticks; // fewer ticks than this make a delta that fits its byte
+};
+
+// Return: the delta, or UINT64_MAX if the counter has gone back or jumped. Sets stream->carry.
+static __attribute__((noinline)) uint64_t take_odd_delta(struct encoder *encoder,
+							 struct stream *stream, uint64_t ticks,
+							 int64_t carry, uint64_t time)
+{
+	u128 delta = round_delta((u128)ticks * encoder->scale, &carry);
+
+	if ((int64_t)ticks < 0 || !encoder_believes(encoder, stream, time + delta))
+		return UINT64_MAX;
+	if (delta >= DELTA_LONG)
+		buffer_put_varint(&encoder->long_deltas, (uint64_t)delta - DELTA_LONG);
+	stream->carry = carry;
+	return (uint64_t)delta;
+}
+
+// Gives the next step the time of the record at @at. Return: false if that is for the general path.
+ALWAYS_INLINE bool stamp(struct run *run, struct encoder *encoder, struct stream *stream,
+			 const char *at)
+{
+	uint64_t now = load_u64(at + 8), ticks = now - run->ticks, exact = ticks * run->scale;
+	// round_delta(), for as long as it has nothing to pay back.
+	uint64_t delta = (exact + SCALE_ONE / 2) >> SCALE_SHIFT;
+	int64_t carry = run->carry + (int64_t)(exact - (delta << SCALE_SHIFT));
+
+	*run->delta = (uint8_t)delta;
+	if (unlikely(ticks >= run->short_ticks) ||
+	    unlikely((uint64_t)(carry + CARRY_MAX) >> (SCALE_SHIFT + 2))) {
+		delta = take_odd_delta(encoder, stream, ticks, run->carry, run->time);
+		if (delta == UINT64_MAX)
+			return false;
+		carry = stream->carry;
+		*run->delta = (uint8_t)min_u64(delta, DELTA_LONG);
+	}
+	run->delta++;
+	run->ticks = now;
+	run->carry = carry;
+	run->time += delta;
+	return true;
+}
+
+ALWAYS_INLINE bool step(struct run *run, struct encoder *encoder, struct stream *stream,
+			uint32_t code, bool timed)
+{
+	if (timed && !stamp(run, encoder, stream, run->at))
+		return false;
+	run->time += !timed;
+	*run->code++ = code;
+	run->at += timed ? 16 : 8;
+	return true;
+}
+
+// Ends the frames that waited for the one that has just ended. Return: whether the run can go on.
+ALWAYS_INLINE bool close_callers(struct run *run, bool timed)
+{
+	// These steps have no record, so the run is cut short to leave them room.
+	for (; frame_state(run->top) == FRAME_CLOSING && run->at < run->end; run->top--) {
+		run->end -= timed ? 16 : 8;
+		*run->code++ = CODE_EXIT;
+		if (timed)
+			*run->delta++ = 0;
+		run->time += !timed;
+	}
+	return !(run->top->record & FRAME_HELD);
+}
+
+static inline bool is_enter(uint64_t record)
+{
+	return !(record & RECORD_KIND_MASK & ~RECORD_FUNCTION) && record_site(record);
+}
+
+// A function's tail call, and the enter of the function that it jumps to.
+ALWAYS_INLINE bool take_tail(struct run *run, struct encoder *encoder, struct stream *stream,
+			     uint64_t tail, bool timed)
+{
+	const char *at = run->at, *next = at + (timed ? 16 : 8);
+	size_t depth = (size_t)(run->top - stream_frames(stream));
+
+	if (next >= run->end || record_enter_of(tail) != run->top->record ||
+	    depth >= TAIL_DEPTH_MAX)
+		return false;
+	uint64_t enter = load_u64(next);
+
+	if (!is_enter(enter) || !(enter & RECORD_FUNCTION) || record_height(enter, tail))
+		return false;
+	run->at = next;
+	if (!step(run, encoder, stream, record_site(enter) + 1, timed)) {
+		run->at = at;
+		return false;
+	}
+	frame_set_state(stream, depth, FRAME_CLOSING);
+	*++run->top = (struct open_frame){ enter, run->id++, run->time };
+	return true;
+}
+
+// @limit is where the records end.
+ALWAYS_INLINE bool take_note(struct run *run, struct encoder *encoder, struct stream *stream,
+			     uint64_t mark, const char *limit, bool timed)
+{
+	size_t slot = timed ? 16 : 8, whole = record_size(mark, slot),
+	       size = record_values_size(mark);
+	enum mark_kind kind = record_mark_kind(mark);
+	bool about_span = mark_is_about_span(kind);
+	const char *values = run->at + slot;
+
+	if (kind < MARK_FIRST_NOTE || kind >= MARK_RESUME || size > RECORD_VALUES_MAX ||
+	    whole > (size_t)(limit - run->at))
+		return false;
+	if (about_span) {
+		if (size < sizeof(mark) || load_u64(values) != run->top->record ||
+		    !run->top->record)
+			return false;
+		values += sizeof(mark);
+		size -= sizeof(mark);
+		if (timed)
+			*run->delta++ = 0;
+	} else if (timed && !stamp(run, encoder, stream, run->at)) {
+		return false;
+	}
+
+	uint8_t *to = mark_head_put(encoder->extras.data + encoder->extras.size, kind,
+				    record_site(mark), about_span, size);
+
+	encoder->extras.size = (size_t)(to + size - encoder->extras.data);
+	// A record is whole words, and the column has room to spare.
+	for (size_t at = 0; at < size; at += 8)
+		memcpy(to + at, values + at, 8);
+	*run->code++ = CODE_MARK;
+	run->at += whole;
+	encoder->head.events--; // every step is counted as one afterwards
+	return true;
+}
+
+// Return: whether the run can go on.
+ALWAYS_INLINE bool take_one(struct run *run, struct encoder *encoder, struct stream *stream,
+			    const struct open_frame *bottom, const char *limit, bool timed)
+{
+	uint64_t record = load_u64(run->at), above = run->top->record;
+
+	__builtin_prefetch(run->at + PREFETCH_BYTES);
+	if (record != above + RECORD_EXIT) {
+		if (likely(is_enter(record))) {
+			if ((unlikely(record_height(record, above) >= 0 &&
+				      record & RECORD_FUNCTION) &&
+			     looks_like_jump(record, above)) ||
+			    !step(run, encoder, stream, record_site(record) + 1, timed))
+				return false;
+			*++run->top = (struct open_frame){ record, run->id++, run->time };
+			return true;
+		}
+		if (record_kind(record) == RECORD_TAIL)
+			return take_tail(run, encoder, stream, record, timed);
+		if (record_kind(record) == RECORD_MARK)
+			return take_note(run, encoder, stream, record, limit, timed);
+		if ((record & (RECORD_SPECIAL | RECORD_EXIT)) != RECORD_EXIT ||
+		    !record_closes(record, above))
+			return false;
+	}
+	if (unlikely(run->top == bottom) || !step(run, encoder, stream, CODE_EXIT, timed))
+		return false;
+	return likely(!((--run->top)->record & FRAME_HELD)) || close_callers(run, timed);
+}
+
+ALWAYS_INLINE size_t take_run(struct encoder *encoder, struct stream *stream, struct text records,
+			      size_t count, bool timed)
+{
+	struct open_frame *bottom = stream_frames(stream);
+	struct run run = {
+		.at = records.data,
+		.end = records.data + count * (timed ? 16 : 8),
+		.top = top_frame(stream),
+		.code = encoder->codes + encoder->head.steps,
+		.delta = encoder->deltas + encoder->head.steps,
+		.id = stream->next_id,
+		.time = encoder->head.start + encoder->elapsed,
+		.ticks = stream->ticks,
+		.carry = stream->carry,
+		.scale = encoder->scale,
+		.short_ticks =
+			timed ? ((DELTA_LONG - 1ull) << SCALE_SHIFT) / encoder->scale + 1 : 0,
+	};
+
+	if (!timed && encoder->vectors) {
+		size_t taken = vector_take_leaves(run.at, count, run.top->record, run.code);
+
+		run.at += taken * 8;
+		run.code += taken;
+		run.id += taken / 2;
+		run.time += taken;
+	}
+	while (run.at < run.end &&
+	       take_one(&run, encoder, stream, bottom, records.data + records.size, timed))
+		;
+
+	size_t steps = (size_t)(run.code - encoder->codes);
+
+	stream->depth = (size_t)(run.top - bottom);
+	stream->next_id = run.id;
+	stream->ticks = run.ticks;
+	stream->carry = run.carry;
+	encoder->elapsed = run.time - encoder->head.start;
+	encoder->head.events += steps - encoder->head.steps;
+	encoder->head.steps = steps;
+	return (size_t)(run.at - records.data);
+}
+
+size_t plain_take(struct encoder *encoder, struct stream *stream, struct text records)
+{
+	// A mark takes under twice its record's room, and the last may reach past the run.
+	size_t extras_room = CHUNK_EXTRAS_MAX - RECORD_EXTRAS_MAX - encoder->extras.size;
+	size_t count =
+		min_u64(min_u64(records.size, extras_room / 2) / encoder->slot_size, PLAIN_RUN_MAX);
+
+	count = min_u64(count, CHUNK_STEPS_MAX - encoder->head.steps);
+	count = min_u64(count, DEPTH_MAX - stream->depth);
+	if (!stream->thread || top_frame(stream)->record & FRAME_HELD ||
+	    !buffer_reserve(&encoder->extras, 2 * count * encoder->slot_size + RECORD_EXTRAS_MAX))
+		return 0;
+	if (!encoder->timed)
+		return take_run(encoder, stream, records, count, false);
+	return stream->has_ticks ? take_run(encoder, stream, records, count, true) : 0;
+}

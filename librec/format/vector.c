@@ -1,0 +1,107 @@
+#include "format/vector.h"
+
+#include "format/record.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2")))
+
+bool vector_is_usable(void)
+{
+	__builtin_cpu_init();
+	return __builtin_cpu_supports("avx2");
+}
+
+AVX2 static inline __m256i load(const void *at)
+{
+	return _mm256_loadu_si256(at);
+}
+
+AVX2 size_t vector_take_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes)
+{
+	const __m256i one = _mm256_set1_epi64x(1),
+		      above = _mm256_set1_epi64x((long long)(parent & ~(uint64_t)UINT32_MAX));
+	const __m256i no_enter = _mm256_set1_epi64x(RECORD_KIND_MASK & ~RECORD_FUNCTION);
+	const __m256i both_functions = _mm256_set1_epi64x((long long)(parent & RECORD_FUNCTION));
+	size_t at = 0;
+
+	for (; at + 8 <= count; at += 8) {
+		__m256i low = load(records + at * 8), high = load(records + at * 8 + 32);
+
+		__builtin_prefetch(records + at * 8 + 1024);
+
+		// The calls come out in the order 0, 2, 1, 3.
+		__m256i enters = _mm256_unpacklo_epi64(low, high),
+			exits = _mm256_unpackhi_epi64(low, high);
+		__m256i sites =
+			_mm256_srli_epi64(_mm256_slli_epi64(enters, 32), 32 + RECORD_SITE_SHIFT);
+		// A function whose stack pointer is not below its parent's may have jumped.
+		__m256i below = _mm256_srli_epi64(_mm256_sub_epi64(enters, above), 63 - 1);
+		__m256i odd = _mm256_xor_si256(_mm256_add_epi64(enters, one), exits);
+
+		odd = _mm256_or_si256(odd, _mm256_and_si256(enters, no_enter));
+		odd = _mm256_or_si256(odd, _mm256_cmpeq_epi64(sites, _mm256_setzero_si256()));
+		odd = _mm256_or_si256(
+			odd, _mm256_andnot_si256(below, _mm256_and_si256(enters, both_functions)));
+		if (!_mm256_testz_si256(odd, odd))
+			break;
+		// The high half of each lane is zero, which is the code of the exit.
+		_mm256_storeu_si256((void *)(codes + at),
+				    _mm256_permute4x64_epi64(_mm256_add_epi64(sites, one), 0xd8));
+	}
+	return at;
+}
+
+AVX2 size_t vector_narrow(uint32_t *codes, size_t count)
+{
+	const __m256i byte_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+	__m256i bits = _mm256_setzero_si256();
+	char *to = (char *)codes;
+
+	for (size_t at = 0; at < count; at += 16)
+		bits = _mm256_or_si256(bits,
+				       _mm256_or_si256(load(codes + at), load(codes + at + 8)));
+	if (!_mm256_testz_si256(bits, _mm256_set1_epi32(~UINT16_MAX)))
+		return sizeof(uint32_t);
+
+	bool bytes = _mm256_testz_si256(bits, _mm256_set1_epi32(~UINT8_MAX));
+
+	for (size_t at = 0; at < count; at += 32) {
+		__m256i low = _mm256_packus_epi32(load(codes + at), load(codes + at + 8));
+		__m256i high = _mm256_packus_epi32(load(codes + at + 16), load(codes + at + 24));
+
+		if (bytes) {
+			_mm256_storeu_si256((void *)(to + at),
+					    _mm256_permutevar8x32_epi32(
+						    _mm256_packus_epi16(low, high), byte_order));
+		} else {
+			_mm256_storeu_si256((void *)(to + 2 * at),
+					    _mm256_permute4x64_epi64(low, 0xd8));
+			_mm256_storeu_si256((void *)(to + 2 * at + 32),
+					    _mm256_permute4x64_epi64(high, 0xd8));
+		}
+	}
+	return bytes ? sizeof(uint8_t) : sizeof(uint16_t);
+}
+
+#else
+
+bool vector_is_usable(void)
+{
+	return false;
+}
+
+size_t vector_take_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes)
+{
+	(void)records, (void)count, (void)parent, (void)codes;
+	__builtin_trap();
+}
+
+size_t vector_narrow(uint32_t *codes, size_t count)
+{
+	(void)codes, (void)count;
+	__builtin_trap();
+}
+
+#endif

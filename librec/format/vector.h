@@ -1,0 +1,19 @@
+// The parts of the encoder that AVX2 makes faster. Each has a portable twin that gives the same
+// bytes.
+#pragma once
+
+#include "format/bytes.h"
+
+// Whether this processor has it. If not, the others must not be called.
+bool vector_is_usable(void);
+
+/**
+ * vector_take_leaves() - Take in calls that call nothing, as a loop makes them, eight records at a
+ * time. They leave the frames as they are.
+ * @records: @count logical ones. @parent is the enter of the innermost open frame.
+ * Return: how many were taken, and given their @codes.
+ */
+size_t vector_take_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes);
+
+// Stores @count codes, a multiple of 32, in place in the fewest bytes each. Return: that number.
+size_t vector_narrow(uint32_t *codes, size_t count);

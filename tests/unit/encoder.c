@@ -1,0 +1,139 @@
+#include <criterion/criterion.h>
+
+#include "format/encoder.h"
+#include "format/file.h"
+
+#define RECORDS 20000
+#define SEEDS 12
+#define FIRST_TICKS 1000000
+
+struct recording {
+	struct buffer records;
+	bool timed;
+	uint64_t random, ticks;
+	uint32_t sites;
+};
+
+static uint32_t draw(struct recording *recording, uint32_t below)
+{
+	recording->random = recording->random * 6364136223846793005u + 1442695040888963407u;
+	return (uint32_t)(recording->random >> 33) % below;
+}
+
+static void put(struct recording *recording, uint64_t record)
+{
+	recording->ticks += draw(recording, draw(recording, 50) ? 100 : 100000);
+	buffer_put(&recording->records, &record, sizeof(record));
+	buffer_put(&recording->records, &recording->ticks, recording->timed ? 8 : 0);
+}
+
+static void put_mark(struct recording *recording, enum mark_kind kind, const uint64_t values[2])
+{
+	put(recording, record_make_mark(kind, SITE_FIRST, 16));
+	buffer_put(&recording->records, values, 16);
+}
+
+// Calls, runs of leaves, tail calls and marks, and now and then a jump or a missing exit.
+// NOLINTNEXTLINE(misc-no-recursion)
+static void put_call(struct recording *recording, uint32_t sp, uint32_t depth)
+{
+	uint32_t word = record_word(SITE_FIRST + draw(recording, recording->sites),
+				    draw(recording, 4) ? RECORD_FUNCTION : 0);
+	uint64_t enter =
+		record_make(word, word & RECORD_FUNCTION ? sp : (uint32_t)recording->records.size);
+	bool leaves = !draw(recording, 8);
+
+	put(recording, enter);
+	for (uint32_t calls = depth ? draw(recording, leaves ? 40 : 4) : 0; calls; calls--)
+		put_call(recording, draw(recording, 200) ? sp - 64 : sp + 16,
+			 leaves ? 0 : depth - 1);
+	if (depth && !draw(recording, 10))
+		put_mark(recording, draw(recording, 2) ? MARK_ATTR : MARK_LOG,
+			 (uint64_t[]){ enter, recording->random });
+	if (depth && word & RECORD_FUNCTION && !draw(recording, 10)) {
+		put(recording, (enter & ~(uint64_t)RECORD_KIND_MASK) | RECORD_TAIL);
+		put_call(recording, sp, depth - 1);
+	} else if (draw(recording, 300)) {
+		put(recording, enter + RECORD_EXIT);
+	}
+}
+
+static struct recording invent(uint64_t seed)
+{
+	static const uint32_t sites[] = { 200, 60000, 1000000 };
+	struct recording recording = {
+		.timed = seed % 2, .random = seed, .ticks = FIRST_TICKS, .sites = sites[seed % 3]
+	};
+
+	put_mark(&recording, MARK_THREAD_BEGIN, (uint64_t[]){ 1 << 8, 0 });
+	while (recording.records.size < (size_t)RECORDS * 8)
+		put_call(&recording, 1 << 20, 6);
+	return recording;
+}
+
+// Gives the encoder at least @piece bytes at a time. Return: its blocks.
+static struct buffer encode(const struct recording *recording, bool vectors, size_t piece)
+{
+	const struct buffer *records = &recording->records;
+	struct encoder encoder;
+	struct stream stream;
+
+	cr_assert(encoder_init(&encoder, recording->timed));
+	encoder.vectors &= vectors;
+	encoder.ceiling_ns = 1ull << 60;
+	timeline_init(&encoder.timeline, (struct anchor){ 0 });
+	timeline_add(&encoder.timeline, (struct anchor){ 2445412000, 1000000000 });
+	stream_init(&stream, 0);
+	for (size_t at = 0, next = 0; at < records->size; at = next) {
+		for (uint64_t record; next < records->size && next - at < piece;
+		     next += record_size(record, encoder.slot_size))
+			memcpy(&record, records->data + next, sizeof(record));
+		cr_assert(stream_encode(&encoder, &stream, at,
+					(struct text){ (char *)records->data + at, next - at }));
+	}
+	encoder_finish(&encoder, &stream);
+
+	struct buffer out = encoder.out;
+
+	encoder.out = (struct buffer){ 0 };
+	encoder_deinit(&encoder);
+	stream_deinit(&stream);
+	return out;
+}
+
+Test(encoder, vector_code_gives_the_bytes_of_the_portable_code)
+{
+	for (uint64_t seed = 0; seed < SEEDS; seed++) {
+		struct recording recording = invent(seed);
+		AUTO_BUFFER struct buffer portable = encode(&recording, false, SIZE_MAX);
+
+		// One record at a time, tail calls take the general path. Runs of leaves begin
+		// anywhere.
+		for (size_t piece = 1; piece < 1 << 20; piece *= 16) {
+			AUTO_BUFFER struct buffer vector = encode(&recording, true, piece);
+
+			cr_assert(portable.size > 1000 &&
+					  text_equal(buffer_text(&portable), buffer_text(&vector)),
+				  "seed %d, pieces of %zu", (int)seed, piece);
+		}
+		buffer_deinit(&recording.records);
+	}
+}
+
+Test(encoder, rounding_never_takes_a_time_more_than_2_ns_off)
+{
+	struct recording recording = { .random = 1 };
+	uint64_t scale = (uint64_t)(SCALE_ONE / 2.445412), ticks = 0, ns = 0;
+	int64_t carry = 0;
+
+	for (int i = 0; i < 100000; i++) {
+		uint64_t delta = i < 50000 ? draw(&recording, 4) : 24 + draw(&recording, 2);
+
+		ticks += delta;
+		ns += (uint64_t)round_delta((u128)delta * scale, &carry);
+		if (ns > ticks_to_ns(ticks, scale) + 2 || ns + 2 < ticks_to_ns(ticks, scale))
+			cr_assert_fail("step %d is at %zu ns, not %zu", i, (size_t)ns,
+				       (size_t)ticks_to_ns(ticks, scale));
+	}
+	cr_assert_gt(ns, 500000);
+}
