@@ -86,6 +86,14 @@ def test_one_edit_anywhere_is_found_exactly(pair, edit, seed):
     assert result["calls"] == len(a) // 2 - calls[0]
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_every_call_of_unrelated_runs_is_equal_or_skipped(pair, seed):
+    scripts = [random_script(2 * seed + side, 2000, names="abc") for side in (0, 1)]
+    result = diff("--all", "--limit=10000", *pair(*scripts))
+    for side in "ab":
+        assert result["calls"] + sum(d[side]["calls"] for d in result["differences"]) == 2000
+
+
 def test_all_lists_each_difference_up_to_the_limit(pair):
     def script(odd):
         return f"+main {f'+turn +a - {odd} +b - - ' * 7} -"
@@ -158,9 +166,10 @@ def test_runs_that_recorded_different_things_cannot_be_told(pair, flags, reason)
     assert result.stdout.startswith("Cannot tell") and reason in result.stdout
 
 
-def test_equal_filters_compare(cli):
-    cli.record("+a - +b -", "-o", "a.rtrace", "--filter=-b")
-    cli.record("+a -", "-o", "b.rtrace", "--filter=-b")
+@pytest.mark.parametrize("clock", ["auto", "logical"])
+def test_equal_filters_compare(cli, clock):
+    cli.record("+a - +b -", "-o", "a.rtrace", "--filter=-b", clock=clock)
+    cli.record("+a -", "-o", "b.rtrace", "--filter=-b", clock=clock)
     assert diff("a.rtrace", "b.rtrace", status=0)["calls"] == 1
 
 
