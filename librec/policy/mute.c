@@ -30,7 +30,7 @@ static struct {
 	uint64_t event_ps;
 	struct buffer usage;
 	uint32_t chosen[PENDING_MAX]; // sites
-	size_t chosen_count;
+	_Atomic size_t chosen_count;  // the flusher looks at it before the recording opens
 	struct call calls[FRAMES_MAX];
 } mute;
 

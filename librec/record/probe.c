@@ -67,6 +67,9 @@ static uint64_t store(struct lane *lane, uint64_t record, struct text values)
 	slots[0] = record = with_key(record, pos);
 	if (values.size)
 		memcpy((char *)slots + lane->slot_size, values.data, values.size);
+	// Changes nothing. ThreadSanitizer cannot see the release in the assembly, and takes this
+	// one.
+	atomic_store_explicit(&lane->ring->write_pos, pos, memory_order_release);
 	// The sequence copies the record onto itself. That way it runs, and is tested, everywhere.
 	commit(lane, write_pos, &no_rseq, pos, slots, record_size(record, lane->slot_size));
 	return record;
