@@ -100,6 +100,12 @@ def test_the_installed_cc_works_after_the_prefix_is_moved(prefix, flags):
     assert "main;leaf 1" in run(rectrace, "export", "--format=folded", "--weight=calls").stdout
 
 
+def test_every_header_is_installed_and_doctor_finds_its_program(prefix):
+    run("diff", "--recursive", ROOT / "include", prefix / "include")
+    result = run(prefix / "bin/rectrace", "doctor", status=None)
+    assert result.returncode in (0, 1) and "cannot find" not in result.stderr
+
+
 def test_a_cmake_project(prefix):
     Path("CMakeLists.txt").write_text(example("cmake"))
     run("cmake", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}")
