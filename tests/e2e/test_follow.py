@@ -6,7 +6,7 @@ import subprocess
 import threading
 
 import pytest
-from harness import RECTRACE, dump, rectrace
+from harness import RECTRACE, SANITIZER, dump, rectrace
 
 pytest_plugins = ["puppet"]
 pytestmark = pytest.mark.sanitized
@@ -78,6 +78,7 @@ def test_the_last_events_of_a_killed_program_come_from_its_rings(puppet):
     assert "rectrace recover" in follower.messages
 
 
+@pytest.mark.skipif("thread" in SANITIZER, reason="forked children record nothing under TSan")
 def test_a_child_that_starts_later_is_followed(puppet):
     program = puppet()
     program.do("+main", "-")
