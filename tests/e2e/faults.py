@@ -75,7 +75,11 @@ class Running(subprocess.Popen):
             text=True,
             **options,
         )
-        self.await_ready()
+        try:
+            self.await_ready()
+        except BaseException:
+            self.die()
+            raise
 
     def await_ready(self):
         assert self.stdout.readline() == "ready\n", self.stderr.read()

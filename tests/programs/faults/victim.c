@@ -51,6 +51,7 @@ static void *run(void *index)
 
 int main(void)
 {
+	alarm(120); // in case the test dies first
 	counters = map_counters();
 	CHECK(write(1, "ready\n", 6) == 6);
 	run_threads(THREADS, run);
