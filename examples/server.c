@@ -55,14 +55,14 @@ static void transmit(int fd, const char message[MESSAGE_SIZE])
 
 static void lock_table(void)
 {
-	rec_lock_wait("table", (void *)&table_lock);
+	rec_lock_wait("table", &table_lock);
 	pthread_mutex_lock(&table_lock);
-	rec_lock_acquire("table", (void *)&table_lock);
+	rec_lock_acquire("table", &table_lock);
 }
 
 static void unlock_table(void)
 {
-	rec_lock_release("table", (void *)&table_lock);
+	rec_lock_release("table", &table_lock);
 	pthread_mutex_unlock(&table_lock);
 }
 

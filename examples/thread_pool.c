@@ -81,10 +81,10 @@ static void render_tile(struct job *job)
 
 	if (!pixels)
 		abort();
-	rec_alloc((void *)pixels, TILE_SIZE);
+	rec_alloc(pixels, TILE_SIZE);
 	paint(pixels, job->seed);
 	job->checksum = checksum(pixels);
-	rec_free((void *)pixels);
+	rec_free(pixels);
 	free(pixels);
 }
 
