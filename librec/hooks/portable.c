@@ -63,6 +63,7 @@ static inline __attribute__((always_inline)) void use_cell(uintptr_t function, u
 	uint32_t word = atomic_load_explicit(cell, memory_order_acquire);
 
 	if (likely((int32_t)word > 0)) {
+		// NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): it sees no assembly
 		uint64_t record = record_make(word, (uint32_t)sp);
 
 		REC_COMMIT_(record, "");

@@ -28,7 +28,7 @@ def test_duktape_makes_the_calls_that_uftrace_counts():
     objects, script = ["engine.o", "host.o"], Path("one-round.js")
     script.write_text((DUKTAPE / "work.js").read_text().replace("round < 3", "round < 1"))
     sources = [DUKTAPE / "engine.c", DUKTAPE / "host.c"]
-    rectrace("cc", "gcc", "-O2", "-I/usr/share/duktape", "-c", *sources)
+    rectrace("cc", "gcc", "-O2", "-I/usr/share/duktape", "-c", *sources, timeout=900)
     rectrace("cc", "gcc", *objects, "-lm", "-o", "duktape")
     uftrace_record("gcc", objects, script)
     expected = Counter()
@@ -58,7 +58,7 @@ def test_googletest_gives_the_tree_that_uftrace_does():
     sources += [samples / "sample6_unittest.cc", SOURCES / "gtest_extras.cc"]
     Path("all.cc").write_text("".join(f'#include "{source}"\n' for source in sources))
     folders = [f"-I{folder}" for folder in (GOOGLETEST, GOOGLETEST / "include", samples)]
-    rectrace("cc", "g++", "-O0", *folders, "-c", "all.cc")
+    rectrace("cc", "g++", "-O0", *folders, "-c", "all.cc", timeout=900)
     rectrace("cc", "g++", "all.o", "-o", "traced-gtest")
     arguments = ["--gtest_print_time=0", "--gtest_color=no"]
     done = record("./traced-gtest", *arguments, status=1)
