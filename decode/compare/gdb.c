@@ -70,7 +70,7 @@ static size_t plan_stops(struct thread *thread, const struct move *target, struc
 {
 	const GPtrArray *names = thread->trace->run->names;
 	const struct site *site = move_site(thread, target);
-	g_autofree struct visits *visits = g_new0(struct visits, names->len);
+	struct visits *visits = g_new0(struct visits, names->len);
 	uint64_t hits = count_hits(thread, site, target, visits), least = hits / 2;
 	size_t count = hits > 0;
 
@@ -87,6 +87,7 @@ static size_t plan_stops(struct thread *thread, const struct move *target, struc
 		stops[1] = (struct stop){ site, rest };
 		count = 2;
 	}
+	g_free(visits);
 	return count;
 }
 

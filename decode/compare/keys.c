@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "read/trace.h"
+#include "symbols/code.h"
 
 struct keying {
 	GHashTable *numbers; // from text to key, for both runs
@@ -46,7 +47,7 @@ static uint32_t block_key(struct keying *keying, const struct site *block,
 	const uint8_t *choices = keying->query->selection.names;
 	const char *build = module_build(block->module);
 
-	if (keying->matching == BLOCKS_NEVER ||
+	if (keying->matching == BLOCKS_NEVER || source_is_probe(block->file) ||
 	    (choices && function &&
 	     choices[function->name->index] & (NAME_HIDDEN | NAME_HIDDEN_BELOW)))
 		return KEY_IGNORED;

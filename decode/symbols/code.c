@@ -14,9 +14,10 @@ struct reader {
 	struct debug_file *file;
 	struct elf_file elf; // that has the instructions, which a debug file may not
 	const struct machine *machine;
-	GHashTable *imports; // from the address of a slot to a symbol
-	GArray *rows;        // struct line_row, by address; read on first use
-	size_t row;          // the first that no block has passed
+	GHashTable *imports;  // from the address of a slot to a symbol
+	GArray *rows;         // struct line_row, by address; read on first use
+	const char *file_now; // of the last row passed that has a line
+	size_t row;           // the first that no block has passed
 };
 
 static struct text bytes_at(const struct elf_file *elf, uint64_t address)
@@ -132,12 +133,19 @@ static struct code_block *block_at(const struct code *code, size_t index)
 	return &g_array_index(code->blocks, struct code_block, index);
 }
 
+bool source_is_probe(const char *file)
+{
+	return file &&
+	       (strstr(file, "include/librec/") || g_str_has_suffix(file, "include/librec.h"));
+}
+
 // GCC gives a `break` or a `goto` no block of its own, so a row that is only a jump may lie in the
 // range of a block without being run by it. Such rows are left out.
 static bool row_counts(const struct reader *reader, const struct line_row *row,
 		       const struct code_block *block)
 {
-	return row->line && (row->is_statement || row->address == block->hook) &&
+	return row->line && !source_is_probe(row->file) &&
+	       (row->is_statement || row->address == block->hook) &&
 	       !reader->machine->is_idle(bytes_at(&reader->elf, row->address));
 }
 
@@ -158,11 +166,15 @@ static void add_lines(struct reader *reader, struct code_block *block, uint64_t 
 
 		if (row->address >= end)
 			break;
+		if (row->line)
+			reader->file_now = row->file;
 		if (row->address >= block->hook && row_counts(reader, row, block) &&
 		    !(last && last->line == line.line && last->file == line.file))
 			g_array_append_val(lines, line);
 	}
 	block->end_line = lines->len;
+	if (block->first_line == block->end_line && source_is_probe(reader->file_now))
+		block->probe_file = reader->file_now;
 }
 
 // Completes the blocks of @symbol, which are those from @first on.

@@ -30,6 +30,7 @@ struct code_block {
 	uint64_t address; // where that returns to: the address of its site
 	const struct code_function *function;
 	bool is_early; // a function's first block, recorded just before that function's enter
+	const char *probe_file; // if it has no lines but those of a probe: see source_is_probe()
 	uint32_t first_line, end_line; // in `lines`
 	uint32_t first_call, end_call; // in `calls`
 };
@@ -44,6 +45,10 @@ struct code {
 	GHashTable *by_address; // of the functions
 	GStringChunk *strings;
 };
+
+// Whether @file is a header of librec. The way through an inline probe depends on the state of the
+// ring, and is no part of the program. @file may be NULL.
+bool source_is_probe(const char *file);
 
 // Keeps the code of every module that it is asked for. @folders is as in run_options.
 typedef struct codes codes_t; // g_autoptr() needs a name of one word

@@ -64,6 +64,10 @@ static void complete_block(struct codes *codes, const struct trace *trace, struc
 		site->symbol = keep(trace->run, g_strdup(block->function->symbol));
 		site->completed = true;
 	}
+	if (block && block->probe_file && !site->file) {
+		site->file = block->probe_file;
+		site->completed = true;
+	}
 	if (start && !site->line) {
 		site->file = start->file;
 		site->line = start->line;

@@ -77,6 +77,26 @@ def test_lines_compare_two_builds_of_an_edited_file():
     assert found["b"]["next"][0]["line"] == line_of("LATE") + 2
 
 
+@compilers
+def test_the_way_through_a_probe_is_no_difference(cc):
+    Path("spans.c").write_text(
+        """#include <librec.h>
+        int main(void)
+        {
+            for (int i = 0; i < 20000; i++) {
+                rec_span_t span = span_enter("turn");
+                rec_counter("i", i);
+                span_attr(span, "i", i);
+                span_exit(span);
+                SPAN_SCOPE("rest");
+            }
+        }"""
+    )
+    program = compile_traced(cc, "spans.c", output="spans", lines=True)
+    assert diff(*two_runs(program, "", "", "--ring=64K", "--clock=logical"), status=0)["blocks"]
+    assert "librec" not in rectrace("cover", "a.rtrace").stdout
+
+
 def test_a_jump_differs_from_a_return():
     traces = two_runs(choices(lines=False), "cut 0", "cut 2")
     (found,) = diff(*traces)["differences"]
