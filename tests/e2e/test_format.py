@@ -20,6 +20,7 @@ KINDS = {"enter": "span.enter", "exit": "span.exit", 2: "rec.stray", 3: "rec.gap
         16,
     )
 )
+PLACE_ONLY = {20, 21, 27, 28}  # notes whose site has no name to show
 clocks = pytest.mark.parametrize("clock", ["logical", "auto"])
 
 
@@ -42,10 +43,9 @@ def compare(path=PATH):
                 continue
             assert (line["event"], line[key]) == (KINDS[event.kind], event.time - origin)
             assert event.id is None or event.id == line.get("id", line.get("span"))
-            # It tells namesakes apart by their files.
-            assert event.site == 0 or line["name"].split(" (")[0] == plain(
-                trace.sites[event.site].name
-            )
+            if event.site and event.kind not in PLACE_ONLY:
+                # It tells namesakes apart by their files.
+                assert line["name"].split(" (")[0] == plain(trace.sites[event.site].name)
             if "value" in line or "values" in line:
                 assert line.get("values", [line.get("value")]) == list(map(plain, event.values))
     assert {line["thread"] for line in lines} <= set(map(str, trace.threads))
