@@ -270,9 +270,10 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 		labels_create(query->run, as_json ? ESCAPE_JSON : ESCAPE_TERMINAL);
 	struct listing listing = { query, out, labels, NULL, { out, query->run->logical } };
 	g_autoptr(codes_t) codes = codes_create(query->run->options.debug_dirs);
-	g_autoptr(source_texts_t) texts = listing.texts = source_texts_create();
+	g_autoptr(source_texts_t) texts = source_texts_create();
 	g_autoptr(trail_t) trail = NULL;
 
+	listing.texts = texts;
 	if (with_lines && query->by_link)
 		fail("--lines and --logical exclude each other");
 	if (with_lines && !run_has_blocks(query->run))

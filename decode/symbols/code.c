@@ -237,8 +237,8 @@ static struct code *read_code(struct reader *reader, const char *path)
 {
 	struct code *code = reader->code = g_new(struct code, 1);
 	struct symtab *symtab = debug_file_symtab(reader->file);
-	g_autoptr(GHashTable) imports = reader->imports = g_hash_table_new(NULL, NULL);
 
+	reader->imports = g_hash_table_new(NULL, NULL);
 	*code = (struct code){
 		.functions = g_ptr_array_new_with_free_func(function_destroy),
 		.blocks = g_array_new(false, false, sizeof(struct code_block)),
@@ -254,6 +254,7 @@ static struct code *read_code(struct reader *reader, const char *path)
 	for (size_t i = 0; i < symtab->count; i++)
 		if (!i || symtab->symbols[i].address != symtab->symbols[i - 1].address)
 			read_symbol(reader, &symtab->symbols[i]);
+	g_hash_table_unref(reader->imports);
 	if (reader->rows)
 		g_array_unref(reader->rows);
 	return code;
