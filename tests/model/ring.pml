@@ -1,0 +1,280 @@
+/*
+ * One ring, as in librec/format/mapping.h: its thread, a signal handler on that thread, the flusher,
+ * and a death that may come between any two steps.
+ *
+ * The claim: the file, followed by what recovery finds in the ring, is exactly the records that
+ * were committed, in order, each once, either as itself or counted in a gap.
+ *
+ * Each statement is one load or store of shared memory, and they interleave in every way. Weaker
+ * orders are not modelled: the ORDER comments in the code say which pairs rule them out.
+ * -DWAIT models REC_FULL=wait. Each -DNO_... removes one step, and must break the claim.
+ */
+#define SEGMENTS 4
+#define CAPACITY 2
+#define RECORDS 6
+#define SIGNALS 1
+
+#define NONE 0		/* segments count from 1 */
+#define CLAIMED 8
+#define SEGMENT(link) ((link) & 7)
+#define GAP 64		/* plus the number of records that it stands for */
+#define WEIGHT(record) ((record) > GAP -> (record) - GAP : 1)
+#define MAX(a, b) ((a) > (b) -> (a) : (b))
+#define SLOT(segment, pos) slots[((segment) - 1) * CAPACITY + (pos) - start[segment]]
+
+/* The ring file. */
+byte slots[SEGMENTS * CAPACITY];
+byte next[SEGMENTS + 1], start[SEGMENTS + 1], stop[SEGMENTS + 1];
+byte write_pos, read_pos, read_segment = 1;
+
+/* The trace file: how many records it accounts for, and where in the ring its last chunk ends. */
+byte file_count, file_pos;
+
+/* The lane. `free` has a bit for each segment. */
+byte current = 1, previous, oldest = 1, limit = CAPACITY, free = 2 + 4 + 8;
+
+/* The kernel. */
+bool blocked, in_handler, in_sequence, aborted;
+
+/* Known to the model alone. */
+byte history[RECORDS + SIGNALS], committed, recording = 2;
+
+inline take_free(segment) {
+	atomic {
+		segment = (free & 1 -> 1 : (free & 2 -> 2 : (free & 4 -> 3 : 4)));
+		free = free & ~(1 << (segment - 1));
+		next[segment] = NONE
+	}
+}
+
+inline commit(pos, record) {
+	write_pos = pos + 1;
+	history[committed] = record;
+	committed++
+}
+
+inline reclaim() {
+#ifdef NO_WAIT_FOR_RELEASE
+	unread = current;
+#else
+	unread = read_segment;
+#endif
+	atomic {
+		do
+		:: oldest != unread ->
+			free = free | 1 << (oldest - 1);
+			previous = (previous == oldest -> NONE : previous);
+			oldest = SEGMENT(next[oldest])
+		:: else -> break
+		od;
+		unread = 0
+	}
+}
+
+inline advance() {
+	take_free(spare);
+#ifdef NO_SEAL_BEFORE_LINK
+	next[current] = spare;
+#endif
+	stop[current] = write_pos;
+	start[spare] = write_pos;
+#ifndef NO_SEAL_BEFORE_LINK
+	next[current] = spare;
+#endif
+	atomic { previous = current; current = spare; limit = write_pos + CAPACITY }
+}
+
+/* The full segment becomes one gap, in a copy that ends at the same position. */
+inline fold() {
+	take_free(spare);
+	start[spare] = write_pos - 1;
+	SLOT(spare, write_pos - 1) =
+		GAP + WEIGHT(SLOT(current, write_pos - 1)) + WEIGHT(SLOT(current, write_pos - 2));
+	atomic {
+		if
+		:: next[previous] == current ->
+			next[previous] = spare;
+			free = free | 1 << (current - 1);
+			current = spare;
+			limit = write_pos - 1 + CAPACITY
+		:: else -> free = free | 1 << (spare - 1)
+		fi
+	}
+}
+
+inline make_room() {
+	reclaim();
+#ifdef WAIT
+	do
+	:: free != 0 -> break
+	:: free == 0 && read_segment != oldest -> reclaim()
+	od;
+	advance()
+#else
+	/* The last free segment is kept for folding. */
+	if
+	:: (free & (free - 1)) != 0 -> advance()
+	:: free != 0 && (free & (free - 1)) == 0 ->
+		if
+		:: previous != NONE -> fold()
+		:: else
+		fi;
+		if
+		:: write_pos == limit && (previous == NONE || next[previous] & CLAIMED) -> advance()
+		:: else
+		fi
+	:: else
+	fi
+#endif
+}
+
+inline probe(record) {
+	/* The restartable sequence. A signal makes the kernel abandon it. */
+	atomic { in_sequence = true; pos = write_pos; segment = current; room = pos < limit };
+#ifdef NO_STORE_BEFORE_COMMIT
+	atomic { if :: room && !aborted -> commit(pos, record) :: else -> room = false fi };
+	atomic { if :: room -> SLOT(segment, pos) = record :: else fi; in_sequence = false; aborted = false };
+#else
+	atomic { if :: room && !aborted -> SLOT(segment, pos) = record :: else fi };
+	atomic {
+		room = room && !aborted;
+		if :: room -> commit(pos, record) :: else fi;
+		in_sequence = false;
+		aborted = false
+	};
+#endif
+	/* The slow path, inside a guard. With no room even then, the record is an overrun. */
+	if
+	:: room
+	:: else ->
+#ifndef NO_GUARD
+		blocked = true;
+#endif
+		if :: write_pos == limit -> make_room() :: else fi;
+		pos = write_pos;
+		if
+		:: pos < limit -> SLOT(current, pos) = record; atomic { commit(pos, record) }
+		:: else
+		fi
+	fi;
+	atomic { blocked = false; pos = 0; segment = 0; spare = 0; room = false }
+}
+
+active proctype thread() provided (!in_handler)
+{
+	byte number, pos, segment, spare, unread;
+	bool room;
+
+	for (number : 1 .. RECORDS) {
+		probe(number)
+	}
+	recording--
+}
+
+active proctype handler()
+{
+	byte number, pos, segment, spare, unread;
+	bool room, interrupted;
+
+	for (number : RECORDS + 1 .. RECORDS + SIGNALS) {
+		atomic { !blocked -> in_handler = true; interrupted = in_sequence };
+		probe(number);
+		atomic {
+#ifndef NO_ABORT
+			aborted = interrupted;
+#endif
+			in_handler = false;
+			interrupted = false
+		}
+	}
+	recording--
+}
+
+/* Accounts for the record at `pos` of `segment`, as the next after `count` others. */
+inline account(count) {
+	assert(pos - start[segment] < CAPACITY);
+	assert(SLOT(segment, pos) > GAP || (count < committed && SLOT(segment, pos) == history[count]));
+	count = count + WEIGHT(SLOT(segment, pos));
+	pos++
+}
+
+active proctype flusher()
+{
+	byte segment = 1, pos, count, seen, link, until;
+
+	do
+	:: pos == write_pos && recording == 0 -> break
+	:: pos < write_pos ->
+		do
+		::
+#ifdef NO_PEEK_BEFORE_NEXT
+			link = next[segment];
+			seen = write_pos;
+#else
+			seen = write_pos;
+			link = next[segment];
+#endif
+			atomic {
+				pos = MAX(pos, start[segment]);
+				until = (link != NONE -> stop[segment] : seen);
+				seen = 0
+			};
+			do
+			:: atomic { pos < until -> account(count) }
+			:: else -> break
+			od;
+			if
+			:: link == NONE -> break
+			:: link != NONE && pos != file_pos -> break /* the batch is large enough */
+			:: link != NONE ->
+#ifdef NO_CLAIM
+				segment = SEGMENT(next[segment])
+#else
+				atomic {
+					link = next[segment];
+					next[segment] = link | CLAIMED;
+					segment = SEGMENT(link)
+				}
+#endif
+			fi
+		od;
+#ifdef NO_WRITE_BEFORE_RELEASE
+		read_segment = segment;
+#endif
+		/* Its checksum makes a chunk all there or not at all. */
+		atomic { file_count = count; file_pos = pos; link = 0; until = 0 };
+		read_segment = segment;
+		read_pos = pos
+	od;
+	assert(file_count == committed)
+}
+
+/* Recovery, from whatever state the others have reached. */
+active proctype death()
+{
+	byte segment, pos, count;
+
+	d_step {
+		assert(file_pos >= read_pos);
+		segment = read_segment;
+		count = file_count;
+#ifdef NO_SKIP_OF_WRITTEN
+		pos = read_pos;
+#else
+		pos = file_pos;
+#endif
+		do
+		:: segment == NONE -> break
+		:: else ->
+			pos = MAX(pos, start[segment]);
+			do
+			:: pos < (next[segment] != NONE -> stop[segment] : write_pos) -> account(count)
+			:: else -> break
+			od;
+			segment = SEGMENT(next[segment])
+		od;
+		assert(count == committed);
+		pos = 0;
+		count = 0
+	}
+}
