@@ -232,6 +232,9 @@ static bool select_mark(struct walk *walk, const struct event *event)
 		follow_link(walk, event, above);
 		return true;
 	}
+	// An unlink may be among the marks that were lost.
+	if (walk->taken && mark_hides_marks(&event->mark))
+		g_array_set_size(walk->taken, 0);
 	// A gap is shown wherever it is, since it may have swallowed anything.
 	return !walk->event.outside || kind == MARK_GAP || selection->context;
 }

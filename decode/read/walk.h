@@ -64,6 +64,14 @@ struct mark {
 	bool repeats;       // a MARK_ERROR for a span that had one already
 };
 
+// Whether it is a gap in which marks were lost, or may have been.
+static inline bool mark_hides_marks(const struct mark *mark)
+{
+	struct cursor values = cursor_of(mark->values);
+
+	return mark->kind == MARK_GAP && (!values.left || value_next_uint(&values));
+}
+
 // Whether @mark gives its span an error status for the first time.
 static inline bool mark_fails_span(const struct mark *mark)
 {

@@ -227,9 +227,17 @@ template <int number> uint64_t rec_site_<number>::word;
 	static_assert(REC_IS_LEVEL_(level), "not a level"); \
 	uint64_t *const pointer = &rec_site_<__COUNTER__>::word
 #else
-#define REC_SITE_(pointer, level)                            \
-	_Static_assert(REC_IS_LEVEL_(level), "not a level"); \
-	static uint64_t pointer[1]
+#ifdef __clang__
+#define REC_STATIC_(declaration)                                                             \
+	_Pragma("clang diagnostic push") _Pragma(                                            \
+		"clang diagnostic ignored \"-Wstatic-local-in-inline\"") static declaration; \
+	_Pragma("clang diagnostic pop")
+#else
+#define REC_STATIC_(declaration) static declaration;
+#endif
+#define REC_SITE_(pointer, level)        \
+	REC_STATIC_(uint64_t pointer[1]) \
+	_Static_assert(REC_IS_LEVEL_(level), "not a level")
 #endif
 
 REC_INLINE_ bool rec_mark_is_on_(const uint64_t *site)

@@ -6,6 +6,10 @@
 // A key chunk comes once the steps since the last outnumber the open frames by this much.
 #define KEY_RATIO 32
 
+#define FLOOD_NS_PER_BYTE 10
+#define FLOOD_SIZE_MIN 4096
+#define FLOOD_BYTES_PER_STEP 24
+
 // An unfenced counter read may come a little early, and processors agree only so far.
 #define JITTER_NS 5000
 
@@ -132,11 +136,23 @@ static size_t narrow_codes(const struct encoder *encoder)
 	return sizeof(uint8_t);
 }
 
+// In a flood of small marks, repeats are so short that finding them takes longer than the marks
+// took to record. The file grows instead, so that the flusher keeps up.
+static bool marks_flood(const struct encoder *encoder)
+{
+	size_t size = encoder->extras.size;
+
+	return encoder->timed && size > encoder->elapsed / FLOOD_NS_PER_BYTE &&
+	       size > FLOOD_SIZE_MIN && size < encoder->head.steps * FLOOD_BYTES_PER_STEP;
+}
+
 static void pack_columns(struct encoder *encoder)
 {
 	// Times hardly repeat, so looking for repeats in them costs much and saves little.
-	static const enum packing packings[COLUMN_COUNT] = {
-		[COLUMN_DELTAS] = PACK_BYTES, [COLUMN_LONG_DELTAS] = PACK_BYTES
+	const enum packing packings[COLUMN_COUNT] = {
+		[COLUMN_DELTAS] = PACK_BYTES,
+		[COLUMN_LONG_DELTAS] = PACK_BYTES,
+		[COLUMN_EXTRAS] = marks_flood(encoder) ? PACK_BYTES : PACK_REPEATS,
 	};
 	struct chunk_head *head = &encoder->head;
 

@@ -16,9 +16,9 @@ static const char digits[] = "0123456789abcdef";
 static bool read_hex(const char *at, int count, uint64_t *value)
 {
 	for (*value = 0; count--; at++) {
-		const char *digit = memchr(digits, *at, 16);
+		const char *digit = strchr(digits, *at);
 
-		if (!digit)
+		if (!*at || !digit)
 			return false;
 		*value = *value << 4 | (uint64_t)(digit - digits);
 	}

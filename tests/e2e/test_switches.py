@@ -62,6 +62,12 @@ def test_a_name_must_be_a_literal(probe, flags):
     assert (status('"name"'), status("name")) == (0, 1)
 
 
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_probes_in_a_c_inline_function_draw_no_warning(cc):
+    text = '#include <librec.h>\ninline void f(void) { SPAN_SCOPE("mine"); }\nvoid f(void);\n'
+    assert "mine" in assembly(cc, text, "-O2")
+
+
 def test_a_level_hides_what_is_below_it_but_not_the_children():
     script = "+debug @debug +a @a log library -a -debug"
     play(script, REC_LEVEL="info")

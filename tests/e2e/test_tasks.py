@@ -136,6 +136,12 @@ def test_links_nest_and_can_be_used_again():
     assert logical_paths() == {"a": 1, "a;b": 3, "request": 1, "request;b": 1, "b": 1}
 
 
+def test_a_lost_unlink_gives_no_span_a_false_parent(build):
+    settings = {"REC_CLOCK": "logical", "REC_RING": "64K", "REC_FULL": "drop"}
+    record(build("api/busy.c"), "links", 2_000_000, env=settings)
+    assert set(logical_paths()) - {"linked"} == {"maker", "maker;linked", "loose"}
+
+
 @pytest.mark.parametrize("header", [HEADER, f" {HEADER}\r\n", f"07{HEADER[2:]}-more"])
 def test_a_good_traceparent_is_the_parent(header):
     play(f"'remote:{header}' -remote")

@@ -366,6 +366,10 @@ void spans_take(struct spans *spans, const struct event *event)
 {
 	enum mark_kind kind = event->mark.kind;
 
+	// An unlink may be among the marks that were lost.
+	while (event->kind == EVENT_MARK && mark_hides_marks(&event->mark) &&
+	       innermost_link(spans, event->thread))
+		pop_link(spans, event->thread);
 	if (event->kind == EVENT_ENTER)
 		take_enter(spans, event);
 	else if (event->kind == EVENT_EXIT)

@@ -1,6 +1,7 @@
 // usage: busy MODE TURNS
 //	kill	each turn has a span, an attribute and a message; then SIGKILL, inside a span
 //	marks	the same, to the end
+//	links	each turn has a span that is linked, and one that is not
 //	signals	threads pass tasks around and start new ones, while a handler records too
 //	changes	the same, while another thread changes every setting
 //	garbage	handles that no probe returned
@@ -36,6 +37,21 @@ static void marks(void)
 		span_attr(span, "number", turn);
 		rec_log(REC_INFO, "{} {}", turn, &"some text of one length or another"[turn % 30]);
 		span_exit(span);
+	}
+}
+
+static void links(void)
+{
+	rec_span_t maker = span_enter("maker");
+	rec_link_t link = rec_link_create();
+
+	span_exit(maker);
+	rec_flush();
+	for (long turn = 0; turn < turns; turn++) {
+		rec_link(link);
+		span_exit(span_enter("linked"));
+		rec_unlink(link);
+		span_exit(span_enter("loose"));
 	}
 }
 
@@ -102,7 +118,8 @@ static void crowd(bool changes)
 	pthread_t threads[THREADS];
 	sigset_t alarm;
 
-	signal(SIGALRM, on_alarm);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm, .sa_flags = SA_RESTART },
+		  NULL);
 	for (int i = 0; i < THREADS; i++)
 		pthread_create(&threads[i], NULL, work, NULL);
 	sigemptyset(&alarm);
@@ -164,6 +181,8 @@ int main(int argc, char **argv)
 	turns = strtol(argv[2], NULL, 10);
 	if (!strcmp(argv[1], "garbage"))
 		garbage();
+	else if (!strcmp(argv[1], "links"))
+		links();
 	else if (!strcmp(argv[1], "signals") || !strcmp(argv[1], "changes"))
 		crowd(argv[1][0] == 'c');
 	else

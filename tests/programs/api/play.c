@@ -135,6 +135,7 @@ UNTRACED static void step(const char *word)
 	}
 }
 
+// NOLINTBEGIN(misc-no-recursion): blocks nest
 __attribute__((noinline)) static void f(char **word)
 {
 	play(word);
@@ -192,6 +193,7 @@ UNTRACED static void play(char **word)
 			step(*word);
 	}
 }
+// NOLINTEND(misc-no-recursion)
 
 UNTRACED int main(int argc, char **argv)
 {

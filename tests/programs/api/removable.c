@@ -7,7 +7,7 @@ int observe(int value);
 
 int checksum(const unsigned char *data, int size, const char *header)
 {
-	int sum = header[0];
+	int sum = (unsigned char)header[0];
 	rec_span_t span = span_enter_at(REC_DEBUG, "secret_span"); // probe
 	int only_traced = size * 2; // probe
 

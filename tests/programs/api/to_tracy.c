@@ -1,5 +1,6 @@
 // Runs the adapter against Tracy's client, and prints what passes between them. The linker's --wrap
 // puts these functions in the way. This is C and C++ alike.
+#if __has_include(<tracy/TracyC.h>) // the linters run without it
 #include <librec/tracy.h>
 #include <pthread.h>
 
@@ -89,3 +90,4 @@ int main(void)
 	span_exit(outer);
 	return pthread_create(&thread, NULL, finish, NULL) || pthread_join(thread, NULL);
 }
+#endif

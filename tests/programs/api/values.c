@@ -69,7 +69,7 @@ static void long_strings(void)
 	rec_span_t span = span_enter("long");
 
 	for (size_t at = 1; at + 2 < sizeof(text); at += 2)
-		memcpy(text + at, "\xc3\xa9", 2);
+		memcpy(text + at, "\xc3\xa9", 3);
 	text[0] = 'x';
 	span_attr(span, "text", text);
 	rec_log(REC_INFO, "{} {} {} {} {} {} {} {}", text, text, text, text, text, text, text, 9);
