@@ -271,7 +271,6 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 	struct listing listing = { query, out, labels, NULL, { out, query->run->logical } };
 	g_autoptr(codes_t) codes = codes_create(query->run->options.debug_dirs);
 	g_autoptr(source_texts_t) texts = source_texts_create();
-	g_autoptr(trail_t) trail = NULL;
 
 	listing.texts = texts;
 	if (with_lines && query->by_link)
@@ -279,8 +278,8 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 	if (with_lines && !run_has_blocks(query->run))
 		fail("--lines: the trace holds no lines; build with `rectrace cc --lines` and -g");
 	if (with_lines)
-		listing.trail = trail = trail_create(query->run, &query->selection, codes,
-						     as_json ? json_line : put_line, &listing);
+		listing.trail = trail_create(query->run, &query->selection, codes,
+					     as_json ? json_line : put_line, &listing);
 	if (as_json) {
 		json_open(&listing.json, NULL, '{');
 		json_open(&listing.json, "calls", '[');
@@ -297,4 +296,6 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 	}
 	if (!listing.thread)
 		query_found_nothing(query);
+	if (listing.trail)
+		trail_destroy(listing.trail);
 }

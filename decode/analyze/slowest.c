@@ -233,13 +233,14 @@ static enum status slowest_run(char **operands)
 {
 	const char *name = take_name(operands);
 	g_autoptr(query_t) query = query_open(operands);
-	g_autofree bool *wanted = match_spans(query->run, name);
+	bool *wanted = match_spans(query->run, name);
 	g_autoptr(instances_t) instances = instances_create(query, wanted, top);
 	g_autoptr(explanation_t) explanation =
 		explain && instances->count ? explanation_create(query, wanted, instances) : NULL;
 	g_autoptr(out_t) out = out_open(NULL);
 	const struct findings findings = { query, operands, name, instances, explanation, out };
 
+	g_free(wanted);
 	if (!instances->count)
 		warn_user("no call of '%s' is in what the trace holds and the flags select", name);
 	if (explanation && !explanation->typical.calls)

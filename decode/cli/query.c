@@ -142,9 +142,11 @@ void warn_unmatched_name(const struct run *run, const char *flag, const char *pa
 
 static bool matches_in(const struct run *run, const char *pattern, matcher *match)
 {
-	g_autofree void *marks = g_malloc0(run ? MAX(run->names->len, run->threads->len) + 1 : 0);
+	void *marks = g_malloc0(run ? MAX(run->names->len, run->threads->len) + 1 : 0);
+	bool found = run && match(run, pattern, marks);
 
-	return run && match(run, pattern, marks);
+	g_free(marks);
+	return found;
 }
 
 static void warn_unmatched(const struct run *run, const char *flag, const char *pattern,

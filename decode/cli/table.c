@@ -73,7 +73,7 @@ static void put_row(const struct table *table, char *const *cells, const size_t 
 
 void table_print(const struct table *table, struct out *out)
 {
-	g_autofree size_t *widths = g_new(size_t, table->columns);
+	size_t *widths = g_new(size_t, table->columns);
 
 	for (size_t i = 0; i < table->columns; i++)
 		widths[i] = column_width(table, i);
@@ -85,4 +85,5 @@ void table_print(const struct table *table, struct out *out)
 			out_style(out, STYLE_PLAIN);
 		out_char(out, '\n');
 	}
+	g_free(widths);
 }

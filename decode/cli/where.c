@@ -83,9 +83,9 @@ static unsigned compare(const struct condition *condition, struct value value, G
 	}
 	g_string_truncate(text, 0);
 	value_append(text, value);
-	return strcmp(condition->value, text->str) && fnmatch(condition->value, text->str, 0)
-		       ? UNLIKE
-		       : EQUAL;
+	return !strcmp(condition->value, text->str) || !fnmatch(condition->value, text->str, 0)
+		       ? EQUAL
+		       : UNLIKE;
 }
 
 static void test_mark(GArray *conditions, const struct mark *mark, GString *scratch)

@@ -48,7 +48,7 @@ def rectrace(*arguments, **options):
 
 
 def record(*command, env=None, **options):
-    """Runs a program with REC_OUTPUT=trace.rtrace and REC_FULL=wait, unless `env` says otherwise."""
+    """Runs a program with REC_OUTPUT=trace.rtrace and REC_FULL=wait, unless `env` has others."""
     settings = {"REC_OUTPUT": "trace.rtrace", "REC_FULL": "wait", **(env or {})}
     return run(*command, env=settings, **options)
 
