@@ -197,7 +197,7 @@ def test_duktape_is_covered_as_gcov_says():
         script.replace("round < 3", "round < 1") + "try { null.x } catch (e) {}"
     )
     result = covered(compile_traced("gcc", *flags, output="ours", lines=True), "s.js")
-    run("gcc", "--coverage", *flags, "-o", "theirs")
+    run("gcc", "--coverage", *flags, "-o", "theirs", timeout=600)
     run("./theirs", "s.js")
     reports = run("gcov", "--json-format", "--stdout", *Path().glob("*.gcda")).stdout.splitlines()
     files = [file for text in reports for file in json.loads(text)["files"]]

@@ -34,7 +34,7 @@ def compile_traced(cc, *arguments, output, lines=False):
     if SANITIZE and link:
         link = [f"-l{name}" for name in _runtimes()] + link[:-1]
         command += ["-Wl,--no-as-needed"]
-    run(*command, "-D_GNU_SOURCE", "-g", "-o", output, *arguments, *link)
+    run(*command, "-D_GNU_SOURCE", "-g", "-o", output, *arguments, *link, timeout=600)
     return Path(output).resolve()
 
 
