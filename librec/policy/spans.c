@@ -1,24 +1,42 @@
 #include "policy/spans.h"
 
+#include <stdatomic.h>
+
 #include "hooks/loader.h"
 
-static const struct verdict shown = { .rank = 1 };
+// A verdict is one word, since a change of settings replaces it while probes read it. The rank's
+// lowest bit is flipped, so that untouched memory shows the site.
+#define ROOT_SHIFT 32
+#define VARIES (1ull << 61)
+#define SAMPLES (1ull << 62)
+#define TRIGGERS (1ull << 63)
 
-// By site; NULL until a filter has had something to say. The sites' words publish its elements.
-static struct verdict *_Atomic verdicts;
+// By site; NULL until a filter has had something to say. Relaxed: the sites' words publish them.
+static _Atomic uint64_t *_Atomic verdicts;
 
-// Ranks are stored with the lowest bit flipped, so that untouched memory reads as `shown`.
-static struct verdict flipped(struct verdict verdict)
+static uint64_t packed(struct verdict verdict)
 {
-	verdict.rank ^= shown.rank;
-	return verdict;
+	return (verdict.rank ^ 1) | (uint64_t)verdict.root << ROOT_SHIFT |
+	       (verdict.varies ? VARIES : 0) | (verdict.samples ? SAMPLES : 0) |
+	       (verdict.triggers ? TRIGGERS : 0);
+}
+
+static uint64_t word_of(uint32_t site)
+{
+	_Atomic uint64_t *all = verdicts;
+
+	return all ? atomic_load_explicit(&all[site], memory_order_relaxed) : 0;
 }
 
 struct verdict spans_verdict(uint32_t site)
 {
-	const struct verdict *all = verdicts;
+	uint64_t word = word_of(site);
 
-	return all ? flipped(all[site]) : shown;
+	return (struct verdict){ .rank = (uint32_t)word ^ 1,
+				 .root = (uint32_t)((word & (VARIES - 1)) >> ROOT_SHIFT),
+				 .varies = word & VARIES,
+				 .samples = word & SAMPLES,
+				 .triggers = word & TRIGGERS };
 }
 
 struct verdict spans_judge(uint32_t site, const struct site_entry *entry, const void *inside)
@@ -36,14 +54,13 @@ struct verdict spans_judge(uint32_t site, const struct site_entry *entry, const 
 		subject.module = text_of(path);
 	}
 
-	struct verdict verdict = policy_judge(&subject), old = spans_verdict(site);
+	struct verdict verdict = policy_judge(&subject);
 
-	if (verdict.rank == old.rank && verdict.root == old.root && verdict.varies == old.varies &&
-	    verdict.samples == old.samples && verdict.triggers == old.triggers)
+	if (packed(verdict) == word_of(site))
 		return verdict;
 	if (!verdicts)
 		verdicts = pages_alloc(SITE_MAX * sizeof(*verdicts));
 	if (verdicts)
-		verdicts[site] = flipped(verdict);
+		atomic_store_explicit(&verdicts[site], packed(verdict), memory_order_relaxed);
 	return verdict;
 }
