@@ -3,13 +3,13 @@
 #include <librec.h>
 #include <signal.h>
 
-__attribute__((noipa)) static rec_span_t begin(void)
+static rec_span_t begin(void)
 {
 	rec_flush();
 	return span_enter("held");
 }
 
-__attribute__((noipa)) static void later(void)
+static void later(void)
 {
 }
 

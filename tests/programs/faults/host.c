@@ -49,8 +49,9 @@ static void restarts_while_busy(char **arguments)
 
 static void hang(int number)
 {
+	(void)number;
 	sem_post(&stuck);
-	while (number)
+	for (;;)
 		pause();
 }
 
