@@ -139,7 +139,7 @@ static void total_from_self_times(struct paths *paths)
 void page_flame(struct query *query, struct out *out, uint64_t budget)
 {
 	g_autoptr(paths_t) paths = paths_create(query, FLAME_EXACT_DEPTH);
-	g_autofree uint32_t *places = g_new0(uint32_t, paths->count);
+	uint32_t *places = g_new0(uint32_t, paths->count);
 	const struct flame flame = { paths, places };
 	struct list list = list_open(out, budget);
 	uint64_t left_out = 0;
@@ -157,6 +157,7 @@ void page_flame(struct query *query, struct out *out, uint64_t budget)
 			left_out += left_out || !list_add(&list, put_node, &flame, node);
 	}
 	list_close(&list);
+	g_free(places);
 	if (left_out)
 		run_warn(
 			query->run,
