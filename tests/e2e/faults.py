@@ -39,7 +39,8 @@ def after_mount(*arguments):
 
 def split_messages(stderr):
     """The library's lines, and the program's."""
-    lines = stderr.splitlines()
+    # LeakSanitizer says this in the child of any process that has a second thread.
+    lines = [line for line in stderr.splitlines() if "was not suspended" not in line]
     ours = [line for line in lines if line.startswith("librec: ")]
     return ours, [line for line in lines if line not in ours]
 

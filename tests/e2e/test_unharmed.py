@@ -197,9 +197,7 @@ def assert_ordinary():
 @unsanitized
 @pytest.mark.parametrize("sanitizer", ["address", "thread", "undefined"])
 def test_a_sanitizer_reports_nothing(build, sanitizer):
-    done = record(build("faults/threads.c", f"-fsanitize={sanitizer}"), "ordinary", env=TINY_RING)
-    # LeakSanitizer says this in the child of any process that has a second thread.
-    assert [line for line in done.stderr.splitlines() if "was not suspended" not in line] == []
+    unharmed(build("faults/threads.c", f"-fsanitize={sanitizer}"), "ordinary", env=TINY_RING)
     assert_ordinary()
 
 
