@@ -4,6 +4,9 @@
 
 // Up to this size a table may fill up: memory matters, as there can be one for each name.
 #define SMALL_SIZE 64
+// Up to this size it also grows for a busy bucket that is not in its home slot, for speed.
+#define ROOMY_SIZE 1024
+#define BUSY_PER_SLOT 4
 
 // The slot of @bucket, or a free one, or NULL if there is neither.
 static uint64_t *slot_find(const struct histogram *histogram, uint32_t bucket)
@@ -32,17 +35,40 @@ static void histogram_grow(struct histogram *histogram)
 			*slot_find(histogram, old[i] & HISTOGRAM_BUCKET_MASK) = old[i];
 }
 
-void histogram_add_bucket(struct histogram *histogram, uint32_t bucket)
+static bool is_cramped(const struct histogram *histogram, uint64_t slot)
+{
+	if (!slot)
+		return histogram->size > SMALL_SIZE && histogram->used > histogram->size / 2;
+	return histogram->size < ROOMY_SIZE &&
+	       slot >> HISTOGRAM_BUCKET_BITS > (uint64_t)BUSY_PER_SLOT * histogram->size;
+}
+
+void histogram_add_bucket(struct histogram *histogram, uint32_t bucket, uint64_t count)
 {
 	uint64_t *slot = slot_find(histogram, bucket);
 
-	if (!slot ||
-	    (!*slot && histogram->size > SMALL_SIZE && histogram->used > histogram->size / 2)) {
+	if (!slot || is_cramped(histogram, *slot)) {
 		histogram_grow(histogram);
 		slot = slot_find(histogram, bucket);
 	}
 	histogram->used += !*slot;
-	*slot = (*slot | bucket) + (1u << HISTOGRAM_BUCKET_BITS);
+	*slot = (*slot | bucket) + (count << HISTOGRAM_BUCKET_BITS);
+
+	// The busier of the two gets the home slot. None between them is free, so both are found.
+	uint64_t *home = &histogram->slots[histogram_home(histogram, bucket)], ours = *slot;
+
+	if (ours > *home) {
+		*slot = *home;
+		*home = ours;
+	}
+}
+
+void histogram_merge(struct histogram *histogram, const struct histogram *more)
+{
+	for (uint32_t i = 0; i < more->size; i++)
+		if (more->slots[i])
+			histogram_add_bucket(histogram, more->slots[i] & HISTOGRAM_BUCKET_MASK,
+					     more->slots[i] >> HISTOGRAM_BUCKET_BITS);
 }
 
 static uint64_t bucket_middle(uint32_t bucket)

@@ -27,7 +27,7 @@ static inline uint32_t histogram_home(const struct histogram *histogram, uint32_
 	return (uint32_t)((uint64_t)(bucket * 0x9e3779b9u) * histogram->size >> 32);
 }
 
-void histogram_add_bucket(struct histogram *histogram, uint32_t bucket);
+void histogram_add_bucket(struct histogram *histogram, uint32_t bucket, uint64_t count);
 
 static inline void histogram_add(struct histogram *histogram, uint64_t value)
 {
@@ -42,8 +42,10 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value)
 			return;
 		}
 	}
-	histogram_add_bucket(histogram, bucket);
+	histogram_add_bucket(histogram, bucket, 1);
 }
+
+void histogram_merge(struct histogram *histogram, const struct histogram *more);
 
 // The least value that @per_mille thousandths of all are at or under; 0 if there are none.
 uint64_t histogram_quantile(const struct histogram *histogram, unsigned per_mille);

@@ -2,6 +2,7 @@
 
 #include "cli/labels.h"
 #include "cli/message.h"
+#include "read/reduce.h"
 
 #define SLOT_BITS_FIRST 10
 #define SLOT_BITS_MAX 31
@@ -65,7 +66,7 @@ static uint32_t find_outer_call(const struct paths *paths, uint32_t outer, const
 }
 
 static struct path_slot *paths_add(struct paths *paths, uint64_t key, uint32_t parent,
-				   const struct frame *frame)
+				   const struct site *site)
 {
 	if (paths->count == node_capacity(paths->slot_bits))
 		paths_grow(paths);
@@ -74,12 +75,12 @@ static struct path_slot *paths_add(struct paths *paths, uint64_t key, uint32_t p
 	uint32_t node = paths->count++, depth = paths->nodes[parent].depth + 1, outer = PATH_ROOT;
 
 	// Frames that have lost their names are not known to be the same.
-	if (depth > paths->exact_depth && (depth > CYCLE_MAX || !(frame->flags & FRAME_UNKNOWN)))
-		outer = find_outer_call(paths, parent, frame->site->name);
+	if (depth > paths->exact_depth && (depth > CYCLE_MAX || site->id != SITE_UNKNOWN))
+		outer = find_outer_call(paths, parent, site->name);
 	paths->folded |= outer != PATH_ROOT;
 	*slot = (struct path_slot){ key, node, outer == PATH_ROOT ? node : outer };
 	paths->nodes[node] = (struct path){
-		.site = frame->site,
+		.site = site,
 		.parent = parent,
 		.target = slot->target,
 		.depth = depth,
@@ -122,17 +123,17 @@ static inline void path_exit(struct path *path, const struct frame *frame)
 }
 
 static inline const struct path_slot *paths_slot(struct paths *paths, uint32_t parent,
-						 uint32_t name, const struct frame *frame)
+						 uint32_t name, const struct site *site)
 {
 	uint64_t key = (uint64_t)parent << 32 | name;
 	const struct path_slot *slot = slot_find(paths, key);
 
-	return likely(slot->node) ? slot : paths_add(paths, key, parent, frame);
+	return likely(slot->node) ? slot : paths_add(paths, key, parent, site);
 }
 
 uint32_t paths_child(struct paths *paths, uint32_t parent, const struct frame *frame)
 {
-	return paths_slot(paths, parent, frame->site->name->index, frame)->target;
+	return paths_slot(paths, parent, frame->site->name->index, frame->site)->target;
 }
 
 uint32_t paths_locate(struct paths *paths, const struct event *event)
@@ -150,10 +151,10 @@ uint32_t paths_locate(struct paths *paths, const struct event *event)
 }
 
 // frame->user holds the node that counts the call in its low half, and the link, if any, above.
-static inline void paths_enter(struct paths *paths, struct frame *frame, uint32_t parent,
-			       uint32_t name)
+static ALWAYS_INLINE void paths_enter(struct paths *paths, struct frame *frame, uint32_t parent,
+				      uint32_t name)
 {
-	const struct path_slot *slot = paths_slot(paths, parent, name, frame);
+	const struct path_slot *slot = paths_slot(paths, parent, name, frame->site);
 
 	frame->user = slot->target;
 	path_enter(&paths->nodes[slot->target], frame);
@@ -163,8 +164,9 @@ static inline void paths_enter(struct paths *paths, struct frame *frame, uint32_
 	}
 }
 
-static inline void paths_exit(struct paths *paths, const struct frame *frame)
+static ALWAYS_INLINE void paths_exit(void *data, struct frame *frame)
 {
+	struct paths *paths = data;
 	struct path *path = &paths->nodes[(uint32_t)frame->user];
 	uint64_t duration = frame->end - frame->start;
 
@@ -175,8 +177,9 @@ static inline void paths_exit(struct paths *paths, const struct frame *frame)
 		path_exit(&paths->nodes[frame->user >> 32], frame);
 }
 
-static void paths_mark(struct paths *paths, const struct mark *mark)
+static void paths_mark(void *data, const struct mark *mark)
 {
+	struct paths *paths = data;
 	struct cursor values = cursor_of(mark->values);
 
 	if (mark_fails_span(mark))
@@ -197,23 +200,6 @@ static inline uint32_t name_key(struct places *places, const struct frame *frame
 	return unlikely(places) ? place_number(places, frame->site) : frame->site->name->index;
 }
 
-static void replay_threads(struct paths *paths, struct replay *replay, struct places *places)
-{
-	for (const struct event *event; (event = replay_next(replay));) {
-		if (unlikely(event->kind == EVENT_MARK)) {
-			paths_mark(paths, &event->mark);
-			continue;
-		}
-		struct frame *frame = &event->stack[event->depth - 1];
-
-		if (event->kind == EVENT_EXIT)
-			paths_exit(paths, frame);
-		else
-			paths_enter(paths, frame, node_at(event, event->depth - 1),
-				    name_key(places, frame));
-	}
-}
-
 // `open` counts the calls of one thread, so they are taken out while another has its turn.
 static void count_open(struct paths *paths, const struct frame *stack, uint32_t depth, int change)
 {
@@ -224,7 +210,7 @@ static void count_open(struct paths *paths, const struct frame *stack, uint32_t 
 	}
 }
 
-static void replay_links(struct paths *paths, struct replay *replay, struct places *places)
+static void replay_links(struct paths *paths, struct replay *replay)
 {
 	struct event last = { 0 };
 
@@ -247,7 +233,7 @@ static void replay_links(struct paths *paths, struct replay *replay, struct plac
 
 		if (event->kind == EVENT_ENTER)
 			paths_enter(paths, &event->stack[above], parent,
-				    name_key(places, &event->stack[above]) |
+				    name_key(paths->places, &event->stack[above]) |
 					    (event->under && parent ? HANDED : 0));
 		else if (event->mark.kind == MARK_LINK_MADE)
 			event->mark.link->user = parent;
@@ -256,20 +242,98 @@ static void replay_links(struct paths *paths, struct replay *replay, struct plac
 	}
 }
 
-static void paths_replay(struct paths *paths, struct query *query)
+static ALWAYS_INLINE void count_enter(void *data, struct frame *frame)
+{
+	struct paths *paths = data;
+
+	paths_enter(paths, frame, frame->depth > 1 ? (uint32_t)frame[-1].user : PATH_ROOT,
+		    name_key(paths->places, frame));
+}
+
+static void take_walk(void *paths, struct walk *walk)
+{
+	reduce_walk(walk, count_enter, paths_exit, paths_mark, paths);
+}
+
+// The part before has counted the call.
+static void adopt_frame(void *data, struct frame *frame)
+{
+	struct frame uncounted = *frame;
+	struct paths *paths = data;
+
+	uncounted.flags |= FRAME_INHERITED;
+	paths_enter(paths, &uncounted, frame->depth > 1 ? (uint32_t)frame[-1].user : PATH_ROOT,
+		    frame->site->name->index);
+	frame->user = uncounted.user;
+}
+
+static void give_up_frame(void *data, struct frame *frame)
+{
+	((struct paths *)data)->nodes[(uint32_t)frame->user].self -= frame->children;
+}
+
+static void merge_part(void *data, const void *next)
+{
+	const struct paths *more = next;
+	struct paths *paths = data;
+	g_autofree uint32_t *ours = g_new0(uint32_t, more->count);
+
+	for (uint32_t i = 1; i < more->count; i++) {
+		const struct path *from = &more->nodes[i];
+
+		ours[i] = paths_slot(paths, ours[from->parent], from->site->name->index, from->site)
+				  ->node;
+
+		struct path *path = &paths->nodes[ours[i]];
+
+		path->calls += from->calls;
+		path->total += from->total;
+		path->self += from->self;
+		path->suspended += from->suspended;
+		path->errors += from->errors;
+		path->flags |= from->flags;
+		path->deepest = MAX(path->deepest, from->deepest);
+		path->color = from->color ? from->color : path->color;
+	}
+}
+
+static void *create_part(void *context)
+{
+	const struct paths *model = context;
+	struct paths *paths = paths_create_empty(model->exact_depth);
+
+	paths->places = model->places;
+	return paths;
+}
+
+static void destroy_part(void *paths)
+{
+	paths_destroy(paths);
+}
+
+static struct paths *paths_replay(struct query *query, uint32_t exact_depth)
 {
 	g_autoptr(labels_t) labels = labels_create(query->run, ESCAPE_TERMINAL);
 	g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) by_text =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct places places = { labels, by_site, by_text };
+	struct paths model = { .exact_depth = exact_depth,
+			       .places = query->callers ? &places : NULL };
+	// Places are numbered as they are met, so they allow only one part.
+	const struct reducer reducer = { create_part, destroy_part,
+					 take_walk,   give_up_frame,
+					 adopt_frame, model.places ? NULL : merge_part };
+	struct paths *paths;
 
-	if (query->by_link)
-		replay_links(paths, query_replay(query, REPLAY_BY_LINK),
-			     query->callers ? &places : NULL);
-	else
-		replay_threads(paths, query_replay(query, REPLAY_BY_THREAD),
-			       query->callers ? &places : NULL);
+	if (query->by_link) {
+		paths = create_part(&model);
+		replay_links(paths, query_replay(query, REPLAY_BY_LINK));
+	} else {
+		paths = reduce(query->run, &query->selection, &reducer, &model, progress_show);
+	}
+	paths->places = NULL;
+	return paths;
 }
 
 struct paths *paths_create_empty(uint32_t exact_depth)
@@ -288,10 +352,7 @@ struct paths *paths_create_empty(uint32_t exact_depth)
 
 struct paths *paths_create(struct query *query, uint32_t exact_depth)
 {
-	struct paths *paths = paths_create_empty(exact_depth);
-
-	paths_replay(paths, query);
-
+	struct paths *paths = paths_replay(query, exact_depth);
 	struct path *root = &paths->nodes[PATH_ROOT];
 
 	for (uint32_t i = 1; i < paths->count; i++) {

@@ -38,7 +38,8 @@ typedef struct paths {
 	struct path_slot *slots;
 	uint32_t slot_bits;
 	uint32_t exact_depth;
-} paths_t; // g_autoptr() needs a name of one word
+	struct places *places; // while it is filled, with --callers
+} paths_t;                     // g_autoptr() needs a name of one word
 
 // Replays the selection. Recursion is folded only where it goes deeper than @exact_depth.
 struct paths *paths_create(struct query *query, uint32_t exact_depth);

@@ -1,6 +1,8 @@
 #include "analyze/profile.h"
 
+#include "cli/message.h"
 #include "cli/notices.h"
+#include "read/reduce.h"
 
 const char *measure_key(enum measure measure)
 {
@@ -38,52 +40,123 @@ static bool tally_odd_call(struct tally *tally, uint32_t flags)
 	return !(flags & FRAME_NOT_WHOLE);
 }
 
-static inline void tally_call(struct tally *tally, const struct frame *frame, uint64_t entered)
+// frame->user is the frame's name index. An outermost call takes the events so far from `probes`
+// as it opens and adds them as it closes, which leaves those between.
+static ALWAYS_INLINE void open_call(void *data, struct frame *frame)
 {
-	uint64_t duration = frame->end - frame->start;
+	struct profile *profile = data;
+	struct tally *tally = &profile->tallies[frame->user = frame->site->name->index];
 
-	tally->self += duration - frame->children;
-	if (!--tally->depth) {
+	if (likely(!tally->depth++))
+		tally->probes -= 2 * profile->entered;
+}
+
+static ALWAYS_INLINE void close_call(void *data, struct frame *frame)
+{
+	struct profile *profile = data;
+	struct tally *tally = &profile->tallies[frame->user];
+
+	tally->self -= frame->children;
+	if (likely(!--tally->depth))
+		tally->probes += 2 * profile->entered;
+}
+
+static ALWAYS_INLINE void count_enter(void *data, struct frame *frame)
+{
+	struct profile *profile = data;
+
+	open_call(profile, frame);
+	if (likely(frame->depth > 1))
+		profile->tallies[frame[-1].user].children++;
+	profile->entered++;
+}
+
+static ALWAYS_INLINE void count_exit(void *data, struct frame *frame)
+{
+	struct tally *tally = &((struct profile *)data)->tallies[frame->user];
+	uint64_t duration = frame->end - frame->start;
+	uint32_t flags = frame->flags;
+
+	close_call(data, frame);
+	tally->self += duration;
+	if (likely(!tally->depth)) {
 		tally->total += duration;
 		tally->suspended += frame->suspended;
-		tally->probes += 2 * entered - 1;
+		tally->probes--;
 	}
-	if (unlikely(frame->flags) && !tally_odd_call(tally, frame->flags))
-		return;
-	tally_add_duration(tally, duration);
+	if (likely(!flags) || tally_odd_call(tally, flags))
+		tally_add_duration(tally, duration);
+}
+
+static void count_mark(void *data, const struct mark *mark)
+{
+	if (mark_fails_span(mark))
+		((struct profile *)data)->tallies[mark->span->user].errors++;
+}
+
+static void take_walk(void *data, struct walk *walk)
+{
+	// A copy can live in registers.
+	struct profile profile = *(struct profile *)data;
+
+	reduce_walk(walk, count_enter, count_exit, count_mark, &profile);
+	*(struct profile *)data = profile;
+}
+
+static void tally_merge(struct tally *tally, const struct tally *more)
+{
+	if (more->whole)
+		tally->min = tally->whole ? min_u64(tally->min, more->min) : more->min;
+	tally->max = max_u64(tally->max, more->max);
+	tally->whole += more->whole;
+	tally->whole_time += more->whole_time;
+	tally->total += more->total;
+	tally->self += more->self;
+	histogram_merge(&tally->histogram, &more->histogram);
+	tally->children += more->children;
+	tally->probes += more->probes;
+	tally->flags |= more->flags;
+	tally->partial += more->partial;
+	tally->open += more->open;
+	tally->unwound += more->unwound;
+	tally->suspended += more->suspended;
+	tally->errors += more->errors;
+}
+
+static void merge_part(void *data, const void *next)
+{
+	struct profile *profile = data;
+	const struct profile *more = next;
+
+	for (unsigned i = 0; i < profile->run->names->len; i++)
+		tally_merge(&profile->tallies[i], &more->tallies[i]);
+	profile->entered += more->entered;
+}
+
+static void *create_part(void *context)
+{
+	const struct run *run = context;
+	struct profile *profile = g_new(struct profile, 1);
+
+	*profile = (struct profile){ run, g_new0(struct tally, run->names->len),
+				     .probe_ns = probe_cost(run) };
+	return profile;
+}
+
+static void destroy_part(void *profile)
+{
+	profile_destroy(profile);
 }
 
 struct profile *profile_create(struct query *query)
 {
-	struct profile *profile = g_new(struct profile, 1);
-	struct tally *tallies = g_new0(struct tally, query->run->names->len);
-	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
-	uint64_t entered = 0;
+	static const struct reducer reducer = { create_part, destroy_part, take_walk,
+						close_call,  open_call,    merge_part };
+	struct profile *profile =
+		reduce(query->run, &query->selection, &reducer, query->run, progress_show);
 
-	// frame->user is the frame's name index. An outermost call takes the events so far from
-	// `probes` as it begins and adds them as it ends, which leaves those between.
-	for (const struct event *event; (event = replay_next(replay));) {
-		if (unlikely(event->kind == EVENT_MARK)) {
-			if (mark_fails_span(&event->mark))
-				tallies[event->mark.span->user].errors++;
-			continue;
-		}
-		struct frame *frame = &event->stack[event->depth - 1];
-
-		if (event->kind == EVENT_EXIT) {
-			tally_call(&tallies[frame->user], frame, entered);
-			continue;
-		}
-		frame->user = frame->site->name->index;
-		if (!tallies[frame->user].depth++)
-			tallies[frame->user].probes -= 2 * entered;
-		if (event->depth > 1)
-			tallies[frame[-1].user].children++;
-		entered++;
-	}
-	if (!entered)
+	if (!profile->entered)
 		query_found_nothing(query);
-	*profile = (struct profile){ query->run, tallies, probe_cost(query->run) };
 	return profile;
 }
 

@@ -39,6 +39,7 @@ struct tally {
 typedef struct profile {
 	const struct run *run;
 	struct tally *tallies; // by name index
+	uint64_t entered;      // calls of all names
 	double probe_ns;       // the cost of one event, or 0 if that is not known
 } profile_t;                   // g_autoptr() needs a name of one word
 

@@ -1,6 +1,7 @@
 #include "compare/moves.h"
 
 #include "compare/doubts.h"
+#include "read/sprint.h"
 
 static bool may_lack_threads(const struct run *run)
 {
@@ -63,34 +64,60 @@ static uint32_t odd_exit_key(const struct moves *moves, uint32_t flags)
 	return flags & FRAME_EXIT_LOST ? KEY_GAP : KEY_UNWIND;
 }
 
+struct filling {
+	struct move *move; // the next
+	const uint32_t *keys;
+};
+
+static ALWAYS_INLINE void put_call(void *data, struct frame *frame)
+{
+	struct filling *filling = data;
+	const struct site *site = frame->site;
+
+	*filling->move++ = (struct move){ filling->keys[site->name->index], site->id, frame->id,
+					  frame->start };
+}
+
+static ALWAYS_INLINE void put_return(void *data, struct frame *frame)
+{
+	struct filling *filling = data;
+
+	*filling->move++ = (struct move){ KEY_RETURN, frame->site->id, frame->id, frame->end };
+}
+
 static void fill(struct moves *moves, size_t end)
 {
-	struct move *move = &moves->window[moves->end], *limit = &moves->window[end];
-	const uint32_t *keys = moves->keys->of;
-	struct walk *walk = moves->walk;
+	struct filling filling = { &moves->window[moves->end], moves->keys->of };
+	struct move *limit = &moves->window[end];
+	struct track *track = walk_track(moves->walk);
 	bool is_over = false;
 
-	while (move < limit && !is_over) {
-		const struct event *event = walk_next(walk);
+	while (filling.move < limit && !is_over) {
+		const struct event *event = walk_next(moves->walk);
 
 		if (unlikely(!event)) {
-			*move = (struct move){ .key = moves->last_key, .time = UINT64_MAX };
+			*filling.move++ =
+				(struct move){ .key = moves->last_key, .time = UINT64_MAX };
 		} else if (unlikely(event->kind == EVENT_MARK)) {
-			if (!take_mark(moves, event, move))
+			if (!take_mark(moves, event, filling.move))
 				continue;
+			filling.move++;
+		} else if (event->kind == EVENT_ENTER) {
+			put_call(&filling, &event->stack[event->depth - 1]);
 		} else {
-			const struct frame *frame = &event->stack[event->depth - 1];
-			const struct site *site = frame->site;
+			struct frame *frame = &event->stack[event->depth - 1];
 
-			*move = (struct move){ KEY_RETURN, site->id, frame->id, event->time };
-			if (event->kind == EVENT_ENTER)
-				move->key = keys[site->name->index];
-			else if (unlikely(frame->flags & FRAME_NO_EXIT))
-				move->key = odd_exit_key(moves, frame->flags);
+			put_return(&filling, frame);
+			if (unlikely(frame->flags & FRAME_NO_EXIT))
+				filling.move[-1].key = odd_exit_key(moves, frame->flags);
 		}
-		is_over = key_is_last(move++->key);
+		is_over = key_is_last(filling.move[-1].key);
+		// It stops before a call without a name, whose key is a last one.
+		if (!is_over)
+			sprint(track, (size_t)(limit - filling.move), put_call, put_return,
+			       &filling);
 	}
-	moves->end = (size_t)(move - moves->window);
+	moves->end = (size_t)(filling.move - moves->window);
 	if (is_over)
 		walk_destroy(g_steal_pointer(&moves->walk));
 }

@@ -2,6 +2,7 @@ read_sources = files(
   'foresight.c',
   'links.c',
   'names.c',
+  'reduce.c',
   'replay.c',
   'run.c',
   'steps.c',

@@ -64,7 +64,7 @@ enum trace_state {
 struct chunk_ref {
 	uint64_t offset; // in the trace's source
 	uint64_t end;    // time of its last step, as recorded
-	uint32_t kept;
+	uint32_t kept, steps;
 	uint32_t flags;
 };
 

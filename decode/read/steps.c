@@ -3,11 +3,23 @@
 #include "format/packer.h"
 #include "read/trace.h"
 
+// Loops of a fixed length become vector instructions.
+#define GROUP 16
+
 // Needed only while a chunk is being loaded, so all walks of a thread of ours share it.
 static __thread struct {
 	ZSTD_DCtx *zstd;
 	struct buffer head, body, columns[COLUMN_EXTRAS];
 } scratch;
+
+void steps_release_scratch(void)
+{
+	ZSTD_freeDCtx(g_steal_pointer(&scratch.zstd));
+	buffer_deinit(&scratch.head);
+	buffer_deinit(&scratch.body);
+	for (size_t i = 0; i < ARRAY_SIZE(scratch.columns); i++)
+		buffer_deinit(&scratch.columns[i]);
+}
 
 void steps_deinit(struct steps *steps)
 {
@@ -72,17 +84,45 @@ static bool unpack_columns(struct steps *steps)
 	return true;
 }
 
+static inline void widen(uint32_t *restrict codes, const void *restrict column, size_t from,
+			 size_t count, size_t code_size)
+{
+	for (size_t i = 0; i < count; i++)
+		codes[from + i] = code_size == 1 ? ((const uint8_t *)column)[from + i]
+						 : ((const uint16_t *)column)[from + i];
+}
+
 static void widen_codes(uint32_t *restrict codes, const void *restrict column, size_t count,
 			size_t code_size)
 {
-	if (code_size == 1)
-		for (size_t i = 0; i < count; i++)
-			codes[i] = ((const uint8_t *)column)[i];
-	else if (code_size == 2)
-		for (size_t i = 0; i < count; i++)
-			codes[i] = ((const uint16_t *)column)[i];
+	size_t i = 0;
+
+	for (; code_size == 1 && i + GROUP <= count; i += GROUP)
+		widen(codes, column, i, GROUP, 1);
+	for (; code_size == 2 && i + GROUP <= count; i += GROUP)
+		widen(codes, column, i, GROUP, 2);
+	if (code_size < sizeof(*codes))
+		widen(codes, column, i, count - i, code_size);
 	else if (count)
 		memcpy(codes, column, count * sizeof(*codes));
+}
+
+// Follows a group of steps at once, if all are ordinary and no order of them could take the stack
+// out of its bounds.
+static inline bool follow_group(const uint32_t *codes, uint64_t *depth)
+{
+	uint32_t exits = 0, low = 0;
+
+	_Static_assert(CODE_EXIT < SITE_FIRST && CODE_MARK <= SITE_FIRST, "the odd codes are low");
+#pragma GCC unroll 4
+	for (size_t i = 0; i < GROUP; i++) {
+		exits += codes[i] == CODE_EXIT;
+		low += codes[i] <= SITE_FIRST;
+	}
+	if (low != exits || exits > *depth || *depth + GROUP > DEPTH_MAX)
+		return false;
+	*depth = *depth + GROUP - exits - exits;
+	return true;
 }
 
 static bool read_mark(struct cursor *extras, const struct trace *trace, struct mark *mark)
@@ -109,6 +149,14 @@ static bool follow_stack(struct steps *steps, const struct trace *trace)
 	uint64_t overflowed = 0;
 
 	for (size_t i = 0, count = head->steps; i < count; i++) {
+		if (i % GROUP == 0) {
+			size_t from = i;
+
+			while (i + GROUP < count && follow_group(codes + i, &depth))
+				i += GROUP;
+			while (trace->run->logical && from < i)
+				times[from++] = ++time;
+		}
 		if (likely(codes[i] != CODE_MARK)) {
 			depth += codes[i] == CODE_EXIT ? UINT64_MAX : 1;
 			overflowed += codes[i] == SITE_OVERFLOW + 1;
@@ -140,21 +188,25 @@ static bool compute_times(struct steps *steps, const struct trace *trace)
 				head->size[COLUMN_LONG_DELTAS], false };
 	const uint8_t *deltas = scratch.columns[COLUMN_DELTAS].data;
 	uint64_t *times = steps->times, start = trace_time(trace, head->start);
-	uint64_t elapsed = 0, any = 0;
+	uint64_t time = start, any = 0;
 
 	if (head->size[COLUMN_DELTAS] != head->steps || head->start < trace->info.start_ns)
 		return false;
 	for (size_t i = 0, count = head->steps; i < count; i++) {
-		elapsed += deltas[i];
-		if (unlikely(deltas[i] == DELTA_LONG)) {
+		const uint8_t *next_long = memchr(deltas + i, DELTA_LONG, count - i);
+		size_t end = next_long ? (size_t)(next_long - deltas) : count;
+
+#pragma GCC unroll 4
+		for (; i < end; i++)
+			times[i] = time += deltas[i];
+		if (next_long) {
 			uint64_t more = cursor_varint(&longs);
 
-			elapsed += more;
-			any |= more | elapsed;
+			times[i] = time += DELTA_LONG + more;
+			any |= more | (time - start);
 		}
-		times[i] = start + elapsed;
 	}
-	return !longs.failed && !(any >> 63) && head->start + elapsed == head->end;
+	return !longs.failed && !(any >> 63) && head->start + (time - start) == head->end;
 }
 
 bool steps_load(struct steps *steps, const struct thread *thread, size_t chunk)

@@ -18,6 +18,9 @@ struct steps {
 
 void steps_deinit(struct steps *steps);
 
+// For a thread of ours that has loaded chunks, before it ends.
+void steps_release_scratch(void);
+
 // Return: false if the file has changed since it was opened.
 bool steps_load_head(struct steps *steps, const struct thread *thread, size_t chunk);
 

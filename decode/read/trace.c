@@ -318,7 +318,7 @@ static bool take_chunk(struct loader *loader, const struct block *block)
 	    !chunk_head_is_sound(&head, block->body_size))
 		return false;
 	struct thread *thread = find_thread(loader, &head);
-	struct chunk_ref ref = { block->offset, head.end, (uint32_t)head.kept,
+	struct chunk_ref ref = { block->offset, head.end, (uint32_t)head.kept, (uint32_t)head.steps,
 				 (uint32_t)head.flags };
 
 	// One that goes back in time, or that was there already, has no place in the thread.

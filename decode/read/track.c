@@ -24,7 +24,9 @@ void track_foretell(struct track *track, struct frame *frame)
 
 static struct oddities *oddities(struct track *track)
 {
-	return track->seeking ? &track->unseen : &track->thread->trace->run->oddities;
+	if (track->seeking)
+		return &track->unseen;
+	return track->apart ? track->apart : &track->thread->trace->run->oddities;
 }
 
 static void set_suspended(struct track *track, bool is_suspended)
@@ -134,7 +136,8 @@ static void load_chunk(struct track *track)
 
 	join_up(track);
 	if (!sound) {
-		if (run->warnings->len < DAMAGE_NOTICES_MAX)
+		track->met_damage = true;
+		if (!track->apart && run->warnings->len < DAMAGE_NOTICES_MAX)
 			run_warn(run,
 				 "%s is damaged at offset %" PRIu64 ": a chunk of %" PRIu64
 				 " events is skipped",
@@ -296,6 +299,8 @@ static bool proceed(struct track *track, const struct event **event)
 			*event = track_take_plain(track);
 			track->plain_end = find_plain_end(track);
 		}
+	} else if (track->chunk == track->stop) {
+		return false;
 	} else if (track->chunk < track->thread->chunks->len) {
 		load_chunk(track);
 	} else {
@@ -391,8 +396,7 @@ uint64_t thread_real_time(const struct thread *thread, uint64_t time)
 	return real;
 }
 
-// Rebuilds the stack as it is before @target, from the heads since the last key chunk.
-static void skip_to_chunk(struct track *track, size_t target)
+void track_skip_to_chunk(struct track *track, size_t target)
 {
 	bool lookahead = track->lookahead;
 	size_t chunk = target ? target - 1 : 0;
@@ -424,7 +428,7 @@ static void skip_to_chunk(struct track *track, size_t target)
 static void seek(struct track *track, uint64_t from)
 {
 	track->seeking = true;
-	skip_to_chunk(track, find_chunk(track->thread, from));
+	track_skip_to_chunk(track, find_chunk(track->thread, from));
 	track->limit = from - 1;
 	while (track_next(track))
 		;
@@ -442,6 +446,7 @@ void track_init(struct track *track, struct thread *thread, const struct selecti
 	*track = (struct track){
 		.event.thread = thread,
 		.thread = thread,
+		.stop = SIZE_MAX,
 		.now = thread->first,
 		.ordinal = thread->dropped,
 		.limit = selection->to ? selection->to : UINT64_MAX,

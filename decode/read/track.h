@@ -15,9 +15,13 @@ struct track {
 	bool lookahead;
 	bool seeking; // events go unseen, and running out of them closes nothing
 	bool finished;
+	bool is_sifted; // its walk selects among its frames
+	bool met_damage;
+	struct oddities *apart; // if set, counts go here and the run is left alone
 
 	struct steps steps;
 	size_t chunk;               // the next to load
+	size_t stop;                // events run out before this chunk, which closes nothing
 	size_t step, mark;          // the next to take
 	size_t plain_end;           // steps before this are within the limit, and nothing is due
 	uint64_t sequence, ordinal; // reached so far
@@ -43,6 +47,18 @@ struct track {
 void track_init(struct track *track, struct thread *thread, const struct selection *selection);
 void track_deinit(struct track *track);
 
+struct track *walk_track(struct walk *walk);
+
+// Rebuilds the stack of a new track as it is before @target, from the heads since a key chunk.
+void track_skip_to_chunk(struct track *track, size_t target);
+
+// Whether @frame, which is open, has had an error.
+static inline bool track_has_failed(const struct track *track, const struct frame *frame)
+{
+	return track->failed && frame->depth < track->failed->len && frame->id &&
+	       g_array_index(track->failed, uint64_t, frame->depth) == frame->id;
+}
+
 // Gives no more events, not even the exits of the frames that are open.
 static inline void track_abandon(struct track *track)
 {
@@ -61,6 +77,29 @@ static inline uint64_t track_suspended(const struct track *track)
 	       (unlikely(track->is_suspended) ? track->now - track->suspended_at : 0);
 }
 
+// @suspended is track_suspended() at @time, here and in the next.
+static inline void frame_begin(struct frame *frame, const struct site *site, uint64_t id,
+			       uint64_t time, uint64_t suspended)
+{
+	*frame = (struct frame){ .site = site,
+				 .id = id,
+				 .start = time,
+				 .begun = time,
+				 .suspended = suspended,
+				 .depth = frame[-1].depth + 1 };
+}
+
+static inline void track_end_frame(const struct track *track, struct frame *frame, uint64_t time,
+				   uint64_t suspended, uint32_t flags)
+{
+	frame->end = time;
+	frame->suspended = suspended - frame->suspended;
+	frame->flags = (frame->flags & ~(uint32_t)FRAME_NO_EXIT) | flags;
+	if (unlikely(frame->id < track->jumped_below))
+		frame->flags |= FRAME_CLOCK_JUMP;
+	frame[-1].children += time - frame->start;
+}
+
 static inline const struct event *track_enter(struct track *track, const struct site *site,
 					      uint64_t id)
 {
@@ -69,12 +108,7 @@ static inline const struct event *track_enter(struct track *track, const struct 
 
 	struct frame *frame = &track->stack[track->depth++];
 
-	*frame = (struct frame){ .site = site,
-				 .id = id,
-				 .start = track->now,
-				 .begun = track->now,
-				 .suspended = track_suspended(track),
-				 .depth = track->depth };
+	frame_begin(frame, site, id, track->now, track_suspended(track));
 	if (unlikely(track->lookahead))
 		track_foretell(track, frame);
 	track->event.kind = EVENT_ENTER;
@@ -85,13 +119,8 @@ static inline const struct event *track_enter(struct track *track, const struct 
 
 static inline const struct event *track_exit(struct track *track, uint32_t flags)
 {
-	struct frame *frame = &track->stack[track->depth - 1];
-
-	frame->end = track->now;
-	frame->suspended = track_suspended(track) - frame->suspended;
-	frame->flags = (frame->flags & ~(uint32_t)FRAME_NO_EXIT) | flags |
-		       (frame->id < track->jumped_below ? FRAME_CLOCK_JUMP : 0);
-	frame[-1].children += frame->end - frame->start;
+	track_end_frame(track, &track->stack[track->depth - 1], track->now, track_suspended(track),
+			flags);
 	track->event.kind = EVENT_EXIT;
 	track->event.time = track->now;
 	track->event.depth = track->depth--;

@@ -22,7 +22,6 @@ struct taken_link {
 struct walk {
 	struct track track;
 	const struct selection *selection;
-	bool selects;
 	struct event event;
 	GArray *shown; // struct frame
 	uint32_t depth;
@@ -54,8 +53,7 @@ struct walk *walk_create(struct thread *thread, const struct selection *selectio
 	track_init(&walk->track, thread, &stretch);
 	walk->track.finished |= !walk->last_id;
 	walk->selection = selection;
-	walk->selects = selection->depth || selection->min || selection->names ||
-			selection->spans || selection->links;
+	walk->track.is_sifted = selection_picks_frames(selection);
 	walk->taken =
 		selection->links ? g_array_new(false, false, sizeof(struct taken_link)) : NULL;
 	walk->event = (struct event){ .thread = thread };
@@ -257,7 +255,12 @@ static __attribute__((noinline)) const struct event *select_next(struct walk *wa
 
 const struct event *walk_next(struct walk *walk)
 {
-	return walk->selects ? select_next(walk) : track_next(&walk->track);
+	return walk->track.is_sifted ? select_next(walk) : track_next(&walk->track);
+}
+
+struct track *walk_track(struct walk *walk)
+{
+	return &walk->track;
 }
 
 bool walk_may_go_on(const struct walk *walk)

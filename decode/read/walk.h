@@ -133,6 +133,13 @@ struct selection {
 	struct links *links; // set by REPLAY_BY_LINK
 };
 
+// Whether it leaves out more than threads and times.
+static inline bool selection_picks_frames(const struct selection *selection)
+{
+	return selection->depth || selection->min || selection->names || selection->spans ||
+	       selection->links;
+}
+
 // For sorting `spans`.
 int compare_span_ids(const void *a, const void *b);
 
