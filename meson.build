@@ -23,3 +23,6 @@ endif
 if get_option('tests')
   subdir('tests')
 endif
+if get_option('fuzz')
+  subdir('tests/fuzz')
+endif

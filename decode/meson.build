@@ -6,13 +6,14 @@ rectrace_deps = [format_dep, glib, cc.find_library('m')]
 rectrace_sources = []
 subdir('read')
 subdir('cli')
+subdir('symbols')
 subdir('analyze')
 subdir('compare')
 subdir('cover')
 subdir('export')
+reader_sources = rectrace_sources # for tests/fuzz
 subdir('export/collect')
 subdir('launch')
-subdir('symbols')
 subdir('cc')
 subdir('doctor')
 

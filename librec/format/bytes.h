@@ -47,6 +47,14 @@ static inline bool text_equal(struct text a, struct text b)
 	return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
 }
 
+// The part of @bytes, or an empty text if it does not lie wholly inside.
+static inline struct text text_slice(struct text bytes, uint64_t offset, uint64_t size)
+{
+	if (!size || offset > bytes.size || size > bytes.size - offset)
+		return (struct text){ 0 };
+	return (struct text){ bytes.data + offset, size };
+}
+
 // The longest start of @text that has at most @most bytes, and ends between characters.
 static inline struct text text_clip(struct text text, size_t most)
 {

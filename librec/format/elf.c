@@ -1,12 +1,5 @@
 #include "format/elf.h"
 
-struct text text_slice(struct text bytes, uint64_t offset, uint64_t size)
-{
-	if (!size || offset > bytes.size || size > bytes.size - offset)
-		return (struct text){ 0 };
-	return (struct text){ bytes.data + offset, size };
-}
-
 bool table_get(struct text table, uint64_t index, void *item, size_t item_size)
 {
 	if (index >= table.size / item_size)

@@ -15,9 +15,6 @@ struct elf_file {
 // Returns false, and leaves @elf as a file with nothing in it, if @bytes is no such file.
 bool elf_file_init(struct elf_file *elf, struct text bytes);
 
-// The part of @bytes, or an empty text if it does not lie wholly inside.
-struct text text_slice(struct text bytes, uint64_t offset, uint64_t size);
-
 // Copies element @index of the array in @table to @item. Returns false past the end.
 bool table_get(struct text table, uint64_t index, void *item, size_t item_size);
 

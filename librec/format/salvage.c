@@ -215,7 +215,8 @@ static uint64_t count_events(struct text records, size_t slot_size)
 static void encode_ring(struct job *job, struct ring_copy *copy)
 {
 	struct stream *stream = &copy->stream;
-	struct cursor cur = { job->pieces.data + copy->from, copy->to - copy->from, false };
+	struct cursor cur = cursor_of(
+		text_slice(buffer_text(&job->pieces), copy->from, copy->to - copy->from));
 	size_t slot_size = job->encoder.slot_size;
 	bool sound = !job->failed && stream->pos >= copy->read_pos;
 

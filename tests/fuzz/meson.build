@@ -1,0 +1,23 @@
+# scripts/fuzz configures this with Clang, and with everything instrumented.
+fuzz_support = declare_dependency(
+  sources: files('support.c'),
+  link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=mmap,--wrap=munmap'],
+  dependencies: format_dep)
+
+readers = static_library('readers', reader_sources,
+  c_args: ['-Dmain=rectrace_main', '-Wno-missing-prototypes'],
+  include_directories: rectrace_include,
+  dependencies: rectrace_deps)
+fuzz_readers = declare_dependency(
+  link_whole: readers,
+  include_directories: rectrace_include,
+  dependencies: [fuzz_support, rectrace_deps])
+
+alias_target('fuzzers',
+  executable('trace', 'trace.c', 'trace_mutator.c',
+    link_args: '-Wl,--wrap=fail,--wrap=run_open',
+    dependencies: fuzz_readers),
+  executable('rings', 'rings.c', dependencies: fuzz_readers),
+  executable('elf', 'elf.c', '../../librec/hooks/lines.c', '../../librec/policy/demangle.c',
+    dependencies: fuzz_support),
+  executable('settings', 'settings.c', dependencies: fuzz_support))

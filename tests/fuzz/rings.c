@@ -1,0 +1,119 @@
+// The input is a dead process's trace and its ring file, which is large and mostly zeroes:
+//
+//	u32 the ring file's size | u32 a size, and the trace | any number of: u32 offset, u32 size,
+//bytes
+//
+// The checksums of all blocks in it are mended first. What recovery makes is then replayed.
+#include <sanitizer/asan_interface.h>
+
+#include "format/crc.h"
+#include "format/mapping.h"
+#include "format/salvage.h"
+#include "read/walk.h"
+#include "support.h"
+
+#define IMAGE_MAX (16u << 20)
+#define EVENTS_MAX 100000
+
+static alignas(MAPPING_ALIGN) char image[IMAGE_MAX];
+
+static void mend_checksums(char *bytes, size_t size)
+{
+	uint32_t words[BLOCK_FRAME_SIZE / 4];
+
+	for (char *at = bytes, *end = bytes + size;
+	     (at = memmem(at, (size_t)(end - at), "\xb7RBK", 4)) && end - at >= BLOCK_FRAME_SIZE;
+	     at++) {
+		struct cursor cur = cursor_of((struct text){ at, (size_t)(end - at) });
+
+		memcpy(words, cursor_take(&cur, sizeof(words)).data, sizeof(words));
+		words[4] = crc_of(cursor_take(&cur, words[2]));
+		words[5] = crc_of(cursor_take(&cur, words[3]));
+		words[6] = crc_of((struct text){ (char *)words, 6 * sizeof(*words) });
+		memcpy(at, words, sizeof(words));
+	}
+}
+
+static uint32_t take_u32(struct cursor *cur)
+{
+	struct text bytes = cursor_take(cur, sizeof(uint32_t));
+	uint32_t value = 0;
+
+	if (bytes.size)
+		memcpy(&value, bytes.data, sizeof(value));
+	return value;
+}
+
+static void apply_patches(struct cursor patches, bool undo)
+{
+	while (patches.left) {
+		uint32_t offset = take_u32(&patches) % IMAGE_MAX;
+		struct text bytes = cursor_take(&patches, take_u32(&patches));
+		size_t size = min_u64(bytes.size, IMAGE_MAX - offset);
+
+		if (undo)
+			memset(image + offset, 0, size);
+		else
+			memcpy(image + offset, bytes.data, size);
+	}
+}
+
+// With no path for its rings, so that they are not looked for again.
+static void replay_all(struct text trace, const struct salvage *salvage, struct process_info info,
+		       uint64_t second_block)
+{
+	AUTO_BUFFER struct buffer whole = { 0 };
+
+	info.rings = text_of("");
+	block_put_start(&whole, &info);
+	REQUIRE(salvage->whole_size >= second_block && salvage->whole_size <= trace.size);
+	buffer_put(&whole, trace.data + second_block, salvage->whole_size - second_block);
+	buffer_put(&whole, salvage->blocks.data, salvage->blocks.size);
+	block_put_ending(&whole, &salvage->ending);
+
+	struct run *run = run_open(
+		(const char *[]){ scratch_fill(buffer_text(&whole))->path, NULL }, NULL, NULL);
+
+	REQUIRE(run);
+	struct replay *replay = replay_create(run, &(struct selection){ 0 }, REPLAY_BY_TIME);
+
+	for (int i = 0; i < EVENTS_MAX && replay_next(replay); i++)
+		;
+	replay_destroy(replay);
+	run_close(run);
+}
+
+static void recover(struct text trace, struct text rings)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct process_info info;
+	struct salvage salvage;
+	struct source source;
+	uint64_t next;
+
+	REQUIRE(!source_init(&source, scratch_fill(trace)->fd));
+	if (block_read_start(&source, &scratch, &info, &next) != START_OK)
+		return;
+	REQUIRE(!salvage_rings(&source, &info, rings, &salvage));
+	if (!salvage.has_ending)
+		replay_all(trace, &salvage, info, next);
+	buffer_deinit(&salvage.blocks);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	g_autofree char *input = g_memdup2(data, size);
+	struct cursor cur = cursor_of((struct text){ input, size });
+	size_t rings_size = take_u32(&cur);
+	struct text trace = cursor_take(&cur, take_u32(&cur));
+
+	if (cur.failed || rings_size < MAPPING_LOG || rings_size > IMAGE_MAX)
+		return 0;
+	mend_checksums(input, size);
+	apply_patches(cur, false);
+	ASAN_POISON_MEMORY_REGION(image + rings_size, IMAGE_MAX - rings_size);
+	recover(trace, (struct text){ image, rings_size });
+	ASAN_UNPOISON_MEMORY_REGION(image + rings_size, IMAGE_MAX - rings_size);
+	apply_patches(cur, true);
+	return 0;
+}
