@@ -240,7 +240,7 @@ static void rebase(struct encoder *encoder, struct stream *stream, uint64_t tick
 	else
 		stream->time = max_u64(stream->time, stream->floor_ns);
 	stream->ticks = ticks;
-	stream->carry = 0;
+	stream->carry = CARRY_RANGE / 2;
 	stream->has_ticks = true;
 	if (encoder->building && encoder->head.flags & CHUNK_KEY)
 		stream->steps_since_key = (uint64_t)KEY_RATIO * DEPTH_MAX;
@@ -262,7 +262,7 @@ uint64_t encoder_advance(struct encoder *encoder, struct stream *stream, uint64_
 			return 0;
 	} else if (stream->has_ticks) {
 		int64_t carry = stream->carry;
-		u128 ns = round_delta((u128)delta * encoder->scale, &carry);
+		u128 ns = round_delta(delta, encoder->scale, &carry);
 
 		if (encoder_believes(encoder, stream,
 				     encoder->head.start + encoder->elapsed + ns)) {

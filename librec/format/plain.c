@@ -14,6 +14,7 @@
 struct run {
 	const char *at, *end; // no record that begins at the end or later is taken
 	struct open_frame *top;
+	uint64_t above; // its record, which would be slow to load just after it is stored
 	uint32_t *code;
 	uint8_t *delta;
 	uint64_t id, time;
@@ -23,11 +24,12 @@ struct run {
 };
 
 // Return: the delta, or UINT64_MAX if the counter has gone back or jumped. Sets stream->carry.
-static __attribute__((noinline)) uint64_t take_odd_delta(struct encoder *encoder,
-							 struct stream *stream, uint64_t ticks,
-							 int64_t carry, uint64_t time)
+static __attribute__((noinline, cold)) uint64_t take_odd_delta(struct encoder *encoder,
+							       struct stream *stream,
+							       uint64_t ticks, int64_t carry,
+							       uint64_t time)
 {
-	u128 delta = round_delta((u128)ticks * encoder->scale, &carry);
+	u128 delta = round_delta(ticks, encoder->scale, &carry);
 
 	if ((int64_t)ticks < 0 || !encoder_believes(encoder, stream, time + delta))
 		return UINT64_MAX;
@@ -43,12 +45,11 @@ ALWAYS_INLINE bool stamp(struct run *run, struct encoder *encoder, struct stream
 {
 	uint64_t now = load_u64(at + 8), ticks = now - run->ticks, exact = ticks * run->scale;
 	// round_delta(), for as long as it has nothing to pay back.
-	uint64_t delta = (exact + SCALE_ONE / 2) >> SCALE_SHIFT;
-	int64_t carry = run->carry + (int64_t)(exact - (delta << SCALE_SHIFT));
+	uint64_t delta = (exact - (uint64_t)(int32_t)exact) >> CARRY_SHIFT;
+	int64_t carry = run->carry + (int32_t)exact;
 
 	*run->delta = (uint8_t)delta;
-	if (unlikely(ticks >= run->short_ticks) ||
-	    unlikely((uint64_t)(carry + CARRY_MAX) >> (SCALE_SHIFT + 2))) {
+	if (unlikely(ticks >= run->short_ticks) || unlikely((uint64_t)carry >= CARRY_RANGE)) {
 		delta = take_odd_delta(encoder, stream, ticks, run->carry, run->time);
 		if (delta == UINT64_MAX)
 			return false;
@@ -73,23 +74,42 @@ ALWAYS_INLINE bool step(struct run *run, struct encoder *encoder, struct stream 
 	return true;
 }
 
+ALWAYS_INLINE void push(struct run *run, uint64_t enter)
+{
+	// Volatile keeps the compiler from joining the stores, which takes longer.
+	volatile struct open_frame *frame = ++run->top;
+
+	frame->record = run->above = enter;
+	frame->id = run->id++;
+	frame->time = run->time;
+}
+
+// Return: whether the frame that is now innermost is an ordinary one.
+ALWAYS_INLINE bool pop(struct run *run)
+{
+	run->above = (--run->top)->record;
+	return !(run->above & FRAME_HELD);
+}
+
 // Ends the frames that waited for the one that has just ended. Return: whether the run can go on.
 ALWAYS_INLINE bool close_callers(struct run *run, bool timed)
 {
 	// These steps have no record, so the run is cut short to leave them room.
-	for (; frame_state(run->top) == FRAME_CLOSING && run->at < run->end; run->top--) {
+	while ((run->above & FRAME_STATE_MASK) == FRAME_CLOSING && run->at < run->end) {
 		run->end -= timed ? 16 : 8;
 		*run->code++ = CODE_EXIT;
 		if (timed)
 			*run->delta++ = 0;
 		run->time += !timed;
+		if (pop(run))
+			return true;
 	}
-	return !(run->top->record & FRAME_HELD);
+	return false;
 }
 
 static inline bool is_enter(uint64_t record)
 {
-	return !(record & RECORD_KIND_MASK & ~RECORD_FUNCTION) && record_site(record);
+	return !(record & RECORD_KIND_MASK & ~RECORD_FUNCTION) && likely(record_site(record));
 }
 
 // A function's tail call, and the enter of the function that it jumps to.
@@ -99,8 +119,7 @@ ALWAYS_INLINE bool take_tail(struct run *run, struct encoder *encoder, struct st
 	const char *at = run->at, *next = at + (timed ? 16 : 8);
 	size_t depth = (size_t)(run->top - stream_frames(stream));
 
-	if (next >= run->end || record_enter_of(tail) != run->top->record ||
-	    depth >= TAIL_DEPTH_MAX)
+	if (next >= run->end || record_enter_of(tail) != run->above || depth >= TAIL_DEPTH_MAX)
 		return false;
 	uint64_t enter = load_u64(next);
 
@@ -112,7 +131,7 @@ ALWAYS_INLINE bool take_tail(struct run *run, struct encoder *encoder, struct st
 		return false;
 	}
 	frame_set_state(stream, depth, FRAME_CLOSING);
-	*++run->top = (struct open_frame){ enter, run->id++, run->time };
+	push(run, enter);
 	return true;
 }
 
@@ -130,8 +149,7 @@ ALWAYS_INLINE bool take_note(struct run *run, struct encoder *encoder, struct st
 	    whole > (size_t)(limit - run->at))
 		return false;
 	if (about_span) {
-		if (size < sizeof(mark) || load_u64(values) != run->top->record ||
-		    !run->top->record)
+		if (size < sizeof(mark) || load_u64(values) != run->above || !run->above)
 			return false;
 		values += sizeof(mark);
 		size -= sizeof(mark);
@@ -154,34 +172,44 @@ ALWAYS_INLINE bool take_note(struct run *run, struct encoder *encoder, struct st
 	return true;
 }
 
+ALWAYS_INLINE bool take_enter(struct run *run, struct encoder *encoder, struct stream *stream,
+			      uint64_t enter, bool timed)
+{
+	if (enter & RECORD_FUNCTION && unlikely(record_height(enter, run->above) >= 0) &&
+	    looks_like_jump(enter, run->above))
+		return false;
+	if (!step(run, encoder, stream, record_site(enter) + 1, timed))
+		return false;
+	// Most calls are leaves, which need no frame.
+	if (likely(run->at < run->end) && load_u64(run->at) == enter + RECORD_EXIT &&
+	    step(run, encoder, stream, CODE_EXIT, timed))
+		run->id++;
+	else
+		push(run, enter);
+	return true;
+}
+
 // Return: whether the run can go on.
 ALWAYS_INLINE bool take_one(struct run *run, struct encoder *encoder, struct stream *stream,
 			    const struct open_frame *bottom, const char *limit, bool timed)
 {
-	uint64_t record = load_u64(run->at), above = run->top->record;
+	uint64_t record = load_u64(run->at);
 
 	__builtin_prefetch(run->at + PREFETCH_BYTES);
-	if (record != above + RECORD_EXIT) {
-		if (likely(is_enter(record))) {
-			if ((unlikely(record_height(record, above) >= 0 &&
-				      record & RECORD_FUNCTION) &&
-			     looks_like_jump(record, above)) ||
-			    !step(run, encoder, stream, record_site(record) + 1, timed))
-				return false;
-			*++run->top = (struct open_frame){ record, run->id++, run->time };
-			return true;
-		}
+	if (is_enter(record))
+		return take_enter(run, encoder, stream, record, timed);
+	if (unlikely(record != run->above + RECORD_EXIT)) {
 		if (record_kind(record) == RECORD_TAIL)
 			return take_tail(run, encoder, stream, record, timed);
 		if (record_kind(record) == RECORD_MARK)
 			return take_note(run, encoder, stream, record, limit, timed);
 		if ((record & (RECORD_SPECIAL | RECORD_EXIT)) != RECORD_EXIT ||
-		    !record_closes(record, above))
+		    !record_closes(record, run->above))
 			return false;
 	}
 	if (unlikely(run->top == bottom) || !step(run, encoder, stream, CODE_EXIT, timed))
 		return false;
-	return likely(!((--run->top)->record & FRAME_HELD)) || close_callers(run, timed);
+	return likely(pop(run)) || close_callers(run, timed);
 }
 
 ALWAYS_INLINE size_t take_run(struct encoder *encoder, struct stream *stream, struct text records,
@@ -192,19 +220,22 @@ ALWAYS_INLINE size_t take_run(struct encoder *encoder, struct stream *stream, st
 		.at = records.data,
 		.end = records.data + count * (timed ? 16 : 8),
 		.top = top_frame(stream),
+		.above = top_frame(stream)->record,
 		.code = encoder->codes + encoder->head.steps,
 		.delta = encoder->deltas + encoder->head.steps,
 		.id = stream->next_id,
 		.time = encoder->head.start + encoder->elapsed,
 		.ticks = stream->ticks,
 		.carry = stream->carry,
-		.scale = encoder->scale,
+		.scale = encoder->scale >> (SCALE_SHIFT - CARRY_SHIFT),
 		.short_ticks =
-			timed ? ((DELTA_LONG - 1ull) << SCALE_SHIFT) / encoder->scale + 1 : 0,
+			timed ? min_u64(((DELTA_LONG - 1ull) << SCALE_SHIFT) / encoder->scale + 1,
+					FEW_TICKS)
+			      : 0,
 	};
 
 	if (!timed && encoder->vectors) {
-		size_t taken = vector_take_leaves(run.at, count, run.top->record, run.code);
+		size_t taken = vector_take_leaves(run.at, count, run.above, run.code);
 
 		run.at += taken * 8;
 		run.code += taken;

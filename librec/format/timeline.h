@@ -8,29 +8,37 @@
 // A scale is nanoseconds a tick, with this many bits of fraction.
 #define SCALE_SHIFT 52
 #define SCALE_ONE ((int64_t)1 << SCALE_SHIFT)
-#define CARRY_MAX (2 * SCALE_ONE)
 
 static inline uint64_t ticks_to_ns(uint64_t ticks, uint64_t scale)
 {
 	return (uint64_t)((u128)ticks * scale >> SCALE_SHIFT);
 }
 
-/*
- * Rounds a scaled delta to nanoseconds. What rounding leaves over is added to @carry, and paid back
- * once that reaches 2 ns, so no time is off by more. Paying it back at once would make equal counts
- * of ticks give unequal deltas, and that noise would be a fifth of a trace.
- */
-static inline u128 round_delta(u128 exact, int64_t *carry)
-{
-	u128 delta = (exact + SCALE_ONE / 2) >> SCALE_SHIFT;
+// A carry is in these parts of a nanosecond, and stays from 0 to CARRY_RANGE. Half-way it is nil.
+#define CARRY_SHIFT 32
+#define CARRY_RANGE ((int64_t)4 << CARRY_SHIFT)
+// Fewer ticks than this lose nothing by a scale of that precision.
+#define FEW_TICKS 65536
 
-	*carry += (int64_t)(uint64_t)(exact - (delta << SCALE_SHIFT));
-	if (*carry >= CARRY_MAX) {
-		*carry -= CARRY_MAX;
-		return delta + CARRY_MAX / SCALE_ONE;
+/*
+ * Rounds @ticks to nanoseconds. What rounding leaves over is added to @carry, and paid back once
+ * that reaches 2 ns, so no time is off by more. Paying it back at once would make equal counts of
+ * ticks give unequal deltas, and that noise would be a fifth of a trace.
+ */
+static inline u128 round_delta(uint64_t ticks, uint64_t scale, int64_t *carry)
+{
+	const int shift = SCALE_SHIFT - CARRY_SHIFT;
+	u128 exact =
+		ticks < FEW_TICKS ? (u128)ticks * (scale >> shift) : (u128)ticks * scale >> shift;
+	u128 delta = (exact + (1u << (CARRY_SHIFT - 1))) >> CARRY_SHIFT;
+
+	*carry += (int32_t)exact;
+	if (*carry >= CARRY_RANGE) {
+		*carry -= CARRY_RANGE / 2;
+		return delta + 2;
 	}
-	for (int ns = *carry < -CARRY_MAX ? CARRY_MAX / SCALE_ONE : 0; ns && delta; ns--, delta--)
-		*carry += SCALE_ONE;
+	for (int ns = *carry < 0 ? 2 : 0; ns && delta; ns--, delta--)
+		*carry += CARRY_RANGE / 4;
 	return delta;
 }
 

@@ -124,13 +124,13 @@ Test(encoder, rounding_never_takes_a_time_more_than_2_ns_off)
 {
 	struct recording recording = { .random = 1 };
 	uint64_t scale = (uint64_t)(SCALE_ONE / 2.445412), ticks = 0, ns = 0;
-	int64_t carry = 0;
+	int64_t carry = CARRY_RANGE / 2;
 
 	for (int i = 0; i < 100000; i++) {
 		uint64_t delta = i < 50000 ? draw(&recording, 4) : 24 + draw(&recording, 2);
 
 		ticks += delta;
-		ns += (uint64_t)round_delta((u128)delta * scale, &carry);
+		ns += (uint64_t)round_delta(delta, scale, &carry);
 		if (ns > ticks_to_ns(ticks, scale) + 2 || ns + 2 < ticks_to_ns(ticks, scale))
 			cr_assert_fail("step %d is at %zu ns, not %zu", i, (size_t)ns,
 				       (size_t)ticks_to_ns(ticks, scale));
