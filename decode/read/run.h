@@ -81,6 +81,7 @@ struct thread {
 	bool is_task;      // a task or fiber: see MARK_RESUME
 	uint64_t dropped;  // enters and exits before `first` that a flight recorder did not keep
 	uint64_t sequence; // of its last chunk
+	uint64_t open_max; // the most frames that it can have left open
 	GArray *chunks;    // struct chunk_ref
 };
 

@@ -146,7 +146,7 @@ static bool follow_stack(struct steps *steps, const struct trace *trace)
 	const uint32_t *codes = steps->codes;
 	uint64_t *times = steps->times, depth = head->depth, time = head->start,
 		 events = head->steps;
-	uint64_t overflowed = 0;
+	uint64_t overflowed = 0, nameless = 0;
 
 	for (size_t i = 0, count = head->steps; i < count; i++) {
 		if (i % GROUP == 0) {
@@ -170,6 +170,9 @@ static bool follow_stack(struct steps *steps, const struct trace *trace)
 			depth += (uint64_t)mark_effect(&mark);
 			time += mark.kind == MARK_GAP ? mark.count : mark.kind == MARK_STRAY;
 			events -= mark.kind != MARK_STRAY;
+			nameless += mark.kind == MARK_ENTERS_LOST ? mark.count : 0;
+			if (nameless > head->opened.size / LISTED_FRAME_MIN + CHUNK_UNLISTED_MAX)
+				return false;
 			if (time >> 62 && trace->run->logical)
 				return false;
 		}

@@ -17,7 +17,8 @@ struct loader {
 	ZSTD_DCtx *zstd;
 	struct buffer head, body, entries;
 	unsigned damages;
-	uint64_t next; // the offset to go on from
+	uint64_t unlisted; // see chunk_depth_is_credible()
+	uint64_t next;     // the offset to go on from
 	uint64_t cut_at;
 	bool has_ending;
 };
@@ -176,13 +177,14 @@ static void *element(const GPtrArray *array, uint64_t index)
 	return index < array->len ? array->pdata[index] : NULL;
 }
 
-static void take_site(struct trace *trace, struct text bytes)
+static bool take_site(struct trace *trace, struct text bytes)
 {
 	struct site_entry entry;
 
-	if (!schema_get(bytes, &site_entry_schema, &entry) || entry.id >= SITE_MAX ||
-	    element(trace->sites, entry.id))
-		return;
+	if (!schema_get(bytes, &site_entry_schema, &entry) || entry.id >= SITE_MAX)
+		return false;
+	if (element(trace->sites, entry.id))
+		return true;
 	struct site *site =
 		add_site(trace, (uint32_t)entry.id,
 			 entry.kind > SITE_BLOCK ? SITE_LABEL : (enum site_kind)entry.kind,
@@ -198,15 +200,17 @@ static void take_site(struct trace *trace, struct text bytes)
 	site->level = (uint32_t)CLAMP(entry.level, 1, 5);
 	site->scope = optional_string(trace->run, entry.scope);
 	site->version = optional_string(trace->run, entry.version);
+	return true;
 }
 
-static void take_module(struct trace *trace, struct text bytes)
+static bool take_module(struct trace *trace, struct text bytes)
 {
 	struct module_entry entry;
 
-	if (!schema_get(bytes, &module_entry_schema, &entry) || !entry.id ||
-	    entry.id >= MODULES_MAX || element(trace->modules, entry.id))
-		return;
+	if (!schema_get(bytes, &module_entry_schema, &entry) || entry.id >= MODULES_MAX)
+		return false;
+	if (!entry.id || element(trace->modules, entry.id))
+		return true;
 	g_autoptr(GString) hex = g_string_new(NULL);
 	struct module *module = g_new(struct module, 1);
 
@@ -217,6 +221,7 @@ static void take_module(struct trace *trace, struct text bytes)
 	if (entry.id >= trace->modules->len)
 		g_ptr_array_set_size(trace->modules, (int)entry.id + 1);
 	trace->modules->pdata[entry.id] = module;
+	return true;
 }
 
 static void take_source(struct trace *trace, struct text bytes)
@@ -269,6 +274,7 @@ static bool take_log(struct loader *loader, const struct block *block)
 	    !unpack(loader->zstd, buffer_text(&loader->body), loader->entries.data, head.size))
 		return false;
 	struct cursor cur = { loader->entries.data, head.size, false };
+	bool sound = true;
 
 	while (cur.left) {
 		uint64_t type = cursor_varint(&cur);
@@ -277,24 +283,21 @@ static bool take_log(struct loader *loader, const struct block *block)
 		if (cur.failed || !type)
 			return false;
 		if (type == ENTRY_SITE)
-			take_site(trace, bytes);
+			sound &= take_site(trace, bytes);
 		else if (type == ENTRY_MODULE)
-			take_module(trace, bytes);
+			sound &= take_module(trace, bytes);
 		else if (type == ENTRY_SOURCE)
 			take_source(trace, bytes);
 		else if (type == ENTRY_CHANGE)
 			take_change(trace, bytes);
 	}
-	return true;
+	return sound;
 }
 
-static struct thread *find_thread(struct loader *loader, const struct chunk_head *head)
+static struct thread *add_thread(struct loader *loader, const struct chunk_head *head)
 {
-	struct thread *thread = g_hash_table_lookup(loader->threads, &head->thread);
+	struct thread *thread = g_new(struct thread, 1);
 
-	if (thread)
-		return thread;
-	thread = g_new(struct thread, 1);
 	*thread = (struct thread){
 		.trace = loader->trace,
 		.number = head->thread,
@@ -317,7 +320,13 @@ static bool take_chunk(struct loader *loader, const struct block *block)
 	if (!schema_get(block->head, &chunk_head_schema, &head) ||
 	    !chunk_head_is_sound(&head, block->body_size))
 		return false;
-	struct thread *thread = find_thread(loader, &head);
+	struct thread *thread = g_hash_table_lookup(loader->threads, &head.thread);
+
+	if (!chunk_depth_is_credible(&head, block->offset, thread ? thread->open_max : 0,
+				     &loader->unlisted))
+		return false;
+	thread = thread ? thread : add_thread(loader, &head);
+
 	struct chunk_ref ref = { block->offset, head.end, (uint32_t)head.kept, (uint32_t)head.steps,
 				 (uint32_t)head.flags };
 
@@ -328,6 +337,7 @@ static bool take_chunk(struct loader *loader, const struct block *block)
 	if (!text_equal(head.name, text_of(thread->name)))
 		thread->name = run_string(loader->trace->run, head.name);
 	thread->sequence = head.sequence;
+	thread->open_max = head.kept + head.opened.size / LISTED_FRAME_MIN;
 	thread->events += head.events;
 	thread->lost += head.lost;
 	thread->ended = head.flags & CHUNK_THREAD_ENDED;

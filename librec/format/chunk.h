@@ -9,6 +9,12 @@
 #define DEPTH_MAX (1u << 20)
 #define LOG_BLOCK_MAX (4u << 20)
 
+// A frame costs a reader time and memory, so a file pays for each with a step or with a place in a
+// list, of at least this size. Only a few may be a mere number.
+#define LISTED_FRAME_MIN 4
+#define CHUNK_UNLISTED_MAX 1024
+#define FILE_UNLISTED_MAX 65536
+
 // A step's code is one of these, or for an enter its site plus one.
 #define CODE_EXIT 0
 #define CODE_MARK 1
@@ -66,10 +72,28 @@ static inline bool chunk_head_is_sound(const struct chunk_head *head, uint64_t b
 			return false;
 		stored += head->stored[i];
 	}
+	if (head->flags & CHUNK_KEY && head->depth > head->base.size / LISTED_FRAME_MIN)
+		return false;
 	return stored == body_size && !(head->flags & ~(uint64_t)CHUNK_FLAGS_KNOWN) &&
 	       head->thread && head->steps <= CHUNK_STEPS_MAX && head->events <= head->steps &&
 	       (head->code_size == 1 || head->code_size == 2 || head->code_size == 4) &&
 	       head->size[COLUMN_CODES] == head->steps * head->code_size &&
 	       head->depth <= DEPTH_MAX && head->kept <= head->depth && head->start <= head->end &&
 	       head->end < 1ull << 62;
+}
+
+/**
+ * chunk_depth_is_credible() - Whether the chunk at @offset can start as deep as @head says.
+ * @known: the most frames that its thread's chunks so far can have left open.
+ * @unlisted: counts the file's other frames, which can only have been listed in damaged blocks.
+ */
+static inline bool chunk_depth_is_credible(const struct chunk_head *head, uint64_t offset,
+					   uint64_t known, uint64_t *unlisted)
+{
+	uint64_t more = head->flags & CHUNK_KEY ? 0 : head->depth - min_u64(head->depth, known);
+
+	if (*unlisted + more > offset / LISTED_FRAME_MIN + FILE_UNLISTED_MAX)
+		return false;
+	*unlisted += more;
+	return true;
 }

@@ -65,7 +65,7 @@ static void chunk_begin(struct encoder *encoder, struct stream *stream)
 	encoder->head = (struct chunk_head){ .first_id = stream->next_id,
 					     .start = stream->time,
 					     .depth = stream->depth };
-	encoder->elapsed = 0;
+	encoder->elapsed = encoder->nameless = 0;
 	encoder->long_deltas.size = encoder->extras.size = encoder->base.size = 0;
 	if (encoder->timed)
 		encoder->scale = timeline_steer(&encoder->timeline, stream->ticks, stream->time);
@@ -218,7 +218,8 @@ void encoder_finish(struct encoder *encoder, struct stream *stream)
 void encoder_prepare(struct encoder *encoder, struct stream *stream)
 {
 	if (encoder->head.steps > CHUNK_STEPS_MAX - RECORD_STEPS_MAX ||
-	    encoder->extras.size > CHUNK_EXTRAS_MAX - RECORD_EXTRAS_MAX)
+	    encoder->extras.size > CHUNK_EXTRAS_MAX - RECORD_EXTRAS_MAX ||
+	    encoder->nameless > CHUNK_UNLISTED_MAX)
 		encoder_finish(encoder, stream);
 	if (!encoder->building)
 		chunk_begin(encoder, stream);

@@ -59,8 +59,9 @@ struct encoder {
 	// The chunk being built.
 	bool building;
 	struct chunk_head head;
-	uint64_t scale;   // see ticks_to_ns()
-	uint64_t elapsed; // nanoseconds, or in a logical recording events, since head.start
+	uint64_t scale;    // see ticks_to_ns()
+	uint64_t elapsed;  // nanoseconds, or in a logical recording events, since head.start
+	uint64_t nameless; // frames opened by MARK_ENTERS_LOST
 	uint32_t *codes;
 	uint8_t *deltas;
 	struct buffer long_deltas, extras, base, opened, body;

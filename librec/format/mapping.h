@@ -35,6 +35,7 @@
 #define RING_FILE_SUFFIX ".rings"
 #define CACHE_LINE 64
 #define RING_MAX 32768
+#define SEGMENT_SIZE_MAX (128u << 10)
 
 struct segment {
 	alignas(CACHE_LINE) _Atomic uint64_t next; // an offset in the file, or 0

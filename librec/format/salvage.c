@@ -91,8 +91,9 @@ static const struct segment *segment_at(const struct job *job, uint64_t offset)
 	    offset > job->rings.size - sizeof(struct segment))
 		return NULL;
 	const struct segment *segment = (const void *)(job->rings.data + offset);
+	uint64_t room = min_u64(job->rings.size - offset, SEGMENT_SIZE_MAX) - sizeof(*segment);
 
-	return segment->capacity <= job->rings.size - offset - sizeof(*segment) ? segment : NULL;
+	return segment->capacity <= room ? segment : NULL;
 }
 
 // Return: whether the copy is good, since no segment can have been used again meanwhile.
@@ -103,15 +104,17 @@ static bool copy_ring(struct job *job, const struct ring *ring, struct ring_copy
 
 	// ORDER(ring_find:A), pairs with ring_begin:A.
 	uint64_t first = atomic_load(&ring->read_segment), offset = first, pos = copy->read_pos;
-	const struct segment *segment;
+	const struct segment *segment, *landmark = NULL;
 	struct text records;
+	size_t hops = 0;
 
 	// ORDER(ring_peek:A), pairs with ring_commit:A.
 	copy->write_pos = atomic_load(&ring->write_pos);
 	copy->overrun = ring_pending_overrun(ring) ? ring->overrun : (struct overrun){ 0 };
-	// No sound queue is larger than the file, which bounds a damaged one that loops.
+	// Sound queues together are no larger than the file, and none comes back to a segment.
 	while (job->pieces.size < job->rings.size &&
 	       (segment = segment_at(job, offset & ~(uint64_t)SEGMENT_CLAIMED)) &&
+	       segment != landmark &&
 	       segment_records(segment, copy->write_pos, &pos, &records, &offset) &&
 	       records.size <= (size_t)(job->rings.data + job->rings.size - records.data)) {
 		struct piece piece = { pos, records.size };
@@ -119,6 +122,8 @@ static bool copy_ring(struct job *job, const struct ring *ring, struct ring_copy
 		buffer_put(&job->pieces, &piece, sizeof(piece));
 		buffer_put(&job->pieces, records.data, records.size);
 		pos += records.size;
+		hops++;
+		landmark = hops & (hops - 1) ? landmark : segment;
 	}
 	copy->reached = pos;
 	atomic_thread_fence(memory_order_acquire);
@@ -168,6 +173,7 @@ static void scan_trace(struct job *job, const struct source *source, struct salv
 	AUTO_BUFFER struct buffer scratch = { 0 };
 	struct block block = { .next = SIGNATURE_SIZE };
 	enum block_result result;
+	uint64_t unlisted = 0;
 
 	while ((result = block_read(source, block.next, &scratch, &block)) != BLOCK_NONE) {
 		struct chunk_head chunk;
@@ -181,7 +187,9 @@ static void scan_trace(struct job *job, const struct source *source, struct salv
 			job->log_written = max_u64(job->log_written, log.end);
 		if (block.type == BLOCK_CHUNK &&
 		    schema_get(block.head, &chunk_head_schema, &chunk) &&
-		    chunk_head_is_sound(&chunk, block.body_size) && chunk.ring < job->count) {
+		    chunk_head_is_sound(&chunk, block.body_size) && chunk.ring < job->count &&
+		    chunk_depth_is_credible(&chunk, block.offset,
+					    job->copies[chunk.ring].stream.depth, &unlisted)) {
 			stream_resume(&job->copies[chunk.ring].stream, &chunk);
 			job->encoder.latest = max_u64(job->encoder.latest, chunk.end);
 		}
@@ -193,11 +201,18 @@ static void encode_log(struct job *job)
 	// ORDER(log_read:A), pairs with log_append:A.
 	uint64_t end = min_u64(atomic_load(&job->header->log_end), job->rings.size - MAPPING_LOG);
 
-	if (end > job->log_written)
-		encoder_put_log(&job->encoder,
-				(struct text){ job->rings.data + MAPPING_LOG + job->log_written,
-					       end - job->log_written },
-				end);
+	if (end <= job->log_written)
+		return;
+	struct text entries = { job->rings.data + MAPPING_LOG + job->log_written,
+				end - job->log_written };
+	struct cursor cur = cursor_of(entries);
+	size_t sound = 0;
+
+	while (cursor_varint(&cur) && cursor_text(&cur).size < LOG_BLOCK_MAX / 2 && !cur.failed)
+		sound = entries.size - cur.left;
+	// One byte of what is no entry makes readers report the damage.
+	entries.size = min_u64(sound + 1, entries.size);
+	encoder_put_log(&job->encoder, entries, job->log_written + entries.size);
 }
 
 static uint64_t count_events(struct text records, size_t slot_size)
@@ -215,8 +230,8 @@ static uint64_t count_events(struct text records, size_t slot_size)
 static void encode_ring(struct job *job, struct ring_copy *copy)
 {
 	struct stream *stream = &copy->stream;
-	struct cursor cur = cursor_of(
-		text_slice(buffer_text(&job->pieces), copy->from, copy->to - copy->from));
+	struct cursor cur =
+		cursor_of(text_slice(buffer_text(&job->pieces), copy->from, copy->to - copy->from));
 	size_t slot_size = job->encoder.slot_size;
 	bool sound = !job->failed && stream->pos >= copy->read_pos;
 

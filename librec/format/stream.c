@@ -54,6 +54,7 @@ static void put_overrun(struct encoder *encoder, struct stream *stream, struct o
 	stream->depth -= closed;
 	if (overrun.opened)
 		encoder_mark(encoder, 0, MARK_ENTERS_LOST, 0, overrun.opened, text_of(""));
+	encoder->nameless += overrun.opened;
 	for (uint32_t i = 1; i <= overrun.opened; i++)
 		push_frame(encoder, stream, overrun.unsure ? 0 : record_make(FRAME_NAMELESS, i));
 }

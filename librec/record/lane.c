@@ -10,7 +10,6 @@
 #include "record/self.h"
 
 #define SEGMENT_SIZE_MIN (16u << 10)
-#define SEGMENT_SIZE_MAX (128u << 10)
 #define BACKLOG_MAX (1u << 20)
 #define CLOSE_PATIENCE_NS 2000000000
 

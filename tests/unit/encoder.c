@@ -1,5 +1,6 @@
 #include <criterion/criterion.h>
 
+#include "format/block.h"
 #include "format/encoder.h"
 #include "format/file.h"
 
@@ -136,4 +137,33 @@ Test(encoder, rounding_never_takes_a_time_more_than_2_ns_off)
 				       (size_t)ticks_to_ns(ticks, scale));
 	}
 	cr_assert_gt(ns, 500000);
+}
+
+Test(encoder, many_lost_enters_end_the_chunk_and_so_are_listed)
+{
+	const uint8_t opens[16] = { 0, 100, 0, 0, 0, 100 }, closes[16] = { 0, 100, 0, 100 };
+	struct recording recording = { 0 };
+	uint64_t values[2];
+
+	put_mark(&recording, MARK_THREAD_BEGIN, (uint64_t[]){ 1 << 8, 0 });
+	for (int i = 0; i < 200; i++) {
+		memcpy(values, i % 2 ? closes : opens, sizeof(values));
+		put_mark(&recording, MARK_OVERRUN, values);
+	}
+	AUTO_BUFFER struct buffer out = encode(&recording, false, SIZE_MAX);
+	struct cursor cur = cursor_of(buffer_text(&out));
+	struct chunk_head head;
+	struct block block;
+	uint64_t lost = 0;
+
+	for (; block_peek((struct text){ (const char *)cur.at, cur.left }, &block);
+	     cursor_take(&cur, block.next)) {
+		cr_assert(schema_get(block.head, &chunk_head_schema, &head));
+		// Each gap of 100 events also takes 50 ids.
+		cr_assert_leq(head.next_id - head.first_id - head.lost / 2,
+			      head.opened.size / LISTED_FRAME_MIN + CHUNK_UNLISTED_MAX);
+		lost += head.lost;
+	}
+	cr_assert_eq(lost, 20000);
+	buffer_deinit(&recording.records);
 }
