@@ -17,7 +17,11 @@ subdir('launch')
 subdir('cc')
 subdir('doctor')
 
-rectrace = executable('rectrace', rectrace_sources,
+rectrace = executable('rectrace', rectrace_sources, 'cli/main.c',
   include_directories: rectrace_include,
   dependencies: rectrace_deps,
   install: true)
+
+if meson.can_run_host_binaries()
+  subdir('manual')
+endif

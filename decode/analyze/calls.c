@@ -5,8 +5,8 @@
 #include "cli/message.h"
 #include "cli/span_id.h"
 #include "cli/units.h"
-#include "cover/trail.h"
 #include "symbols/source_text.h"
+#include "symbols/trail.h"
 
 #define TIME_WIDTH 10
 

@@ -376,14 +376,12 @@ static void write_holder(const struct contention *contention, const struct holde
 {
 	json_open(json, NULL, '{');
 	json_path(json, "path", contention->paths, holder->path);
-	json_optional(json, "others_waited_ns", holder->blocked, !json->logical);
+	json_time(json, "others_waited", holder->blocked, !json->logical);
 	json_uint(json, "holds", holder->holds.count);
 	json_time(json, "hold", holder->holds.total, true);
-	json_time(json, "longest", holder->longest, true);
-	json_string(json, "thread", holder->thread->label);
+	json_time(json, "max_hold", holder->longest, true);
+	json_span_id(json, holder->thread, holder->span);
 	json_string(json, "thread_name", holder->thread->name);
-	json_string(json, "span",
-		    holder->span ? span_id_text(holder->thread, holder->span).text : NULL);
 	json_close(json, '}');
 }
 

@@ -88,10 +88,6 @@ static void put_field(struct dump *dump, const char *key, struct text label)
 {
 	if (!label.size)
 		return;
-	if (as_json) {
-		json_escaped(&dump->json, key, label);
-		return;
-	}
 	out_char(dump->out, ' ');
 	out_string(dump->out, key);
 	out_char(dump->out, '=');
@@ -104,6 +100,11 @@ static void put_places(struct dump *dump, const struct event *event)
 
 	if (!site || event->kind == EVENT_EXIT)
 		return;
+	if (as_json) {
+		json_origin(&dump->json, dump->labels, site, dump->query->source,
+			    dump->query->callers);
+		return;
+	}
 	if (dump->query->source)
 		put_field(dump, "source", label_source(dump->labels, site->name));
 	if (dump->query->callers)
@@ -136,7 +137,7 @@ static void put_json_span(struct dump *dump, const struct event *event)
 	bool enter = event->kind == EVENT_ENTER;
 
 	json_escaped(json, "event", text_of(enter ? "\"span.enter\"" : "\"span.exit\""));
-	put_field(dump, "name", label_name(dump->labels, frame->site->name));
+	json_escaped(json, "name", label_name(dump->labels, frame->site->name));
 	json_uint(json, "id", frame->id);
 	if (enter)
 		json_optional(json, "parent", parent ? parent->id : 0,
@@ -156,7 +157,7 @@ static void put_json_line(struct dump *dump, const struct event *event)
 	else
 		put_json_span(dump, event);
 	json_time(json, "t", event->time, true);
-	put_field(dump, "thread", label_thread(dump->labels, event->thread));
+	json_escaped(json, "thread", label_thread(dump->labels, event->thread));
 	put_places(dump, event);
 	json_frame_flags(json, event_flags(event));
 	json_close(json, '}');

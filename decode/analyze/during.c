@@ -226,7 +226,7 @@ static void begin_output(struct survey *survey, bool as_json)
 
 	if (as_json) {
 		json_open(json, NULL, '{');
-		json_string(json, "id", id.text);
+		json_span_id(json, span->thread, span->id);
 		json_string(json, "name", span->site->name->text);
 		json_time(json, "start", span->start, true);
 		json_time(json, "total", span->end - span->start, true);

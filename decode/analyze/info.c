@@ -5,6 +5,7 @@
 #include "cli/labels.h"
 #include "cli/notices.h"
 #include "cli/query.h"
+#include "cli/table.h"
 #include "cli/values.h"
 
 #define THREADS_SHOWN 32
@@ -87,7 +88,7 @@ static void json_mutes(struct json *json, const struct trace *trace)
 			continue;
 		json_open(json, NULL, '{');
 		json_string(json, "name", change->site->name->text);
-		json_optional(json, "since_ns", change->time, !json->logical);
+		json_time(json, "since", change->time, !json->logical);
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -153,19 +154,6 @@ static void json_run(struct out *out, const struct query *query, uint64_t events
 		json_trace(&json, run->traces->pdata[i]);
 	json_close(&json, ']');
 	json_close(&json, '}');
-}
-
-G_GNUC_PRINTF(3, 4) static void put_fact(struct out *out, const char *key, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_autofree char *value = g_strdup_vprintf(format, arguments);
-
-	va_end(arguments);
-	out_styled(out, STYLE_DIM, "  %-10s", key);
-	out_escaped(out, value, ESCAPE_TERMINAL);
-	out_char(out, '\n');
 }
 
 static void put_threads(struct out *out, const struct trace *trace)

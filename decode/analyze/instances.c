@@ -170,9 +170,8 @@ void json_instance(struct json *json, const char *key, const struct instance *in
 	g_autofree char *date = instance_date(instance);
 
 	json_open(json, key, '{');
-	json_string(json, "id", span_id_text(instance->thread, instance->frame.id).text);
 	json_string(json, "name", instance->frame.site->name->text);
-	json_string(json, "thread", instance->thread->label);
+	json_span_id(json, instance->thread, instance->frame.id);
 	json_string(json, "thread_name", instance->thread->name);
 	json_time(json, "start", instance->frame.start, true);
 	json_string(json, "started", date);

@@ -4,14 +4,6 @@
 #include "cli/notices.h"
 #include "read/reduce.h"
 
-const char *measure_key(enum measure measure)
-{
-	static const char *const keys[MEASURE_COUNT] = { "total", "self", "calls", "min", "mean",
-							 "p50",   "p99",  "p999",  "max" };
-
-	return keys[measure];
-}
-
 // The mean over the traces that measured it, by their events.
 static double probe_cost(const struct run *run)
 {

@@ -2,24 +2,8 @@
 #pragma once
 
 #include "analyze/histogram.h"
+#include "cli/measure.h"
 #include "cli/query.h"
-
-// The durations from MEASURE_MIN on are those of whole calls only: a call that was cut by the end
-// of the trace, the window or a gap adds to the calls, the total and the self time alone.
-enum measure {
-	MEASURE_TOTAL, // counts recursion once
-	MEASURE_SELF,
-	MEASURE_CALLS,
-	MEASURE_MIN,
-	MEASURE_MEAN,
-	MEASURE_P50,
-	MEASURE_P99,
-	MEASURE_P999,
-	MEASURE_MAX,
-	MEASURE_COUNT,
-};
-
-#define MEASURE_NAMES "total|self|calls|min|mean|p50|p99|p99.9|max"
 
 struct tally {
 	uint64_t whole, whole_time; // calls with both ends, and their durations summed
@@ -59,9 +43,6 @@ static inline void tally_add_duration(struct tally *tally, uint64_t duration)
 
 // An unwound frame's end is inferred, but it did end there or shortly before.
 #define FRAME_NOT_WHOLE ((FRAME_NO_ENTER | FRAME_NO_EXIT | FRAME_CLOCK_JUMP) & ~FRAME_UNWOUND)
-
-// As JSON and CSV spell it: "total", "p999"
-const char *measure_key(enum measure measure);
 
 static inline bool tally_is_used(const struct tally *tally)
 {

@@ -81,10 +81,10 @@ static void json_row(struct json *json, const struct profile *profile, const str
 		if (m != MEASURE_CALLS)
 			json_time(json, measure_key(m), tally_measure(tally, m),
 				  tally_knows(tally, m));
-	json_optional(json, "probe_total_ns", profile_probe_time(profile, tally, MEASURE_TOTAL),
-		      profile->probe_ns > 0);
-	json_optional(json, "probe_self_ns", profile_probe_time(profile, tally, MEASURE_SELF),
-		      profile->probe_ns > 0);
+	json_time(json, "probe_total", profile_probe_time(profile, tally, MEASURE_TOTAL),
+		  profile->probe_ns > 0);
+	json_time(json, "probe_self", profile_probe_time(profile, tally, MEASURE_SELF),
+		  profile->probe_ns > 0);
 	json_uint(json, "partial", tally->partial);
 	json_uint(json, "open", tally->open);
 	json_uint(json, "unwound", tally->unwound);

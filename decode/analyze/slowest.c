@@ -5,15 +5,15 @@
 #include "cli/span_id.h"
 #include "cli/table.h"
 
-#define TOP_DEFAULT 10
-#define TOP_MAX 1000000
+#define LIMIT_DEFAULT 10
+#define LIMIT_MAX 1000000
 #define CAUSES_SHOWN 10
 
 static bool as_json, explain;
-static uint64_t top = TOP_DEFAULT;
+static uint64_t limit = LIMIT_DEFAULT;
 
 static const struct flag slowest_flags[] = {
-	{ "top", "N", FLAG_COUNT, &top, "List this many calls; 10 by default", 'n' },
+	{ "limit", "N", FLAG_COUNT, &limit, "List at most N calls; 10 by default", 'n' },
 	{ "explain", NULL, FLAG_SWITCH, &explain,
 	  "Rank call paths by the time that slow calls took there beyond typical ones" },
 	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON" },
@@ -206,8 +206,8 @@ static const char *take_name(char **operands)
 		       g_file_test(operands[count - 1], G_FILE_TEST_EXISTS)))
 		fail("slowest needs a span's name, after any traces, as in `rectrace slowest "
 		     "trace.rtrace request`; `rectrace report` lists the names");
-	if (top > TOP_MAX)
-		fail("--top can be at most %s", human_count(TOP_MAX).text);
+	if (limit > LIMIT_MAX)
+		fail("--limit is at most %s", human_count(LIMIT_MAX).text);
 	return g_steal_pointer(&operands[count - 1]);
 }
 
@@ -234,7 +234,7 @@ static enum status slowest_run(char **operands)
 	const char *name = take_name(operands);
 	g_autoptr(query_t) query = query_open(operands);
 	bool *wanted = match_spans(query->run, name);
-	g_autoptr(instances_t) instances = instances_create(query, wanted, top);
+	g_autoptr(instances_t) instances = instances_create(query, wanted, limit);
 	g_autoptr(explanation_t) explanation =
 		explain && instances->count ? explanation_create(query, wanted, instances) : NULL;
 	g_autoptr(out_t) out = out_open(NULL);
@@ -260,6 +260,6 @@ COMMAND(slowest, .operands = "[TRACE...] NAME",
 	.flags = FLAG_TABLES(slowest_flags, QUERY_FLAGS),
 	.examples = EXAMPLES({ "slowest request --explain",
 			       "See why the worst requests were slow." },
-			     { "slowest request --where 'status>=500' --top 3",
+			     { "slowest request --where 'status>=500' --limit 3",
 			       "List the three longest of those that failed." }),
 	.run = slowest_run);

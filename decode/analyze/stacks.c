@@ -153,7 +153,7 @@ static void json_thread(struct stacks *stacks, const struct thread *thread)
 	json_string(json, "ending", fate);
 	if (thread->is_task)
 		json_bool(json, "suspended", stacks->suspended);
-	json_open(json, "frames", '[');
+	json_open(json, "spans", '[');
 	for (unsigned i = 0; i < stacks->frames->len; i++) {
 		const struct frame *frame = &g_array_index(stacks->frames, struct frame, i);
 

@@ -319,7 +319,7 @@ static void write_tree(const struct query *query, struct paths *paths, const GAr
 	json_time(&json, "total", paths->nodes[PATH_ROOT].total, true);
 	json_extent(&json, query);
 	if (only)
-		json_instance(&json, "span", only);
+		json_instance(&json, "selected", only);
 	json_open(&json, "roots", '[');
 	for (const struct path *path = paths->nodes; (path = path_next(paths, path));) {
 		close_nodes(&json, depth + 1 - path->depth);
@@ -330,7 +330,7 @@ static void write_tree(const struct query *query, struct paths *paths, const GAr
 		json_time(&json, "total", path->total, true);
 		json_time(&json, "self", path->self, true);
 		if (path_is_link(paths, path))
-			json_bool(&json, "link", true);
+			json_bool(&json, "calls_back", true);
 		else if (path->deepest > 1)
 			json_uint(&json, "recursion", path->deepest);
 		if (path->site->name->muted)

@@ -5,6 +5,7 @@
 #include "cc/command_line.h"
 #include "cc/layout.h"
 #include "cli/command.h"
+#include "cli/home.h"
 #include "cli/message.h"
 
 #define HOOKS_ARCHIVE "librec-hooks.a"
@@ -37,17 +38,15 @@ static struct folders find_folders(void)
 		{ "../" LAYOUT_LIB, "../" LAYOUT_INCLUDE },
 		{ LAYOUT_ABSOLUTE_LIB, LAYOUT_ABSOLUTE_INCLUDE },
 	};
-	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-	g_autofree char *home = g_path_get_dirname(self ? self : "/");
 
 	for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++) {
-		g_autofree char *lib = g_canonicalize_filename(layouts[i][0], home);
+		g_autofree char *lib = home_path(layouts[i][0]);
 		g_autofree char *archive = g_build_filename(lib, HOOKS_ARCHIVE, NULL);
 
 		if (g_file_test(archive, G_FILE_TEST_EXISTS))
 			return (struct folders){
 				g_canonicalize_filename(chosen_libdir ? chosen_libdir : lib, NULL),
-				g_canonicalize_filename(layouts[i][1], home),
+				home_path(layouts[i][1]),
 			};
 	}
 	fail("cannot find " HOOKS_ARCHIVE ", which belongs in " LAYOUT_ABSOLUTE_LIB
@@ -210,7 +209,7 @@ static const struct flag cc_flags[] = {
 	{ 0 },
 };
 
-COMMAND(cc, .operands = "COMPILER [ARG...]",
+COMMAND(cc, .operands = "COMPILER [ARGUMENT...]",
 	.summary = "Compile or link with every function traced",
 	.details =
 		"Runs GCC or Clang with the fastest hooks that it has for the processor, and links "

@@ -5,6 +5,31 @@
 #define HELP_WIDTH 80
 #define HELP_COLUMN 26
 
+const struct example *const overview_examples = EXAMPLES(
+	{ "record -- ./program", "Record a run in ./trace.rtrace." },
+	{ "tree", "See where its time went." }, { "tree --help", "List the flags of a command." });
+
+char *help_usage(const struct command *command)
+{
+	g_autoptr(GArray) flags = command_flags(command);
+
+	return g_strchomp(g_strdup_printf("rectrace %s%s %s", command->name,
+					  flags->len ? " [FLAG...]" : "",
+					  command->operands ? command->operands : ""));
+}
+
+char *help_term(const struct flag *flag)
+{
+	GString *term = g_string_new(NULL);
+
+	if (flag->letter)
+		g_string_append_printf(term, "-%c, ", flag->letter);
+	g_string_append_printf(term, "--%s", flag->name);
+	if (flag->argument)
+		g_string_append_printf(term, " %s", flag->argument);
+	return g_string_free(term, false);
+}
+
 bool asks_for_help(const char *word)
 {
 	return !strcmp(word, "--help") || !strcmp(word, "-h");
@@ -66,19 +91,15 @@ enum status help_overview(void)
 {
 	g_autoptr(out_t) out = out_open(NULL);
 
-	out_string(out, "Usage: rectrace COMMAND [FLAG...] [TRACE...]\n\n"
-			"Records programs that use librec, and reads their traces.\n");
+	out_string(out, "Usage: " HELP_USAGE "\n\n" HELP_SUMMARY ".\n");
 	put_heading(out, "Commands");
 	for (const GList *link = command_list(); link; link = link->next) {
 		const struct command *command = link->data;
 
 		put_entry(out, command->name, command->summary, 12);
 	}
-	put_examples(out, EXAMPLES({ "record -- ./program", "Record a run in ./trace.rtrace." },
-				   { "tree", "See where its time went." },
-				   { "tree --help", "List the flags of a command." }));
-	out_string(out, "\nExit status: 0 done, 1 a difference or a failed threshold, 2 an error.\n"
-			"`rectrace --version` prints the version.\n");
+	put_examples(out, overview_examples);
+	out_string(out, "\nExit status: " HELP_STATUS "\n" HELP_VERSION "\n");
 	return STATUS_DONE;
 }
 
@@ -86,24 +107,18 @@ enum status help_command(const struct command *command)
 {
 	g_autoptr(out_t) out = out_open(NULL);
 	g_autoptr(GArray) flags = command_flags(command);
-	g_autoptr(GString) term = g_string_new(NULL);
+	g_autofree char *usage = help_usage(command);
 
-	out_printf(out, "Usage: rectrace %s%s %s\n\n%s.\n", command->name,
-		   flags->len ? " [FLAG...]" : "", command->operands ? command->operands : "",
-		   command->summary);
+	out_printf(out, "Usage: %s\n\n%s.\n", usage, command->summary);
 	if (command->details) {
 		out_char(out, '\n');
 		put_wrapped(out, command->details, 0);
 	}
 	put_heading(out, "Flags");
 	for (const struct flag *flag = (void *)flags->data; flag && flag->name; flag++) {
-		g_string_truncate(term, 0);
-		if (flag->letter)
-			g_string_append_printf(term, "-%c, ", flag->letter);
-		g_string_append_printf(term, "--%s", flag->name);
-		if (flag->argument)
-			g_string_append_printf(term, " %s", flag->argument);
-		put_entry(out, term->str, flag->help, HELP_COLUMN);
+		g_autofree char *term = help_term(flag);
+
+		put_entry(out, term, flag->help, HELP_COLUMN);
 	}
 	put_entry(out, "-h, --help", "Show this help", HELP_COLUMN);
 	put_examples(out, command->examples);

@@ -94,8 +94,10 @@ void put_origin(struct out *out, struct labels *labels, const struct site *site,
 void json_origin(struct json *json, struct labels *labels, const struct site *site, bool source,
 		 bool caller)
 {
-	if (source && site->name->file)
-		json_escaped(json, "source", label_source(labels, site->name));
+	if (source && site->name->file) {
+		json_string(json, "file", site->name->file);
+		json_uint(json, "line", site->name->line);
+	}
 	if (caller && label_caller(labels, site).size)
 		json_escaped(json, "caller", label_caller(labels, site));
 }

@@ -44,7 +44,7 @@ struct text label_caller(struct labels *labels, const struct site *site);
 void put_origin(struct out *out, struct labels *labels, const struct site *site, bool source,
 		bool caller);
 
-// Likewise writes "source" and "caller". @labels must be for JSON.
+// Likewise writes "file", "line" and "caller". @labels must be for JSON.
 void json_origin(struct json *json, struct labels *labels, const struct site *site, bool source,
 		 bool caller);
 

@@ -29,7 +29,7 @@ const struct flag selection_flags[] = {
 	  "Start this long into the run, as in 1.5s or 200ms; ticks with the logical clock" },
 	{ "to", "TIME", FLAG_TEXT, &given.to, "End this long into the run" },
 	{ "depth", "N", FLAG_COUNT, &given.depth, "Leave out calls more than N deep" },
-	{ "min", "TIME", FLAG_TEXT, &given.min, "Leave out calls shorter than this" },
+	{ "min", "DURATION", FLAG_TEXT, &given.min, "Leave out calls shorter than this" },
 	{ "focus", "GLOB", FLAG_LIST, &given.focus,
 	  "Only calls of these names, as roots, with all that they call; repeatable" },
 	{ "hide", "GLOB", FLAG_LIST, &given.hide,

@@ -18,6 +18,13 @@ struct human span_id_text(const struct thread *thread, uint64_t id)
 	return human;
 }
 
+void json_span_id(struct json *json, const struct thread *thread, uint64_t id)
+{
+	json_string(json, "thread", thread->label);
+	json_optional(json, "id", id, id);
+	json_string(json, "full_id", id ? span_id_text(thread, id).text : NULL);
+}
+
 bool span_find(struct thread *thread, uint64_t id, struct found_span *span)
 {
 	const struct selection selection = { .from = thread_time_before(thread, id),

@@ -1,6 +1,7 @@
 // A span's ID is [PID:]THREAD:N, the same under any window, wrap or snapshot.
 #pragma once
 
+#include "cli/json.h"
 #include "cli/units.h"
 #include "read/walk.h"
 
@@ -14,6 +15,9 @@ struct found_span {
 
 // With the PID only if the run has several traces.
 struct human span_id_text(const struct thread *thread, uint64_t id);
+
+// Writes "thread", "id" and the ID as "full_id". The last two are null if @id is 0.
+void json_span_id(struct json *json, const struct thread *thread, uint64_t id);
 
 // Returns whether @thread holds the span. Decodes only the chunks in which that begins and ends.
 bool span_find(struct thread *thread, uint64_t id, struct found_span *span);

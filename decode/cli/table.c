@@ -87,3 +87,16 @@ void table_print(const struct table *table, struct out *out)
 	}
 	g_free(widths);
 }
+
+void put_fact(struct out *out, const char *key, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_autofree char *value = g_strdup_vprintf(format, arguments);
+
+	va_end(arguments);
+	out_styled(out, STYLE_DIM, "  %-10s", key);
+	out_escaped(out, value, ESCAPE_TERMINAL);
+	out_char(out, '\n');
+}

@@ -20,3 +20,6 @@ void table_addf(struct table *table, const char *format, ...) G_GNUC_PRINTF(2, 3
 
 // Leaves out the columns whose cells are all empty.
 void table_print(const struct table *table, struct out *out);
+
+// A line of a list of keys and values. The value is escaped here.
+void put_fact(struct out *out, const char *key, const char *format, ...) G_GNUC_PRINTF(3, 4);

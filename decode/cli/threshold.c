@@ -8,17 +8,6 @@
 
 #define FLAG "--fail-if"
 
-static const char *const measure_names[MEASURE_COUNT] = {
-	[MEASURE_TOTAL] = "total", [MEASURE_SELF] = "self",  [MEASURE_CALLS] = "calls",
-	[MEASURE_MIN] = "min",     [MEASURE_MEAN] = "mean",  [MEASURE_P50] = "p50",
-	[MEASURE_P99] = "p99",     [MEASURE_P999] = "p99.9", [MEASURE_MAX] = "max",
-};
-
-const char *measure_name(enum measure measure)
-{
-	return measure_names[measure];
-}
-
 // Cuts ".WORD" off the end of @subject, if it is there and a name comes before it.
 static bool take_suffix(char *subject, const char *word)
 {
@@ -34,7 +23,7 @@ static bool take_suffix(char *subject, const char *word)
 static enum measure take_measure(char *subject, const char *text)
 {
 	for (enum measure m = 0; m < MEASURE_COUNT; m++)
-		if (take_suffix(subject, measure_names[m]))
+		if (take_suffix(subject, measure_name(m)))
 			return m;
 	if (take_suffix(subject, "p999")) // as JSON and CSV spell it
 		return MEASURE_P999;

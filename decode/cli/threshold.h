@@ -25,6 +25,3 @@ bool threshold_is_crossed(const struct threshold *threshold, long double amount,
 
 // Ends the program: a check that no name of @run answers to must not pass.
 _Noreturn void threshold_fail_unmatched(const struct threshold *threshold, const struct run *run);
-
-// "total", "p99.9"
-const char *measure_name(enum measure measure);

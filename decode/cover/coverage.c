@@ -1,7 +1,7 @@
 #include "cover/coverage.h"
 
 #include "compare/doubts.h"
-#include "cover/trail.h"
+#include "symbols/trail.h"
 
 #define WHO "the trace"
 

@@ -1,1 +1,1 @@
-rectrace_sources += files('cover.c', 'coverage.c', 'lcov.c', 'summary.c', 'trail.c')
+rectrace_sources += files('cover.c', 'coverage.c', 'lcov.c', 'summary.c')

@@ -1,6 +1,7 @@
 // The library chooses the clock, so the doctor records a real program and reads the answer there.
 #include <glib/gstdio.h>
 
+#include "cli/home.h"
 #include "cli/labels.h"
 #include "cli/message.h"
 #include "cli/units.h"
@@ -19,11 +20,9 @@
 static char *find_program(void)
 {
 	static const char *const folders[] = { "doctor", ("../" HELPER_DIR), HELPER_ABSOLUTE_DIR };
-	g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-	g_autofree char *home = g_path_get_dirname(self ? self : "/");
 
 	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
-		g_autofree char *folder = g_canonicalize_filename(folders[i], home);
+		g_autofree char *folder = home_path(folders[i]);
 		g_autofree char *path = g_build_filename(folder, PROGRAM, NULL);
 
 		if (g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/message.h"
+#include "cli/table.h"
 #include "cli/units.h"
 #include "launch/mailbox.h"
 
@@ -77,27 +78,14 @@ static void print_json(struct out *out, const struct status_view *view)
 	json_string(&json, "filter", or_null(answer->filter));
 	json_string(&json, "level", level_name(answer->choices.level));
 	json_uint(&json, "sample", answer->choices.sample);
-	json_string(&json, "sampled", or_null(answer->choices.sampled));
+	json_string(&json, "sample_name", or_null(answer->choices.sampled));
 	json_optional(&json, "keep_bytes", view->keep, view->keep);
 	json_optional(&json, "held_bytes", view->held, view->keep);
-	json_string(&json, "trigger", or_null(answer->trigger.name));
+	json_string(&json, "trigger_name", or_null(answer->trigger.name));
 	json_uint(&json, "triggered", answer->triggered);
 	json_uint(&json, "snapshots", answer->snapshots);
 	json_string(&json, "snapshot", or_null(answer->snapshot));
 	json_close(&json, '}');
-}
-
-G_GNUC_PRINTF(3, 4)
-static void print_field(struct out *out, const char *key, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_autofree char *value = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
-	out_styled(out, STYLE_DIM, "  %-10s", key);
-	out_escaped(out, value, ESCAPE_TERMINAL);
-	out_char(out, '\n');
 }
 
 static void print_status(struct out *out, const struct status_view *view)
@@ -107,25 +95,25 @@ static void print_status(struct out *out, const struct status_view *view)
 
 	out_styled(out, STYLE_BOLD, "process %d is %s\n", view->pid,
 		   choices->paused ? "paused" : "recording");
-	print_field(out, "trace", "%s", view->trace);
-	print_field(out, "so far", "%s in %s, %s lost", human_amount(answer->events, "event").text,
-		    human_amount(answer->threads, "thread").text, human_count(answer->lost).text);
-	print_field(out, "filter", "%s", *answer->filter ? answer->filter : "none");
-	print_field(out, "level", "%s", level_name(choices->level));
+	put_fact(out, "trace", "%s", view->trace);
+	put_fact(out, "so far", "%s in %s, %s lost", human_amount(answer->events, "event").text,
+		 human_amount(answer->threads, "thread").text, human_count(answer->lost).text);
+	put_fact(out, "filter", "%s", *answer->filter ? answer->filter : "none");
+	put_fact(out, "level", "%s", level_name(choices->level));
 	if (choices->sample > 1)
-		print_field(out, "sample", "one in %s of %s", human_count(choices->sample).text,
-			    *choices->sampled ? choices->sampled : "the outermost spans");
+		put_fact(out, "sample", "one in %s of %s", human_count(choices->sample).text,
+			 *choices->sampled ? choices->sampled : "the outermost spans");
 	if (view->keep)
-		print_field(out, "keep", "%s of %s in use", human_size(view->held).text,
-			    human_size(view->keep).text);
+		put_fact(out, "keep", "%s of %s in use", human_size(view->held).text,
+			 human_size(view->keep).text);
 	if (*answer->trigger.name)
-		print_field(out, "trigger",
-			    "%s over %s; has fired %" PRIu64 " of at most %" PRIu64 " times",
-			    answer->trigger.name, human_time(answer->trigger.longer_ns, false).text,
-			    answer->triggered, answer->trigger.max);
+		put_fact(out, "trigger",
+			 "%s over %s; has fired %" PRIu64 " of at most %" PRIu64 " times",
+			 answer->trigger.name, human_time(answer->trigger.longer_ns, false).text,
+			 answer->triggered, answer->trigger.max);
 	if (answer->snapshots)
-		print_field(out, "snapshots", "%" PRIu64 ", the latest %s", answer->snapshots,
-			    answer->snapshot);
+		put_fact(out, "snapshots", "%" PRIu64 ", the latest %s", answer->snapshots,
+			 answer->snapshot);
 }
 
 static enum status ctl_run(char **operands)

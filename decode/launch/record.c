@@ -20,6 +20,7 @@
 
 // What the flag of one setting was given.
 struct choice {
+	char *help;
 	char *flag;
 	const char *value;
 	bool on; // for a setting that takes no argument
@@ -36,15 +37,18 @@ static void record_add_flags(GArray *flags)
 		const struct setting *setting = &setting_table[i];
 		struct choice *choice = &choices[i];
 
-		if (!choice->flag)
+		if (!choice->flag) {
 			choice->flag =
 				g_strdelimit(g_strconcat("--", setting->name, NULL), "_", '-');
+			choice->help = g_strdup(setting->help);
+			*choice->help = g_ascii_toupper(*choice->help);
+		}
 		struct flag flag = {
 			.name = choice->flag + strlen("--"),
 			.argument = setting->argument,
 			.type = setting->argument ? FLAG_TEXT : FLAG_SWITCH,
 			.target = setting->argument ? (void *)&choice->value : &choice->on,
-			.help = setting->help,
+			.help = choice->help,
 			.letter = strcmp(setting->name, "output") ? 0 : 'o',
 		};
 

@@ -100,8 +100,10 @@ def test_the_installed_cc_works_after_the_prefix_is_moved(prefix, flags):
     assert "main;leaf 1" in run(rectrace, "export", "--format=folded", "--weight=calls").stdout
 
 
-def test_every_header_is_installed_and_doctor_finds_its_program(prefix):
+def test_headers_and_manual_are_installed_and_doctor_finds_its_program(prefix):
     run("diff", "--recursive", ROOT / "include", prefix / "include")
+    assert (prefix / "share/man/man1/rectrace.1").read_text().startswith(".TH RECTRACE")
+    assert "complete -F" in (prefix / "share/bash-completion/completions/rectrace").read_text()
     result = run(prefix / "bin/rectrace", "doctor", status=None)
     assert result.returncode in (0, 1) and "cannot find" not in result.stderr
 

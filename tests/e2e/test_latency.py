@@ -18,7 +18,7 @@ def test_the_trigger_catches_the_stall_and_explain_names_it_first():
     first, second, *_ = found["paths"]
     assert first["path"] == STALLED and first["extra_ns"] > second["extra_ns"]
     slow = [call for call in found["instances"] if call["total_ns"] > 1_500_000_000]
-    assert found["trigger"] in [call["id"] for call in slow] and not found["all_traffic"]
+    assert found["trigger"] in [call["full_id"] for call in slow] and not found["all_traffic"]
     assert "p99* " in rectrace("slowest", SNAPSHOT, "request").stdout
 
     threads = as_json("stacks", SNAPSHOT, "--during", found["trigger"])["threads"]
@@ -28,7 +28,7 @@ def test_the_trigger_catches_the_stall_and_explain_names_it_first():
 
     (table,) = as_json("report", SNAPSHOT)["locks"]
     (writer,) = (holder for holder in table["holders"] if holder["path"] == STALLED[:2])
-    assert writer["longest_ns"] >= 2_000_000_000
+    assert writer["max_hold_ns"] >= 2_000_000_000
     assert "snapshot" in rectrace("report", SNAPSHOT, "--fail-if=request.max>1s", status=1).stderr
 
     both = rectrace("report", SNAPSHOT, "server.rtrace")

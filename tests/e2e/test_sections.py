@@ -45,7 +45,7 @@ def test_locks_give_wait_hold_and_holder(scene):
     assert table["wait_ns"] == at["acquire", "2"] - at["wait", "2"]
     assert (table["hold_ns"], table["max_hold_ns"]) == (sum(holds), max(holds))
     culprit = table["holders"][0]
-    assert (culprit["path"], culprit["span"]) == (["main", "write"], "1:2")
+    assert (culprit["path"], culprit["full_id"]) == (["main", "write"], "1:2")
     assert culprit["others_waited_ns"] == at["release", "1"] - at["wait", "2"]
     assert (log["never_released"], log["never_acquired"], log["wait_ns"]) == (1, 1, 0)
 

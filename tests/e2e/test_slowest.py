@@ -15,7 +15,7 @@ def ticks(number):
 @pytest.mark.parametrize("top", [1, 3, 10, 5000])
 def test_the_longest_come_first_with_their_values(scene, top):
     scene("requests")
-    found = as_json("slowest", "trace.rtrace", "request", "--top", top)
+    found = as_json("slowest", "trace.rtrace", "request", "--limit", top)
     numbers = sorted(range(1000), key=ticks, reverse=True)[:top]
     assert found["calls"] == 1000
     assert [(i["values"]["number"], i["total_ticks"]) for i in found["instances"]] == [
@@ -27,15 +27,17 @@ def test_the_longest_come_first_with_their_values(scene, top):
 def test_an_id_opens_its_span(scene):
     scene("requests")
     worst = as_json("slowest", "request")["instances"][0]
-    tree = as_json("tree", "--span", worst["id"])
-    assert tree["span"] == worst
+    tree = as_json("tree", "--span", worst["full_id"])
+    assert tree["selected"] == worst
     assert {path: node["calls"] for path, node in nodes_of(tree["roots"]).items()} == {
         ("request",): 1,
         ("request", "step"): 5,
         ("request", "miss"): 1,
         ("request", "miss", "read"): 1005,
     }
-    assert lines("tree", "--span", worst["id"])[0].endswith("number=905 status=200 path=/api/items")
+    assert lines("tree", "--span", worst["full_id"])[0].endswith(
+        "number=905 status=200 path=/api/items"
+    )
 
 
 def test_a_span_is_the_same_stretch_of_the_dump_in_any_chunk(cli):

@@ -6,7 +6,7 @@ pytest_plugins = ["commands"]
 
 def stacks(cli, *flags):
     threads = cli.json("stacks", *flags)["threads"]
-    return [[frame["name"] for frame in thread["frames"]] for thread in threads]
+    return [[frame["name"] for frame in thread["spans"]] for thread in threads]
 
 
 def test_a_crash_shows_the_open_spans_innermost_first(cli):
@@ -28,8 +28,8 @@ def test_at_gives_the_stack_after_each_event(cli):
 def test_time_inside_runs_on_while_the_thread_is_blocked(cli):
     cli.record("+main +blocked s30000 k9", clock="auto", status=-9)
     entered = dump()[1]["t_ns"]
-    assert cli.json("stacks")["threads"][0]["frames"][0]["inside_ns"] > 20_000_000
-    frame = cli.json("stacks", "--at", f"{entered + 5000}ns")["threads"][0]["frames"][0]
+    assert cli.json("stacks")["threads"][0]["spans"][0]["inside_ns"] > 20_000_000
+    frame = cli.json("stacks", "--at", f"{entered + 5000}ns")["threads"][0]["spans"][0]
     assert (frame["name"], frame["inside_ns"]) == ("blocked", 5000)
 
 

@@ -39,7 +39,9 @@ def test_folding_keeps_every_call_and_all_the_time(cli):
     nodes = nodes_of(tree["roots"])
     calls = calls_of(steps)
     for name in "abcdef":
-        own = [node for path, node in nodes.items() if path[-1] == name and "link" not in node]
+        own = [
+            node for path, node in nodes.items() if path[-1] == name and "calls_back" not in node
+        ]
         expected = [call for call in calls if call.path[-1] == name]
         assert sum(node["calls"] for node in own) == len(expected)
         assert sum(node["self_ticks"] for node in own) == sum(call.self for call in expected)

@@ -1,4 +1,4 @@
-#include "cover/trail.h"
+#include "symbols/trail.h"
 
 #include <signal.h>
 
