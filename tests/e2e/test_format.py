@@ -1,5 +1,6 @@
 """docs/format.md is enough to write a decoder from: reference.py finds what `dump` finds."""
 
+import math
 import os
 from pathlib import Path
 
@@ -25,6 +26,8 @@ clocks = pytest.mark.parametrize("clock", ["logical", "auto"])
 
 
 def plain(value):
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
     return value.decode() if isinstance(value, bytes) else value
 
 
