@@ -2,8 +2,7 @@
 // in tens of thousands compacts the journal while it holds the table's lock, and every other
 // request queues up behind it. docs/latency.md finds it.
 //
-//	REC_OUTPUT=server.rtrace REC_KEEP=64M REC_TRIGGER='request>100ms' server [REQUESTS
-//[STALL_MS]]
+//	REC_OUTPUT=server.rtrace REC_KEEP=64M REC_TRIGGER='request>100ms' server
 #include <arpa/inet.h>
 #include <errno.h>
 #include <librec.h>

@@ -35,6 +35,7 @@ internal_lib = static_library('internal', librec_sources,
 # threads and the kernel point to.
 version_script = meson.current_source_dir() / 'librec.map'
 librec_shared = shared_library('rec',
+  include_directories: public_include, # for librec-uninstalled.pc
   link_whole: [internal_lib, format_lib],
   link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,now', '-Wl,-z,nodelete'],
   link_depends: version_script,
