@@ -2,7 +2,7 @@
 
 import pytest
 from golden import FOLDER, traces, transcript
-from harness import dump, info
+from harness import dump, info, rectrace
 from reference import Trace
 from test_format import KINDS, compare
 
@@ -19,6 +19,12 @@ def named(paths):
 def test_rectrace_says_what_it_always_did(path, monkeypatch):
     monkeypatch.setenv("LC_ALL", "C")
     assert transcript(path) == path.with_suffix(".txt").read_text()
+
+
+@named(VALID)
+def test_no_valid_trace_is_taken_for_damaged(path):
+    """So that scripts/freeze cannot write such a mistake down as the right answer."""
+    assert "damaged" not in rectrace("info", path).stderr
 
 
 # The second decoder reads one file at a time.
