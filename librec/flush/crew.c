@@ -26,6 +26,7 @@ static void *run_hand(void *argument)
 		atomic_fetch_add(&crew->done, 1);
 		futex_wake_all(&crew->done);
 	}
+	guard_before_return();
 	return NULL;
 }
 

@@ -197,7 +197,8 @@ def assert_ordinary():
 @unsanitized
 @pytest.mark.parametrize("sanitizer", ["address", "thread", "undefined"])
 def test_a_sanitizer_reports_nothing(build, sanitizer):
-    unharmed(build("faults/threads.c", f"-fsanitize={sanitizer}"), "ordinary", env=TINY_RING)
+    env = {**TINY_RING, "REC_FLUSHERS": "3"}
+    unharmed(build("faults/threads.c", f"-fsanitize={sanitizer}"), "ordinary", env=env)
     assert_ordinary()
 
 
