@@ -258,7 +258,8 @@ uint64_t encoder_advance(struct encoder *encoder, struct stream *stream, uint64_
 
 	if (!encoder->timed)
 		return 0;
-	if (stream->has_ticks && (int64_t)delta < 0) {
+	// Steps with no record of their own repeat the last stamp, which may be old by now.
+	if (stream->has_ticks && (int64_t)delta <= 0) {
 		if ((u128)(0 - delta) * encoder->scale >> SCALE_SHIFT <= JITTER_NS)
 			return 0;
 	} else if (stream->has_ticks) {

@@ -165,5 +165,29 @@ Test(encoder, many_lost_enters_end_the_chunk_and_so_are_listed)
 		lost += head.lost;
 	}
 	cr_assert_eq(lost, 20000);
+}
+
+// What a thread left behind is settled at its last stamp, however long ago that was.
+Test(encoder, an_overrun_that_is_taken_late_is_no_jump_of_the_clock)
+{
+	struct recording recording = { .timed = true, .random = 1, .ticks = FIRST_TICKS };
+	struct encoder encoder;
+	struct stream stream;
+
+	put_mark(&recording, MARK_THREAD_BEGIN, (uint64_t[]){ 1 << 8, 0 });
+	put(&recording, record_word(SITE_FIRST, 0));
+	cr_assert(encoder_init(&encoder, true));
+	encoder.ceiling_ns = 1ull << 60;
+	timeline_init(&encoder.timeline, (struct anchor){ 0 });
+	stream_init(&stream, 0);
+	cr_assert(stream_encode(&encoder, &stream, 0, buffer_text(&recording.records)));
+	encoder_finish(&encoder, &stream);
+
+	stream.floor_ns = stream.time + 2 * FLOOR_SLACK_NS;
+	stream_overrun(&encoder, &stream, &(struct overrun){ .events = 2 });
+	encoder_finish(&encoder, &stream);
+	cr_assert(encoder.lost == 2 && !(encoder.head.flags & CHUNK_CLOCK_JUMP));
+	encoder_deinit(&encoder);
+	stream_deinit(&stream);
 	buffer_deinit(&recording.records);
 }
