@@ -96,16 +96,20 @@ static bool run_pass(struct flusher *flusher, enum pass pass, uint64_t floor_ns)
 	return copying || more;
 }
 
-// Frames that have had their exit, or never had a name, are no use to a child.
+// Frames that have had their exit are no use to a child, and those outside one that has no name
+// would be false parents.
 static void copy_frames(struct flusher *flusher, const struct stream *stream)
 {
+	size_t depth = stream->depth;
+
 	flusher->frames.size = 0;
-	for (size_t depth = stream->depth; depth; depth--) {
+	for (; depth && record_site(stream_frames(stream)[depth].record); depth--) {
 		uint64_t enter = stream_frames(stream)[depth].record;
 
-		if (record_site(enter) && !(enter & RECORD_SPECIAL))
+		if (!(enter & RECORD_SPECIAL))
 			buffer_put(&flusher->frames, &enter, sizeof(enter));
 	}
+	flusher->frames_cut = depth;
 }
 
 static void serve(struct flusher *flusher, uint32_t ticket, uint32_t frames_wanted)
@@ -192,6 +196,9 @@ int flusher_flush(struct flusher *flusher, uint64_t patience_ns)
 
 const struct buffer *flusher_open_frames(struct flusher *flusher, const struct lane *lane)
 {
+	// The flusher has yet to hear what that did to the stack.
+	if (ring_pending_overrun(lane->ring))
+		return NULL;
 	atomic_store(&flusher->frames_wanted, (uint32_t)(lane - lanes->lane) + 1);
 
 	int err = flusher_flush(flusher, FRAMES_PATIENCE_NS);

@@ -20,6 +20,7 @@ struct flusher {
 
 	_Atomic uint32_t served;
 	struct buffer frames; // the answer to frames_wanted: enters, innermost first
+	bool frames_cut;      // more are open, from one on whose enter was lost
 };
 
 // Context: the flusher's thread.
@@ -37,8 +38,8 @@ void flusher_dismiss(struct flusher *flusher);
 // Waits up to @patience_ns for all that is committed to be in the output. Return: 0 or a negative
 // errno.
 int flusher_flush(struct flusher *flusher, uint64_t patience_ns);
-// The enters of the spans that are open on @lane, innermost first, or NULL if the flusher is held
-// up. One caller at a time.
+// The enters of the spans that are open on @lane, which is the caller's, innermost first. NULL if
+// they are not known, or the flusher is held up. One caller at a time.
 const struct buffer *flusher_open_frames(struct flusher *flusher, const struct lane *lane);
 void flusher_stop(struct flusher *flusher);
 

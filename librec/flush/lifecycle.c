@@ -218,6 +218,8 @@ static void after_fork_in_child(void)
 		// ThreadSanitizer ends a forked child that starts a thread.
 		state.start_due = policy_is_running() && !__tsan_init;
 		state.place.parent = recorder->id;
+		state.spans_predate |= state.fork_frames == &recorder->flusher.frames &&
+				       recorder->flusher.frames_cut;
 		recorder_forget(recorder);
 		publish(NULL);
 	}

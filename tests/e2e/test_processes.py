@@ -45,6 +45,16 @@ def test_each_thread_keeps_the_spans_that_it_inherited(forks):
 
 
 @pytest.mark.sanitized
+@unsanitized
+@pytest.mark.parametrize("scene, path", [("exits_lost", "child"), ("enters_lost", "known;child")])
+def test_a_child_gets_no_false_parent_from_a_stack_that_was_dropped(build, scene, path):
+    env = {**TINY_RING, "REC_FULL": "drop"}
+    unharmed(build("faults/fork_in_gap.c"), scene, env=env, says=None)
+    assert info(alone("trace.rtrace"))["lost"]
+    child = alone(*traces("trace.*.rtrace"))
+    assert paths(child) == {path: 1}
+
+
 def test_forks_during_flushes_double_nothing(forks):
     unharmed(forks, "during_flushes", 10, env=TINY_RING)
     assert calls() == {"main": 1, "busy": counters()[0], "child": 1000}
