@@ -32,6 +32,7 @@ bool flusher_init(struct flusher *flusher, struct recording *recording, struct s
 void flusher_dismiss(struct flusher *flusher)
 {
 	crew_stop(&flusher->rounds.crew);
+	mute_stop();
 }
 
 void flusher_deinit(struct flusher *flusher)

@@ -24,9 +24,9 @@ struct call {
 	uint64_t start;
 };
 
-// Set under the registry's lock before the flusher starts, and then the flusher's own.
+// Set under the registry's lock, and the flusher's own once limit_ns is not 0.
 static struct {
-	uint64_t limit_ns; // 0 if nothing is to be muted
+	_Atomic uint64_t limit_ns; // 0 if nothing is to be muted
 	uint64_t event_ps;
 	struct buffer usage;
 	uint32_t chosen[PENDING_MAX]; // sites
@@ -80,7 +80,6 @@ void mute_start(const struct settings *settings, enum clock_kind clock, bool for
 		buffer_deinit(&mute.usage);
 	mute.usage = (struct buffer){ 0 };
 	mute.chosen_count = 0;
-	mute.limit_ns = timed ? settings->mute_ns : 0;
 	if (forked)
 		inherit_muting();
 	if (timed && !forked)
@@ -90,6 +89,13 @@ void mute_start(const struct settings *settings, enum clock_kind clock, bool for
 							    .value = mute.event_ps });
 	else if (settings->mute_ns && !forked)
 		message("REC_MUTE needs times, so nothing is muted under REC_CLOCK=logical");
+	// ORDER(mute_start:A), pairs with mute_observe:A.
+	atomic_store(&mute.limit_ns, timed ? settings->mute_ns : 0);
+}
+
+void mute_stop(void)
+{
+	atomic_store(&mute.limit_ns, 0);
 }
 
 static struct usage *usage_of(uint32_t site)
@@ -135,7 +141,8 @@ void mute_observe(const struct encoder *encoder, const struct stream *stream)
 {
 	const struct chunk_head *head = &encoder->head;
 
-	if (!mute.limit_ns)
+	// ORDER(mute_observe:A), pairs with mute_start:A.
+	if (!atomic_load(&mute.limit_ns))
 		return;
 
 	struct cursor long_deltas = cursor_of(buffer_text(&encoder->long_deltas));

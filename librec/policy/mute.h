@@ -6,6 +6,8 @@
 
 // For policy_start(). Also logs what one event costs.
 void mute_start(const struct settings *settings, enum clock_kind clock, bool forked);
+// At the flusher's end. The next one may see records before mute_start(), and must not look.
+void mute_stop(void);
 
 // The rest are for the flusher. They never wait for a lock.
 
