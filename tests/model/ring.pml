@@ -206,6 +206,7 @@ active proctype flusher()
 	:: pos == write_pos && recording == 0 -> break
 	:: pos < write_pos ->
 		do
+		:: pos != file_pos -> break /* the segment just claimed would not fit the batch */
 		::
 #ifdef NO_PEEK_BEFORE_NEXT
 			link = next[segment];
