@@ -117,6 +117,7 @@ static void serve(struct flusher *flusher, uint32_t ticket, uint32_t frames_want
 {
 	if (frames_wanted)
 		copy_frames(flusher, &flusher->rounds.drains[frames_wanted - 1].stream);
+	// ORDER(flusher_serve:A), pairs with flusher_wait:A.
 	atomic_store(&flusher->served, ticket);
 	futex_wake_all(&flusher->served);
 }
@@ -140,7 +141,9 @@ void flusher_run(struct flusher *flusher)
 	enum pass pass = PASS_BACKLOGS;
 
 	while (pass != PASS_LAST) {
+		// ORDER(bell_answer:A), pairs with bell_ring:A.
 		uint32_t bell = atomic_exchange(&recording->doorbell, 0);
+		// ORDER(flusher_look:A), pairs with flusher_ask:A. Both loads.
 		bool stopping = atomic_load(&flusher->stopping);
 		uint32_t ticket = atomic_load(&flusher->requested);
 		bool asked = ticket != atomic_load(&flusher->served);
@@ -181,10 +184,12 @@ void flusher_run(struct flusher *flusher)
 
 int flusher_flush(struct flusher *flusher, uint64_t patience_ns)
 {
+	// ORDER(flusher_ask:A), pairs with flusher_look:A.
 	uint32_t ticket = atomic_fetch_add(&flusher->requested, 1) + 1, served;
 	uint64_t start = clock_now_ns();
 
 	recording_ring_bell(flusher->recording, BELL_REQUEST);
+	// ORDER(flusher_wait:A), pairs with flusher_serve:A.
 	while ((int32_t)((served = atomic_load(&flusher->served)) - ticket) < 0) {
 		uint64_t waited = clock_now_ns() - start;
 
@@ -218,6 +223,7 @@ bool flusher_left_spans_open(const struct flusher *flusher)
 
 void flusher_stop(struct flusher *flusher)
 {
+	// ORDER(flusher_ask:A), pairs with flusher_look:A.
 	atomic_store(&flusher->stopping, true);
 	recording_ring_bell(flusher->recording, BELL_REQUEST);
 }

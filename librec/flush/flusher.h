@@ -3,6 +3,10 @@
 // cannot deadlock.
 //
 // It sleeps until a ring has a backlog, somebody asks, or the next tick, at which it takes all.
+//
+// Orderings, sequentially consistent:
+//	flusher_ask:A    flusher_look:A   what was committed before a request, before its pass
+//	flusher_serve:A  flusher_wait:A   the pass, and `frames`, before `served`
 #pragma once
 
 #include "flush/requests.h"

@@ -42,11 +42,13 @@ static __thread bool forking __attribute__((tls_model("initial-exec")));
 
 static struct recorder *current_recorder(void)
 {
+	// ORDER(recorder_use:A), pairs with recorder_publish:A.
 	return __atomic_load_n(&current, __ATOMIC_CONSUME);
 }
 
 static void publish(struct recorder *recorder)
 {
+	// ORDER(recorder_publish:A), pairs with recorder_use:A.
 	__atomic_store_n(&current, recorder, __ATOMIC_RELEASE);
 }
 
@@ -65,6 +67,7 @@ static int start(bool forked)
 	if (!registry_attach(&recorder->mapping))
 		message("there is no room for the names in %s, so they will be missing",
 			recorder->ring_dir);
+	// ORDER(recording_open:A), pairs with recording_get:A. Its fields come first.
 	atomic_store(&recorder->flusher.recording->open, true);
 	policy_start(&state.settings, recorder->flusher.recording->clock, forked);
 	registry_unlock();

@@ -201,6 +201,7 @@ static void *run_thread(void *argument)
 
 	int err = recorder->error = set_up(recorder);
 
+	// ORDER(recorder_ready:A), pairs with recorder_await:A.
 	atomic_store(&recorder->ready, true);
 	futex_wake_all(&recorder->ready);
 	if (!err)
@@ -235,6 +236,7 @@ int recorder_create(struct recorder **created, const struct settings *settings,
 		err = -pthread_create(&recorder->thread, NULL, run_thread, recorder);
 	}
 	if (!err) {
+		// ORDER(recorder_await:A), pairs with recorder_ready:A.
 		while (!atomic_load(&recorder->ready))
 			futex_wait(&recorder->ready, false, 1000000000);
 		err = recorder->error;

@@ -34,6 +34,7 @@ static void write_and_release(struct rounds *rounds, struct encoder *encoder,
 	output_put(&rounds->output, encoder);
 	for (; list; list = list->next)
 		drain_release(list, rounds->mapping);
+	// ORDER(room_wake:A), pairs with room_wait:A.
 	atomic_fetch_add(&recording->releases, 1);
 	if (atomic_load(&recording->waiters))
 		futex_wake_all(&recording->releases);

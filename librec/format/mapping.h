@@ -16,6 +16,7 @@
 //	ring_commit:A       ring_peek:A      records, and their log entries, before write_pos
 //	ring_link:A         ring_peek:B      `end`, and the successor's header, before `next`
 //	ring_fold:A         ring_claim:A     exactly one of the two wins the last segment
+//	ring_folded:A       ring_recheck:A   `folds` before the old segment is written again
 //	ring_release:A      ring_reclaim:A   a segment is read before it is written again
 //	ring_begin:A        ring_find:A      a ring's first segment before read_segment
 //	log_append:A        log_read:A       entries before log_end

@@ -126,6 +126,7 @@ static bool copy_ring(struct job *job, const struct ring *ring, struct ring_copy
 		landmark = hops & (hops - 1) ? landmark : segment;
 	}
 	copy->reached = pos;
+	// ORDER(ring_recheck:A), pairs with ring_folded:A and ring_release:A.
 	atomic_thread_fence(memory_order_acquire);
 	return first == atomic_load(&ring->read_segment) &&
 	       copy->read_pos == atomic_load(&ring->read_pos);

@@ -3,9 +3,12 @@
 // recordings, and the next new thread takes it over. Lanes are in memory that a fork wipes, so that
 // no child, however it was made, writes in its parent's rings.
 //
-// Ordering, sequentially consistent on both sides:
+// Orderings, sequentially consistent on both sides:
 //	lane_enter:A  recording_close:A   either the thread sees the recording closed, or the closer
 //	                                  sees the lane busy, waits, and then zeroes its limits
+//	bell_ring:A   bell_answer:A       the flusher sees why it was rung for, or is rung again
+//	room_wait:A   room_wake:A         either the flusher sees the waiter, or the waiter's futex
+//	                                  sees the release
 #pragma once
 
 #include <librec.h>
@@ -73,11 +76,13 @@ static inline struct recording *recording_get(void)
 {
 	struct lanes *all = atomic_load(&lanes);
 
+	// ORDER(recording_get:A), pairs with recording_open:A.
 	return all && atomic_load(&all->recording.open) ? &all->recording : NULL;
 }
 
 static inline void recording_ring_bell(struct recording *recording, uint32_t reason)
 {
+	// ORDER(bell_ring:A), pairs with bell_answer:A.
 	if (atomic_fetch_or(&recording->doorbell, reason) == BELL_ASLEEP)
 		futex_wake_all(&recording->doorbell);
 }

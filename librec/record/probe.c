@@ -203,6 +203,7 @@ static void wait_for_room(struct recording *recording, uint32_t releases)
 {
 	int saved_errno = errno;
 
+	// ORDER(room_wait:A), pairs with room_wake:A.
 	atomic_fetch_add(&recording->waiters, 1);
 	futex_wait(&recording->releases, releases, WAIT_SLICE_NS);
 	atomic_fetch_sub(&recording->waiters, 1);

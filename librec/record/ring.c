@@ -152,7 +152,9 @@ static bool fold(struct lane *lane, const struct recording *recording, size_t si
 		return false;
 	}
 	// Tells a reader in another process that its copy may be of the segment that is now free.
+	// ORDER(ring_folded:A), pairs with ring_recheck:A.
 	atomic_fetch_add(&lane->ring->folds, 1);
+	atomic_thread_fence(memory_order_release);
 	push_free(lane, recording, full);
 	make_current(lane, spare);
 	return true;
