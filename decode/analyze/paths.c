@@ -164,7 +164,7 @@ static ALWAYS_INLINE void paths_enter(struct paths *paths, struct frame *frame, 
 	}
 }
 
-static ALWAYS_INLINE void paths_exit(void *data, struct frame *frame)
+static ALWAYS_INLINE void paths_exit(void *data, struct frame *frame, G_GNUC_UNUSED const struct frame *parent)
 {
 	struct paths *paths = data;
 	struct path *path = &paths->nodes[(uint32_t)frame->user];
@@ -225,7 +225,7 @@ static void replay_links(struct paths *paths, struct replay *replay)
 		last.stack = event->stack;
 		last.depth = event->depth - (event->kind == EVENT_EXIT);
 		if (event->kind == EVENT_EXIT) {
-			paths_exit(paths, &event->stack[above - 1]);
+			paths_exit(paths, &event->stack[above - 1], NULL);
 			continue;
 		}
 		uint32_t parent =
@@ -242,11 +242,11 @@ static void replay_links(struct paths *paths, struct replay *replay)
 	}
 }
 
-static ALWAYS_INLINE void count_enter(void *data, struct frame *frame)
+static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, const struct frame *parent)
 {
 	struct paths *paths = data;
 
-	paths_enter(paths, frame, frame->depth > 1 ? (uint32_t)frame[-1].user : PATH_ROOT,
+	paths_enter(paths, frame, (uint32_t)parent->user,
 		    name_key(paths->places, frame));
 }
 
@@ -256,18 +256,18 @@ static void take_walk(void *paths, struct walk *walk)
 }
 
 // The part before has counted the call.
-static void adopt_frame(void *data, struct frame *frame)
+static void adopt_frame(void *data, struct frame *frame, const struct frame *parent)
 {
 	struct frame uncounted = *frame;
 	struct paths *paths = data;
 
 	uncounted.flags |= FRAME_INHERITED;
-	paths_enter(paths, &uncounted, frame->depth > 1 ? (uint32_t)frame[-1].user : PATH_ROOT,
+	paths_enter(paths, &uncounted, (uint32_t)parent->user,
 		    frame->site->name->index);
 	frame->user = uncounted.user;
 }
 
-static void give_up_frame(void *data, struct frame *frame)
+static void give_up_frame(void *data, struct frame *frame, G_GNUC_UNUSED const struct frame *parent)
 {
 	((struct paths *)data)->nodes[(uint32_t)frame->user].self -= frame->children;
 }

@@ -34,7 +34,7 @@ static bool tally_odd_call(struct tally *tally, uint32_t flags)
 
 // frame->user is the frame's name index. An outermost call takes the events so far from `probes`
 // as it opens and adds them as it closes, which leaves those between.
-static ALWAYS_INLINE void open_call(void *data, struct frame *frame)
+static ALWAYS_INLINE void open_call(void *data, struct frame *frame, G_GNUC_UNUSED const struct frame *parent)
 {
 	struct profile *profile = data;
 	struct tally *tally = &profile->tallies[frame->user = frame->site->name->index];
@@ -43,7 +43,7 @@ static ALWAYS_INLINE void open_call(void *data, struct frame *frame)
 		tally->probes -= 2 * profile->entered;
 }
 
-static ALWAYS_INLINE void close_call(void *data, struct frame *frame)
+static ALWAYS_INLINE void close_call(void *data, struct frame *frame, G_GNUC_UNUSED const struct frame *parent)
 {
 	struct profile *profile = data;
 	struct tally *tally = &profile->tallies[frame->user];
@@ -53,23 +53,23 @@ static ALWAYS_INLINE void close_call(void *data, struct frame *frame)
 		tally->probes += 2 * profile->entered;
 }
 
-static ALWAYS_INLINE void count_enter(void *data, struct frame *frame)
+static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, const struct frame *parent)
 {
 	struct profile *profile = data;
 
-	open_call(profile, frame);
-	if (likely(frame->depth > 1))
-		profile->tallies[frame[-1].user].children++;
+	if (likely(parent->depth))
+		profile->tallies[parent->user].children++;
+	open_call(profile, frame, parent);
 	profile->entered++;
 }
 
-static ALWAYS_INLINE void count_exit(void *data, struct frame *frame)
+static ALWAYS_INLINE void count_exit(void *data, struct frame *frame, const struct frame *parent)
 {
 	struct tally *tally = &((struct profile *)data)->tallies[frame->user];
 	uint64_t duration = frame->end - frame->start;
 	uint32_t flags = frame->flags;
 
-	close_call(data, frame);
+	close_call(data, frame, parent);
 	tally->self += duration;
 	if (likely(!tally->depth)) {
 		tally->total += duration;

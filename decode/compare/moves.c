@@ -69,7 +69,7 @@ struct filling {
 	const uint32_t *keys;
 };
 
-static ALWAYS_INLINE void put_call(void *data, struct frame *frame)
+static ALWAYS_INLINE void put_call(void *data, struct frame *frame, G_GNUC_UNUSED const struct frame *parent)
 {
 	struct filling *filling = data;
 	const struct site *site = frame->site;
@@ -78,7 +78,7 @@ static ALWAYS_INLINE void put_call(void *data, struct frame *frame)
 					  frame->start };
 }
 
-static ALWAYS_INLINE void put_return(void *data, struct frame *frame)
+static ALWAYS_INLINE void put_return(void *data, struct frame *frame, G_GNUC_UNUSED const struct frame *parent)
 {
 	struct filling *filling = data;
 
@@ -103,11 +103,11 @@ static void fill(struct moves *moves, size_t end)
 				continue;
 			filling.move++;
 		} else if (event->kind == EVENT_ENTER) {
-			put_call(&filling, &event->stack[event->depth - 1]);
+			put_call(&filling, &event->stack[event->depth - 1], NULL);
 		} else {
 			struct frame *frame = &event->stack[event->depth - 1];
 
-			put_return(&filling, frame);
+			put_return(&filling, frame, NULL);
 			if (unlikely(frame->flags & FRAME_NO_EXIT))
 				filling.move[-1].key = odd_exit_key(moves, frame->flags);
 		}

@@ -87,7 +87,7 @@ static void begin_within(struct part *part, struct track *track)
 		// An earlier part has seen it begin.
 		if (frame->id >= first.head.first_id)
 			frame->flags &= ~(uint32_t)FRAME_EARLIER;
-		part->reduction->reducer->adopt(part->figures, frame);
+		part->reduction->reducer->adopt(part->figures, frame, frame - 1);
 	}
 	part->assumed = track_state(track);
 	steps_deinit(&first);
@@ -96,8 +96,8 @@ static void begin_within(struct part *part, struct track *track)
 static void end_within(struct part *part, struct track *track)
 {
 	part->reached = track_state(track);
-	for (uint32_t i = track->depth; i--;)
-		part->reduction->reducer->give_up(part->figures, &track->stack[i]);
+	for (struct frame *frame = track->stack + track->depth; frame-- > track->stack;)
+		part->reduction->reducer->give_up(part->figures, frame, frame - 1);
 }
 
 static bool is_spoilt(const struct reduction *reduction)

@@ -33,12 +33,14 @@ static ALWAYS_INLINE void reduce_walk(struct walk *walk, frame_visitor *enter, f
 	struct track *track = walk_track(walk);
 
 	for (const struct event *event; (event = walk_next(walk));) {
+		struct frame *frame = event_frame(event);
+
 		if (event->kind == EVENT_MARK)
 			note(data, &event->mark);
 		else if (event->kind == EVENT_ENTER)
-			enter(data, &event->stack[event->depth - 1]);
+			enter(data, frame, frame_parent(frame));
 		else
-			leave(data, &event->stack[event->depth - 1]);
+			leave(data, frame, frame_parent(frame));
 		sprint(track, SIZE_MAX, enter, leave, data);
 	}
 }

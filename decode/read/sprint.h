@@ -7,15 +7,22 @@
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
-// If frame->depth is more than 1, frame[-1] is the parent.
-typedef void frame_visitor(void *data, struct frame *frame);
+// The @parent of a root is a stand-in, whose depth and `user` are 0.
+typedef void frame_visitor(void *data, struct frame *frame, const struct frame *parent);
+
+static inline const struct frame *frame_parent(const struct frame *frame)
+{
+	static const struct frame none;
+
+	return frame->depth > 1 ? frame - 1 : &none;
+}
 
 // Takes from none to @most events. The visitors should be ALWAYS_INLINE.
 static ALWAYS_INLINE void sprint(struct track *track, size_t most, frame_visitor *enter,
 				 frame_visitor *leave, void *data)
 {
 	if (track->is_sifted || track->step >= track->plain_end || track->lookahead ||
-	    track->is_suspended)
+	    track->is_suspended || track->next_id < track->jumped_below)
 		return;
 	const struct site *const *sites = (void *)track->thread->trace->sites->pdata;
 	const uint32_t site_count = track->thread->trace->sites->len;
@@ -23,22 +30,39 @@ static ALWAYS_INLINE void sprint(struct track *track, size_t most, frame_visitor
 	const uint64_t *times = track->steps.times;
 	size_t step = track->step, end = step + min_u64(most, track->plain_end - step);
 	struct frame *top = track->stack + track->depth - 1;
+	const struct frame *last = track->stack + track->capacity - 1;
+	uint64_t id = track->next_id, suspended = track->suspended;
 
-	for (; step < end; step++) {
+	while (step < end) {
 		uint32_t code = codes[step];
 
 		if (code == CODE_EXIT) {
-			track_end_frame(track, top, times[step], track->suspended, 0);
-			leave(data, top--);
+			if (unlikely(top->id < track->jumped_below))
+				break;
+			frame_end(top, top - 1, times[step++], suspended, 0);
+			leave(data, top, top - 1);
+			top--;
 			continue;
 		}
 		if (unlikely(code <= SITE_FIRST || code > site_count || !sites[code - 1] ||
-			     top->depth == track->capacity))
+			     top == last || step + 1 == end))
 			break;
-		frame_begin(top + 1, sites[code - 1], track->next_id++, times[step],
-			    track->suspended);
-		enter(data, ++top);
+		if (codes[step + 1] != CODE_EXIT) {
+			frame_begin(top + 1, top, sites[code - 1], id++, times[step++], suspended);
+			enter(data, top + 1, top);
+			top++;
+			continue;
+		}
+		// Most calls make no other, and their frames need never be stored.
+		struct frame leaf;
+
+		frame_begin(&leaf, top, sites[code - 1], id++, times[step], suspended);
+		enter(data, &leaf, top);
+		frame_end(&leaf, top, times[step + 1], suspended, 0);
+		leave(data, &leaf, top);
+		step += 2;
 	}
+	track->next_id = id;
 	track->now = times[step - 1];
 	track->step = step;
 	track->depth = top->depth;

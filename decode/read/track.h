@@ -78,7 +78,7 @@ static inline uint64_t track_suspended(const struct track *track)
 }
 
 // @suspended is track_suspended() at @time, here and in the next.
-static inline void frame_begin(struct frame *frame, const struct site *site, uint64_t id,
+static inline void frame_begin(struct frame *frame, const struct frame *parent, const struct site *site, uint64_t id,
 			       uint64_t time, uint64_t suspended)
 {
 	*frame = (struct frame){ .site = site,
@@ -86,18 +86,15 @@ static inline void frame_begin(struct frame *frame, const struct site *site, uin
 				 .start = time,
 				 .begun = time,
 				 .suspended = suspended,
-				 .depth = frame[-1].depth + 1 };
+				 .depth = parent->depth + 1 };
 }
 
-static inline void track_end_frame(const struct track *track, struct frame *frame, uint64_t time,
-				   uint64_t suspended, uint32_t flags)
+static inline void frame_end(struct frame *frame, struct frame *parent, uint64_t time, uint64_t suspended, uint32_t flags)
 {
 	frame->end = time;
 	frame->suspended = suspended - frame->suspended;
 	frame->flags = (frame->flags & ~(uint32_t)FRAME_NO_EXIT) | flags;
-	if (unlikely(frame->id < track->jumped_below))
-		frame->flags |= FRAME_CLOCK_JUMP;
-	frame[-1].children += time - frame->start;
+	parent->children += time - frame->start;
 }
 
 static inline const struct event *track_enter(struct track *track, const struct site *site,
@@ -108,7 +105,7 @@ static inline const struct event *track_enter(struct track *track, const struct 
 
 	struct frame *frame = &track->stack[track->depth++];
 
-	frame_begin(frame, site, id, track->now, track_suspended(track));
+	frame_begin(frame, frame - 1, site, id, track->now, track_suspended(track));
 	if (unlikely(track->lookahead))
 		track_foretell(track, frame);
 	track->event.kind = EVENT_ENTER;
@@ -119,8 +116,9 @@ static inline const struct event *track_enter(struct track *track, const struct 
 
 static inline const struct event *track_exit(struct track *track, uint32_t flags)
 {
-	track_end_frame(track, &track->stack[track->depth - 1], track->now, track_suspended(track),
-			flags);
+	struct frame *frame = &track->stack[track->depth - 1];
+
+	frame_end(frame, frame - 1, track->now, track_suspended(track), flags | (frame->id < track->jumped_below ? FRAME_CLOCK_JUMP : 0));
 	track->event.kind = EVENT_EXIT;
 	track->event.time = track->now;
 	track->event.depth = track->depth--;
