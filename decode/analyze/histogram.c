@@ -8,6 +8,11 @@
 #define ROOMY_SIZE 1024
 #define BUSY_PER_SLOT 4
 
+static uint32_t histogram_home(const struct histogram *histogram, uint32_t bucket)
+{
+	return (uint32_t)((uint64_t)(bucket * 0x9e3779b9u) * histogram->size >> 32);
+}
+
 // The slot of @bucket, or a free one, or NULL if there is neither.
 static uint64_t *slot_find(const struct histogram *histogram, uint32_t bucket)
 {
@@ -43,7 +48,7 @@ static bool is_cramped(const struct histogram *histogram, uint64_t slot)
 	       slot >> HISTOGRAM_BUCKET_BITS > (uint64_t)BUSY_PER_SLOT * histogram->size;
 }
 
-void histogram_add_bucket(struct histogram *histogram, uint32_t bucket, uint64_t count)
+static void histogram_add_bucket(struct histogram *histogram, uint32_t bucket, uint64_t count)
 {
 	uint64_t *slot = slot_find(histogram, bucket);
 
@@ -61,6 +66,36 @@ void histogram_add_bucket(struct histogram *histogram, uint32_t bucket, uint64_t
 		*slot = *home;
 		*home = ours;
 	}
+}
+
+// Slots number the buckets from 1, so that none matches a free slot.
+void histogram_add(struct histogram *histogram, uint64_t value)
+{
+	histogram_add_bucket(histogram, histogram_bucket(value) + 1, 1);
+}
+
+// Loads wait for the addresses of earlier stores, so all slots are found before any is stored to.
+void histograms_add(const struct histogram_sample *samples, size_t count)
+{
+	uint64_t *slots[HISTOGRAM_SAMPLES_MAX];
+	const struct histogram_sample *missed[HISTOGRAM_SAMPLES_MAX];
+	size_t hits = 0, misses = 0;
+
+	for (const struct histogram_sample *sample = samples; sample < samples + count; sample++) {
+		const struct histogram *histogram = sample->histogram;
+		uint32_t bucket = histogram_bucket(sample->value) + 1;
+		uint32_t home = histogram_home(histogram, bucket);
+
+		if (likely(histogram->size &&
+			   (histogram->slots[home] & HISTOGRAM_BUCKET_MASK) == bucket))
+			slots[hits++] = &histogram->slots[home];
+		else
+			missed[misses++] = sample;
+	}
+	for (size_t i = 0; i < hits; i++)
+		*slots[i] += 1u << HISTOGRAM_BUCKET_BITS;
+	for (size_t i = 0; i < misses; i++)
+		histogram_add(missed[i]->histogram, missed[i]->value);
 }
 
 void histogram_merge(struct histogram *histogram, const struct histogram *more)

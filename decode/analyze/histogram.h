@@ -22,28 +22,17 @@ static inline uint32_t histogram_bucket(uint64_t value)
 	return (shift << HISTOGRAM_STEP_BITS) + (uint32_t)(value >> shift);
 }
 
-static inline uint32_t histogram_home(const struct histogram *histogram, uint32_t bucket)
-{
-	return (uint32_t)((uint64_t)(bucket * 0x9e3779b9u) * histogram->size >> 32);
-}
+void histogram_add(struct histogram *histogram, uint64_t value);
 
-void histogram_add_bucket(struct histogram *histogram, uint32_t bucket, uint64_t count);
+#define HISTOGRAM_SAMPLES_MAX 256
 
-static inline void histogram_add(struct histogram *histogram, uint64_t value)
-{
-	// Numbered from 1, so that no bucket matches a free slot.
-	uint32_t bucket = histogram_bucket(value) + 1;
+struct histogram_sample {
+	struct histogram *histogram;
+	uint64_t value;
+};
 
-	if (likely(histogram->size)) {
-		uint64_t *slot = &histogram->slots[histogram_home(histogram, bucket)];
-
-		if (likely((*slot & HISTOGRAM_BUCKET_MASK) == bucket)) {
-			*slot += 1u << HISTOGRAM_BUCKET_BITS;
-			return;
-		}
-	}
-	histogram_add_bucket(histogram, bucket, 1);
-}
+// The same as adding each of up to HISTOGRAM_SAMPLES_MAX, but faster.
+void histograms_add(const struct histogram_sample *samples, size_t count);
 
 void histogram_merge(struct histogram *histogram, const struct histogram *more);
 

@@ -164,7 +164,8 @@ static ALWAYS_INLINE void paths_enter(struct paths *paths, struct frame *frame, 
 	}
 }
 
-static ALWAYS_INLINE void paths_exit(void *data, struct frame *frame, G_GNUC_UNUSED const struct frame *parent)
+static ALWAYS_INLINE void paths_exit(void *data, struct frame *frame,
+				     G_GNUC_UNUSED const struct frame *parent)
 {
 	struct paths *paths = data;
 	struct path *path = &paths->nodes[(uint32_t)frame->user];
@@ -197,7 +198,7 @@ static inline uint32_t node_at(const struct event *event, uint32_t depth)
 
 static inline uint32_t name_key(struct places *places, const struct frame *frame)
 {
-	return unlikely(places) ? place_number(places, frame->site) : frame->site->name->index;
+	return unlikely(places) ? place_number(places, frame->site) : frame->name;
 }
 
 // `open` counts the calls of one thread, so they are taken out while another has its turn.
@@ -246,8 +247,7 @@ static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, const str
 {
 	struct paths *paths = data;
 
-	paths_enter(paths, frame, (uint32_t)parent->user,
-		    name_key(paths->places, frame));
+	paths_enter(paths, frame, (uint32_t)parent->user, name_key(paths->places, frame));
 }
 
 static void take_walk(void *paths, struct walk *walk)
@@ -262,8 +262,7 @@ static void adopt_frame(void *data, struct frame *frame, const struct frame *par
 	struct paths *paths = data;
 
 	uncounted.flags |= FRAME_INHERITED;
-	paths_enter(paths, &uncounted, (uint32_t)parent->user,
-		    frame->site->name->index);
+	paths_enter(paths, &uncounted, (uint32_t)parent->user, frame->site->name->index);
 	frame->user = uncounted.user;
 }
 

@@ -32,21 +32,30 @@ static bool tally_odd_call(struct tally *tally, uint32_t flags)
 	return !(flags & FRAME_NOT_WHOLE);
 }
 
-// frame->user is the frame's name index. An outermost call takes the events so far from `probes`
+// What take_walk() works on: a copy, which can live in registers.
+struct counting {
+	struct profile profile;           // first, so that the visitors may take either
+	struct histogram_sample *samples; // that are yet to reach their histograms
+	size_t count;
+};
+
+// An outermost call takes the events so far from `probes`
 // as it opens and adds them as it closes, which leaves those between.
-static ALWAYS_INLINE void open_call(void *data, struct frame *frame, G_GNUC_UNUSED const struct frame *parent)
+static ALWAYS_INLINE void open_call(void *data, struct frame *frame,
+				    G_GNUC_UNUSED const struct frame *parent)
 {
 	struct profile *profile = data;
-	struct tally *tally = &profile->tallies[frame->user = frame->site->name->index];
+	struct tally *tally = &profile->tallies[frame->name];
 
 	if (likely(!tally->depth++))
 		tally->probes -= 2 * profile->entered;
 }
 
-static ALWAYS_INLINE void close_call(void *data, struct frame *frame, G_GNUC_UNUSED const struct frame *parent)
+static ALWAYS_INLINE void close_call(void *data, struct frame *frame,
+				     G_GNUC_UNUSED const struct frame *parent)
 {
 	struct profile *profile = data;
-	struct tally *tally = &profile->tallies[frame->user];
+	struct tally *tally = &profile->tallies[frame->name];
 
 	tally->self -= frame->children;
 	if (likely(!--tally->depth))
@@ -58,14 +67,15 @@ static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, const str
 	struct profile *profile = data;
 
 	if (likely(parent->depth))
-		profile->tallies[parent->user].children++;
+		profile->tallies[parent->name].children++;
 	open_call(profile, frame, parent);
 	profile->entered++;
 }
 
 static ALWAYS_INLINE void count_exit(void *data, struct frame *frame, const struct frame *parent)
 {
-	struct tally *tally = &((struct profile *)data)->tallies[frame->user];
+	struct counting *counting = data;
+	struct tally *tally = &counting->profile.tallies[frame->name];
 	uint64_t duration = frame->end - frame->start;
 	uint32_t flags = frame->flags;
 
@@ -76,23 +86,31 @@ static ALWAYS_INLINE void count_exit(void *data, struct frame *frame, const stru
 		tally->suspended += frame->suspended;
 		tally->probes--;
 	}
-	if (likely(!flags) || tally_odd_call(tally, flags))
-		tally_add_duration(tally, duration);
+	if (unlikely(flags) && !tally_odd_call(tally, flags))
+		return;
+	tally_add_to_range(tally, duration);
+	counting->samples[counting->count++] =
+		(struct histogram_sample){ &tally->histogram, duration };
+	if (unlikely(counting->count == HISTOGRAM_SAMPLES_MAX)) {
+		histograms_add(counting->samples, HISTOGRAM_SAMPLES_MAX);
+		counting->count = 0;
+	}
 }
 
 static void count_mark(void *data, const struct mark *mark)
 {
 	if (mark_fails_span(mark))
-		((struct profile *)data)->tallies[mark->span->user].errors++;
+		((struct profile *)data)->tallies[mark->span->name].errors++;
 }
 
 static void take_walk(void *data, struct walk *walk)
 {
-	// A copy can live in registers.
-	struct profile profile = *(struct profile *)data;
+	struct histogram_sample samples[HISTOGRAM_SAMPLES_MAX];
+	struct counting counting = { *(struct profile *)data, samples };
 
-	reduce_walk(walk, count_enter, count_exit, count_mark, &profile);
-	*(struct profile *)data = profile;
+	reduce_walk(walk, count_enter, count_exit, count_mark, &counting);
+	histograms_add(samples, counting.count);
+	*(struct profile *)data = counting.profile;
 }
 
 static void tally_merge(struct tally *tally, const struct tally *more)

@@ -32,12 +32,18 @@ struct profile *profile_create(struct query *query);
 void profile_destroy(struct profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_destroy)
 
-// Counts a whole call in the figures from MEASURE_MIN on.
-static inline void tally_add_duration(struct tally *tally, uint64_t duration)
+// tally_add_duration() but for the histogram.
+static inline void tally_add_to_range(struct tally *tally, uint64_t duration)
 {
 	tally->min = tally->whole++ ? min_u64(tally->min, duration) : duration;
 	tally->max = max_u64(tally->max, duration);
 	tally->whole_time += duration;
+}
+
+// Counts a whole call in the figures from MEASURE_MIN on.
+static inline void tally_add_duration(struct tally *tally, uint64_t duration)
+{
+	tally_add_to_range(tally, duration);
 	histogram_add(&tally->histogram, duration);
 }
 

@@ -69,16 +69,18 @@ struct filling {
 	const uint32_t *keys;
 };
 
-static ALWAYS_INLINE void put_call(void *data, struct frame *frame, G_GNUC_UNUSED const struct frame *parent)
+static ALWAYS_INLINE void put_call(void *data, struct frame *frame,
+				   G_GNUC_UNUSED const struct frame *parent)
 {
 	struct filling *filling = data;
 	const struct site *site = frame->site;
 
-	*filling->move++ = (struct move){ filling->keys[site->name->index], site->id, frame->id,
-					  frame->start };
+	*filling->move++ =
+		(struct move){ filling->keys[frame->name], site->id, frame->id, frame->start };
 }
 
-static ALWAYS_INLINE void put_return(void *data, struct frame *frame, G_GNUC_UNUSED const struct frame *parent)
+static ALWAYS_INLINE void put_return(void *data, struct frame *frame,
+				     G_GNUC_UNUSED const struct frame *parent)
 {
 	struct filling *filling = data;
 

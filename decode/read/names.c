@@ -70,6 +70,17 @@ bool names_are_due(const struct trace *trace)
 	return trace->changes_placed < trace->changes->len;
 }
 
+static void index_names(struct trace *trace)
+{
+	g_array_set_size(trace->name_indexes, trace->sites->len);
+	for (unsigned i = 0; i < trace->sites->len; i++) {
+		const struct site *site = trace->sites->pdata[i];
+
+		g_array_index(trace->name_indexes, uint32_t, i) =
+			site && i >= SITE_FIRST ? site->name->index : NO_NAME;
+	}
+}
+
 void names_assign(struct run *run, const struct run_options *options)
 {
 	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -107,4 +118,6 @@ void names_assign(struct run *run, const struct run_options *options)
 			g_ptr_array_add(functions, name);
 	}
 	titles_assign(functions, options->full_names, run->strings);
+	for (unsigned i = 0; i < run->traces->len; i++)
+		index_names(run->traces->pdata[i]);
 }

@@ -85,6 +85,8 @@ struct thread {
 	GArray *chunks;    // struct chunk_ref
 };
 
+#define NO_NAME UINT32_MAX
+
 // One process image.
 struct trace {
 	struct run *run;
@@ -99,6 +101,7 @@ struct trace {
 	uint64_t size;         // of the file
 	GPtrArray *threads;    // struct thread, by number
 	GPtrArray *sites;      // struct site, by id; NULL where the trace defines none
+	GArray *name_indexes;  // uint32_t by site id; NO_NAME unless an entry defines it
 	GPtrArray *modules;    // struct module, by id; likewise
 	GArray *changes;       // struct change, in order
 	uint64_t time_shift;   // added to a recorded time, modulo 2^64, gives the run's

@@ -25,7 +25,8 @@ static ALWAYS_INLINE void sprint(struct track *track, size_t most, frame_visitor
 	    track->is_suspended || track->next_id < track->jumped_below)
 		return;
 	const struct site *const *sites = (void *)track->thread->trace->sites->pdata;
-	const uint32_t site_count = track->thread->trace->sites->len;
+	const uint32_t *names = (void *)track->thread->trace->name_indexes->data;
+	const uint32_t site_count = track->thread->trace->name_indexes->len;
 	const uint32_t *codes = track->steps.codes;
 	const uint64_t *times = track->steps.times;
 	size_t step = track->step, end = step + min_u64(most, track->plain_end - step);
@@ -44,11 +45,13 @@ static ALWAYS_INLINE void sprint(struct track *track, size_t most, frame_visitor
 			top--;
 			continue;
 		}
-		if (unlikely(code <= SITE_FIRST || code > site_count || !sites[code - 1] ||
-			     top == last || step + 1 == end))
+		// CODE_MARK falls on SITE_UNKNOWN, which has no entry.
+		if (unlikely(code > site_count || names[code - 1] == NO_NAME || top == last ||
+			     step + 1 == end))
 			break;
 		if (codes[step + 1] != CODE_EXIT) {
-			frame_begin(top + 1, top, sites[code - 1], id++, times[step++], suspended);
+			frame_begin(top + 1, top, sites[code - 1], names[code - 1], id++,
+				    times[step++], suspended);
 			enter(data, top + 1, top);
 			top++;
 			continue;
@@ -56,7 +59,8 @@ static ALWAYS_INLINE void sprint(struct track *track, size_t most, frame_visitor
 		// Most calls make no other, and their frames need never be stored.
 		struct frame leaf;
 
-		frame_begin(&leaf, top, sites[code - 1], id++, times[step], suspended);
+		frame_begin(&leaf, top, sites[code - 1], names[code - 1], id++, times[step],
+			    suspended);
 		enter(data, &leaf, top);
 		frame_end(&leaf, top, times[step + 1], suspended, 0);
 		leave(data, &leaf, top);

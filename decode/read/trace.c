@@ -149,6 +149,7 @@ struct trace *trace_create(struct run *run, const char *path, int fd, GError **e
 		.threads = g_ptr_array_new_with_free_func(thread_destroy),
 		.sites = g_ptr_array_new_with_free_func(g_free),
 		.modules = g_ptr_array_new_with_free_func(g_free),
+		.name_indexes = g_array_new(false, false, sizeof(uint32_t)),
 		.changes = g_array_new(false, false, sizeof(struct change)),
 		.source = g_memdup2(&source, sizeof(source)),
 	};
@@ -168,6 +169,7 @@ void trace_destroy(void *data)
 	g_ptr_array_unref(trace->threads);
 	g_ptr_array_unref(trace->sites);
 	g_ptr_array_unref(trace->modules);
+	g_array_unref(trace->name_indexes);
 	g_array_unref(trace->changes);
 	g_free(trace);
 }

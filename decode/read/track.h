@@ -78,18 +78,21 @@ static inline uint64_t track_suspended(const struct track *track)
 }
 
 // @suspended is track_suspended() at @time, here and in the next.
-static inline void frame_begin(struct frame *frame, const struct frame *parent, const struct site *site, uint64_t id,
-			       uint64_t time, uint64_t suspended)
+static inline void frame_begin(struct frame *frame, const struct frame *parent,
+			       const struct site *site, uint32_t name, uint64_t id, uint64_t time,
+			       uint64_t suspended)
 {
 	*frame = (struct frame){ .site = site,
 				 .id = id,
 				 .start = time,
 				 .begun = time,
 				 .suspended = suspended,
-				 .depth = parent->depth + 1 };
+				 .depth = parent->depth + 1,
+				 .name = name };
 }
 
-static inline void frame_end(struct frame *frame, struct frame *parent, uint64_t time, uint64_t suspended, uint32_t flags)
+static inline void frame_end(struct frame *frame, struct frame *parent, uint64_t time,
+			     uint64_t suspended, uint32_t flags)
 {
 	frame->end = time;
 	frame->suspended = suspended - frame->suspended;
@@ -105,7 +108,8 @@ static inline const struct event *track_enter(struct track *track, const struct 
 
 	struct frame *frame = &track->stack[track->depth++];
 
-	frame_begin(frame, frame - 1, site, id, track->now, track_suspended(track));
+	frame_begin(frame, frame - 1, site, site->name->index, id, track->now,
+		    track_suspended(track));
 	if (unlikely(track->lookahead))
 		track_foretell(track, frame);
 	track->event.kind = EVENT_ENTER;
@@ -118,7 +122,8 @@ static inline const struct event *track_exit(struct track *track, uint32_t flags
 {
 	struct frame *frame = &track->stack[track->depth - 1];
 
-	frame_end(frame, frame - 1, track->now, track_suspended(track), flags | (frame->id < track->jumped_below ? FRAME_CLOCK_JUMP : 0));
+	frame_end(frame, frame - 1, track->now, track_suspended(track),
+		  flags | (frame->id < track->jumped_below ? FRAME_CLOCK_JUMP : 0));
 	track->event.kind = EVENT_EXIT;
 	track->event.time = track->now;
 	track->event.depth = track->depth--;

@@ -38,6 +38,7 @@ struct frame {
 	uint64_t user;      // the consumer's; zero at the enter
 	uint32_t flags;     // those about the exit are set when `end` is
 	uint32_t depth;     // among selected frames; 1 is a root
+	uint32_t name;      // site->name->index, without the two loads
 };
 
 enum event_kind {
