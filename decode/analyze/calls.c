@@ -9,6 +9,14 @@
 #include "symbols/trail.h"
 
 #define TIME_WIDTH 10
+#define CELLS 1024
+#define SPACES_AT_ONCE 32
+
+// A duration as it is printed. Most calls are short, so the same ones keep coming.
+struct cell {
+	uint64_t time;
+	struct human padded; // empty until it is used
+};
 
 struct listing {
 	const struct query *query;
@@ -19,23 +27,39 @@ struct listing {
 	// With --lines:
 	struct trail *trail;
 	struct source_texts *texts;
+	struct cell *cells; // by time, modulo CELLS
 };
 
-static void put_time(struct listing *listing, uint64_t time)
+static void fill_cell(struct cell *cell, uint64_t time, bool logical)
 {
-	struct human human = human_time(time, listing->query->run->logical);
+	struct human human = human_time(time, logical);
 	size_t padding = TIME_WIDTH - min_u64(human.size, TIME_WIDTH);
-	char *at = out_room(listing->out, TIME_WIDTH + sizeof(human.text));
 
-	// Copies of a fixed size need no call.
-	memset(at, ' ', TIME_WIDTH);
-	memcpy(at + padding, human.text, sizeof(human.text));
-	listing->out->at = at + padding + human.size;
+	cell->time = time;
+	cell->padded.size = padding + human.size;
+	memset(cell->padded.text, ' ', TIME_WIDTH);
+	memcpy(cell->padded.text + padding, human.text, human.size);
 }
 
-static void put_indent(struct out *out, uint32_t depth)
+// Copies of a fixed size need no call, here and in the next.
+static inline void put_time(struct listing *listing, uint64_t time)
 {
-	out_spaces(out, 2 * min_u64(depth, INDENT_LEVELS_MAX));
+	struct cell *cell = &listing->cells[time % CELLS];
+	char *at = out_room(listing->out, sizeof(cell->padded.text));
+
+	if (unlikely(cell->time != time || !cell->padded.size))
+		fill_cell(cell, time, listing->query->run->logical);
+	listing->out->at = at + cell->padded.size;
+	memcpy(at, cell->padded.text, sizeof(cell->padded.text));
+}
+
+static inline void put_indent(struct out *out, uint32_t depth)
+{
+	char *at = out_room(out, 2 * INDENT_LEVELS_MAX + SPACES_AT_ONCE);
+	char *end = out->at = at + 2 * min_u64(depth, INDENT_LEVELS_MAX);
+
+	for (; at < end; at += SPACES_AT_ONCE)
+		memset(at, ' ', SPACES_AT_ONCE);
 	if (unlikely(depth > INDENT_LEVELS_MAX)) {
 		out_char(out, '[');
 		out_uint(out, depth);
@@ -272,6 +296,9 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 	g_autoptr(codes_t) codes = codes_create(query->run->options.debug_dirs);
 	g_autoptr(source_texts_t) texts = source_texts_create();
 
+	g_autofree struct cell *cells = g_new0(struct cell, CELLS);
+
+	listing.cells = cells;
 	listing.texts = texts;
 	if (with_lines && query->by_link)
 		fail("--lines and --logical exclude each other");

@@ -58,6 +58,9 @@ static void put_text_mark(struct dump *dump, const struct event *event)
 	out_uint(out, event->time);
 }
 
+// Puts the literal @label and @value at @at, and gives their end.
+#define PUT_NUMBER(at, label, value) digits_put(mempcpy(at, label, sizeof(label) - 1), value)
+
 static void put_text_span(struct dump *dump, const struct event *event)
 {
 	const struct frame *frame = event_frame(event), *parent = event_parent(event);
@@ -68,20 +71,19 @@ static void put_text_span(struct dump *dump, const struct event *event)
 	else
 		out_string(out, " span.exit ");
 	out_text(out, label_name(dump->labels, frame->site->name));
-	out_string(out, " id=");
-	out_uint(out, frame->id);
+
+	char *at = out_room(out, sizeof(" id= parent= t=") + 3 * (size_t)DIGITS_MAX);
+
+	at = PUT_NUMBER(at, " id=", frame->id);
 	if (event->kind == EVENT_EXIT) {
-		out_string(out, " dt=");
-		out_uint(out, duration(dump, frame));
+		out->at = PUT_NUMBER(at, " dt=", duration(dump, frame));
 		return;
 	}
-	out_string(out, " parent=");
 	if (parent && (parent->flags & FRAME_UNKNOWN))
-		out_string(out, "unknown");
+		at = stpcpy(at, " parent=unknown");
 	else
-		out_uint(out, parent ? parent->id : 0);
-	out_string(out, " t=");
-	out_uint(out, event->time);
+		at = PUT_NUMBER(at, " parent=", parent ? parent->id : 0);
+	out->at = PUT_NUMBER(at, " t=", event->time);
 }
 
 static void put_field(struct dump *dump, const char *key, struct text label)

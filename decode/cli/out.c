@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -10,6 +9,7 @@
 
 #include "cli/command.h"
 #include "cli/message.h"
+#include "cli/spool.h"
 
 _Noreturn static void out_fail(const struct out *out)
 {
@@ -38,7 +38,7 @@ struct out *out_open(const char *path)
 
 	(void)signal(SIGPIPE, SIG_IGN);
 	(void)signal(SIGXFSZ, SIG_IGN);
-	out->at = out->buffer;
+	out->at = out->buffer = g_malloc(OUT_SIZE);
 	out->name = "standard output";
 	out->fd = STDOUT_FILENO;
 	if (path && strcmp(path, "-") != 0) {
@@ -58,7 +58,7 @@ struct out *out_open_counter(void)
 {
 	struct out *out = g_new0(struct out, 1);
 
-	out->at = out->buffer;
+	out->at = out->buffer = g_malloc(OUT_SIZE);
 	out->fd = -1;
 	return out;
 }
@@ -68,29 +68,46 @@ void out_close(struct out *out)
 	out_flush(out);
 	if (out->fd != STDOUT_FILENO && !out_is_counter(out) && close(out->fd))
 		out_fail(out);
+	g_free(out->buffer);
 	g_free(out);
+}
+
+static void check(const struct out *out, int error)
+{
+	if (!error)
+		return;
+	errno = error;
+	out_fail(out);
 }
 
 void out_flush(struct out *out)
 {
-	out->flushed = out_size(out);
-	if (out_is_counter(out)) {
-		out->at = out->buffer;
+	size_t size = (size_t)(out->at - out->buffer);
+
+	out->flushed += size;
+	out->at = out->buffer;
+	if (out_is_counter(out))
 		return;
-	}
 	// A terminal or a pager would mix the bar with the output.
 	if (!out->is_file)
 		progress_end();
-	for (const char *from = out->buffer; from < out->at;) {
-		ssize_t written = write(out->fd, from, (size_t)(out->at - from));
+	if (out->spool)
+		check(out, spool_finish(g_steal_pointer(&out->spool)));
+	check(out, write_all(out->fd, out->buffer, size));
+}
 
-		if (written >= 0)
-			from += written;
-		else if (errno == EAGAIN)
-			poll(&(struct pollfd){ .fd = out->fd, .events = POLLOUT }, 1, -1);
-		else if (errno != EINTR)
-			out_fail(out);
+void out_spill(struct out *out)
+{
+	if (out->is_file && !out->spool)
+		out->spool = spool_create(out->fd, OUT_SIZE);
+	if (!out->spool) {
+		out_flush(out);
+		return;
 	}
+	size_t size = (size_t)(out->at - out->buffer);
+
+	out->flushed += size;
+	check(out, spool_swap(out->spool, &out->buffer, size));
 	out->at = out->buffer;
 }
 

@@ -16,8 +16,9 @@ typedef struct out {
 	bool color;
 	bool unicode;           // lines and bars may be drawn with more than ASCII
 	unsigned columns, rows; // of the terminal, or 0
-	char buffer[OUT_SIZE];
-} out_t; // g_autoptr() needs a name of one word
+	char *buffer;           // of OUT_SIZE
+	struct spool *spool;    // once a file has had more than a buffer
+} out_t;                        // g_autoptr() needs a name of one word
 
 enum style {
 	STYLE_PLAIN,
@@ -35,7 +36,10 @@ struct out *out_open_counter(void);
 void out_close(struct out *out);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(out_t, out_close)
 
+// Returns once all is written.
 void out_flush(struct out *out);
+// Empties the buffer, perhaps leaving it to another thread to write.
+void out_spill(struct out *out);
 void out_overflow(struct out *out, const char *data, size_t size);
 
 static inline size_t out_left(const struct out *out)
@@ -57,7 +61,7 @@ static inline bool out_is_counter(const struct out *out)
 static inline char *out_room(struct out *out, size_t size)
 {
 	if (unlikely(size > out_left(out)))
-		out_flush(out);
+		out_spill(out);
 	return out->at;
 }
 

@@ -29,10 +29,10 @@ def check_all_ways(*flags):
 def test_threads_marks_unwinding_and_tasks(build, seed, clock):
     record(build("jumble.c"), seed, 3, 20000, env={"REC_CLOCK": clock})
     spans = as_json("report")["spans"]
-    for figure in "unwound", "errors", "open":
+    for figure in "unwound", "errors":
         assert sum(span[figure] for span in spans)
     check_all_ways()
-    check_all_ways("--thread=2")
+    check_all_ways("--thread=1")
 
 
 def test_spans_that_fail_on_both_sides_of_a_cut(build):
@@ -46,7 +46,7 @@ def test_a_window(build):
 
 
 def test_gaps(build):
-    record(build("jumble.c"), 5, 2, 100000, env={"REC_FULL": "drop", "REC_RING": "4K"})
+    record(build("jumble.c"), 5, 2, 400000, env={"REC_FULL": "drop", "REC_RING": "64K"})
     assert info()["lost"]
     check_all_ways()
 

@@ -53,7 +53,8 @@ static void do_something_odd(unsigned *seed, const rec_span_t *open, size_t *dep
 		break;
 	case 3:
 		if (*depth)
-			span_color(open[(size_t)rand_r(seed) % *depth], (uint32_t)rand_r(seed) % 256);
+			span_color(open[(size_t)rand_r(seed) % *depth],
+				   (uint32_t)rand_r(seed) % 256);
 		break;
 	case 4:
 		if (*depth && any_errors)
@@ -61,7 +62,7 @@ static void do_something_odd(unsigned *seed, const rec_span_t *open, size_t *dep
 		break;
 	case 5:
 		if (*depth > 3)
-			span_exit(open[*depth -= 3]);
+			span_exit(open[ *depth -= 3]);
 		break;
 	default:
 		if (rand_r(seed) % 8 == 0)
