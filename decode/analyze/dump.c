@@ -7,6 +7,11 @@
 #define TAIL_FIRST 4096
 #define TAIL_GROWTH 16
 
+// Room for what put_text_span() puts, with a short name.
+#define SHORT_NAME_MAX 256
+#define SPAN_TEXT_MAX \
+	(sizeof(" span.enter  id= parent= t=") + 4 * (size_t)DIGITS_MAX + SHORT_NAME_MAX)
+
 static bool as_json, follow;
 static uint64_t last;
 
@@ -52,38 +57,43 @@ static void put_text_mark(struct dump *dump, const struct event *event)
 {
 	struct out *out = dump->out;
 
+	out_uint(out, dump->lines);
 	out_char(out, ' ');
 	put_mark_fields(out, dump->labels, event);
 	out_string(out, " t=");
 	out_uint(out, event->time);
 }
 
-// Puts the literal @label and @value at @at, and gives their end.
-#define PUT_NUMBER(at, label, value) digits_put(mempcpy(at, label, sizeof(label) - 1), value)
+#define PUT(at, literal) (char *)mempcpy(at, literal, sizeof(literal) - 1)
 
+// Loads wait until it is known where earlier stores go, and that depends on the lengths of the
+// numbers. So all are fetched before any is put.
 static void put_text_span(struct dump *dump, const struct event *event)
 {
 	const struct frame *frame = event_frame(event), *parent = event_parent(event);
+	const struct text name = label_name(dump->labels, frame->site->name);
+	const bool enters = event->kind == EVENT_ENTER;
+	const bool is_orphan = parent && parent->flags & FRAME_UNKNOWN;
+	const uint64_t id = frame->id, parent_id = parent ? parent->id : 0;
+	const uint64_t time = enters ? event->time : duration(dump, frame);
 	struct out *out = dump->out;
+	char *at = out_room(out, SPAN_TEXT_MAX);
 
-	if (event->kind == EVENT_ENTER)
-		out_string(out, " span.enter ");
-	else
-		out_string(out, " span.exit ");
-	out_text(out, label_name(dump->labels, frame->site->name));
-
-	char *at = out_room(out, sizeof(" id= parent= t=") + 3 * (size_t)DIGITS_MAX);
-
-	at = PUT_NUMBER(at, " id=", frame->id);
-	if (event->kind == EVENT_EXIT) {
-		out->at = PUT_NUMBER(at, " dt=", duration(dump, frame));
-		return;
+	at = digits_put(at, dump->lines);
+	at = enters ? PUT(at, " span.enter ") : PUT(at, " span.exit ");
+	if (likely(name.size <= SHORT_NAME_MAX)) {
+		at = mempcpy(at, name.data, name.size);
+	} else {
+		out->at = at;
+		out_text(out, name);
+		at = out_room(out, SPAN_TEXT_MAX);
 	}
-	if (parent && (parent->flags & FRAME_UNKNOWN))
-		at = stpcpy(at, " parent=unknown");
-	else
-		at = PUT_NUMBER(at, " parent=", parent ? parent->id : 0);
-	out->at = PUT_NUMBER(at, " t=", event->time);
+	at = digits_put(PUT(at, " id="), id);
+	if (enters) {
+		at = PUT(at, " parent=");
+		at = is_orphan ? PUT(at, "unknown") : digits_put(at, parent_id);
+	}
+	out->at = digits_put(enters ? PUT(at, " t=") : PUT(at, " dt="), time);
 }
 
 static void put_field(struct dump *dump, const char *key, struct text label)
@@ -116,15 +126,15 @@ static void put_places(struct dump *dump, const struct event *event)
 static void put_text_line(struct dump *dump, const struct event *event)
 {
 	struct out *out = dump->out;
+	struct text thread = label_thread(dump->labels, event->thread);
 	uint32_t flags = event_flags(event);
 
-	out_uint(out, dump->lines);
 	if (unlikely(event->kind == EVENT_MARK))
 		put_text_mark(dump, event);
 	else
 		put_text_span(dump, event);
 	out_string(out, " thread=");
-	out_text(out, label_thread(dump->labels, event->thread));
+	out_text(out, thread);
 	if (unlikely(dump->query->source || dump->query->callers))
 		put_places(dump, event);
 	if (unlikely(flags))
