@@ -8,7 +8,7 @@ add_project_arguments('-D_GNU_SOURCE', language: 'c')
 add_project_arguments(cc.get_supported_arguments(
   '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef', '-Wvla',
   '-Wpointer-arith', '-Wwrite-strings', '-Wno-missing-field-initializers',
-  '-Wno-format-truncation'), language: 'c')
+  '-Wno-format-truncation', '-Wno-tsan'), language: 'c')
 
 public_include = include_directories('include')
 zstd = dependency('libzstd', version: '>=1.4')
