@@ -69,7 +69,7 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
 }
 #endif
 
-#if defined(__x86_64__) && !defined(REC_NO_ASM) && !defined(__clang_analyzer__)
+#if defined(__x86_64__) && !defined(__clang_analyzer__)
 
 /*
  * Stores one record, or sets %[record] to 0. From label 1 to label 2 is a restartable sequence,

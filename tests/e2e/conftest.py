@@ -9,7 +9,7 @@ pytest.register_assert_rewrite("collectors")
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
-    """Each test has its own working folder, and its own folder of rings for nobody else to sweep."""
+    """Each test has its own working folder, and its own rings for nobody else to sweep."""
     for name in [name for name in os.environ if name.startswith(("REC_", "OTEL_"))]:
         monkeypatch.delenv(name)
     monkeypatch.delenv("NO_COLOR", raising=False)
