@@ -7,6 +7,7 @@
 // Up to this size it also grows for a busy bucket that is not in its home slot, for speed.
 #define ROOMY_SIZE 1024
 #define BUSY_PER_SLOT 4
+#define GROUP_SIZE (1u << HISTOGRAM_BUCKET_BITS / 2)
 
 static uint32_t histogram_home(const struct histogram *histogram, uint32_t bucket)
 {
@@ -40,19 +41,20 @@ static void histogram_grow(struct histogram *histogram)
 			*slot_find(histogram, old[i] & HISTOGRAM_BUCKET_MASK) = old[i];
 }
 
-static bool is_cramped(const struct histogram *histogram, uint64_t slot)
+static bool is_cramped(const struct histogram *histogram, const uint64_t *slot, uint32_t bucket)
 {
-	if (!slot)
+	if (!*slot)
 		return histogram->size > SMALL_SIZE && histogram->used > histogram->size / 2;
 	return histogram->size < ROOMY_SIZE &&
-	       slot >> HISTOGRAM_BUCKET_BITS > (uint64_t)BUSY_PER_SLOT * histogram->size;
+	       slot != &histogram->slots[histogram_home(histogram, bucket)] &&
+	       *slot >> HISTOGRAM_BUCKET_BITS > (uint64_t)BUSY_PER_SLOT * histogram->size;
 }
 
 static void histogram_add_bucket(struct histogram *histogram, uint32_t bucket, uint64_t count)
 {
 	uint64_t *slot = slot_find(histogram, bucket);
 
-	if (!slot || is_cramped(histogram, *slot)) {
+	if (!slot || is_cramped(histogram, slot, bucket)) {
 		histogram_grow(histogram);
 		slot = slot_find(histogram, bucket);
 	}
@@ -114,30 +116,39 @@ static uint64_t bucket_middle(uint32_t bucket)
 	return low + ((1ull << shift) >> 1);
 }
 
-static uint64_t count_up_to(const struct histogram *histogram, uint32_t bucket)
+// Where the value of @rank, from 1, lies among @counts. Leaves its rank there.
+static uint32_t locate(const uint64_t counts[GROUP_SIZE], uint64_t *rank)
 {
-	uint64_t count = 0;
+	uint32_t at = 0;
 
-	for (uint32_t i = 0; i < histogram->size; i++)
-		if ((histogram->slots[i] & HISTOGRAM_BUCKET_MASK) <= bucket)
-			count += histogram->slots[i] >> HISTOGRAM_BUCKET_BITS;
-	return count;
+	while (counts[at] < *rank)
+		*rank -= counts[at++];
+	return at;
 }
 
+// Finds the group of buckets, and then the bucket in it.
 uint64_t histogram_quantile(const struct histogram *histogram, unsigned per_mille)
 {
-	uint64_t rank = (count_up_to(histogram, HISTOGRAM_BUCKET_MASK) * per_mille + 999) / 1000;
-	uint32_t low = 1, high = HISTOGRAM_BUCKET_MASK;
+	uint64_t groups[GROUP_SIZE] = { 0 }, buckets[GROUP_SIZE] = { 0 }, all = 0;
+	const uint64_t *slots = histogram->slots;
 
-	while (low < high) {
-		uint32_t middle = (low + high) / 2;
-
-		if (count_up_to(histogram, middle) >= rank)
-			high = middle;
-		else
-			low = middle + 1;
+	for (uint32_t i = 0; i < histogram->size; i++) {
+		if (!slots[i])
+			continue;
+		groups[(slots[i] & HISTOGRAM_BUCKET_MASK) / GROUP_SIZE] +=
+			slots[i] >> HISTOGRAM_BUCKET_BITS;
+		all += slots[i] >> HISTOGRAM_BUCKET_BITS;
 	}
-	return bucket_middle(low - 1);
+	uint64_t rank = (all * per_mille + 999) / 1000;
+
+	if (!rank)
+		return 0;
+	uint32_t group = locate(groups, &rank);
+
+	for (uint32_t i = 0; i < histogram->size; i++)
+		if (slots[i] && (slots[i] & HISTOGRAM_BUCKET_MASK) / GROUP_SIZE == group)
+			buckets[slots[i] % GROUP_SIZE] = slots[i] >> HISTOGRAM_BUCKET_BITS;
+	return bucket_middle(group * GROUP_SIZE + locate(buckets, &rank) - 1);
 }
 
 bool histogram_next(const struct histogram *histogram, uint32_t *at, uint64_t *value,

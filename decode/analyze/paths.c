@@ -165,7 +165,7 @@ static ALWAYS_INLINE void paths_enter(struct paths *paths, struct frame *frame, 
 }
 
 static ALWAYS_INLINE void paths_exit(void *data, struct frame *frame,
-				     G_GNUC_UNUSED const struct frame *parent)
+				     G_GNUC_UNUSED struct frame *parent)
 {
 	struct paths *paths = data;
 	struct path *path = &paths->nodes[(uint32_t)frame->user];
@@ -243,7 +243,7 @@ static void replay_links(struct paths *paths, struct replay *replay)
 	}
 }
 
-static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, const struct frame *parent)
+static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, struct frame *parent)
 {
 	struct paths *paths = data;
 
@@ -256,7 +256,7 @@ static void take_walk(void *paths, struct walk *walk)
 }
 
 // The part before has counted the call.
-static void adopt_frame(void *data, struct frame *frame, const struct frame *parent)
+static void adopt_frame(void *data, struct frame *frame, struct frame *parent)
 {
 	struct frame uncounted = *frame;
 	struct paths *paths = data;
@@ -266,7 +266,7 @@ static void adopt_frame(void *data, struct frame *frame, const struct frame *par
 	frame->user = uncounted.user;
 }
 
-static void give_up_frame(void *data, struct frame *frame, G_GNUC_UNUSED const struct frame *parent)
+static void give_up_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)
 {
 	((struct paths *)data)->nodes[(uint32_t)frame->user].self -= frame->children;
 }

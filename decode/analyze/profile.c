@@ -39,10 +39,10 @@ struct counting {
 	size_t count;
 };
 
-// An outermost call takes the events so far from `probes`
-// as it opens and adds them as it closes, which leaves those between.
+// frame->user counts the calls that it makes. An outermost call takes the events so far from
+// `probes` as it opens and adds them as it closes, which leaves those between.
 static ALWAYS_INLINE void open_call(void *data, struct frame *frame,
-				    G_GNUC_UNUSED const struct frame *parent)
+				    G_GNUC_UNUSED struct frame *parent)
 {
 	struct profile *profile = data;
 	struct tally *tally = &profile->tallies[frame->name];
@@ -52,27 +52,28 @@ static ALWAYS_INLINE void open_call(void *data, struct frame *frame,
 }
 
 static ALWAYS_INLINE void close_call(void *data, struct frame *frame,
-				     G_GNUC_UNUSED const struct frame *parent)
+				     G_GNUC_UNUSED struct frame *parent)
 {
 	struct profile *profile = data;
 	struct tally *tally = &profile->tallies[frame->name];
 
 	tally->self -= frame->children;
+	tally->children += frame->user;
 	if (likely(!--tally->depth))
 		tally->probes += 2 * profile->entered;
 }
 
-static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, const struct frame *parent)
+static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, struct frame *parent)
 {
 	struct profile *profile = data;
 
 	if (likely(parent->depth))
-		profile->tallies[parent->name].children++;
+		parent->user++;
 	open_call(profile, frame, parent);
 	profile->entered++;
 }
 
-static ALWAYS_INLINE void count_exit(void *data, struct frame *frame, const struct frame *parent)
+static ALWAYS_INLINE void count_exit(void *data, struct frame *frame, struct frame *parent)
 {
 	struct counting *counting = data;
 	struct tally *tally = &counting->profile.tallies[frame->name];

@@ -70,7 +70,7 @@ struct filling {
 };
 
 static ALWAYS_INLINE void put_call(void *data, struct frame *frame,
-				   G_GNUC_UNUSED const struct frame *parent)
+				   G_GNUC_UNUSED struct frame *parent)
 {
 	struct filling *filling = data;
 	const struct site *site = frame->site;
@@ -80,7 +80,7 @@ static ALWAYS_INLINE void put_call(void *data, struct frame *frame,
 }
 
 static ALWAYS_INLINE void put_return(void *data, struct frame *frame,
-				     G_GNUC_UNUSED const struct frame *parent)
+				     G_GNUC_UNUSED struct frame *parent)
 {
 	struct filling *filling = data;
 

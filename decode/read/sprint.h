@@ -7,12 +7,12 @@
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 
-// The @parent of a root is a stand-in, whose depth and `user` are 0.
-typedef void frame_visitor(void *data, struct frame *frame, const struct frame *parent);
+// The @parent of a root is a stand-in, whose depth and `user` are 0, and must stay so.
+typedef void frame_visitor(void *data, struct frame *frame, struct frame *parent);
 
-static inline const struct frame *frame_parent(const struct frame *frame)
+static inline struct frame *frame_parent(struct frame *frame)
 {
-	static const struct frame none;
+	static struct frame none;
 
 	return frame->depth > 1 ? frame - 1 : &none;
 }
