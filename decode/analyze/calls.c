@@ -27,7 +27,7 @@ struct listing {
 	// With --lines:
 	struct trail *trail;
 	struct source_texts *texts;
-	struct cell *cells; // by time, modulo CELLS
+	struct cell cells[CELLS]; // by time, modulo CELLS
 };
 
 static void fill_cell(struct cell *cell, uint64_t time, bool logical)
@@ -296,9 +296,6 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 	g_autoptr(codes_t) codes = codes_create(query->run->options.debug_dirs);
 	g_autoptr(source_texts_t) texts = source_texts_create();
 
-	g_autofree struct cell *cells = g_new0(struct cell, CELLS);
-
-	listing.cells = cells;
 	listing.texts = texts;
 	if (with_lines && query->by_link)
 		fail("--lines and --logical exclude each other");
