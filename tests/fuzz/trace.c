@@ -35,6 +35,7 @@ static const char *const commands[] = {
 	"export --format html",
 };
 #define FIRST_SELECTING 5
+#define FLAGS_MAX 64
 
 static const char *const selections[] = {
 	"",         "",          "--from T",   "--to T",           "--min T",    "--depth 2",
@@ -73,9 +74,10 @@ static void run_command(char **words)
 	const struct command *command = command_find(words[0]);
 	g_autoptr(GArray) table = command_flags(command);
 	const struct flag *flags = (void *)table->data;
-	g_autofree uint64_t *saved = g_new(uint64_t, table->len);
+	uint64_t saved[FLAGS_MAX];
 	g_autofree char **arguments = g_memdup2(words + 1, g_strv_length(words) * sizeof(*words));
 
+	REQUIRE(table->len <= FLAGS_MAX);
 	for (unsigned i = 0; i < table->len; i++)
 		memcpy(&saved[i], flags[i].target, sizes[flags[i].type]);
 	if (setjmp(failure))
@@ -120,6 +122,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	g_auto(GStrv) words = command_line(run, path);
 
+	// Small traces too are then cut into parts.
+	g_setenv("RECTRACE_JOBS", size % 2 ? "1" : "3", true);
 	run_close(run);
 	for (char **word = words; getenv("FUZZ_SHOW") && *word; word++)
 		(void)fprintf(stderr, "%s%c", *word, word[1] ? ' ' : '\n');
