@@ -4,6 +4,7 @@
 #include "cli/message.h"
 #include "cli/threshold.h"
 #include "cli/units.h"
+#include "compare/doubts.h"
 
 GArray *checks_parse(const GPtrArray *texts, const struct run *run)
 {
@@ -17,11 +18,34 @@ GArray *checks_parse(const GPtrArray *texts, const struct run *run)
 	return checks;
 }
 
-// Return: whether the limit is crossed.
-static bool judge(const struct threshold *check, const struct profile *profile, const char *remark)
+// Why a run may lack calls. Either is NULL if it does not apply.
+struct gaps {
+	const char *lost;     // calls of any length may be the missing ones
+	const char *left_out; // on purpose, so the rest still has a mean and percentiles
+};
+
+// Why the calls that are missing could reverse the outcome, or NULL if they could not.
+static const char *find_doubt(const struct threshold *check, const struct name *name, bool crossed,
+			      const struct gaps *gaps)
+{
+	const char *lost = name->muted ? "it was muted; record with REC_MUTE=off" : gaps->lost;
+	bool is_above = crossed != check->below;
+
+	if (check->measure > MEASURE_MIN && check->measure < MEASURE_MAX)
+		return lost;
+	// More calls can only lower the minimum, and only raise the rest.
+	if (is_above != (check->measure == MEASURE_MIN))
+		return NULL;
+	return lost ? lost : gaps->left_out;
+}
+
+static enum status judge(const struct threshold *check, const struct profile *profile,
+			 const struct gaps *gaps, const char *remark)
 {
 	const struct run *run = profile->run;
-	bool found = false, crossed = false;
+	const struct name *doubted = NULL;
+	const char *reason = NULL;
+	bool found = false, failed = false;
 
 	for (unsigned i = 0; i < run->names->len; i++) {
 		const struct name *name = run->names->pdata[i];
@@ -31,11 +55,17 @@ static bool judge(const struct threshold *check, const struct profile *profile, 
 		    !threshold_is_about(check, name))
 			continue;
 		uint64_t amount = tally_measure(tally, check->measure);
+		bool crossed = threshold_is_crossed(check, amount, 0);
+		const char *doubt = find_doubt(check, name, crossed, gaps);
 
 		found = true;
-		if (!threshold_is_crossed(check, amount, 0))
+		if (doubt) {
+			doubted = name;
+			reason = doubt;
+		}
+		if (doubt || !crossed)
 			continue;
-		crossed = true;
+		failed = true;
 		say("failed: '%s': %s.%s is %s%s", check->text, name->text,
 		    measure_name(check->measure),
 		    check->measure == MEASURE_CALLS ? human_count(amount).text
@@ -44,9 +74,15 @@ static bool judge(const struct threshold *check, const struct profile *profile, 
 	}
 	if (!found)
 		threshold_fail_unmatched(check, run);
-	if (!crossed)
-		say("passed: '%s' does not hold%s", check->text, remark);
-	return crossed;
+	if (failed)
+		return STATUS_DIFFERENT;
+	if (doubted) {
+		say("cannot tell: '%s': calls of %s may be missing: %s", check->text, doubted->text,
+		    reason);
+		return STATUS_ERROR;
+	}
+	say("passed: '%s' does not hold%s", check->text, remark);
+	return STATUS_DONE;
 }
 
 enum status checks_judge(const GArray *checks, const struct query *query,
@@ -55,9 +91,20 @@ enum status checks_judge(const GArray *checks, const struct query *query,
 	g_autofree char *extent = query_extent(query);
 	g_autofree char *remark =
 		extent ? g_strdup_printf(" (not all traffic: %s)", extent) : g_strdup("");
-	bool crossed = false;
+	g_autofree char *left_out = run_extent(query->run);
+	g_autoptr(GPtrArray) losses = doubts_create();
+	enum status status = STATUS_DONE;
 
-	for (unsigned i = 0; i < checks->len; i++)
-		crossed |= judge(&g_array_index(checks, struct threshold, i), profile, remark);
-	return crossed ? STATUS_DIFFERENT : STATUS_DONE;
+	doubt_losses(losses, query->run, "the trace");
+
+	const struct gaps gaps = { losses->len ? losses->pdata[0] : NULL, left_out };
+
+	for (unsigned i = 0; i < checks->len; i++) {
+		enum status outcome =
+			judge(&g_array_index(checks, struct threshold, i), profile, &gaps, remark);
+
+		if (outcome != STATUS_DONE && status != STATUS_DIFFERENT)
+			status = outcome;
+	}
+	return status;
 }

@@ -10,6 +10,10 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/spool.h"
+#include "format/block.h"
+#include "format/file.h"
+#include "format/mapping.h"
+#include "format/place.h"
 
 _Noreturn static void out_fail(const struct out *out)
 {
@@ -31,6 +35,20 @@ static void inspect_terminal(struct out *out)
 	}
 }
 
+// By its name, which a damaged one still has, or by its first bytes. Rings are part of a trace.
+static bool holds_trace(const char *path)
+{
+	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		return false;
+
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	uint64_t magic;
+
+	return g_str_has_suffix(path, TRACE_SUFFIX) ||
+	       (fd >= 0 && !file_read(fd, &magic, sizeof(magic), 0) &&
+		(magic == MAPPING_MAGIC || !memcmp(&magic, TRACE_MAGIC, TRACE_MAGIC_SIZE)));
+}
+
 struct out *out_open(const char *path)
 {
 	struct out *out = g_new0(struct out, 1);
@@ -42,8 +60,10 @@ struct out *out_open(const char *path)
 	out->name = "standard output";
 	out->fd = STDOUT_FILENO;
 	if (path && strcmp(path, "-") != 0) {
+		if (holds_trace(path))
+			fail("writing %s would overwrite a trace; name another file", path);
 		out->name = path;
-		out->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+		out->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 		if (out->fd < 0)
 			out_fail(out);
 	}

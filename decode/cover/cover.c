@@ -53,6 +53,9 @@ static enum status cover_run(char **paths)
 	if (!g_tree_nnodes(coverage->files))
 		fail("the trace has no traced function, and spans cover no code; build the program "
 		     "with `rectrace cc`, or `rectrace cc --lines` for line coverage");
+	if (lcov_path && coverage->lacks_binary)
+		fail("without the recorded binary, an lcov file would show all code as covered; "
+		     "record again, or give --debug-dir");
 	if (lcov_path) {
 		g_autoptr(out_t) out = out_open(lcov_path);
 

@@ -1,14 +1,12 @@
 // rectrace export: picks a format and gives it the selection and the output.
 #include "export/export.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyze/paths.h"
 #include "cli/follow.h"
 #include "cli/message.h"
 #include "cli/span_id.h"
-#include "format/place.h"
 #include "format/settings.h"
 
 // Output that repeats each stack grows with the square of the depth.
@@ -87,21 +85,6 @@ static const struct export_format *format_implied(const char *path)
 		fail("no format given; add --format %s, or an -o whose suffix implies one",
 		     format_names);
 	return best;
-}
-
-static void refuse_to_overwrite(const struct run *run, const char *path)
-{
-	struct stat target, input;
-
-	if (stat(path, &target))
-		return;
-	bool is_trace = g_str_has_suffix(path, TRACE_SUFFIX);
-
-	for (unsigned i = 0; i < run->traces->len; i++)
-		is_trace |= !stat(((const struct trace *)run->traces->pdata[i])->path, &input) &&
-			    input.st_dev == target.st_dev && input.st_ino == target.st_ino;
-	if (is_trace)
-		fail("-o %s would overwrite a trace; name another file", path);
 }
 
 static bool flag_is_set(const struct flag *flag)
@@ -203,12 +186,9 @@ struct query *export_open_query(char **paths, bool follow)
 	return query;
 }
 
-struct out *export_open_output(const struct run *run)
+struct out *export_open_output(void)
 {
 	const struct export_format *format = chosen_format();
-
-	if (output)
-		refuse_to_overwrite(run, output);
 	struct out *out = out_open(output);
 
 	if (format->binary && isatty(out->fd))
@@ -225,7 +205,7 @@ static enum status export_run(char **paths)
 	if (format->run)
 		return format->run(paths, output);
 	g_autoptr(query_t) query = export_open_query(paths, false);
-	g_autoptr(out_t) out = export_open_output(query->run);
+	g_autoptr(out_t) out = export_open_output();
 
 	return format->write(query, out);
 }

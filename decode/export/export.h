@@ -26,8 +26,8 @@ void export_register(const struct export_format *format);
 // As query_open() or follow_open(), with the flags of `export` applied too.
 struct query *export_open_query(char **paths, bool follow);
 
-// As out_open(), but ends the program rather than overwrite a trace or garble a terminal.
-struct out *export_open_output(const struct run *run);
+// As out_open(), but ends the program rather than garble a terminal.
+struct out *export_open_output(void);
 
 #define SIZE_UNLIMITED UINT64_MAX
 

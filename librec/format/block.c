@@ -6,8 +6,6 @@
 #include "format/crc.h"
 #include "format/file.h"
 
-#define MAGIC "\x89RTRACE\n"
-#define MAGIC_SIZE 8
 #define SYNC "\xb7RBK"
 #define ENDING_BLOCK_MAX 256
 
@@ -54,7 +52,7 @@ void block_put_start(struct buffer *out, const struct process_info *info)
 {
 	uint32_t version = FORMAT_VERSION;
 
-	buffer_put(out, MAGIC, MAGIC_SIZE);
+	buffer_put(out, TRACE_MAGIC, TRACE_MAGIC_SIZE);
 	buffer_put(out, &version, sizeof(version));
 	block_put(out, BLOCK_PROCESS, &process_info_schema, info, text_of(""));
 }
@@ -189,11 +187,11 @@ enum start_result block_read_start(const struct source *source, struct buffer *s
 	if (!size)
 		return START_EMPTY;
 	if (!source_read(source, 0, signature, size) ||
-	    memcmp(signature, MAGIC, min_u64(size, MAGIC_SIZE)) != 0)
+	    memcmp(signature, TRACE_MAGIC, min_u64(size, TRACE_MAGIC_SIZE)) != 0)
 		return START_FOREIGN;
 	if (size < sizeof(signature))
 		return START_DAMAGED;
-	memcpy(&version, signature + MAGIC_SIZE, sizeof(version));
+	memcpy(&version, signature + TRACE_MAGIC_SIZE, sizeof(version));
 	if (version > FORMAT_VERSION) {
 		info->id = version;
 		return START_NEWER;

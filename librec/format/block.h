@@ -4,6 +4,9 @@
 
 #include "format/schema.h"
 
+#define TRACE_MAGIC "\x89RTRACE\n"
+#define TRACE_MAGIC_SIZE 8
+
 #define FORMAT_VERSION 1
 #define SIGNATURE_SIZE 12
 #define BLOCK_FRAME_SIZE 28

@@ -293,7 +293,7 @@ enum status collector_export(const struct protocol *protocol, char **paths, cons
 		shipment.query->selection.min = 0;
 	}
 	if (!shipment.http) {
-		shipment.out = export_open_output(shipment.query->run);
+		shipment.out = export_open_output();
 		out_string(shipment.out, protocol->opening);
 	}
 	ship_run(&shipment);
