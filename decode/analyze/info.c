@@ -182,7 +182,10 @@ static void put_change(struct out *out, const struct change *change)
 {
 	struct human when = human_time(change->time, false);
 
-	if (change->kind == CHANGE_LEVEL)
+	if (change->kind == CHANGE_FILTER)
+		put_fact(out, "filter", "%s from %s", *change->text ? change->text : "none",
+			 when.text);
+	else if (change->kind == CHANGE_LEVEL)
 		put_fact(out, "level", "%s from %s", level_name(change->value), when.text);
 	else if (change->kind == CHANGE_SAMPLE)
 		put_fact(out, "sample", "1 in %" PRIu64 " %s spans from %s",
@@ -207,8 +210,6 @@ static void put_recording(struct out *out, const struct trace *trace)
 		put_fact(out, "keep", "the newest %s", human_size(info->keep).text);
 	if (cost)
 		put_fact(out, "probe", "%.1f ns an event", (double)cost->value / 1000);
-	if (filter_of(trace))
-		put_fact(out, "filter", "%s", filter_of(trace));
 	for (unsigned i = 0; i < trace->changes->len; i++) {
 		const struct change *change = &g_array_index(trace->changes, struct change, i);
 

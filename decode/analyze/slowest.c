@@ -146,7 +146,7 @@ static void print_findings(const struct findings *findings)
 		put_explanation(findings);
 	put_instances(findings);
 	out_char(findings->out, '\n');
-	put_next_step(findings, "tree", "--span");
+	put_next_step(findings, "tree", "--calls --span");
 	if (!findings->query->run->logical)
 		put_next_step(findings, "stacks", "--during");
 }

@@ -39,6 +39,34 @@ static uint64_t first_event(const struct trace *trace)
 	return first;
 }
 
+// Ticks do not compare with the time of a change, so there any request counts as late.
+static bool is_late(const struct trace *trace, const struct change *change, uint64_t first)
+{
+	return trace->run->logical ? change->requested : change->time > first;
+}
+
+// Whether its calls were not all judged by one filter, or one level: @kind says which.
+static bool trace_rule_changed(const struct trace *trace, enum change_kind kind)
+{
+	uint64_t level = 1, first = first_event(trace);
+	const char *filter = "";
+	bool is_set = false;
+
+	for (unsigned i = 0; i < trace->changes->len; i++) {
+		const struct change *change = &g_array_index(trace->changes, struct change, i);
+
+		if (change->kind != kind ||
+		    (max_u64(change->value, 1) == level && !strcmp(change->text, filter)))
+			continue;
+		if (is_set || is_late(trace, change, first))
+			return true;
+		level = max_u64(change->value, 1);
+		filter = change->text;
+		is_set = true;
+	}
+	return false;
+}
+
 static uint64_t trace_sample_rate(const struct trace *trace)
 {
 	uint64_t rate = 1, first = first_event(trace);
@@ -49,7 +77,7 @@ static uint64_t trace_sample_rate(const struct trace *trace)
 
 		if (change->kind != CHANGE_SAMPLE || max_u64(change->value, 1) == rate)
 			continue;
-		if (changed || change->time > first)
+		if (changed || is_late(trace, change, first))
 			return 0;
 		rate = max_u64(change->value, 1);
 		changed = true;
@@ -100,6 +128,10 @@ static void add_trace_parts(GPtrArray *parts, const struct trace *trace, bool on
 		add_part(parts, "a snapshot");
 	if (trace_has_wrapped(trace))
 		add_part(parts, "only the window that the flight recorder kept");
+	if (trace_rule_changed(trace, CHANGE_FILTER))
+		add_part(parts, "only what passed a filter that changed while it ran");
+	if (trace_rule_changed(trace, CHANGE_LEVEL))
+		add_part(parts, "only what passed a level that changed while it ran");
 	for (unsigned i = 0; i < trace->changes->len && parts->len <= PARTS_MAX; i++) {
 		const struct change *change = &g_array_index(trace->changes, struct change, i);
 

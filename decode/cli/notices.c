@@ -3,6 +3,7 @@
 #include "cli/extent.h"
 #include "cli/message.h"
 #include "cli/units.h"
+#include "cli/values.h"
 
 // Both unwound frames and stray exits in such numbers are no slip in one place.
 #define STACK_SWITCH_SIGNS 2
@@ -25,12 +26,26 @@ static void explain_no_events(const struct run *run)
 	for (unsigned i = 0; i < run->traces->len; i++) {
 		const struct trace *trace = run->traces->pdata[i];
 		const struct change *filter = trace_last_change(trace, CHANGE_FILTER);
+		const struct change *level = trace_last_change(trace, CHANGE_LEVEL);
+		const struct change *pause = trace_last_change(trace, CHANGE_PAUSE);
 
 		if (filter && filter->text && *filter->text) {
 			warn_user("the trace has no events: everything was filtered out by "
 				  "REC_FILTER='%s'; widen the filter (if its first rule is "
 				  "positive, all else is off)",
 				  filter->text);
+			return;
+		}
+		if (level && level->value > 1) {
+			warn_user("the trace has no events: no span of the level %s or above ran; "
+				  "lower REC_LEVEL, or see any logs with `rectrace dump`",
+				  level_name(level->value));
+			return;
+		}
+		if (pause && pause->value) {
+			warn_user(
+				"the trace has no events: recording was paused; `rectrace ctl PID "
+				"resume` starts it");
 			return;
 		}
 		whole &= trace->state != TRACE_CUT && trace->state != TRACE_RUNNING;
@@ -117,7 +132,9 @@ static void explain_oddities(const struct oddities *odd)
 			  human_amount(odd->overflowed, "call").text);
 	if (odd->waits)
 		say("the recorder held threads up %s, for %s in all, which is part of the times "
-		    "shown; a larger REC_RING makes that rarer",
+		    "shown; `rectrace dump` shows each as rec.wait. A thread waits while its ring "
+		    "is set up or grows and, with REC_FULL=wait, while it is full; a busy machine "
+		    "makes that longer",
 		    human_amount(odd->waits, "time").text, human_time(odd->wait_ns, false).text);
 }
 

@@ -3,8 +3,9 @@
 
 #include "read/run.h"
 
-#define HOW_TO_ADD_PROBES                                                                       \
-	"build it with `rectrace cc` (as in make CC=\"rectrace cc gcc\"), or add span_enter() " \
+#define HOW_TO_ADD_PROBES                                                                      \
+	"build it with `rectrace cc` (as in make clean; make CC=\"rectrace cc gcc\"), or add " \
+	"span_enter() "                                                                        \
 	"calls from <librec.h>"
 
 // Prints the run's warnings, its loss, and the oddities that walks have met, to standard error.

@@ -73,7 +73,8 @@ static bool glob_matches(const char *glob, const char *text)
 
 bool name_matches(const struct name *name, const char *glob)
 {
-	return glob_matches(glob, name->text) || glob_matches(glob, name->symbol);
+	return glob_matches(glob, name->text) || glob_matches(glob, name->brief) ||
+	       glob_matches(glob, name->symbol);
 }
 
 // Marks what @pattern matches in @marks, and returns whether anything did.

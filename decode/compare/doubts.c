@@ -1,6 +1,7 @@
 #include "compare/doubts.h"
 
 #include "cli/extent.h"
+#include "cli/notices.h"
 #include "cli/units.h"
 #include "cli/values.h"
 #include "compare/keys.h"
@@ -34,28 +35,13 @@ bool trace_is_whole(const struct trace *trace)
 	       !trace->ending.lost && !trace->ending.error;
 }
 
-// The last filter and level of @trace, in words. Sets *@changed if they were not always those.
-static char *trace_rules(const struct trace *trace, bool *changed)
+// The last filter and level of @trace, in words.
+static char *trace_rules(const struct trace *trace)
 {
-	const struct thread *first = trace->threads->len ? trace->threads->pdata[0] : NULL;
-	const char *filter = "";
-	uint64_t level = 1;
-	bool has_filter = false, has_level = false;
-
-	for (unsigned i = 0; i < trace->changes->len; i++) {
-		const struct change *change = &g_array_index(trace->changes, struct change, i);
-		bool is_late = first && !trace->run->logical && change->time > first->first;
-
-		if (change->kind == CHANGE_FILTER && strcmp(filter, change->text) != 0) {
-			*changed |= has_filter || is_late;
-			has_filter = true;
-			filter = change->text;
-		} else if (change->kind == CHANGE_LEVEL && level != max_u64(change->value, 1)) {
-			*changed |= has_level || is_late;
-			has_level = true;
-			level = max_u64(change->value, 1);
-		}
-	}
+	const struct change *filtered = trace_last_change(trace, CHANGE_FILTER);
+	const struct change *leveled = trace_last_change(trace, CHANGE_LEVEL);
+	const char *filter = filtered ? filtered->text : "";
+	uint64_t level = leveled ? leveled->value : 1;
 	g_autofree char *words =
 		*filter ? g_strdup_printf("the filter '%s'", filter) : g_strdup(NO_RULES);
 
@@ -83,15 +69,10 @@ static void doubt_muting(GPtrArray *doubts, const struct query *query, const cha
 void doubt_omissions(GPtrArray *doubts, const struct query *query, const char *who)
 {
 	g_autofree char *extent = run_extent(query->run);
-	bool changed = false;
 
 	if (extent)
 		doubts_add(doubts, "%s holds %s", who, extent);
 	doubt_muting(doubts, query, who);
-	for (unsigned i = 0; i < query->run->traces->len; i++)
-		g_free(trace_rules(query->run->traces->pdata[i], &changed));
-	if (changed)
-		doubts_add(doubts, "the filter or level of %s changed while it ran", who);
 }
 
 void doubt_losses(GPtrArray *doubts, const struct run *run, const char *who)
@@ -118,8 +99,7 @@ void doubt_losses(GPtrArray *doubts, const struct run *run, const char *who)
 void doubt_rules(GPtrArray *doubts, const struct run *run, const char *who)
 {
 	for (unsigned i = 0; i < run->traces->len; i++) {
-		bool changed = false;
-		g_autofree char *rules = trace_rules(run->traces->pdata[i], &changed);
+		g_autofree char *rules = trace_rules(run->traces->pdata[i]);
 
 		if (strcmp(rules, NO_RULES) != 0)
 			doubts_add(doubts, "%s was recorded with %s", who, rules);
@@ -132,8 +112,7 @@ static char *run_rules(const struct run *run)
 	g_autoptr(GPtrArray) all = doubts_create();
 
 	for (unsigned i = 0; i < run->traces->len; i++) {
-		bool changed = false;
-		g_autofree char *rules = trace_rules(run->traces->pdata[i], &changed);
+		g_autofree char *rules = trace_rules(run->traces->pdata[i]);
 
 		doubts_add(all, "%s", rules);
 	}

@@ -30,6 +30,17 @@ static void check_settings(GPtrArray *findings, struct settings *settings)
 	}
 }
 
+static void check_spelling(GPtrArray *findings)
+{
+	g_auto(GStrv) entries = g_get_environ();
+	char problem[PROBLEM_MAX];
+
+	for (char **entry = entries; *entry; entry++)
+		if (settings_find_slip(*entry, problem))
+			finding_advise(findings_add(findings, "settings", "%s", problem),
+				       "correct it or unset it");
+}
+
 static void put_text(struct out *out, const GPtrArray *findings)
 {
 	for (unsigned i = 0; i < findings->len; i++) {
@@ -75,6 +86,7 @@ static enum status doctor_run(char **operands)
 	struct settings settings;
 
 	settings_init(&settings);
+	check_spelling(findings);
 	check_settings(findings, &settings);
 	check_recording(findings, &settings);
 	check_rings(findings, &settings);

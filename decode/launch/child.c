@@ -13,7 +13,6 @@
 
 // As shells have them.
 #define EXIT_NOT_RUNNABLE 126
-#define EXIT_NOT_FOUND 127
 #define EXIT_SIGNAL_BASE 128
 
 static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };

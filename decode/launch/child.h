@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#define EXIT_NOT_FOUND 127 // as shells and the dynamic loader have it
+
 struct child {
 	pid_t pid;
 	int status;   // from waitpid()

@@ -200,8 +200,24 @@ static void summarize(const struct run *run, const char *path, const struct witn
 	if (muting_would_help(run))
 		say("most calls are so short that the probes slow them down; REC_MUTE=auto (--mute "
 		    "auto) stops recording the hot, tiny functions");
+	if (settings.trigger.name[0])
+		say("any snapshots that the trigger took are beside the trace, as "
+		    "NAME-snapshot-N" TRACE_SUFFIX);
 	if (run->events)
 		suggest_next(path, killed ? "stacks" : "tree");
+}
+
+static void explain_no_trace(const char *program, const struct witness *witness)
+{
+	if (witness->ending.kind == ENDING_EXITED && witness->ending.status == EXIT_NOT_FOUND + 1)
+		warn_user("no trace was written: '%s' ended with status %d, as when a library or a "
+			  "command is not found; for librec.so, link with -Wl,-rpath,DIR or set "
+			  "LD_LIBRARY_PATH",
+			  program, EXIT_NOT_FOUND);
+	else
+		warn_user("no trace was written: '%s' has no probes, or ended before they started; "
+			  "%s",
+			  program, HOW_TO_ADD_PROBES);
 }
 
 static void conclude(const char *program, const char *path, const struct witness *witness)
@@ -220,9 +236,7 @@ static void conclude(const char *program, const char *path, const struct witness
 		summarize(run, path, witness);
 		run_close(run);
 	} else if (access(path, F_OK)) {
-		warn_user("no trace was written: '%s' has no probes, or ended before they started; "
-			  "%s",
-			  program, HOW_TO_ADD_PROBES);
+		explain_no_trace(program, witness);
 	} else {
 		warn_user("%s", error->message);
 	}

@@ -15,6 +15,7 @@ struct name {
 	uint32_t index; // in run->names: dense, for arrays of counters
 	enum site_kind kind;
 	const char *text;   // to show; unique among the run's functions
+	const char *brief;  // of a function: with no parameters or template arguments; else NULL
 	const char *symbol; // as recorded, the same in any run: to match by
 	const char *file;   // of its first site, or NULL
 	uint32_t line;
@@ -52,6 +53,7 @@ struct change {
 	const struct site *site;
 	uint64_t value;
 	const char *text;
+	bool requested; // by rec_set() or rectrace ctl
 };
 
 enum trace_state {

@@ -260,8 +260,8 @@ static void take_change(struct trace *trace, struct text bytes)
 		.site = trace_site(trace, entry.site),
 		.value = entry.value,
 		.text = run_string(trace->run, entry.text),
+		.requested = entry.requested,
 	};
-
 	g_array_append_val(trace->changes, change);
 }
 

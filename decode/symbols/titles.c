@@ -103,10 +103,11 @@ void titles_assign(const GPtrArray *functions, bool full_names, GStringChunk *st
 
 	for (unsigned i = 0; i < functions->len; i++) {
 		struct name *name = functions->pdata[i];
-		g_autofree char *text = full_names ? demangle_to_full(name->symbol)
-						   : demangle_to_short(name->symbol);
+		g_autofree char *brief = demangle_to_short(name->symbol);
+		g_autofree char *full = full_names ? demangle_to_full(name->symbol) : NULL;
 
-		name->text = g_string_chunk_insert(strings, text);
+		name->brief = g_string_chunk_insert(strings, brief);
+		name->text = full ? g_string_chunk_insert(strings, full) : name->brief;
 	}
 	for (size_t i = 0; i < G_N_ELEMENTS(refinements); i++) {
 		if (!refine_all(functions, refinements[i], strings))

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "record/message.h"
@@ -14,6 +15,15 @@ static const char *variable(const char *name)
 	const char *value = secure_getenv(name);
 
 	return value && *value ? value : NULL;
+}
+
+void configure_warn_of_slips(void)
+{
+	char problem[PROBLEM_MAX];
+
+	for (char **entry = environ; entry && *entry && !getauxval(AT_SECURE); entry++)
+		if (settings_find_slip(*entry, problem))
+			message("%s", problem);
 }
 
 bool configure_is_wanted(void)

@@ -12,6 +12,9 @@ bool configure_is_wanted(void);
 // Says so if it asks for a flight recorder, but for no recording.
 void configure_warn_if_idle(void);
 
+// Names each variable that misspells a setting.
+void configure_warn_of_slips(void);
+
 // @options may be NULL. Return: 0, or a negative errno, which has been explained.
 int configure(const struct rec_options *options, struct settings *settings, struct place *place);
 

@@ -249,6 +249,7 @@ static void be_born(void)
 	}
 	threads_init();
 	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+	configure_warn_of_slips();
 	configure_warn_if_idle();
 	state.start_due = configure_is_wanted() && !configure(NULL, &state.settings, &state.place);
 }

@@ -51,7 +51,7 @@ SCHEMA(source_entry, F(site), F(name), F(file), F(line), F(caller_file), F(calle
 #undef TYPE
 
 #define TYPE struct change_entry
-SCHEMA(change_entry, F(kind), F(time_ns), F(site), F(value), F(text));
+SCHEMA(change_entry, F(kind), F(time_ns), F(site), F(value), F(text), F(requested));
 #undef TYPE
 
 #define TYPE struct chunk_head

@@ -126,6 +126,7 @@ enum change_kind {
 struct change_entry {
 	uint64_t kind, time_ns, site, value;
 	struct text text;
+	uint64_t requested; // by rec_set() or rectrace ctl, not by the settings at the start
 };
 
 enum column {

@@ -315,6 +315,36 @@ const struct setting *setting_find(const char *name)
 	return NULL;
 }
 
+// Whether one letter added, dropped or replaced, or two swapped, turns @a into @b.
+static bool is_one_slip(struct text a, struct text b)
+{
+	while (a.size && b.size && *a.data == *b.data) {
+		a = (struct text){ a.data + 1, a.size - 1 };
+		b = (struct text){ b.data + 1, b.size - 1 };
+	}
+	while (a.size && b.size && a.data[a.size - 1] == b.data[b.size - 1]) {
+		a.size--;
+		b.size--;
+	}
+	return max_u64(a.size, b.size) == 1 ||
+	       (a.size == 2 && b.size == 2 && a.data[0] == b.data[1] && a.data[1] == b.data[0]);
+}
+
+bool settings_find_slip(const char *entry, char problem[PROBLEM_MAX])
+{
+	struct text name = { entry, strcspn(entry, "=") };
+
+	for (size_t i = 0; !strncmp(entry, "REC_", strlen("REC_")) && i < setting_count; i++) {
+		if (!is_one_slip(name, text_of(setting_table[i].variable)))
+			continue;
+		snprintf(problem, PROBLEM_MAX,
+			 "%.*s is no setting, and is ignored; did you mean %s?", (int)name.size,
+			 name.data, setting_table[i].variable);
+		return true;
+	}
+	return false;
+}
+
 void settings_init(struct settings *settings)
 {
 	*settings = (struct settings){ .output = DEFAULT_TRACE,

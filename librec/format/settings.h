@@ -79,6 +79,10 @@ const struct setting *setting_find(const char *name);
 // From 1 to 5.
 const char *level_name(uint64_t level);
 
+// Whether @entry, a NAME=VALUE of the environment, misspells a setting. If so, @problem says which.
+// Other names that begin with REC_ may be the program's own.
+bool settings_find_slip(const char *entry, char problem[PROBLEM_MAX]);
+
 void settings_init(struct settings *settings);
 void settings_deinit(struct settings *settings);
 

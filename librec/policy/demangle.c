@@ -8,7 +8,7 @@ struct demangler {
 	struct cursor cur;
 	struct buffer *out;
 	struct text last; // the identifier that a constructor would repeat
-	bool started;
+	bool started, ended;
 };
 
 static char peek(const struct cursor *cur, size_t ahead)
@@ -66,8 +66,9 @@ static int skip_token(struct cursor *cur)
 		skip_past(cur, 'E');
 		return 0;
 	}
-	if (c == 'T' || c == 'A' || (c == 'S' && !among(next, "tabsiod")) ||
-	    (c == 'D' && next == 'v') || (c == 'U' && next == 't')) {
+	if (c == 'T' || c == 'A' || (c == 'f' && next == 'p' && is_digit(peek(cur, 2))) ||
+	    (c == 'S' && !among(next, "tabsiod")) || (c == 'D' && next == 'v') ||
+	    (c == 'U' && next == 't')) {
 		skip_past(cur, '_');
 		return 0;
 	}
@@ -77,26 +78,28 @@ static int skip_token(struct cursor *cur)
 	return c == 'E' ? -1 : 0;
 }
 
-// Whether a number comes next that is no identifier's length: a literal's value, or a lambda's.
-static bool at_plain_number(const struct cursor *cur)
-{
-	size_t digits = 0;
-
-	while (is_digit(peek(cur, digits)))
-		digits++;
-	if (peek(cur, digits) == '_')
-		return digits && among(peek(cur, digits + 1), "EI");
-	return digits && peek(cur, digits) == 'E' &&
-	       !(peek(cur, digits + 1) >= 'a' && digits < 3 && peek(cur, digits + 2) >= 'a');
-}
-
 // Steps past the E that closes the list which has just opened.
 static void skip_list(struct cursor *cur)
 {
+	// A bit for each open list, the innermost lowest. Both kinds have a number at their end
+	// that is no identifier's length.
+	uint64_t lambdas = 0, literals = 0;
+
 	for (int depth = 1; depth && !cur->failed;) {
-		if (at_plain_number(cur))
+		bool is_lambda = peek(cur, 0) == 'U' && peek(cur, 1) == 'l';
+		bool is_address = accept(cur, "L_Z"),
+		     is_literal = !is_address && peek(cur, 0) == 'L';
+		int step = is_address ? 1 : skip_token(cur);
+
+		if (step < 0 && lambdas & 1)
+			skip_past(cur, '_');
+		if (step) {
+			lambdas = step > 0 ? lambdas << 1 | is_lambda : lambdas >> 1;
+			literals = step > 0 ? literals << 1 | is_literal : literals >> 1;
+		}
+		if (step <= 0 && literals & 1)
 			take_decimal(cur);
-		depth += skip_token(cur);
+		depth += step;
 	}
 }
 
@@ -161,6 +164,30 @@ static void take_lambda(struct demangler *dm)
 	put(dm, "", text_of(name));
 }
 
+// An inherited constructor goes by the name of its base class, which ends the name.
+static void take_inherited(struct demangler *dm)
+{
+	struct cursor *cur = &dm->cur;
+
+	cursor_take(cur, 1);
+
+	bool nested = accept(cur, "N");
+
+	while (!cur->failed && (is_digit(peek(cur, 0)) || among(peek(cur, 0), "SI"))) {
+		if (accept(cur, "I")) {
+			skip_list(cur);
+		} else if (peek(cur, 0) == 'S') {
+			skip_token(cur);
+		} else {
+			dm->last = take_identifier(cur);
+			if (!nested)
+				break;
+		}
+	}
+	put(dm, "", dm->last);
+	dm->ended = true;
+}
+
 // One part of a qualified name, with its tags and template arguments.
 static bool take_component(struct demangler *dm)
 {
@@ -175,6 +202,9 @@ static bool take_component(struct demangler *dm)
 		put(dm, "", dm->last = take_identifier(cur));
 	} else if (among(peek(cur, 0), "CD") && is_digit(peek(cur, 1))) {
 		put(dm, cursor_take(cur, 2).data[0] == 'D' ? "~" : "", dm->last);
+	} else if (accept(cur, "CI")) {
+		take_inherited(dm);
+		return true;
 	} else if (accept(cur, "Ul")) {
 		take_lambda(dm);
 	} else if (!take_abbreviation(dm) && !take_operator(dm)) {
@@ -194,7 +224,7 @@ static bool take_name(struct demangler *dm)
 		return take_component(dm);
 	while (among(peek(&dm->cur, 0), "rVKRO"))
 		cursor_take(&dm->cur, 1);
-	while (!accept(&dm->cur, "E")) {
+	while (!dm->ended && !accept(&dm->cur, "E")) {
 		if (!take_component(dm))
 			return false;
 	}

@@ -80,29 +80,31 @@ struct text policy_filter(void)
 	return buffer_text(&policy.scratch);
 }
 
-static void log_filter(bool even_if_empty)
+static void log_change(enum change_kind kind, uint64_t value, struct text text, bool requested)
 {
-	struct change_entry change = { .kind = CHANGE_FILTER, .text = policy_filter() };
+	registry_add_change(&(struct change_entry){
+		.kind = kind, .value = value, .text = text, .requested = requested });
+}
 
-	if (change.text.size || even_if_empty)
-		registry_add_change(&change);
+static void log_filter(bool requested)
+{
+	struct text filter = policy_filter();
+
+	if (filter.size || requested)
+		log_change(CHANGE_FILTER, 0, filter, requested);
 }
 
 // Logs the choices that differ from @old.
-static void log_choices(const struct choices *old)
+static void log_choices(const struct choices *old, bool requested)
 {
 	const struct choices *now = &policy.choices;
 
 	if (now->level != old->level)
-		registry_add_change(
-			&(struct change_entry){ .kind = CHANGE_LEVEL, .value = now->level });
+		log_change(CHANGE_LEVEL, now->level, text_of(""), requested);
 	if (now->sample != old->sample || strcmp(now->sampled, old->sampled) != 0)
-		registry_add_change(&(struct change_entry){ .kind = CHANGE_SAMPLE,
-							    .value = now->sample,
-							    .text = text_of(now->sampled) });
+		log_change(CHANGE_SAMPLE, now->sample, text_of(now->sampled), requested);
 	if (now->paused != old->paused)
-		registry_add_change(
-			&(struct change_entry){ .kind = CHANGE_PAUSE, .value = now->paused });
+		log_change(CHANGE_PAUSE, now->paused, text_of(""), requested);
 }
 
 static void set_gate(void)
@@ -134,7 +136,7 @@ void policy_start(const struct settings *settings, enum clock_kind clock, bool f
 		functions_restart(function_mode());
 	}
 	log_filter(false);
-	log_choices(&DEFAULT_CHOICES);
+	log_choices(&DEFAULT_CHOICES, false);
 	mute_start(settings, clock, forked);
 	policy.running = true;
 	set_gate();
@@ -168,7 +170,7 @@ bool policy_change(const char *option, const char *value, char problem[PROBLEM_M
 	if (!settings_apply(&wanted, setting, setting->name, value, problem))
 		return false;
 	policy.choices = wanted.choices;
-	log_choices(&old);
+	log_choices(&old, true);
 
 	bool is_filter = setting->option == offsetof(struct rec_options, filter);
 
@@ -238,6 +240,23 @@ static char *demangle_in_full(struct text symbol)
 	return __cxa_demangle((const char *)policy.scratch.data, NULL, NULL, &status);
 }
 
+// @full without its return type and parameters: "twice<int>" of "int twice<int>(int)".
+static struct text instance_of(struct text full)
+{
+	size_t at = full.size, end = 0;
+
+	while (at && full.data[at - 1] != ')')
+		at--;
+	for (int depth = 0; at && (depth || full.data[at - 1] != ' '); at--) {
+		char c = full.data[at - 1];
+
+		depth += (c == ')' || c == '>') - (c == '(' || c == '<');
+		if (!depth && !end)
+			end = at - 1;
+	}
+	return end > at ? (struct text){ full.data + at, end - at } : (struct text){ 0 };
+}
+
 // C++ names hold brackets, so a rule also matches its own text.
 static bool name_matches(struct text glob, struct text name)
 {
@@ -246,13 +265,13 @@ static bool name_matches(struct text glob, struct text name)
 
 // All that a subject is called.
 struct names {
-	struct text given, brief, full;
+	struct text given, brief, instance, full;
 };
 
 static bool names_match(struct text glob, const struct names *names)
 {
 	return glob_match(glob, names->given) || name_matches(glob, names->brief) ||
-	       name_matches(glob, names->full);
+	       name_matches(glob, names->instance) || name_matches(glob, names->full);
 }
 
 static struct verdict apply_rules(const struct subject *subject, const struct names *names)
@@ -294,6 +313,7 @@ struct verdict policy_judge(const struct subject *subject)
 	    (policy_uses(RULE_NAME) || choices->sampled[0] || policy.trigger[0])) {
 		if (policy.has_signatures)
 			names.full = text_of(full_name = demangle_in_full(subject->name));
+		names.instance = instance_of(names.full);
 		policy.scratch.size = 0;
 		if (demangle_short(&policy.scratch, subject->name))
 			names.brief = buffer_text(&policy.scratch);

@@ -50,7 +50,9 @@ class Bytes(io.BytesIO):
 
 def structure(name, data):
     source = Bytes(data)
-    result = SimpleNamespace(**{field: getattr(source, kind)() for field, kind in FIELDS[name]})
+    result = SimpleNamespace()
+    for field, kind in FIELDS[name]:  # those missing at the end are zero
+        setattr(result, field, getattr(source if source.left() else Bytes(b"\0"), kind)())
     assert not source.left(), f"{name} has a field that docs/format.md lacks"
     return result
 

@@ -1,11 +1,14 @@
 """Slips of the user, and figures that cannot bear what is asked of them."""
 
+import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from choices import choices, trace_of
-from harness import rectrace, report
+from flying import Flight
+from harness import as_json, rectrace, report, run
 from tracing import traced
 
 pytest_plugins = ["commands"]
@@ -45,3 +48,63 @@ def test_a_limit_on_a_muted_function_is_judged_only_where_that_is_sound():
 def test_a_sample_has_percentiles_but_no_count_or_extremes(cli):
     cli.record("+job - " * 100, "--sample", "10")
     assert verdicts("job.calls>50", "job.max>5", "job.min<1", "job.p99>5") == [2, 2, 2, 0]
+
+
+@pytest.mark.parametrize("clock", ["auto", "logical"])
+@pytest.mark.parametrize("rule, value", [("filter", "-query"), ("level", "info")])
+def test_a_change_of_rules_shows_in_every_command(build, clock, rule, value):
+    with Flight(build("flight.c"), CLOCK=clock) as flight:
+        flight.do("work 2")
+        flight.ctl(rule, value)
+        flight.do("work 2")
+        flight.finish()
+    for command in ("report", "tree", "dump", "info", "slowest request", "export -o out.folded"):
+        assert f"a {rule} that changed" in rectrace(*command.split()).stderr
+    assert f"{value} from " in rectrace("info").stdout
+    assert not as_json("report")["all_traffic"] and verdicts("query.calls>3") == [2]
+
+
+def test_rules_that_never_change_leave_limits_alone(cli):
+    cli.record("+job - +other -", "--filter", "job")
+    assert as_json("report")["all_traffic"] and verdicts("job.calls>1") == [0]
+
+
+@pytest.mark.parametrize("flag, cause", [("--level=error", "REC_LEVEL"), ("--paused", "paused;")])
+def test_an_empty_trace_is_put_down_to_its_cause(cli, flag, cause):
+    said = cli.record("+job -", flag).stderr
+    assert cause in said and "rectrace cc" not in said
+
+
+def test_record_explains_a_missing_library_and_where_snapshots_are(cli):
+    assert "-rpath" in rectrace("record", "--", "sh", "-c", "exit 127", status=127).stderr
+    assert "-snapshot-" in cli.record("+job -", "--trigger", "job>1h", clock="auto").stderr
+
+
+def test_ctl_names_the_child_of_record(cli):
+    with cli.start("record", "--", "sh", "-c", "echo $$; read _", stdin=subprocess.PIPE) as parent:
+        child = parent.stdout.readline().strip()
+        assert f"has started {child};" in rectrace("ctl", parent.pid, status=2).stderr
+
+
+def test_a_misspelt_variable_is_named(cli):
+    slips = {"REC_OUPUT": "x", "REC_FITLER": "x", "REC_LEVELS": "x", "REC_MUTA": "x"}
+    env = {**slips, "REC_DEVICE": "the program's own", "REC_RING": "1M"}
+    for said in (run(*cli.scripted("+job -"), env=env).stderr, rectrace("doctor", env=env).stdout):
+        assert sorted(re.findall(r"(\w+) is no setting", said)) == sorted(slips)
+        assert "did you mean REC_OUTPUT?" in said
+
+
+def test_cxx_names_match_alike_when_recording_and_reading():
+    def names(*flags):
+        return set(report(*flags))
+
+    def recorded(rules):
+        rectrace("record", "--filter", rules, traced("gcc", "-O0", "library.cc"))
+        return names()
+
+    assert recorded("twice<int>") == {"twice<int>"}
+    kept = recorded("-std::*")
+    assert "main" in kept and not [name for name in kept if name.startswith("std::")]
+    assert len(recorded("*")) > len(kept) and names("--hide", "std::*") == kept
+    assert names("--focus", "area") == {"area(int)", "area(int, int)"}
+    assert verdicts("twice.calls>0") == [1]
