@@ -58,5 +58,5 @@ unit_tests() {
 
 # end_to_end_tests FOLDER MARKERS [PYTEST_ARGUMENT...]
 end_to_end_tests() {
-	LIBREC_BUILD=$1 "$PYTHON" -m pytest -q -n 3 -m "$2" -rfEs "${@:3}"
+	LIBREC_BUILD=$1 "$PYTHON" -m pytest -q -n 3 --dist loadfile -m "$2" -rfEs "${@:3}"
 }
