@@ -146,7 +146,8 @@ static char **tracing_flags(char *const *words)
 		g_autofree char *macros =
 			line.compiles ? predefined_macros(words[last], &line) : NULL;
 
-		if (line.links && !chosen_libdir && !strstr(macros, "#define " OWN_PROCESSOR " "))
+		if (macros && line.links && !chosen_libdir &&
+		    !strstr(macros, "#define " OWN_PROCESSOR " "))
 			fail("'%s' links for another processor; give --libdir the folder of a "
 			     "librec "
 			     "built for it",

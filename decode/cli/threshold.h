@@ -1,7 +1,8 @@
 // A limit as --fail-if gives it: NAME.MEASURE, one of > >= < <=, and an amount or a percentage.
 #pragma once
 
-#include "analyze/profile.h"
+#include "cli/measure.h"
+#include "cli/query.h"
 
 #define THRESHOLD_FORM "NAME.MEASURE>LIMIT"
 

@@ -26,7 +26,7 @@ static const struct flag diff_flags[] = {
 	{ "lines", NULL, FLAG_SWITCH, &by_line,
 	  "Compare the blocks of different builds too, by their line in the function" },
 	{ "stats", NULL, FLAG_SWITCH, &as_stats, "Compare calls, self and total time instead" },
-	{ "by", "function|path", FLAG_CHOICE, &grouping, "What --stats has a row for" },
+	{ "by", "name|path", FLAG_CHOICE, &grouping, "What --stats has a row for" },
 	{ "sort", STATS_SORT_NAMES, FLAG_CHOICE, &sort_key,
 	  "Order those rows by the change in this; self by default" },
 	{ "fail-if", THRESHOLD_FORM, FLAG_LIST, &thresholds,

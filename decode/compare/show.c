@@ -33,7 +33,8 @@ struct place site_place(struct codes *codes, const struct trace *trace, const st
 {
 	const struct code *code =
 		site->kind == SITE_BLOCK ? codes_find(codes, trace, site->module) : NULL;
-	const struct code_line *start = code_block_start(code, code_block_at(code, site->address));
+	const struct code_line *start =
+		code ? code_block_start(code, code_block_at(code, site->address)) : NULL;
 
 	return start ? place_of(start) : (struct place){ site->file, site->line };
 }

@@ -30,7 +30,7 @@ static void json_sightings(struct json *json, const char *key, struct codes *cod
 		json_open(json, NULL, '{');
 		json_string(json, "kind", move_kind(move->key));
 		json_uint(json, "depth", sighting_at(sightings, i)->depth + key_is_call(move->key));
-		if (site) {
+		if (thread && site) {
 			json_string(json, "name", site->name->text);
 			json_optional(json, "id", move->id, site->kind != SITE_BLOCK);
 			json_place(json, site_place(codes, thread->trace, site));

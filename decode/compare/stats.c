@@ -1,6 +1,7 @@
 #include "compare/stats.h"
 
 #include "analyze/paths.h"
+#include "analyze/profile.h"
 #include "cli/message.h"
 #include "cli/threshold.h"
 #include "cli/units.h"
@@ -233,7 +234,7 @@ static void json_row(struct json *json, const struct row *row, bool by_path)
 	json_open(json, NULL, '{');
 	json_string(json, "name", row->name->text);
 	if (by_path)
-		json_string(json, "path", title);
+		json_string(json, "folded", title);
 	for (int side = 0; side < 2; side++) {
 		if (!row->sources[side]) {
 			json_string(json, side ? "b" : "a", NULL);

@@ -198,7 +198,7 @@ static void credit_calls(struct counting *counting, const struct trace *trace, u
 		uint64_t count = calls[site->name->index];
 
 		calls[site->name->index] = 0;
-		if (function)
+		if (counts && function)
 			g_hash_table_insert(counts->calls, (void *)function,
 					    GSIZE_TO_POINTER(calls_of(counts, function) + count));
 		else if (count)

@@ -125,7 +125,7 @@ void configure_pass_on(const struct place *place, uint64_t trace_id, bool may_ad
 	if (is_new && !(entry = pages_alloc(prefix + PLACE_TEXT_MAX)))
 		return;
 	passed.parent = trace_id;
-	memcpy(entry, RUN_VARIABLE "=", prefix);
+	memcpy(entry, RUN_VARIABLE "=", prefix + 1);
 	place_format(&passed, entry + prefix);
 	if (is_new)
 		putenv(entry);

@@ -41,7 +41,17 @@ static bool make_ready(struct output *output, uint64_t end)
 	return true;
 }
 
-// A chunk that is larger than the whole store is left out, which readers see by its number.
+// Its open frames can make a chunk larger than the whole store.
+static void leave_out(struct output *output, const struct block *block)
+{
+	struct chunk_head head;
+
+	if (!schema_get(block->head, &chunk_head_schema, &head))
+		return;
+	output->too_large += head.events;
+	atomic_fetch_add(&output->mapping->header->lost, head.events);
+}
+
 static void write_to_store(struct output *output, struct text blocks)
 {
 	struct store *store = output_store(output);
@@ -53,8 +63,10 @@ static void write_to_store(struct output *output, struct text blocks)
 		struct text bytes = cursor_take(&cur, block.next);
 		uint64_t end = store->head + bytes.size;
 
-		if (bytes.size > store->size)
+		if (bytes.size > store->size) {
+			leave_out(output, &block);
 			continue;
+		}
 		if (output->snapshot && end > store->size)
 			snapshot_copy(output->snapshot, output, end - store->size);
 		if (make_ready(output, end))

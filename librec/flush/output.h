@@ -18,6 +18,7 @@ struct output {
 
 	char *circle;              // of the store, or NULL
 	uint64_t circle_ready;     // bytes of it that may be written
+	uint64_t too_large;        // events in chunks that did not fit in it
 	struct snapshot *snapshot; // being copied from the store, or NULL
 };
 

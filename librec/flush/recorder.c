@@ -308,6 +308,9 @@ int recorder_finish(struct recorder *recorder, enum ending_kind how)
 	else if (err)
 		message("cannot write %s: %s; %" PRIu64 " events were lost", path,
 			strerrordesc_np(err), lost);
+	else if (flight->rounds->output.too_large)
+		message("%" PRIu64 " events were lost: REC_KEEP is too small for a stack this deep",
+			lost);
 	else if (lost && recorder->settings->wait)
 		message("%" PRIu64 " events were lost: %s had no room for more threads' rings",
 			lost, recorder->ring_dir);

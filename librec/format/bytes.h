@@ -31,6 +31,14 @@ static inline uint64_t round_up(uint64_t value, uint64_t step)
 	return (value + step - 1) / step * step;
 }
 
+// One to one, and like noise: the last step of SplitMix64.
+static inline uint64_t mix_u64(uint64_t bits)
+{
+	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9ull;
+	bits = (bits ^ bits >> 27) * 0x94d049bb133111ebull;
+	return bits ^ bits >> 31;
+}
+
 // Any bytes, not terminated and not necessarily UTF-8.
 struct text {
 	const char *data;

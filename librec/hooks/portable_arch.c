@@ -12,6 +12,7 @@ void arch_call_saved(void (*work)(void *), void *argument)
 	work(argument);
 }
 
+// NOLINTBEGIN(misc-unused-parameters): there is no machine code to look at here
 bool arch_call_before(const struct module *module, uintptr_t address, struct call_switch *call)
 {
 	return false;
@@ -41,3 +42,4 @@ uintptr_t arch_thunk_target(const struct module *module, uintptr_t address)
 {
 	return 0;
 }
+// NOLINTEND(misc-unused-parameters)

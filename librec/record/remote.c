@@ -53,14 +53,6 @@ static bool parse(const char *header, uint64_t ids[3])
 	return version != 255 && (ids[0] || ids[1]) && ids[2];
 }
 
-// The finaliser of SplitMix64.
-static uint64_t mix(uint64_t value)
-{
-	value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9ull;
-	value = (value ^ value >> 27) * 0x94d049bb133111ebull;
-	return value ^ value >> 31;
-}
-
 // Ids for the span of @enter: random by the trace's id, and the same each time they are asked for.
 // Return: false if no trace is being written.
 static bool invent(uint64_t enter, uint64_t ids[3])
@@ -72,11 +64,11 @@ static bool invent(uint64_t enter, uint64_t ids[3])
 		return false;
 	// Relaxed: only this thread stores it. The key is the low half of the enter's position.
 	uint64_t pos = atomic_load_explicit(&lane->ring->write_pos, memory_order_relaxed);
-	uint64_t seed = mix(recording->id + (uint64_t)(lane - lanes->lane));
+	uint64_t seed = mix_u64(recording->id + (uint64_t)(lane - lanes->lane));
 
 	pos -= (uint32_t)(pos - record_key(enter));
 	for (int i = 0; i < 3; i++)
-		ids[i] = max_u64(mix(mix(seed + (uint64_t)i) + pos), 1);
+		ids[i] = max_u64(mix_u64(mix_u64(seed + (uint64_t)i) + pos), 1);
 	return true;
 }
 

@@ -59,9 +59,9 @@ static void reclaim(struct lane *lane, const struct recording *recording)
 		struct segment *done = lane->oldest;
 
 		lane->oldest = mapping_segment(recording->mapping, atomic_load(&done->next));
+		push_free(lane, recording, done);
 		if (done == lane->previous)
 			lane->previous = NULL;
-		push_free(lane, recording, done);
 	}
 }
 

@@ -243,7 +243,7 @@ def test_stats_set_figures_side_by_side(pair):
     both, only_a, only_b, _ = rectrace("diff", "--stats", *traces).stdout.split("\n\n")
     assert "+133.3%" in both and only_a.endswith(" old") and only_b.endswith(" new")
 
-    rows = {row["path"]: row for row in diff("--stats", "--by=path", *traces, status=0)["spans"]}
+    rows = {row["folded"]: row for row in diff("--stats", "--by=path", *traces, status=0)["spans"]}
     assert [rows[path][s]["calls"] for path in ("m;p;x", "m;x") for s in "ab"] == [1, 3, 1, 1]
 
 

@@ -171,3 +171,10 @@ def test_a_bad_setting_gets_one_message_and_the_program_runs(program, settings, 
     done = run(program, env={"REC_OUTPUT": "trace.rtrace", **settings}, input="work 1\n")
     assert done.stdout == "1\n"
     assert message in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_a_stack_too_deep_for_the_store_is_counted_as_lost(build):
+    Path("script").write_bytes(b"+deeper\0" * 30000)
+    errors = record(build("script.c"), "script", env={"REC_KEEP": "64K"}).stderr
+    assert "REC_KEEP is too small" in errors
+    assert info()["lost"] == int(re.search(r"\d+", errors)[0]) > 10000

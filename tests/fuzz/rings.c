@@ -1,6 +1,8 @@
 // The input is a dead process's trace and its ring file, which is large and mostly zeroes:
 //
-//	u32 the ring file's size | u32 a size, the trace | (u32 offset, u32 size, bytes)...
+//	u32 the ring file's size
+//	u32 a size, and the trace
+//	any number of: u32 offset, u32 size, bytes
 //
 // The checksums of all blocks in it are mended first. What recovery makes is then replayed.
 #include <sanitizer/asan_interface.h>

@@ -7,14 +7,10 @@ enum domain {
 	DOMAIN_LINK,
 };
 
-// One to one in either argument: the last step of SplitMix64.
+// One to one in either argument.
 static uint64_t mix(uint64_t seed, uint64_t value)
 {
-	uint64_t bits = seed + value * 0x9e3779b97f4a7c15ull;
-
-	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9ull;
-	bits = (bits ^ bits >> 27) * 0x94d049bb133111ebull;
-	return bits ^ bits >> 31;
+	return mix_u64(seed + value * 0x9e3779b97f4a7c15ull);
 }
 
 static uint64_t hash(const struct thread *thread, enum domain domain, uint64_t value)

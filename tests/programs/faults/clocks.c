@@ -1,9 +1,9 @@
 // clocks HZ STEP...: runs the real library on a machine whose time stands still unless a step moves
 // it. The counter, of HZ ticks a second, is emulated: rdtsc is made to fault. The steps are
 //
-//	+NAME	enter a span			-	exit the innermost one
-//	wNS	let time pass			oNS	move to a processor whose counter is so far
-//off 	r	reset the counter		k	die
+//	+NAME	enter a span		-	exit the innermost one
+//	wNS	let time pass		oNS	move to a processor whose counter is so far off
+//	r	reset the counter	k	die
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 

@@ -126,7 +126,7 @@ KEPT static void at_random(void)
 		values++;
 	for (int i = 0; i < THREADS; i++)
 		pthread_create(&threads[i], NULL, spin, NULL);
-	for (int i = 0; i < 150; i++) {
+	for (int i = 0; values && i < 150; i++) {
 		usleep(rand() % 500);
 		if (rec_set(arguments[2], arguments[3 + i % values]))
 			exit(3);

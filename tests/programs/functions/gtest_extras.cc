@@ -24,6 +24,7 @@ TEST(Extras, Threads)
 {
 	std::vector<std::thread> threads;
 
+	threads.reserve(3);
 	for (int i = 0; i < 3; i++)
 		threads.emplace_back(check_factorials);
 	for (std::thread &thread : threads)
