@@ -87,10 +87,17 @@ static void export_settings(void)
 	}
 }
 
+// What the program's process tells this one before exec.
+struct launch {
+	struct place place;
+	bool removed_trace;
+};
+
 // Runs in the program's process, so that %p is its pid.
 static void take_place(void *context)
 {
-	struct place *place = context;
+	struct launch *launch = context;
+	struct place *place = &launch->place;
 	char message[PROBLEM_MAX] = "", text[PLACE_TEXT_MAX];
 	int error = place_init(place, settings.output, getpid());
 
@@ -101,10 +108,13 @@ static void take_place(void *context)
 	if (access(folder, W_OK | X_OK))
 		fail("cannot write %s: %s; name another path with -o", place->path,
 		     g_strerror(errno));
+	bool was_taken = g_file_test(place->path, G_FILE_TEST_IS_REGULAR);
+
 	if (place_clear(place, message))
 		fail("%s", message);
 	if (*message)
 		say("%s", message);
+	launch->removed_trace = was_taken && !*message;
 	place_format(place, text);
 	g_setenv(RUN_VARIABLE, text, true);
 }
@@ -248,13 +258,16 @@ static enum status record_run(char **argv)
 		fail("record needs a program to run, as in `rectrace record -- ./program`");
 	export_settings();
 
-	struct place *place = shared_alloc(sizeof(*place));
-	struct child child = child_run(argv, take_place, place);
+	struct launch *launch = shared_alloc(sizeof(*launch));
+	struct child child = child_run(argv, take_place, launch);
 	struct witness witness = witness_of(&child);
+	const char *path = short_path(launch->place.path);
 
 	if (child.started)
-		conclude(argv[0], short_path(place->path), &witness);
-	shared_free(place, sizeof(*place));
+		conclude(argv[0], path, &witness);
+	if (launch->removed_trace && access(path, F_OK))
+		say("the earlier %s was removed, so that it cannot pass for this run's", path);
+	shared_free(launch, sizeof(*launch));
 	settings_deinit(&settings);
 	return (enum status)child_imitate(&child);
 }

@@ -108,3 +108,9 @@ def test_cxx_names_match_alike_when_recording_and_reading():
     assert len(recorded("*")) > len(kept) and names("--hide", "std::*") == kept
     assert names("--focus", "area") == {"area(int)", "area(int, int)"}
     assert verdicts("twice.calls>0") == [1]
+
+
+def test_record_says_when_an_earlier_trace_has_gone_with_no_successor(cli):
+    assert "removed" not in cli.record("+job -").stderr + cli.record("+job -").stderr
+    assert "earlier trace.rtrace was removed" in rectrace("record", "--", "true").stderr
+    assert "removed" not in rectrace("record", "--", "true").stderr
