@@ -18,12 +18,16 @@ struct position {
 	enum role role;   // of that call
 	uint64_t charged; // up to this time
 	bool suspended, listed;
+
+	const struct instance *slow; // that call, if it is a slow one
+	uint64_t own;                // its time so far, less that of waiting for other threads
 };
 
 struct inquiry {
 	struct explanation *result;
 	const struct query *query;
 	const bool *wanted;
+	uint64_t lead_own;  // position.own of result->lead
 	GHashTable *slow;   // struct instance, by thread and id
 	uint32_t low, high; // the histogram's buckets that count as typical
 	struct locks *locks;
@@ -57,12 +61,14 @@ static void choose_calls(struct inquiry *inquiry, const struct instances *instan
 	inquiry->high = histogram_bucket(histogram_quantile(histogram, 750));
 }
 
-static enum role role_of(const struct inquiry *inquiry, const struct event *event)
+static enum role role_of(const struct inquiry *inquiry, const struct event *event,
+			 const struct instance **slow)
 {
 	const struct instance call = { event->thread, event->stack[event->depth - 1] };
 	uint32_t bucket = histogram_bucket(instance_duration(&call));
 
-	if (g_hash_table_contains(inquiry->slow, &call))
+	*slow = g_hash_table_lookup(inquiry->slow, &call);
+	if (*slow)
 		return ROLE_SLOW;
 	if (call.frame.flags & FRAME_NOT_WHOLE || bucket < inquiry->low || bucket > inquiry->high)
 		return ROLE_NONE;
@@ -101,8 +107,14 @@ static void charge_until(struct inquiry *inquiry, uint32_t thread, uint64_t now)
 		charge->blocked += time;
 		if (slow)
 			cause->lock = inquiry->locks->waits[thread].name;
-	} else if (position->suspended) {
+		return;
+	}
+	if (position->suspended)
 		charge->suspended += time;
+	position->own += time;
+	if (slow && position->own > inquiry->lead_own) {
+		inquiry->lead_own = position->own;
+		inquiry->result->lead = position->slow;
 	}
 }
 
@@ -134,7 +146,8 @@ static void take_enter(struct inquiry *inquiry, const struct event *event,
 		position->path = PATH_ROOT;
 		if (query_selects(inquiry->query, event)) {
 			position->depth = event->depth;
-			position->role = role_of(inquiry, event);
+			position->role = role_of(inquiry, event, &position->slow);
+			position->own = 0;
 			position->charged = event->time;
 			result->slow.calls += position->role == ROLE_SLOW;
 			result->typical.calls += position->role == ROLE_TYPICAL;

@@ -28,7 +28,8 @@ typedef struct explanation {
 	struct paths *paths;
 	GArray *causes; // struct cause: those with extra time, the most first
 	struct group slow, typical;
-} explanation_t; // g_autoptr() needs a name of one word
+	const struct instance *lead; // the slow call that spent longest waiting for no other thread
+} explanation_t;                     // g_autoptr() needs a name of one word
 
 // Slow calls are the longest of @instances, and those of the rest that take over twice the median.
 // Typical ones are the middle half. @wanted is as it was for @instances.

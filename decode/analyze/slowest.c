@@ -125,7 +125,8 @@ static void put_explanation(const struct findings *findings)
 
 static void put_next_step(const struct findings *findings, const char *command, const char *flag)
 {
-	const struct instance *worst = findings->instances->longest->pdata[0];
+	const struct instance *lead = findings->explanation ? findings->explanation->lead : NULL;
+	const struct instance *worst = lead ? lead : findings->instances->longest->pdata[0];
 	struct out *out = findings->out;
 
 	out_style(out, STYLE_DIM);

@@ -1,5 +1,6 @@
 """The walk-through of docs/latency.md."""
 
+import re
 from pathlib import Path
 
 from harness import BUILD, as_json, rectrace, run
@@ -20,6 +21,10 @@ def test_the_trigger_catches_the_stall_and_explain_names_it_first():
     slow = [call for call in found["instances"] if call["total_ns"] > 1_500_000_000]
     assert found["trigger"] in [call["full_id"] for call in slow] and not found["all_traffic"]
     assert "p99* " in rectrace("slowest", SNAPSHOT, "request").stdout
+    hint = re.search(
+        "Next: rectrace (tree .*)", rectrace("slowest", SNAPSHOT, "request", "--explain").stdout
+    )
+    assert "compacting" in rectrace(*hint[1].split()).stdout
 
     threads = as_json("stacks", SNAPSHOT, "--during", found["trigger"])["threads"]
     longest = [thread["stacks"][0] for thread in threads]
