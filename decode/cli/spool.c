@@ -3,12 +3,13 @@
 #include <errno.h>
 #include <glib.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <stdint.h>
 #include <unistd.h>
 
 #define LOADS 8
 
-// Belongs to the thread that last took it from a queue.
+// Belongs to the writer from when it is counted as full until it is counted as empty.
 struct load {
 	char *buffer;
 	size_t size; // SIZE_MAX ends the writer
@@ -18,7 +19,8 @@ struct load {
 struct spool {
 	int fd;
 	GThread *writer;
-	GAsyncQueue *full, *empty;
+	sem_t full, empty;
+	size_t filled; // loads so far; they go round in order
 	struct load loads[LOADS];
 };
 
@@ -37,22 +39,27 @@ int write_all(int fd, const char *data, size_t size)
 	return 0;
 }
 
+static void take(sem_t *count)
+{
+	while (sem_wait(count) && errno == EINTR)
+		;
+}
+
 static void *write_loads(void *data)
 {
 	struct spool *spool = data;
 	int error = 0;
 
-	for (;;) {
-		struct load *load = g_async_queue_pop(spool->full);
+	for (size_t written = 0;; written++) {
+		struct load *load = &spool->loads[written % LOADS];
 
-		if (load->size == SIZE_MAX) {
-			load->error = error;
-			return load;
-		}
+		take(&spool->full);
+		if (load->size == SIZE_MAX)
+			return GINT_TO_POINTER(error);
 		if (!error)
 			error = write_all(spool->fd, load->buffer, load->size);
 		load->error = error;
-		g_async_queue_push(spool->empty, load);
+		sem_post(&spool->empty);
 	}
 }
 
@@ -60,8 +67,8 @@ static void spool_destroy(struct spool *spool)
 {
 	for (size_t i = 0; i < LOADS; i++)
 		g_free(spool->loads[i].buffer);
-	g_async_queue_unref(spool->full);
-	g_async_queue_unref(spool->empty);
+	sem_destroy(&spool->full);
+	sem_destroy(&spool->empty);
 	g_free(spool);
 }
 
@@ -69,11 +76,11 @@ struct spool *spool_create(int fd, size_t buffer_size)
 {
 	struct spool *spool = g_new(struct spool, 1);
 
-	*spool = (struct spool){ fd, NULL, g_async_queue_new(), g_async_queue_new() };
-	for (size_t i = 0; i < LOADS; i++) {
+	*spool = (struct spool){ .fd = fd };
+	sem_init(&spool->full, false, 0);
+	sem_init(&spool->empty, false, LOADS);
+	for (size_t i = 0; i < LOADS; i++)
 		spool->loads[i].buffer = g_malloc(buffer_size);
-		g_async_queue_push(spool->empty, &spool->loads[i]);
-	}
 	spool->writer = g_thread_try_new("spool", write_loads, spool, NULL);
 	if (!spool->writer)
 		spool_destroy(g_steal_pointer(&spool));
@@ -82,20 +89,27 @@ struct spool *spool_create(int fd, size_t buffer_size)
 
 int spool_swap(struct spool *spool, char **buffer, size_t size)
 {
-	struct load *load = g_async_queue_pop(spool->empty), empty = *load;
+	struct load *load = &spool->loads[spool->filled++ % LOADS];
+
+	take(&spool->empty);
+
+	struct load empty = *load;
 
 	*load = (struct load){ *buffer, size };
 	*buffer = empty.buffer;
-	g_async_queue_push(spool->full, load);
+	sem_post(&spool->full);
 	return empty.error;
 }
 
 int spool_finish(struct spool *spool)
 {
-	struct load last = { .size = SIZE_MAX };
+	char *nothing = NULL;
 
-	g_async_queue_push(spool->full, &last);
-	g_thread_join(spool->writer);
+	spool_swap(spool, &nothing, SIZE_MAX);
+	g_free(nothing);
+
+	int error = GPOINTER_TO_INT(g_thread_join(spool->writer));
+
 	spool_destroy(spool);
-	return last.error;
+	return error;
 }

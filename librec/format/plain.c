@@ -189,6 +189,14 @@ ALWAYS_INLINE bool take_enter(struct run *run, struct encoder *encoder, struct s
 	return true;
 }
 
+ALWAYS_INLINE bool take_exit(struct run *run, struct encoder *encoder, struct stream *stream,
+			     const struct open_frame *bottom, bool timed)
+{
+	if (unlikely(run->top == bottom) || !step(run, encoder, stream, CODE_EXIT, timed))
+		return false;
+	return likely(pop(run)) || close_callers(run, timed);
+}
+
 // Return: whether the run can go on.
 ALWAYS_INLINE bool take_one(struct run *run, struct encoder *encoder, struct stream *stream,
 			    const struct open_frame *bottom, const char *limit, bool timed)
@@ -207,9 +215,7 @@ ALWAYS_INLINE bool take_one(struct run *run, struct encoder *encoder, struct str
 		    !record_closes(record, run->above))
 			return false;
 	}
-	if (unlikely(run->top == bottom) || !step(run, encoder, stream, CODE_EXIT, timed))
-		return false;
-	return likely(pop(run)) || close_callers(run, timed);
+	return take_exit(run, encoder, stream, bottom, timed);
 }
 
 ALWAYS_INLINE size_t take_run(struct encoder *encoder, struct stream *stream, struct text records,
@@ -234,17 +240,23 @@ ALWAYS_INLINE size_t take_run(struct encoder *encoder, struct stream *stream, st
 			      : 0,
 	};
 
-	if (!timed && encoder->vectors) {
-		size_t taken = vector_take_leaves(run.at, count, run.above, run.code);
+	const char *limit = records.data + records.size;
+	bool goes_on = run.at < run.end;
+
+	// A run may begin in the middle of a leaf.
+	if (!timed && encoder->vectors && goes_on && load_u64(run.at) == run.above + RECORD_EXIT)
+		goes_on = take_exit(&run, encoder, stream, bottom, false);
+	if (!timed && encoder->vectors && goes_on && run.at < run.end) {
+		size_t taken = vector_take_leaves(run.at, (size_t)(run.end - run.at) / 8, run.above,
+						  run.code);
 
 		run.at += taken * 8;
 		run.code += taken;
 		run.id += taken / 2;
 		run.time += taken;
 	}
-	while (run.at < run.end &&
-	       take_one(&run, encoder, stream, bottom, records.data + records.size, timed))
-		;
+	while (goes_on && run.at < run.end)
+		goes_on = take_one(&run, encoder, stream, bottom, limit, timed);
 
 	size_t steps = (size_t)(run.code - encoder->codes);
 

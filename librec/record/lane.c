@@ -11,6 +11,8 @@
 
 #define SEGMENT_SIZE_MIN (16u << 10)
 #define BACKLOG_MAX (1u << 20)
+// Every call of a hot function is paid for until the flusher has seen it.
+#define MUTING_BACKLOG_MAX (128u << 10)
 #define CLOSE_PATIENCE_NS 2000000000
 
 struct lanes *_Atomic lanes;
@@ -54,7 +56,8 @@ struct recording *recording_create(struct mapping *mapping, enum clock_kind cloc
 	recording->snapshot_wanted = false;
 	recording->segment_size = segment_size;
 	recording->segment_max = (uint32_t)(ring_size / segment_size);
-	recording->backlog = min_u64(ring_size / 5, BACKLOG_MAX);
+	recording->backlog =
+		min_u64(ring_size / 5, settings->mute_ns ? MUTING_BACKLOG_MAX : BACKLOG_MAX);
 	recording->threads = 0;
 	return recording;
 }

@@ -40,6 +40,7 @@ def test_the_exit_writes_the_newest_events_and_nothing_is_written_before(program
     assert info()["finished"]
 
 
+@pytest.mark.slow
 def test_after_1000_wraps_and_a_kill_the_newest_events_are_under_the_right_spans(program):
     with Flight(program, KEEP="64K") as flight:
         served = flight.do(f"work {1000 * (64 << 10) // REQUEST_BYTES}")
