@@ -77,8 +77,8 @@ struct spool *spool_create(int fd, size_t buffer_size)
 	struct spool *spool = g_new(struct spool, 1);
 
 	*spool = (struct spool){ .fd = fd };
-	sem_init(&spool->full, false, 0);
-	sem_init(&spool->empty, false, LOADS);
+	sem_init(&spool->full, 0, 0);
+	sem_init(&spool->empty, 0, LOADS);
 	for (size_t i = 0; i < LOADS; i++)
 		spool->loads[i].buffer = g_malloc(buffer_size);
 	spool->writer = g_thread_try_new("spool", write_loads, spool, NULL);
