@@ -150,7 +150,9 @@ void flusher_run(struct flusher *flusher)
 		uint32_t frames_wanted = asked ? atomic_exchange(&flusher->frames_wanted, 0) : 0;
 
 		flusher_take_anchor(flusher);
-		flight->wanted |= atomic_exchange(&recording->snapshot_wanted, false);
+		// A request may have been meant for the recording before.
+		flight->wanted |=
+			atomic_exchange(&recording->snapshot_wanted, false) && recording->keeps;
 
 		bool snapshot_due = timeline->latest.ns >= flight_due_ns(flight);
 

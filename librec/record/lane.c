@@ -71,11 +71,12 @@ bool recording_close(struct recording *recording)
 	atomic_store(&recording->open, false);
 	atomic_fetch_add(&recording->releases, 1);
 	futex_wake_all(&recording->releases);
-	while (atomic_load(laneless(all)) && clock_now_ns() < deadline)
+
+	bool idle;
+
+	// Seeing none once is enough: whoever comes later finds the recording closed.
+	while (!(idle = !atomic_load(laneless(all))) && clock_now_ns() < deadline)
 		sleep_us(50);
-
-	bool idle = !atomic_load(laneless(all));
-
 	for (uint32_t i = 0; i < atomic_load(&all->count); i++) {
 		bool busy;
 
