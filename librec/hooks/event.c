@@ -22,7 +22,7 @@ atomic_bool hooks_awake = true;
 
 _Static_assert(offsetof(struct hook_thread, idle_calls) == THREAD_IDLE_CALLS, "see event.h");
 _Static_assert(offsetof(struct hook_thread, deferred_sp) == THREAD_DEFERRED_SP, "see event.h");
-_Static_assert(offsetof(struct rec_thread_, skip) == THREAD_SKIP, "see event.h");
+_Static_assert(offsetof(struct rec_thread_, skipping) == THREAD_SKIPPING, "see event.h");
 _Static_assert(CELL_ROOT &RECORD_QUIET && !(CELL_ASK & RECORD_QUIET), "see event.h");
 
 // An event, and what is found out about it on the way.

@@ -18,7 +18,7 @@
 #define THREAD_IDLE_CALLS 0
 #define THREAD_DEFERRED_SP 8
 // struct rec_thread_
-#define THREAD_SKIP 24
+#define THREAD_SKIPPING 24
 
 #ifndef __ASSEMBLER__
 #include "hooks/module.h"

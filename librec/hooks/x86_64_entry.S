@@ -59,7 +59,7 @@
 	cmpl $CELL_INSIDE, %edx
 	je .Lreturn\@
 	movq rec_thread_@gottpoff(%rip), %rax
-	testb $1, %fs:THREAD_SKIP(%rax) // these two are sample_is_skipping()
+	testb $1, %fs:THREAD_SKIPPING(%rax) // these two are sample_is_skipping()
 	jz .Lcall\@
 	cmpq $1, sample_rate(%rip)
 	ja .Lreturn\@

@@ -2,44 +2,43 @@
 
 #include "record/gate.h"
 
-#define SKIPPING 1ull
-
 _Atomic uint64_t sample_rate = 1;
 static _Atomic uint64_t threads_seen; // relaxed: it orders nothing
 
 // Inside a span that is kept, the count waits here, where the inline probe does not see it.
 static __thread struct {
 	bool kept;
-	uint64_t skip;
+	uint64_t skips;
 } parked __attribute__((tls_model("initial-exec")));
 
 enum sample_state sample_get(void)
 {
-	if (rec_thread_.skip & SKIPPING)
+	if (rec_thread_.skipping)
 		return SAMPLE_SKIPPED;
 	return parked.kept ? SAMPLE_KEPT : SAMPLE_OUTSIDE;
 }
 
 void sample_set(enum sample_state state)
 {
-	uint64_t skip = (parked.kept ? parked.skip : rec_thread_.skip) & ~SKIPPING;
+	uint64_t skips = parked.kept ? parked.skips : rec_thread_.skips;
 
-	parked.skip = skip;
+	parked.skips = skips;
 	parked.kept = state == SAMPLE_KEPT;
-	rec_thread_.skip = state == SAMPLE_KEPT ? 0 : skip | (state == SAMPLE_SKIPPED);
+	rec_thread_.skips = state == SAMPLE_KEPT ? 0 : skips;
+	rec_thread_.skipping = state == SAMPLE_SKIPPED;
 }
 
 void sample_choose(void)
 {
 	uint64_t one_in = atomic_load_explicit(&sample_rate, memory_order_relaxed);
-	uint64_t gate = gate_load(), left = (rec_thread_.skip - gate) / 2;
+	uint64_t gate = gate_load(), left = rec_thread_.skips - gate;
 
 	// Threads start at different points, or with one span each they would all be kept.
 	if (left >= one_in)
 		left = (one_in - atomic_fetch_add_explicit(&threads_seen, 1, memory_order_relaxed) %
 					 one_in) %
 		       one_in;
-	rec_thread_.skip = gate + 2 * (left ? left - 1 : one_in - 1);
+	rec_thread_.skips = gate + (left ? left - 1 : one_in - 1);
 	sample_set(left ? SAMPLE_SKIPPED : SAMPLE_KEPT);
 }
 

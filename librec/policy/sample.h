@@ -1,5 +1,5 @@
 // REC_SAMPLE: which outermost spans a thread keeps. The inline probe leaves spans out by itself for
-// as long as rec_thread_.skip says so; the one that is kept comes here.
+// as long as rec_thread_.skips says so; the one that is kept comes here.
 // Context: the thread itself and its signal handlers. No system call, no vector register.
 #pragma once
 
@@ -18,7 +18,7 @@ extern _Atomic uint64_t sample_rate;
 // When sampling is switched off, so is the skipping of the spans that it had left out.
 static inline bool sample_is_skipping(void)
 {
-	return rec_thread_.skip & 1 && atomic_load_explicit(&sample_rate, memory_order_relaxed) > 1;
+	return rec_thread_.skipping && atomic_load_explicit(&sample_rate, memory_order_relaxed) > 1;
 }
 
 enum sample_state sample_get(void);

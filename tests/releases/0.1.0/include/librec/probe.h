@@ -59,8 +59,8 @@ struct rec_thread_ {
 	struct rec_lane_ *lane;
 	uint64_t *write_pos;
 	uint64_t *rseq_cs; /* the kernel's pointer to the running restartable sequence */
-	/* For sampling: a gate, plus twice the spans to leave out at it, plus 1 inside one. */
-	uint64_t skip;
+	uint64_t skipping; /* 1 inside a span that sampling has left out */
+	uint64_t skips;    /* a gate, plus the spans to leave out at it */
 };
 
 extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial-exec")));
@@ -135,26 +135,26 @@ REC_INLINE_ bool rec_skip_enter_(uint64_t gate, uint64_t word, rec_span_t *span)
 {
 	uint64_t skip;
 
-	if (word >> 32 || !(word & REC_SAMPLING_))
+	if (__builtin_expect(word >> 32 || !(word & REC_SAMPLING_), 0))
 		return false;
 	REC_SKIP_("movq %%fs:24(%1), %0", "=r", skip);
-	if (skip & 1)
+	if (skip)
 		return true;
-	if (!(word & REC_SAMPLED_) || (skip - gate - 2) >> 32)
+	REC_SKIP_("movq %%fs:32(%1), %0", "=r", skip);
+	if (__builtin_expect(!(word & REC_SAMPLED_) || (--skip - gate) >> 32, 0))
 		return false;
-	skip--;
-	REC_SKIP_("movq %0, %%fs:24(%1)", "+r", skip);
+	REC_SKIP_("movq $1, %%fs:24(%1)\nmovq %0, %%fs:32(%1)", "+r", skip);
 	span->bits = REC_OFF_;
 	return true;
 }
 
 REC_INLINE_ bool rec_skip_exit_(rec_span_t span)
 {
-	uint64_t mask = ~(uint64_t)1;
+	uint64_t no = 0;
 
 	if (span.bits != REC_OFF_)
 		return false;
-	REC_SKIP_("andq %0, %%fs:24(%1)", "+r", mask);
+	REC_SKIP_("movq %0, %%fs:24(%1)", "+r", no);
 	return true;
 }
 
