@@ -7,8 +7,8 @@
 #include "format/file.h"
 #include "format/mapping.h"
 
-// A ring that the flusher keeps moving on is one that the file is up to date with.
-#define COPY_TRIES 4
+// Listing a queue is far quicker than encoding it, so the flusher seldom gets in between.
+#define COPY_TRIES 16
 #define NO_CEILING (1ull << 61)
 // For one ring, so that no damaged ones can make the sum wrap.
 #define LOST_MAX (1ull << 47)
@@ -16,6 +16,7 @@
 // In the copy, followed by its records.
 struct piece {
 	uint64_t pos, size;
+	const char *from;
 };
 
 struct ring_copy {
@@ -96,8 +97,9 @@ static const struct segment *segment_at(const struct job *job, uint64_t offset)
 	return segment->capacity <= room ? segment : NULL;
 }
 
-// Return: whether the copy is good, since no segment can have been used again meanwhile.
-static bool copy_ring(struct job *job, const struct ring *ring, struct ring_copy *copy)
+// Makes room for the pieces of a ring. Return: whether the list is good, since no segment can have
+// been used again meanwhile.
+static bool list_pieces(struct job *job, const struct ring *ring, struct ring_copy *copy)
 {
 	copy->folds = atomic_load(&ring->folds);
 	copy->read_pos = atomic_load(&ring->read_pos);
@@ -117,10 +119,12 @@ static bool copy_ring(struct job *job, const struct ring *ring, struct ring_copy
 	       segment != landmark &&
 	       segment_records(segment, copy->write_pos, &pos, &records, &offset) &&
 	       records.size <= (size_t)(job->rings.data + job->rings.size - records.data)) {
-		struct piece piece = { pos, records.size };
+		struct piece piece = { pos, records.size, records.data };
 
 		buffer_put(&job->pieces, &piece, sizeof(piece));
-		buffer_put(&job->pieces, records.data, records.size);
+		if (!buffer_reserve(&job->pieces, records.size))
+			break;
+		job->pieces.size += records.size;
 		pos += records.size;
 		hops++;
 		landmark = hops & (hops - 1) ? landmark : segment;
@@ -132,6 +136,21 @@ static bool copy_ring(struct job *job, const struct ring *ring, struct ring_copy
 	       copy->read_pos == atomic_load(&ring->read_pos);
 }
 
+// This takes long enough for a running flusher to release segments, and their thread to write over
+// them. What those held is in the file by then, which is read later, so the copy of it is skipped.
+static void fill_pieces(struct job *job, const struct ring_copy *copy)
+{
+	struct piece piece;
+
+	for (size_t at = copy->from; !job->pieces.failed && at < copy->to;
+	     at += sizeof(piece) + piece.size) {
+		memcpy(&piece, job->pieces.data + at, sizeof(piece));
+		memcpy(job->pieces.data + at + sizeof(piece), piece.from, piece.size);
+	}
+	// ORDER(ring_recheck:A), pairs with ring_folded:A and ring_release:A.
+	atomic_thread_fence(memory_order_acquire);
+}
+
 static void copy_rings(struct job *job)
 {
 	for (size_t i = 0; i < job->count; i++) {
@@ -140,12 +159,13 @@ static void copy_rings(struct job *job)
 
 		stream_init(&copy->stream, i);
 		copy->from = job->pieces.size;
-		while (tries-- && !copy_ring(job, ring_at(job, i), copy)) {
+		while (tries-- && !list_pieces(job, ring_at(job, i), copy)) {
 			job->pieces.size = copy->from;
 			copy->reached = copy->write_pos;
 			copy->overrun = (struct overrun){ 0 };
 		}
 		copy->to = job->pieces.size;
+		fill_pieces(job, copy);
 	}
 }
 

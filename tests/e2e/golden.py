@@ -30,7 +30,7 @@ def abridged(text):
 def transcript(path):
     text = ""
     for command in COMMANDS[path.parent.name]:
-        done = rectrace(*command.split(), path.name, cwd=path.parent, status=None)
+        done = rectrace(*command.split(), path.name, cwd=path.parent, status=None, waits=True)
         text += f"$ rectrace {command} {path.name}\n{abridged(done.stdout)}{done.stderr}"
         text += f"[status {done.returncode}]\n"
     return text

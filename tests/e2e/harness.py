@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,6 +12,7 @@ PROGRAMS = ROOT / "tests" / "programs"
 RECTRACE = BUILD / "decode" / "rectrace"
 LIBDIR = BUILD / "librec"
 INCLUDE = ["-I", str(ROOT / "include")]
+WAIT_NOTICE = "the recorder held threads up"
 LINK_SHARED = [f"-L{LIBDIR}", "-lrec", f"-Wl,-rpath,{LIBDIR}", "-pthread"]
 LINK_STATIC = [str(LIBDIR / "librec.a"), "-lzstd", "-lurcu-bp", "-pthread"]
 
@@ -43,8 +45,14 @@ def run(*command, env=None, status=0, timeout=120, **options):
     return done
 
 
-def rectrace(*arguments, **options):
-    return run(RECTRACE, *arguments, **options)
+def rectrace(*arguments, waits=False, **options):
+    """A busy machine can hold any thread up, so what says so is left out unless `waits` is set."""
+    done = run(RECTRACE, *arguments, **options)
+    if done.stderr and not waits:
+        done.stderr = re.sub(f"(?m)^rectrace: {WAIT_NOTICE}.*\n", "", done.stderr)
+    if done.stdout and not waits and "rec.wait" in done.stdout:
+        done.stdout = re.sub(r"(?m)^.*rec\.wait.*wait_ns.*\n", "", done.stdout)
+    return done
 
 
 def record(*command, env=None, **options):
@@ -71,8 +79,9 @@ def report(*arguments):
     return {span["name"]: span for span in spans}
 
 
-def dump(*arguments):
-    return [json.loads(line) for line in rectrace("dump", "--json", *arguments).stdout.splitlines()]
+def dump(*arguments, **options):
+    text = rectrace("dump", "--json", *arguments, **options).stdout
+    return [json.loads(line) for line in text.splitlines()]
 
 
 def paths(*arguments):

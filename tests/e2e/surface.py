@@ -71,7 +71,7 @@ def golden_answers():
     for question, names in QUESTIONS.items():
         for name in names:
             words = (question if "{}" in question else question + " {}").format(f"{name}.rtrace")
-            done = rectrace(*words.split(), "--json", cwd=FOLDER / "valid", status=None)
+            done = rectrace(*words.split(), "--json", cwd=FOLDER / "valid", status=None, waits=True)
             assert done.stdout, done
             command = words.split()[0]
             for text in done.stdout.splitlines() if command == "dump" else [done.stdout]:

@@ -33,7 +33,7 @@ def plain(value):
 
 def compare(path=PATH):
     """Holds the two decoders against each other, and returns the kinds of event seen."""
-    trace, lines = Trace(path), dump(path)
+    trace, lines = Trace(path), dump(path, waits=True)
     timed = trace.process.clock != 0
     origin, key = (trace.process.start_ns, "t_ns") if timed else (0, "t_ticks")
     for number, thread in trace.threads.items():

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from browser import Browser
-from harness import dump, paths, record, rectrace, report
+from harness import WAIT_NOTICE, dump, paths, record, rectrace, report
 from scripts import COMPILER, ODD_NAMES, random_script, recursion
 from viewers import dumped, export, page_data, read_directly
 
@@ -69,7 +69,8 @@ def test_the_data_is_that_of_the_other_commands(cli):
     cli.record(["{other", *random_script(1), "}", *random_script(2, 2000)], clock="auto")
     path, said = export("html")
     data, rows = page_data(path), report()
-    assert read_directly(path) == dumped() and data["warnings"] == [] and said == ""
+    assert read_directly(path) == dumped() and said == ""
+    assert all(WAIT_NOTICE in warning for warning in data["warnings"])
     keys = [key if key == "calls" else f"{key}_ns" for key in MEASURES]
     assert {row[0]: row[3] for row in data["report"]} == {
         name: [row[key] for key in keys] for name, row in rows.items()

@@ -17,8 +17,12 @@ template <typename T> T twice(T value)
 	return value + value;
 }
 
-enum class Side { left, right };
-struct EVT {};
+enum class Side {
+	left,
+	right
+};
+struct EVT {
+};
 
 int main()
 {
