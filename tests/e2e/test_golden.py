@@ -39,7 +39,7 @@ def test_what_a_later_recorder_may_add_is_passed_over(path):
 
 
 def test_the_traces_hold_every_kind_of_mark_entry_and_change():
-    events = [event for path in RECORDED for event in dump(path)]
+    events = [event for path in RECORDED for event in dump(path, waits=True)]
     assert {event["event"] for event in events} == set(KINDS.values())
     inferred = {flag for event in events for flag in event.get("flags", [])}
     assert inferred >= {"earlier", "inherited", "open", "unwound", "unknown", "exit-lost"}
