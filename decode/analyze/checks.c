@@ -1,10 +1,10 @@
 #include "analyze/checks.h"
 
+#include "analyze/doubts.h"
 #include "cli/extent.h"
 #include "cli/message.h"
 #include "cli/threshold.h"
 #include "cli/units.h"
-#include "compare/doubts.h"
 
 GArray *checks_parse(const GPtrArray *texts, const struct run *run)
 {

@@ -1,8 +1,8 @@
 #include "compare/align.h"
 
+#include "analyze/doubts.h"
 #include "cli/message.h"
 #include "cli/units.h"
-#include "compare/doubts.h"
 #include "read/trace.h"
 
 #define BATCHES_BETWEEN_REPORTS 4096

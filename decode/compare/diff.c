@@ -1,7 +1,7 @@
 // rectrace diff: where two runs part.
+#include "analyze/doubts.h"
 #include "cli/message.h"
 #include "cli/threshold.h"
-#include "compare/doubts.h"
 #include "compare/show.h"
 #include "compare/stats.h"
 

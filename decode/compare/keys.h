@@ -2,6 +2,7 @@
 // same symbol, and basic blocks if they have the same address in the same build.
 #pragma once
 
+#include "analyze/doubts.h"
 #include "cli/query.h"
 
 enum {
@@ -46,16 +47,6 @@ struct keys {
 
 void keys_init(struct keys keys[2], struct query *const pair[2], enum block_matching matching);
 void keys_deinit(struct keys keys[2]);
-
-static inline const char *side_name(int side)
-{
-	return side ? "B" : "A";
-}
-
-static inline const char *module_build(const struct module *module)
-{
-	return module->build_id[0] ? module->build_id : module->path;
-}
 
 // The set of each module_build() in @run.
 GHashTable *run_builds(const struct run *run);

@@ -1,6 +1,6 @@
 #include "compare/moves.h"
 
-#include "compare/doubts.h"
+#include "analyze/doubts.h"
 #include "read/sprint.h"
 
 static bool may_lack_threads(const struct run *run)

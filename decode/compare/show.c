@@ -1,8 +1,8 @@
 #include "compare/show.h"
 
+#include "analyze/doubts.h"
 #include "cli/labels.h"
 #include "cli/span_id.h"
-#include "compare/doubts.h"
 #include "compare/gdb.h"
 #include "read/trace.h"
 #include "symbols/source_text.h"

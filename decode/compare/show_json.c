@@ -1,4 +1,4 @@
-#include "compare/doubts.h"
+#include "analyze/doubts.h"
 #include "compare/gdb.h"
 #include "compare/show.h"
 

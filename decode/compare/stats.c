@@ -1,11 +1,11 @@
 #include "compare/stats.h"
 
+#include "analyze/doubts.h"
 #include "analyze/paths.h"
 #include "analyze/profile.h"
 #include "cli/message.h"
 #include "cli/threshold.h"
 #include "cli/units.h"
-#include "compare/doubts.h"
 #include "compare/keys.h"
 
 #define CELL_WIDTH 10

@@ -1,6 +1,6 @@
 #include "cover/coverage.h"
 
-#include "compare/doubts.h"
+#include "analyze/doubts.h"
 #include "symbols/trail.h"
 
 #define WHO "the trace"

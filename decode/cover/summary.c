@@ -1,6 +1,6 @@
 // Coverage for people, and as JSON.
+#include "analyze/doubts.h"
 #include "cli/units.h"
-#include "compare/doubts.h"
 #include "cover/coverage.h"
 #include "symbols/demangle.h"
 #include "symbols/source_text.h"

@@ -1,10 +1,9 @@
-#include "compare/doubts.h"
+#include "analyze/doubts.h"
 
 #include "cli/extent.h"
 #include "cli/notices.h"
 #include "cli/units.h"
 #include "cli/values.h"
-#include "compare/keys.h"
 
 #define DOUBTS_MAX 20
 #define NO_RULES "no filter"

@@ -5,6 +5,16 @@
 #include "cli/json.h"
 #include "cli/query.h"
 
+static inline const char *side_name(int side)
+{
+	return side ? "B" : "A";
+}
+
+static inline const char *module_build(const struct module *module)
+{
+	return module->build_id[0] ? module->build_id : module->path;
+}
+
 GPtrArray *doubts_create(void);
 void doubts_add(GPtrArray *doubts, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
