@@ -8,6 +8,21 @@
 #define DOUBTS_MAX 20
 #define NO_RULES "no filter"
 
+GHashTable *run_builds(const struct run *run)
+{
+	GHashTable *builds = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (unsigned t = 0; t < run->traces->len; t++) {
+		const struct trace *trace = run->traces->pdata[t];
+
+		for (unsigned i = 0; i < trace->modules->len; i++)
+			if (trace->modules->pdata[i])
+				g_hash_table_add(builds,
+						 (void *)module_build(trace->modules->pdata[i]));
+	}
+	return builds;
+}
+
 GPtrArray *doubts_create(void)
 {
 	return g_ptr_array_new_with_free_func(g_free);

@@ -15,6 +15,9 @@ static inline const char *module_build(const struct module *module)
 	return module->build_id[0] ? module->build_id : module->path;
 }
 
+// The set of each module_build() in @run.
+GHashTable *run_builds(const struct run *run);
+
 GPtrArray *doubts_create(void);
 void doubts_add(GPtrArray *doubts, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

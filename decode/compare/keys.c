@@ -14,21 +14,6 @@ struct keying {
 	bool other_has_blocks;
 };
 
-GHashTable *run_builds(const struct run *run)
-{
-	GHashTable *builds = g_hash_table_new(g_str_hash, g_str_equal);
-
-	for (unsigned t = 0; t < run->traces->len; t++) {
-		const struct trace *trace = run->traces->pdata[t];
-
-		for (unsigned i = 0; i < trace->modules->len; i++)
-			if (trace->modules->pdata[i])
-				g_hash_table_add(builds,
-						 (void *)module_build(trace->modules->pdata[i]));
-	}
-	return builds;
-}
-
 // Takes over @text.
 static uint32_t key_for(struct keying *keying, bool is_block, char *text)
 {

@@ -47,6 +47,3 @@ struct keys {
 
 void keys_init(struct keys keys[2], struct query *const pair[2], enum block_matching matching);
 void keys_deinit(struct keys keys[2]);
-
-// The set of each module_build() in @run.
-GHashTable *run_builds(const struct run *run);
