@@ -269,7 +269,8 @@ def test_the_collectors_receiver_accepts_otlp(client_and_server, cli, direct, tm
             for row in rows:
                 eventually(lambda: re.search(row, run(*tmux, "capture-pane", "-p").stdout))
         finally:
-            run(*tmux, "kill-server")
+            # The viewer may outlive a hang-up. tmux ends with its only pane.
+            os.kill(int(run(*tmux, "list-panes", "-F", "#{pane_pid}").stdout), signal.SIGKILL)
 
 
 @pytest.mark.slow
