@@ -7,8 +7,6 @@
 
 #include "record/message.h"
 
-#define OPTIONS_SIZE_MAX 4096
-
 // An empty variable counts as unset.
 static const char *variable(const char *name)
 {
@@ -41,17 +39,6 @@ void configure_warn_if_idle(void)
 			name);
 }
 
-// A program built against a later librec may pass more members, as long as it leaves them unset.
-static bool options_are_known(const struct rec_options *options)
-{
-	if (options->size < sizeof(options->size) || options->size > OPTIONS_SIZE_MAX)
-		return false;
-	for (size_t at = sizeof(*options); at < options->size; at++)
-		if (((const char *)options)[at])
-			return false;
-	return true;
-}
-
 static const char *option(const struct rec_options *options, const struct setting *setting)
 {
 	const char *value = NULL;
@@ -68,7 +55,7 @@ int configure(const struct rec_options *options, struct settings *settings, stru
 
 	settings_deinit(settings);
 	settings_init(settings);
-	if (options && !options_are_known(options)) {
+	if (options && !sized_struct_is_known(options, options->size, sizeof(*options))) {
 		message("rec_start: set options.size to sizeof(options), and use no option that is "
 			"newer "
 			"than this library; not recording");

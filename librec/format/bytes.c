@@ -2,6 +2,9 @@
 
 #include <sys/mman.h>
 
+#define ARENA_STEP (64u << 10)
+#define SIZED_STRUCT_MAX 4096
+
 bool text_copy(char *to, size_t room, struct text text)
 {
 	size_t size = min_u64(text.size, room - 1);
@@ -68,4 +71,36 @@ void buffer_deinit(struct buffer *buffer)
 {
 	pages_free(buffer->data, buffer->capacity);
 	*buffer = (struct buffer){ 0 };
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+	size = round_up(size, sizeof(uint64_t));
+	if (size > arena->left) {
+		size_t step = max_u64(round_up(size, 4096), ARENA_STEP);
+		char *pages = pages_alloc(step);
+
+		if (!pages)
+			return NULL;
+		*arena = (struct arena){ pages, step };
+	}
+	arena->next += size;
+	arena->left -= size;
+	return arena->next - size;
+}
+
+void arena_undo(struct arena *arena, void *latest)
+{
+	arena->left += (size_t)(arena->next - (char *)latest);
+	arena->next = latest;
+}
+
+bool sized_struct_is_known(const void *given, size_t size, size_t known)
+{
+	if (size < sizeof(size) || size > SIZED_STRUCT_MAX)
+		return false;
+	for (size_t at = known; at < size; at++)
+		if (((const char *)given)[at])
+			return false;
+	return true;
 }

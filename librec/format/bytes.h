@@ -80,6 +80,21 @@ bool text_copy(char *to, size_t room, struct text text);
 void *pages_alloc(size_t size);
 void pages_free(void *pages, size_t size);
 
+// Small pieces of memory that are never freed. All zeroes is an empty arena.
+struct arena {
+	char *next;
+	size_t left;
+};
+
+// Return: @size bytes, aligned for any pointer or integer, or NULL. They are zeroed unless reused.
+void *arena_alloc(struct arena *arena, size_t size);
+// Lets the next piece reuse the @latest one.
+void arena_undo(struct arena *arena, void *latest);
+
+// Whether a program's structure of @size bytes, the first member being that size, leaves all past
+// the @known bytes unset. One that was built against a later librec may have more members.
+bool sized_struct_is_known(const void *given, size_t size, size_t known);
+
 // All zeroes is an empty buffer.
 struct buffer {
 	uint8_t *data;

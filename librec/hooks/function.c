@@ -254,7 +254,7 @@ static uint32_t usual_cell_value(const struct point *point)
 		return CELL_OFF;
 	if (!has_exits(function))
 		return function->relays ? CELL_RELAY : CELL_OFF;
-	if (by_caller || current_mode.out_of_line || point->jumps_anywhere || point->pops_chain)
+	if (by_caller || point->jumps_anywhere || point->pops_chain)
 		return CELL_ASK;
 	if (function->closing && function->held_exits)
 		return CELL_ASK;

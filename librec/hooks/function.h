@@ -15,9 +15,9 @@
 
 // What holds for all functions, whatever the filter says.
 struct function_mode {
-	bool hidden;      // recording is paused, or its level is above that of functions
-	bool out_of_line; // every event goes through record/probe.h
-	bool callers;     // a site is a function together with its return address
+	bool hidden; // recording is paused, or its level is above that of functions
+
+	bool callers; // a site is a function together with its return address
 };
 
 struct function {

@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 
 #define BUCKET_BITS 17
-#define SLAB_SIZE (256u << 10)
 
 static const struct table_item *_Atomic buckets[1 << BUCKET_BITS];
 
@@ -40,18 +39,7 @@ void table_insert(struct table_item *item, const void *owner, uint64_t key)
 
 void *table_alloc(size_t size)
 {
-	static char *slab;
-	static size_t left;
+	static struct arena arena;
 
-	size = round_up(size, sizeof(uint64_t));
-	if (size > left) {
-		left = max_u64(size, SLAB_SIZE);
-		slab = pages_alloc(left);
-	}
-	if (!slab) {
-		left = 0;
-		return NULL;
-	}
-	left -= size;
-	return slab + left;
+	return arena_alloc(&arena, size);
 }

@@ -10,8 +10,6 @@
 #include "record/self.h"
 #include "record/thread.h"
 
-#define BACKEND_SIZE_MAX 4096
-
 struct frame {
 	uint64_t record;
 	const struct rec_backend *backend; // that saw the enter, and so gets the exit
@@ -31,11 +29,8 @@ static __thread struct backend_stack stack __attribute__((tls_model("initial-exe
 
 int backend_start(const struct rec_backend *given)
 {
-	if (given->size < sizeof(given->size) || given->size > BACKEND_SIZE_MAX)
+	if (!sized_struct_is_known(given, given->size, sizeof(*given)))
 		return -EINVAL;
-	for (size_t at = sizeof(*given); at < given->size; at++)
-		if (((const char *)given)[at])
-			return -EINVAL;
 
 	// Never freed: a thread may be about to call it at any time.
 	struct rec_backend *copy = pages_alloc(sizeof(*copy));

@@ -5,8 +5,6 @@
 #include "record/guard.h"
 #include "record/registry.h"
 
-#define ARENA_SIZE (64u << 10)
-
 // By id. ORDER(backend_site:A): a site is whole before its pointer is stored, and read after.
 static struct rec_site *_Atomic *_Atomic sites;
 
@@ -14,34 +12,19 @@ static struct rec_site *_Atomic *_Atomic sites;
 static struct {
 	size_t entries_read;
 	uint64_t last_id;
-	char *arena;
-	size_t arena_left;
+	struct arena arena;
 } copies;
-
-static void *allocate(size_t size)
-{
-	size = round_up(size, sizeof(void *));
-	if (size > copies.arena_left) {
-		copies.arena = pages_alloc(max_u64(size, ARENA_SIZE));
-		copies.arena_left = copies.arena ? max_u64(size, ARENA_SIZE) : 0;
-	}
-	if (!copies.arena)
-		return NULL;
-	copies.arena += size;
-	copies.arena_left -= size;
-	return copies.arena - size;
-}
 
 static const char *string_of(struct text text)
 {
-	char *string = text.size ? allocate(text.size + 1) : NULL;
+	char *string = text.size ? arena_alloc(&copies.arena, text.size + 1) : NULL;
 
 	return string ? memcpy(string, text.data, text.size) : "";
 }
 
 static void add_site(const struct site_entry *entry)
 {
-	struct rec_site *site = allocate(sizeof(*site));
+	struct rec_site *site = arena_alloc(&copies.arena, sizeof(*site));
 
 	if (!site)
 		return;

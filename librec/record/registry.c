@@ -11,7 +11,6 @@
 #define NAMED_MAX (1u << 20)
 #define NAMED_BYTES_MAX (64u << 20)
 #define NAME_SIZE_MAX (256u << 10)
-#define ARENA_SIZE (64u << 10)
 #define LOG_STEP (16u << 10)
 #define LOAN_NS 100000000
 #define STUCK_NS 2000000000
@@ -39,8 +38,7 @@ static _Atomic bool on_loan; // whoever clears this holds the lock
 static struct {
 	size_t nodes, named, named_bytes;
 	uint32_t sites, modules;
-	char *arena;
-	size_t arena_left;
+	struct arena arena;
 	struct buffer log, key, entry;
 	struct mapping *mapping;
 	uint64_t log_ready; // bytes of the mapping's log that may be written
@@ -147,21 +145,10 @@ static bool make_room_in_table(void)
 
 static struct node *node_create(uint32_t type, struct text key)
 {
-	size_t size = round_up(sizeof(struct node) + key.size, alignof(struct node));
+	struct node *node = arena_alloc(&registry.arena, sizeof(*node) + key.size);
 
-	if (size > registry.arena_left) {
-		size_t arena_size = max_u64(round_up(size, 4096), ARENA_SIZE);
-		char *arena = pages_alloc(arena_size);
-
-		if (!arena)
-			return NULL;
-		registry.arena = arena;
-		registry.arena_left = arena_size;
-	}
-	struct node *node = (void *)registry.arena;
-
-	registry.arena += size;
-	registry.arena_left -= size;
+	if (!node)
+		return NULL;
 	*node = (struct node){ .type = type, .hash = hash_of(key), .size = key.size };
 	if (key.size)
 		memcpy(node->key, key.data, key.size);
@@ -213,8 +200,7 @@ static struct node *add(uint32_t key_type, struct text key, enum entry_type type
 	if (!node)
 		return NULL;
 	if (!log_append(buffer_text(&registry.entry))) {
-		registry.arena_left += (size_t)(registry.arena - (char *)node);
-		registry.arena = (char *)node;
+		arena_undo(&registry.arena, node);
 		return NULL;
 	}
 	buffer_put(&registry.log, registry.entry.data, registry.entry.size);
