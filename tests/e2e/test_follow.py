@@ -63,7 +63,7 @@ def test_events_come_while_the_program_runs_and_equal_a_later_dump(puppet, clock
     program.do("-", "+second")
     follower.until("enter", "second")
     program.end("-", "-")
-    assert by_thread(follower.rest()) == by_thread(dump())
+    assert by_thread(follower.rest()) == by_thread(dump(waits=True))
     assert steps(follower.events).count("-tick") == 20000
 
 
@@ -103,7 +103,7 @@ def test_flags_select_names_and_threads_that_come_later(puppet, flags):
 
 
 def test_last_starts_near_the_end_and_a_signal_stops_in_order(puppet):
-    program = puppet()
+    program = puppet(REC_CLOCK="logical")  # where no wait can be among the last events
     program.do("+main", "n1000", "+recent")
     earlier = Follower()
     earlier.until("enter", "recent")
@@ -120,7 +120,7 @@ def test_last_starts_near_the_end_and_a_signal_stops_in_order(puppet):
 
 def test_a_finished_trace_is_dumped_and_flags_that_need_the_future_are_refused(puppet):
     puppet().end("+main", "-")
-    assert Follower().rest() == dump()
+    assert Follower().rest() == dump(waits=True)
     for flag in "--to", "--min":
         assert f"takes no {flag}" in rectrace("dump", "-f", flag, "1s", status=2).stderr
 
