@@ -58,6 +58,8 @@ void flusher_take_anchor(struct flusher *flusher)
 static void look_over(struct rounds *rounds, enum pass pass)
 {
 	struct encoder *encoder = rounds_encoder(rounds);
+	// Reading a name opens a file, which in the program's table would take a number from it.
+	bool checks_names = pass == PASS_TICK && rounds->output.sink->private_table;
 
 	for (size_t i = 0; i < rounds->drain_count; i++) {
 		struct drain *drain = &rounds->drains[i];
@@ -69,7 +71,7 @@ static void look_over(struct rounds *rounds, enum pass pass)
 			drain_take_overrun(drain, rounds->mapping, encoder);
 		// A thread's creator gets one tick to name it.
 		if (pass == PASS_LAST ||
-		    (pass == PASS_TICK && drain->seen == thread && drain->name_checked != thread))
+		    (checks_names && drain->seen == thread && drain->name_checked != thread))
 			drain_check_name(drain, encoder);
 		if (pass == PASS_TICK)
 			drain->seen = thread;
