@@ -16,7 +16,7 @@ static void close_all(char **arguments)
 	rec_flush();
 	for (int fd = 3; fd < FILES; fd++)
 		close(fd);
-		for (int fd = 3; fd < FILES - 1; fd++)
+	for (int fd = 3; fd < FILES - 1; fd++)
 		CHECK(open("mine", O_WRONLY | O_CREAT | O_APPEND, 0600) == fd);
 	while (meet_test())
 		;
