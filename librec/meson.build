@@ -1,14 +1,17 @@
 librec_include = include_directories('.')
 urcu = dependency('liburcu-bp')
 threads = dependency('threads')
+is_x86_64 = host_machine.cpu_family() == 'x86_64'
 
 format_sources = []
 librec_sources = []
 subdir('format')
 subdir('record')
-subdir('flush')
-subdir('hooks')
 subdir('policy')
+subdir('code')
+subdir('flush')
+subdir('api')
+subdir('hooks')
 
 # The library must not trace itself, whatever flags the whole build was given.
 librec_args = cc.get_supported_arguments('-fno-instrument-functions', '-fno-plt',

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "hooks/closing.h"
-#include "policy/mute.h"
+#include "code/closing.h"
+#include "flush/mute.h"
 #include "record/clock.h"
 
 #define TICK_NS 90000000

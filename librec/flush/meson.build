@@ -1,16 +1,16 @@
 librec_sources += files(
-  'configure.c',
   'crew.c',
   'drain.c',
   'flight.c',
   'flusher.c',
-  'lifecycle.c',
+  'mute.c',
   'output.c',
   'recorder.c',
   'requests.c',
   'rounds.c',
   'sink.c',
   'snapshot.c',
+  'steering.c',
   'sweep.c',
   'trigger.c',
 )

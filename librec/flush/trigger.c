@@ -1,6 +1,6 @@
 #include "flush/trigger.h"
 
-#include "hooks/function.h"
+#include "code/function.h"
 #include "policy/spans.h"
 
 // A pass over one chunk's steps.

@@ -1,13 +1,9 @@
 // What the objects in link/, which `rectrace cc` puts into every module, need from librec.so.
 // They are compiled into programs, so all of this is ABI.
-//
-// Each call of a hook is a *point*, and has a *cell*: 32 bits in the module's shadow, found from
-// the hook's return address. A positive cell is the word of the record to store. Any other means
-// that the library is to be called.
+// A hook finds its cell from its own return address.
 #pragma once
 
-// A call takes five bytes or more, so four bytes of code hold at most one return address.
-#define CELL_SIZE 4
+#include "code/cell.h"
 
 // How far below the stack pointer an x86-64 hook keeps registers, also when it jumps to
 // rec_fentry_() or rec_return_(). Those find the cell's address in r10, and return for it.

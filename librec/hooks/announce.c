@@ -2,11 +2,13 @@
 #include <setjmp.h>
 #include <signal.h>
 
+#include "api/probe.h"
+#include "code/function.h"
+#include "code/patch.h"
+#include "hooks/abi.h"
 #include "hooks/event.h"
-#include "hooks/function.h"
-#include "hooks/patch.h"
+#include "hooks/vectors.h"
 #include "record/guard.h"
-#include "record/probe.h"
 #include "record/registry.h"
 
 #define NEAR_JUMP (1u << 20)

@@ -1,11 +1,12 @@
 // Basic blocks, in a module built by `rectrace cc --lines`. A block is recorded whenever a call of
 // the function that holds it would be.
-#include "hooks/function.h"
+#include "api/lifecycle.h"
+#include "api/probe.h"
+#include "code/function.h"
+#include "hooks/abi.h"
 #include "policy/subtree.h"
 #include "record/clock.h"
-#include "record/gate.h"
 #include "record/guard.h"
-#include "record/probe.h"
 #include "record/registry.h"
 
 // By module and the hook's return address, with BLOCK_KEY.
@@ -72,7 +73,7 @@ static __attribute__((noinline)) const struct basic_block *block_get_slowly(uint
 	const struct basic_block *block;
 	struct guard guard;
 
-	if (!gate_settle() || !guard_enter(&guard))
+	if (!lifecycle_settle() || !guard_enter(&guard))
 		return NULL;
 
 	uint64_t since = clock_now_ns();

@@ -2,15 +2,17 @@
 // in libc. Whatever may do so goes through slowly().
 #include "hooks/event.h"
 
-#include "hooks/function.h"
-#include "hooks/patch.h"
+#include "api/backend.h"
+#include "api/lifecycle.h"
+#include "api/probe.h"
+#include "code/function.h"
+#include "code/patch.h"
+#include "hooks/portable.h"
+#include "hooks/vectors.h"
 #include "policy/subtree.h"
-#include "record/backend.h"
 #include "record/clock.h"
-#include "record/gate.h"
 #include "record/guard.h"
 #include "record/lane.h"
-#include "record/probe.h"
 #include "record/registry.h"
 
 #define REGISTER_SP 4
@@ -18,12 +20,11 @@
 #define STACK_NEAR 2048
 
 __thread struct hook_thread hook_thread;
-atomic_bool hooks_awake = true;
 
 _Static_assert(offsetof(struct hook_thread, idle_calls) == THREAD_IDLE_CALLS, "see event.h");
 _Static_assert(offsetof(struct hook_thread, deferred_sp) == THREAD_DEFERRED_SP, "see event.h");
 _Static_assert(offsetof(struct rec_thread_, skipping) == THREAD_SKIPPING, "see event.h");
-_Static_assert(CELL_ROOT &RECORD_QUIET && !(CELL_ASK & RECORD_QUIET), "see event.h");
+_Static_assert(CELL_ROOT &RECORD_QUIET && !(CELL_ASK & RECORD_QUIET), "see cell.h");
 
 // An event, and what is found out about it on the way.
 struct call {
@@ -39,7 +40,7 @@ static void work_under_lock(void *argument)
 {
 	struct call *call = argument;
 	struct guard guard;
-	bool recording = gate_settle() || hooks_are_needed();
+	bool recording = lifecycle_settle() || hooks_are_needed();
 
 	if (!guard_enter(&guard))
 		return;
@@ -93,6 +94,18 @@ static void end_relay(struct call *call)
 	function_end_relay(call->point->function);
 }
 
+// Patches the call that returns to @address in @module, if it is one of a hook.
+static void patch_if_hook(const struct module *module, uintptr_t address, const void *owner)
+{
+	struct call_switch call;
+
+	if (!module->pinned || !arch_call_before(module, address, &call) || !call.target)
+		return;
+	if (call.target == module->hooks[0] || call.target == module->hooks[1] ||
+	    portable_is_hook(call.target))
+		patch_call(module, &call, owner);
+}
+
 static void patch_idle_call(struct call *call)
 {
 	const struct event *event = call->event;
@@ -104,7 +117,7 @@ static void patch_idle_call(struct call *call)
 	if (!module || !patch_possible())
 		return;
 	if (!hooks_awake) {
-		patch_call(module, event->return_address, NULL);
+		patch_if_hook(module, event->return_address, NULL);
 		return;
 	}
 	if (!point || *event->cell != CELL_OFF || module != point->function->module)
@@ -112,7 +125,8 @@ static void patch_idle_call(struct call *call)
 	// One call of a portable hook may serve several inlined functions. A relay wants its exits
 	// back.
 	if (event->registers || function_holds(point->function, event->return_address - 1))
-		patch_call(module, event->return_address, point->is_exit ? point->function : NULL);
+		patch_if_hook(module, event->return_address,
+			      point->is_exit ? point->function : NULL);
 }
 
 static void record_slowly(void *record)

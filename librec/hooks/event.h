@@ -1,12 +1,7 @@
 // What happens when a cell does not hold a record's word, or the inline commit gives up.
 #pragma once
 
-// Cells with REC_OUT_OF_LINE_. A cell of 0 has not been looked at yet.
-#define CELL_OFF 0x80000000    // nothing to do, so the call may be patched out
-#define CELL_RELAY 0x80000001  // nothing to do, unless a tail call has left an exit to this one
-#define CELL_INSIDE 0x80000002 // the same, outside all subtrees
-#define CELL_ASK 0x80000003    // the same, in a subtree that is hidden or left out by sampling
-#define CELL_ROOT 0x80000004   // always needs the library, as does any with RECORD_QUIET's bit
+#include "code/cell.h"
 
 // A thread patches the call at hand after this many needless ones, which together cost about as
 // much as patching. So hot calls go soon and cold ones stay. A prime, so that no loop keeps step.
@@ -21,7 +16,7 @@
 #define THREAD_SKIPPING 24
 
 #ifndef __ASSEMBLER__
-#include "hooks/module.h"
+#include "code/module.h"
 
 #define DEFERRED_MAX 16
 
@@ -43,8 +38,6 @@ extern __thread struct hook_thread hook_thread __attribute__((tls_model("initial
 
 // Whether there is a recording, even a paused one, or one is about to start.
 bool hooks_are_needed(void);
-// False once a hook has found that they are not, until the next recording.
-extern atomic_bool hooks_awake;
 
 // One call of a hook.
 struct event {

@@ -2,18 +2,18 @@
 
 #include <librec.h>
 
+#include "api/span.h"
+#include "code/function.h"
 #include "format/record.h"
 #include "hooks/event.h"
-#include "hooks/module.h"
 #include "policy/sample.h"
 #include "policy/subtree.h"
-#include "record/span.h"
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the compiler's names
 __attribute__((visibility("default"))) void __cyg_profile_func_enter(void *function, void *caller);
 __attribute__((visibility("default"))) void __cyg_profile_func_exit(void *function, void *caller);
 
-// The cases that event.h gives for each cell.
+// The cases that code/cell.h gives for each cell.
 static inline bool may_return_early(uint32_t word)
 {
 	if (word == CELL_OFF)

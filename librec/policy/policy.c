@@ -1,16 +1,11 @@
 #include "policy/policy.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "hooks/function.h"
 #include "policy/demangle.h"
-#include "policy/mute.h"
 #include "policy/sample.h"
 #include "policy/subtree.h"
-#include "record/gate.h"
 #include "record/message.h"
-#include "record/registry.h"
 
 #define RULE_SHOWN_MAX 200
 #define RANK_NEVER (UINT32_MAX - 1)
@@ -30,8 +25,6 @@ static struct {
 	uint32_t top_subtree[2]; // the highest rank of a subtree rule that hides, and that shows
 	uint32_t top_shown;      // the highest rank of any rule that shows
 	bool sampled_matched, trigger_matched;
-	bool callers, forked;
-	atomic_bool running;
 } policy;
 
 static bool spells_signature(struct text glob)
@@ -50,7 +43,7 @@ static bool spells_signature(struct text glob)
 	return false;
 }
 
-static void adopt_rules(struct text rules)
+void policy_set_filter(struct text rules)
 {
 	policy.rules.size = policy.matched.size = 0;
 	policy.fields = policy.top_subtree[0] = policy.top_subtree[1] = 0;
@@ -80,113 +73,24 @@ struct text policy_filter(void)
 	return buffer_text(&policy.scratch);
 }
 
-static void log_change(enum change_kind kind, uint64_t value, struct text text, bool requested)
+void policy_set_choices(const struct choices *choices)
 {
-	registry_add_change(&(struct change_entry){
-		.kind = kind, .value = value, .text = text, .requested = requested });
+	policy.choices = *choices;
+	sample_set_rate(choices->sample);
 }
 
-static void log_filter(bool requested)
+void policy_reset(const struct settings *settings)
 {
-	struct text filter = policy_filter();
-
-	if (filter.size || requested)
-		log_change(CHANGE_FILTER, 0, filter, requested);
+	policy.sampled_matched = policy.trigger_matched = false;
+	memcpy(policy.trigger, settings->trigger.name, sizeof(policy.trigger));
+	policy_set_filter(buffer_text(&settings->filter));
+	policy_set_choices(&settings->choices);
+	policy_leave_subtrees();
 }
 
-// Logs the choices that differ from @old.
-static void log_choices(const struct choices *old, bool requested)
+void policy_leave_subtrees(void)
 {
-	const struct choices *now = &policy.choices;
-
-	if (now->level != old->level)
-		log_change(CHANGE_LEVEL, now->level, text_of(""), requested);
-	if (now->sample != old->sample || strcmp(now->sampled, old->sampled) != 0)
-		log_change(CHANGE_SAMPLE, now->sample, text_of(now->sampled), requested);
-	if (now->paused != old->paused)
-		log_change(CHANGE_PAUSE, now->paused, text_of(""), requested);
-}
-
-static void set_gate(void)
-{
-	if (policy.choices.paused)
-		gate_close();
-	else
-		gate_open();
-}
-
-static struct function_mode function_mode(void)
-{
-	return (struct function_mode){ .hidden = policy.choices.paused ||
-						 policy.choices.level > REC_TRACE,
-				       .callers = policy.callers };
-}
-
-void policy_start(const struct settings *settings, enum clock_kind clock, bool forked)
-{
-	policy.forked = forked;
-	if (!forked) {
-		policy.choices = settings->choices;
-		policy.sampled_matched = policy.trigger_matched = false;
-		memcpy(policy.trigger, settings->trigger.name, sizeof(policy.trigger));
-		adopt_rules(buffer_text(&settings->filter));
-		sample_set_rate(policy.choices.sample);
-		subtree_forget_all(policy.top_shown);
-		policy.callers = settings->callers;
-		functions_restart(function_mode());
-	}
-	log_filter(false);
-	log_choices(&DEFAULT_CHOICES, false);
-	mute_start(settings, clock, forked);
-	policy.running = true;
-	set_gate();
-}
-
-void policy_close(void)
-{
-	policy.running = false;
-	gate_close();
-}
-
-bool policy_is_running(void)
-{
-	return policy.running;
-}
-
-bool policy_change(const char *option, const char *value, char problem[PROBLEM_MAX])
-{
-	static struct settings wanted;
-	const struct setting *setting = setting_find(option);
-	struct choices old = policy.choices;
-
-	if (!setting || !setting->changes) {
-		snprintf(problem, PROBLEM_MAX,
-			 "\"%.100s\" cannot be changed while recording; filter, level, sample and "
-			 "paused can",
-			 option);
-		return false;
-	}
-	wanted.choices = old;
-	if (!settings_apply(&wanted, setting, setting->name, value, problem))
-		return false;
-	policy.choices = wanted.choices;
-	log_choices(&old, true);
-
-	bool is_filter = setting->option == offsetof(struct rec_options, filter);
-
-	if (is_filter) {
-		adopt_rules(buffer_text(&wanted.filter));
-		log_filter(true);
-	}
-	sample_set_rate(policy.choices.sample);
-	functions_change(function_mode());
-	if (is_filter)
-		subtree_forget_all(policy.top_shown);
-	else
-		subtree_note_change();
-	if (policy.running)
-		set_gate();
-	return true;
+	subtree_forget_all(policy.top_shown);
 }
 
 const struct choices *policy_choices(void)
@@ -194,7 +98,7 @@ const struct choices *policy_choices(void)
 	return &policy.choices;
 }
 
-void policy_stop(void)
+void policy_warn_of_idle_rules(void)
 {
 	struct text first = { 0 };
 	size_t index = 0, idle = 0;
@@ -203,9 +107,6 @@ void policy_stop(void)
 		if (!policy.matched.data[index++] && !idle++)
 			first = rule.text;
 	}
-	// A child runs a part of the program, so it is no news if a rule is idle there.
-	if (policy.forked)
-		return;
 	if (policy.choices.sampled[0] && !policy.sampled_matched)
 		message("nothing was sampled, since no span named '%s' ran",
 			policy.choices.sampled);

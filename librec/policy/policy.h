@@ -32,23 +32,13 @@ static inline bool verdict_shows(struct verdict verdict)
 
 // All of these need the registry's lock.
 
-/**
- * policy_start() - Put @settings in force, and log them. Call it once the recording is open. It
- * opens the gate, unless the recording starts paused.
- * @forked: this recording continues that of the parent process, so earlier decisions stand.
- */
-void policy_start(const struct settings *settings, enum clock_kind clock, bool forked);
-
-// Closes the gate for good. These two do without the lock if they must.
-void policy_close(void);
-bool policy_is_running(void);
-
-/**
- * policy_change() - Set @option, one that may change while recording, to @value.
- * Context: also the flusher's.
- * Return: false, with the reason in @problem.
- */
-bool policy_change(const char *option, const char *value, char problem[PROBLEM_MAX]);
+// Takes the rules of a new recording from @settings.
+void policy_reset(const struct settings *settings);
+// Sites that have been judged are the caller's to judge again.
+void policy_set_choices(const struct choices *choices);
+void policy_set_filter(struct text rules);
+// After a new filter: every thread starts outside any subtree.
+void policy_leave_subtrees(void);
 
 // The settings in force that may change.
 const struct choices *policy_choices(void);
@@ -56,7 +46,7 @@ const struct choices *policy_choices(void);
 struct text policy_filter(void);
 
 // Names the rules that have matched nothing, in a message.
-void policy_stop(void);
+void policy_warn_of_idle_rules(void);
 
 // Whether any rule looks at @field, which may be costly to find out.
 bool policy_uses(enum rule_field field);

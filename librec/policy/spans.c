@@ -2,8 +2,6 @@
 
 #include <stdatomic.h>
 
-#include "hooks/loader.h"
-
 // A verdict is one word, since a change of settings replaces it while probes read it. The rank's
 // lowest bit is flipped, so that untouched memory shows the site.
 #define ROOT_SHIFT 32
@@ -39,21 +37,14 @@ struct verdict spans_verdict(uint32_t site)
 				 .triggers = word & TRIGGERS };
 }
 
-struct verdict spans_judge(uint32_t site, const struct site_entry *entry, const void *inside)
+struct verdict spans_judge(uint32_t site, const struct site_entry *entry, struct text module)
 {
-	static char path[PATH_MAX];
 	struct subject subject = { .name = entry->name,
 				   .file = entry->file,
+				   .module = module,
 				   .scope = entry->scope,
 				   .level = entry->level,
 				   .is_mark = entry->kind == SITE_LABEL };
-	struct image image;
-
-	if (policy_uses(RULE_MODULE) && loader_find((uintptr_t)inside, &image)) {
-		image_path(&image, path);
-		subject.module = text_of(path);
-	}
-
 	struct verdict verdict = policy_judge(&subject);
 
 	if (packed(verdict) == word_of(site))

@@ -4,10 +4,11 @@
 #include "policy/policy.h"
 
 /**
- * spans_judge() - Judge @site, which @entry describes and whose word is in the module at @inside.
+ * spans_judge() - Judge @site, which @entry describes.
+ * @module: the path of the one that holds it. Needed only if policy_uses(RULE_MODULE).
  * Context: under the registry's lock.
  */
-struct verdict spans_judge(uint32_t site, const struct site_entry *entry, const void *inside);
+struct verdict spans_judge(uint32_t site, const struct site_entry *entry, struct text module);
 
 // Lock-free.
 struct verdict spans_verdict(uint32_t site);

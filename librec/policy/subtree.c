@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 
 #include "policy/sample.h"
-#include "record/probe.h"
 #include "record/self.h"
 
 // An epoch counts changes of the rules in these units, and other changes in ones.
@@ -40,7 +39,7 @@ static void set_depth(struct subtrees *state, uint32_t depth)
 	atomic_signal_fence(memory_order_seq_cst);
 	update_view(state);
 	if (was_inside != !!depth)
-		probe_divert(depth);
+		self_divert(depth);
 }
 
 // Drops the roots that a change has left without a meaning, or without an exit.
@@ -63,7 +62,7 @@ static __attribute__((noinline)) void catch_up(struct subtrees *state, uint32_t 
 			state->roots[kept++] = root;
 	}
 	state->depth = kept;
-	probe_divert(kept);
+	self_divert(kept);
 }
 
 // The innermost root, or NULL.
@@ -225,5 +224,5 @@ void subtree_exchange(struct subtrees *other)
 	other->epoch = epoch;
 	other->depth = depth;
 	update_view(state);
-	probe_divert(state->depth);
+	self_divert(state->depth);
 }

@@ -56,6 +56,12 @@ void self_aim_probes(void)
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
+void self_divert(bool diverted)
+{
+	self.diverted = diverted;
+	self_aim_probes();
+}
+
 void self_reset(void)
 {
 	self.lane = NULL;

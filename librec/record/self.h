@@ -10,7 +10,7 @@ struct self {
 	struct task *task;            // the one that it is running, or NULL
 	uint64_t number, numbered_in; // its own number, and the recording that gave it
 	bool inside;                  // a guard
-	bool diverted;                // see probe_divert()
+	bool diverted;                // see self_divert()
 	bool vforking;                // this may be the child, running in the parent's memory
 	bool switching;               // to or from a task
 	bool attached;                // see thread_attach()
@@ -31,6 +31,9 @@ extern uint64_t no_rseq_cs;
 
 // Points the inline probes at this thread's lane, or at a closed one if they must not use it.
 void self_aim_probes(void);
+
+// While a thread is diverted its inline probes and hooks all take their slow paths.
+void self_divert(bool diverted);
 
 // Forgets the lane, in a forked child.
 void self_reset(void);

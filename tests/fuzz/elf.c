@@ -1,5 +1,5 @@
 // The input is an ELF file, of which we ask all that the hooks do. Any other is a mangled name.
-#include "hooks/lines.h"
+#include "code/lines.h"
 #include "policy/demangle.h"
 #include "support.h"
 

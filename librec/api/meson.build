@@ -1,0 +1,16 @@
+librec_sources += files(
+  'backend.c',
+  'backend_sites.c',
+  'configure.c',
+  'context.c',
+  'lifecycle.c',
+  'link.c',
+  'mark.c',
+  'probe.c',
+  'remote.c',
+  'site.c',
+  'span.c',
+  'task.c',
+  'thread.c',
+  'vfork.c',
+)

@@ -1,0 +1,47 @@
+// Reading a processor's machine code. Only x86-64 has hooks of its own, and patching.
+#pragma once
+
+#include "code/module.h"
+
+#define NO_REGISTER 16
+
+// Where a jump goes: base + index * scale + offset, or to the address that is stored there.
+struct jump {
+	uint8_t base, index, scale;
+	bool through_memory;
+	int64_t offset;
+};
+
+// A call that one byte can switch off.
+struct call_switch {
+	uint8_t *byte;
+	uint8_t on, off;
+	uintptr_t target;
+};
+
+// These read the code of @module, which must be loaded, and return false or 0 for any other form.
+
+// The call that returns to @address.
+bool arch_call_before(const struct module *module, uintptr_t address, struct call_switch *call);
+bool arch_jump_at(const struct module *module, uintptr_t address, struct jump *jump);
+// The return address of the entry hook, if a function with one begins at @address.
+uintptr_t arch_entry_point(const struct module *module, uintptr_t address);
+// Whether the entry hook that returns to @address runs with a nested function's static chain
+// pushed.
+bool arch_pops_chain(const struct module *module, uintptr_t address);
+// Where the linker's stub at @address keeps its target.
+uintptr_t arch_stub_slot(const struct module *module, uintptr_t address);
+// Where the C++ thunk at @address goes once it has adjusted `this`.
+uintptr_t arch_thunk_target(const struct module *module, uintptr_t address);
+
+// @registers are in the processor's own numbering.
+static inline uintptr_t jump_target(const struct jump *jump, const uint64_t *registers)
+{
+	uintptr_t address = (uintptr_t)jump->offset;
+
+	if (jump->base != NO_REGISTER)
+		address += registers[jump->base];
+	if (jump->index != NO_REGISTER)
+		address += registers[jump->index] * jump->scale;
+	return jump->through_memory ? *(const uintptr_t *)address : address;
+}
