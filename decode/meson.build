@@ -4,9 +4,9 @@ rectrace_deps = [format_dep, glib, cc.find_library('m')]
 
 # Commands and export formats register themselves, so every source is linked in directly.
 rectrace_sources = []
+subdir('symbols')
 subdir('read')
 subdir('cli')
-subdir('symbols')
 subdir('analyze')
 subdir('compare')
 subdir('cover')

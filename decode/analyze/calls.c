@@ -1,12 +1,12 @@
 #include "analyze/calls.h"
 
 #include "analyze/descent.h"
+#include "analyze/source_text.h"
+#include "analyze/trail.h"
 #include "cli/marks.h"
 #include "cli/message.h"
 #include "cli/span_id.h"
 #include "cli/units.h"
-#include "symbols/source_text.h"
-#include "symbols/trail.h"
 
 #define TIME_WIDTH 10
 #define CELLS 1024

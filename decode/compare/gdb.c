@@ -259,8 +259,7 @@ char **gdb_command(struct codes *codes, const struct difference *difference, int
 	const struct site *site = move_site(thread, target);
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 	g_auto(GStrv) arguments = trace_arguments(thread->trace);
-	struct script script = { words, codes_find(codes, thread->trace, site->module),
-				 gdb_thread(thread) };
+	struct script script = { words, codes_find(codes, site->module), gdb_thread(thread) };
 	struct stop stops[2];
 	size_t count = plan_stops(thread, target, stops);
 

@@ -1,11 +1,11 @@
 #include "compare/show.h"
 
 #include "analyze/doubts.h"
+#include "analyze/source_text.h"
 #include "cli/labels.h"
 #include "cli/span_id.h"
 #include "compare/gdb.h"
 #include "read/trace.h"
-#include "symbols/source_text.h"
 
 #define STACK_SHOWN 16
 #define INDENT_MAX 16
@@ -29,10 +29,9 @@ static struct place place_of(const struct code_line *line)
 	return (struct place){ line->file, line->line, line->column };
 }
 
-struct place site_place(struct codes *codes, const struct trace *trace, const struct site *site)
+struct place site_place(struct codes *codes, const struct site *site)
 {
-	const struct code *code =
-		site->kind == SITE_BLOCK ? codes_find(codes, trace, site->module) : NULL;
+	const struct code *code = site->kind == SITE_BLOCK ? codes_find(codes, site->module) : NULL;
 	const struct code_line *start =
 		code ? code_block_start(code, code_block_at(code, site->address)) : NULL;
 
@@ -59,7 +58,7 @@ struct place branch_place(struct codes *codes, const struct difference *differen
 		sighting_at(difference->stack[0], difference->stack[0]->len - 1);
 	const struct site *site =
 		trace_site(trace, difference->block ? difference->block : call->move.site);
-	const struct code *code = codes_find(codes, trace, site->module);
+	const struct code *code = codes_find(codes, site->module);
 	const struct code_block *block =
 		(difference->block ? code_block_at : code_first_block)(code, site->address);
 
@@ -95,7 +94,7 @@ static void put_call(struct page *page, const struct thread *thread, const struc
 	out_style(out, STYLE_DIM);
 	if (site->file) {
 		out_spaces(out, 2);
-		put_place(out, site_place(page->codes, thread->trace, site));
+		put_place(out, site_place(page->codes, site));
 	}
 	if (site->caller_file) {
 		out_string(out, "  from ");
@@ -107,7 +106,7 @@ static void put_call(struct page *page, const struct thread *thread, const struc
 
 static void put_block(struct page *page, const struct thread *thread, const struct site *site)
 {
-	struct place place = site_place(page->codes, thread->trace, site);
+	struct place place = site_place(page->codes, site);
 
 	out_style(page->out, STYLE_CYAN);
 	if (place.file)

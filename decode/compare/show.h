@@ -17,7 +17,7 @@ struct place {
 };
 
 // Where the function or span of @site is defined, or where the block begins.
-struct place site_place(struct codes *codes, const struct trace *trace, const struct site *site);
+struct place site_place(struct codes *codes, const struct site *site);
 
 // The branch that the two runs took differently, if they went on to different blocks.
 struct place branch_place(struct codes *codes, const struct difference *difference);

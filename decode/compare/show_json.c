@@ -33,7 +33,7 @@ static void json_sightings(struct json *json, const char *key, struct codes *cod
 		if (thread && site) {
 			json_string(json, "name", site->name->text);
 			json_optional(json, "id", move->id, site->kind != SITE_BLOCK);
-			json_place(json, site_place(codes, thread->trace, site));
+			json_place(json, site_place(codes, site));
 		}
 		json_close(json, '}');
 	}

@@ -1,7 +1,7 @@
 #include "cover/coverage.h"
 
 #include "analyze/doubts.h"
-#include "symbols/trail.h"
+#include "analyze/trail.h"
 
 #define WHO "the trace"
 
@@ -191,8 +191,7 @@ static void credit_calls(struct counting *counting, const struct trace *trace, u
 		if (!site || site->kind != SITE_FUNCTION || !site->module)
 			continue;
 
-		const struct code *code =
-			codes_find(counting->coverage->codes, trace, site->module);
+		const struct code *code = codes_find(counting->coverage->codes, site->module);
 		const struct code_function *function = code_function_at(code, site->address);
 		struct counts *counts = code ? counts_of(counting, code) : NULL;
 		uint64_t count = calls[site->name->index];

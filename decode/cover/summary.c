@@ -1,9 +1,9 @@
 // Coverage for people, and as JSON.
 #include "analyze/doubts.h"
+#include "analyze/source_text.h"
 #include "cli/units.h"
 #include "cover/coverage.h"
 #include "symbols/demangle.h"
-#include "symbols/source_text.h"
 
 #define COUNTS_WIDTH 15
 #define SHARE_WIDTH 6

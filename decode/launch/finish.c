@@ -4,7 +4,7 @@
 
 #include "cli/message.h"
 #include "format/recover.h"
-#include "symbols/sources.h"
+#include "read/sources.h"
 
 static int finish_trace(const struct trace *trace, const struct ending *known)
 {

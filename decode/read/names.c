@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
+#include "read/sources.h"
+#include "read/titles.h"
 #include "read/trace.h"
-#include "symbols/sources.h"
-#include "symbols/titles.h"
 
 static char *identity(const struct site *site)
 {

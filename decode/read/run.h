@@ -8,6 +8,7 @@
 #include <glib.h>
 
 #include "format/schema.h"
+#include "symbols/module.h"
 
 // What a row of a report or a node of a tree is about. Sites share a name if they are spans with
 // the same text, or the same function, whichever process they were seen in.
@@ -21,11 +22,6 @@ struct name {
 	uint32_t line;
 	const char *module; // path, or NULL
 	bool muted;         // not recorded for part of the run, so its counts are lower bounds
-};
-
-struct module {
-	const char *path;
-	const char *build_id; // in hexadecimal; may be empty
 };
 
 struct site {

@@ -220,6 +220,7 @@ static bool take_module(struct trace *trace, struct text bytes)
 		g_string_append_printf(hex, "%02x", (unsigned char)entry.build_id.data[i]);
 	module->path = run_string(trace->run, entry.path);
 	module->build_id = run_string(trace->run, text_of(hex->str));
+	module->recorded_real_ns = trace->info.start_real_ns;
 	if (entry.id >= trace->modules->len)
 		g_ptr_array_set_size(trace->modules, (int)entry.id + 1);
 	trace->modules->pdata[entry.id] = module;

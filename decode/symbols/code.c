@@ -313,11 +313,9 @@ void codes_destroy(struct codes *codes)
 	g_free(codes);
 }
 
-const struct code *codes_find(struct codes *codes, const struct trace *trace,
-			      const struct module *module)
+const struct code *codes_find(struct codes *codes, const struct module *module)
 {
-	struct debug_file *file =
-		module ? debug_files_find(codes->files, module, trace->info.start_real_ns) : NULL;
+	struct debug_file *file = debug_files_find(codes->files, module);
 	void *code = NULL;
 
 	if (file && !g_hash_table_lookup_extended(codes->by_file, file, NULL, &code)) {

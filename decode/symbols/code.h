@@ -56,9 +56,8 @@ struct codes *codes_create(const char *const *folders);
 void codes_destroy(struct codes *codes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(codes_t, codes_destroy)
 
-// Return: NULL if the very build that @trace recorded is not to be found with its symbols.
-const struct code *codes_find(struct codes *codes, const struct trace *trace,
-			      const struct module *module);
+// Return: NULL if the very build that was recorded is not to be found with its symbols.
+const struct code *codes_find(struct codes *codes, const struct module *module);
 
 // What a site's address stands for, or NULL. @code may be NULL too.
 const struct code_function *code_function_at(const struct code *code, uint64_t address);

@@ -161,8 +161,7 @@ static void index_folders(struct debug_files *files)
 	}
 }
 
-static struct debug_file *search(struct debug_files *files, const struct module *module,
-				 uint64_t recorded_real_ns)
+static struct debug_file *search(struct debug_files *files, const struct module *module)
 {
 	const char *id = module->build_id;
 	struct debug_file *best = NULL;
@@ -172,7 +171,7 @@ static struct debug_file *search(struct debug_files *files, const struct module 
 		if (!g_stat(module->path, &status) &&
 		    (uint64_t)status.st_ctim.tv_sec * 1000000000 +
 				    (uint64_t)status.st_ctim.tv_nsec + FILE_TIME_STEP_NS <=
-			    recorded_real_ns)
+			    module->recorded_real_ns)
 			consider(&best, module->path, id);
 		return best;
 	}
@@ -212,16 +211,18 @@ void debug_files_destroy(struct debug_files *files)
 	g_free(files);
 }
 
-struct debug_file *debug_files_find(struct debug_files *files, const struct module *module,
-				    uint64_t recorded_real_ns)
+struct debug_file *debug_files_find(struct debug_files *files, const struct module *module)
 {
+	if (!module)
+		return NULL;
+
 	g_autofree char *key =
 		g_strdup_printf("%s %" G_GUINT64_FORMAT " %s", module->build_id,
-				module->build_id[0] ? 0 : recorded_real_ns, module->path);
+				module->build_id[0] ? 0 : module->recorded_real_ns, module->path);
 	void *file;
 
 	if (!g_hash_table_lookup_extended(files->opened, key, NULL, &file)) {
-		file = search(files, module, recorded_real_ns);
+		file = search(files, module);
 		g_hash_table_insert(files->opened, g_steal_pointer(&key), file);
 	}
 	return file;

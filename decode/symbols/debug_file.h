@@ -2,8 +2,8 @@
 #pragma once
 
 #include "format/symtab.h"
-#include "read/run.h"
 #include "symbols/dwarf_lines.h"
+#include "symbols/module.h"
 
 // Knows where to look, and keeps the files that it has opened. @folders is as in run_options.
 struct debug_files *debug_files_create(const char *const *folders);
@@ -11,10 +11,10 @@ void debug_files_destroy(struct debug_files *files);
 
 /**
  * debug_files_find() - The best file for @module, or NULL. It has the module's build id. For a
- * module without one, it is the file at its path, if that is no newer than @recorded_real_ns.
+ * module without one, it is the file at its path, if that is no newer than the trace.
+ * @module may be NULL.
  */
-struct debug_file *debug_files_find(struct debug_files *files, const struct module *module,
-				    uint64_t recorded_real_ns);
+struct debug_file *debug_files_find(struct debug_files *files, const struct module *module);
 
 // The symbol, to g_free(), of the function that holds *@address, or NULL. Stores where its origin
 // begins: see format/symtab.h.

@@ -1,4 +1,4 @@
-#include "symbols/source_text.h"
+#include "analyze/source_text.h"
 
 #include <glib/gstdio.h>
 

@@ -1,4 +1,4 @@
-#include "symbols/trail.h"
+#include "analyze/trail.h"
 
 #include <signal.h>
 
@@ -43,7 +43,7 @@ static void find_spots(struct trail *trail, struct codes *codes, const struct tr
 		    (site->kind != SITE_BLOCK && site->kind != SITE_FUNCTION))
 			continue;
 
-		const struct code *code = codes_find(codes, trace, site->module);
+		const struct code *code = codes_find(codes, site->module);
 
 		if (site->kind == SITE_FUNCTION) {
 			trail->spots[site->name->index] =

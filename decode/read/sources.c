@@ -1,4 +1,4 @@
-#include "symbols/sources.h"
+#include "read/sources.h"
 
 #include "symbols/code.h"
 
@@ -11,19 +11,13 @@ static const char *keep(struct run *run, char *string)
 	return kept;
 }
 
-static struct debug_file *file_of(struct debug_files *files, const struct trace *trace,
-				  const struct module *module)
+static void find_symbol(struct debug_files *files, struct run *run, struct site *site)
 {
-	return module ? debug_files_find(files, module, trace->info.start_real_ns) : NULL;
-}
-
-static void find_symbol(struct debug_files *files, const struct trace *trace, struct site *site)
-{
-	struct debug_file *file = file_of(files, trace, site->module);
+	struct debug_file *file = debug_files_find(files, site->module);
 	char *symbol = file ? debug_file_function(file, &site->address) : NULL;
 
 	if (symbol) {
-		site->symbol = keep(trace->run, symbol);
+		site->symbol = keep(run, symbol);
 		site->completed = true;
 	}
 }
@@ -42,26 +36,26 @@ static bool find_line(struct debug_file *file, struct run *run, uint64_t address
 	return true;
 }
 
-static void find_lines(struct debug_files *files, const struct trace *trace, struct site *site)
+static void find_lines(struct debug_files *files, struct run *run, struct site *site)
 {
 	if (!site->line)
-		site->completed |= find_line(file_of(files, trace, site->module), trace->run,
+		site->completed |= find_line(debug_files_find(files, site->module), run,
 					     site->address, true, &site->file, &site->line);
 	// The return address may belong to the line after the call.
 	if (!site->caller_line)
-		site->completed |= find_line(file_of(files, trace, site->caller_module), trace->run,
+		site->completed |= find_line(debug_files_find(files, site->caller_module), run,
 					     site->caller_address - 1, false, &site->caller_file,
 					     &site->caller_line);
 }
 
-static void complete_block(struct codes *codes, const struct trace *trace, struct site *site)
+static void complete_block(struct codes *codes, struct run *run, struct site *site)
 {
-	const struct code *code = codes_find(codes, trace, site->module);
+	const struct code *code = codes_find(codes, site->module);
 	const struct code_block *block = code_block_at(code, site->address);
 	const struct code_line *start = code_block_start(code, block);
 
 	if (block && !site->symbol[0]) {
-		site->symbol = keep(trace->run, g_strdup(block->function->symbol));
+		site->symbol = keep(run, g_strdup(block->function->symbol));
 		site->completed = true;
 	}
 	if (block && block->probe_file && !site->file) {
@@ -103,15 +97,15 @@ void sources_complete(struct run *run, const struct run_options *options)
 
 			if (site && site->kind == SITE_BLOCK &&
 			    (!site->symbol[0] || (options->lines && !site->line)))
-				complete_block(codes, trace, site);
+				complete_block(codes, run, site);
 			if (!site || site->kind != SITE_FUNCTION || !site->module)
 				continue;
 			if (!site->symbol[0])
-				find_symbol(files, trace, site);
+				find_symbol(files, run, site);
 			if (!site->symbol[0] && site->module != warned)
 				warn_of_nameless(run, warned = site->module);
 			if (options->lines)
-				find_lines(files, trace, site);
+				find_lines(files, run, site);
 		}
 	}
 	debug_files_destroy(files);

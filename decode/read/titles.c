@@ -1,4 +1,4 @@
-#include "symbols/titles.h"
+#include "read/titles.h"
 
 #include "symbols/demangle.h"
 
