@@ -1,4 +1,5 @@
 rectrace_sources += files(
+  'entries.c',
   'foresight.c',
   'links.c',
   'names.c',

@@ -27,6 +27,17 @@ void run_warn(struct run *run, const char *format, ...)
 		g_ptr_array_add(run->warnings, text);
 }
 
+const char *run_string(struct run *run, struct text text)
+{
+	char *copy = g_string_chunk_insert_len(run->strings, text.size ? text.data : "",
+					       (gssize)text.size);
+
+	for (size_t i = 0; i < text.size; i++)
+		if (!copy[i])
+			copy[i] = '?';
+	return copy;
+}
+
 // Reading seeks, so what comes down a pipe goes to a nameless file first.
 static int open_seekable(const char *path)
 {

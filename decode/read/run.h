@@ -162,5 +162,8 @@ bool run_update(struct run *run);
 // Adds to run->warnings, unless the same text is there.
 void run_warn(struct run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+// A copy of @text that lasts as long as the run, with any zero byte replaced.
+const char *run_string(struct run *run, struct text text);
+
 // Whether any of it was built with `rectrace cc --lines`.
 bool run_has_blocks(const struct run *run);

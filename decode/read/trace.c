@@ -7,8 +7,8 @@
 #include "format/file.h"
 #include "format/packer.h"
 #include "format/salvage.h"
+#include "read/entries.h"
 
-#define MODULES_MAX (1u << 20)
 #define DAMAGE_NOTICES_MAX 5
 
 struct loader {
@@ -44,22 +44,6 @@ static void loader_destroy(struct loader *loader)
 	buffer_deinit(&loader->body);
 	buffer_deinit(&loader->entries);
 	g_free(loader);
-}
-
-const char *run_string(struct run *run, struct text text)
-{
-	char *copy = g_string_chunk_insert_len(run->strings, text.size ? text.data : "",
-					       (gssize)text.size);
-
-	for (size_t i = 0; i < text.size; i++)
-		if (!copy[i])
-			copy[i] = '?';
-	return copy;
-}
-
-static const char *optional_string(struct run *run, struct text text)
-{
-	return text.size ? run_string(run, text) : NULL;
 }
 
 static void keep_text(struct run *run, struct text *text)
@@ -105,18 +89,6 @@ static void thread_destroy(void *data)
 	g_free(thread);
 }
 
-static struct site *add_site(struct trace *trace, uint32_t id, enum site_kind kind,
-			     const char *symbol)
-{
-	struct site *site = g_new(struct site, 1);
-
-	*site = (struct site){ .id = id, .kind = kind, .symbol = symbol, .level = 1 };
-	if (id >= trace->sites->len)
-		g_ptr_array_set_size(trace->sites, (int)id + 1);
-	trace->sites->pdata[id] = site;
-	return site;
-}
-
 struct trace *trace_create(struct run *run, const char *path, int fd, GError **error)
 {
 	AUTO_BUFFER struct buffer scratch = { 0 };
@@ -153,8 +125,7 @@ struct trace *trace_create(struct run *run, const char *path, int fd, GError **e
 		.changes = g_array_new(false, false, sizeof(struct change)),
 		.source = g_memdup2(&source, sizeof(source)),
 	};
-	add_site(trace, SITE_UNKNOWN, SITE_SPAN, "(unknown)");
-	add_site(trace, SITE_OVERFLOW, SITE_SPAN, "(too many names)");
+	entries_init(trace);
 	return trace;
 }
 
@@ -174,98 +145,6 @@ void trace_destroy(void *data)
 	g_free(trace);
 }
 
-static void *element(const GPtrArray *array, uint64_t index)
-{
-	return index < array->len ? array->pdata[index] : NULL;
-}
-
-static bool take_site(struct trace *trace, struct text bytes)
-{
-	struct site_entry entry;
-
-	if (!schema_get(bytes, &site_entry_schema, &entry) || entry.id >= SITE_MAX)
-		return false;
-	if (element(trace->sites, entry.id))
-		return true;
-	struct site *site =
-		add_site(trace, (uint32_t)entry.id,
-			 entry.kind > SITE_BLOCK ? SITE_LABEL : (enum site_kind)entry.kind,
-			 run_string(trace->run, entry.name));
-
-	site->file = optional_string(trace->run, entry.file);
-	site->line = (uint32_t)entry.line;
-	site->function = optional_string(trace->run, entry.function);
-	site->module = element(trace->modules, entry.module);
-	site->address = entry.address;
-	site->caller_module = element(trace->modules, entry.caller_module);
-	site->caller_address = entry.caller_address;
-	site->level = (uint32_t)CLAMP(entry.level, 1, 5);
-	site->scope = optional_string(trace->run, entry.scope);
-	site->version = optional_string(trace->run, entry.version);
-	return true;
-}
-
-static bool take_module(struct trace *trace, struct text bytes)
-{
-	struct module_entry entry;
-
-	if (!schema_get(bytes, &module_entry_schema, &entry) || entry.id >= MODULES_MAX)
-		return false;
-	if (!entry.id || element(trace->modules, entry.id))
-		return true;
-	g_autoptr(GString) hex = g_string_new(NULL);
-	struct module *module = g_new(struct module, 1);
-
-	for (size_t i = 0; i < entry.build_id.size; i++)
-		g_string_append_printf(hex, "%02x", (unsigned char)entry.build_id.data[i]);
-	module->path = run_string(trace->run, entry.path);
-	module->build_id = run_string(trace->run, text_of(hex->str));
-	module->recorded_real_ns = trace->info.start_real_ns;
-	if (entry.id >= trace->modules->len)
-		g_ptr_array_set_size(trace->modules, (int)entry.id + 1);
-	trace->modules->pdata[entry.id] = module;
-	return true;
-}
-
-static void take_source(struct trace *trace, struct text bytes)
-{
-	struct source_entry entry;
-	struct site *site;
-
-	if (!schema_get(bytes, &source_entry_schema, &entry) || entry.site < SITE_FIRST ||
-	    !(site = element(trace->sites, entry.site)))
-		return;
-	if (entry.name.size && !site->symbol[0]) {
-		site->symbol = run_string(trace->run, entry.name);
-		site->address = entry.address;
-	}
-	if (entry.file.size) {
-		site->file = run_string(trace->run, entry.file);
-		site->line = (uint32_t)entry.line;
-	}
-	if (entry.caller_file.size) {
-		site->caller_file = run_string(trace->run, entry.caller_file);
-		site->caller_line = (uint32_t)entry.caller_line;
-	}
-}
-
-static void take_change(struct trace *trace, struct text bytes)
-{
-	struct change_entry entry;
-
-	if (!schema_get(bytes, &change_entry_schema, &entry) || entry.kind > UINT8_MAX)
-		return;
-	struct change change = {
-		.kind = (enum change_kind)entry.kind,
-		.time = entry.time_ns,
-		.site = trace_site(trace, entry.site),
-		.value = entry.value,
-		.text = run_string(trace->run, entry.text),
-		.requested = entry.requested,
-	};
-	g_array_append_val(trace->changes, change);
-}
-
 static bool take_log(struct loader *loader, const struct block *block)
 {
 	struct trace *trace = loader->trace;
@@ -276,25 +155,7 @@ static bool take_log(struct loader *loader, const struct block *block)
 	    !buffer_reserve(&loader->entries, head.size) ||
 	    !unpack(loader->zstd, buffer_text(&loader->body), loader->entries.data, head.size))
 		return false;
-	struct cursor cur = { loader->entries.data, head.size, false };
-	bool sound = true;
-
-	while (cur.left) {
-		uint64_t type = cursor_varint(&cur);
-		struct text bytes = cursor_text(&cur);
-
-		if (cur.failed || !type)
-			return false;
-		if (type == ENTRY_SITE)
-			sound &= take_site(trace, bytes);
-		else if (type == ENTRY_MODULE)
-			sound &= take_module(trace, bytes);
-		else if (type == ENTRY_SOURCE)
-			take_source(trace, bytes);
-		else if (type == ENTRY_CHANGE)
-			take_change(trace, bytes);
-	}
-	return sound;
+	return entries_take(trace, (struct text){ (const char *)loader->entries.data, head.size });
 }
 
 static struct thread *add_thread(struct loader *loader, const struct chunk_head *head)

@@ -14,9 +14,6 @@ bool trace_load(struct trace *trace);
 
 void trace_destroy(void *trace);
 
-// A copy of @text that lasts as long as the run, with any zero byte replaced.
-const char *run_string(struct run *run, struct text text);
-
 // Never NULL: a site whose entry is missing stands as the unknown one.
 static inline const struct site *trace_site(const struct trace *trace, uint64_t id)
 {
