@@ -18,11 +18,15 @@
 #define COMMAND_SIZE_MAX (1u << 20)
 // Stopping gives up on a flusher that has written nothing for this long.
 #define STALL_SECONDS 5
+#define STALL_NS (STALL_SECONDS * 1000000000ull)
 
 /*
  * glibc calls exit() when its count of threads reaches zero. The flusher is left out of that count,
  * so a program whose main() ends with pthread_exit() exits when its own last thread does, and on
- * that thread. The count is there for debuggers; the hidden reference finds it in a static program.
+ * that thread. A thread that ends takes one off the count, so ours end only while one of the
+ * program's has counted them in again and waits for them. If none does, they sleep until the exit.
+ *
+ * The count is there for debuggers; the hidden reference finds it in a static program.
  */
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern unsigned __nptl_nthreads __attribute__((weak, visibility("hidden")));
@@ -191,6 +195,29 @@ static int set_up(struct recorder *recorder)
 	return err;
 }
 
+static void raise_flag(_Atomic uint32_t *flag)
+{
+	// ORDER(recorder_raise:A), pairs with recorder_await:A.
+	atomic_store(flag, true);
+	futex_wake_all(flag);
+}
+
+// Return: false if @flag is still down after @patience_ns.
+static bool await_flag(_Atomic uint32_t *flag, uint64_t patience_ns)
+{
+	uint64_t start = clock_now_ns();
+
+	// ORDER(recorder_await:A), pairs with recorder_raise:A.
+	while (!atomic_load(flag)) {
+		uint64_t waited = clock_now_ns() - start;
+
+		if (waited >= patience_ns)
+			return false;
+		futex_wait(flag, false, min_u64(patience_ns - waited, STALL_NS));
+	}
+	return true;
+}
+
 // Every file is opened, used and closed on this thread, which has a descriptor table of its own.
 static void *run_thread(void *argument)
 {
@@ -201,12 +228,9 @@ static void *run_thread(void *argument)
 
 	int err = recorder->error = set_up(recorder);
 
-	// ORDER(recorder_ready:A), pairs with recorder_await:A.
-	atomic_store(&recorder->ready, true);
-	futex_wake_all(&recorder->ready);
+	raise_flag(&recorder->ready);
 	if (!err)
 		flusher_run(&recorder->flusher);
-	flusher_dismiss(&recorder->flusher);
 	// A trace that could not be given its ending keeps its ring file, which says what happened.
 	if (err || !output_end(&recorder->flusher.rounds.output, &recorder->ending) ||
 	    !recorder->sink.is_file) {
@@ -215,8 +239,12 @@ static void *run_thread(void *argument)
 	}
 	close_ring_file(recorder);
 	sink_close(&recorder->sink);
-	if (!err)
+	if (!err) {
 		sweep_rings(recorder->ring_dir, 0);
+		raise_flag(&recorder->done);
+		await_flag(&recorder->counted, UINT64_MAX);
+	}
+	flusher_dismiss(&recorder->flusher);
 	guard_before_return();
 	return NULL;
 }
@@ -236,9 +264,7 @@ int recorder_create(struct recorder **created, const struct settings *settings,
 		err = -pthread_create(&recorder->thread, NULL, run_thread, recorder);
 	}
 	if (!err) {
-		// ORDER(recorder_await:A), pairs with recorder_ready:A.
-		while (!atomic_load(&recorder->ready))
-			futex_wait(&recorder->ready, false, 1000000000);
+		await_flag(&recorder->ready, UINT64_MAX);
 		err = recorder->error;
 		if (err)
 			pthread_join(recorder->thread, NULL);
@@ -261,41 +287,49 @@ int recorder_create(struct recorder **created, const struct settings *settings,
 	return 0;
 }
 
-static bool join_unless_stalled(struct recorder *recorder)
+static uint64_t progress(const struct recorder *recorder)
 {
-	uint64_t before;
+	return atomic_load(&recorder->flusher.rounds.output.progress);
+}
 
+static bool await_unless_stalled(struct recorder *recorder)
+{
 	do {
-		struct timespec deadline;
-
-		before = atomic_load(&recorder->flusher.rounds.output.progress);
-		clock_gettime(CLOCK_REALTIME, &deadline);
-		deadline.tv_sec += STALL_SECONDS;
-		if (!pthread_timedjoin_np(recorder->thread, NULL, &deadline))
+		recorder->progress_seen = progress(recorder);
+		if (await_flag(&recorder->done, STALL_NS))
 			return true;
-	} while (before != atomic_load(&recorder->flusher.rounds.output.progress));
+	} while (recorder->progress_seen != progress(recorder));
 	return false;
+}
+
+static void join(struct recorder *recorder)
+{
+	// One more, since the count is zero if the last thread is calling exit(): the flusher must
+	// not call it too.
+	adjust_thread_count(2 + crew_size(recorder));
+	raise_flag(&recorder->counted);
+	pthread_join(recorder->thread, NULL);
+	adjust_thread_count(-1);
+	recorder->finished = true;
 }
 
 int recorder_finish(struct recorder *recorder, enum ending_kind how)
 {
 	const char *path = recorder->sink.path;
 
-	recorder->ending = (struct ending){ .kind = how, .end_ns = clock_now_ns() };
-	// Two, since the count is zero if the last thread is calling exit(): the flusher must not
-	// too.
-	adjust_thread_count(2 + crew_size(recorder));
-	flusher_stop(&recorder->flusher);
-
-	bool joined = join_unless_stalled(recorder);
-
-	recorder->finished = joined;
-	adjust_thread_count(joined ? -1 : 0);
-	if (!joined) {
+	if (!atomic_load(&recorder->flusher.stopping)) {
+		recorder->ending = (struct ending){ .kind = how, .end_ns = clock_now_ns() };
+		flusher_stop(&recorder->flusher);
+	} else if (how == ENDING_EXITED && recorder->progress_seen == progress(recorder)) {
+		return -ETIMEDOUT; // the program has waited out this stall once already
+	}
+	if (!await_unless_stalled(recorder)) {
 		message("%s has taken nothing for %d seconds, and is left unfinished", path,
 			STALL_SECONDS);
 		return -ETIMEDOUT;
 	}
+	join(recorder);
+
 	uint64_t lost = recorder->flusher.rounds.output.lost + recorder->ending.lost;
 	const struct flight *flight = &recorder->flusher.flight;
 	int err = (int)recorder->ending.error;

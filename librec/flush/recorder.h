@@ -13,7 +13,10 @@ struct recorder {
 	pid_t pid;
 
 	pthread_t thread;
-	_Atomic uint32_t ready; // the thread has opened the files, or failed to
+	_Atomic uint32_t ready;   // the thread has opened the files, or failed to
+	_Atomic uint32_t done;    // it has closed them
+	_Atomic uint32_t counted; // among the process's threads again, so it may end
+	uint64_t progress_seen;   // by the last wait for `done`
 	int error;
 	char problem[PROBLEM_MAX], ring_problem[PROBLEM_MAX]; // for the starter to print
 	struct ending ending;
@@ -35,7 +38,8 @@ int recorder_create(struct recorder **created, const struct settings *settings,
 
 /**
  * recorder_finish() - Write out the rest of a closed recording, and say what went wrong in it.
- * Return: 0 or a negative errno. After -ETIMEDOUT the flusher is stuck, and still uses @recorder.
+ * Return: 0 or a negative errno. After -ETIMEDOUT the flusher is stuck, and still uses @recorder;
+ * a later call may find it done.
  */
 int recorder_finish(struct recorder *recorder, enum ending_kind how);
 
