@@ -83,23 +83,27 @@ static void expect_depth(struct track *track, size_t depth)
 	expect_nameless(track, depth - track->close_to - track->incoming->len, false);
 }
 
-static void note_damage(struct track *track, uint64_t events)
+static void note_gap(struct track *track, uint64_t events, bool damaged)
 {
 	track->gap = (struct mark){ MARK_GAP, trace_site(track->thread->trace, SITE_UNKNOWN),
 				    events + (track->gap_due ? track->gap.count : 0) };
 	track->gap_due = true;
-	oddities(track)->damaged += events;
+	oddities(track)->damaged += damaged ? events : 0;
 }
 
 // Brings the stack to what the chunk just loaded starts from, should chunks be missing before it.
 static void join_up(struct track *track)
 {
 	const struct chunk_head *head = &track->steps.head;
+	const struct trace *trace = track->thread->trace;
 	bool follows = head->sequence == track->sequence + 1 && head->depth == track->depth;
 
 	track->close_to = follows ? track->depth : 0;
+	// A flight recorder leaves out a chunk that is larger than its store, and counts it as
+	// lost.
 	if (head->ordinal > track->ordinal)
-		note_damage(track, head->ordinal - track->ordinal);
+		note_gap(track, head->ordinal - track->ordinal,
+			 trace->damaged || !trace->info.keep);
 	// A key chunk also gives the stand-ins of an earlier break their names back.
 	if (head->flags & CHUNK_KEY)
 		track->close_to = expect_list(track, head->base, 0, track->depth);
@@ -143,7 +147,7 @@ static void load_chunk(struct track *track)
 				 " events is skipped",
 				 thread->trace->path, thread_chunk(thread, chunk)->offset,
 				 track->steps.head.events);
-		note_damage(track, track->steps.head.events);
+		note_gap(track, track->steps.head.events, true);
 		oddities(track)->unreadable += track->steps.head.events;
 		skip_over(track);
 	}

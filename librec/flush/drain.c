@@ -108,7 +108,7 @@ void drain_restate(struct drain *drain, struct encoder *encoder)
 	encoder_finish(encoder, &drain->stream);
 }
 
-void drain_check_name(struct drain *drain, struct encoder *encoder)
+bool drain_check_name(struct drain *drain)
 {
 	AUTO_BUFFER struct buffer name = { 0 };
 	struct stream *stream = &drain->stream;
@@ -116,13 +116,13 @@ void drain_check_name(struct drain *drain, struct encoder *encoder)
 
 	drain->name_checked = stream->thread;
 	if (!stream->thread || stream->named || stream->ended)
-		return;
+		return false;
 	snprintf(path, sizeof(path), "/proc/self/task/%" PRIu64 "/comm", stream->tid);
 	if (file_slurp(path, &name) || !name.size)
-		return;
+		return false;
 	name.size--;
 	if (text_equal(buffer_text(&name), text_of(stream->name)))
-		return;
+		return false;
 	text_copy(stream->name, sizeof(stream->name), buffer_text(&name));
-	drain_restate(drain, encoder);
+	return true;
 }

@@ -10,8 +10,10 @@ struct drain {
 	uint64_t goal;           // the write_pos that this pass is to reach
 	uint64_t seen;           // the thread that had the ring at the last tick
 	uint64_t name_checked;   // the last thread whose name was looked up
-	uint64_t stored_at;      // its latest chunk is in the store at this position or later
-	struct drain *next;      // among those whose chunks wait for one write
+	uint64_t stored_at; // its latest chunk is this far into the store; UINT64_MAX once restated
+	void *statement;    // in the pool: see flush/roster.h
+	size_t statement_room;
+	struct drain *next; // among those whose chunks wait for one write
 };
 
 // Return: whether ring @index has begun. @floor_ns: it had not at that time.
@@ -38,5 +40,5 @@ void drain_take_overrun(struct drain *drain, const struct mapping *mapping,
 // Encodes a chunk with no steps, which says all that is known about the thread.
 void drain_restate(struct drain *drain, struct encoder *encoder);
 
-// Does so if the kernel has a new name for it. Threads are often named after their first span.
-void drain_check_name(struct drain *drain, struct encoder *encoder);
+// Return: whether the kernel had a new name for it. Threads are often named after their first span.
+bool drain_check_name(struct drain *drain);

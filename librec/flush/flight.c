@@ -1,26 +1,9 @@
 #include "flush/flight.h"
 
+#include "flush/roster.h"
+
 // Of the store, between two rounds: well under the time that a ring takes to fill.
 #define SNAPSHOT_STEP (512u << 10)
-
-// Gives a new chunk to each living thread whose latest one is before @pos.
-static void restate_threads(struct flight *flight, uint64_t pos)
-{
-	struct rounds *rounds = flight->rounds;
-	struct encoder *encoder = rounds_encoder(rounds);
-	const struct store *store = output_store(&rounds->output);
-
-	for (size_t i = 0; i < rounds->drain_count; i++) {
-		struct drain *drain = &rounds->drains[i];
-
-		if (!drain->stream.thread || drain->stream.ended || drain->stored_at >= pos)
-			continue;
-		drain->stored_at = store->head;
-		drain_restate(drain, encoder);
-		output_put(&rounds->output, encoder);
-	}
-	flight->restate_at = store->head + store->size / 8;
-}
 
 uint64_t flight_due_ns(const struct flight *flight)
 {
@@ -40,20 +23,17 @@ void flight_begin_snapshot(struct flight *flight)
 	struct snapshot *snapshot = &flight->snapshot;
 	struct culprit culprit = flight->wanted ? (struct culprit){ 0 } : rounds->trigger.culprit;
 	const struct store *store = output_store(&rounds->output);
-	uint64_t recent = store->head;
 
-	// A thread that has been idle since before the window still belongs in it.
-	if (culprit.thread) {
-		restate_threads(flight, UINT64_MAX);
+	if (culprit.thread)
 		rounds->trigger.culprit.thread = 0;
-	}
+	roster_list(rounds, &flight->roster);
 	flight->wanted = false;
 	flight->begun++;
 	snapshot_begin(snapshot, &rounds->output, rounds_encoder(rounds),
 		       buffer_text(&flight->start));
 	snapshot->pos = store->tail;
 	snapshot->end = store->head;
-	snapshot->recent = recent;
+	snapshot->roster = &flight->roster;
 	snapshot->from_ns =
 		culprit.start - min_u64(culprit.start, rounds->trigger.settings.before_ns);
 	snapshot->ending = (struct ending){ .end_ns = clock_now_ns(),
@@ -88,8 +68,10 @@ bool flight_tend(struct flight *flight)
 
 	if (!output->circle)
 		return false;
-	if (store->head >= flight->restate_at && store->head > store->size / 2)
-		restate_threads(flight, store->head - store->size / 2);
+	if (store->head >= flight->restate_at && store->head > store->size / 2) {
+		roster_restate_before(flight->rounds, store->head - store->size / 2);
+		flight->restate_at = store->head + store->size / 8;
+	}
 	if (!output->snapshot)
 		return false;
 	snapshot_copy(output->snapshot, output, output->snapshot->pos + SNAPSHOT_STEP);
@@ -105,7 +87,9 @@ void flight_land(struct flight *flight)
 		while (flight_tend(flight))
 			;
 		if (flight_due_ns(flight) == UINT64_MAX)
-			return;
+			break;
 		flight_begin_snapshot(flight);
 	}
+	if (flight->rounds->output.circle)
+		roster_list(flight->rounds, &flight->roster);
 }

@@ -4,6 +4,7 @@
 
 #include "code/closing.h"
 #include "flush/mute.h"
+#include "flush/roster.h"
 #include "record/clock.h"
 
 #define TICK_NS 90000000
@@ -39,6 +40,7 @@ void flusher_deinit(struct flusher *flusher)
 {
 	rounds_deinit(&flusher->rounds);
 	buffer_deinit(&flusher->flight.start);
+	buffer_deinit(&flusher->flight.roster);
 	buffer_deinit(&flusher->frames);
 }
 
@@ -70,9 +72,11 @@ static void look_over(struct rounds *rounds, enum pass pass)
 		if (pass == PASS_LAST)
 			drain_take_overrun(drain, rounds->mapping, encoder);
 		// A thread's creator gets one tick to name it.
-		if (pass == PASS_LAST ||
-		    (checks_names && drain->seen == thread && drain->name_checked != thread))
-			drain_check_name(drain, encoder);
+		bool name_due = pass == PASS_LAST || (checks_names && drain->seen == thread &&
+						      drain->name_checked != thread);
+
+		if (name_due && drain_check_name(drain))
+			roster_restate(rounds, drain);
 		if (pass == PASS_TICK)
 			drain->seen = thread;
 		closing_note_frames(&drain->stream);

@@ -7,6 +7,7 @@ librec_sources += files(
   'output.c',
   'recorder.c',
   'requests.c',
+  'roster.c',
   'rounds.c',
   'sink.c',
   'snapshot.c',

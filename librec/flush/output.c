@@ -108,7 +108,7 @@ void output_put(struct output *output, struct encoder *encoder)
 }
 
 // If this fails, the trace gets no ending, and so keeps its ring file for a recovery.
-static int write_store(struct output *output)
+static int write_store(struct output *output, struct text roster)
 {
 	const struct store *store = output_store(output);
 	int err = 0;
@@ -121,14 +121,14 @@ static int write_store(struct output *output)
 		pos += piece.size;
 		atomic_fetch_add(&output->progress, 1);
 	}
-	return err;
+	return err ? err : sink_write(output->sink, roster);
 }
 
-int output_end(struct output *output, struct ending *ending)
+int output_end(struct output *output, struct text roster, struct ending *ending)
 {
 	AUTO_BUFFER struct buffer block = { 0 };
 	struct mapping_header *header = output->mapping->header;
-	int err = output->circle ? write_store(output) : 0;
+	int err = output->circle ? write_store(output, roster) : 0;
 
 	if (err) {
 		ending->error = (uint64_t)-err;

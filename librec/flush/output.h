@@ -28,8 +28,9 @@ void output_put(struct output *output, struct encoder *encoder);
 // Notes the first @err that is not 0.
 void output_fail(struct output *output, int err);
 
-// Writes what the store holds, then completes @ending and writes it. Return: 0 or a negative errno.
-int output_end(struct output *output, struct ending *ending);
+// Writes what the store holds and @roster, then completes @ending and writes it.
+// Return: 0 or a negative errno.
+int output_end(struct output *output, struct text roster, struct ending *ending);
 
 static inline struct store *output_store(const struct output *output)
 {

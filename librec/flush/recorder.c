@@ -232,7 +232,9 @@ static void *run_thread(void *argument)
 	if (!err)
 		flusher_run(&recorder->flusher);
 	// A trace that could not be given its ending keeps its ring file, which says what happened.
-	if (err || !output_end(&recorder->flusher.rounds.output, &recorder->ending) ||
+	if (err ||
+	    !output_end(&recorder->flusher.rounds.output,
+			buffer_text(&recorder->flusher.flight.roster), &recorder->ending) ||
 	    !recorder->sink.is_file) {
 		close_ring_file(recorder);
 		unlink(recorder->ring_path);

@@ -62,8 +62,8 @@ static bool is_too_old(const struct snapshot *snapshot, struct text bytes)
 	struct chunk_head head;
 	struct block block;
 
-	return snapshot->pos < snapshot->recent && block_peek(bytes, &block) &&
-	       schema_get(block.head, &chunk_head_schema, &head) && head.end < snapshot->from_ns;
+	return block_peek(bytes, &block) && schema_get(block.head, &chunk_head_schema, &head) &&
+	       head.end < snapshot->from_ns;
 }
 
 void snapshot_copy(struct snapshot *snapshot, const struct output *output, uint64_t upto)
@@ -109,6 +109,7 @@ int snapshot_end(struct snapshot *snapshot, const struct output *output, int num
 		snapshot->error = number;
 	snapshot->ending.kind = ENDING_SNAPSHOT;
 	snapshot->ending.status = (uint64_t)number;
+	buffer_put(&snapshot->pending, snapshot->roster->data, snapshot->roster->size);
 	block_put_ending(&snapshot->pending, &snapshot->ending);
 	write_pending(snapshot);
 	buffer_deinit(&snapshot->pending);

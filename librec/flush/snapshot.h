@@ -8,14 +8,14 @@
 struct snapshot {
 	struct sink file; // under a temporary name until it is whole
 	int error;
-	uint64_t pos, end; // in the store
-	// Chunks before the position `recent` are left out if they ended before `from_ns`.
-	uint64_t from_ns, recent;
+	uint64_t pos, end;           // in the store
+	uint64_t from_ns;            // chunks that ended before this are left out
+	const struct buffer *roster; // as it was at `end`
 	struct ending ending;
 	struct buffer pending; // copied and not yet written
 };
 
-// Creates the file, with @start and the log in it. The caller sets the positions and the ending.
+// Creates the file, with @start and the log in it. The caller sets the rest.
 void snapshot_begin(struct snapshot *snapshot, const struct output *output, struct encoder *encoder,
 		    struct text start);
 

@@ -1,7 +1,7 @@
 // The ring file: what a recording keeps in shared memory, so that it outlives the process.
 // It is read on the machine that wrote it, by this version only, and so is no part of the format.
 //
-//	header | rings | log | a flight recorder's store | pool of segments
+//	header | rings | log | a flight recorder's store | pool of segments and statements
 //
 // docs/architecture.md explains the protocol, and tests/model/ring.pml proves it.
 //
@@ -19,6 +19,7 @@
 //	ring_folded:A       ring_recheck:A   `folds` before the old segment is written again
 //	ring_release:A      ring_reclaim:A   a segment is read before it is written again
 //	ring_begin:A        ring_find:A      a ring's first segment before read_segment
+//	roster_file:A       roster_read:A    a statement before its offset
 //	log_append:A        log_read:A       entries before log_end
 //	timeline_publish:A  timeline_read:A  one copy of the timeline before its number
 #pragma once
@@ -59,6 +60,7 @@ struct ring {
 	// Stored by the flusher, once the ring has begun.
 	alignas(CACHE_LINE) _Atomic uint64_t read_pos;
 	_Atomic uint64_t read_segment; // holds read_pos; 0 until the ring has begun
+	_Atomic uint64_t statement;    // a flight recorder's: see flush/roster.h. An offset, or 0
 };
 
 struct mapping_header {

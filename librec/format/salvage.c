@@ -188,6 +188,18 @@ static void take_store(struct job *job, struct source *source, struct salvage *s
 	source->tail = buffer_text(&job->encoder.out);
 }
 
+static bool get_chunk(const struct job *job, const struct block *block, struct chunk_head *chunk)
+{
+	return block->type == BLOCK_CHUNK && schema_get(block->head, &chunk_head_schema, chunk) &&
+	       chunk_head_is_sound(chunk, block->body_size) && chunk->ring < job->count;
+}
+
+static void resume_ring(struct job *job, const struct chunk_head *chunk)
+{
+	stream_resume(&job->copies[chunk->ring].stream, chunk);
+	job->encoder.latest = max_u64(job->encoder.latest, chunk->end);
+}
+
 // Finds where the file leaves off in each ring and in the log.
 static void scan_trace(struct job *job, const struct source *source, struct salvage *salvage)
 {
@@ -206,14 +218,60 @@ static void scan_trace(struct job *job, const struct source *source, struct salv
 		salvage->has_ending |= block.type == BLOCK_ENDING;
 		if (block.type == BLOCK_LOG && schema_get(block.head, &log_head_schema, &log))
 			job->log_written = max_u64(job->log_written, log.end);
-		if (block.type == BLOCK_CHUNK &&
-		    schema_get(block.head, &chunk_head_schema, &chunk) &&
-		    chunk_head_is_sound(&chunk, block.body_size) && chunk.ring < job->count &&
+		if (get_chunk(job, &block, &chunk) &&
 		    chunk_depth_is_credible(&chunk, block.offset,
-					    job->copies[chunk.ring].stream.depth, &unlisted)) {
-			stream_resume(&job->copies[chunk.ring].stream, &chunk);
-			job->encoder.latest = max_u64(job->encoder.latest, chunk.end);
-		}
+					    job->copies[chunk.ring].stream.depth, &unlisted))
+			resume_ring(job, &chunk);
+	}
+}
+
+// The block that ring @index has filed, unchecked, or an empty text.
+static struct text find_statement(const struct job *job, size_t index)
+{
+	// ORDER(roster_read:A), pairs with roster_file:A.
+	uint64_t offset = atomic_load(&ring_at(job, index)->statement);
+	struct block block;
+
+	if (!offset || !block_peek(text_slice(job->rings, offset, BLOCK_FRAME_SIZE), &block))
+		return (struct text){ 0 };
+	return text_slice(job->rings, offset, block.next);
+}
+
+// Whether it is the latest word on its ring, and joins up with what the store holds.
+static bool statement_stands(const struct chunk_head *statement, const struct ring_copy *copy)
+{
+	const struct stream *stream = &copy->stream;
+
+	return statement->ring == stream->ring && statement->flags & CHUNK_KEY &&
+	       !statement->steps && statement->ring_end >= copy->read_pos &&
+	       (!stream->thread || (statement->thread == stream->thread &&
+				    statement->sequence == stream->sequence + 1));
+}
+
+// Adds the quiet threads to a flight recorder's store. A running flusher may be replacing a
+// statement, so it is the copy that is checked.
+static void take_statements(struct job *job)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 }, bytes = { 0 };
+	uint64_t total = 0;
+
+	// Sound statements together are no larger than the file.
+	for (size_t i = 0; i < job->count && total < job->rings.size; i++) {
+		struct text filed = find_statement(job, i);
+		struct chunk_head chunk;
+		struct block block;
+
+		total += filed.size;
+		bytes.size = 0;
+		buffer_put(&bytes, filed.data, filed.size);
+
+		struct source source = { .fd = -1, .tail = buffer_text(&bytes) };
+
+		if (block_read(&source, 0, &scratch, &block) != BLOCK_OK ||
+		    !get_chunk(job, &block, &chunk) || !statement_stands(&chunk, &job->copies[i]))
+			continue;
+		buffer_put(&job->encoder.out, bytes.data, block.next);
+		resume_ring(job, &chunk);
 	}
 }
 
@@ -328,6 +386,8 @@ static void run_job(struct job *job, struct source *source, const struct process
 	if (salvage->has_ending || job->pieces.failed)
 		return;
 	read_timeline(job);
+	if (info->keep)
+		take_statements(job);
 
 	// Names come before the chunks that use them.
 	AUTO_BUFFER struct buffer stored = job->encoder.out;
