@@ -281,9 +281,7 @@ uint64_t encoder_advance(struct encoder *encoder, struct stream *stream, uint64_
 void encoder_step(struct encoder *encoder, uint32_t code, uint64_t delta)
 {
 	encoder->codes[encoder->head.steps] = code;
-	encoder->deltas[encoder->head.steps++] = (uint8_t)min_u64(delta, DELTA_LONG);
-	if (delta >= DELTA_LONG)
-		buffer_put_varint(&encoder->long_deltas, delta - DELTA_LONG);
+	encoder_put_delta(encoder, &encoder->deltas[encoder->head.steps++], delta);
 }
 
 void encoder_mark(struct encoder *encoder, uint64_t delta, enum mark_kind kind, uint32_t site,

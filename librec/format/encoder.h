@@ -102,6 +102,14 @@ static inline bool encoder_believes(const struct encoder *encoder, const struct 
 // Moves the chunk's time on to @ticks, and returns the next step's delta. May start a new chunk.
 uint64_t encoder_advance(struct encoder *encoder, struct stream *stream, uint64_t ticks);
 
+// @at is the step's place in `deltas`. Steps come in order.
+static inline void encoder_put_delta(struct encoder *encoder, uint8_t *at, uint64_t delta)
+{
+	*at = (uint8_t)min_u64(delta, DELTA_LONG);
+	if (delta >= DELTA_LONG)
+		buffer_put_varint(&encoder->long_deltas, delta - DELTA_LONG);
+}
+
 void encoder_step(struct encoder *encoder, uint32_t code, uint64_t delta);
 void encoder_mark(struct encoder *encoder, uint64_t delta, enum mark_kind kind, uint32_t site,
 		  uint64_t count, struct text values);

@@ -2,6 +2,7 @@ format_sources += files(
   'block.c',
   'bytes.c',
   'crc.c',
+  'deltas.c',
   'elf.c',
   'encoder.c',
   'file.c',

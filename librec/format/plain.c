@@ -2,6 +2,7 @@
 // that to be predicted, and it measured faster on them than any arithmetic in its place.
 #include "format/plain.h"
 
+#include "format/deltas.h"
 #include "format/nesting.h"
 #include "format/vector.h"
 
@@ -10,78 +11,51 @@
 // Records come from another core's cache.
 #define PREFETCH_BYTES 1024
 
-// What a run changes. It lives in registers.
+// What a run changes. It lives in registers, so nothing that it uses is a call. Times come
+// afterwards: until then, a new frame has the number of steps so far in place of its time.
 struct run {
 	const char *at, *end; // no record that begins at the end or later is taken
 	struct open_frame *top;
 	uint64_t above; // its record, which would be slow to load just after it is stored
-	uint32_t *code;
-	uint8_t *delta;
-	uint64_t id, time;
-	uint64_t ticks;
-	int64_t carry;
-	uint64_t scale, short_ticks; // fewer ticks than this make a delta that fits its byte
+	uint32_t *codes;
+	uint32_t *stamps; // for deltas_put(), but without the first
+	size_t steps, marks;
+	uint64_t id;
+	uint64_t ticks, ticks_max; // the last stamp, and the latest that may follow
+	struct encoder *encoder;
+	struct stream *stream;
 };
 
-// Return: the delta, or UINT64_MAX if the counter has gone back or jumped. Sets stream->carry.
-static __attribute__((noinline, cold)) uint64_t take_odd_delta(struct encoder *encoder,
-							       struct stream *stream,
-							       uint64_t ticks, int64_t carry,
-							       uint64_t time)
+// Gives the next step the stamp of the record at hand. Return: false if that is for the general
+// path.
+ALWAYS_INLINE bool stamp(struct run *run)
 {
-	u128 delta = round_delta(ticks, encoder->scale, &carry);
+	uint64_t now = load_u64(run->at + 8);
 
-	if ((int64_t)ticks < 0 || !encoder_believes(encoder, stream, time + delta))
-		return UINT64_MAX;
-	if (delta >= DELTA_LONG)
-		buffer_put_varint(&encoder->long_deltas, (uint64_t)delta - DELTA_LONG);
-	stream->carry = carry;
-	return (uint64_t)delta;
-}
-
-// Gives the next step the time of the record at @at. Return: false if that is for the general path.
-ALWAYS_INLINE bool stamp(struct run *run, struct encoder *encoder, struct stream *stream,
-			 const char *at)
-{
-	uint64_t now = load_u64(at + 8), ticks = now - run->ticks, exact = ticks * run->scale;
-	// round_delta(), for as long as it has nothing to pay back.
-	uint64_t delta = (exact - (uint64_t)(int32_t)exact) >> CARRY_SHIFT;
-	int64_t carry = run->carry + (int32_t)exact;
-
-	*run->delta = (uint8_t)delta;
-	if (unlikely(ticks >= run->short_ticks) || unlikely((uint64_t)carry >= CARRY_RANGE)) {
-		delta = take_odd_delta(encoder, stream, ticks, run->carry, run->time);
-		if (delta == UINT64_MAX)
-			return false;
-		carry = stream->carry;
-		*run->delta = (uint8_t)min_u64(delta, DELTA_LONG);
-	}
-	run->delta++;
+	if (unlikely(now < run->ticks) || unlikely(now > run->ticks_max))
+		return false;
+	run->stamps[run->steps] = (uint32_t)now;
 	run->ticks = now;
-	run->carry = carry;
-	run->time += delta;
 	return true;
 }
 
-ALWAYS_INLINE bool step(struct run *run, struct encoder *encoder, struct stream *stream,
-			uint32_t code, bool timed)
+ALWAYS_INLINE bool step(struct run *run, uint32_t code, bool timed)
 {
-	if (timed && !stamp(run, encoder, stream, run->at))
+	if (timed && !stamp(run))
 		return false;
-	run->time += !timed;
-	*run->code++ = code;
+	run->codes[run->steps++] = code;
 	run->at += timed ? 16 : 8;
 	return true;
 }
 
-ALWAYS_INLINE void push(struct run *run, uint64_t enter)
+ALWAYS_INLINE void push(struct run *run, uint64_t enter, bool timed)
 {
 	// Volatile keeps the compiler from joining the stores, which takes longer.
 	volatile struct open_frame *frame = ++run->top;
 
 	frame->record = run->above = enter;
 	frame->id = run->id++;
-	frame->time = run->time;
+	frame->time = run->steps - (timed ? 0 : run->marks);
 }
 
 // Return: whether the frame that is now innermost is an ordinary one.
@@ -97,10 +71,9 @@ ALWAYS_INLINE bool close_callers(struct run *run, bool timed)
 	// These steps have no record, so the run is cut short to leave them room.
 	while ((run->above & FRAME_STATE_MASK) == FRAME_CLOSING && run->at < run->end) {
 		run->end -= timed ? 16 : 8;
-		*run->code++ = CODE_EXIT;
 		if (timed)
-			*run->delta++ = 0;
-		run->time += !timed;
+			run->stamps[run->steps] = (uint32_t)run->ticks;
+		run->codes[run->steps++] = CODE_EXIT;
 		if (pop(run))
 			return true;
 	}
@@ -113,9 +86,9 @@ static inline bool is_enter(uint64_t record)
 }
 
 // A function's tail call, and the enter of the function that it jumps to.
-ALWAYS_INLINE bool take_tail(struct run *run, struct encoder *encoder, struct stream *stream,
-			     uint64_t tail, bool timed)
+ALWAYS_INLINE bool take_tail(struct run *run, uint64_t tail, bool timed)
 {
+	struct stream *stream = run->stream;
 	const char *at = run->at, *next = at + (timed ? 16 : 8);
 	size_t depth = (size_t)(run->top - stream_frames(stream));
 
@@ -126,19 +99,19 @@ ALWAYS_INLINE bool take_tail(struct run *run, struct encoder *encoder, struct st
 	if (!is_enter(enter) || !(enter & RECORD_FUNCTION) || record_height(enter, tail))
 		return false;
 	run->at = next;
-	if (!step(run, encoder, stream, record_site(enter) + 1, timed)) {
+	if (!step(run, record_site(enter) + 1, timed)) {
 		run->at = at;
 		return false;
 	}
 	frame_set_state(stream, depth, FRAME_CLOSING);
-	push(run, enter);
+	push(run, enter, timed);
 	return true;
 }
 
 // @limit is where the records end.
-ALWAYS_INLINE bool take_note(struct run *run, struct encoder *encoder, struct stream *stream,
-			     uint64_t mark, const char *limit, bool timed)
+ALWAYS_INLINE bool take_note(struct run *run, uint64_t mark, const char *limit, bool timed)
 {
+	struct encoder *encoder = run->encoder;
 	size_t slot = timed ? 16 : 8, whole = record_size(mark, slot),
 	       size = record_values_size(mark);
 	enum mark_kind kind = record_mark_kind(mark);
@@ -154,8 +127,8 @@ ALWAYS_INLINE bool take_note(struct run *run, struct encoder *encoder, struct st
 		values += sizeof(mark);
 		size -= sizeof(mark);
 		if (timed)
-			*run->delta++ = 0;
-	} else if (timed && !stamp(run, encoder, stream, run->at)) {
+			run->stamps[run->steps] = (uint32_t)run->ticks;
+	} else if (timed && !stamp(run)) {
 		return false;
 	}
 
@@ -166,107 +139,121 @@ ALWAYS_INLINE bool take_note(struct run *run, struct encoder *encoder, struct st
 	// A record is whole words, and the column has room to spare.
 	for (size_t at = 0; at < size; at += 8)
 		memcpy(to + at, values + at, 8);
-	*run->code++ = CODE_MARK;
+	run->codes[run->steps++] = CODE_MARK;
 	run->at += whole;
-	encoder->head.events--; // every step is counted as one afterwards
+	run->marks++;
 	return true;
 }
 
-ALWAYS_INLINE bool take_enter(struct run *run, struct encoder *encoder, struct stream *stream,
-			      uint64_t enter, bool timed)
+ALWAYS_INLINE bool take_enter(struct run *run, uint64_t enter, bool timed)
 {
 	if (enter & RECORD_FUNCTION && unlikely(record_height(enter, run->above) >= 0) &&
 	    looks_like_jump(enter, run->above))
 		return false;
-	if (!step(run, encoder, stream, record_site(enter) + 1, timed))
+	if (!step(run, record_site(enter) + 1, timed))
 		return false;
 	// Most calls are leaves, which need no frame.
 	if (likely(run->at < run->end) && load_u64(run->at) == enter + RECORD_EXIT &&
-	    step(run, encoder, stream, CODE_EXIT, timed))
+	    step(run, CODE_EXIT, timed))
 		run->id++;
 	else
-		push(run, enter);
+		push(run, enter, timed);
 	return true;
 }
 
-ALWAYS_INLINE bool take_exit(struct run *run, struct encoder *encoder, struct stream *stream,
-			     const struct open_frame *bottom, bool timed)
+ALWAYS_INLINE bool take_exit(struct run *run, const struct open_frame *bottom, bool timed)
 {
-	if (unlikely(run->top == bottom) || !step(run, encoder, stream, CODE_EXIT, timed))
+	if (unlikely(run->top == bottom) || !step(run, CODE_EXIT, timed))
 		return false;
 	return likely(pop(run)) || close_callers(run, timed);
 }
 
 // Return: whether the run can go on.
-ALWAYS_INLINE bool take_one(struct run *run, struct encoder *encoder, struct stream *stream,
-			    const struct open_frame *bottom, const char *limit, bool timed)
+ALWAYS_INLINE bool take_one(struct run *run, const struct open_frame *bottom, const char *limit,
+			    bool timed)
 {
 	uint64_t record = load_u64(run->at);
 
 	__builtin_prefetch(run->at + PREFETCH_BYTES);
 	if (is_enter(record))
-		return take_enter(run, encoder, stream, record, timed);
+		return take_enter(run, record, timed);
 	if (unlikely(record != run->above + RECORD_EXIT)) {
 		if (record_kind(record) == RECORD_TAIL)
-			return take_tail(run, encoder, stream, record, timed);
+			return take_tail(run, record, timed);
 		if (record_kind(record) == RECORD_MARK)
-			return take_note(run, encoder, stream, record, limit, timed);
+			return take_note(run, record, limit, timed);
 		if ((record & (RECORD_SPECIAL | RECORD_EXIT)) != RECORD_EXIT ||
 		    !record_closes(record, run->above))
 			return false;
 	}
-	return take_exit(run, encoder, stream, bottom, timed);
+	return take_exit(run, bottom, timed);
+}
+
+// Gives the deltas to the @steps of a run, and their times to the frames that it has left open.
+static void put_times(struct encoder *encoder, struct stream *stream, const uint32_t *stamps,
+		      size_t steps)
+{
+	struct open_frame *top = top_frame(stream), *frame = top;
+	uint8_t *deltas = encoder->deltas + encoder->head.steps;
+
+	while (frame > stream_frames(stream) && frame->id >= stream->next_id)
+		frame--;
+	for (size_t done = 0; frame++ <= top;) {
+		size_t upto = frame <= top ? frame->time : steps;
+
+		if (encoder->timed)
+			deltas_put(encoder, stream, stamps + done, upto - done, deltas + done);
+		else
+			encoder->elapsed += upto - done;
+		if (frame <= top)
+			frame->time = encoder->head.start + encoder->elapsed;
+		done = upto;
+	}
 }
 
 ALWAYS_INLINE size_t take_run(struct encoder *encoder, struct stream *stream, struct text records,
 			      size_t count, bool timed)
 {
+	int64_t span = timed ? deltas_span(encoder, stream) : 0;
 	struct open_frame *bottom = stream_frames(stream);
+	uint32_t stamps[PLAIN_RUN_MAX + 1];
 	struct run run = {
 		.at = records.data,
-		.end = records.data + count * (timed ? 16 : 8),
+		.end = records.data + (span < 0 ? 0 : count * (timed ? 16 : 8)),
 		.top = top_frame(stream),
 		.above = top_frame(stream)->record,
-		.code = encoder->codes + encoder->head.steps,
-		.delta = encoder->deltas + encoder->head.steps,
+		.codes = encoder->codes + encoder->head.steps,
+		.stamps = stamps + 1,
 		.id = stream->next_id,
-		.time = encoder->head.start + encoder->elapsed,
 		.ticks = stream->ticks,
-		.carry = stream->carry,
-		.scale = encoder->scale >> (SCALE_SHIFT - CARRY_SHIFT),
-		.short_ticks =
-			timed ? min_u64(((DELTA_LONG - 1ull) << SCALE_SHIFT) / encoder->scale + 1,
-					FEW_TICKS)
-			      : 0,
+		.ticks_max = stream->ticks + (uint64_t)span,
+		.encoder = encoder,
+		.stream = stream,
 	};
-
 	const char *limit = records.data + records.size;
-	bool goes_on = run.at < run.end;
 
+	stamps[0] = (uint32_t)run.ticks;
 	// A run may begin in the middle of a leaf.
-	if (!timed && encoder->vectors && goes_on && load_u64(run.at) == run.above + RECORD_EXIT)
-		goes_on = take_exit(&run, encoder, stream, bottom, false);
-	if (!timed && encoder->vectors && goes_on && run.at < run.end) {
+	if (!timed && encoder->vectors && run.at < run.end &&
+	    load_u64(run.at) == run.above + RECORD_EXIT && !take_exit(&run, bottom, false))
+		run.end = run.at;
+	if (!timed && encoder->vectors && run.at < run.end) {
 		size_t taken = vector_take_leaves(run.at, (size_t)(run.end - run.at) / 8, run.above,
-						  run.code);
+						  run.codes + run.steps);
 
 		run.at += taken * 8;
-		run.code += taken;
+		run.steps += taken;
 		run.id += taken / 2;
-		run.time += taken;
 	}
-	while (goes_on && run.at < run.end)
-		goes_on = take_one(&run, encoder, stream, bottom, limit, timed);
-
-	size_t steps = (size_t)(run.code - encoder->codes);
-
+	while (run.at < run.end && take_one(&run, bottom, limit, timed))
+		;
 	stream->depth = (size_t)(run.top - bottom);
+	// A mark takes no logical time.
+	put_times(encoder, stream, stamps, run.steps - (timed ? 0 : run.marks));
 	stream->next_id = run.id;
 	stream->ticks = run.ticks;
-	stream->carry = run.carry;
-	encoder->elapsed = run.time - encoder->head.start;
-	encoder->head.events += steps - encoder->head.steps;
-	encoder->head.steps = steps;
+	encoder->head.events += run.steps - run.marks;
+	encoder->head.steps += run.steps;
 	return (size_t)(run.at - records.data);
 }
 

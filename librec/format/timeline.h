@@ -15,10 +15,17 @@ static inline uint64_t ticks_to_ns(uint64_t ticks, uint64_t scale)
 }
 
 // A carry is in these parts of a nanosecond, and stays from 0 to CARRY_RANGE. Half-way it is nil.
-#define CARRY_SHIFT 32
+// With so few, a delta of one byte and its fraction fit 32 bits.
+#define CARRY_SHIFT 23
+#define CARRY_HALF (1u << (CARRY_SHIFT - 1))
 #define CARRY_RANGE ((int64_t)4 << CARRY_SHIFT)
-// Fewer ticks than this lose nothing by a scale of that precision.
-#define FEW_TICKS 65536
+// Fewer ticks than this go by short_scale(). Its error is well under an anchor's in any chunk.
+#define FEW_TICKS 4096
+
+static inline uint64_t short_scale(uint64_t scale)
+{
+	return ((scale >> (SCALE_SHIFT - CARRY_SHIFT - 1)) + 1) / 2;
+}
 
 /*
  * Rounds @ticks to nanoseconds. What rounding leaves over is added to @carry, and paid back once
@@ -27,12 +34,11 @@ static inline uint64_t ticks_to_ns(uint64_t ticks, uint64_t scale)
  */
 static inline u128 round_delta(uint64_t ticks, uint64_t scale, int64_t *carry)
 {
-	const int shift = SCALE_SHIFT - CARRY_SHIFT;
-	u128 exact =
-		ticks < FEW_TICKS ? (u128)ticks * (scale >> shift) : (u128)ticks * scale >> shift;
-	u128 delta = (exact + (1u << (CARRY_SHIFT - 1))) >> CARRY_SHIFT;
+	u128 exact = likely(ticks < FEW_TICKS) ? (u128)(ticks * short_scale(scale))
+					       : (u128)ticks * scale >> (SCALE_SHIFT - CARRY_SHIFT);
+	u128 delta = (exact + CARRY_HALF) >> CARRY_SHIFT;
 
-	*carry += (int32_t)exact;
+	*carry += (int64_t)(exact - (delta << CARRY_SHIFT));
 	if (*carry >= CARRY_RANGE) {
 		*carry -= CARRY_RANGE / 2;
 		return delta + 2;

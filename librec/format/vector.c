@@ -1,6 +1,6 @@
 #include "format/vector.h"
 
-#include "format/record.h"
+#include "format/timeline.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -53,6 +53,72 @@ AVX2 size_t vector_take_leaves(const char *records, size_t count, uint64_t paren
 	return at;
 }
 
+// Each lane plus all before it.
+AVX2 static inline __m256i running_sums(__m256i lanes)
+{
+	lanes = _mm256_add_epi32(lanes, _mm256_slli_si256(lanes, 4));
+	lanes = _mm256_add_epi32(lanes, _mm256_slli_si256(lanes, 8));
+
+	__m256i halves = _mm256_shuffle_epi32(lanes, 0xff);
+
+	return _mm256_add_epi32(lanes, _mm256_permute2x128_si256(halves, halves, 0x08));
+}
+
+AVX2 static inline __m256i all(uint32_t value)
+{
+	return _mm256_set1_epi32((int)value);
+}
+
+AVX2 static inline uint64_t sum_of(__m256i lanes)
+{
+	return (uint32_t)_mm256_extract_epi32(running_sums(lanes), 7);
+}
+
+AVX2 size_t vector_round(const uint32_t *stamps, size_t count, uint8_t *deltas, uint64_t scale,
+			 int64_t *carry, uint64_t *sum)
+{
+	const uint32_t exact_max = (DELTA_LONG - 1u) << CARRY_SHIFT;
+	const __m256i scales = all((uint32_t)scale),
+		      places = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+	const __m256i ticks_max =
+		all((uint32_t)min_u64(exact_max / max_u64(scale, 1), FEW_TICKS - 1));
+	__m256i carries = all((uint32_t)*carry), sums = _mm256_setzero_si256();
+	size_t at = 0;
+
+	for (; at + VECTOR_DELTAS <= count; at += VECTOR_DELTAS) {
+		__m256i ticks = _mm256_sub_epi32(load(stamps + at + 1), load(stamps + at));
+		__m256i exact = _mm256_mullo_epi32(ticks, scales);
+		__m256i whole =
+			_mm256_srli_epi32(_mm256_add_epi32(exact, all(CARRY_HALF)), CARRY_SHIFT);
+		__m256i own = _mm256_sub_epi32(exact, _mm256_slli_epi32(whole, CARRY_SHIFT));
+		__m256i over = running_sums(own), after = _mm256_add_epi32(carries, over);
+		__m256i odd = _mm256_or_si256(after, _mm256_cmpgt_epi32(ticks, ticks_max));
+		__m128i halves = _mm_packus_epi32(_mm256_castsi256_si128(whole),
+						  _mm256_extracti128_si256(whole, 1));
+
+		_mm_storel_epi64((void *)(deltas + at), _mm_packus_epi16(halves, halves));
+		if (unlikely(!_mm256_testz_si256(odd, all(-CARRY_RANGE)))) {
+			__m256i even = _mm256_cmpeq_epi32(_mm256_and_si256(odd, all(-CARRY_RANGE)),
+							  all(0));
+			uint32_t steps =
+				(uint32_t)__builtin_ctz(~(uint32_t)_mm256_movemask_epi8(even)) / 4;
+
+			carries = _mm256_permutevar8x32_epi32(_mm256_sub_epi32(after, own),
+							      all(steps));
+			sums = _mm256_add_epi32(
+				sums,
+				_mm256_and_si256(whole, _mm256_cmpgt_epi32(all(steps), places)));
+			at += steps;
+			break;
+		}
+		carries = _mm256_add_epi32(carries, _mm256_permutevar8x32_epi32(over, all(7)));
+		sums = _mm256_add_epi32(sums, whole);
+	}
+	*carry = _mm256_cvtsi256_si32(carries);
+	*sum += sum_of(sums);
+	return at;
+}
+
 AVX2 size_t vector_narrow(uint32_t *codes, size_t count)
 {
 	const __m256i byte_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
@@ -95,6 +161,13 @@ bool vector_is_usable(void)
 size_t vector_take_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes)
 {
 	(void)records, (void)count, (void)parent, (void)codes;
+	__builtin_trap();
+}
+
+size_t vector_round(const uint32_t *stamps, size_t count, uint8_t *deltas, uint64_t scale,
+		    int64_t *carry, uint64_t *sum)
+{
+	(void)stamps, (void)count, (void)deltas, (void)scale, (void)carry, (void)sum;
 	__builtin_trap();
 }
 

@@ -15,5 +15,15 @@ bool vector_is_usable(void);
  */
 size_t vector_take_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes);
 
+#define VECTOR_DELTAS 8
+
+/**
+ * vector_round() - deltas_put(), VECTOR_DELTAS at a time, up to a step that is long or pays back.
+ * @scale: a short_scale(). The deltas are added to @sum.
+ * Return: how many were done.
+ */
+size_t vector_round(const uint32_t *stamps, size_t count, uint8_t *deltas, uint64_t scale,
+		    int64_t *carry, uint64_t *sum);
+
 // Stores @count codes, a multiple of 32, in place in the fewest bytes each. Return: that number.
 size_t vector_narrow(uint32_t *codes, size_t count);
