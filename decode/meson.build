@@ -4,6 +4,7 @@ rectrace_deps = [format_dep, glib, cc.find_library('m')]
 
 # Commands and export formats register themselves, so every source is linked in directly.
 rectrace_sources = []
+subdir('base')
 subdir('symbols')
 subdir('read')
 subdir('cli')

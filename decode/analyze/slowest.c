@@ -1,5 +1,6 @@
 // rectrace slowest: the longest calls of a name, and why they were.
 #include "analyze/explain.h"
+#include "base/shell.h"
 #include "cli/extent.h"
 #include "cli/message.h"
 #include "cli/span_id.h"
@@ -132,7 +133,9 @@ static void put_next_step(const struct findings *findings, const char *command, 
 	out_style(out, STYLE_DIM);
 	out_printf(out, "Next: rectrace %s ", command);
 	for (char **path = findings->paths; *path; path++) {
-		out_escaped(out, *path, ESCAPE_WORD);
+		g_autofree char *word = shell_word(*path);
+
+		out_escaped(out, word, ESCAPE_TERMINAL);
 		out_char(out, ' ');
 	}
 	out_printf(out, "%s %s", flag, span_id_text(worst->thread, worst->frame.id).text);

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/shell.h"
 #include "cc/command_line.h"
 #include "cc/layout.h"
 #include "cli/command.h"
@@ -172,10 +173,9 @@ static char **tracing_flags(char *const *words)
 static void print_flags(char *const *flags)
 {
 	for (; *flags; flags++) {
-		g_autofree char *quoted = g_shell_quote(*flags);
+		g_autofree char *quoted = shell_word(*flags);
 
-		g_print("%s%s", strpbrk(*flags, " \t\n'\"\\$`&;|<>()*?#") ? quoted : *flags,
-			flags[1] ? " " : "\n");
+		g_print("%s%s", quoted, flags[1] ? " " : "\n");
 	}
 }
 

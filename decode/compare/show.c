@@ -2,6 +2,7 @@
 
 #include "analyze/doubts.h"
 #include "analyze/source_text.h"
+#include "base/shell.h"
 #include "cli/labels.h"
 #include "cli/span_id.h"
 #include "compare/gdb.h"
@@ -220,11 +221,10 @@ static void put_side(struct page *page, const struct difference *difference, int
 
 static void put_shell_word(struct out *out, const char *word)
 {
-	static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+./:=,@%";
-	g_autofree char *quoted = g_shell_quote(word);
+	g_autofree char *quoted = shell_word(word);
 
 	out_char(out, ' ');
-	out_escaped(out, *word && !word[strspn(word, plain)] ? word : quoted, ESCAPE_TERMINAL);
+	out_escaped(out, quoted, ESCAPE_TERMINAL);
 }
 
 static void put_gdb(struct page *page, const struct difference *difference)

@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/shell.h"
 #include "cli/command.h"
 #include "cli/labels.h"
 #include "cli/message.h"
@@ -179,13 +180,12 @@ static const char *short_path(const char *path)
 
 static void suggest_next(const char *path, const char *command)
 {
-	bool plain = !path[strspn(path, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "+,-./:=@_")];
-	g_autofree char *quoted = g_shell_quote(path);
+	g_autofree char *quoted = shell_word(path);
 
 	if (!strcmp(path, DEFAULT_TRACE))
 		say("next: rectrace %s", command);
 	else
-		say("next: rectrace %s %s", command, plain ? path : quoted);
+		say("next: rectrace %s %s", command, quoted);
 }
 
 static void summarize(const struct run *run, const char *path, const struct witness *witness)

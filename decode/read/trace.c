@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/shell.h"
 #include "format/chunk.h"
 #include "format/file.h"
 #include "format/packer.h"
@@ -281,6 +282,7 @@ static void explain_state(const struct loader *loader)
 {
 	struct trace *trace = loader->trace;
 	const struct process_info *info = &trace->info;
+	g_autofree char *word = shell_word(trace->path);
 	struct run *run = trace->run;
 
 	if (trace->state == TRACE_RUNNING)
@@ -298,7 +300,7 @@ static void explain_state(const struct loader *loader)
 			 "the process of %s did not finish it, so its last events were read from "
 			 "its "
 			 "rings. Run `rectrace recover %s` before copying the trace",
-			 trace->path, trace->path);
+			 trace->path, word);
 	if (trace->state == TRACE_CUT)
 		run_warn(run,
 			 "%s is unfinished: it ends at offset %" PRIu64 " with no ending. If its "

@@ -1,8 +1,10 @@
+import re
 import time
 from datetime import datetime
+from pathlib import Path
 
 import pytest
-from harness import as_json, dump, lines, rectrace
+from harness import RECTRACE, as_json, dump, lines, rectrace, run
 from scripts import nodes_of, random_script
 
 pytest_plugins = ["commands"]
@@ -76,6 +78,16 @@ def test_a_wait_is_charged_to_the_path_that_held_the_lock(scene):
     (row,) = (row for row in rows if row["lock"] == "table")
     assert row["path"] == ["main", "write"]
     assert row["blocked_ns"] == at["lock.release", "1"] - at["lock.wait", "2"]
+
+
+@pytest.mark.parametrize("path", ["a;b", "$HOME", "it's", "two words", "(1)", "[x]"])
+def test_the_next_steps_can_be_pasted_into_a_shell(scene, path):
+    scene("requests", "-o", path)
+    steps = re.findall("Next: rectrace (.*)", rectrace("slowest", path, "request").stdout)
+    assert steps
+    Path("x").touch()  # what [x] would expand to
+    for step in steps:
+        assert "request" in run("sh", "-c", f'"$0" {step}', RECTRACE).stdout
 
 
 def test_during_shows_who_waited_and_who_held(scene):

@@ -1,0 +1,1 @@
+rectrace_sources += files('shell.c')
