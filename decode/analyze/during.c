@@ -39,17 +39,33 @@ static int stay_equal(const void *a, const void *b)
 	       left->awaited == right->awaited && left->held == right->held;
 }
 
+struct hold {
+	uint64_t address;
+	const struct name *name;
+};
+
 // Where a thread is, as its events go by.
 struct tracker {
 	struct stay now;
 	uint32_t wait_depth;
-	GPtrArray *held; // names of locks, the innermost last
+	GArray *held; // struct hold, the innermost last
 };
+
+static void end_newest_hold(GArray *held, uint64_t address)
+{
+	for (unsigned at = held->len; at--;) {
+		if (g_array_index(held, struct hold, at).address == address) {
+			g_array_remove_index(held, at);
+			return;
+		}
+	}
+}
 
 static void tracker_take(struct tracker *tracker, const struct event *event)
 {
 	enum mark_kind kind = event->kind == EVENT_MARK ? event->mark.kind : 0;
-	struct name *lock = mark_is_about_lock(kind) ? event->mark.site->name : NULL;
+	GArray *held = tracker->held;
+	const struct name *lock = mark_is_about_lock(kind) ? event->mark.site->name : NULL;
 
 	if (kind == MARK_SUSPEND || kind == MARK_RESUME)
 		tracker->now.suspended = kind == MARK_SUSPEND;
@@ -60,12 +76,11 @@ static void tracker_take(struct tracker *tracker, const struct event *event)
 		tracker->now.awaited = lock;
 		tracker->wait_depth = event->depth;
 	} else if (kind == MARK_LOCK_ACQUIRE) {
-		g_ptr_array_add(tracker->held, lock);
+		g_array_append_vals(held, &(struct hold){ lock_address(event), lock }, 1);
 	} else if (kind == MARK_LOCK_RELEASE) {
-		g_ptr_array_remove(tracker->held, lock);
+		end_newest_hold(held, lock_address(event));
 	}
-	tracker->now.held =
-		tracker->held->len ? tracker->held->pdata[tracker->held->len - 1] : NULL;
+	tracker->now.held = held->len ? g_array_index(held, struct hold, held->len - 1).name : NULL;
 }
 
 static void add_stay(struct survey *survey, struct stay key, uint64_t from, uint64_t to)
@@ -92,7 +107,7 @@ static void survey_thread(struct survey *survey, struct thread *thread)
 	uint64_t end =
 		min_u64(survey->span->end, thread->ended ? thread->last : thread->trace->end);
 	uint64_t since = max_u64(window.from, thread->first);
-	g_autoptr(GPtrArray) held = g_ptr_array_new();
+	g_autoptr(GArray) held = g_array_new(false, false, sizeof(struct hold));
 	struct walk *walk = walk_create(thread, &window);
 	struct tracker tracker = { .now.suspended = walk_is_suspended(walk), .held = held };
 

@@ -40,11 +40,16 @@ void locks_destroy(struct locks *locks)
 	g_free(locks);
 }
 
-static struct lock lock_key(const struct event *event)
+uint64_t lock_address(const struct event *event)
 {
 	struct cursor values = cursor_of(event->mark.values);
 
-	return (struct lock){ event->thread->trace, value_next_uint(&values) };
+	return value_next_uint(&values);
+}
+
+static struct lock lock_key(const struct event *event)
+{
+	return (struct lock){ event->thread->trace, lock_address(event) };
 }
 
 struct lock *locks_find(const struct locks *locks, const struct event *event)

@@ -37,6 +37,8 @@ static inline bool mark_is_about_lock(enum mark_kind kind)
 	return kind >= MARK_LOCK_WAIT && kind <= MARK_LOCK_RELEASE;
 }
 
+uint64_t lock_address(const struct event *event);
+
 // The lock of a mark, or NULL if nobody holds it or waits for it.
 struct lock *locks_find(const struct locks *locks, const struct event *event);
 

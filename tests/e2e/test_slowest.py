@@ -102,6 +102,13 @@ def test_during_shows_who_waited_and_who_held(scene):
     assert "main > write  (holding table)" in rectrace("stacks", "--during=2:1", "--all").stdout
 
 
+def test_during_tells_locks_apart_by_address(scene):
+    scene("namesakes", clock="auto")
+    (thread,) = as_json("stacks", "--during=1:1")["threads"]
+    held = {s["path"][-1]: s["holding"] for s in thread["stacks"] if len(s["path"]) == 2}
+    assert held == {"two": "row", "one": "table", "none": None}
+
+
 @pytest.mark.parametrize(
     "line, message",
     [

@@ -114,6 +114,29 @@ static void memory(void)
 	rec_alloc(AT(0), 1 << 30);
 }
 
+static void nap_in(const char *name)
+{
+	rec_span_t span = span_enter_named(name);
+
+	usleep(1000);
+	span_exit(span);
+}
+
+// Two locks share a name, and a release has another than its acquire.
+static void namesakes(void)
+{
+	SPAN_SCOPE("main");
+	rec_lock_acquire("table", AT(0x10));
+	rec_lock_acquire("row", AT(0x20));
+	rec_lock_acquire("table", AT(0x30));
+	rec_lock_release("table", AT(0x30));
+	nap_in("two");
+	rec_lock_release("unlock", AT(0x20));
+	nap_in("one");
+	rec_lock_release("unlock", AT(0x10));
+	nap_in("none");
+}
+
 static sem_t waiting, released;
 
 static void *wait_for_lock(void *unused)
@@ -206,8 +229,9 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenes[] = {
-		{ "values", values }, { "requests", requests }, { "memory", memory },
-		{ "locks", locks },   { "series", series },     { "relay", relay },
+		{ "values", values },       { "requests", requests }, { "memory", memory },
+		{ "locks", locks },         { "series", series },     { "relay", relay },
+		{ "namesakes", namesakes },
 	};
 
 	for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(scenes[0]); i++)
