@@ -1,11 +1,14 @@
 # scripts/fuzz configures this with Clang, and with everything instrumented.
 fuzz_support = declare_dependency(
   sources: files('support.c'),
-  link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=mmap,--wrap=munmap'],
+  link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=mmap64,--wrap=munmap'],
   dependencies: format_dep)
 
+# Telling the fuzzer of each comparison would be most of the readers' time, and teach it little:
+# numbers in a trace are varints, and no operand is found among its bytes.
 readers = static_library('readers', reader_sources,
-  c_args: ['-Dmain=rectrace_main', '-Wno-missing-prototypes'],
+  c_args: ['-Dmain=rectrace_main', '-Wno-missing-prototypes',
+           '-fno-sanitize-coverage=trace-cmp'],
   include_directories: rectrace_include,
   dependencies: rectrace_deps)
 fuzz_readers = declare_dependency(

@@ -47,7 +47,8 @@ def recorded(*command, **settings):
 
 def traces():
     play = build("api/play.c", PROGRAMS / "api/library.c")
-    scenes = build("scenes.c")
+    # A run takes as long as its trace has events, so one large seed would take most of the time.
+    scenes = build("scenes.c", "-DREQUESTS=9")
     commands = [[build("notes.c")], *([scenes, scene] for scene in SCENES)]
     commands += [[play, *f"{WORK} {more}".split()] for more in ("-a -a", "level=warn paused=1")]
     commands.append([build("functions/throws.cc", cc=(RECTRACE, "cc", "g++"), link=["-pthread"])])

@@ -24,15 +24,15 @@ void require_readable(struct text text)
 }
 
 // The library takes its memory from mmap(), where AddressSanitizer sees no bounds. The linker sends
-// those calls here.
+// those calls here, by the name that Meson's _FILE_OFFSET_BITS gives them.
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-__typeof__(mmap) __real_mmap, __wrap_mmap;
+__typeof__(mmap64) __real_mmap64, __wrap_mmap64;
 __typeof__(munmap) __real_munmap, __wrap_munmap;
 
-void *__wrap_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+void *__wrap_mmap64(void *address, size_t size, int protection, int flags, int fd, off64_t offset)
 {
 	if (address || !(flags & MAP_ANONYMOUS))
-		return __real_mmap(address, size, protection, flags, fd, offset);
+		return __real_mmap64(address, size, protection, flags, fd, offset);
 	void *memory = calloc(1, size);
 
 	return memory ? memory : MAP_FAILED;
@@ -46,3 +46,14 @@ int __wrap_munmap(void *address, size_t size)
 	return 0;
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+	void *pages = pages_alloc(1);
+
+	(void)argc;
+	(void)argv;
+	REQUIRE(__sanitizer_get_ownership(pages));
+	pages_free(pages, 1);
+	return 0;
+}

@@ -5,6 +5,7 @@
 
 #include "format/file.h"
 
+int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 // Unlike assert(), it cannot be compiled out.

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "cli/command.h"
+#include "format/block.h"
 #include "read/walk.h"
 #include "support.h"
 
@@ -91,40 +92,60 @@ static void run_command(char **words)
 	}
 }
 
-static char **command_line(const struct run *run, const char *path)
+// Puts what they stand for in place of N and T. Return: false if the trace does not open.
+static bool fill_in(char **word, const struct process_info *info, const char *path)
 {
-	const struct process_info *info = &((struct trace *)run->traces->pdata[0])->info;
-	const struct name *name = run->names->pdata[info->parent_pid % run->names->len];
-	size_t choice = info->id % ARRAY_SIZE(commands);
-	const char *selection =
-		choice < FIRST_SELECTING ? "" : selections[info->pid % ARRAY_SIZE(selections)];
-	g_autofree char *line = g_strjoin(" ", commands[choice], selection, NULL);
-	g_auto(GStrv) words = g_strsplit(g_strchomp(line), " ", -1);
-	g_autoptr(GStrvBuilder) result = g_strv_builder_new();
-	g_autofree char *time = g_strdup_printf("%" PRIu64 "%s", run->end / (2 + info->run % 4),
-						run->logical ? "" : "ns");
+	if (!g_strv_contains((const char **)word, "N") &&
+	    !g_strv_contains((const char **)word, "T"))
+		return true;
+	struct run *run = run_open((const char *[]){ path, NULL }, NULL, NULL);
 
-	g_strv_builder_add_many(result, words[0], path, NULL);
-	for (char **word = words + 1; *word; word++)
-		g_strv_builder_add(result, !strcmp(*word, "T")    ? time
-					   : strcmp(*word, "N")   ? *word
-					   : name->text[0] == '-' ? "*"
-								  : name->text);
-	return g_strv_builder_end(result);
+	if (!run)
+		return false;
+	const struct name *name = run->names->pdata[info->parent_pid % run->names->len];
+
+	for (; *word; word++) {
+		g_autofree char *old = *word;
+
+		if (!strcmp(old, "T"))
+			*word = g_strdup_printf("%" PRIu64 "%s", run->end / (2 + info->run % 4),
+						run->logical ? "" : "ns");
+		else if (!strcmp(old, "N"))
+			*word = g_strdup(name->text[0] == '-' ? "*" : name->text);
+		else
+			old = NULL;
+	}
+	run_close(run);
+	return true;
+}
+
+static char **command_line(struct text bytes, const char *path)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct process_info info;
+	uint64_t next;
+
+	if (block_read_start(&(struct source){ .fd = -1, .tail = bytes }, &scratch, &info, &next))
+		info = (struct process_info){ 0 };
+
+	size_t choice = info.id % ARRAY_SIZE(commands);
+	const char *selection =
+		choice < FIRST_SELECTING ? "" : selections[info.pid % ARRAY_SIZE(selections)];
+	g_autofree char *line = g_strjoin(" ", commands[choice], path, selection, NULL);
+	g_auto(GStrv) words = g_strsplit(g_strchomp(line), " ", -1);
+
+	return fill_in(words, &info, path) ? g_steal_pointer(&words) : NULL;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const char *path = scratch_fill((struct text){ (const char *)data, size })->path;
-	struct run *run = run_open((const char *[]){ path, NULL }, NULL, NULL);
+	struct text bytes = { (const char *)data, size };
+	g_auto(GStrv) words = command_line(bytes, scratch_fill(bytes)->path);
 
-	if (!run)
+	if (!words)
 		return 0;
-	g_auto(GStrv) words = command_line(run, path);
-
 	// Small traces too are then cut into parts.
 	g_setenv("RECTRACE_JOBS", size % 2 ? "1" : "3", true);
-	run_close(run);
 	for (char **word = words; getenv("FUZZ_SHOW") && *word; word++)
 		(void)fprintf(stderr, "%s%c", *word, word[1] ? ' ' : '\n');
 	run_command(words);

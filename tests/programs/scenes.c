@@ -61,12 +61,16 @@ static void values(void)
 	span_exit(outer);
 }
 
+#ifndef REQUESTS
+#define REQUESTS 1000
+#endif
+
 // Request N takes N % 10 steps, and three of them also miss the cache. Its status is set twice.
 static void requests(void)
 {
 	SPAN_SCOPE("main");
 
-	for (int number = 0; number < 1000; number++) {
+	for (int number = 0; number < REQUESTS; number++) {
 		rec_span_t span = span_enter("request");
 
 		span_attr(span, "number", number);
