@@ -1,6 +1,7 @@
 // The lock section of a report: waits and holds for each name, and the call paths that held it.
 #include "analyze/locks.h"
 #include "analyze/sections.h"
+#include "base/order.h"
 #include "cli/span_id.h"
 #include "cli/table.h"
 #include "cli/units.h"
@@ -270,15 +271,10 @@ static void count_unfinished(void *key, G_GNUC_UNUSED void *value, void *section
 	}
 }
 
-static int compare_falling(uint64_t left, uint64_t right)
-{
-	return (left < right) - (left > right);
-}
-
 static int by_wait(const void *a, const void *b)
 {
 	const struct row *left = *(struct row *const *)a, *right = *(struct row *const *)b;
-	int order = compare_falling(left->waits.total, right->waits.total);
+	int order = compare_u64(right->waits.total, left->waits.total);
 
 	return order ? order : strcmp(left->name->text, right->name->text);
 }
@@ -286,9 +282,9 @@ static int by_wait(const void *a, const void *b)
 static int by_blocked(const void *a, const void *b)
 {
 	const struct holder *left = *(struct holder *const *)a, *right = *(struct holder *const *)b;
-	int order = compare_falling(left->blocked, right->blocked);
+	int order = compare_u64(right->blocked, left->blocked);
 
-	return order ? order : compare_falling(left->holds.total, right->holds.total);
+	return order ? order : compare_u64(right->holds.total, left->holds.total);
 }
 
 static bool contention_finish(void *section)

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analyze/sections.h"
+#include "base/order.h"
 #include "cli/table.h"
 #include "cli/units.h"
 #include "cli/values.h"
@@ -78,7 +79,7 @@ static void counters_print(const void *rows, struct out *out)
 	g_autoptr(table_t) table = table_create("SAMPLES|MIN|MEAN|MAX|LAST|<NAME");
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	for (GTreeNode *at = g_tree_node_first((GTree *)rows); at; at = g_tree_node_next(at)) {
+	TREE_EACH (at, (GTree *)rows) {
 		const struct row *row = g_tree_node_value(at);
 
 		table_add(table, human_count(row->samples).text);
@@ -102,7 +103,7 @@ static void counters_print(const void *rows, struct out *out)
 static void counters_write(const void *rows, struct json *json, const char *key)
 {
 	json_open(json, key, '[');
-	for (GTreeNode *at = g_tree_node_first((GTree *)rows); at; at = g_tree_node_next(at)) {
+	TREE_EACH (at, (GTree *)rows) {
 		const struct row *row = g_tree_node_value(at);
 
 		json_open(json, NULL, '{');

@@ -1,5 +1,6 @@
 #include "analyze/doubts.h"
 
+#include "base/sentences.h"
 #include "cli/extent.h"
 #include "cli/notices.h"
 #include "cli/units.h"
@@ -33,14 +34,9 @@ void doubts_add(GPtrArray *doubts, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	char *text = g_strdup_vprintf(format, arguments);
+	if (doubts->len < DOUBTS_MAX)
+		sentences_vadd(doubts, format, arguments);
 	va_end(arguments);
-
-	if (doubts->len == DOUBTS_MAX ||
-	    g_ptr_array_find_with_equal_func(doubts, text, g_str_equal, NULL))
-		g_free(text);
-	else
-		g_ptr_array_add(doubts, text);
 }
 
 bool trace_is_whole(const struct trace *trace)

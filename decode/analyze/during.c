@@ -2,6 +2,7 @@
 
 #include "analyze/locks.h"
 #include "analyze/paths.h"
+#include "base/order.h"
 #include "cli/labels.h"
 #include "cli/message.h"
 #include "cli/span_id.h"
@@ -129,8 +130,8 @@ static int by_time(const void *a, const void *b)
 	const struct stay *left = a, *right = b;
 
 	if (left->time != right->time)
-		return left->time < right->time ? 1 : -1;
-	return (left->path > right->path) - (left->path < right->path);
+		return compare_u64(right->time, left->time);
+	return compare_u64(left->path, right->path);
 }
 
 static void put_lock(struct out *out, const char *state, const struct name *lock)

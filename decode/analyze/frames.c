@@ -1,6 +1,7 @@
 // The frame section of a report: the time from each rec_frame() to the next of its name.
 #include "analyze/profile.h"
 #include "analyze/sections.h"
+#include "base/order.h"
 #include "cli/table.h"
 #include "cli/units.h"
 
@@ -166,7 +167,7 @@ static void frames_print(const void *section, struct out *out)
 		table_create("FRAMES|MIN|MEAN|P50|P99|P99.9|MAX|SLOWEST AT|<NAME");
 	bool logical = frames->run->logical;
 
-	for (GTreeNode *at = g_tree_node_first(frames->rows); at; at = g_tree_node_next(at)) {
+	TREE_EACH (at, frames->rows) {
 		const struct row *row = g_tree_node_value(at);
 
 		table_add(table, human_count(row->tally.whole).text);
@@ -184,7 +185,7 @@ static void frames_write(const void *section, struct json *json, const char *key
 	const struct frames *frames = section;
 
 	json_open(json, key, '[');
-	for (GTreeNode *at = g_tree_node_first(frames->rows); at; at = g_tree_node_next(at)) {
+	TREE_EACH (at, frames->rows) {
 		const struct row *row = g_tree_node_value(at);
 
 		json_open(json, NULL, '{');

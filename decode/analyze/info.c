@@ -1,6 +1,7 @@
 // rectrace info: what a run holds, and how it was recorded.
 #include <inttypes.h>
 
+#include "base/nanoseconds.h"
 #include "cli/extent.h"
 #include "cli/labels.h"
 #include "cli/notices.h"
@@ -48,7 +49,7 @@ static const char *next_argument(const struct trace *trace, const char *previous
 static char *start_date(const struct trace *trace)
 {
 	g_autoptr(GDateTime) date =
-		g_date_time_new_from_unix_utc((int64_t)(trace->info.start_real_ns / 1000000000));
+		g_date_time_new_from_unix_utc((int64_t)(trace->info.start_real_ns / NS_PER_SECOND));
 
 	return g_date_time_format_iso8601(date);
 }

@@ -1,10 +1,10 @@
 #include "analyze/instances.h"
 
+#include "base/nanoseconds.h"
+#include "base/order.h"
 #include "cli/labels.h"
 #include "cli/span_id.h"
 #include "cli/values.h"
-
-#define NS_PER_SECOND 1000000000
 
 static void named_value_deinit(void *data)
 {
@@ -55,7 +55,7 @@ static int by_duration(const void *a, const void *b)
 	uint64_t left = instance_duration(*(struct instance *const *)a);
 	uint64_t right = instance_duration(*(struct instance *const *)b);
 
-	return (left < right) - (left > right);
+	return compare_u64(right, left);
 }
 
 // The sort is stable, so of equal calls the first ones stay.

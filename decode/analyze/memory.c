@@ -1,6 +1,7 @@
 // The memory section of a report: bytes, peak and what was never freed, by call path. Our own
 // memory follows the blocks that are live at one time.
 #include "analyze/sections.h"
+#include "base/order.h"
 #include "cli/table.h"
 #include "cli/units.h"
 
@@ -186,8 +187,8 @@ static int by_leak_then_bytes(const void *a, const void *b)
 	const struct usage *left = *(struct usage *const *)a, *right = *(struct usage *const *)b;
 
 	if (left->live != right->live)
-		return left->live < right->live ? 1 : -1;
-	return (left->bytes < right->bytes) - (left->bytes > right->bytes);
+		return compare_u64(right->live, left->live);
+	return compare_u64(right->bytes, left->bytes);
 }
 
 static bool memory_finish(void *section)

@@ -1,5 +1,6 @@
 #include "analyze/sections.h"
 
+#include "base/order.h"
 #include "cli/units.h"
 
 static const struct section_type *const types[] = { &memory_section, &lock_section, &frame_section,
@@ -78,14 +79,9 @@ void sections_write(const struct sections *sections, struct json *json)
 			types[i]->write(sections->states[i], json, types[i]->key);
 }
 
-static int compare_texts(const void *a, const void *b, G_GNUC_UNUSED void *unused)
-{
-	return strcmp(a, b);
-}
-
 GTree *section_rows_create(GDestroyNotify destroy_row)
 {
-	return g_tree_new_full(compare_texts, NULL, NULL, destroy_row);
+	return g_tree_new_full(compare_strings, NULL, NULL, destroy_row);
 }
 
 void *section_row(GTree *rows, const struct name *name, size_t size)

@@ -2,6 +2,8 @@
 
 #include <glib/gstdio.h>
 
+#include "base/nanoseconds.h"
+
 #define FILE_SIZE_MAX (256 << 20)
 #define LINE_SIZE_MAX 200
 
@@ -61,8 +63,7 @@ static struct source_file *source_file_read(const struct trace *trace, const cha
 	if (g_stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size ||
 	    status.st_size > FILE_SIZE_MAX || !g_file_get_contents(path, &file->bytes, &size, NULL))
 		return file;
-	if ((uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec >
-	    trace->info.start_real_ns)
+	if (timespec_ns(status.st_mtim) > trace->info.start_real_ns)
 		run_warn(trace->run, "%s is newer than the trace, so its lines may have moved",
 			 path);
 	for (char *line = file->bytes, *end; line < file->bytes + size; line = end + 1) {

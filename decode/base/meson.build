@@ -1,1 +1,1 @@
-rectrace_sources += files('shell.c')
+rectrace_sources += files('sentences.c', 'shell.c')

@@ -2,29 +2,16 @@
 
 #include <inttypes.h>
 
+#include "base/sentences.h"
 #include "cli/span_id.h"
 
 #define PARTS_MAX 8
-
-G_GNUC_PRINTF(2, 3) static void add_part(GPtrArray *parts, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	char *part = g_strdup_vprintf(format, arguments);
-
-	va_end(arguments);
-	if (g_ptr_array_find_with_equal_func(parts, part, g_str_equal, NULL))
-		g_free(part);
-	else
-		g_ptr_array_add(parts, part);
-}
 
 static char *join_parts(GPtrArray *parts)
 {
 	if (parts->len > PARTS_MAX) {
 		g_ptr_array_set_size(parts, PARTS_MAX);
-		add_part(parts, "and more");
+		sentences_add(parts, "and more");
 	}
 	return parts->len ? g_strjoinv("; ", (char **)parts->pdata) : NULL;
 }
@@ -122,25 +109,25 @@ static struct human trigger_id(const struct trace *trace)
 static void add_trace_parts(GPtrArray *parts, const struct trace *trace, bool one_rate)
 {
 	if (trace->ending.trigger_span)
-		add_part(parts, "a snapshot taken because span %s was slow",
-			 trigger_id(trace).text);
+		sentences_add(parts, "a snapshot taken because span %s was slow",
+			      trigger_id(trace).text);
 	else if (trace->ending.kind == ENDING_SNAPSHOT)
-		add_part(parts, "a snapshot");
+		sentences_add(parts, "a snapshot");
 	if (trace_has_wrapped(trace))
-		add_part(parts, "only the window that the flight recorder kept");
+		sentences_add(parts, "only the window that the flight recorder kept");
 	if (trace_rule_changed(trace, CHANGE_FILTER))
-		add_part(parts, "only what passed a filter that changed while it ran");
+		sentences_add(parts, "only what passed a filter that changed while it ran");
 	if (trace_rule_changed(trace, CHANGE_LEVEL))
-		add_part(parts, "only what passed a level that changed while it ran");
+		sentences_add(parts, "only what passed a level that changed while it ran");
 	for (unsigned i = 0; i < trace->changes->len && parts->len <= PARTS_MAX; i++) {
 		const struct change *change = &g_array_index(trace->changes, struct change, i);
 
 		if (change->kind == CHANGE_SAMPLE && change->value > 1)
-			add_part(parts, "a sample of 1 in %" PRIu64 " %s spans%s", change->value,
-				 *change->text ? change->text : "outermost",
-				 one_rate ? "" : " for part of the run");
+			sentences_add(parts, "a sample of 1 in %" PRIu64 " %s spans%s",
+				      change->value, *change->text ? change->text : "outermost",
+				      one_rate ? "" : " for part of the run");
 		else if (change->kind == CHANGE_PAUSE && change->value)
-			add_part(parts, "only the time when recording was not paused");
+			sentences_add(parts, "only the time when recording was not paused");
 	}
 }
 
@@ -166,11 +153,11 @@ char *query_extent(const struct query *query)
 	g_autoptr(GPtrArray) parts = run_parts(query->run);
 
 	if (query_has_window(query))
-		add_part(parts, "the window only");
+		sentences_add(parts, "the window only");
 	if (query->selection.spans)
-		add_part(parts, "only the spans that --where or --span selects");
+		sentences_add(parts, "only the spans that --where or --span selects");
 	if (query->selection.min)
-		add_part(parts, "no calls shorter than --min");
+		sentences_add(parts, "no calls shorter than --min");
 	return join_parts(parts);
 }
 

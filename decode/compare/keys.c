@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/order.h"
 #include "read/trace.h"
 #include "symbols/code.h"
 
@@ -58,7 +59,7 @@ static int by_place(const void *a, const void *b)
 	const struct site *left = *(struct site *const *)a, *right = *(struct site *const *)b;
 	int order = strcmp(module_build(left->module), module_build(right->module));
 
-	return order ? order : (left->address > right->address) - (left->address < right->address);
+	return order ? order : compare_u64(left->address, right->address);
 }
 
 // The sites of functions and blocks, by build and address.

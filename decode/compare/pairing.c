@@ -1,5 +1,7 @@
 #include "compare/pairing.h"
 
+#include "base/order.h"
+
 // Things pair in rounds, each by a text that is less particular than the last. Within a round,
 // those with the same text pair in order.
 typedef char *describer(const void *thing);
@@ -95,7 +97,7 @@ static GArray *pair_up(GPtrArray *first, GPtrArray *second, describer *const *ro
 // The kernel gives ids out in rising order from @first, and then wraps around.
 static int by_id(uint64_t left, uint64_t right, uint64_t first)
 {
-	return (left - first > right - first) - (left - first < right - first);
+	return compare_u64(left - first, right - first);
 }
 
 // Which of two threads records first is a race; which was created first is not.

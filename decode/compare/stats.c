@@ -3,6 +3,7 @@
 #include "analyze/doubts.h"
 #include "analyze/paths.h"
 #include "analyze/profile.h"
+#include "base/order.h"
 #include "cli/message.h"
 #include "cli/threshold.h"
 #include "cli/units.h"
@@ -108,7 +109,7 @@ static int by_change(const void *a, const void *b, void *measure)
 	uint64_t first = distance(left, *(enum measure *)measure);
 	uint64_t second = distance(right, *(enum measure *)measure);
 
-	return first != second ? (first < second) - (first > second)
+	return first != second ? compare_u64(second, first)
 			       : strcmp(left->name->text, right->name->text);
 }
 

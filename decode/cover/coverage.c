@@ -24,19 +24,13 @@ struct counting {
 	struct counts *last_counts;
 };
 
-static int by_text(const void *a, const void *b, void *unused)
-{
-	(void)unused;
-	return strcmp(a, b);
-}
-
 static int by_line_and_symbol(const void *a, const void *b, void *unused)
 {
 	const struct covered_function *left = a, *right = b;
 
 	(void)unused;
 	if (left->line != right->line)
-		return left->line > right->line ? 1 : -1;
+		return compare_u64(left->line, right->line);
 	return strcmp(left->symbol, right->symbol);
 }
 
@@ -45,7 +39,7 @@ static int by_number(const void *a, const void *b, void *unused)
 	const struct covered_line *left = a, *right = b;
 
 	(void)unused;
-	return (left->number > right->number) - (left->number < right->number);
+	return compare_u64(left->number, right->number);
 }
 
 static void line_destroy(void *data)
@@ -314,7 +308,7 @@ struct coverage *coverage_create(struct query *query, bool (*is_wanted)(const ch
 	struct counting counting = { coverage, is_wanted, counts };
 
 	*coverage = (struct coverage){
-		.files = g_tree_new_full(by_text, NULL, NULL, file_destroy),
+		.files = g_tree_new_full(compare_strings, NULL, NULL, file_destroy),
 		.doubts = doubts_create(),
 		.codes = codes_create(query->run->options.debug_dirs),
 	};

@@ -1,6 +1,7 @@
 // What ran and what did not, by source file: all processes, modules and builds merged.
 #pragma once
 
+#include "base/order.h"
 #include "cli/out.h"
 #include "cli/query.h"
 
@@ -54,9 +55,6 @@ typedef struct coverage {
 struct coverage *coverage_create(struct query *query, bool (*is_wanted)(const char *path));
 void coverage_destroy(struct coverage *coverage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(coverage_t, coverage_destroy)
-
-#define TREE_EACH(node, tree) \
-	for (GTreeNode *node = g_tree_node_first(tree); node; node = g_tree_node_next(node))
 
 static inline const struct part *line_part(const struct covered_line *line, size_t index)
 {

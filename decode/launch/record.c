@@ -4,6 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/nanoseconds.h"
 #include "base/shell.h"
 #include "cli/command.h"
 #include "cli/labels.h"
@@ -131,7 +132,7 @@ static struct witness witness_of(const struct child *child)
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	witness.ending.end_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+	witness.ending.end_ns = timespec_ns(now);
 	return witness;
 }
 

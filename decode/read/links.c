@@ -1,5 +1,7 @@
 #include "read/links.h"
 
+#include "base/order.h"
+
 struct runner {
 	struct walk *walk;
 	const struct thread *thread;
@@ -102,9 +104,8 @@ static int by_wait(const void *a, const void *b, G_GNUC_UNUSED void *unused)
 	const struct runner *left = a, *right = b;
 
 	if (left->since != right->since)
-		return left->since > right->since ? 1 : -1;
-	return (left->thread->index > right->thread->index) -
-	       (left->thread->index < right->thread->index);
+		return compare_u64(left->since, right->since);
+	return compare_u64(left->thread->index, right->thread->index);
 }
 
 static void park(struct links *links, struct runner *runner)

@@ -8,6 +8,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/order.h"
+#include "base/sentences.h"
 #include "format/file.h"
 #include "format/place.h"
 #include "read/names.h"
@@ -18,13 +20,8 @@ void run_warn(struct run *run, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	char *text = g_strdup_vprintf(format, arguments);
+	sentences_vadd(run->warnings, format, arguments);
 	va_end(arguments);
-
-	if (g_ptr_array_find_with_equal_func(run->warnings, text, g_str_equal, NULL))
-		g_free(text);
-	else
-		g_ptr_array_add(run->warnings, text);
 }
 
 const char *run_string(struct run *run, struct text text)
@@ -127,8 +124,8 @@ static int by_start(const void *a, const void *b)
 	const struct process_info *right = &(*(struct trace *const *)b)->info;
 
 	if (left->start_real_ns != right->start_real_ns)
-		return left->start_real_ns > right->start_real_ns ? 1 : -1;
-	return (left->id > right->id) - (left->id < right->id);
+		return compare_u64(left->start_real_ns, right->start_real_ns);
+	return compare_u64(left->id, right->id);
 }
 
 // Within one boot the monotonic clock is shared, and exact. Across boots only real time is.

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/order.h"
 #include "base/shell.h"
 #include "format/chunk.h"
 #include "format/file.h"
@@ -322,7 +323,7 @@ static int by_number(const void *a, const void *b)
 	uint64_t left = (*(struct thread *const *)a)->number,
 		 right = (*(struct thread *const *)b)->number;
 
-	return (left > right) - (left < right);
+	return compare_u64(left, right);
 }
 
 // The flusher cuts the rings into other chunks than we would, so they are left alone until the

@@ -2,6 +2,8 @@
 
 #include <glib/gstdio.h>
 
+#include "base/nanoseconds.h"
+
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 // A file's times may lag by a tick of the kernel.
 #define FILE_TIME_STEP_NS 10000000
@@ -169,9 +171,7 @@ static struct debug_file *search(struct debug_files *files, const struct module 
 
 	if (strlen(id) < 2) {
 		if (!g_stat(module->path, &status) &&
-		    (uint64_t)status.st_ctim.tv_sec * 1000000000 +
-				    (uint64_t)status.st_ctim.tv_nsec + FILE_TIME_STEP_NS <=
-			    module->recorded_real_ns)
+		    timespec_ns(status.st_ctim) + FILE_TIME_STEP_NS <= module->recorded_real_ns)
 			consider(&best, module->path, id);
 		return best;
 	}

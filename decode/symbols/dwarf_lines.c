@@ -6,6 +6,8 @@
 #include <glib.h>
 #include <unistd.h>
 
+#include "base/order.h"
+
 // A stretch of code, and the unit or function that it belongs to.
 struct range {
 	uint64_t start, end;
@@ -25,7 +27,7 @@ static int compare_starts(const void *a, const void *b, void *unused)
 	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
 
 	(void)unused;
-	return (left > right) - (left < right);
+	return compare_u64(left, right);
 }
 
 static int add_ranges(Dwarf_Die *die, void *tree)

@@ -1,0 +1,20 @@
+// Comparing, for sorts and trees.
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+#include <string.h>
+
+static inline int compare_u64(uint64_t left, uint64_t right)
+{
+	return (left > right) - (left < right);
+}
+
+// For a GTree whose keys are strings.
+static inline int compare_strings(const void *a, const void *b, G_GNUC_UNUSED void *unused)
+{
+	return strcmp(a, b);
+}
+
+#define TREE_EACH(node, tree) \
+	for (GTreeNode *node = g_tree_node_first(tree); node; node = g_tree_node_next(node))
