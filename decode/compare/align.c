@@ -3,7 +3,6 @@
 #include "analyze/doubts.h"
 #include "cli/message.h"
 #include "cli/units.h"
-#include "read/trace.h"
 
 #define BATCHES_BETWEEN_REPORTS 4096
 // Moves to look through, for each call that is wanted after a difference.

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/order.h"
-#include "read/trace.h"
 #include "symbols/code.h"
 
 struct keying {

@@ -6,7 +6,6 @@
 #include "cli/labels.h"
 #include "cli/span_id.h"
 #include "compare/gdb.h"
-#include "read/trace.h"
 
 #define STACK_SHOWN 16
 #define INDENT_MAX 16

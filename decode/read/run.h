@@ -108,6 +108,14 @@ struct trace {
 	unsigned changes_placed;
 };
 
+// Never NULL: a site whose entry is missing stands as the unknown one.
+static inline const struct site *trace_site(const struct trace *trace, uint64_t id)
+{
+	const struct site *site = id < trace->sites->len ? trace->sites->pdata[id] : NULL;
+
+	return site ? site : trace->sites->pdata[SITE_UNKNOWN];
+}
+
 struct run_options {
 	bool full_names;               // with parameters and template arguments
 	bool lines;                    // look for file and line that the trace does not hold

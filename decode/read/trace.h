@@ -14,14 +14,6 @@ bool trace_load(struct trace *trace);
 
 void trace_destroy(void *trace);
 
-// Never NULL: a site whose entry is missing stands as the unknown one.
-static inline const struct site *trace_site(const struct trace *trace, uint64_t id)
-{
-	const struct site *site = id < trace->sites->len ? trace->sites->pdata[id] : NULL;
-
-	return site ? site : trace->sites->pdata[SITE_UNKNOWN];
-}
-
 // The time of its last step so far, as recorded.
 static inline uint64_t thread_recorded_end(const struct thread *thread)
 {
