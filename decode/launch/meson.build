@@ -1,5 +1,6 @@
 rectrace_sources += files(
   'child.c',
+  'conclude.c',
   'ctl.c',
   'finish.c',
   'mailbox.c',

@@ -5,20 +5,11 @@
 #include <unistd.h>
 
 #include "base/nanoseconds.h"
-#include "base/shell.h"
 #include "cli/command.h"
-#include "cli/labels.h"
 #include "cli/message.h"
-#include "cli/notices.h"
-#include "cli/units.h"
 #include "format/place.h"
 #include "launch/child.h"
-#include "launch/finish.h"
-#include "read/steps.h"
-
-// Muting is worth a word once this many events have come less than this far apart.
-#define BUSY_EVENTS 1000000
-#define BUSY_NS_PER_EVENT 100
+#include "launch/conclude.h"
 
 // What the flag of one setting was given.
 struct choice {
@@ -136,38 +127,6 @@ static struct witness witness_of(const struct child *child)
 	return witness;
 }
 
-// Chunk by chunk, so that idle time does not hide a busy phase.
-static uint64_t count_busy_events(struct thread *thread)
-{
-	struct steps steps = { 0 };
-	uint64_t busy = 0;
-
-	for (size_t chunk = 0; chunk < thread->chunks->len && busy < BUSY_EVENTS; chunk++) {
-		steps_load_head(&steps, thread, chunk);
-
-		uint64_t events = steps.head.events + steps.head.lost;
-
-		if (events && (steps.head.end - steps.head.start) / events < BUSY_NS_PER_EVENT)
-			busy += events;
-	}
-	steps_deinit(&steps);
-	return busy;
-}
-
-static bool muting_would_help(const struct run *run)
-{
-	bool functions = false;
-	uint64_t busy = 0;
-
-	for (unsigned i = 0; i < run->names->len; i++)
-		functions |= ((const struct name *)run->names->pdata[i])->kind == SITE_FUNCTION;
-	if (!functions || run->logical || settings.mute_ns)
-		return false;
-	for (unsigned i = 0; i < run->threads->len && busy < BUSY_EVENTS; i++)
-		busy += count_busy_events(run->threads->pdata[i]);
-	return busy >= BUSY_EVENTS;
-}
-
 // @path as the user would type it here.
 static const char *short_path(const char *path)
 {
@@ -177,80 +136,6 @@ static const char *short_path(const char *path)
 	if (size && !strncmp(path, here, size) && path[size] == '/' && path[size + 1] != '-')
 		path += size + 1;
 	return g_str_has_prefix(path, "./") && path[2] != '-' ? path + 2 : path;
-}
-
-static void suggest_next(const char *path, const char *command)
-{
-	g_autofree char *quoted = shell_word(path);
-
-	if (!strcmp(path, DEFAULT_TRACE))
-		say("next: rectrace %s", command);
-	else
-		say("next: rectrace %s %s", command, quoted);
-}
-
-static void summarize(const struct run *run, const char *path, const struct witness *witness)
-{
-	uint64_t size = 0;
-	bool killed = witness->ending.kind == ENDING_SIGNALED;
-
-	for (unsigned i = 0; i < run->traces->len; i++)
-		size += ((const struct trace *)run->traces->pdata[i])->size;
-	if (killed) {
-		g_autofree char *fate = trace_fate(&(struct trace){ .ending = witness->ending });
-
-		say("the program was %s", fate);
-	}
-	g_autofree char *others =
-		run->traces->len > 1 ? g_strdup_printf(" in %u files", run->traces->len) : NULL;
-
-	say("wrote %s: %s, %s lost, %s, %s%s", path, human_amount(run->events, "event").text,
-	    human_count(run->lost).text, human_threads(run->threads).text, human_size(size).text,
-	    others ? others : "");
-	notices_print(run);
-	if (muting_would_help(run))
-		say("most calls are so short that the probes slow them down; REC_MUTE=auto (--mute "
-		    "auto) stops recording the hot, tiny functions");
-	if (settings.trigger.name[0])
-		say("any snapshots that the trigger took are beside the trace, as "
-		    "NAME-snapshot-N" TRACE_SUFFIX);
-	if (run->events)
-		suggest_next(path, killed ? "stacks" : "tree");
-}
-
-static void explain_no_trace(const char *program, const struct witness *witness)
-{
-	if (witness->ending.kind == ENDING_EXITED && witness->ending.status == EXIT_NOT_FOUND + 1)
-		warn_user("no trace was written: '%s' ended with status %d, as when a library or a "
-			  "command is not found; for librec.so, link with -Wl,-rpath,DIR or set "
-			  "LD_LIBRARY_PATH",
-			  program, EXIT_NOT_FOUND);
-	else
-		warn_user("no trace was written: '%s' has no probes, or ended before they started; "
-			  "%s",
-			  program, HOW_TO_ADD_PROBES);
-}
-
-static void conclude(const char *program, const char *path, const struct witness *witness)
-{
-	const char *const paths[] = { path, NULL };
-	const struct run_options options = { 0 };
-	g_autoptr(GError) error = NULL;
-	struct run *run = run_open(paths, &(struct run_options){ .lines = true }, &error);
-
-	if (run) {
-		finish_run(run, witness, NULL);
-		run_close(run);
-		run = run_open(paths, &options, &error);
-	}
-	if (run) {
-		summarize(run, path, witness);
-		run_close(run);
-	} else if (access(path, F_OK)) {
-		explain_no_trace(program, witness);
-	} else {
-		warn_user("%s", error->message);
-	}
 }
 
 static enum status record_run(char **argv)
@@ -265,7 +150,7 @@ static enum status record_run(char **argv)
 	const char *path = short_path(launch->place.path);
 
 	if (child.started)
-		conclude(argv[0], path, &witness);
+		conclude_recording(argv[0], path, &witness, &settings);
 	if (launch->removed_trace && access(path, F_OK))
 		say("the earlier %s was removed, so that it cannot pass for this run's", path);
 	shared_free(launch, sizeof(*launch));

@@ -1,0 +1,9 @@
+// What `rectrace record` does once the program has ended.
+#pragma once
+
+#include "format/settings.h"
+#include "launch/finish.h"
+
+// Finishes the trace at @path, and says what it holds and what to run next, or why there is none.
+void conclude_recording(const char *program, const char *path, const struct witness *witness,
+			const struct settings *settings);
