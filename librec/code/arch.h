@@ -3,6 +3,7 @@
 
 #include "code/module.h"
 
+#define REGISTER_SP 4
 #define NO_REGISTER 16
 
 // Where a jump goes: base + index * scale + offset, or to the address that is stored there.

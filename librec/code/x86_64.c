@@ -7,7 +7,6 @@
 #define OP_INDIRECT 0xff
 #define OP_TEST_MEMORY 0x85
 #define MODRM_CALL_RIP 0x15
-#define REGISTER_SP 4
 
 static struct cursor code_at(const struct module *module, uintptr_t address)
 {

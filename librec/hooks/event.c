@@ -15,7 +15,6 @@
 #include "record/lane.h"
 #include "record/registry.h"
 
-#define REGISTER_SP 4
 // A stack pointer this little above another is on the same stack.
 #define STACK_NEAR 2048
 

@@ -1,4 +1,5 @@
-librec_sources += files('announce.c', 'block.c', 'event.c', 'portable.c', 'vectors.c')
+librec_sources += files('announce.c', 'block.c', 'event.c', 'landing.c', 'portable.c',
+                        'vectors.c')
 librec_sources += is_x86_64 ? files('x86_64_entry.S') : []
 
 # What `rectrace cc` links into every module of a user's program, with whatever compiler and flags.

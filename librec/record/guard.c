@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "record/lane.h"
+#include "format/bytes.h"
 #include "record/self.h"
 
 #define SLOW_PATH_STACK 2048
@@ -32,41 +32,6 @@ static void set_inside(bool inside)
 	self.inside = inside;
 	if (!SANITIZED && annotate)
 		annotate(__FILE__, __LINE__);
-}
-
-static struct rec_lane_ closed_lane;
-static uint64_t no_write_pos;
-uint64_t no_rseq_cs;
-
-__thread struct self self;
-__thread struct rec_thread_ rec_thread_ = { &closed_lane, &no_write_pos, &no_rseq_cs };
-
-void self_aim_probes(void)
-{
-	struct lane *lane = self.lane;
-
-	// A handler that comes in between finds the lane closed, and aims at the same one.
-	rec_thread_.lane = &closed_lane;
-	atomic_signal_fence(memory_order_seq_cst);
-	if (!lane || !lane->ring || self.inside || self.diverted || self.vforking || self.switching)
-		return;
-	rec_thread_.write_pos = (uint64_t *)&lane->ring->write_pos;
-	atomic_signal_fence(memory_order_seq_cst);
-	rec_thread_.lane = &lane->probe;
-	atomic_signal_fence(memory_order_seq_cst);
-}
-
-void self_divert(bool diverted)
-{
-	self.diverted = diverted;
-	self_aim_probes();
-}
-
-void self_reset(void)
-{
-	self.lane = NULL;
-	rec_thread_.write_pos = &no_write_pos;
-	self_aim_probes();
 }
 
 // A program may recover from a stack overflow by jumping out of its handler. If a slow path is

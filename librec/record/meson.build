@@ -8,4 +8,5 @@ librec_sources += files(
   'message.c',
   'registry.c',
   'ring.c',
+  'self.c',
 )
