@@ -1,6 +1,5 @@
 """Drives headless Chromium over a pair of pipes, with the DevTools protocol."""
 
-import base64
 import fcntl
 import json
 import os
@@ -141,7 +140,3 @@ class Browser:
         self.mouse("Pressed", start, button="left", clickCount=1)
         self.mouse("Moved", end, button="left", buttons=1)
         self.mouse("Released", end, button="left", clickCount=1)
-
-    def screenshot(self):
-        self.evaluate("0")
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])
