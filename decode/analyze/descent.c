@@ -18,8 +18,7 @@ static struct descendant *descent_add(struct descent *descent, const struct even
 
 	if (descent->all->len == DESCENT_MAX)
 		fail("--calls --logical lists at most %s calls and marks; select fewer with "
-		     "--span, "
-		     "--where or --focus",
+		     "--span, --where or --focus",
 		     human_count(DESCENT_MAX).text);
 	if (event->under)
 		parent = descendant_at(event->under->user);

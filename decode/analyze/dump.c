@@ -274,10 +274,9 @@ static enum status dump_run(char **paths)
 COMMAND(dump, .operands = "[TRACE...]", .summary = "Print every event, one a line",
 	.details =
 		"Lines read `SEQ span.enter NAME id=N parent=P t=T thread=N` and `SEQ span.exit "
-		"NAME "
-		"id=N dt=D thread=N`, in order of time. Times are nanoseconds, or ticks with the "
-		"logical clock. A last word, such as `open` or `unwound`, marks an event that was "
-		"inferred, not recorded.",
+		"NAME id=N dt=D thread=N`, in order of time. Times are nanoseconds, or ticks with "
+		"the logical clock. A last word, such as `open` or `unwound`, marks an event that "
+		"was inferred, not recorded.",
 	.flags = FLAG_TABLES(dump_flags, QUERY_FLAGS, caller_flags),
 	.examples = EXAMPLES({ "dump --last 20", "See what happened just before a crash." },
 			     { "dump --json --thread 2 --from 1s --to 1.1s",

@@ -150,8 +150,7 @@ static char **tracing_flags(char *const *words)
 		if (macros && line.links && !chosen_libdir &&
 		    !strstr(macros, "#define " OWN_PROCESSOR " "))
 			fail("'%s' links for another processor; give --libdir the folder of a "
-			     "librec "
-			     "built for it",
+			     "librec built for it",
 			     words[last]);
 		if (line.has_code)
 			ADD(flags, "-idirafter", folders.include);

@@ -52,8 +52,7 @@ struct query *follow_open(char **paths)
 
 		if (trace->info.keep && trace->state == TRACE_RUNNING)
 			fail("%s belongs to a flight recorder (REC_KEEP), which cannot be "
-			     "followed; "
-			     "read a snapshot, or record without it",
+			     "followed; read a snapshot, or record without it",
 			     trace->path);
 	}
 	if (query->run->followed) {

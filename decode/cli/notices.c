@@ -112,8 +112,7 @@ static void explain_oddities(const struct oddities *odd)
 	explain_nesting(odd);
 	if (odd->misuses)
 		warn_user("ignored %s that misused the API; `rectrace dump` shows them as "
-			  "rec.misuse, "
-			  "or with span=0 if the span of a value had ended",
+			  "rec.misuse, or with span=0 if the span of a value had ended",
 			  human_amount(odd->misuses, "call").text);
 	if (odd->damaged)
 		warn_user("damaged chunks held %s, so counts are too low; read another copy of the "

@@ -73,8 +73,7 @@ static enum status compare_order(struct query *const pair[2])
 {
 	if (query_has_window(pair[0]) || pair[0]->selection.min)
 		fail("times differ from run to run, so --from, --to and --min go only with "
-		     "--stats; "
-		     "use --focus or --hide");
+		     "--stats; use --focus or --hide");
 
 	g_autoptr(GPtrArray) differences = g_ptr_array_new_with_free_func(difference_destroy);
 	g_autoptr(GPtrArray) doubts = doubts_create();

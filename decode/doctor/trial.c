@@ -134,11 +134,10 @@ static void check_clock(GPtrArray *findings, const struct trace *trace, enum clo
 			     "%s: the processor's counter has one steady rate, and can be trusted",
 			     name);
 	else
-		finding_advise(
-			findings_add(findings, "clock", "%s, because %s", name, reason),
-			"times are right, but probes cost more. Give a virtual machine an "
-			"invariant "
-			"counter, and see `dmesg | grep -i clocksource`; or use REC_CLOCK=logical");
+		finding_advise(findings_add(findings, "clock", "%s, because %s", name, reason),
+			       "times are right, but probes cost more. Give a virtual machine an "
+			       "invariant counter, and see `dmesg | grep -i clocksource`; or use "
+			       "REC_CLOCK=logical");
 }
 
 static void check_resolution(GPtrArray *findings, struct run *run)

@@ -233,8 +233,7 @@ static bool assemble(struct run *run, const struct run_options *options, GError 
 		if ((trace->info.clock == CLOCK_KIND_LOGICAL) != run->logical) {
 			g_set_error(error, RUN_ERROR, 0,
 				    "%s and %s cannot be read together: only one has the logical "
-				    "clock. "
-				    "Read them one at a time",
+				    "clock. Read them one at a time",
 				    first->path, trace->path);
 			return false;
 		}

@@ -74,8 +74,7 @@ static void warn_of_nameless(struct run *run, const struct module *module)
 	if (module->build_id[0])
 		run_warn(run,
 			 "%s has no symbols, so its functions go by their offsets; --debug-dir "
-			 "names a "
-			 "folder with its debug file or an unstripped copy (build id %s)",
+			 "names a folder with its debug file or an unstripped copy (build id %s)",
 			 module->path, module->build_id);
 	else
 		run_warn(run,

@@ -299,15 +299,13 @@ static void explain_state(const struct loader *loader)
 	if (trace->state == TRACE_DEAD)
 		run_warn(run,
 			 "the process of %s did not finish it, so its last events were read from "
-			 "its "
-			 "rings. Run `rectrace recover %s` before copying the trace",
+			 "its rings. Run `rectrace recover %s` before copying the trace",
 			 trace->path, word);
 	if (trace->state == TRACE_CUT)
 		run_warn(run,
 			 "%s is unfinished: it ends at offset %" PRIu64 " with no ending. If its "
 			 "process died, each thread's last 100 ms (at most %" PRIu64
-			 " KiB of records) may "
-			 "be missing; %s%s%s%s",
+			 " KiB of records) may be missing; %s%s%s%s",
 			 trace->path, trace->size, info->ring_size >> 10,
 			 info->rings.size ? "`rectrace recover` adds them where its rings are: "
 					  : "its rings were in private memory",

@@ -57,8 +57,7 @@ int configure(const struct rec_options *options, struct settings *settings, stru
 	settings_init(settings);
 	if (options && !sized_struct_is_known(options, options->size, sizeof(*options))) {
 		message("rec_start: set options.size to sizeof(options), and use no option that is "
-			"newer "
-			"than this library; not recording");
+			"newer than this library; not recording");
 		return -EINVAL;
 	}
 	for (const struct setting *row = setting_table; row < setting_table + setting_count;
