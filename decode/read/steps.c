@@ -1,5 +1,6 @@
 #include "read/steps.h"
 
+#include "format/marks.h"
 #include "format/packer.h"
 #include "read/trace.h"
 
@@ -9,7 +10,7 @@
 // Needed only while a chunk is being loaded, so all walks of a thread of ours share it.
 static __thread struct {
 	ZSTD_DCtx *zstd;
-	struct buffer head, body, columns[COLUMN_EXTRAS];
+	struct buffer head, body, columns[COLUMN_COUNT], deltas, marks;
 } scratch;
 
 void steps_release_scratch(void)
@@ -17,6 +18,8 @@ void steps_release_scratch(void)
 	ZSTD_freeDCtx(g_steal_pointer(&scratch.zstd));
 	buffer_deinit(&scratch.head);
 	buffer_deinit(&scratch.body);
+	buffer_deinit(&scratch.deltas);
+	buffer_deinit(&scratch.marks);
 	for (size_t i = 0; i < ARRAY_SIZE(scratch.columns); i++)
 		buffer_deinit(&scratch.columns[i]);
 }
@@ -71,16 +74,24 @@ static bool unpack_columns(struct steps *steps)
 
 	if (!scratch.zstd)
 		scratch.zstd = ZSTD_createDCtx();
-	g_byte_array_set_size(steps->extras, (unsigned)steps->head.size[COLUMN_EXTRAS]);
+
 	for (int i = 0; i < COLUMN_COUNT; i++) {
 		size_t size = steps->head.size[i];
-		void *to = i == COLUMN_EXTRAS ? steps->extras->data
-					      : buffer_reserve(&scratch.columns[i], size);
+		void *to = buffer_reserve(&scratch.columns[i], size);
 
-		if ((size && !to) ||
+		if (!to ||
 		    !unpack(scratch.zstd, cursor_take(&body, steps->head.stored[i]), to, size))
 			return false;
 	}
+
+	struct text marks = { (char *)scratch.columns[COLUMN_EXTRAS].data,
+			      steps->head.size[COLUMN_EXTRAS] };
+
+	scratch.marks.size = 0;
+	if (!marks_expand(marks, steps->head.steps, &scratch.marks))
+		return false;
+	g_byte_array_set_size(steps->extras, 0);
+	g_byte_array_append(steps->extras, scratch.marks.data, (unsigned)scratch.marks.size);
 	return true;
 }
 
@@ -184,16 +195,40 @@ static bool follow_stack(struct steps *steps, const struct trace *trace)
 	return events == head->events && (!trace->run->logical || time == head->end);
 }
 
+// Return: a byte for each step, or NULL. A half byte that is not in the palette becomes DELTA_LONG.
+static const uint8_t *whole_deltas(const struct chunk_head *head)
+{
+	const uint8_t *column = scratch.columns[COLUMN_DELTAS].data;
+	size_t size = head->size[COLUMN_DELTAS];
+	uint8_t palette[HALF_LONG + 1];
+	uint16_t pairs[256], *deltas;
+
+	if (!head->palette.size)
+		return size == head->steps ? column : NULL;
+	if (size != (head->steps + 1) / 2 ||
+	    !(deltas = (void *)buffer_reserve(&scratch.deltas, 2 * size)))
+		return NULL;
+	memset(palette, DELTA_LONG, sizeof(palette));
+	memcpy(palette, head->palette.data, head->palette.size);
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		pairs[i] = (uint16_t)(palette[i & HALF_LONG] | palette[i >> 4] << 8);
+#pragma GCC unroll 8
+	for (size_t i = 0; i < size; i++)
+		deltas[i] = pairs[column[i]];
+	return (const uint8_t *)deltas;
+}
+
 static bool compute_times(struct steps *steps, const struct trace *trace)
 {
 	const struct chunk_head *head = &steps->head;
 	struct cursor longs = { scratch.columns[COLUMN_LONG_DELTAS].data,
 				head->size[COLUMN_LONG_DELTAS], false };
-	const uint8_t *deltas = scratch.columns[COLUMN_DELTAS].data;
+	const uint8_t *deltas = whole_deltas(head);
+	uint64_t long_base = head->palette.size ? 0 : DELTA_LONG;
 	uint64_t *times = steps->times, start = trace_time(trace, head->start);
 	uint64_t time = start, any = 0;
 
-	if (head->size[COLUMN_DELTAS] != head->steps || head->start < trace->info.start_ns)
+	if (!deltas || head->start < trace->info.start_ns)
 		return false;
 	for (size_t i = 0, count = head->steps; i < count; i++) {
 		const uint8_t *next_long = memchr(deltas + i, DELTA_LONG, count - i);
@@ -205,7 +240,7 @@ static bool compute_times(struct steps *steps, const struct trace *trace)
 		if (next_long) {
 			uint64_t more = cursor_varint(&longs);
 
-			times[i] = time += DELTA_LONG + more;
+			times[i] = time += long_base + more;
 			any |= more | (time - start);
 		}
 	}

@@ -93,8 +93,9 @@ static __attribute__((noinline)) void put_slowly(uint64_t *site, const char *whe
 }
 
 /*
- * Does the job if the values are numbers, the site needs no decision, and an inline probe could
- * store a record now. That last rules out guards, subtrees, back ends and the monotonic clock.
+ * Does the job if the values are a few numbers, the site needs no decision, and an inline probe
+ * could store a record now. That last rules out guards, subtrees, back ends and the monotonic
+ * clock.
  */
 static inline bool put_quickly(const uint64_t *site, unsigned what, rec_span_t span,
 			       const struct rec_value *values)
@@ -110,24 +111,24 @@ static inline bool put_quickly(const uint64_t *site, unsigned what, rec_span_t s
 	    (!timed && !__atomic_load_n(&rec_thread_.lane->logical_limit, __ATOMIC_RELAXED)))
 		return false;
 
-	uint64_t draft[3 + REC_VALUES_MAX * VALUE_OVERHEAD / 8];
+	uint64_t draft[3 + RECORD_NUMBERS_MAX + 1], types = 0;
 	enum mark_kind kind = kind_of((enum rec_event)(what & 255));
 	bool is_about_span = mark_is_about_span(kind);
-	uint8_t *start = (uint8_t *)&draft[2], *end = (uint8_t *)&draft[2 + is_about_span];
+	size_t count = what >> 16;
 
-	if (is_about_span && (!span.bits || span.bits & (REC_OUT_OF_LINE_ | REC_KIND_)))
+	if (count > RECORD_NUMBERS_MAX ||
+	    (is_about_span && (!span.bits || span.bits & (REC_OUT_OF_LINE_ | REC_KIND_))))
 		return false;
 	draft[2] = span.bits;
-	for (unsigned i = 0; i < what >> 16; i++) {
-		const struct rec_value *value = &values[i];
-
-		if ((unsigned)value->type >= REC_STRING)
+	for (size_t i = count; i--;) {
+		if ((unsigned)values[i].type >= REC_STRING)
 			return false;
-		end = value_put(end, (struct value){ .type = (enum value_type)value->type,
-						     .uint = value->as.uint });
+		types = (types << RECORD_TYPE_BITS) + values[i].type + 1;
+		draft[2 + is_about_span + i] = values[i].as.uint;
 	}
 
-	uint64_t record = record_make_mark(kind, record_site(word), (size_t)(end - start));
+	uint64_t record = record_make_mark(kind, record_site(word), 8 * (is_about_span + count)) |
+			  types << RECORD_TYPES_SHIFT;
 	uint64_t *write_pos = rec_thread_.write_pos;
 	// Read before the clock: if a handler records in between, the commit fails.
 	uint64_t pos = __atomic_load_n(write_pos, __ATOMIC_ACQUIRE);

@@ -69,12 +69,14 @@ static void pop(struct scan *scan, bool timed)
 
 static void take_mark(struct scan *scan, struct cursor *extras)
 {
-	uint64_t kind = cursor_varint(extras), site = cursor_varint(extras),
-		 count = cursor_varint(extras);
+	struct stored_mark mark;
 
-	cursor_text(extras);
+	mark_next(extras, &mark);
+
+	uint64_t kind = mark.kind, count = mark.count;
+
 	if (kind == MARK_INHERITED)
-		push(scan, site);
+		push(scan, mark.site);
 	if (kind == MARK_GAP)
 		scan->next_id += count / 2;
 	for (uint64_t i = 0; kind == MARK_ENTERS_LOST && i < count; i++)

@@ -39,6 +39,25 @@ static inline uint64_t mix_u64(uint64_t bits)
 	return bits ^ bits >> 31;
 }
 
+static inline uint64_t load_u64(const char *at)
+{
+	uint64_t value;
+
+	memcpy(&value, at, sizeof(value));
+	return value;
+}
+
+// Makes a signed number that is near zero a small unsigned one.
+static inline uint64_t zigzag(uint64_t number)
+{
+	return number << 1 ^ (0 - (number >> 63));
+}
+
+static inline uint64_t unzigzag(uint64_t number)
+{
+	return number >> 1 ^ (0 - (number & 1));
+}
+
 // Any bytes, not terminated and not necessarily UTF-8.
 struct text {
 	const char *data;

@@ -20,16 +20,11 @@
 #define CODE_MARK 1
 // A delta of this or more stands in the column of long deltas.
 #define DELTA_LONG 255
+// With a palette, deltas are half bytes, and this one stands for the next in that column.
+#define HALF_LONG 15
 
 __extension__ typedef unsigned __int128 u128;
 __extension__ typedef __int128 i128;
-
-// A mark in the column of extras is this, and then @size bytes of values.
-static inline uint8_t *mark_head_put(uint8_t *to, enum mark_kind kind, uint32_t site,
-				     uint64_t count, size_t size)
-{
-	return varint_put(varint_put(varint_put(varint_put(to, kind), site), count), size);
-}
 
 // A span that has been entered and not exited.
 struct open_frame {
@@ -74,8 +69,9 @@ static inline bool chunk_head_is_sound(const struct chunk_head *head, uint64_t b
 	}
 	if (head->flags & CHUNK_KEY && head->depth > head->base.size / LISTED_FRAME_MIN)
 		return false;
-	return stored == body_size && !(head->flags & ~(uint64_t)CHUNK_FLAGS_KNOWN) &&
-	       head->thread && head->steps <= CHUNK_STEPS_MAX && head->events <= head->steps &&
+	return stored == body_size && head->palette.size <= HALF_LONG &&
+	       !(head->flags & ~(uint64_t)CHUNK_FLAGS_KNOWN) && head->thread &&
+	       head->steps <= CHUNK_STEPS_MAX && head->events <= head->steps &&
 	       (head->code_size == 1 || head->code_size == 2 || head->code_size == 4) &&
 	       head->size[COLUMN_CODES] == head->steps * head->code_size &&
 	       head->depth <= DEPTH_MAX && head->kept <= head->depth && head->start <= head->end &&

@@ -1,4 +1,4 @@
-// From the stamps of many steps to their deltas.
+// The column of deltas, many steps at a time.
 #pragma once
 
 #include "format/encoder.h"
@@ -15,3 +15,10 @@ int64_t deltas_span(const struct encoder *encoder, const struct stream *stream);
  */
 void deltas_put(struct encoder *encoder, struct stream *stream, const uint32_t *stamps,
 		size_t count, uint8_t *deltas);
+
+/**
+ * deltas_halve() - Make the chunk's `palette`, `halves` and `half_longs`, if a few deltas make up
+ * nearly all. They do where the counter steps coarsely. zstd then has half as many bytes to code.
+ * Return: whether it did.
+ */
+bool deltas_halve(struct encoder *encoder);

@@ -1,6 +1,7 @@
 #include "format/encoder.h"
 
 #include "format/block.h"
+#include "format/deltas.h"
 #include "format/vector.h"
 
 // A key chunk comes once the steps since the last outnumber the open frames by this much.
@@ -25,8 +26,9 @@ bool encoder_init(struct encoder *encoder, bool timed)
 
 void encoder_deinit(struct encoder *encoder)
 {
-	struct buffer *buffers[] = { &encoder->out,  &encoder->long_deltas, &encoder->extras,
-				     &encoder->base, &encoder->opened,      &encoder->body };
+	struct buffer *buffers[] = { &encoder->out,    &encoder->long_deltas, &encoder->extras,
+				     &encoder->base,   &encoder->opened,      &encoder->body,
+				     &encoder->halves, &encoder->half_longs };
 
 	for (size_t i = 0; i < ARRAY_SIZE(buffers); i++)
 		buffer_deinit(buffers[i]);
@@ -67,6 +69,7 @@ static void chunk_begin(struct encoder *encoder, struct stream *stream)
 					     .depth = stream->depth };
 	encoder->elapsed = encoder->nameless = 0;
 	encoder->long_deltas.size = encoder->extras.size = encoder->base.size = 0;
+	memset(encoder->recent.records, 0, sizeof(encoder->recent.records));
 	if (encoder->timed)
 		encoder->scale = timeline_steer(&encoder->timeline, stream->ticks, stream->time);
 	if (encoder->all_key || stream->steps_since_key >= KEY_RATIO * stream->depth) {
@@ -165,6 +168,11 @@ static void pack_columns(struct encoder *encoder)
 		[COLUMN_EXTRAS] = buffer_text(&encoder->extras),
 	};
 
+	if (encoder->timed && deltas_halve(encoder)) {
+		head->palette = (struct text){ (char *)encoder->palette, HALF_LONG };
+		columns[COLUMN_DELTAS] = buffer_text(&encoder->halves);
+		columns[COLUMN_LONG_DELTAS] = buffer_text(&encoder->half_longs);
+	}
 	encoder->body.size = 0;
 	for (int i = 0; i < COLUMN_COUNT; i++) {
 		head->size[i] = columns[i].size;
@@ -292,7 +300,7 @@ void encoder_mark(struct encoder *encoder, uint64_t delta, enum mark_kind kind, 
 
 	if (!to)
 		return;
-	to = mark_head_put(to, kind, site, count, values.size);
+	to = mark_put_head(&encoder->recent, to, kind, site, count, values.size);
 	memcpy(to, values.data, values.size);
 	encoder->extras.size = (size_t)(to + values.size - encoder->extras.data);
 }

@@ -5,6 +5,7 @@
 // plain.c, and the others by nesting.c.
 #pragma once
 
+#include "format/marks.h"
 #include "format/packer.h"
 #include "format/timeline.h"
 
@@ -65,6 +66,10 @@ struct encoder {
 	uint32_t *codes;
 	uint8_t *deltas;
 	struct buffer long_deltas, extras, base, opened, body;
+	struct recent_marks recent;
+	// What deltas_halve() makes of `deltas` and `long_deltas`.
+	struct buffer halves, half_longs;
+	uint8_t palette[HALF_LONG + 1];
 	struct packer packer;
 
 	// If set, sees each chunk before it is packed. `codes` and `deltas` are whole.

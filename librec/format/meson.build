@@ -7,6 +7,7 @@ format_sources += files(
   'encoder.c',
   'file.c',
   'filter.c',
+  'marks.c',
   'nesting.c',
   'packer.c',
   'plain.c',

@@ -13,14 +13,6 @@
 // Tail calls take no stack in the program. Past this depth they take none here either.
 #define TAIL_DEPTH_MAX 10000
 
-static inline uint64_t load_u64(const char *at)
-{
-	uint64_t value;
-
-	memcpy(&value, at, sizeof(value));
-	return value;
-}
-
 static inline bool reserve_frames(struct stream *stream, size_t more)
 {
 	stream->frames.size =

@@ -119,7 +119,7 @@ ALWAYS_INLINE bool take_note(struct run *run, uint64_t mark, const char *limit, 
 	const char *values = run->at + slot;
 
 	if (kind < MARK_FIRST_NOTE || kind >= MARK_RESUME || size > RECORD_VALUES_MAX ||
-	    whole > (size_t)(limit - run->at))
+	    whole > (size_t)(limit - run->at) || !record_has_its_numbers(mark))
 		return false;
 	if (about_span) {
 		if (size < sizeof(mark) || load_u64(values) != run->above || !run->above)
@@ -132,13 +132,18 @@ ALWAYS_INLINE bool take_note(struct run *run, uint64_t mark, const char *limit, 
 		return false;
 	}
 
-	uint8_t *to = mark_head_put(encoder->extras.data + encoder->extras.size, kind,
-				    record_site(mark), about_span, size);
+	uint8_t *to = encoder->extras.data + encoder->extras.size;
 
-	encoder->extras.size = (size_t)(to + size - encoder->extras.data);
-	// A record is whole words, and the column has room to spare.
-	for (size_t at = 0; at < size; at += 8)
-		memcpy(to + at, values + at, 8);
+	if (record_types(mark)) {
+		to = mark_put_numbers(&encoder->recent, to, mark, about_span, values);
+	} else {
+		to = mark_put_head(&encoder->recent, to, kind, record_site(mark), about_span, size);
+		// A record is whole words, and the column has room to spare.
+		for (size_t at = 0; at < size; at += 8)
+			memcpy(to + at, values + at, 8);
+		to += size;
+	}
+	encoder->extras.size = (size_t)(to - encoder->extras.data);
 	run->codes[run->steps++] = CODE_MARK;
 	run->at += whole;
 	run->marks++;

@@ -40,8 +40,13 @@
 #define RECORD_LAND_UNIT 64
 // Whole calls were dropped here. The key counts enters and exits, and the site field marks.
 #define RECORD_GAP (RECORD_SPECIAL | 2)
-// The key is an enum mark_kind, and above its 8 bits the size of the values that follow.
+// The key is an enum mark_kind in 8 bits, the size of the values that follow in 12, and then their
+// types. With no types they are as value_put() writes them. Else they are *numbers*, a word each,
+// which is quicker for the thread; each has its type plus one, the first lowest.
 #define RECORD_MARK (RECORD_SPECIAL | 3)
+#define RECORD_TYPES_SHIFT 52
+#define RECORD_TYPE_BITS 3
+#define RECORD_NUMBERS_MAX 4
 
 #define RECORD_VALUES_MAX 3072
 // A mark about a span has this for its clock, and the span's enter in front of its values.
@@ -119,7 +124,30 @@ static inline enum mark_kind record_mark_kind(uint64_t mark)
 
 static inline size_t record_values_size(uint64_t record)
 {
-	return record_kind(record) == RECORD_MARK ? record_key(record) >> 8 : 0;
+	return record_kind(record) == RECORD_MARK ? record_key(record) >> 8 & 4095 : 0;
+}
+
+static inline uint32_t record_types(uint64_t mark)
+{
+	return (uint32_t)(mark >> RECORD_TYPES_SHIFT);
+}
+
+static inline enum value_type record_first_type(uint32_t types)
+{
+	return (enum value_type)((types - 1) & VALUE_BOOL); // whatever the ring holds, a number's
+}
+
+static inline size_t record_number_count(uint64_t mark)
+{
+	return (size_t)(31 - __builtin_clz(record_types(mark) << RECORD_TYPE_BITS | 1)) /
+	       RECORD_TYPE_BITS;
+}
+
+static inline bool record_has_its_numbers(uint64_t mark)
+{
+	size_t words = record_number_count(mark) + mark_is_about_span(record_mark_kind(mark));
+
+	return !record_types(mark) || record_values_size(mark) == 8 * words;
 }
 
 // In bytes, with its values. @slot_size is a power of two.

@@ -163,11 +163,12 @@ struct chunk_head {
 	uint64_t steps, code_size;   // codes in the first column, and the bytes of each
 	uint64_t size[COLUMN_COUNT]; // before compression
 	uint64_t stored[COLUMN_COUNT];
-	uint64_t depth;     // frames open at the start
-	struct text base;   // those frames, in a key chunk
-	uint64_t kept;      // how many of them are open at the end
-	struct text opened; // frames opened in the chunk and open at the end
-	struct text held;   // for recovery: the state of the innermost kept frames, a byte each
+	uint64_t depth;      // frames open at the start
+	struct text base;    // those frames, in a key chunk
+	uint64_t kept;       // how many of them are open at the end
+	struct text opened;  // frames opened in the chunk and open at the end
+	struct text held;    // for recovery: the state of the innermost kept frames, a byte each
+	struct text palette; // if not empty, the deltas for which half a byte can stand
 };
 
 struct schema;

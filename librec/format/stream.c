@@ -152,6 +152,18 @@ static void take_mark(struct encoder *encoder, struct stream *stream, uint64_t r
 	}
 }
 
+// Return: the values of @mark, which has numbers in @bytes, as value_put() writes them.
+static struct text write_out(uint64_t mark, struct text bytes, uint8_t *room)
+{
+	size_t enter_size = bytes.size - 8 * record_number_count(mark);
+
+	memcpy(room, bytes.data, enter_size);
+
+	uint8_t *end = mark_put_values(room + enter_size, mark, bytes.data + enter_size);
+
+	return (struct text){ (char *)room, (size_t)(end - room) };
+}
+
 // Any record. Return: its size, or 0 if it is impossible.
 static size_t take_record(struct encoder *encoder, struct stream *stream, struct text rest)
 {
@@ -160,14 +172,17 @@ static size_t take_record(struct encoder *encoder, struct stream *stream, struct
 	size_t size = record_size(record, encoder->slot_size);
 	struct text values = { rest.data + encoder->slot_size, record_values_size(record) };
 	uint32_t kind = record_kind(record);
+	uint8_t room[sizeof(record) + RECORD_NUMBERS_MAX * VALUE_OVERHEAD];
 
-	if (size > rest.size || values.size > RECORD_VALUES_MAX)
+	if (size > rest.size || values.size > RECORD_VALUES_MAX ||
+	    (kind == RECORD_MARK && !record_has_its_numbers(record)))
 		return 0;
 	if (!stream->thread &&
 	    (kind != RECORD_MARK || record_mark_kind(record) != MARK_THREAD_BEGIN))
 		return 0;
 	if (kind == RECORD_MARK)
-		take_mark(encoder, stream, record, ticks, values);
+		take_mark(encoder, stream, record, ticks,
+			  record_types(record) ? write_out(record, values, room) : values);
 	else if (kind == RECORD_GAP)
 		put_gap(encoder, stream,
 			ticks == RECORD_NO_TIME ? 0 : encoder_advance(encoder, stream, ticks),

@@ -1,5 +1,4 @@
-// Marks are the events that are neither an enter nor an exit. Each carries a list of typed values,
-// in the same bytes in the ring and in the file.
+// Marks are the events that are neither an enter nor an exit. Each carries a list of typed values.
 #pragma once
 
 #include "format/bytes.h"
@@ -85,7 +84,7 @@ static inline uint8_t *value_put(uint8_t *to, struct value value)
 	*to++ = (uint8_t)value.type;
 	switch (value.type) {
 	case VALUE_INT:
-		return varint_put(to, (value.uint << 1) ^ (0 - (value.uint >> 63)));
+		return varint_put(to, zigzag(value.uint));
 	case VALUE_DOUBLE:
 		memcpy(to, &value.real, sizeof(value.real));
 		return to + sizeof(value.real);
@@ -128,7 +127,7 @@ static inline bool value_next(struct cursor *cur, struct value *value)
 	} else {
 		value->uint = cursor_varint(cur);
 		if (type == VALUE_INT)
-			value->uint = (value->uint >> 1) ^ (0 - (value->uint & 1));
+			value->uint = unzigzag(value->uint);
 	}
 	return !cur->failed && type <= VALUE_STRING_CUT;
 }

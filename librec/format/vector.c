@@ -119,6 +119,26 @@ AVX2 size_t vector_round(const uint32_t *stamps, size_t count, uint8_t *deltas, 
 	return at;
 }
 
+AVX2 size_t vector_halve(const uint8_t *deltas, size_t count, const uint8_t *palette,
+			 uint8_t *halves)
+{
+	const __m256i table = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)palette));
+	const __m256i low = _mm256_set1_epi8(HALF_LONG), weights = _mm256_set1_epi16(16 << 8 | 1);
+	size_t at = 0;
+
+	for (; at + 32 <= count; at += 32) {
+		__m256i bytes = load(deltas + at), places = _mm256_and_si256(bytes, low);
+		__m256i hits = _mm256_cmpeq_epi8(_mm256_shuffle_epi8(table, places), bytes);
+		__m256i pairs =
+			_mm256_maddubs_epi16(_mm256_blendv_epi8(low, places, hits), weights);
+
+		_mm_storeu_si128((void *)(halves + at / 2),
+				 _mm_packus_epi16(_mm256_castsi256_si128(pairs),
+						  _mm256_extracti128_si256(pairs, 1)));
+	}
+	return at;
+}
+
 AVX2 size_t vector_narrow(uint32_t *codes, size_t count)
 {
 	const __m256i byte_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
@@ -168,6 +188,12 @@ size_t vector_round(const uint32_t *stamps, size_t count, uint8_t *deltas, uint6
 		    int64_t *carry, uint64_t *sum)
 {
 	(void)stamps, (void)count, (void)deltas, (void)scale, (void)carry, (void)sum;
+	__builtin_trap();
+}
+
+size_t vector_halve(const uint8_t *deltas, size_t count, const uint8_t *palette, uint8_t *halves)
+{
+	(void)deltas, (void)count, (void)palette, (void)halves;
 	__builtin_trap();
 }
 

@@ -75,17 +75,51 @@ def blocks(data):
         yield BLOCKS[kind], structure(BLOCKS[kind], head), body
 
 
-def values(data):
+def signed(n):
+    return -(n + 1) // 2 if n & 1 else n // 2
+
+
+def typed_values(data):
+    """Each value's type and its text, or its number modulo 2^64."""
     source = Bytes(data)
     while source.left():
         kind = source.uint()
         if kind == 2:
-            yield struct.unpack("<d", source.read(8))[0]
+            yield kind, int.from_bytes(source.read(8), "little")
         elif kind in (4, 5):
-            yield source.text() + (b"...[cut]" if kind == 5 else b"")
+            yield kind, source.text()
         else:
-            n = source.uint()
-            yield {0: n, 1: -(n + 1) // 2 if n & 1 else n // 2, 3: bool(n)}[kind]
+            yield kind, signed(source.uint()) % 2**64 if kind == 1 else source.uint()
+
+
+def value(kind, content):
+    if kind in (4, 5):
+        return content + (b"...[cut]" if kind == 5 else b"")
+    number = struct.unpack("<" + "QqdQ"[kind], content.to_bytes(8, "little"))[0]
+    return bool(number) if kind == 3 else number
+
+
+def next_mark(column, latest, head):
+    """Its kind, site, count and typed values. `latest` has the last in each slot."""
+    (first,) = column.read(1)
+    if first < 128:
+        mark = first, column.uint(), column.uint(), list(typed_values(column.text()))
+    else:
+        head.repeats += 1
+        *same, earlier = latest[first % 32]
+        assert len(earlier) == (first - 128) // 32 + 1
+        mark = *same, [(kind, (n + signed(column.uint())) % 2**64) for kind, n in earlier]
+    latest[mark[1] % 32] = mark
+    return mark
+
+
+def each_delta(head, deltas, longs):
+    for byte in iter(lambda: deltas.read(1), b""):
+        if not head.palette:
+            yield byte[0] + (longs.uint() if byte[0] == 255 else 0)
+            continue
+        for half in byte[0] & 15, byte[0] >> 4:
+            yield head.palette[half] if half < len(head.palette) else longs.uint()
 
 
 def frames(data):
@@ -99,18 +133,18 @@ def frames(data):
 
 def steps(head, body, timed):
     """Each step's code, time and mark."""
+    head.repeats = 0
     source = Bytes(body)
     codes, deltas, longs, marks = columns = [
         unpacked(source.read(getattr(head, f"{name}_stored")), getattr(head, f"{name}_size"))
         for name in ("codes", "deltas", "longs", "marks")
     ]
-    time = head.start
+    time, latest, gaps = head.start, {}, each_delta(head, deltas, longs)
     for _ in range(head.steps):
         code = int.from_bytes(codes.read(head.code_size), "little")
-        mark = (marks.uint(), marks.uint(), marks.uint(), marks.text()) if code == 1 else None
+        mark = next_mark(marks, latest, head) if code == 1 else None
         if timed:
-            (delta,) = deltas.read(1)
-            time += delta + (longs.uint() if delta == 255 else 0)
+            time += next(gaps)
         else:
             time += {STRAY: 1, GAP: mark[2]}.get(mark[0], 0) if mark else 1
         yield code, time, mark
@@ -145,7 +179,7 @@ class Thread:
             assert kind in NOTES | {STRAY, GAP}, f"docs/format.md lacks mark {kind}"
             self.next_id += count // 2 if kind == GAP else 0
             span = self.stack[-count].id if 19 <= kind <= 23 and count else None
-            self.events.append(Event(kind, site, span, time, list(values(data))))
+            self.events.append(Event(kind, site, span, time, [value(*each) for each in data]))
 
     def take(self, head, body, timed):
         before, events, lost = list(self.stack), 0, 0
@@ -171,6 +205,7 @@ class Thread:
 class Trace:
     def __init__(self, path):
         self.threads, self.entries, self.ending = {}, collections.defaultdict(list), None
+        self.repeats = self.palettes = 0
         for kind, head, body in blocks(path.read_bytes()):
             if kind == "Process":
                 self.process = head
@@ -185,4 +220,6 @@ class Trace:
                 if head.thread not in self.threads:
                     self.threads[head.thread] = Thread(head)
                 self.threads[head.thread].take(head, body, self.process.clock != 0)
+                self.repeats += head.repeats
+                self.palettes += bool(head.palette)
         self.sites = {site.id: site for site in reversed(self.entries["Site"])}

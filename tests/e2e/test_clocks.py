@@ -1,12 +1,15 @@
 """Counters that cannot be trusted, jump, tie or run for a month."""
 
 import platform
+import random
 import signal
 from pathlib import Path
 
 import pytest
 from faults import NO_RSEQ, after_mount, unsanitized, warnings
 from harness import dump, info, paths, record, report, run
+from reference import Trace
+from test_format import compare
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="is about the TSC")
 
@@ -120,3 +123,15 @@ def test_spans_and_gaps_around_every_width_are_exact(simulate, clock):
     starts = [event["t_ns"] for event in dump() if event["event"] == "span.enter"]
     assert [b - a for a, b in zip(starts, starts[1:])] == [2 * ns for ns in lengths[:-1]]
     assert not flagged()
+
+
+@unsanitized
+@pytest.mark.parametrize("usual, halved", [((0, 10, 20), True), (range(200), False)])
+def test_times_are_exact_with_a_palette_of_the_usual_ones_and_without(simulate, usual, halved):
+    choose = random.Random(1).choice
+    rare = [15, 26, 31, 254, 255, 256, 5000]
+    lengths = [choose(rare if choose(range(100)) == 0 else usual) for _ in range(6001)]
+    simulate(GHZ, f"w{SECOND} " + " ".join(f"+a w{ns} - w{usual[1]}" for ns in lengths))
+    assert [event["dt_ns"] for event in dump() if "dt_ns" in event] == lengths
+    assert bool(Trace(Path("trace.rtrace")).palettes) == halved
+    compare()

@@ -1,5 +1,6 @@
 """docs/format.md is enough to write a decoder from: reference.py finds what `dump` finds."""
 
+import json
 import math
 import os
 from pathlib import Path
@@ -95,6 +96,17 @@ def test_every_kind_of_note(build, clock):
     record(build("notes.c"), env={"REC_CLOCK": clock})
     elsewhere = {"rec.stray", "rec.gap", "rec.wait", "rec.block", "rec.misuse"}
     assert compare() - elsewhere == set(KINDS.values()) - elsewhere
+
+
+@clocks
+@pytest.mark.sanitized
+def test_numbers_that_are_stored_as_differences_come_back_exactly(build, clock):
+    printed = record(build("numbers.c"), 2000, env={"REC_CLOCK": clock}).stdout
+    marks = [line for line in dump() if line["event"] in ("log", "span.attr", "counter")]
+    decoded = [mark["values"] if mark["event"] == "log" else [mark["value"]] for mark in marks]
+    assert decoded == list(map(json.loads, printed.splitlines()))
+    compare()
+    assert Trace(PATH).repeats > 25_000
 
 
 def test_a_flight_recording_starts_in_the_middle(build):

@@ -46,6 +46,8 @@ def test_the_traces_hold_every_kind_of_mark_entry_and_change():
     entries = [Trace(path).entries for path in RECORDED]
     assert {kind for some in entries for kind in some} == {"Site", "Module", "Source", "Change"}
     assert {change.kind for some in entries for change in some["Change"]} >= {1, 2, 4, 5, 6, 7}
+    for encoding in "repeats", "palettes":
+        assert any(getattr(Trace(path), encoding) for path in RECORDED), encoding
 
 
 @named(RECORDED)

@@ -48,6 +48,11 @@ DAMAGED = {
         deltas_size=COLUMN_MAX, longs_size=COLUMN_MAX, marks_size=COLUMN_MAX
     ),
     "largest marks": threads(marks_size=COLUMN_MAX),
+    "repeat of nothing": threads((MARK,), [b"\x80\0"]),
+    "repeat of text": threads((MARK,) * 2, [mark(24, values=b"\4\1x"), b"\x80\0"]),
+    "repeat of fewer values": threads((MARK,) * 2, [mark(24, values=b"\0\1"), b"\xa0\0\0"]),
+    "repeat of more values": threads((MARK,) * 2, [mark(24, values=b"\0\1" * 2), b"\x80\0"]),
+    "palette": threads(palette=bytes(16)),
     "depth": threads(depth=HUGE),
     "largest depth": threads((), depth=DEPTH_MAX, kept=DEPTH_MAX),
     "largest depth after a break": threads((), flags=0, sequence=9, depth=DEPTH_MAX),

@@ -2,6 +2,7 @@
 // change reaches past the reader's first checks, and an input that fails is an ordinary trace file.
 #include "format/block.h"
 #include "format/chunk.h"
+#include "format/marks.h"
 #include "format/packer.h"
 #include "support.h"
 
@@ -59,6 +60,17 @@ static void unpack_into(struct buffer *to, struct text stored, size_t size)
 		to->size = size;
 }
 
+static uint64_t delta_at(const struct chunk_head *head, const uint8_t *deltas, size_t step,
+			 struct cursor *longs)
+{
+	if (!head->palette.size)
+		return deltas[step] + (deltas[step] == DELTA_LONG ? cursor_varint(longs) : 0);
+
+	size_t half = deltas[step / 2] >> step % 2 * 4 & HALF_LONG;
+
+	return half < head->palette.size ? (uint8_t)head->palette.data[half] : cursor_varint(longs);
+}
+
 static void add_up(struct chunk_head *head, struct buffer columns[COLUMN_COUNT], bool timed)
 {
 	struct cursor longs = cursor_of(buffer_text(&columns[COLUMN_LONG_DELTAS]));
@@ -72,20 +84,17 @@ static void add_up(struct chunk_head *head, struct buffer columns[COLUMN_COUNT],
 	columns[COLUMN_CODES].size = head->steps * head->code_size;
 	while (deltas->size < head->steps)
 		buffer_put(deltas, "\1", 1);
-	deltas->size = timed ? head->steps : 0;
+	deltas->size = !timed ? 0 : head->palette.size ? (head->steps + 1) / 2 : head->steps;
 	for (size_t i = 0; i < head->steps; i++) {
-		uint64_t code = 0, kind = MARK_STRAY, count = 0;
+		struct stored_mark mark = { .kind = MARK_STRAY };
+		uint64_t code = 0;
 
 		memcpy(&code, columns[COLUMN_CODES].data + i * head->code_size, head->code_size);
-		if (code == CODE_MARK) {
-			kind = cursor_varint(&marks);
-			cursor_varint(&marks);
-			count = cursor_varint(&marks);
-			cursor_text(&marks);
-		}
-		head->events += kind == MARK_STRAY;
-		ticks += kind == MARK_GAP ? count : kind == MARK_STRAY;
-		ns += deltas->data[i] + (deltas->data[i] == DELTA_LONG ? cursor_varint(&longs) : 0);
+		if (code == CODE_MARK)
+			mark_next(&marks, &mark);
+		head->events += mark.kind == MARK_STRAY;
+		ticks += mark.kind == MARK_GAP ? mark.count : mark.kind == MARK_STRAY;
+		ns += delta_at(head, deltas->data, i, &longs);
 	}
 	head->end = head->start + (timed ? ns : ticks);
 }

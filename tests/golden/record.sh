@@ -15,10 +15,10 @@ echo 00000000-0000-0000-0000-000000000000 >boot_id
 mount --bind boot_id /proc/sys/kernel/random/boot_id
 
 cp -R "$root"/include/* "$root"/build/librec/librec{.so,.so.0,.so.0.*.?,-hooks.a} .
-cp "$root"/tests/programs/{notes.c,flight.c,script.c,scenes.c,api/*} "$root/examples/weekday.c" .
+cp "$root"/tests/programs/{notes.c,numbers.c,flight.c,script.c,scenes.c,api/*} "$root/examples/weekday.c" .
 PATH=$root/build/decode:$PATH
 export LD_LIBRARY_PATH=$PWD
-for program in notes flight script scenes; do
+for program in notes numbers flight script scenes; do
 	gcc -O2 -I. -o $program $program.c -L. -lrec
 done
 gcc -O2 -I. -o play play.c library.c -L. -lrec
@@ -38,6 +38,7 @@ record functions --callers ./weekday 2024-02-29
 record recursion --clock logical ./play +main +a +b +a -a -b -a -main
 record muted --mute 1s --ring 64K ./hot
 record marks ./notes
+record numbers ./numbers 300
 record frames ./scenes series
 record tasks ./play +main begin:job +step suspend:job make:handed \
 	'thread(' resume:job -step end:job resume:job link:handed +work -work unlink:handed ')' -main

@@ -5,12 +5,12 @@
 #include "format/file.h"
 
 #define RECORDS 20000
-#define SEEDS 12
+#define SEEDS 24
 #define FIRST_TICKS 1000000
 
 struct recording {
 	struct buffer records;
-	bool timed;
+	bool timed, coarse;
 	uint64_t random, ticks;
 	uint32_t sites;
 };
@@ -23,7 +23,12 @@ static uint32_t draw(struct recording *recording, uint32_t below)
 
 static void put(struct recording *recording, uint64_t record)
 {
-	recording->ticks += draw(recording, draw(recording, 50) ? 100 : 100000);
+	if (recording->coarse && draw(recording, 200))
+		recording->ticks += 24 + draw(recording, 2);
+	else if (draw(recording, 2000))
+		recording->ticks += draw(recording, draw(recording, 50) ? 100 : 100000);
+	else
+		recording->ticks -= draw(recording, 100); // as between processors
 	buffer_put(&recording->records, &record, sizeof(record));
 	buffer_put(&recording->records, &recording->ticks, recording->timed ? 8 : 0);
 }
@@ -32,6 +37,12 @@ static void put_mark(struct recording *recording, enum mark_kind kind, const uin
 {
 	put(recording, record_make_mark(kind, SITE_FIRST, 16));
 	buffer_put(&recording->records, values, 16);
+}
+
+static void put_numbers(struct recording *recording, uint32_t site)
+{
+	put(recording, record_make_mark(MARK_LOG, site, 16) | (uint64_t)021 << RECORD_TYPES_SHIFT);
+	buffer_put(&recording->records, (uint64_t[]){ recording->random, recording->ticks }, 16);
 }
 
 // Calls, runs of leaves, tail calls and marks, and now and then a jump or a missing exit.
@@ -51,6 +62,8 @@ static void put_call(struct recording *recording, uint32_t sp, uint32_t depth)
 	if (depth && !draw(recording, 10))
 		put_mark(recording, draw(recording, 2) ? MARK_ATTR : MARK_LOG,
 			 (uint64_t[]){ enter, recording->random });
+	if (depth && !draw(recording, 10))
+		put_numbers(recording, SITE_FIRST + draw(recording, 40));
 	if (depth && word & RECORD_FUNCTION && !draw(recording, 10)) {
 		put(recording, (enter & ~(uint64_t)RECORD_KIND_MASK) | RECORD_TAIL);
 		put_call(recording, sp, depth - 1);
@@ -62,9 +75,11 @@ static void put_call(struct recording *recording, uint32_t sp, uint32_t depth)
 static struct recording invent(uint64_t seed)
 {
 	static const uint32_t sites[] = { 200, 60000, 1000000 };
-	struct recording recording = {
-		.timed = seed % 2, .random = seed, .ticks = FIRST_TICKS, .sites = sites[seed % 3]
-	};
+	struct recording recording = { .timed = seed % 2,
+				       .coarse = seed % 4 == 3,
+				       .random = seed,
+				       .ticks = FIRST_TICKS,
+				       .sites = sites[seed % 3] };
 
 	put_mark(&recording, MARK_THREAD_BEGIN, (uint64_t[]){ 1 << 8, 0 });
 	while (recording.records.size < (size_t)RECORDS * 8)

@@ -17,6 +17,7 @@
  .popsection
        
        
+       
  .hidden rec_shadow_
 .macro FIND_CELL cell
  movq (%rsp), \cell
