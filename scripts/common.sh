@@ -58,5 +58,7 @@ unit_tests() {
 
 # end_to_end_tests FOLDER MARKERS [PYTEST_ARGUMENT...]
 end_to_end_tests() {
-	LIBREC_BUILD=$1 "$PYTHON" -m pytest -q -n 3 --dist loadfile -m "$2" -rfEs "${@:3}"
+	# pytest cuts the reason for each failure to the width of the terminal.
+	COLUMNS=${COLUMNS:-240} LIBREC_BUILD=$1 \
+		"$PYTHON" -m pytest -q -n 3 --dist loadfile -m "$2" -rfEs "${@:3}"
 }
