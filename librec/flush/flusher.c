@@ -10,7 +10,9 @@
 #define TICK_NS 90000000
 // Ticks start this short and double, so that an early death still leaves a good time scale.
 #define FIRST_TICK_NS 2000000
+// How long a fork waits to learn its open spans. REC_FULL=wait puts a whole trace before speed.
 #define FRAMES_PATIENCE_NS 200000000
+#define FRAMES_WAIT_PATIENCE_NS 3000000000
 
 enum pass {
 	PASS_BACKLOGS,
@@ -215,7 +217,8 @@ const struct buffer *flusher_open_frames(struct flusher *flusher, const struct l
 		return NULL;
 	atomic_store(&flusher->frames_wanted, (uint32_t)(lane - lanes->lane) + 1);
 
-	int err = flusher_flush(flusher, FRAMES_PATIENCE_NS);
+	int err = flusher_flush(flusher, flusher->recording->wait ? FRAMES_WAIT_PATIENCE_NS
+								  : FRAMES_PATIENCE_NS);
 
 	atomic_store(&flusher->frames_wanted, 0);
 	return err == -ETIMEDOUT ? NULL : &flusher->frames;

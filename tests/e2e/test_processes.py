@@ -55,6 +55,12 @@ def test_a_child_gets_no_false_parent_from_a_stack_that_was_dropped(build, scene
     assert paths(child) == {path: 1}
 
 
+@unsanitized
+def test_under_wait_a_slow_output_costs_a_child_no_parent(build):
+    unharmed(build("faults/fork_in_gap.c"), "held_up")
+    assert paths() == {"known": 1, "known;child": 1}
+
+
 def test_forks_during_flushes_double_nothing(forks):
     unharmed(forks, "during_flushes", 10, env=TINY_RING)
     assert calls() == {"main": 1, "busy": counters()[0], "child": 1000}

@@ -1,21 +1,12 @@
-// Forks when the enters of open spans, or the exits of closed ones, have been dropped.
-#include <sys/syscall.h>
-
+// Forks when the enters of open spans, or the exits of closed ones, have been dropped, or are yet
+// to be written.
+#include "stall.h"
 #include "support.h"
 
 // More than a tiny ring holds.
 #define DEPTH 20000
 
-static _Atomic bool holding;
 static rec_span_t spans[DEPTH];
-
-// The flusher calls this one too.
-ssize_t write(int fd, const void *buf, size_t n)
-{
-	while (holding)
-		usleep(1000);
-	return syscall(SYS_write, fd, buf, n);
-}
 
 static void dive(void)
 {
@@ -35,6 +26,7 @@ static void fork_child(void)
 	pid_t child = fork();
 
 	if (!child) {
+		holding = false;
 		SPANS("child", 1);
 		exit(0);
 	}
@@ -64,4 +56,22 @@ static void enters_lost(char **arguments)
 	surface();
 }
 
-SCENARIOS(SCENARIO(exits_lost), SCENARIO(enters_lost))
+static void *resume_soon(void *unused)
+{
+	usleep(300000);
+	holding = false;
+	return unused;
+}
+
+static void held_up(char **arguments)
+{
+	(void)arguments;
+	holding = true;
+	SPAN_SCOPE("known");
+	pthread_t thread = start_thread(resume_soon, NULL);
+
+	fork_child();
+	pthread_join(thread, NULL);
+}
+
+SCENARIOS(SCENARIO(exits_lost), SCENARIO(enters_lost), SCENARIO(held_up))
