@@ -9,10 +9,14 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import SANITIZER, info, record, rectrace, run
+from harness import PROGRAMS, SANITIZER, info, record, rectrace, run
 
 NO_RSEQ = {"GLIBC_TUNABLES": "glibc.pthread.rseq=0"}
 TINY_RING = {"REC_RING": "64K"}
+# A program that is built with these flags has its output held up if it runs with STALLED.
+STALLABLE = (PROGRAMS / "faults" / "backlog.c", "-Wl,--wrap=rec_flush")
+STALLED = {"STALLED": "1"}
+LOSSY = {**TINY_RING, **STALLED, "REC_FULL": "drop"}
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as another user")
 unsanitized = pytest.mark.skipif(bool(SANITIZER), reason="cannot run with a sanitizer's runtime")

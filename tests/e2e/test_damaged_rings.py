@@ -5,7 +5,7 @@ import signal
 import struct
 
 import pytest
-from faults import rings
+from faults import STALLABLE, STALLED, rings
 from forge import limit_resources
 from harness import info, record, rectrace
 
@@ -27,8 +27,9 @@ class Words:
 
 @pytest.fixture
 def words(build):
-    env = {"REC_CLOCK": "logical"}
-    record(build("api/busy.c"), "kill", 3, env=env, status=-signal.SIGKILL)
+    """Of a ring file that holds all of the events, since none could be written."""
+    env = {**STALLED, "REC_CLOCK": "logical"}
+    record(build("api/busy.c", *STALLABLE), "kill", 3, env=env, status=-signal.SIGKILL)
     with open(rings()[0], "r+b") as file, mmap.mmap(file.fileno(), 0) as memory:
         yield Words(memory)
 

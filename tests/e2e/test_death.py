@@ -78,10 +78,8 @@ def test_a_kill_5_ms_after_the_start_leaves_names_and_a_time_scale(death):
 @unsanitized
 def test_a_kill_in_the_middle_of_a_write_loses_and_doubles_nothing(build, death):
     cut = build("faults/cut_write.c", "-shared", "-fPIC", link=[])
-    record(death, "end", "return", 100_000, env={**TINY_RING, "REC_CLOCK": "logical"})
-    size = Path("trace.rtrace").stat().st_size
-    for limit in random.Random(1).sample(range(size // 4, size // 2), 8):
-        rectrace("recover")  # or the next run would, with writes that count
+    # Past all that the start can write, however many chunks it takes.
+    for limit in random.Random(1).sample(range(4000, 6000), 8):
         env = {**TINY_RING, "REC_CLOCK": "logical", "LD_PRELOAD": cut, "CUT_AFTER": limit}
         record(death, "end", "return", 10**9, env=env, status=-signal.SIGKILL)
         assert Path("trace.rtrace").stat().st_size == limit
@@ -90,6 +88,7 @@ def test_a_kill_in_the_middle_of_a_write_loses_and_doubles_nothing(build, death)
         assert "damaged" not in warnings() and "matched no" not in warnings()
         last = [event for event in dump("--last", 2, "--thread", 1) if event["name"] == "work"]
         assert last[-1]["id"] == found["main;work"] + 1
+        rectrace("recover")  # or the next run would, with writes that count
 
 
 def test_a_blocked_threads_span_is_in_a_live_read_and_the_final_trace(death):

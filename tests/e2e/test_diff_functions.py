@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from choices import SOURCE, choices, diff, line_of, trace_of
+from faults import STALLABLE, STALLED
 from harness import RECTRACE, ROOT, rectrace, report, run
 from tracing import DUKTAPE, compile_traced, compilers, levels, unsanitized
 
@@ -109,13 +110,11 @@ def test_muting_cannot_be_told_unless_the_function_is_hidden():
     diff("--hide=leaf", *traces, status=0)
 
 
-@pytest.mark.slow
 def test_a_gap_cannot_be_told():
-    words = "loop 3000000"
-    traces = two_runs(choices(lines=False), words, words, "--full=drop", "--ring=64K")
-    if not rectrace("report", "b.rtrace").stderr.count("lost"):
-        pytest.skip("the flusher kept up")
-    assert "B has gaps" in diff(*traces, status=2)["doubts"][0]
+    command = [choices("gcc", *STALLABLE, lines=False), "loop", 100_000]
+    rectrace("record", "-o", "a.rtrace", *command)
+    rectrace("record", "-o", "b.rtrace", "--full=drop", "--ring=64K", *command, env=STALLED)
+    assert "B has gaps" in diff("a.rtrace", "b.rtrace", status=2)["doubts"][0]
 
 
 def test_stripped_builds_cannot_be_told():

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from faults import traces, wait_until, warnings
 from harness import BUILD, INCLUDE, LIBDIR, LINK_SHARED, PROGRAMS, RECTRACE, ROOT
 from harness import paths, record, run
 from surface import commands, flags
@@ -34,7 +35,7 @@ def steps(name):
 def shape(line):
     """What stays the same from run to run, and from folder to folder."""
     line = re.sub(r"[^\s']*/(?=[\w.-]+\.(c|rtrace)\b)|[█▉▊▋▌▍▎▏]", "", line)
-    line = re.sub(r"<?\b(0x[\da-f]+|[\da-f]{8}|\d[\d,.]*)( ([num]?s|[KM]?i?B)\b)?", "N", line)
+    line = re.sub(r"<?\b(0x[\da-f]+|[\da-f]{8}|\d[\d,.]*)( ([num]?s|min|[KM]?i?B)\b)?", "N", line)
     return " ".join(line.split())
 
 
@@ -55,6 +56,8 @@ def shell():
     def run_line(command):
         done = run("bash", "-c", command, env=env, status=None, timeout=600)
         assert done.returncode in ((1, 137, -9) if FAILING.search(command) else (0,)), done
+        if "-s KILL" in command:  # timeout goes down with its program, and does not wait for it
+            wait_until(lambda: "still being recorded" not in warnings(*traces()))
         return done.stdout + done.stderr
 
     return run_line

@@ -63,9 +63,13 @@ def test_a_damaged_chunk_is_a_gap(cli):
 @pytest.mark.parametrize("clock", ["logical", "auto"])
 def test_last_is_the_tail_of_the_whole_dump(cli, clock):
     cli.record(["+main"] + random_script(2, calls=60_000) + ["-"], clock=clock)
-    whole = without_seq(cli.lines("dump"))
+
+    def dumped(*flags):
+        return without_seq(rectrace("dump", *flags, waits=True).stdout.splitlines())
+
+    whole = dumped()
     for count in (1, 7, 5000, 200_000):
-        assert without_seq(cli.lines("dump", "--last", count)) == whole[-count:]
+        assert dumped("--last", count) == whole[-count:]
 
 
 def test_last_ends_at_the_crash(cli):

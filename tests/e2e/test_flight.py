@@ -126,13 +126,13 @@ def test_a_snapshot_that_cannot_be_written_says_so_and_recording_goes_on(program
 
 
 def test_the_trigger_saves_the_time_around_a_slow_span(program):
-    trigger = "req*>1s, before=1.1 s, after=30s"
-    with Flight(program, TRIGGER=trigger) as flight:
+    trigger = "req*>1h, before=1.1 h, after=30h"
+    with Flight(program, TRIGGER=trigger, CLOCK="monotonic") as flight:
         flight.do("work 10")
         wait_for(lambda: flight.ctl()["events"] > 40)
-        for line in ["slow 600", "slow 600", "work 5"]:
+        for line in ["skip 36", "skip 36", "work 5"]:
             flight.do(line)
-        slow = flight.do("slow 1050")
+        slow = flight.do("skip 63")
         flight.do("work 5")
         wait_for(lambda: flight.ctl()["triggered"])
         assert flight.ctl()["snapshots"] == 0

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 import pytest
+from faults import LOSSY, STALLABLE
 from harness import dump, info, record, rectrace
 from reference import Trace
 from scripts import random_script
@@ -60,7 +61,7 @@ def compare(path=PATH):
 def test_threads_strays_unwinding_and_a_death(cli, clock):
     steps = ["+main", "{worker", *random_script(1), "}", *"+a +b ^ +c - ! s2000 +d k9".split()]
     cli.record(steps, clock=clock, status=-9)
-    assert compare() == {"span.enter", "span.exit", "rec.stray"}
+    assert compare() - {"rec.wait"} == {"span.enter", "span.exit", "rec.stray"}
     trace, (facts,) = Trace(PATH), info()["traces"]
     assert (trace.ending.kind, trace.ending.status, trace.ending.recovered) == (3, 9, 1)
     assert (trace.process.pid, trace.process.ring_size) == (facts["pid"], facts["ring_bytes"])
@@ -76,8 +77,7 @@ def test_wide_codes_and_many_chunks(cli):
 
 @clocks
 def test_gaps(build, clock):
-    env = {"REC_CLOCK": clock, "REC_RING": "64K", "REC_FULL": "drop"}
-    record("taskset", "-c", min(os.sched_getaffinity(0)), build("forest.c"), 3, 3, 30_000, env=env)
+    record(build("forest.c", *STALLABLE), 3, 3, 30_000, env={**LOSSY, "REC_CLOCK": clock})
     assert "rec.gap" in compare()
 
 

@@ -1,5 +1,6 @@
 """Overhead that removes itself: patching, and REC_MUTE."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -122,6 +123,7 @@ def test_the_probes_cost_follows_the_events_inside_each_name():
     cost = rows["work"]["probe_total_ns"] / inside
     assert 0.5 < cost < 2000
     assert rows["tiny"]["probe_self_ns"] == pytest.approx(cost * rows["tiny"]["calls"], rel=0.01)
-    assert f"at {cost:.1f} ns an event" in rectrace("report").stdout
+    shown = re.search(r"at (\d+\.\d) ns an event", rectrace("report").stdout)[1]
+    assert float(shown) == pytest.approx(cost, abs=0.051)
     record(hot("gcc"), "one_thread", env={"REC_CLOCK": "logical"})
     assert report()["work"]["probe_total_ns"] is None

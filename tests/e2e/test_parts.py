@@ -4,6 +4,7 @@ import random
 from pathlib import Path
 
 import pytest
+from faults import LOSSY, STALLABLE
 from harness import as_json, info, record, rectrace
 
 TRACE = Path("trace.rtrace")
@@ -46,7 +47,7 @@ def test_a_window(build):
 
 
 def test_gaps(build):
-    record(build("jumble.c"), 5, 2, 400000, env={"REC_FULL": "drop", "REC_RING": "64K"})
+    record(build("jumble.c", *STALLABLE), 5, 2, 400000, env=LOSSY)
     assert info()["lost"]
     check_all_ways()
 

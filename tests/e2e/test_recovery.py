@@ -1,5 +1,6 @@
 """A dead process's rings, and files that are cut, damaged or no traces at all."""
 
+import itertools
 import os
 import random
 import re
@@ -56,7 +57,7 @@ def test_recover_may_be_repeated(killed):
 def test_recover_may_be_killed_at_any_byte(build, death):
     cut = build("faults/cut_write.c", "-shared", "-fPIC", link=[])
     record(death, "end", "kill", 1000, status=KILLED)
-    for limit in range(1, 2000, 29):
+    for limit in itertools.count(1, 29):
         if not rectrace(
             "recover", env={"LD_PRELOAD": cut, "CUT_AFTER": limit}, status=None
         ).returncode:
@@ -112,8 +113,9 @@ def test_rings_can_lie_beside_the_trace(death):
 
 def test_dump_last_shows_the_final_events(death):
     record(death, "end", "kill", 1000, status=KILLED)
-    last = [(event["event"], event["name"], event["id"]) for event in dump("--last", 3)]
-    assert last == [
+    # Each event may have a wait after it, which counts.
+    last = [(event["event"], event["name"], event["id"]) for event in dump("--last", 6)]
+    assert len(last) <= 6 and last[-3:] == [
         ("span.exit", "work", 1000),
         ("span.enter", "work", 1001),
         ("span.exit", "work", 1001),
@@ -175,11 +177,14 @@ def test_a_trace_cut_at_any_byte_gives_every_whole_chunk(whole, stride):
 @pytest.mark.sanitized
 def test_a_damaged_chunk_costs_only_itself(whole):
     dice = random.Random(1)
-    for at in dice.sample(range(len(whole) // 3, len(whole) * 2 // 3), 20):
+    # Chunks end, and names come between them, wherever the flusher happened to look.
+    starts = [match.start() for match in re.finditer(b"\xb7RBK", whole)]
+    chunks = [(start, end) for start, end in zip(starts, starts[1:]) if whole[start + 4] == 3]
+    for start, end in dice.choices(chunks[1:-1], k=20):
         damaged = bytearray(whole)
-        damaged[at] ^= 1 << dice.randrange(8)
+        damaged[dice.randrange(start, end)] ^= 1 << dice.randrange(8)
         Path("trace.rtrace").write_bytes(damaged)
-        assert 0 <= at - int(re.search(r"offset (\d+)", warnings())[1]) < 1000
+        assert int(re.search(r"offset (\d+)", warnings())[1]) == start
         summary = info()
         assert summary["events"] + summary["damaged"] == 50_002 and summary["damaged"] <= 16_384
         assert set(paths()) <= {"t0", "t0;a", "t0;a;b", "t0;a;b;c", "t0;a;c", "t0;d"}

@@ -104,7 +104,8 @@ def test_its_inline_probes_record_what_todays_do(release, source, settings, cloc
             headers, PROGRAMS / source, cc="g++" if ".cc" in source else "gcc"
         )
         assert record(program, env={"REC_CLOCK": clock, **settings}).stderr == ""
-        return [{k: v for k, v in event.items() if not k.endswith("_ns")} for event in dump()]
+        # A wait is left out of the dump, but takes a sequence number.
+        return [{k: v for k, v in e.items() if not k.endswith(("_ns", "seq"))} for e in dump()]
 
     old = events(release / "include")
     assert len(old) >= 6 and old == events(ROOT / "include")

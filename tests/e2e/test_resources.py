@@ -15,6 +15,8 @@ from faults import traces, unharmed, unsanitized, wait_until, warnings
 from harness import dump, info, paths, record, rectrace, report
 
 EVENTS_IN_ROUND = 10
+# Threads, rounds and rounds between flushes: enough is written even if the flusher seldom runs.
+OVERFILL = (2, 300_000, 500)
 EPERM, ENOSYS = 1, 38
 
 
@@ -137,7 +139,7 @@ def assert_cut_and_counted(trace, rounds):
 def test_a_full_disk_keeps_the_earlier_chunks_and_reports_the_loss(flood, full):
     with small_disk("32k") as disk:
         env = {**TINY_RING, "REC_OUTPUT": disk / "trace.rtrace", "REC_FULL": full}
-        unharmed(flood, "flood", 2, 300_000, env=env, says=["No space left"])
+        unharmed(flood, "flood", *OVERFILL, env=env, says=["No space left"])
         assert_cut_and_counted(disk / "trace.rtrace", 300_000)
 
 
@@ -145,7 +147,7 @@ def test_a_full_disk_keeps_the_earlier_chunks_and_reports_the_loss(flood, full):
 def test_a_file_size_limit_raises_no_signal(flood, full):
     limited = ["sh", "-c", 'ulimit -f 64 && exec "$@"', "sh"]
     env = {**TINY_RING, "REC_FULL": full}
-    done = unharmed(*limited, flood, "flood", 2, 300_000, env=env, says=["rings", "too large"])
+    done = unharmed(*limited, flood, "flood", *OVERFILL, env=env, says=["rings", "too large"])
     lost = int(re.search(r"(\d+) events were lost", done.messages[1])[1])
     assert info()["events"] and info()["events"] + lost == emitted(2, 300_000)
     assert not info()["finished"] and "damaged" not in warnings()

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
+from faults import STALLABLE, STALLED
 from harness import info, record, rectrace
 
 pytestmark = pytest.mark.sanitized
@@ -69,13 +70,16 @@ def test_random_trees_come_back_exactly_under_wait(build, seed, clock):
 
 
 @pytest.mark.parametrize("seed, clock", enumerate(["logical", "auto"]))
-def test_under_drop_the_books_balance_and_no_parent_is_false(build, seed, clock):
-    # On one core, the flusher cannot keep up with all four.
+@pytest.mark.parametrize("sink", [STALLED, {}], ids=["stalled", "racing"])
+def test_under_drop_the_books_balance_and_no_parent_is_false(build, sink, seed, clock):
+    # On one core, the flusher seldom keeps up with all four.
     one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
-    env = {"REC_CLOCK": clock, "REC_RING": "64K", "REC_FULL": "drop"}
-    message = record(*one_core, build("forest.c"), seed, THREADS, 60_000, env=env).stderr
+    env = {"REC_CLOCK": clock, "REC_RING": "64K", "REC_FULL": "drop", **sink}
+    program = build("forest.c", *STALLABLE)
+    message = record(*one_core, program, seed, THREADS, 60_000, env=env).stderr
     facts = info()
-    assert re.fullmatch(rf"librec: {facts['lost']} events were lost.*REC_FULL=wait.*\n", message)
+    told = rf"librec: {facts['lost']} events were lost.*REC_FULL=wait.*\n"
+    assert re.fullmatch(told if sink or facts["lost"] else "", message)
     assert facts["threads"] == THREADS
     for thread in facts["traces"][0]["threads"]:
         assert thread["events"] + thread["lost"] == 120_000

@@ -4,6 +4,7 @@
 //	work N		serve N requests	slow MS		serve one that takes this long
 //	snapshot	ask for one from a signal handler	churn	run a thread to its end
 //	spin		serve requests on another thread, until the end
+//	skip MINUTES	serve one during which CLOCK_MONOTONIC moves on so far
 #include <librec.h>
 #include <pthread.h>
 #include <signal.h>
@@ -11,12 +12,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 static uint64_t requests;
 static volatile sig_atomic_t snapshot_result;
 static pthread_barrier_t started;
 static atomic_bool done;
+static atomic_long minutes_skipped;
+
+// Takes the place of the C library's.
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+	int result = (int)syscall(SYS_clock_gettime, clock, time);
+
+	if (clock == CLOCK_MONOTONIC)
+		time->tv_sec += 60 * minutes_skipped;
+	return result;
+}
 
 // Noise, so that the trace does not compress away.
 static void add_noise(rec_span_t span, uint64_t seed)
@@ -30,7 +44,7 @@ static void add_noise(rec_span_t span, uint64_t seed)
 	span_attr(span, "noise", noise);
 }
 
-static void serve(uint64_t number, long sleep_ms)
+static void serve(uint64_t number, long sleep_ms, long skip_minutes)
 {
 	rec_span_t span = span_enter("request");
 
@@ -41,6 +55,7 @@ static void serve(uint64_t number, long sleep_ms)
 
 		if (sleep_ms)
 			usleep((useconds_t)sleep_ms * 1000);
+		minutes_skipped += skip_minutes;
 	}
 	span_exit(span);
 }
@@ -65,7 +80,7 @@ static void *spin(void *unused)
 	SPAN_SCOPE("spin");
 
 	for (uint64_t number = 0; !done; number++)
-		serve(number, 0);
+		serve(number, 0, 0);
 	return unused;
 }
 
@@ -91,9 +106,11 @@ int main(void)
 
 		if (!strncmp(line, "work", 4))
 			while (number--)
-				serve(++requests, 0);
+				serve(++requests, 0, 0);
 		else if (!strncmp(line, "slow", 4))
-			serve(++requests, number);
+			serve(++requests, number, 0);
+		else if (!strncmp(line, "skip", 4))
+			serve(++requests, 0, number);
 		else if (!strcmp(line, "spin\n"))
 			pthread_create(&spinner, NULL, spin, NULL);
 		else if (!strcmp(line, "churn\n") && !pthread_create(&thread, NULL, brief, NULL))

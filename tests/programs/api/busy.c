@@ -17,6 +17,7 @@
 
 #define THREADS 3
 #define TASKS 4
+#define SIGNALS_MIN 10
 
 static struct job {
 	atomic_bool taken;
@@ -86,7 +87,7 @@ static void advance(struct job *job)
 
 static void *work(void *unused)
 {
-	for (long turn = 0; turn < turns; turn++) {
+	for (long turn = 0; turn < turns || handled < SIGNALS_MIN; turn++) {
 		struct job *job = &jobs[turn % TASKS];
 
 		if (atomic_exchange(&job->taken, true))

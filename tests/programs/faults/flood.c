@@ -5,7 +5,7 @@
 
 #define ERRNO_SET 12345
 
-static long rounds;
+static long rounds, rounds_per_flush;
 static pthread_barrier_t all_begun;
 
 static void *flood_thread(void *index)
@@ -28,17 +28,22 @@ static void *flood_thread(void *index)
 		span_exit(a);
 		SPANS("d", 1);
 		CHECK(errno == ERRNO_SET);
+		if (rounds_per_flush && !(i % rounds_per_flush)) {
+			rec_flush();
+			errno = ERRNO_SET;
+		}
 	}
 	span_exit(thread);
 	return NULL;
 }
 
-// Threads, and rounds for each.
+// Threads, rounds for each, and perhaps the rounds from one flush to the next.
 static void run_flood(char **arguments)
 {
 	unsigned threads = (unsigned)atoi(arguments[0]);
 
 	rounds = atol(arguments[1]);
+	rounds_per_flush = arguments[2] ? atol(arguments[2]) : 0;
 	pthread_barrier_init(&all_begun, NULL, threads);
 	run_threads(threads, flood_thread);
 }

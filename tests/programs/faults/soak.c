@@ -110,6 +110,7 @@ int main(int argc, char **argv)
 
 		mask(SIG_BLOCK, SIGALRM);
 		run_threads(THREADS, work);
+		CHECK(!rec_flush()); // or memory would follow how far behind the flusher is
 		mask(SIG_UNBLOCK, SIGALRM);
 		while (nanosleep(&rest, &rest))
 			;

@@ -11,6 +11,7 @@
 
 static char **arguments;
 static atomic_bool stopping;
+static atomic_ulong laps;
 
 // Hot calls give the hooks time to be patched out, and flushes let the library see what is open.
 LEAF(hot)
@@ -110,6 +111,7 @@ KEPT static void *spin(void *unused)
 {
 	for (unsigned i = 1; !stopping; i++) {
 		a();
+		laps++;
 		if (!(i % 512))
 			usleep(50);
 	}
@@ -130,6 +132,9 @@ KEPT static void at_random(void)
 		usleep(rand() % 500);
 		if (rec_set(arguments[2], arguments[3 + i % values]))
 			exit(3);
+		// Then some thread has made a whole lap under this value.
+		for (unsigned long seen = laps; laps <= seen + THREADS;)
+			usleep(50);
 	}
 	stopping = true;
 	for (int i = 0; i < THREADS; i++)
