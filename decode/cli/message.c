@@ -1,6 +1,9 @@
 #include "cli/message.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -8,25 +11,66 @@
 
 #define PROGRESS_DELAY_US 500000
 #define PROGRESS_PERIOD_US 100000
+#define PROGRESS_TEXT "reading [] 100%"
 
 static struct {
 	int64_t due;
-	bool drawn, ended;
+	volatile sig_atomic_t drawn;
+	bool ended;
 } progress;
 
 static GPtrArray *diverted;
 
+// Safe in a signal handler.
 static void progress_wipe(void)
 {
+	static const char wipe[] = "\r\033[K";
+
 	if (progress.drawn)
-		(void)fputs("\r\033[K", stderr);
+		(void)!write(STDERR_FILENO, wipe, sizeof(wipe) - 1);
 	progress.drawn = false;
+}
+
+static void wipe_and_obey(int number)
+{
+	int saved_errno = errno;
+
+	progress_wipe();
+	(void)raise(number);
+	errno = saved_errno;
+}
+
+// Those that would end or stop the command, and so leave the bar above the shell's prompt.
+static void catch_signals(void)
+{
+	static const int numbers[] = { SIGINT, SIGQUIT, SIGTERM, SIGTSTP };
+	const struct sigaction once = { .sa_handler = wipe_and_obey,
+					.sa_flags = SA_RESETHAND | SA_RESTART };
+	struct sigaction old;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+		if (!sigaction(numbers[i], NULL, &old) && old.sa_handler == SIG_DFL)
+			sigaction(numbers[i], &once, NULL);
+}
+
+// How wide a bar can be now, up to @most. A line that wraps could not be wiped, and a background
+// job would draw over what the user types.
+static int progress_room(int most)
+{
+	pid_t foreground = tcgetpgrp(STDERR_FILENO);
+	struct winsize size;
+
+	if (foreground > 0 && foreground != getpgrp())
+		return 0;
+	if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) || !size.ws_col)
+		return most;
+	// The terminal may echo ^C after it.
+	return MIN(most, size.ws_col - (int)sizeof(PROGRESS_TEXT "^C"));
 }
 
 void progress_show(double done)
 {
 	static const char bar[] = "==============================";
-	const int width = sizeof(bar) - 1;
 	int64_t now = g_get_monotonic_time();
 
 	if (!progress.due) {
@@ -35,11 +79,16 @@ void progress_show(double done)
 	}
 	if (progress.ended || now < progress.due)
 		return;
+	int width = progress_room(sizeof(bar) - 1);
+
+	progress.due = now + PROGRESS_PERIOD_US;
+	if (width <= 0)
+		return;
 	done = CLAMP(done, 0, 1);
+	catch_signals();
+	progress.drawn = true;
 	(void)fprintf(stderr, "\rreading [%-*.*s] %3.0f%%", width, (int)(done * width), bar,
 		      done * 100);
-	progress.drawn = true;
-	progress.due = now + PROGRESS_PERIOD_US;
 }
 
 void progress_end(void)
