@@ -9,6 +9,7 @@
 #include "cli/values.h"
 
 #define CONDITIONS_MAX 64 // a bit for each in frame->user
+#define KEYS_SHOWN 20
 
 // The outcomes of a comparison. A condition accepts some of them.
 enum {
@@ -25,7 +26,6 @@ struct condition {
 	unsigned accepts;
 	bool is_number;
 	long double number;
-	bool key_seen;
 };
 
 static const struct {
@@ -88,18 +88,20 @@ static unsigned compare(const struct condition *condition, struct value value, G
 		       : UNLIKE;
 }
 
-static void test_mark(GArray *conditions, const struct mark *mark, GString *scratch)
+static void test_mark(GArray *conditions, const struct mark *mark, GHashTable *keys,
+		      GString *scratch)
 {
 	g_autoptr(GString) id = NULL;
 	struct value value;
 	const char *key = span_value(mark, &value, &id);
 
+	if (key)
+		g_hash_table_add(keys, (char *)key);
 	for (unsigned i = 0; key && i < conditions->len; i++) {
 		struct condition *condition = &g_array_index(conditions, struct condition, i);
 
 		if (strcmp(condition->key, key) != 0)
 			continue;
-		condition->key_seen = true;
 		mark->span->user &= ~(1ull << i);
 		if (compare(condition, value, scratch) & condition->accepts)
 			mark->span->user |= 1ull << i;
@@ -120,23 +122,40 @@ static void sort_ids(const struct run *run, GArray **spans)
 			g_array_sort(spans[i], compare_span_ids);
 }
 
-static void warn_unmatched(const struct run *run, const GArray *conditions)
+static int by_text(const void *a, const void *b)
 {
+	return strcmp(a, b);
+}
+
+static void append_keys(GString *text, GList *keys)
+{
+	g_string_append(text, keys ? "The keys are " : "None has any; span_attr() sets them");
+	for (unsigned i = 0; keys && i < KEYS_SHOWN; i++, keys = keys->next)
+		g_string_append_printf(text, "%s'%s'", i ? ", " : "", (const char *)keys->data);
+	if (keys)
+		g_string_append_printf(text, " and %u more", g_list_length(keys));
+}
+
+static void warn_unmatched(const struct selection *read, const GArray *conditions, GHashTable *seen)
+{
+	g_autoptr(GList) keys = g_list_sort(g_hash_table_get_keys(seen), by_text);
+
 	for (unsigned i = 0; i < conditions->len; i++) {
 		const struct condition *condition = &g_array_index(conditions, struct condition, i);
 		struct suggestion nearest = { .typed = condition->key };
 
-		if (condition->key_seen)
+		if (g_hash_table_contains(seen, condition->key))
 			continue;
-		for (unsigned n = 0; n < run->names->len; n++) {
-			const struct name *name = run->names->pdata[n];
+		g_autoptr(GString) hint = g_string_new(". ");
 
-			if (name->kind == SITE_LABEL && strcmp(name->text, condition->key) != 0)
-				suggestion_offer(&nearest, name->text);
-		}
-		warn_user("--where '%s': no span has a value for '%s'%s%s%s", condition->text,
-			  condition->key, nearest.best ? "; did you mean '" : "",
-			  nearest.best ? nearest.best : "", nearest.best ? "'?" : "");
+		for (const GList *key = keys; key; key = key->next)
+			suggestion_offer(&nearest, key->data);
+		if (nearest.best)
+			g_string_printf(hint, "; did you mean '%s'? ", nearest.best);
+		append_keys(hint, keys);
+		warn_user("--where '%s': no %sspan has a value for '%s'%s", condition->text,
+			  read->threads || read->spans ? "selected " : "", condition->key,
+			  hint->str);
 	}
 }
 
@@ -149,18 +168,19 @@ static GArray **find_spans(struct query *query, GArray *conditions)
 	GArray **spans = g_new0(GArray *, query->run->threads->len + 1);
 	uint64_t all = UINT64_MAX >> (CONDITIONS_MAX - conditions->len);
 	g_autoptr(GString) scratch = g_string_new(NULL);
+	g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
 
 	replay_on_progress(replay, progress_show);
 	for (const struct event *event; (event = replay_next(replay));) {
 		if (event->kind == EVENT_MARK && event->mark.span)
-			test_mark(conditions, &event->mark, scratch);
+			test_mark(conditions, &event->mark, keys, scratch);
 		else if (event->kind == EVENT_EXIT && event_frame(event)->user == all)
 			add_id(spans, event->thread, event_frame(event)->id);
 	}
 	replay_destroy(replay);
 	query->run->oddities = (struct oddities){ 0 };
 	sort_ids(query->run, spans);
-	warn_unmatched(query->run, conditions);
+	warn_unmatched(&whole, conditions, keys);
 	return spans;
 }
 

@@ -146,8 +146,16 @@ static const char *parse_mute(struct settings *settings, const char *value)
 
 static const char *parse_switch(bool *on, const char *value)
 {
-	*on = is_word(value, "on") || is_word(value, "1");
-	return *on || is_word(value, "off") || is_word(value, "0") ? NULL : "on or off";
+	static const char *const words[][2] = {
+		{ "off", "on" }, { "0", "1" }, { "false", "true" }, { "no", "yes" }
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		*on = is_word(value, words[i][1]);
+		if (*on || is_word(value, words[i][0]))
+			return NULL;
+	}
+	return "on or off";
 }
 
 static const char *parse_callers(struct settings *settings, const char *value)
