@@ -1,5 +1,6 @@
 #include "analyze/explain.h"
 
+#include "analyze/errands.h"
 #include "analyze/locks.h"
 
 #define SLOW_FACTOR 2
@@ -16,6 +17,7 @@ struct position {
 	uint32_t path;
 	uint32_t depth;   // of the wanted call that is open, or 0
 	enum role role;   // of that call
+	uint64_t end;     // likewise
 	uint64_t charged; // up to this time
 	bool suspended, listed;
 
@@ -31,6 +33,7 @@ struct inquiry {
 	GHashTable *slow;   // struct instance, by thread and id
 	uint32_t low, high; // the histogram's buckets that count as typical
 	struct locks *locks;
+	struct errands *errands;
 	struct position *positions; // by thread index
 	GArray *waiting;            // indexes of the threads with a role that may be waiting
 };
@@ -86,17 +89,19 @@ static uint32_t find_culprit(const struct inquiry *inquiry, uint32_t thread)
 	return thread;
 }
 
+static struct cause *cause_at(GArray *causes, uint32_t path)
+{
+	if (causes->len <= path)
+		g_array_set_size(causes, path + 1);
+	return &g_array_index(causes, struct cause, path);
+}
+
 static void charge_until(struct inquiry *inquiry, uint32_t thread, uint64_t now)
 {
 	struct position *position = &inquiry->positions[thread];
 	uint32_t culprit = find_culprit(inquiry, thread), path = inquiry->positions[culprit].path;
 	uint64_t time = now - position->charged;
-	GArray *causes = inquiry->result->causes;
-
-	if (causes->len <= path)
-		g_array_set_size(causes, path + 1);
-
-	struct cause *cause = &g_array_index(causes, struct cause, path);
+	struct cause *cause = cause_at(inquiry->result->causes, path);
 	bool slow = position->role == ROLE_SLOW;
 	struct charge *charge = slow ? &cause->slow : &cause->typical;
 
@@ -133,6 +138,23 @@ static void charge_waiting(struct inquiry *inquiry, uint64_t now)
 	}
 }
 
+static void charge_errand(struct inquiry *inquiry, const struct event *event,
+			  const struct position *position)
+{
+	const struct errand own = { event->thread, position->end, position->path,
+				    position->role == ROLE_SLOW };
+	struct errand ran;
+	uint64_t time = errands_take(inquiry->errands, event, position->role ? &own : NULL, &ran);
+
+	if (!time)
+		return;
+	struct cause *cause = cause_at(inquiry->result->handed, ran.path);
+	struct charge *charge = ran.slow ? &cause->slow : &cause->typical;
+
+	charge->time += time;
+	charge->suspended += position->suspended ? time : 0;
+}
+
 // frame->user is the path that the thread goes back to at the exit.
 static void take_enter(struct inquiry *inquiry, const struct event *event,
 		       struct position *position)
@@ -148,6 +170,7 @@ static void take_enter(struct inquiry *inquiry, const struct event *event,
 			position->depth = event->depth;
 			position->role = role_of(inquiry, event, &position->slow);
 			position->own = 0;
+			position->end = frame->end;
 			position->charged = event->time;
 			result->slow.calls += position->role == ROLE_SLOW;
 			result->typical.calls += position->role == ROLE_TYPICAL;
@@ -193,6 +216,9 @@ static void follow_threads(struct inquiry *inquiry, struct replay *replay)
 		charge_waiting(inquiry, event->time);
 		if (position->role)
 			charge_until(inquiry, event->thread->index, event->time);
+		// Without a shared clock, nothing tells what ran while a call was open.
+		if (!inquiry->query->run->logical)
+			charge_errand(inquiry, event, position);
 		if (event->kind == EVENT_ENTER)
 			take_enter(inquiry, event, position);
 		else if (event->kind == EVENT_EXIT)
@@ -209,22 +235,22 @@ static int by_extra(const void *a, const void *b)
 	return (left->extra < right->extra) - (left->extra > right->extra);
 }
 
-static void rank_causes(struct explanation *result)
+static void rank_causes(const struct explanation *result, GArray *causes)
 {
 	unsigned kept = 0;
 
-	for (uint32_t path = 0; path < result->causes->len; path++) {
-		struct cause cause = g_array_index(result->causes, struct cause, path);
+	for (uint32_t path = 0; path < causes->len; path++) {
+		struct cause cause = g_array_index(causes, struct cause, path);
 		uint64_t slow = group_mean(&result->slow, cause.slow.time);
 
 		cause.path = path;
 		cause.extra =
 			slow - min_u64(slow, group_mean(&result->typical, cause.typical.time));
 		if (cause.extra)
-			g_array_index(result->causes, struct cause, kept++) = cause;
+			g_array_index(causes, struct cause, kept++) = cause;
 	}
-	g_array_set_size(result->causes, kept);
-	g_array_sort(result->causes, by_extra);
+	g_array_set_size(causes, kept);
+	g_array_sort(causes, by_extra);
 }
 
 struct explanation *explanation_create(struct query *query, const bool *wanted,
@@ -246,9 +272,13 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 
 	result->paths = paths_create_empty(0);
 	result->causes = g_array_new(false, true, sizeof(struct cause));
+	result->handed = g_array_new(false, true, sizeof(struct cause));
+	inquiry.errands = errands_create(query->run, result->paths);
 	choose_calls(&inquiry, instances);
 	follow_threads(&inquiry, query_replay_in_context(query, true));
-	rank_causes(result);
+	rank_causes(result, result->causes);
+	rank_causes(result, result->handed);
+	errands_destroy(inquiry.errands);
 	g_free(inquiry.positions);
 	return result;
 }
@@ -257,5 +287,6 @@ void explanation_destroy(struct explanation *explanation)
 {
 	paths_destroy(explanation->paths);
 	g_array_unref(explanation->causes);
+	g_array_unref(explanation->handed);
 	g_free(explanation);
 }

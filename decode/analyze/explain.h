@@ -3,6 +3,9 @@
 // All of a call's time is charged to some call path: the one that it was in, or, while it waited
 // for a lock, the one that the lock's holder was in. So one stall behind a lock ranks as itself,
 // however many calls queued up behind it.
+//
+// Work that a call handed over is ranked apart: nothing says whether the call waited for it, and
+// several threads may be at it at once.
 #pragma once
 
 #include "analyze/instances.h"
@@ -27,6 +30,7 @@ struct group {
 typedef struct explanation {
 	struct paths *paths;
 	GArray *causes; // struct cause: those with extra time, the most first
+	GArray *handed; // likewise, of the work that the calls handed over, while they were open
 	struct group slow, typical;
 	const struct instance *lead; // the slow call that spent longest waiting for no other thread
 } explanation_t;                     // g_autoptr() needs a name of one word

@@ -95,20 +95,13 @@ static void add_cause(struct table *table, const struct explanation *explanation
 	table_add(table, text->str);
 }
 
-static void put_explanation(const struct findings *findings)
+static void put_causes(const struct findings *findings, const GArray *causes)
 {
 	const struct explanation *explanation = findings->explanation;
-	const struct group *slow = &explanation->slow, *typical = &explanation->typical;
 	g_autoptr(table_t) table = table_create("EXTRA|SHARE|SLOW|TYPICAL|<CALL PATH");
-	const GArray *causes = explanation->causes;
 	bool logical = findings->query->run->logical;
 	uint64_t all_extra = 0;
 
-	out_printf(findings->out, "%s, %s on average, against %s, %s on average:\n\n",
-		   human_amount(slow->calls, "slow call").text,
-		   human_duration(group_mean(slow, slow->time), logical).text,
-		   human_amount(typical->calls, "typical call").text,
-		   human_duration(group_mean(typical, typical->time), logical).text);
 	for (unsigned i = 0; i < causes->len; i++)
 		all_extra += g_array_index(causes, struct cause, i).extra;
 	for (unsigned i = 0; i < MIN(causes->len, CAUSES_SHOWN); i++)
@@ -122,6 +115,24 @@ static void put_explanation(const struct findings *findings)
 		out_styled(findings->out, STYLE_DIM, "and %s more, which --json lists\n",
 			   human_count(causes->len - CAUSES_SHOWN).text);
 	out_char(findings->out, '\n');
+}
+
+static void put_explanation(const struct findings *findings)
+{
+	const struct explanation *explanation = findings->explanation;
+	const struct group *slow = &explanation->slow, *typical = &explanation->typical;
+	bool logical = findings->query->run->logical;
+
+	out_printf(findings->out, "%s, %s on average, against %s, %s on average:\n\n",
+		   human_amount(slow->calls, "slow call").text,
+		   human_duration(group_mean(slow, slow->time), logical).text,
+		   human_amount(typical->calls, "typical call").text,
+		   human_duration(group_mean(typical, typical->time), logical).text);
+	put_causes(findings, explanation->causes);
+	if (!explanation->handed->len)
+		return;
+	out_string(findings->out, "Meanwhile, in the work that they handed over:\n\n");
+	put_causes(findings, explanation->handed);
 }
 
 static void put_next_step(const struct findings *findings, const char *command, const char *flag)
@@ -155,17 +166,14 @@ static void print_findings(const struct findings *findings)
 		put_next_step(findings, "stacks", "--during");
 }
 
-static void write_explanation(const struct explanation *explanation, struct json *json)
+static void write_causes(const struct explanation *explanation, struct json *json, const char *key,
+			 const GArray *causes)
 {
 	const struct group *slow = &explanation->slow, *typical = &explanation->typical;
 
-	json_uint(json, "slow_calls", slow->calls);
-	json_time(json, "slow_mean", group_mean(slow, slow->time), true);
-	json_uint(json, "typical_calls", typical->calls);
-	json_time(json, "typical_mean", group_mean(typical, typical->time), true);
-	json_open(json, "paths", '[');
-	for (unsigned i = 0; i < explanation->causes->len; i++) {
-		const struct cause *cause = &g_array_index(explanation->causes, struct cause, i);
+	json_open(json, key, '[');
+	for (unsigned i = 0; i < causes->len; i++) {
+		const struct cause *cause = &g_array_index(causes, struct cause, i);
 
 		json_open(json, NULL, '{');
 		json_path(json, "path", explanation->paths, cause->path);
@@ -178,6 +186,18 @@ static void write_explanation(const struct explanation *explanation, struct json
 		json_close(json, '}');
 	}
 	json_close(json, ']');
+}
+
+static void write_explanation(const struct explanation *explanation, struct json *json)
+{
+	const struct group *slow = &explanation->slow, *typical = &explanation->typical;
+
+	json_uint(json, "slow_calls", slow->calls);
+	json_time(json, "slow_mean", group_mean(slow, slow->time), true);
+	json_uint(json, "typical_calls", typical->calls);
+	json_time(json, "typical_mean", group_mean(typical, typical->time), true);
+	write_causes(explanation, json, "paths", explanation->causes);
+	write_causes(explanation, json, "handed_paths", explanation->handed);
 }
 
 static void write_findings(const struct findings *findings)
@@ -260,7 +280,8 @@ static enum status slowest_run(char **operands)
 COMMAND(slowest, .operands = "[TRACE...] NAME",
 	.summary = "List the longest calls of a name, and explain them",
 	.details = "Each has its ID, its wall-clock time and its values. NAME may be a glob. With "
-		   "--explain, time spent waiting for a lock goes to the call path that held it.",
+		   "--explain, time spent waiting for a lock goes to the call path that held it, "
+		   "and work that was handed over by a link is ranked too.",
 	.flags = FLAG_TABLES(slowest_flags, QUERY_FLAGS),
 	.examples = EXAMPLES({ "slowest request --explain",
 			       "See why the worst requests were slow." },
