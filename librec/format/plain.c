@@ -8,19 +8,15 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-// Records come from another core's cache.
-#define PREFETCH_BYTES 1024
-
-// What a run changes. It lives in registers, so nothing that it uses is a call. Times come
-// afterwards: until then, a new frame has the number of steps so far in place of its time.
+// What a run changes. It lives in registers, so nothing that it uses is a call. Times and ids come
+// afterwards: until then a new frame has `steps` for its time, and `marks` for its id.
 struct run {
-	const char *at, *end; // no record that begins at the end or later is taken
-	struct open_frame *top;
-	uint64_t above; // its record, which would be slow to load just after it is stored
+	const char *at, *end;          // no record that begins at the end or later is taken
+	struct open_frame *top, *kept; // the frames above `kept` are new
+	uint64_t above; // the record of `top`, which would be slow to load just after it is stored
 	uint32_t *codes;
 	uint32_t *stamps; // for deltas_put(), but without the first
 	size_t steps, marks;
-	uint64_t id;
 	uint64_t ticks, ticks_max; // the last stamp, and the latest that may follow
 	struct encoder *encoder;
 	struct stream *stream;
@@ -48,14 +44,14 @@ ALWAYS_INLINE bool step(struct run *run, uint32_t code, bool timed)
 	return true;
 }
 
-ALWAYS_INLINE void push(struct run *run, uint64_t enter, bool timed)
+ALWAYS_INLINE void push(struct run *run, uint64_t enter)
 {
 	// Volatile keeps the compiler from joining the stores, which takes longer.
 	volatile struct open_frame *frame = ++run->top;
 
 	frame->record = run->above = enter;
-	frame->id = run->id++;
-	frame->time = run->steps - (timed ? 0 : run->marks);
+	frame->id = run->marks;
+	frame->time = run->steps;
 }
 
 // Return: whether the frame that is now innermost is an ordinary one.
@@ -74,6 +70,7 @@ ALWAYS_INLINE bool close_callers(struct run *run, bool timed)
 		if (timed)
 			run->stamps[run->steps] = (uint32_t)run->ticks;
 		run->codes[run->steps++] = CODE_EXIT;
+		run->kept -= run->top == run->kept;
 		if (pop(run))
 			return true;
 	}
@@ -104,7 +101,7 @@ ALWAYS_INLINE bool take_tail(struct run *run, uint64_t tail, bool timed)
 		return false;
 	}
 	frame_set_state(stream, depth, FRAME_CLOSING);
-	push(run, enter, timed);
+	push(run, enter);
 	return true;
 }
 
@@ -152,30 +149,34 @@ ALWAYS_INLINE bool take_note(struct run *run, uint64_t mark, const char *limit, 
 
 ALWAYS_INLINE bool take_enter(struct run *run, uint64_t enter, bool timed)
 {
-	if (enter & RECORD_FUNCTION && unlikely(record_height(enter, run->above) >= 0) &&
+	// Words are below 2^31, so this difference shows whether the key is lower.
+	if (enter & RECORD_FUNCTION && unlikely((int64_t)(enter - run->above) >= INT32_MIN) &&
 	    looks_like_jump(enter, run->above))
 		return false;
 	if (!step(run, record_site(enter) + 1, timed))
 		return false;
 	// Most calls are leaves, which need no frame.
-	if (likely(run->at < run->end) && load_u64(run->at) == enter + RECORD_EXIT &&
-	    step(run, CODE_EXIT, timed))
-		run->id++;
-	else
-		push(run, enter, timed);
+	if (unlikely(run->at >= run->end) || load_u64(run->at) != enter + RECORD_EXIT ||
+	    !step(run, CODE_EXIT, timed))
+		push(run, enter);
 	return true;
 }
 
-ALWAYS_INLINE bool take_exit(struct run *run, const struct open_frame *bottom, bool timed)
+ALWAYS_INLINE bool take_exit(struct run *run, bool timed)
 {
-	if (unlikely(run->top == bottom) || !step(run, CODE_EXIT, timed))
-		return false;
+	if (likely(run->top != run->kept)) {
+		if (!step(run, CODE_EXIT, timed))
+			return false;
+	} else {
+		if (run->top == stream_frames(run->stream) || !step(run, CODE_EXIT, timed))
+			return false;
+		run->kept--;
+	}
 	return likely(pop(run)) || close_callers(run, timed);
 }
 
 // Return: whether the run can go on.
-ALWAYS_INLINE bool take_one(struct run *run, const struct open_frame *bottom, const char *limit,
-			    bool timed)
+ALWAYS_INLINE bool take_one(struct run *run, const char *limit, bool timed)
 {
 	uint64_t record = load_u64(run->at);
 
@@ -191,29 +192,73 @@ ALWAYS_INLINE bool take_one(struct run *run, const struct open_frame *bottom, co
 		    !record_closes(record, run->above))
 			return false;
 	}
-	return take_exit(run, bottom, timed);
+	return take_exit(run, timed);
 }
 
-// Gives the deltas to the @steps of a run, and their times to the frames that it has left open.
-static void put_times(struct encoder *encoder, struct stream *stream, const uint32_t *stamps,
-		      size_t steps)
+// How far the times and ids of a run have been worked out.
+struct reckoning {
+	const uint32_t *stamps;
+	size_t depth; // at its start
+	size_t steps, events;
+};
+
+// Moves the chunk's time on to the place of @frame. Return: how many spans have begun by then.
+static uint64_t reckon(struct encoder *encoder, struct stream *stream, struct reckoning *done,
+		       struct open_frame frame, size_t depth)
 {
-	struct open_frame *top = top_frame(stream), *frame = top;
-	uint8_t *deltas = encoder->deltas + encoder->head.steps;
+	size_t events = frame.time - frame.id;
 
-	while (frame > stream_frames(stream) && frame->id >= stream->next_id)
-		frame--;
-	for (size_t done = 0; frame++ <= top;) {
-		size_t upto = frame <= top ? frame->time : steps;
+	if (encoder->timed)
+		deltas_put(encoder, stream, done->stamps + done->steps, frame.time - done->steps,
+			   encoder->deltas + encoder->head.steps + done->steps);
+	else
+		encoder->elapsed += events - done->events;
+	done->steps = frame.time;
+	done->events = events;
+	return (events + depth - done->depth) / 2;
+}
 
-		if (encoder->timed)
-			deltas_put(encoder, stream, stamps + done, upto - done, deltas + done);
-		else
-			encoder->elapsed += upto - done;
-		if (frame <= top)
-			frame->time = encoder->head.start + encoder->elapsed;
-		done = upto;
+// Gives a run's steps their deltas, and the frames that it has left open their times and ids.
+// @end: what a frame would get at its end.
+static void finish_run(struct encoder *encoder, struct stream *stream, const uint32_t *stamps,
+		       size_t kept, size_t depth, struct open_frame end)
+{
+	struct reckoning done = { stamps, stream->depth };
+	struct open_frame *frames = stream_frames(stream);
+
+	while (++kept <= depth) {
+		frames[kept].id =
+			stream->next_id + reckon(encoder, stream, &done, frames[kept], kept) - 1;
+		frames[kept].time = encoder->head.start + encoder->elapsed;
 	}
+	stream->next_id += reckon(encoder, stream, &done, end, depth);
+	stream->depth = depth;
+	encoder->head.events += done.events;
+	encoder->head.steps += done.steps;
+}
+
+ALWAYS_INLINE void take_leaves(struct run *run, bool timed)
+{
+	size_t slot = timed ? 16 : 8;
+
+	// A run may begin in the middle of a leaf.
+	if (load_u64(run->at) == run->above + RECORD_EXIT && !take_exit(run, timed))
+		run->end = run->at;
+	if (run->at >= run->end)
+		return;
+
+	size_t count = (size_t)(run->end - run->at) / slot;
+
+	if (timed) {
+		count = vector_take_timed_leaves(run->at, count, run->above,
+						 run->codes + run->steps, run->stamps + run->steps,
+						 run->ticks, run->ticks_max);
+		run->ticks = count ? load_u64(run->at + count * slot - 8) : run->ticks;
+	} else {
+		count = vector_take_leaves(run->at, count, run->above, run->codes + run->steps);
+	}
+	run->at += count * slot;
+	run->steps += count;
 }
 
 ALWAYS_INLINE size_t take_run(struct encoder *encoder, struct stream *stream, struct text records,
@@ -226,10 +271,11 @@ ALWAYS_INLINE size_t take_run(struct encoder *encoder, struct stream *stream, st
 		.at = records.data,
 		.end = records.data + (span < 0 ? 0 : count * (timed ? 16 : 8)),
 		.top = top_frame(stream),
+		.kept = top_frame(stream),
 		.above = top_frame(stream)->record,
 		.codes = encoder->codes + encoder->head.steps,
 		.stamps = stamps + 1,
-		.id = stream->next_id,
+
 		.ticks = stream->ticks,
 		.ticks_max = stream->ticks + (uint64_t)span,
 		.encoder = encoder,
@@ -238,27 +284,13 @@ ALWAYS_INLINE size_t take_run(struct encoder *encoder, struct stream *stream, st
 	const char *limit = records.data + records.size;
 
 	stamps[0] = (uint32_t)run.ticks;
-	// A run may begin in the middle of a leaf.
-	if (!timed && encoder->vectors && run.at < run.end &&
-	    load_u64(run.at) == run.above + RECORD_EXIT && !take_exit(&run, bottom, false))
-		run.end = run.at;
-	if (!timed && encoder->vectors && run.at < run.end) {
-		size_t taken = vector_take_leaves(run.at, (size_t)(run.end - run.at) / 8, run.above,
-						  run.codes + run.steps);
-
-		run.at += taken * 8;
-		run.steps += taken;
-		run.id += taken / 2;
-	}
-	while (run.at < run.end && take_one(&run, bottom, limit, timed))
+	if (encoder->vectors && run.at < run.end)
+		take_leaves(&run, timed);
+	while (run.at < run.end && take_one(&run, limit, timed))
 		;
-	stream->depth = (size_t)(run.top - bottom);
-	// A mark takes no logical time.
-	put_times(encoder, stream, stamps, run.steps - (timed ? 0 : run.marks));
-	stream->next_id = run.id;
 	stream->ticks = run.ticks;
-	encoder->head.events += run.steps - run.marks;
-	encoder->head.steps += run.steps;
+	finish_run(encoder, stream, stamps, (size_t)(run.kept - bottom), (size_t)(run.top - bottom),
+		   (struct open_frame){ .id = run.marks, .time = run.steps });
 	return (size_t)(run.at - records.data);
 }
 

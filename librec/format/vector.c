@@ -18,37 +18,79 @@ AVX2 static inline __m256i load(const void *at)
 	return _mm256_loadu_si256(at);
 }
 
-AVX2 size_t vector_take_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes)
+// Whether each of four @enters, and the same of the @exits, is a call that is plain under @parent.
+AVX2 static inline bool are_leaves(__m256i enters, __m256i exits, uint64_t parent, __m256i *codes)
 {
 	const __m256i one = _mm256_set1_epi64x(1),
 		      above = _mm256_set1_epi64x((long long)(parent & ~(uint64_t)UINT32_MAX));
 	const __m256i no_enter = _mm256_set1_epi64x(RECORD_KIND_MASK & ~RECORD_FUNCTION);
 	const __m256i both_functions = _mm256_set1_epi64x((long long)(parent & RECORD_FUNCTION));
+	__m256i sites = _mm256_srli_epi64(_mm256_slli_epi64(enters, 32), 32 + RECORD_SITE_SHIFT);
+	// A function whose stack pointer is not below its parent's may have jumped.
+	__m256i below = _mm256_srli_epi64(_mm256_sub_epi64(enters, above), 63 - 1);
+	__m256i odd = _mm256_xor_si256(_mm256_add_epi64(enters, one), exits);
+
+	odd = _mm256_or_si256(odd, _mm256_and_si256(enters, no_enter));
+	odd = _mm256_or_si256(odd, _mm256_cmpeq_epi64(sites, _mm256_setzero_si256()));
+	odd = _mm256_or_si256(odd,
+			      _mm256_andnot_si256(below, _mm256_and_si256(enters, both_functions)));
+	// The high half of each lane is zero, which is the code of the exit.
+	*codes = _mm256_add_epi64(sites, one);
+	return _mm256_testz_si256(odd, odd);
+}
+
+// The 16 bytes at @at, and those @apart from them.
+AVX2 static inline __m256i load_two(const char *at, size_t apart)
+{
+	return _mm256_loadu2_m128i((const void *)(at + apart), (const void *)at);
+}
+
+AVX2 size_t vector_take_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes)
+{
 	size_t at = 0;
 
-	for (; at + 8 <= count; at += 8) {
-		__m256i low = load(records + at * 8), high = load(records + at * 8 + 32);
+	for (; at + 8 <= count; at += 8, records += 64) {
+		__m256i even = load_two(records, 32), odd = load_two(records + 16, 32), calls;
 
-		__builtin_prefetch(records + at * 8 + 1024);
-
-		// The calls come out in the order 0, 2, 1, 3.
-		__m256i enters = _mm256_unpacklo_epi64(low, high),
-			exits = _mm256_unpackhi_epi64(low, high);
-		__m256i sites =
-			_mm256_srli_epi64(_mm256_slli_epi64(enters, 32), 32 + RECORD_SITE_SHIFT);
-		// A function whose stack pointer is not below its parent's may have jumped.
-		__m256i below = _mm256_srli_epi64(_mm256_sub_epi64(enters, above), 63 - 1);
-		__m256i odd = _mm256_xor_si256(_mm256_add_epi64(enters, one), exits);
-
-		odd = _mm256_or_si256(odd, _mm256_and_si256(enters, no_enter));
-		odd = _mm256_or_si256(odd, _mm256_cmpeq_epi64(sites, _mm256_setzero_si256()));
-		odd = _mm256_or_si256(
-			odd, _mm256_andnot_si256(below, _mm256_and_si256(enters, both_functions)));
-		if (!_mm256_testz_si256(odd, odd))
+		__builtin_prefetch(records + PREFETCH_BYTES);
+		if (!are_leaves(_mm256_unpacklo_epi64(even, odd), _mm256_unpackhi_epi64(even, odd),
+				parent, &calls))
 			break;
-		// The high half of each lane is zero, which is the code of the exit.
-		_mm256_storeu_si256((void *)(codes + at),
-				    _mm256_permute4x64_epi64(_mm256_add_epi64(sites, one), 0xd8));
+		_mm256_storeu_si256((void *)(codes + at), calls);
+	}
+	return at;
+}
+
+AVX2 size_t vector_take_timed_leaves(const char *records, size_t count, uint64_t parent,
+				     uint32_t *codes, uint32_t *stamps, uint64_t ticks,
+				     uint64_t ticks_max)
+{
+	size_t at = 0;
+
+	for (; at + 8 <= count; at += 8, records += 128) {
+		__m256i even_enters = load_two(records, 64),
+			even_exits = load_two(records + 16, 64);
+		__m256i odd_enters = load_two(records + 32, 64),
+			odd_exits = load_two(records + 48, 64);
+		__m256i starts = _mm256_unpackhi_epi64(even_enters, odd_enters);
+		__m256i ends = _mm256_unpackhi_epi64(even_exits, odd_exits), calls;
+		__m256i before = _mm256_blend_epi32(_mm256_permute4x64_epi64(ends, 0x90),
+						    _mm256_set1_epi64x((long long)ticks), 3);
+		__m256i gaps = _mm256_or_si256(_mm256_sub_epi64(starts, before),
+					       _mm256_sub_epi64(ends, starts));
+		uint64_t last = load_u64(records + 120);
+
+		__builtin_prefetch(records + PREFETCH_BYTES);
+		__builtin_prefetch(records + PREFETCH_BYTES + 64);
+		if (!_mm256_testz_si256(gaps, _mm256_set1_epi64x(~(long long)INT32_MAX)) ||
+		    last < ticks || last > ticks_max ||
+		    !are_leaves(_mm256_unpacklo_epi64(even_enters, odd_enters),
+				_mm256_unpacklo_epi64(even_exits, odd_exits), parent, &calls))
+			break;
+		_mm256_storeu_si256((void *)(codes + at), calls);
+		_mm256_storeu_si256((void *)(stamps + at),
+				    _mm256_blend_epi32(starts, _mm256_slli_epi64(ends, 32), 0xaa));
+		ticks = last;
 	}
 	return at;
 }
@@ -181,6 +223,14 @@ bool vector_is_usable(void)
 size_t vector_take_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes)
 {
 	(void)records, (void)count, (void)parent, (void)codes;
+	__builtin_trap();
+}
+
+size_t vector_take_timed_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes,
+				uint32_t *stamps, uint64_t ticks, uint64_t ticks_max)
+{
+	(void)records, (void)count, (void)parent, (void)codes, (void)stamps, (void)ticks,
+		(void)ticks_max;
 	__builtin_trap();
 }
 

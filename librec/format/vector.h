@@ -4,6 +4,9 @@
 
 #include "format/bytes.h"
 
+// Records come from another core's cache.
+#define PREFETCH_BYTES 1024
+
 // Whether this processor has it. If not, the others must not be called.
 bool vector_is_usable(void);
 
@@ -14,6 +17,11 @@ bool vector_is_usable(void);
  * Return: how many were taken, and given their @codes.
  */
 size_t vector_take_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes);
+
+// The same for timed ones, which get `stamps` too. Those must rise from @ticks to at most
+// @ticks_max.
+size_t vector_take_timed_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes,
+				uint32_t *stamps, uint64_t ticks, uint64_t ticks_max);
 
 #define VECTOR_DELTAS 8
 
