@@ -13,11 +13,13 @@ int64_t deltas_span(const struct encoder *encoder, const struct stream *stream)
 
 	if (!encoder_believes(encoder, stream, time))
 		return -1;
-	// The ceiling's slack is left for rounding.
-	u128 ns = encoder->ceiling_ns - min_u64(time, encoder->ceiling_ns) + CEILING_SLACK_NS / 2;
-	u128 ticks = (ns << SCALE_SHIFT) / encoder->scale;
+	// Half of the ceiling's slack is left for rounding.
+	uint64_t ns =
+		encoder->ceiling_ns - min_u64(time, encoder->ceiling_ns) + CEILING_SLACK_NS / 2;
+	uint64_t ticks =
+		(min_u64(ns, UINT32_MAX) << CARRY_SHIFT) / (short_scale(encoder->scale) + 1);
 
-	return ticks > INT32_MAX ? INT32_MAX : (int64_t)ticks;
+	return (int64_t)min_u64(ticks, INT32_MAX);
 }
 
 void deltas_put(struct encoder *encoder, struct stream *stream, const uint32_t *stamps,
