@@ -19,6 +19,8 @@ subdir('cc')
 subdir('doctor')
 
 rectrace = executable('rectrace', rectrace_sources, 'cli/main.c',
+  # A wide load of two fields that were just stored one by one stalls, as in the loop over steps.
+  c_args: cc.get_supported_arguments('-fno-tree-slp-vectorize'),
   include_directories: rectrace_include,
   dependencies: rectrace_deps,
   install: true)
