@@ -126,7 +126,7 @@ static void add_frame(struct frames *frames, const struct sequence *sequence, ui
 	row->name = sequence->name;
 	if (end - sequence->start > row->tally.max || !row->tally.whole)
 		row->slowest_at = sequence->start;
-	tally_add_duration(&row->tally, end - sequence->start);
+	tally_add_duration(&row->tally, end - sequence->start, 1);
 }
 
 static void frames_take(void *section, const struct event *event, bool selected)

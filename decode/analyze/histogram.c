@@ -50,7 +50,8 @@ static bool is_cramped(const struct histogram *histogram, const uint64_t *slot, 
 	       *slot >> HISTOGRAM_BUCKET_BITS > (uint64_t)BUSY_PER_SLOT * histogram->size;
 }
 
-static void histogram_add_bucket(struct histogram *histogram, uint32_t bucket, uint64_t count)
+static __attribute__((noinline)) void histogram_add_bucket(struct histogram *histogram,
+							   uint32_t bucket, uint64_t count)
 {
 	uint64_t *slot = slot_find(histogram, bucket);
 
@@ -71,33 +72,14 @@ static void histogram_add_bucket(struct histogram *histogram, uint32_t bucket, u
 }
 
 // Slots number the buckets from 1, so that none matches a free slot.
-void histogram_add(struct histogram *histogram, uint64_t value)
+void histogram_add(struct histogram *histogram, uint64_t value, uint64_t count)
 {
-	histogram_add_bucket(histogram, histogram_bucket(value) + 1, 1);
-}
+	uint32_t bucket = histogram_bucket(value) + 1, home = histogram_home(histogram, bucket);
 
-// Loads wait for the addresses of earlier stores, so all slots are found before any is stored to.
-void histograms_add(const struct histogram_sample *samples, size_t count)
-{
-	uint64_t *slots[HISTOGRAM_SAMPLES_MAX];
-	const struct histogram_sample *missed[HISTOGRAM_SAMPLES_MAX];
-	size_t hits = 0, misses = 0;
-
-	for (const struct histogram_sample *sample = samples; sample < samples + count; sample++) {
-		const struct histogram *histogram = sample->histogram;
-		uint32_t bucket = histogram_bucket(sample->value) + 1;
-		uint32_t home = histogram_home(histogram, bucket);
-
-		if (likely(histogram->size &&
-			   (histogram->slots[home] & HISTOGRAM_BUCKET_MASK) == bucket))
-			slots[hits++] = &histogram->slots[home];
-		else
-			missed[misses++] = sample;
-	}
-	for (size_t i = 0; i < hits; i++)
-		*slots[i] += 1u << HISTOGRAM_BUCKET_BITS;
-	for (size_t i = 0; i < misses; i++)
-		histogram_add(missed[i]->histogram, missed[i]->value);
+	if (likely(histogram->size && (histogram->slots[home] & HISTOGRAM_BUCKET_MASK) == bucket))
+		histogram->slots[home] += count << HISTOGRAM_BUCKET_BITS;
+	else
+		histogram_add_bucket(histogram, bucket, count);
 }
 
 void histogram_merge(struct histogram *histogram, const struct histogram *more)

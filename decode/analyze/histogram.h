@@ -22,17 +22,8 @@ static inline uint32_t histogram_bucket(uint64_t value)
 	return (shift << HISTOGRAM_STEP_BITS) + (uint32_t)(value >> shift);
 }
 
-void histogram_add(struct histogram *histogram, uint64_t value);
-
-#define HISTOGRAM_SAMPLES_MAX 256
-
-struct histogram_sample {
-	struct histogram *histogram;
-	uint64_t value;
-};
-
-// The same as adding each of up to HISTOGRAM_SAMPLES_MAX, but faster.
-void histograms_add(const struct histogram_sample *samples, size_t count);
+// Counts @value @count times.
+void histogram_add(struct histogram *histogram, uint64_t value, uint64_t count);
 
 void histogram_merge(struct histogram *histogram, const struct histogram *more);
 

@@ -82,7 +82,7 @@ static void take_exit(struct search *search, const struct event *event)
 	instance.frame.start = CLAMP(instance.frame.begun, search->from, instance.frame.start);
 	search->instances->count++;
 	if (!(instance.frame.flags & FRAME_NOT_WHOLE))
-		tally_add_duration(&search->instances->tally, instance_duration(&instance));
+		tally_add_duration(&search->instances->tally, instance_duration(&instance), 1);
 	if (instance_duration(&instance) < search->bar) {
 		g_array_set_size(search->values, 0);
 		return;

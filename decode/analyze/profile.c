@@ -4,6 +4,12 @@
 #include "cli/notices.h"
 #include "read/reduce.h"
 
+// Most calls are short ones of a few names. Such a call only adds one to a count for its name and
+// duration, and the counts go into the figures later.
+#define PENDING_SIZE 1024
+#define BUSY_CALLS 256
+#define BUSY_NAMES_MAX 2048
+
 // The mean over the traces that measured it, by their events.
 static double probe_cost(const struct run *run)
 {
@@ -32,86 +38,114 @@ static bool tally_odd_call(struct tally *tally, uint32_t flags)
 	return !(flags & FRAME_NOT_WHOLE);
 }
 
-// What take_walk() works on: a copy, which can live in registers.
+// Counts calls as if they were outermost and made no others. The visitors correct for that.
+static void tally_add_calls(struct tally *tally, uint64_t duration, uint64_t calls, bool whole)
+{
+	tally->total += duration * calls;
+	tally->self += duration * calls;
+	tally->probes += calls;
+	if (whole)
+		tally_add_duration(tally, duration, calls);
+}
+
+static void tally_add_call(struct profile *profile, struct tally *tally, uint64_t duration,
+			   uint32_t flags)
+{
+	tally_add_calls(tally, duration, 1, !flags || tally_odd_call(tally, flags));
+	if (duration < PENDING_SIZE && !tally->pending && tally->whole >= BUSY_CALLS &&
+	    profile->busy_names < BUSY_NAMES_MAX) {
+		tally->pending = g_new0(uint16_t, PENDING_SIZE);
+		tally->pending_size = PENDING_SIZE;
+		profile->busy_names++;
+	}
+}
+
+static void add_pending(struct tally *tally, const uint16_t *pending)
+{
+	for (uint32_t duration = 0; pending && duration < PENDING_SIZE; duration++)
+		if (pending[duration])
+			tally_add_calls(tally, duration, pending[duration], true);
+}
+
+// What take_walk() works on, which can live in registers.
 struct counting {
-	struct profile profile;           // first, so that the visitors may take either
-	struct histogram_sample *samples; // that are yet to reach their histograms
-	size_t count;
+	struct profile *profile;
+	struct tally *tallies;
+	uint64_t entered;
 };
 
 // frame->user counts the calls that it makes. An outermost call takes the events so far from
 // `probes` as it opens and adds them as it closes, which leaves those between.
-static ALWAYS_INLINE void open_call(void *data, struct frame *frame,
-				    G_GNUC_UNUSED struct frame *parent)
+static ALWAYS_INLINE void open_call(struct tally *tally, uint64_t entered)
 {
-	struct profile *profile = data;
-	struct tally *tally = &profile->tallies[frame->name];
-
 	if (likely(!tally->depth++))
-		tally->probes -= 2 * profile->entered;
+		tally->probes -= 2 * entered;
 }
 
-static ALWAYS_INLINE void close_call(void *data, struct frame *frame,
-				     G_GNUC_UNUSED struct frame *parent)
+static ALWAYS_INLINE void close_call(struct tally *tally, const struct frame *frame,
+				     uint64_t entered)
 {
-	struct profile *profile = data;
-	struct tally *tally = &profile->tallies[frame->name];
-
 	tally->self -= frame->children;
 	tally->children += frame->user;
 	if (likely(!--tally->depth))
-		tally->probes += 2 * profile->entered;
+		tally->probes += 2 * entered;
 }
 
 static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, struct frame *parent)
 {
-	struct profile *profile = data;
+	struct counting *counting = data;
 
-	if (likely(parent->depth))
-		parent->user++;
-	open_call(profile, frame, parent);
-	profile->entered++;
+	parent->user++;
+	open_call(&counting->tallies[frame->name], ++counting->entered);
 }
 
-static ALWAYS_INLINE void count_exit(void *data, struct frame *frame, struct frame *parent)
+static ALWAYS_INLINE void count_exit(void *data, struct frame *frame,
+				     G_GNUC_UNUSED struct frame *parent)
 {
 	struct counting *counting = data;
-	struct tally *tally = &counting->profile.tallies[frame->name];
+	struct tally *tally = &counting->tallies[frame->name];
 	uint64_t duration = frame->end - frame->start;
-	uint32_t flags = frame->flags;
 
-	close_call(data, frame, parent);
-	tally->self += duration;
+	close_call(tally, frame, counting->entered);
 	if (likely(!tally->depth)) {
-		tally->total += duration;
 		tally->suspended += frame->suspended;
+	} else {
+		tally->total -= duration;
 		tally->probes--;
 	}
-	if (unlikely(flags) && !tally_odd_call(tally, flags))
-		return;
-	tally_add_to_range(tally, duration);
-	counting->samples[counting->count++] =
-		(struct histogram_sample){ &tally->histogram, duration };
-	if (unlikely(counting->count == HISTOGRAM_SAMPLES_MAX)) {
-		histograms_add(counting->samples, HISTOGRAM_SAMPLES_MAX);
-		counting->count = 0;
-	}
+	if (unlikely(frame->flags || duration >= tally->pending_size))
+		tally_add_call(counting->profile, tally, duration, frame->flags);
+	else if (unlikely(!++tally->pending[duration]))
+		tally_add_calls(tally, duration, UINT16_MAX + 1, true);
 }
 
 static void count_mark(void *data, const struct mark *mark)
 {
 	if (mark_fails_span(mark))
-		((struct profile *)data)->tallies[mark->span->name].errors++;
+		((struct counting *)data)->tallies[mark->span->name].errors++;
 }
 
 static void take_walk(void *data, struct walk *walk)
 {
-	struct histogram_sample samples[HISTOGRAM_SAMPLES_MAX];
-	struct counting counting = { *(struct profile *)data, samples };
+	struct profile *profile = data;
+	struct counting counting = { profile, profile->tallies, profile->entered };
 
 	reduce_walk(walk, count_enter, count_exit, count_mark, &counting);
-	histograms_add(samples, counting.count);
-	*(struct profile *)data = counting.profile;
+	profile->entered = counting.entered;
+}
+
+static void give_up_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)
+{
+	struct profile *profile = data;
+
+	close_call(&profile->tallies[frame->name], frame, profile->entered);
+}
+
+static void adopt_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)
+{
+	struct profile *profile = data;
+
+	open_call(&profile->tallies[frame->name], profile->entered);
 }
 
 static void tally_merge(struct tally *tally, const struct tally *more)
@@ -132,6 +166,7 @@ static void tally_merge(struct tally *tally, const struct tally *more)
 	tally->unwound += more->unwound;
 	tally->suspended += more->suspended;
 	tally->errors += more->errors;
+	add_pending(tally, more->pending);
 }
 
 static void merge_part(void *data, const void *next)
@@ -161,11 +196,13 @@ static void destroy_part(void *profile)
 
 struct profile *profile_create(struct query *query)
 {
-	static const struct reducer reducer = { create_part, destroy_part, take_walk,
-						close_call,  open_call,    merge_part };
+	static const struct reducer reducer = { create_part,   destroy_part, take_walk,
+						give_up_frame, adopt_frame,  merge_part };
 	struct profile *profile =
 		reduce(query->run, &query->selection, &reducer, query->run, progress_show);
 
+	for (unsigned i = 0; i < query->run->names->len; i++)
+		add_pending(&profile->tallies[i], profile->tallies[i].pending);
 	if (!profile->entered)
 		query_found_nothing(query);
 	return profile;
@@ -173,8 +210,10 @@ struct profile *profile_create(struct query *query)
 
 void profile_destroy(struct profile *profile)
 {
-	for (unsigned i = 0; i < profile->run->names->len; i++)
+	for (unsigned i = 0; i < profile->run->names->len; i++) {
 		histogram_deinit(&profile->tallies[i].histogram);
+		g_free(profile->tallies[i].pending);
+	}
 	g_free(profile->tallies);
 	g_free(profile);
 }

@@ -6,15 +6,17 @@
 #include "cli/query.h"
 
 struct tally {
-	uint64_t whole, whole_time; // calls with both ends, and their durations summed
+	uint16_t *pending;     // while it is counted: whole calls yet to be added, by duration
+	uint32_t pending_size; // 0 unless the name is busy
+	uint32_t depth;        // of the calls open now
 	uint64_t total, self;
+	uint64_t children;          // calls made directly
+	uint64_t probes;            // events whose cost falls within `total`
+	uint64_t whole, whole_time; // calls with both ends, and their durations summed
 	uint64_t min, max;
 	struct histogram histogram;
-	uint64_t children; // calls made directly
-	uint64_t probes;   // events whose cost falls within `total`
-	uint32_t depth;    // of the calls open now
-	uint32_t flags;    // enum frame_flag, of any of its calls
-	uint64_t partial;  // calls that are not whole
+	uint32_t flags;   // enum frame_flag, of any of its calls
+	uint64_t partial; // calls that are not whole
 	uint64_t open, unwound;
 	uint64_t suspended; // of `total`
 	uint64_t errors;    // calls with an error status
@@ -24,27 +26,23 @@ typedef struct profile {
 	const struct run *run;
 	struct tally *tallies; // by name index
 	uint64_t entered;      // calls of all names
-	double probe_ns;       // the cost of one event, or 0 if that is not known
-} profile_t;                   // g_autoptr() needs a name of one word
+	unsigned busy_names;
+	double probe_ns; // the cost of one event, or 0 if that is not known
+} profile_t;             // g_autoptr() needs a name of one word
 
 // Replays the selection.
 struct profile *profile_create(struct query *query);
 void profile_destroy(struct profile *profile);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_destroy)
 
-// tally_add_duration() but for the histogram.
-static inline void tally_add_to_range(struct tally *tally, uint64_t duration)
+// Counts @calls whole calls, at least one, in the figures from MEASURE_MIN on.
+static inline void tally_add_duration(struct tally *tally, uint64_t duration, uint64_t calls)
 {
-	tally->min = tally->whole++ ? min_u64(tally->min, duration) : duration;
+	tally->min = tally->whole ? min_u64(tally->min, duration) : duration;
 	tally->max = max_u64(tally->max, duration);
-	tally->whole_time += duration;
-}
-
-// Counts a whole call in the figures from MEASURE_MIN on.
-static inline void tally_add_duration(struct tally *tally, uint64_t duration)
-{
-	tally_add_to_range(tally, duration);
-	histogram_add(&tally->histogram, duration);
+	tally->whole += calls;
+	tally->whole_time += duration * calls;
+	histogram_add(&tally->histogram, duration, calls);
 }
 
 // An unwound frame's end is inferred, but it did end there or shortly before.

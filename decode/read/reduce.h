@@ -33,14 +33,15 @@ static ALWAYS_INLINE void reduce_walk(struct walk *walk, frame_visitor *enter, f
 	struct track *track = walk_track(walk);
 
 	for (const struct event *event; (event = walk_next(walk));) {
-		struct frame *frame = event_frame(event);
+		struct frame *frame = event_frame(event), none = { 0 };
+		struct frame *parent = event->depth > 1 ? frame - 1 : &none;
 
 		if (event->kind == EVENT_MARK)
 			note(data, &event->mark);
 		else if (event->kind == EVENT_ENTER)
-			enter(data, frame, frame_parent(frame));
+			enter(data, frame, parent);
 		else
-			leave(data, frame, frame_parent(frame));
+			leave(data, frame, parent);
 		sprint(track, SIZE_MAX, enter, leave, data);
 	}
 }

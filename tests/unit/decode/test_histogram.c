@@ -22,7 +22,7 @@ Test(histogram, quantiles_are_within_one_percent_at_every_magnitude)
 	for (size_t i = 0; i < COUNT; i++) {
 		values[i] = (uint64_t)g_rand_int(random) << 32 | g_rand_int(random);
 		values[i] >>= g_rand_int_range(random, 0, 64);
-		histogram_add(&histogram, values[i]);
+		histogram_add(&histogram, values[i], 1);
 	}
 	qsort(values, COUNT, sizeof(*values), compare_values);
 	for (unsigned per_mille = 1; per_mille <= 1000; per_mille++) {
@@ -40,10 +40,10 @@ Test(histogram, one_slow_call_in_a_thousand_lies_past_p999)
 	struct histogram histogram = { 0 };
 
 	for (int i = 0; i < 999; i++)
-		histogram_add(&histogram, 0);
-	histogram_add(&histogram, 100);
+		histogram_add(&histogram, 0, 1);
+	histogram_add(&histogram, 100, 1);
 	cr_expect_eq(histogram_quantile(&histogram, 999), 0);
-	histogram_add(&histogram, 100);
+	histogram_add(&histogram, 100, 1);
 	cr_expect_eq(histogram_quantile(&histogram, 999), 100);
 	cr_expect_leq(histogram.size, 4, "two buckets take only a few words");
 	histogram_deinit(&histogram);
