@@ -4,19 +4,21 @@
 #include "cli/message.h"
 #include "read/reduce.h"
 
-#define SLOT_BITS_FIRST 10
-#define SLOT_BITS_MAX 31
+#define SLOTS_FIRST 1024
+#define SLOTS_MAX (1u << 31)
+#define SLOTS_PER_NODE 4
 // The longest cycle that counts as recursion. Bounds the search that each new node makes.
 #define CYCLE_MAX 256
-#define HANDED (1u << 31)  // beside the name in a key
+#define HANDED (1u << 31) // beside the name in a key
+#define KEY_FREE UINT64_MAX
 #define TEXT_NAMES_FIRST 2 // that path_text() keeps at each end
 #define TEXT_NAMES_LAST 8
 
-// Open addressing, from parent and name to child. At most a quarter of the slots are in use.
+// Open addressing, from parent and name to child.
 struct path_slot {
 	uint64_t key;
-	uint32_t node; // PATH_ROOT if the slot is free
 	uint32_t target;
+	uint32_t link; // or PATH_ROOT, if the child is its own target
 };
 
 // With --callers, calls of one name from different places are different nodes.
@@ -25,32 +27,42 @@ struct places {
 	GHashTable *by_site, *by_text; // to numbers from 1
 };
 
-static inline struct path_slot *slot_find(const struct paths *paths, uint64_t key)
+// The parent is known last, so it gets the cheaper part of the hash.
+static inline struct path_slot *slot_home(const struct paths *paths, uint64_t key)
 {
-	size_t mask = ((size_t)1 << paths->slot_bits) - 1;
-	size_t at = key * 0x9e3779b97f4a7c15 >> (64 - paths->slot_bits);
+	uint64_t scattered = (uint32_t)key * 0x9e3779b97f4a7c15 >> 32;
 
-	while (unlikely(paths->slots[at].key != key) && paths->slots[at].node)
-		at = (at + 1) & mask;
-	return &paths->slots[at];
+	return &paths->slots[(9 * (key >> 32) + scattered) & paths->slot_mask];
 }
 
-static uint32_t node_capacity(uint32_t slot_bits)
+static struct path_slot *slot_find(const struct paths *paths, uint64_t key)
 {
-	return 1u << (slot_bits - 2);
+	struct path_slot *slot = slot_home(paths, key);
+
+	while (slot->key != key && slot->key != KEY_FREE)
+		slot = slot == paths->slots + paths->slot_mask ? paths->slots : slot + 1;
+	return slot;
 }
 
-static void paths_grow(struct paths *paths)
+static uint32_t slot_node(const struct path_slot *slot)
+{
+	return slot->link ? slot->link : slot->target;
+}
+
+static void paths_resize(struct paths *paths, size_t slot_count)
 {
 	g_autofree struct path_slot *old = paths->slots;
-	size_t old_count = (size_t)1 << paths->slot_bits;
+	size_t old_count = old ? paths->slot_mask + 1 : 0;
 
-	if (++paths->slot_bits > SLOT_BITS_MAX)
+	if (slot_count > SLOTS_MAX)
 		fail("too many call paths; select fewer with --depth or --focus");
-	paths->slots = g_new0(struct path_slot, 2 * old_count);
-	paths->nodes = g_renew(struct path, paths->nodes, node_capacity(paths->slot_bits));
+	paths->slot_mask = slot_count - 1;
+	paths->slots = g_new(struct path_slot, slot_count);
+	paths->nodes = g_renew(struct path, paths->nodes, slot_count / SLOTS_PER_NODE);
+	for (size_t i = 0; i < slot_count; i++)
+		paths->slots[i].key = KEY_FREE;
 	for (size_t i = 0; i < old_count; i++)
-		if (old[i].node)
+		if (old[i].key != KEY_FREE)
 			*slot_find(paths, old[i].key) = old[i];
 }
 
@@ -65,12 +77,12 @@ static uint32_t find_outer_call(const struct paths *paths, uint32_t outer, const
 	return PATH_ROOT;
 }
 
-static struct path_slot *paths_add(struct paths *paths, uint64_t key, uint32_t parent,
-				   const struct site *site)
+static struct path_slot *paths_add(struct paths *paths, uint64_t key, const struct site *site)
 {
-	if (paths->count == node_capacity(paths->slot_bits))
-		paths_grow(paths);
+	if (paths->count > paths->slot_mask / SLOTS_PER_NODE)
+		paths_resize(paths, 2 * (paths->slot_mask + 1));
 
+	uint32_t parent = (uint32_t)(key >> 32);
 	struct path_slot *slot = slot_find(paths, key);
 	uint32_t node = paths->count++, depth = paths->nodes[parent].depth + 1, outer = PATH_ROOT;
 
@@ -78,7 +90,7 @@ static struct path_slot *paths_add(struct paths *paths, uint64_t key, uint32_t p
 	if (depth > paths->exact_depth && (depth > CYCLE_MAX || site->id != SITE_UNKNOWN))
 		outer = find_outer_call(paths, parent, site->name);
 	paths->folded |= outer != PATH_ROOT;
-	*slot = (struct path_slot){ key, node, outer == PATH_ROOT ? node : outer };
+	*slot = (struct path_slot){ key, outer ? outer : node, outer ? node : PATH_ROOT };
 	paths->nodes[node] = (struct path){
 		.site = site,
 		.parent = parent,
@@ -110,25 +122,40 @@ static inline void path_enter(struct path *path, const struct frame *frame)
 {
 	// The parent process has counted an inherited call.
 	path->calls += !(frame->flags & FRAME_INHERITED);
-	path->open++;
-	path->deepest = MAX(path->deepest, path->open);
+	if (unlikely(path->open++))
+		path->deepest = MAX(path->deepest, path->open);
 }
 
 static inline void path_exit(struct path *path, const struct frame *frame)
 {
-	if (--path->open)
+	if (unlikely(--path->open))
 		return;
 	path->total += frame->end - frame->start;
 	path->suspended += frame->suspended;
+}
+
+static __attribute__((cold, noinline)) const struct path_slot *
+paths_search(struct paths *paths, uint64_t key, const struct site *site)
+{
+	struct path_slot *slot = slot_find(paths, key), *home = slot_home(paths, key);
+
+	if (slot->key != key)
+		return paths_add(paths, key, site);
+	// The one used last gets the home slot. None between them is free, so both are still found.
+	const struct path_slot found = *slot;
+
+	*slot = *home;
+	*home = found;
+	return home;
 }
 
 static inline const struct path_slot *paths_slot(struct paths *paths, uint32_t parent,
 						 uint32_t name, const struct site *site)
 {
 	uint64_t key = (uint64_t)parent << 32 | name;
-	const struct path_slot *slot = slot_find(paths, key);
+	const struct path_slot *slot = slot_home(paths, key);
 
-	return likely(slot->node) ? slot : paths_add(paths, key, parent, site);
+	return likely(slot->key == key) ? slot : paths_search(paths, key, site);
 }
 
 uint32_t paths_child(struct paths *paths, uint32_t parent, const struct frame *frame)
@@ -155,12 +182,13 @@ static ALWAYS_INLINE void paths_enter(struct paths *paths, struct frame *frame, 
 				      uint32_t name)
 {
 	const struct path_slot *slot = paths_slot(paths, parent, name, frame->site);
+	uint32_t link = slot->link;
 
 	frame->user = slot->target;
 	path_enter(&paths->nodes[slot->target], frame);
-	if (slot->node != slot->target) {
-		frame->user |= (uint64_t)slot->node << 32;
-		path_enter(&paths->nodes[slot->node], frame);
+	if (unlikely(link)) {
+		frame->user |= (uint64_t)link << 32;
+		path_enter(&paths->nodes[link], frame);
 	}
 }
 
@@ -174,7 +202,7 @@ static ALWAYS_INLINE void paths_exit(void *data, struct frame *frame,
 	path->self += duration - frame->children;
 	path->flags |= frame->flags;
 	path_exit(path, frame);
-	if (frame->user >> 32)
+	if (unlikely(frame->user >> 32))
 		path_exit(&paths->nodes[frame->user >> 32], frame);
 }
 
@@ -245,14 +273,24 @@ static void replay_links(struct paths *paths, struct replay *replay)
 
 static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, struct frame *parent)
 {
-	struct paths *paths = data;
-
-	paths_enter(paths, frame, (uint32_t)parent->user, name_key(paths->places, frame));
+	paths_enter(data, frame, (uint32_t)parent->user, frame->name);
 }
 
 static void take_walk(void *paths, struct walk *walk)
 {
 	reduce_walk(walk, count_enter, paths_exit, paths_mark, paths);
+}
+
+static ALWAYS_INLINE void count_placed_enter(void *data, struct frame *frame, struct frame *parent)
+{
+	struct paths *paths = data;
+
+	paths_enter(paths, frame, (uint32_t)parent->user, place_number(paths->places, frame->site));
+}
+
+static void take_placed_walk(void *paths, struct walk *walk)
+{
+	reduce_walk(walk, count_placed_enter, paths_exit, paths_mark, paths);
 }
 
 // The part before has counted the call.
@@ -280,8 +318,8 @@ static void merge_part(void *data, const void *next)
 	for (uint32_t i = 1; i < more->count; i++) {
 		const struct path *from = &more->nodes[i];
 
-		ours[i] = paths_slot(paths, ours[from->parent], from->site->name->index, from->site)
-				  ->node;
+		ours[i] = slot_node(
+			paths_slot(paths, ours[from->parent], from->site->name->index, from->site));
 
 		struct path *path = &paths->nodes[ours[i]];
 
@@ -320,9 +358,10 @@ static struct paths *paths_replay(struct query *query, uint32_t exact_depth)
 	struct paths model = { .exact_depth = exact_depth,
 			       .places = query->callers ? &places : NULL };
 	// Places are numbered as they are met, so they allow only one part.
-	const struct reducer reducer = { create_part, destroy_part,
-					 take_walk,   give_up_frame,
-					 adopt_frame, model.places ? NULL : merge_part };
+	const struct reducer reducer = {
+		create_part,   destroy_part, model.places ? take_placed_walk : take_walk,
+		give_up_frame, adopt_frame,  model.places ? NULL : merge_part
+	};
 	struct paths *paths;
 
 	if (query->by_link) {
@@ -339,13 +378,9 @@ struct paths *paths_create_empty(uint32_t exact_depth)
 {
 	struct paths *paths = g_new(struct paths, 1);
 
-	*paths = (struct paths){
-		.nodes = g_new0(struct path, node_capacity(SLOT_BITS_FIRST)),
-		.count = 1,
-		.slots = g_new0(struct path_slot, 1u << SLOT_BITS_FIRST),
-		.slot_bits = SLOT_BITS_FIRST,
-		.exact_depth = exact_depth,
-	};
+	*paths = (struct paths){ .count = 1, .exact_depth = exact_depth };
+	paths_resize(paths, SLOTS_FIRST);
+	paths->nodes[PATH_ROOT] = (struct path){ 0 };
 	return paths;
 }
 

@@ -19,13 +19,13 @@ struct path {
 	uint64_t calls;          // of a link: those that its target counts too
 	uint64_t total;          // time with at least one of the calls open
 	uint64_t self;           // zero for a link
+	uint32_t open, deepest;  // calls open at once: now, and at most if more than one
 	uint64_t suspended;      // of `total`
 	uint64_t errors;         // calls with an error status
 	uint32_t parent;         // comes earlier in the table
 	uint32_t target;         // itself, unless it is a link
 	uint32_t depth;
 	uint32_t flags;                     // enum frame_flag, of any of its calls
-	uint32_t open, deepest;             // calls open at once: now, and at most
 	uint32_t first_child, next_sibling; // PATH_ROOT for none; set by paths_link()
 	uint32_t color;                     // the last one given: PATH_COLORED and 0xRRGGBB, or 0
 	bool handed;                        // its parent handed it over, by rec_link() or as a task
@@ -36,7 +36,7 @@ typedef struct paths {
 	uint32_t count;
 	bool folded; // there is a link
 	struct path_slot *slots;
-	uint32_t slot_bits;
+	size_t slot_mask;
 	uint32_t exact_depth;
 	struct places *places; // while it is filled, with --callers
 } paths_t;                     // g_autoptr() needs a name of one word
