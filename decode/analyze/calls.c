@@ -7,16 +7,12 @@
 #include "cli/message.h"
 #include "cli/span_id.h"
 #include "cli/units.h"
+#include "read/sprint.h"
 
 #define TIME_WIDTH 10
-#define CELLS 1024
-#define SPACES_AT_ONCE 32
-
-// A duration as it is printed. Most calls are short, so the same ones keep coming.
-struct cell {
-	uint64_t time;
-	struct human padded; // empty until it is used
-};
+#define SPACES_AT_ONCE 64
+// Most calls are short, so the same durations keep coming. None of these is wider than the column.
+#define SHORT_TIMES 2048
 
 struct listing {
 	const struct query *query;
@@ -27,44 +23,44 @@ struct listing {
 	// With --lines:
 	struct trail *trail;
 	struct source_texts *texts;
-	struct cell cells[CELLS]; // by time, modulo CELLS
+	char short_times[SHORT_TIMES][TIME_WIDTH]; // as printed
 };
 
-static void fill_cell(struct cell *cell, uint64_t time, bool logical)
+// This and the next two return the end of what they put at @at.
+static char *format_time(char *at, uint64_t time, bool logical)
 {
 	struct human human = human_time(time, logical);
 	size_t padding = TIME_WIDTH - min_u64(human.size, TIME_WIDTH);
 
-	cell->time = time;
-	cell->padded.size = padding + human.size;
-	memset(cell->padded.text, ' ', TIME_WIDTH);
-	memcpy(cell->padded.text + padding, human.text, human.size);
+	memset(at, ' ', TIME_WIDTH);
+	return mempcpy(at + padding, human.text, human.size);
 }
 
-// Copies of a fixed size need no call, here and in the next.
-static inline void put_time(struct listing *listing, uint64_t time)
+static ALWAYS_INLINE char *put_time(const struct listing *listing, char *at, uint64_t time)
 {
-	struct cell *cell = &listing->cells[time % CELLS];
-	char *at = out_room(listing->out, sizeof(cell->padded.text));
-
-	if (unlikely(cell->time != time || !cell->padded.size))
-		fill_cell(cell, time, listing->query->run->logical);
-	listing->out->at = at + cell->padded.size;
-	memcpy(at, cell->padded.text, sizeof(cell->padded.text));
+	if (likely(time < SHORT_TIMES))
+		return mempcpy(at, listing->short_times[time], TIME_WIDTH);
+	return format_time(at, time, listing->query->run->logical);
 }
 
-static inline void put_indent(struct out *out, uint32_t depth)
+static ALWAYS_INLINE char *put_indent(char *at, uint32_t depth)
 {
-	char *at = out_room(out, 2 * INDENT_LEVELS_MAX + SPACES_AT_ONCE);
-	char *end = out->at = at + 2 * min_u64(depth, INDENT_LEVELS_MAX);
+	char *end = at + 2 * min_u64(depth, INDENT_LEVELS_MAX);
 
-	for (; at < end; at += SPACES_AT_ONCE)
+	do
 		memset(at, ' ', SPACES_AT_ONCE);
-	if (unlikely(depth > INDENT_LEVELS_MAX)) {
-		out_char(out, '[');
-		out_uint(out, depth);
-		out_string(out, "] ");
-	}
+	while ((at += SPACES_AT_ONCE) < end);
+	if (likely(depth <= INDENT_LEVELS_MAX))
+		return end;
+	*end++ = '[';
+	return mempcpy(digits_put(end, depth), "] ", 2);
+}
+
+// Begins a line that has no time.
+static void put_margin(struct out *out, uint32_t depth)
+{
+	out_spaces(out, TIME_WIDTH);
+	out->at = put_indent(out_room(out, LINE_ROOM), depth);
 }
 
 static void begin_thread(struct listing *listing, const struct thread *thread)
@@ -79,14 +75,15 @@ static void begin_thread(struct listing *listing, const struct thread *thread)
 }
 
 // Leaves the line open.
-static inline void put_call(struct listing *listing, const struct frame *frame, uint32_t depth)
+static ALWAYS_INLINE void put_call(struct listing *listing, const struct frame *frame,
+				   uint32_t depth)
 {
 	const struct query *query = listing->query;
 	struct out *out = listing->out;
+	struct text name = label_frame(listing->labels, frame);
+	char *at = put_time(listing, out_room(out, LINE_ROOM), frame->end - frame->start);
 
-	put_time(listing, frame->end - frame->start);
-	put_indent(out, depth);
-	out_text(out, label_name(listing->labels, frame->site->name));
+	out->at = label_put(out, put_indent(at, depth), name);
 	if (unlikely(frame->flags))
 		put_frame_note(out, frame->flags);
 	if (unlikely(query->source || query->callers))
@@ -95,8 +92,7 @@ static inline void put_call(struct listing *listing, const struct frame *frame, 
 
 static void put_mark(struct listing *listing, const struct event *event, uint32_t depth)
 {
-	out_spaces(listing->out, TIME_WIDTH);
-	put_indent(listing->out, depth);
+	put_margin(listing->out, depth);
 	put_mark_phrase(listing->out, event);
 }
 
@@ -115,8 +111,7 @@ static void put_line(void *data, const struct trail_step *step)
 
 	if (!step->is_new || !listing->thread)
 		return;
-	out_spaces(out, TIME_WIDTH);
-	put_indent(out, step->depth + 1);
+	put_margin(out, step->depth + 1);
 	out_style(out, STYLE_CYAN);
 	out_escaped(out, slash ? slash + 1 : line->file, ESCAPE_TERMINAL);
 	out_char(out, ':');
@@ -147,20 +142,40 @@ static void json_line(void *data, const struct trail_step *step)
 	json_close(json, '}');
 }
 
+static ALWAYS_INLINE void list_call(void *data, struct frame *frame,
+				    G_GNUC_UNUSED struct frame *parent)
+{
+	struct listing *listing = data;
+
+	put_call(listing, frame, frame->depth);
+	out_char(listing->out, '\n');
+}
+
+static ALWAYS_INLINE void list_nothing(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct frame *frame,
+				       G_GNUC_UNUSED struct frame *parent)
+{
+}
+
+static void list_event(struct listing *listing, const struct event *event)
+{
+	if (unlikely(event->thread != listing->thread))
+		begin_thread(listing, event->thread);
+	if (event->kind == EVENT_ENTER)
+		put_call(listing, &event->stack[event->depth - 1], event->depth);
+	else
+		put_mark(listing, event, event->depth + 1);
+	out_char(listing->out, '\n');
+}
+
 static void list_text(struct listing *listing, struct replay *replay)
 {
 	for (const struct event *event; (event = replay_next(replay));) {
 		if (unlikely(listing->trail))
 			trail_take(listing->trail, event);
-		if (!is_listed(event))
-			continue;
-		if (unlikely(event->thread != listing->thread))
-			begin_thread(listing, event->thread);
-		if (event->kind == EVENT_ENTER)
-			put_call(listing, &event->stack[event->depth - 1], event->depth);
-		else
-			put_mark(listing, event, event->depth + 1);
-		out_char(listing->out, '\n');
+		if (is_listed(event))
+			list_event(listing, event);
+		if (!listing->trail && event->thread == listing->thread)
+			sprint_ahead(replay_track(replay), list_call, list_nothing, listing);
 	}
 }
 
@@ -297,6 +312,8 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 	g_autoptr(source_texts_t) texts = source_texts_create();
 
 	listing.texts = texts;
+	for (uint64_t time = 0; time < SHORT_TIMES; time++)
+		format_time(listing.short_times[time], time, query->run->logical);
 	if (with_lines && query->by_link)
 		fail("--lines and --logical exclude each other");
 	if (with_lines && !run_has_blocks(query->run))

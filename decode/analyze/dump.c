@@ -2,15 +2,11 @@
 #include "cli/follow.h"
 #include "cli/marks.h"
 #include "cli/message.h"
+#include "read/sprint.h"
 
 // The first stretch that --last looks at, and how fast it grows.
 #define TAIL_FIRST 4096
 #define TAIL_GROWTH 16
-
-// Room for what put_text_span() puts, with a short name.
-#define SHORT_NAME_MAX 256
-#define SPAN_TEXT_MAX \
-	(sizeof(" span.enter  id= parent= t=") + 4 * (size_t)DIGITS_MAX + SHORT_NAME_MAX)
 
 static bool as_json, follow;
 static uint64_t last;
@@ -28,7 +24,9 @@ struct dump {
 	struct out *out;
 	struct labels *labels;
 	struct json json;
+	struct text thread; // the label of the current one
 	uint64_t lines;
+	struct digits_series seq, id, parent, time;
 	uint64_t from; // as asked for, before --last moves the window
 };
 
@@ -62,38 +60,39 @@ static void put_text_mark(struct dump *dump, const struct event *event)
 	put_mark_fields(out, dump->labels, event);
 	out_string(out, " t=");
 	out_uint(out, event->time);
+	out_string(out, " thread=");
+	out_text(out, dump->thread);
 }
 
 #define PUT(at, literal) (char *)mempcpy(at, literal, sizeof(literal) - 1)
 
-// Loads wait until it is known where earlier stores go, and that depends on the lengths of the
-// numbers. So all are fetched before any is put.
-static void put_text_span(struct dump *dump, const struct event *event)
+// Puts "SEQ span.enter NAME id=N". Return: its end, with room left for the rest of the line.
+static ALWAYS_INLINE char *begin_span(struct dump *dump, const struct frame *frame, bool enters)
 {
-	const struct frame *frame = event_frame(event), *parent = event_parent(event);
-	const struct text name = label_name(dump->labels, frame->site->name);
-	const bool enters = event->kind == EVENT_ENTER;
-	const bool is_orphan = parent && parent->flags & FRAME_UNKNOWN;
-	const uint64_t id = frame->id, parent_id = parent ? parent->id : 0;
-	const uint64_t time = enters ? event->time : duration(dump, frame);
-	struct out *out = dump->out;
-	char *at = out_room(out, SPAN_TEXT_MAX);
+	struct text name = label_frame(dump->labels, frame);
+	char *at = digits_put_next(&dump->seq, out_room(dump->out, LINE_ROOM), dump->lines);
 
-	at = digits_put(at, dump->lines);
 	at = enters ? PUT(at, " span.enter ") : PUT(at, " span.exit ");
-	if (likely(name.size <= SHORT_NAME_MAX)) {
-		at = mempcpy(at, name.data, name.size);
-	} else {
-		out->at = at;
-		out_text(out, name);
-		at = out_room(out, SPAN_TEXT_MAX);
-	}
-	at = digits_put(PUT(at, " id="), id);
-	if (enters) {
-		at = PUT(at, " parent=");
-		at = is_orphan ? PUT(at, "unknown") : digits_put(at, parent_id);
-	}
-	out->at = digits_put(enters ? PUT(at, " t=") : PUT(at, " dt="), time);
+	at = label_put(dump->out, at, name);
+	return digits_put_next(&dump->id, PUT(at, " id="), frame->id);
+}
+
+static ALWAYS_INLINE void put_text_enter(struct dump *dump, const struct frame *frame,
+					 const struct frame *parent, uint64_t time)
+{
+	char *at = PUT(begin_span(dump, frame, true), " parent=");
+
+	at = parent->flags & FRAME_UNKNOWN ? PUT(at, "unknown")
+					   : digits_put_next(&dump->parent, at, parent->id);
+	at = digits_put_next(&dump->time, PUT(at, " t="), time);
+	dump->out->at = label_put(dump->out, PUT(at, " thread="), dump->thread);
+}
+
+static ALWAYS_INLINE void put_text_exit(struct dump *dump, const struct frame *frame)
+{
+	char *at = digits_put(PUT(begin_span(dump, frame, false), " dt="), duration(dump, frame));
+
+	dump->out->at = label_put(dump->out, PUT(at, " thread="), dump->thread);
 }
 
 static void put_field(struct dump *dump, const char *key, struct text label)
@@ -126,20 +125,50 @@ static void put_places(struct dump *dump, const struct event *event)
 static void put_text_line(struct dump *dump, const struct event *event)
 {
 	struct out *out = dump->out;
-	struct text thread = label_thread(dump->labels, event->thread);
+	const struct frame *frame = event_frame(event), *parent = event_parent(event);
+	static const struct frame none;
 	uint32_t flags = event_flags(event);
 
-	if (unlikely(event->kind == EVENT_MARK))
-		put_text_mark(dump, event);
+	dump->thread = label_thread(dump->labels, event->thread);
+	if (event->kind == EVENT_ENTER)
+		put_text_enter(dump, frame, parent ? parent : &none, event->time);
+	else if (event->kind == EVENT_EXIT)
+		put_text_exit(dump, frame);
 	else
-		put_text_span(dump, event);
-	out_string(out, " thread=");
-	out_text(out, thread);
+		put_text_mark(dump, event);
 	if (unlikely(dump->query->source || dump->query->callers))
 		put_places(dump, event);
 	if (unlikely(flags))
 		put_frame_flags(out, flags);
 	out_char(out, '\n');
+}
+
+static ALWAYS_INLINE void put_enter_line(void *data, struct frame *frame, struct frame *parent)
+{
+	struct dump *dump = data;
+
+	dump->lines++;
+	put_text_enter(dump, frame, parent, frame->start);
+	out_char(dump->out, '\n');
+}
+
+static ALWAYS_INLINE void put_exit_line(void *data, struct frame *frame,
+					G_GNUC_UNUSED struct frame *parent)
+{
+	struct dump *dump = data;
+
+	dump->lines++;
+	put_text_exit(dump, frame);
+	out_char(dump->out, '\n');
+}
+
+// Goes on with the thread of the last line, for as long as lines need nothing added.
+static void put_plain_lines(struct dump *dump, struct replay *replay)
+{
+	struct track *track = replay_track(replay);
+
+	if (track && !dump->query->source && !dump->query->callers)
+		sprint(track, SIZE_MAX, put_enter_line, put_exit_line, dump);
 }
 
 static void put_json_span(struct dump *dump, const struct event *event)
@@ -241,10 +270,12 @@ static void put_lines(struct dump *dump, struct replay *replay, uint64_t skip)
 			continue;
 		}
 		dump->lines++;
-		if (as_json)
+		if (as_json) {
 			put_json_line(dump, event);
-		else
-			put_text_line(dump, event);
+			continue;
+		}
+		put_text_line(dump, event);
+		put_plain_lines(dump, replay);
 	}
 	dump->labels = NULL;
 }

@@ -35,8 +35,13 @@ void labels_destroy(struct labels *labels)
 struct text labels_fill(struct labels *labels, struct text *slot, const char *string)
 {
 	g_autofree char *escaped = escape(string, labels->style);
+	size_t size = strlen(escaped);
 
-	*slot = text_of(g_string_chunk_insert(labels->strings, escaped));
+	escaped = g_realloc(escaped, size + LABEL_BLOCK);
+	memset(escaped + size, 0, LABEL_BLOCK);
+	*slot = (struct text){ g_string_chunk_insert_len(labels->strings, escaped,
+							 (gssize)(size + LABEL_BLOCK)),
+			       size };
 	return *slot;
 }
 

@@ -17,6 +17,10 @@ struct labels *labels_create(const struct run *run, enum escape style);
 void labels_destroy(struct labels *labels);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(labels_t, labels_destroy)
 
+// A short label is copied as a block of this size, which takes no call.
+#define LABEL_BLOCK 48
+#define LINE_ROOM 512 // see label_put()
+
 // Escapes @string into @slot, and returns it. Every label is also terminated.
 struct text labels_fill(struct labels *labels, struct text *slot, const char *string);
 
@@ -27,11 +31,32 @@ static inline struct text label_name(struct labels *labels, const struct name *n
 	return likely(slot->data) ? *slot : labels_fill(labels, slot, name->text);
 }
 
+// That of its name.
+static inline struct text label_frame(struct labels *labels, const struct frame *frame)
+{
+	struct text label = labels->names[frame->name];
+
+	return likely(label.data) ? label : label_name(labels, frame->site->name);
+}
+
 static inline struct text label_thread(struct labels *labels, const struct thread *thread)
 {
 	struct text *slot = &labels->threads[thread->index];
 
 	return likely(slot->data) ? *slot : labels_fill(labels, slot, thread->label);
+}
+
+// Goes on from @at with the label of a name or a thread, and returns its end. The line must have
+// begun with out_room(LINE_ROOM), which is for its other parts and a LABEL_BLOCK for each label.
+static inline char *label_put(struct out *out, char *at, struct text label)
+{
+	if (likely(label.size <= LABEL_BLOCK)) {
+		memcpy(at, label.data, LABEL_BLOCK);
+		return at + label.size;
+	}
+	out->at = at;
+	out_text(out, label);
+	return out_room(out, LINE_ROOM);
 }
 
 // "FILE:LINE", or an empty text if that is not known.

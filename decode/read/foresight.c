@@ -118,13 +118,38 @@ void foresee_frames(struct foresight *foresight, const struct thread *thread, si
 	search_onwards(foresight, thread, chunk, depth);
 }
 
+// Takes the enters and exits from @step on. Return: the step of the next mark, or the count.
+static size_t foresee_plain(struct foresight *foresight, const struct steps *steps, size_t step,
+			    size_t *depth)
+{
+	struct fate *fates = &g_array_index(foresight->fates, struct fate, 0);
+	unsigned *open = &g_array_index(foresight->open, unsigned, 0);
+	unsigned begun = foresight->fates->len, open_count = foresight->open->len;
+	const uint32_t *codes = steps->codes;
+	const uint64_t *times = steps->times;
+	size_t from = step;
+
+	for (size_t count = steps->count; step < count && codes[step] != CODE_MARK; step++) {
+		if (codes[step] != CODE_EXIT)
+			open[open_count++] = begun++;
+		else if (likely(open_count))
+			fates[open[--open_count]] = (struct fate){ times[step] };
+	}
+	size_t enters = begun - foresight->fates->len, exits = step - from - enters;
+
+	*depth += enters - exits;
+	foresight->fates->len = begun;
+	foresight->open->len = open_count;
+	return step;
+}
+
 void foresee_steps(struct foresight *foresight, const struct thread *thread, size_t chunk,
 		   const struct steps *steps)
 {
 	size_t depth = steps->head.depth, marks = 0;
 
 	make_room(foresight, steps->count);
-	for (size_t i = 0; i < steps->count; i++) {
+	for (size_t i = 0; (i = foresee_plain(foresight, steps, i, &depth)) < steps->count; i++) {
 		uint32_t flags;
 		int64_t effect = step_effect(steps, i, &marks, &flags);
 

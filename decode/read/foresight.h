@@ -30,6 +30,11 @@ void foresee_steps(struct foresight *foresight, const struct thread *thread, siz
 // When a frame that the trace never closes is last known to have been open.
 uint64_t thread_open_until(const struct thread *thread);
 
+static inline struct fate foresight_peek(const struct foresight *foresight)
+{
+	return g_array_index(foresight->fates, struct fate, foresight->taken);
+}
+
 static inline struct fate foresight_take(struct foresight *foresight)
 {
 	return g_array_index(foresight->fates, struct fate, foresight->taken++);

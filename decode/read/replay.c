@@ -1,6 +1,7 @@
 // Threads wait in order of their first event, and are given a walk only once it is their turn, so
 // memory follows the threads that are alive at one time.
 #include "read/links.h"
+#include "read/sprint.h"
 
 #define EVENTS_BETWEEN_REPORTS (1u << 20)
 
@@ -31,6 +32,7 @@ struct replay {
 
 	void (*report)(double done);
 	unsigned until_report;
+	size_t sprint_chunk; // as replay_track() last saw it
 	uint64_t chunks, chunks_done;
 };
 
@@ -251,6 +253,20 @@ static __attribute__((noinline)) const struct event *next_in_time(struct replay 
 	start_runners(replay);
 	replay->taken = replay->heap->len;
 	return replay->taken ? runner_at(replay, 0)->event : NULL;
+}
+
+struct track *replay_track(struct replay *replay)
+{
+	if (replay->interleaves)
+		return NULL;
+
+	struct track *track = walk_track(replay->walk);
+
+	// The events of a sprint are not counted.
+	if (track->chunk != replay->sprint_chunk)
+		report_progress(replay);
+	replay->sprint_chunk = track->chunk;
+	return track;
 }
 
 const struct event *replay_next(struct replay *replay)

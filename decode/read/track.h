@@ -70,6 +70,14 @@ const struct event *track_next_slowly(struct track *track);
 void track_grow(struct track *track);
 void track_foretell(struct track *track, struct frame *frame);
 
+// With `lookahead`: whether the next frame to begin has a recorded exit within the window.
+static inline bool track_foresees_exit(const struct track *track)
+{
+	struct fate fate = foresight_peek(&track->foresight);
+
+	return !fate.flags && fate.end <= track->window_end;
+}
+
 // A count that runs only while the task is suspended.
 static inline uint64_t track_suspended(const struct track *track)
 {

@@ -11,6 +11,7 @@ TRACE = Path("trace.rtrace")
 # A selection that leaves nothing out, but has every event go the general way, in sequence.
 GENERAL = "--depth=1000000"
 COMMANDS = [("report", "--json"), ("tree", "--json"), ("export", "--format=folded")]
+LISTINGS = [("tree", "--calls"), ("dump", "--thread=1")]
 
 
 def printed(*arguments, jobs=""):
@@ -24,6 +25,8 @@ def check_all_ways(*flags):
         assert len(expected[0]) > 500
         for jobs in 1, 2, 7, 256:
             assert printed(*command, *flags, jobs=jobs) == expected, (command, jobs)
+    for command in LISTINGS:
+        assert printed(*command, *flags) == printed(*command, *flags, GENERAL), command
 
 
 @pytest.mark.parametrize("seed, clock", [(1, "logical"), (2, "auto")])

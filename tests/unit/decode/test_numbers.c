@@ -7,12 +7,16 @@
 
 static void check_digits(uint64_t value)
 {
+	static struct digits_series series;
 	char expected[DIGITS_MAX + 1], found[DIGITS_MAX + 1];
 
 	g_snprintf(expected, sizeof(expected), "%" PRIu64, value);
 	*digits_put(found, value) = '\0';
 	if (strcmp(found, expected) != 0)
 		cr_assert_fail("%s came out as %s", expected, found);
+	*digits_put_next(&series, found, value) = '\0';
+	if (strcmp(found, expected) != 0)
+		cr_assert_fail("%s came out of a series as %s", expected, found);
 }
 
 static void expect_text(struct human human, const char *expected)
@@ -29,7 +33,12 @@ Test(numbers, digits_equal_those_of_printf)
 		check_digits(power - 1);
 		check_digits(power);
 	}
+	for (uint64_t step = 0; step < 25000; step++)
+		check_digits(UINT64_MAX - step);
+	for (uint64_t value = 99985000; value < 100015000; value++)
+		check_digits(value);
 	check_digits(UINT64_MAX);
+	check_digits(0);
 }
 
 Test(numbers, times_have_three_digits_and_round_into_the_next_unit)
