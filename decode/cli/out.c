@@ -56,7 +56,7 @@ struct out *out_open(const char *path)
 
 	(void)signal(SIGPIPE, SIG_IGN);
 	(void)signal(SIGXFSZ, SIG_IGN);
-	out->at = out->buffer = g_malloc(OUT_CAPACITY);
+	out->at = out->buffer = g_malloc(OUT_SIZE);
 	out->name = "standard output";
 	out->fd = STDOUT_FILENO;
 	if (path && strcmp(path, "-") != 0) {
@@ -78,7 +78,7 @@ struct out *out_open_counter(void)
 {
 	struct out *out = g_new0(struct out, 1);
 
-	out->at = out->buffer = g_malloc(OUT_CAPACITY);
+	out->at = out->buffer = g_malloc(OUT_SIZE);
 	out->fd = -1;
 	return out;
 }
@@ -119,19 +119,16 @@ void out_flush(struct out *out)
 void out_spill(struct out *out)
 {
 	if (out->is_file && !out->spool)
-		out->spool = spool_create(out->fd, OUT_CAPACITY);
+		out->spool = spool_create(out->fd, OUT_SIZE);
 	if (!out->spool) {
 		out_flush(out);
 		return;
 	}
-	// The page cache takes aligned writes in large pieces, for a quarter less time.
-	size_t size = (size_t)(out->at - out->buffer),
-	       kept = min_u64(out_size(out) % OUT_SIZE, size);
-	const char *rest = out->at - kept;
+	size_t size = (size_t)(out->at - out->buffer);
 
-	out->flushed += size - kept;
-	check(out, spool_swap(out->spool, &out->buffer, size - kept));
-	out->at = mempcpy(out->buffer, rest, kept);
+	out->flushed += size;
+	check(out, spool_swap(out->spool, &out->buffer, size));
+	out->at = out->buffer;
 }
 
 void out_overflow(struct out *out, const char *data, size_t size)

@@ -6,8 +6,6 @@
 #include "cli/escape.h"
 
 #define OUT_SIZE (128u << 10)
-// A little over a multiple, so that out_spill() has little to keep back.
-#define OUT_CAPACITY (2 * OUT_SIZE + 1024)
 
 typedef struct out {
 	char *at;
@@ -18,7 +16,7 @@ typedef struct out {
 	bool color;
 	bool unicode;           // lines and bars may be drawn with more than ASCII
 	unsigned columns, rows; // of the terminal, or 0
-	char *buffer;           // of OUT_CAPACITY
+	char *buffer;           // of OUT_SIZE
 	struct spool *spool;    // once a file has had more than a buffer
 } out_t;                        // g_autoptr() needs a name of one word
 
@@ -40,13 +38,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(out_t, out_close)
 
 // Returns once all is written.
 void out_flush(struct out *out);
-// Makes room for OUT_SIZE bytes, perhaps leaving another thread to write what it takes out.
+// Empties the buffer, perhaps leaving it to another thread to write.
 void out_spill(struct out *out);
 void out_overflow(struct out *out, const char *data, size_t size);
 
 static inline size_t out_left(const struct out *out)
 {
-	return (size_t)(out->buffer + OUT_CAPACITY - out->at);
+	return (size_t)(out->buffer + OUT_SIZE - out->at);
 }
 
 static inline uint64_t out_size(const struct out *out)

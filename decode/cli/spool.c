@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <unistd.h>
 
-#define LOADS 4
+#define LOADS 8
 
 // Belongs to the writer from when it is counted as full until it is counted as empty.
 struct load {

@@ -10,8 +10,7 @@ int write_all(int fd, const char *data, size_t size);
 // Return: NULL if there is no thread to be had.
 struct spool *spool_create(int fd, size_t buffer_size);
 
-// Takes over *@buffer, from g_malloc(), and puts an empty one in its place. The caller may
-// read the old one until its next call.
+// Takes over *@buffer, from g_malloc(), and puts an empty one in its place.
 // Return: the error of an earlier write. Nothing is written after one.
 int spool_swap(struct spool *spool, char **buffer, size_t size);
 
