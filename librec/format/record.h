@@ -122,6 +122,14 @@ static inline enum mark_kind record_mark_kind(uint64_t mark)
 	return (enum mark_kind)(record_key(mark) & 255);
 }
 
+// Whether it counts as a lost mark if it is dropped. The recorder's own notes do not, so that the
+// marks decoded and lost add up to those that the program made.
+static inline bool record_is_programs_mark(uint64_t record)
+{
+	return record_kind(record) == RECORD_MARK && record_mark_kind(record) != MARK_WAIT &&
+	       record_mark_kind(record) < MARK_THREAD_BEGIN;
+}
+
 static inline size_t record_values_size(uint64_t record)
 {
 	return record_kind(record) == RECORD_MARK ? record_key(record) >> 8 & 4095 : 0;

@@ -97,7 +97,7 @@ static void fold_landing(struct fold *fold, uint64_t landing, uint64_t ticks)
 static void fold_mark(struct fold *fold, const uint64_t *mark, size_t words, uint64_t ticks)
 {
 	if (record_mark_kind(*mark) < MARK_THREAD_BEGIN) {
-		fold->marks++;
+		fold->marks += record_is_programs_mark(*mark);
 		fold->ticks = ticks == RECORD_NO_TIME ? fold->ticks : ticks;
 		return;
 	}

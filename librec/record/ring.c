@@ -224,7 +224,7 @@ void overrun_add(struct overrun *overrun, uint64_t record)
 {
 	uint32_t kind = record_kind(record);
 
-	overrun->marks += kind == RECORD_MARK && record_mark_kind(record) < MARK_THREAD_BEGIN;
+	overrun->marks += record_is_programs_mark(record);
 	overrun->unsure |= kind != RECORD_MARK && kind & (RECORD_SPECIAL | RECORD_QUIET);
 	overrun->events += record_is_event(record);
 	if (kind & RECORD_SPECIAL)

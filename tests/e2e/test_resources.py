@@ -114,8 +114,7 @@ def test_a_stack_deeper_than_the_ring_gives_unknown_parents_and_no_false_one(flo
     events = dump()
     marks_lost = int(re.search(r"lost ([\d,]+) marks", warnings())[1].replace(",", ""))
     marks = sum("counter" in event["event"] for event in events)
-    # A note of a wait may be among the lost.
-    assert 0 <= marks + marks_lost - dives * depth < 1000
+    assert marks + marks_lost == dives * depth
     enters = {event["id"]: event for event in events if event["event"] == "span.enter"}
     links = {
         (enters[event["parent"]]["name"], event["name"])

@@ -4,7 +4,8 @@ import signal
 import sys
 
 import pytest
-from harness import LIBDIR, ROOT, SANITIZE, dump, info, paths, record, run
+from faults import LOSSY, STALLABLE
+from harness import LIBDIR, PROGRAMS, ROOT, SANITIZE, dump, info, paths, record, run
 from playing import LANGUAGES, STRICT, events, faults, logical_paths, play
 from tracing import compile_traced, unsanitized
 
@@ -94,6 +95,14 @@ def test_marks_in_a_tiny_ring_are_kept_or_counted(build, clock):
     assert len(marks) + sum(event.get("marks_lost", 0) for event in found) == 60000
     assert info()["events"] + info()["lost"] == 60000
     assert_turns_agree(marks)
+
+
+@unsanitized
+def test_a_dropped_note_of_a_wait_is_no_lost_mark(build):
+    program = build("api/busy.c", *STALLABLE, PROGRAMS / "faults" / "slow_clock.c")
+    record(program, "marks", 3000, env={**LOSSY, "REC_CLOCK": "monotonic"})
+    lost = sum(gap.get("marks_lost", 0) for gap in events("rec.gap"))
+    assert lost and len(events("span.attr", "log")) + lost == 6000
 
 
 @pytest.mark.parametrize("clock", ["auto", "logical"])
