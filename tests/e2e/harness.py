@@ -45,13 +45,22 @@ def run(*command, env=None, status=0, timeout=120, **options):
     return done
 
 
+def without_waits(output):
+    try:
+        document = json.loads(output)
+        document["marks"] = [mark for mark in document["marks"] if mark["event"] != "rec.wait"]
+        return json.dumps(document) + "\n"
+    except (ValueError, KeyError, TypeError):
+        return re.sub(r"(?m)^.*rec\.wait.*wait_ns.*\n", "", output)
+
+
 def rectrace(*arguments, waits=False, **options):
     """A busy machine can hold any thread up, so what says so is left out unless `waits` is set."""
     done = run(RECTRACE, *arguments, **options)
     if done.stderr and not waits:
         done.stderr = re.sub(f"(?m)^rectrace: {WAIT_NOTICE}.*\n", "", done.stderr)
     if done.stdout and not waits and "rec.wait" in done.stdout:
-        done.stdout = re.sub(r"(?m)^.*rec\.wait.*wait_ns.*\n", "", done.stdout)
+        done.stdout = without_waits(done.stdout)
     return done
 
 
