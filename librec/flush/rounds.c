@@ -51,12 +51,12 @@ static void take_batches(void *argument, uint32_t hand)
 	for (size_t i; (i = atomic_fetch_add_explicit(&rounds->due_taken, 1,
 						      memory_order_relaxed)) < rounds->due_count;) {
 		struct drain *drain = rounds->due[i];
-		uint64_t before = drain->stream.pos, sequence = drain->stream.sequence;
+		uint64_t before = drain->stream.pos;
 		uint64_t head = output_store(&rounds->output)->head;
 
 		if (!drain_take(drain, rounds->mapping, encoder, rounds->batch_size))
 			output_fail(&rounds->output, -EBADMSG);
-		if (drain->stream.sequence != sequence)
+		if (drain->stream.pos != before)
 			drain->stored_at = head;
 		drain->next = unreleased;
 		unreleased = drain;

@@ -98,6 +98,15 @@ def test_a_stack_is_not_shown_once_its_thread_has_moved_on(program):
         assert_whole(flight.do(WRAP), {idle(): 1})
 
 
+def test_a_thread_that_takes_over_an_idle_ones_ring_stays_too(program):
+    with Flight(program, KEEP="64K") as flight:
+        flight.do("idle 1")
+        flight.do(WRAP)
+        flight.do("replace")
+        served = flight.do(WRAP)
+    assert_whole(served, {idle(): 1})
+
+
 def test_a_stack_too_deep_for_the_store_is_whole_at_the_exit_and_is_no_damage(build):
     Path("script").write_bytes(b"+deeper\0" * 30000)
     record(build("script.c"), "script", env={"REC_KEEP": "64K"})

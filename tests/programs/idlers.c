@@ -5,7 +5,10 @@
 //	idle N	start N threads, each DEPTH spans deep	rename	give them all another name
 //	deepen	the first goes DEPTH spans deeper	leave	it ends
 //	crash	it enters a span and kills the process
+//	replace	it ends, and a new one takes over its ring
+#include <sched.h>
 #include <semaphore.h>
+#include <sys/syscall.h>
 
 #include "faults/support.h"
 
@@ -13,7 +16,7 @@
 #define THREADS_MAX 4096
 
 static pthread_t threads[THREADS_MAX];
-static long thread_count;
+static long thread_count, first_tid;
 static uint64_t requests;
 static sem_t asked, answered;
 static char line[64];
@@ -39,6 +42,8 @@ static void serve(long sleep_ms)
 
 static void *idle(void *is_first)
 {
+	if (is_first)
+		first_tid = syscall(SYS_gettid);
 	while (!line_is("leave")) {
 		if (line_is("crash")) {
 			span_enter("fatal");
@@ -67,6 +72,17 @@ static void start_idlers(long count)
 	}
 }
 
+static void replace_first(void)
+{
+	strcpy(line, "leave");
+	sem_post(&asked);
+	CHECK(!pthread_join(threads[0], NULL));
+	while (!syscall(SYS_tgkill, getpid(), first_tid, 0))
+		sched_yield();
+	line[0] = '\0';
+	start_idlers(1);
+}
+
 static void obey(long number)
 {
 	if (line_is("work")) {
@@ -76,6 +92,8 @@ static void obey(long number)
 		serve(number);
 	} else if (line_is("idle")) {
 		start_idlers(number);
+	} else if (line_is("replace")) {
+		replace_first();
 	} else if (line_is("rename")) {
 		for (long i = 0; i < thread_count; i++)
 			CHECK(!pthread_setname_np(threads[i], "renamed"));
