@@ -144,7 +144,7 @@ static void take_mark(struct encoder *encoder, struct stream *stream, uint64_t r
 	default:
 		if (mark_is_about_span(kind))
 			take_span_mark(encoder, stream, record, bytes);
-		else if (kind >= MARK_FIRST_NOTE && kind < MARK_THREAD_BEGIN)
+		else if (kind >= MARK_FIRST_NOTE && kind < MARK_REPEAT)
 			encoder_mark(encoder, encoder_advance(encoder, stream, ticks), kind,
 				     record_site(record), 0, bytes);
 		if (kind == MARK_SUSPEND || kind == MARK_RESUME)

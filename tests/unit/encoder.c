@@ -182,6 +182,30 @@ Test(encoder, many_lost_enters_end_the_chunk_and_so_are_listed)
 	cr_assert_eq(lost, 20000);
 }
 
+// Only a damaged ring has such a kind. In the column it would spoil the marks around it.
+Test(encoder, no_kind_of_mark_passes_for_a_repeat)
+{
+	for (unsigned kind = MARK_REPEAT; kind < MARK_THREAD_BEGIN; kind++) {
+		struct recording recording = { 0 };
+		AUTO_BUFFER struct buffer marks = { 0 };
+		struct encoder encoder;
+		struct stream stream;
+
+		put_mark(&recording, MARK_THREAD_BEGIN, (uint64_t[]){ 1 << 8, 0 });
+		put_numbers(&recording, SITE_FIRST);
+		put_mark(&recording, (enum mark_kind)kind, (uint64_t[]){ 0, 0 });
+		cr_assert(encoder_init(&encoder, false));
+		stream_init(&stream, 0);
+		stream_encode(&encoder, &stream, 0, buffer_text(&recording.records));
+		cr_assert(marks_expand(buffer_text(&encoder.extras), SIZE_MAX, &marks) &&
+				  encoder.head.steps == 1,
+			  "kind %u", kind);
+		encoder_deinit(&encoder);
+		stream_deinit(&stream);
+		buffer_deinit(&recording.records);
+	}
+}
+
 // What a thread left behind is settled at its last stamp, however long ago that was.
 Test(encoder, an_overrun_that_is_taken_late_is_no_jump_of_the_clock)
 {
