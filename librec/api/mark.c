@@ -100,15 +100,16 @@ static __attribute__((noinline)) void put_slowly(uint64_t *site, const char *whe
 static inline bool put_quickly(const uint64_t *site, unsigned what, rec_span_t span,
 			       const struct rec_value *values)
 {
-	const struct lane *lane = (const struct lane *)(const void *)rec_thread_.lane;
+	// Relaxed, and only once: a handler may put a real lane in place of the closed stand-in.
+	const struct rec_lane_ *lane = __atomic_load_n(&rec_thread_.lane, __ATOMIC_RELAXED);
 	uint64_t gate = gate_load();
 	// ORDER(site_read:A), pairs with site_define:A.
 	uint64_t word = __atomic_load_n(site, __ATOMIC_ACQUIRE) ^ gate;
 	// Relaxed, both: commit() tests the limit again.
-	bool timed = __atomic_load_n(&rec_thread_.lane->timed_limit, __ATOMIC_RELAXED);
+	bool timed = __atomic_load_n(&lane->timed_limit, __ATOMIC_RELAXED);
 
 	if (!gate || word >= REC_OUT_OF_LINE_ ||
-	    (!timed && !__atomic_load_n(&rec_thread_.lane->logical_limit, __ATOMIC_RELAXED)))
+	    (!timed && !__atomic_load_n(&lane->logical_limit, __ATOMIC_RELAXED)))
 		return false;
 
 	uint64_t draft[3 + RECORD_NUMBERS_MAX + 1], types = 0;
@@ -135,7 +136,7 @@ static inline bool put_quickly(const uint64_t *site, unsigned what, rec_span_t s
 
 	draft[1] = timed && !is_about_span ? counter_read() : RECORD_NO_TIME;
 	draft[!timed] = record;
-	return commit(lane, write_pos, rec_thread_.rseq_cs, pos, &draft[!timed],
+	return commit((const void *)lane, write_pos, rec_thread_.rseq_cs, pos, &draft[!timed],
 		      record_size(record, timed ? 16 : 8));
 }
 
