@@ -175,6 +175,13 @@ ALWAYS_INLINE bool take_exit(struct run *run, bool timed)
 	return likely(pop(run)) || close_callers(run, timed);
 }
 
+// Of a callee whose enter was not recorded. It makes no step.
+static inline bool is_muted_exit(uint64_t record, uint64_t top)
+{
+	return record_kind(record) == (RECORD_FUNCTION | RECORD_EXIT | RECORD_QUIET) &&
+	       top & RECORD_FUNCTION && record_height(record, top) < 0;
+}
+
 // Return: whether the run can go on.
 ALWAYS_INLINE bool take_one(struct run *run, const char *limit, bool timed)
 {
@@ -184,6 +191,10 @@ ALWAYS_INLINE bool take_one(struct run *run, const char *limit, bool timed)
 	if (is_enter(record))
 		return take_enter(run, record, timed);
 	if (unlikely(record != run->above + RECORD_EXIT)) {
+		if (is_muted_exit(record, run->above)) {
+			run->at += timed ? 16 : 8;
+			return true;
+		}
 		if (record_kind(record) == RECORD_TAIL)
 			return take_tail(run, record, timed);
 		if (record_kind(record) == RECORD_MARK)

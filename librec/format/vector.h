@@ -4,8 +4,8 @@
 
 #include "format/bytes.h"
 
-// Records come from another core's cache.
-#define PREFETCH_BYTES 1024
+// Records come from another core's cache, which can take over 200 ns.
+#define PREFETCH_BYTES 3072
 
 // Whether this processor has it. If not, the others must not be called.
 bool vector_is_usable(void);
