@@ -8,6 +8,9 @@
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+// The column of codes has left the cache since the last chunk.
+#define CODES_AHEAD 128
+
 // What a run changes. It lives in registers, so nothing that it uses is a call. Times and ids come
 // afterwards: until then a new frame has `steps` for its time, and `marks` for its id.
 struct run {
@@ -188,6 +191,7 @@ ALWAYS_INLINE bool take_one(struct run *run, const char *limit, bool timed)
 	uint64_t record = load_u64(run->at);
 
 	__builtin_prefetch(run->at + PREFETCH_BYTES);
+	__builtin_prefetch(run->codes + run->steps + CODES_AHEAD);
 	if (is_enter(record))
 		return take_enter(run, record, timed);
 	if (unlikely(record != run->above + RECORD_EXIT)) {
