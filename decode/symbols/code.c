@@ -20,6 +20,14 @@ struct reader {
 	size_t row;           // the first that no block has passed
 };
 
+// A walk through a block's range. Not all of that is the block: a landing pad, an epilogue or the
+// start of the next block may lie there with no hook before it.
+struct passage {
+	uint64_t start, at, end;
+	uint64_t sure_from;      // control may jump over what lies before this
+	uint32_t call, end_call; // those that are still to come
+};
+
 static struct text bytes_at(const struct elf_file *elf, uint64_t address)
 {
 	Elf64_Phdr segment;
@@ -125,7 +133,8 @@ static bool is_final(const char *symbol)
 
 	if (symbol && g_str_has_prefix(symbol, "__wrap_"))
 		symbol += strlen("__wrap_");
-	return is_one_of(symbol, finals);
+	return is_one_of(symbol, finals) ||
+	       (symbol && g_str_has_prefix(symbol, "_ZSt") && strstr(symbol, "__throw_"));
 }
 
 static struct code_block *block_at(const struct code *code, size_t index)
@@ -139,8 +148,37 @@ bool source_is_probe(const char *file)
 	       (strstr(file, "include/librec/") || g_str_has_suffix(file, "include/librec.h"));
 }
 
-// GCC gives a `break` or a `goto` no block of its own, so a row that is only a jump may lie in the
-// range of a block without being run by it. Such rows are left out.
+static void pass_instruction(const struct reader *reader, struct passage *passage)
+{
+	uint64_t at = passage->at;
+	struct instruction found = reader->machine->instruction_at(bytes_at(&reader->elf, at), at);
+
+	passage->at = found.flow == FLOW_AWAY ? passage->end : at + found.size;
+	if (found.flow == FLOW_AWAY || (found.flow == FLOW_JUMP && found.target < passage->start))
+		passage->sure_from = passage->end;
+	else if (found.flow == FLOW_JUMP)
+		passage->sure_from = MAX(passage->sure_from, found.target);
+	for (; passage->call < passage->end_call; passage->call++) {
+		struct code_call *call =
+			&g_array_index(reader->code->calls, struct code_call, passage->call);
+
+		if (call->address >= passage->at)
+			break;
+		call->is_final &= call->address >= passage->sure_from;
+		if (call->is_final)
+			passage->sure_from = passage->end;
+	}
+}
+
+// Return: whether control that runs through the block must come to @address.
+static bool pass_to(const struct reader *reader, struct passage *passage, uint64_t address)
+{
+	while (passage->at < address)
+		pass_instruction(reader, passage);
+	return address >= passage->sure_from;
+}
+
+// GCC gives a `break` or a `goto` no block of its own, so a row that is only a jump is left out.
 static bool row_counts(const struct reader *reader, const struct line_row *row,
 		       const struct code_block *block)
 {
@@ -152,6 +190,8 @@ static bool row_counts(const struct reader *reader, const struct line_row *row,
 static void add_lines(struct reader *reader, struct code_block *block, uint64_t end)
 {
 	GArray *lines = reader->code->lines;
+	struct passage passage = { block->address, block->address, end, .call = block->first_call,
+				   .end_call = block->end_call };
 
 	if (!reader->rows)
 		reader->rows = debug_file_rows(reader->file);
@@ -169,9 +209,11 @@ static void add_lines(struct reader *reader, struct code_block *block, uint64_t 
 		if (row->line)
 			reader->file_now = row->file;
 		if (row->address >= block->hook && row_counts(reader, row, block) &&
+		    pass_to(reader, &passage, row->address) &&
 		    !(last && last->line == line.line && last->file == line.file))
 			g_array_append_val(lines, line);
 	}
+	pass_to(reader, &passage, end);
 	block->end_line = lines->len;
 	if (block->first_line == block->end_line && source_is_probe(reader->file_now))
 		block->probe_file = reader->file_now;

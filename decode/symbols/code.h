@@ -1,5 +1,6 @@
 // What a module's binary holds, whether it ran or not: its traced functions and their basic blocks.
-// Both are found by their calls of the hooks. A block reaches from one such call to the next.
+// Both are found by their calls of the hooks. A block reaches from one such call to the next,
+// and has the lines in that range which control cannot miss once the block has begun.
 // Addresses are those of the file.
 #pragma once
 
@@ -22,7 +23,7 @@ struct code_line {
 struct code_call {
 	uint64_t address;
 	const char *symbol; // NULL for a call through a register
-	bool is_final;      // of exit(), longjmp() or the like
+	bool is_final;      // of exit(), longjmp() or the like, and its block cannot miss it
 };
 
 struct code_block {

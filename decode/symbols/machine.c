@@ -64,6 +64,84 @@ static bool x86_is_idle(struct text code)
 	return op == 0x90 || op == 0xe9 || op == 0xeb;
 }
 
+// What follows each opcode, in rows of 16:
+//   . nothing    m ModRM    b a byte    z 2 or 4 bytes    B, Z ModRM and then b or z
+//   d 4 bytes    a 8 bytes  v 2, 4 or 8 bytes             t ModRM, and b or z if it is `test`
+//   j, J a jump's 1 or 4 bytes          x FLOW_AWAY       p an opcode    e one of another map
+static const char x86_forms[2][257] = {
+	"mmmmbzxxmmmmbzxemmmmbzxxmmmmbzxxmmmmbzpxmmmmbzpxmmmmbzpxmmmmbzpx"
+	"pppppppppppppppp................xxemppppzZbB....jjjjjjjjjjjjjjjj"
+	"BZxBmmmmmmmmmmmm..........x.....aaaa....bz......bbbbbbbbvvvvvvvv"
+	"BBxxeeBZx.xxxbxxmmmmxxx.mmmmmmmmjjjjbbbbdJxj....pxppx.tt......mm",
+	// After 0x0f.
+	"mmmmx.xxxxxxxmxxmmmmmmmmmmmmmmmmxxxxxxxxmmmmmmmm....xxxxxxxxxxxx"
+	"mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmBBBBmmm.mmmmmmmm"
+	"JJJJJJJJJJJJJJJJmmmmmmmmmmmmmmmm...mBmxx..xmBmmmmmmmmmmmmxBmmmmm"
+	"mmBmBBBm........mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmx",
+};
+
+// Moves @at past an opcode that begins with 0x0f, or with a VEX or EVEX prefix. Return: its form.
+static char x86_escaped_form(struct text code, uint32_t *at)
+{
+	uint32_t first = number_at(code, *at, 1), second = number_at(code, *at + 1, 1), map;
+
+	if (first == 0x0f) {
+		map = second == 0x38 ? 2 : second == 0x3a ? 3 : 1;
+		*at += map == 1 ? 2 : 3;
+	} else {
+		map = first == 0xc5 ? 1 : second & 7;
+		*at += first == 0xc5 ? 3 : first == 0xc4 ? 4 : 5;
+	}
+	if (map == 1)
+		return x86_forms[1][number_at(code, *at - 1, 1)];
+	return (char)(map == 3 ? 'B' : 'm');
+}
+
+// With the SIB byte and the displacement that it asks for.
+static uint32_t x86_modrm_size(struct text code, uint32_t at)
+{
+	uint32_t modrm = number_at(code, at, 1), mode = modrm >> 6;
+	bool has_sib = mode != 3 && (modrm & 7) == 4;
+	uint32_t base = number_at(code, at + has_sib, 1) & 7;
+
+	return 1 + has_sib + (mode == 1 ? 1 : mode == 2 || (!mode && base == 5) ? 4 : 0);
+}
+
+static struct instruction x86_instruction_at(struct text code, uint64_t address)
+{
+	uint32_t at = 0, op, word = 4;
+	bool is_wide = false;
+
+	for (; x86_forms[0][op = number_at(code, at, 1)] == 'p'; at++) {
+		is_wide = (op & 0xf8) == 0x48;
+		word = is_wide ? 4 : op == 0x66 ? 2 : word;
+	}
+
+	char form = x86_forms[0][op];
+
+	if (form == 'e')
+		form = x86_escaped_form(code, &at);
+	else
+		at++;
+
+	uint32_t variant = field(number_at(code, at, 1), 3, 3);
+
+	if (form == 'x' || (op == 0xff && (variant == 4 || variant == 5)))
+		return (struct instruction){ FLOW_AWAY };
+	if (form == 't')
+		form = (char)(variant > 1 ? 'm' : op == 0xf6 ? 'B' : 'Z');
+	at += strchr("mBZ", form) ? x86_modrm_size(code, at) : 0;
+	at += strchr("bBj", form) ? 1 : strchr("dJ", form) ? 4 : 0;
+	at += form == 'a' || (form == 'v' && is_wide) ? 8 : strchr("zZv", form) ? word : 0;
+	if (form == 'j')
+		return (struct instruction){
+			FLOW_JUMP, at, address + at + extend_sign(number_at(code, at - 1, 1), 8)
+		};
+	if (form == 'J')
+		return (struct instruction){ FLOW_JUMP, at, x86_relative(code, address, at) };
+	return (struct instruction){ FLOW_ON, at };
+}
+
 static bool arm_call_at(struct text code, uint64_t address, struct machine_call *call)
 {
 	uint32_t word = number_at(code, 0, 4);
@@ -94,6 +172,24 @@ static bool arm_is_idle(struct text code)
 	return word == 0xd503201f || word >> 26 == 0x05; // nop, b
 }
 
+static struct instruction arm_instruction_at(struct text code, uint64_t address)
+{
+	uint32_t word = number_at(code, 0, 4);
+	uint64_t offset;
+
+	if (word >> 26 == 0x05) // b
+		offset = extend_sign(field(word, 0, 26), 26);
+	else if (word >> 24 == 0x54 || field(word, 25, 6) == 0x1a) // b.cond, cbz, cbnz
+		offset = extend_sign(field(word, 5, 19), 19);
+	else if (field(word, 25, 6) == 0x1b) // tbz, tbnz
+		offset = extend_sign(field(word, 5, 14), 14);
+	else if ((word >> 25 == 0x6b && !field(word, 21, 1)) || word >> 21 == 0x6a1) // br, ret, brk
+		return (struct instruction){ FLOW_AWAY };
+	else
+		return (struct instruction){ FLOW_ON, 4 };
+	return (struct instruction){ FLOW_JUMP, 4, address + 4 * offset };
+}
+
 // The address that auipc and the instruction after it make.
 static uint64_t riscv_pair(struct text code, uint64_t address)
 {
@@ -101,14 +197,19 @@ static uint64_t riscv_pair(struct text code, uint64_t address)
 	       extend_sign(number_at(code, 4, 4) >> 20, 12);
 }
 
+static uint64_t riscv_jal_offset(uint32_t word)
+{
+	return extend_sign(field(word, 31, 1) << 20 | field(word, 12, 8) << 12 |
+				   field(word, 20, 1) << 11 | field(word, 21, 10) << 1,
+			   21);
+}
+
 static bool riscv_call_at(struct text code, uint64_t address, struct machine_call *call)
 {
 	uint32_t word = number_at(code, 0, 4);
-	uint32_t offset = field(word, 31, 1) << 20 | field(word, 12, 8) << 12 |
-			  field(word, 20, 1) << 11 | field(word, 21, 10) << 1;
 
 	if ((word & 0xfff) == 0x0ef) // jal ra
-		return found(call, CALL_DIRECT, 4, address + extend_sign(offset, 21));
+		return found(call, CALL_DIRECT, 4, address + riscv_jal_offset(word));
 	if ((word & 0xfff) == 0x097 && (number_at(code, 4, 4) & 0xfffff) == 0x080e7) // jalr ra
 		return found(call, CALL_DIRECT, 8, riscv_pair(code, address));
 	return (word & 0xf07f) == 0x9002 && field(word, 7, 5) && found(call, CALL_REGISTER, 2, 0);
@@ -130,12 +231,42 @@ static bool riscv_is_idle(struct text code)
 	return half == 0x0001 || (half & 0xe003) == 0xa001 || (half & 0xfff) == 0x06f; // nop, j
 }
 
+static struct instruction riscv_instruction_at(struct text code, uint64_t address)
+{
+	uint32_t word = number_at(code, 0, 4), size = (word & 3) == 3 ? 4 : 2;
+	uint64_t offset;
+
+	if ((word & 0xfff) == 0x06f) // j
+		offset = riscv_jal_offset(word);
+	else if ((word & 0x7f) == 0x63) // beq and the like
+		offset = extend_sign(field(word, 31, 1) << 12 | field(word, 7, 1) << 11 |
+					     field(word, 25, 6) << 5 | field(word, 8, 4) << 1,
+				     13);
+	else if ((word & 0xe003) == 0xa001) // c.j
+		offset = extend_sign(field(word, 12, 1) << 11 | field(word, 8, 1) << 10 |
+					     field(word, 9, 2) << 8 | field(word, 6, 1) << 7 |
+					     field(word, 7, 1) << 6 | field(word, 2, 1) << 5 |
+					     field(word, 11, 1) << 4 | field(word, 3, 3) << 1,
+				     12);
+	else if ((word & 0xc003) == 0xc001) // c.beqz, c.bnez
+		offset = extend_sign(field(word, 12, 1) << 8 | field(word, 5, 2) << 6 |
+					     field(word, 2, 1) << 5 | field(word, 10, 2) << 3 |
+					     field(word, 3, 2) << 1,
+				     9);
+	else if ((word & 0xfff) == 0x067 || (word & 0xf07f) == 0x8002 || (word & 0xffff) == 0x9002)
+		return (struct instruction){ FLOW_AWAY }; // jr, c.jr, c.ebreak
+	else
+		return (struct instruction){ FLOW_ON, size };
+	return (struct instruction){ FLOW_JUMP, size, address + offset };
+}
+
 const struct machine *machine_of(const struct elf_file *elf)
 {
 	static const struct machine machines[] = {
-		{ EM_X86_64, 1, x86_call_at, x86_stub_slot, x86_is_idle },
-		{ EM_AARCH64, 4, arm_call_at, arm_stub_slot, arm_is_idle },
-		{ EM_RISCV, 2, riscv_call_at, riscv_stub_slot, riscv_is_idle },
+		{ EM_X86_64, 1, x86_call_at, x86_stub_slot, x86_is_idle, x86_instruction_at },
+		{ EM_AARCH64, 4, arm_call_at, arm_stub_slot, arm_is_idle, arm_instruction_at },
+		{ EM_RISCV, 2, riscv_call_at, riscv_stub_slot, riscv_is_idle,
+		  riscv_instruction_at },
 	};
 	uint32_t id = number_at(elf->bytes, offsetof(Elf64_Ehdr, e_machine), 2);
 

@@ -1,4 +1,4 @@
-// Finding calls in the machine code of an ELF file: x86-64, AArch64 and RISC-V.
+// Finding calls and jumps in the machine code of an ELF file: x86-64, AArch64 and RISC-V.
 #pragma once
 
 #include "format/elf.h"
@@ -15,11 +15,23 @@ struct machine_call {
 	uint64_t target;
 };
 
+enum flow {
+	FLOW_ON,   // to the next instruction, as a call does too
+	FLOW_JUMP, // perhaps to `target`
+	FLOW_AWAY, // a return, a trap, a jump through a register, or an unknown instruction
+};
+
+struct instruction {
+	enum flow flow;
+	uint32_t size; // unless FLOW_AWAY
+	uint64_t target;
+};
+
 struct machine {
 	uint16_t id;   // EM_X86_64 and so on
 	uint32_t step; // between the places where an instruction may begin
 
-	// In all three, @code is what the file holds from @address on.
+	// In all four, @code is what the file holds from @address on.
 
 	// Bytes inside an x86-64 instruction may read as a call too, so check where it leads.
 	bool (*call_at)(struct text code, uint64_t address, struct machine_call *call);
@@ -27,6 +39,8 @@ struct machine {
 	uint64_t (*stub_slot)(struct text code, uint64_t address);
 	// Whether the first instruction does nothing, or only jumps.
 	bool (*is_idle)(struct text code);
+	// An instruction must begin at @address.
+	struct instruction (*instruction_at)(struct text code, uint64_t address);
 };
 
 // NULL for any other processor.
