@@ -2,8 +2,10 @@
 
 #include "analyze/doubts.h"
 #include "analyze/trail.h"
+#include "symbols/demangle.h"
 
 #define WHO "the trace"
+#define THUNK " thunk to "
 
 struct line_count {
 	uint64_t passes; // of its block over it
@@ -24,14 +26,30 @@ struct counting {
 	struct counts *last_counts;
 };
 
-static int by_line_and_symbol(const void *a, const void *b, void *unused)
+static const char *identity_of(const char *symbol)
+{
+	g_autofree char *name = demangle_to_full(symbol);
+	const char *thunk = strstr(name, THUNK);
+
+	return g_intern_string(thunk ? thunk + strlen(THUNK) : name);
+}
+
+// Of the symbols of one function, the innermost variant names it. A thunk's is longer than any.
+static bool names_better(const char *symbol, const char *other)
+{
+	unsigned rank = demangle_variant(symbol), other_rank = demangle_variant(other);
+
+	return rank != other_rank ? rank > other_rank : strlen(symbol) < strlen(other);
+}
+
+static int by_line_and_identity(const void *a, const void *b, void *unused)
 {
 	const struct covered_function *left = a, *right = b;
 
 	(void)unused;
 	if (left->line != right->line)
 		return compare_u64(left->line, right->line);
-	return strcmp(left->symbol, right->symbol);
+	return strcmp(left->identity, right->identity);
 }
 
 static int by_number(const void *a, const void *b, void *unused)
@@ -77,7 +95,7 @@ static struct covered_file *file_get(struct counting *counting, const char *path
 		return file;
 	file = g_new(struct covered_file, 1);
 	*file = (struct covered_file){ path, is_module,
-				       g_tree_new_full(by_line_and_symbol, NULL, g_free, NULL),
+				       g_tree_new_full(by_line_and_identity, NULL, g_free, NULL),
 				       g_tree_new_full(by_number, NULL, line_destroy, NULL) };
 	g_tree_insert(counting->coverage->files, (void *)path, file);
 	return file;
@@ -98,12 +116,16 @@ static struct covered_line *line_get(struct covered_file *file, uint32_t number)
 static void add_function(struct counting *counting, const char *path, const char *module,
 			 struct covered_function found)
 {
+	found.identity = identity_of(found.symbol);
+
 	struct covered_file *file = file_get(counting, found.line ? path : module, !found.line);
 	struct covered_function *function = file ? g_tree_lookup(file->functions, &found) : NULL;
 
 	if (function) {
 		function->calls += found.calls;
 		function->has_blocks |= found.has_blocks;
+		if (names_better(found.symbol, function->symbol))
+			function->symbol = found.symbol;
 	} else if (file) {
 		function = g_memdup2(&found, sizeof(found));
 		g_tree_insert(file->functions, function, function);
@@ -157,10 +179,47 @@ static void count_step(void *data, const struct trail_step *step)
 	counting->last_counts->lines[step->line].runs += step->is_sure && step->is_new;
 }
 
+// What count_call() needs of a name.
+struct variant {
+	unsigned rank; // from demangle_variant()
+	const char *identity;
+};
+
+static struct variant *variants_of(const struct run *run)
+{
+	struct variant *variants = g_new0(struct variant, run->names->len);
+
+	for (unsigned i = 0; i < run->names->len; i++) {
+		const struct name *name = run->names->pdata[i];
+		unsigned rank = name->kind == SITE_FUNCTION ? demangle_variant(name->symbol) : 0;
+
+		if (rank)
+			variants[i] = (struct variant){ rank, identity_of(name->symbol) };
+	}
+	return variants;
+}
+
+// When one variant hands its work to another, the source has one call, which is the inner one's.
+static void count_call(uint64_t *calls, const struct variant *variants, const struct event *event)
+{
+	struct frame *frame = event_frame(event), *parent = event_parent(event);
+	const struct variant *inner = &variants[frame->name];
+
+	calls[frame->name]++;
+	frame->user = true; // it is counted
+	if (inner->rank && parent && parent->user &&
+	    variants[parent->name].identity == inner->identity &&
+	    variants[parent->name].rank < inner->rank) {
+		calls[parent->name]--;
+		parent->user = false;
+	}
+}
+
 // Return: the calls, by name index.
 static uint64_t *replay_all(struct counting *counting, struct query *query)
 {
 	uint64_t *calls = g_new0(uint64_t, query->run->names->len);
+	g_autofree struct variant *variants = variants_of(query->run);
 	g_autoptr(trail_t) trail = trail_create(query->run, &query->selection,
 						counting->coverage->codes, count_step, counting);
 	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
@@ -169,7 +228,7 @@ static uint64_t *replay_all(struct counting *counting, struct query *query)
 	for (const struct event *event; (event = replay_next(replay));) {
 		// The parent process has counted an inherited call.
 		if (event->kind == EVENT_ENTER && !(event_frame(event)->flags & FRAME_INHERITED))
-			calls[event_frame(event)->site->name->index]++;
+			count_call(calls, variants, event);
 		if (has_blocks)
 			trail_take(trail, event);
 	}
@@ -234,6 +293,8 @@ static void add_code(void *key, void *value, void *data)
 	const struct code *code = key;
 	struct counting *counting = data;
 	g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) called = g_hash_table_new(NULL, NULL); // identities
+	bool is_spare = false;
 
 	for (unsigned i = 0; i < code->functions->len; i++) {
 		const struct code_function *function = code->functions->pdata[i];
@@ -241,6 +302,8 @@ static void add_code(void *key, void *value, void *data)
 
 		if (!function->entries->len)
 			continue;
+		if (calls)
+			g_hash_table_add(called, (void *)identity_of(function->symbol));
 		add_function(counting, function->file, code->path,
 			     (struct covered_function){ function->symbol, function->line, calls,
 							code_first_block(code, function->address) !=
@@ -252,9 +315,15 @@ static void add_code(void *key, void *value, void *data)
 	for (unsigned i = 0; i < code->blocks->len; i++) {
 		const struct code_block *block = &g_array_index(code->blocks, struct code_block, i);
 
-		if (i && block->function != block[-1].function)
+		if (!i || block->function != block[-1].function) {
 			g_hash_table_remove_all(ranks);
-		add_block(counting, code, block, ranks);
+			// The lines of a function are those of the variants that did its work.
+			is_spare =
+				!calls_of(value, block->function) &&
+				g_hash_table_contains(called, identity_of(block->function->symbol));
+		}
+		if (!is_spare)
+			add_block(counting, code, block, ranks);
 	}
 }
 

@@ -10,6 +10,7 @@ struct covered_function {
 	uint32_t line;
 	uint64_t calls;
 	bool has_blocks;
+	const char *identity; // interned; all that are made of one function of the source share it
 };
 
 // A line has a part for each block that it has code in, such as the arms of an `if`.

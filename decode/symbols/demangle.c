@@ -23,6 +23,12 @@ char *demangle_to_full(const char *symbol)
 	return demangle(symbol, DMGL_PARAMS);
 }
 
+unsigned demangle_variant(const char *symbol)
+{
+	// Both kinds are numbered from the outside in: deleting, complete object, base object.
+	return (unsigned)is_gnu_v3_mangled_ctor(symbol) + (unsigned)is_gnu_v3_mangled_dtor(symbol);
+}
+
 // The length of the text at @at that has brackets which enclose nothing, or 0.
 static size_t plain_brackets(const char *start, const char *at)
 {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from choices import SOURCE, choices, line_of, trace_of
-from harness import rectrace, run
+from harness import PROGRAMS, rectrace, run
 from tracing import DUKTAPE, SOURCES, compile_traced, compilers, levels, unsanitized
 
 pytest_plugins = ["commands"]
@@ -168,6 +168,57 @@ def test_cxx_with_exceptions_gives_valid_lcov(cc):
     assert run("genhtml", "-o", "html", "out.info").stderr == ""
 
 
+def gcov_files():
+    reports = run("gcov", "--json-format", "--stdout", *Path().glob("*.gcda")).stdout.splitlines()
+    return [file for text in reports for file in json.loads(text)["files"]]
+
+
+@compilers
+@levels
+@pytest.mark.parametrize("name, ways", [("ways.c", 3), ("ways.cc", 6)])
+def test_throws_exits_and_handlers_are_covered_as_gcov_says(cc, level, name, ways):
+    source = Path(shutil.copy(PROGRAMS / "lines" / "ways_out.c", name)).resolve()
+    text = enumerate(source.read_text().splitlines(), 1)
+    marks = {number: found[1] for number, line in text if (found := re.search(r"; // (.*)", line))}
+    program = compile_traced(cc, source, level, "-fexceptions", output="ours", lines=True)
+    run("g++" if name.endswith("cc") else "gcc", "--coverage", source, "-o", "theirs")
+
+    def marked(files, number, count):
+        (file,) = [file for file in files if file.get("file") == str(source)]
+        return {marks[n[number]]: n[count] > 0 for n in file["lines"] if n[number] in marks}
+
+    for way in map(str, range(ways)):
+        run("./theirs", way)
+        theirs = marked(gcov_files(), "line_number", "count")
+        next(Path().glob("*.gcda")).unlink()
+        ours = marked(covered(program, way)["files"], "line", "runs")
+        if cc == "clang":
+            del theirs["DIE"]  # it has no block
+        assert ours == theirs, way
+        listed = re.findall(r"; // (\w+)$", rectrace("tree", "--calls", "--lines").stdout, re.M)
+        assert set(listed) == {word for word, ran in theirs.items() if ran}, way
+
+
+@compilers
+def test_the_variants_of_a_constructor_or_destructor_are_one_function(cc):
+    source = PROGRAMS / "lines" / "variants.cc"
+    (file,) = covered(compile_traced(cc, source, output="variants", lines=True), "")["files"]
+
+    def counts(name):
+        return [f["calls"] for f in file["functions"] if f["name"].endswith(f"::{name}")]
+
+    expected = {"~Base": [5], "~OnStack": [1], "~OnHeap": [2], "~Shared": [2], "~Heir": [1]}
+    expected |= {"~Unused": [0], "Shared": [2], "OnStack": [1, 0]}
+    assert {name: counts(name) for name in expected} == expected
+    assert "part of" not in rectrace("cover").stdout
+
+
+def test_a_thunk_is_no_function_of_its_own():
+    program = compile_traced("gcc", PROGRAMS / "lines" / "variants.cc", "-O2", output="variants")
+    found = calls(covered(program, ""))
+    assert found["_ZN6OnHeap5touchEv"] == 1 and not any(s.startswith("_ZT") for s in found)
+
+
 def test_mistakes_are_named(cli):
     cli.record("+a -")
     assert "no traced function" in rectrace("cover", status=2).stderr
@@ -199,8 +250,7 @@ def test_duktape_is_covered_as_gcov_says():
     result = covered(compile_traced("gcc", *flags, output="ours", lines=True), "s.js")
     run("gcc", "--coverage", *flags, "-o", "theirs", timeout=600)
     run("./theirs", "s.js")
-    reports = run("gcov", "--json-format", "--stdout", *Path().glob("*.gcda")).stdout.splitlines()
-    files = [file for text in reports for file in json.loads(text)["files"]]
+    files = gcov_files()
 
     expected = {f["name"]: f["execution_count"] for file in files for f in file["functions"]}
     assert calls(result) == expected and 400 < sum(map(bool, expected.values())) < 1000
