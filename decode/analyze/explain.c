@@ -4,6 +4,7 @@
 #include "analyze/locks.h"
 
 #define SLOW_FACTOR 2
+#define ALIKE_FACTOR 10
 #define CHAIN_MAX 16 // holders that wait in turn; a deadlock is a chain with no end
 
 enum role {
@@ -31,6 +32,7 @@ struct inquiry {
 	const bool *wanted;
 	uint64_t lead_own;  // position.own of result->lead
 	GHashTable *slow;   // struct instance, by thread and id
+	GHashTable *givers; // those of them that made a link
 	uint32_t low, high; // the histogram's buckets that count as typical
 	struct locks *locks;
 	struct errands *errands;
@@ -52,14 +54,22 @@ static int instance_equal(const void *a, const void *b)
 	return left->thread == right->thread && left->frame.id == right->frame.id;
 }
 
-static void choose_calls(struct inquiry *inquiry, const struct instances *instances)
+static void choose_calls(struct inquiry *inquiry, const struct instances *instances, bool alike)
 {
 	const struct histogram *histogram = &instances->tally.histogram;
 	uint64_t median = tally_measure(&instances->tally, MEASURE_P50);
+	uint64_t least = alike ? instance_duration(instances->longest->pdata[0]) / ALIKE_FACTOR : 0;
 
-	for (unsigned i = 0; i < instances->longest->len; i++)
-		if (!i || instance_duration(instances->longest->pdata[i]) / SLOW_FACTOR > median)
+	for (unsigned i = 0; i < instances->longest->len; i++) {
+		uint64_t time = instance_duration(instances->longest->pdata[i]);
+
+		if (i && time / SLOW_FACTOR <= median)
+			continue;
+		if (time < least)
+			inquiry->result->dwarfed++;
+		else
 			g_hash_table_add(inquiry->slow, instances->longest->pdata[i]);
+	}
 	inquiry->low = histogram_bucket(histogram_quantile(histogram, 250));
 	inquiry->high = histogram_bucket(histogram_quantile(histogram, 750));
 }
@@ -198,6 +208,8 @@ static void take_mark(struct inquiry *inquiry, const struct event *event, struct
 
 	if (kind == MARK_SUSPEND || kind == MARK_RESUME)
 		position->suspended = kind == MARK_SUSPEND;
+	if (kind == MARK_LINK_MADE && position->role == ROLE_SLOW)
+		g_hash_table_add(inquiry->givers, (void *)position->slow);
 	// Without a shared clock, nothing tells where the holder was.
 	if (!mark_is_about_lock(kind) || inquiry->query->run->logical)
 		return;
@@ -254,10 +266,11 @@ static void rank_causes(const struct explanation *result, GArray *causes)
 }
 
 struct explanation *explanation_create(struct query *query, const bool *wanted,
-				       const struct instances *instances)
+				       const struct instances *instances, bool alike)
 {
 	struct explanation *result = g_new0(struct explanation, 1);
 	g_autoptr(GHashTable) slow = g_hash_table_new(instance_hash, instance_equal);
+	g_autoptr(GHashTable) givers = g_hash_table_new(NULL, NULL);
 	g_autoptr(locks_t) locks = locks_create(query->run);
 	g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(uint32_t));
 	struct inquiry inquiry = {
@@ -265,6 +278,7 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 		.query = query,
 		.wanted = wanted,
 		.slow = slow,
+		.givers = givers,
 		.locks = locks,
 		.positions = g_new0(struct position, query->run->threads->len),
 		.waiting = waiting,
@@ -274,8 +288,9 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 	result->causes = g_array_new(false, true, sizeof(struct cause));
 	result->handed = g_array_new(false, true, sizeof(struct cause));
 	inquiry.errands = errands_create(query->run, result->paths);
-	choose_calls(&inquiry, instances);
+	choose_calls(&inquiry, instances, alike);
 	follow_threads(&inquiry, query_replay_in_context(query, true));
+	result->lead_hands_over = g_hash_table_contains(givers, result->lead);
 	rank_causes(result, result->causes);
 	rank_causes(result, result->handed);
 	errands_destroy(inquiry.errands);

@@ -32,13 +32,16 @@ typedef struct explanation {
 	GArray *causes; // struct cause: those with extra time, the most first
 	GArray *handed; // likewise, of the work that the calls handed over, while they were open
 	struct group slow, typical;
+	uint64_t dwarfed;            // calls that would be slow but for @alike
+	bool lead_hands_over;        // it made a link
 	const struct instance *lead; // the slow call that spent longest waiting for no other thread
 } explanation_t;                     // g_autoptr() needs a name of one word
 
 // Slow calls are the longest of @instances, and those of the rest that take over twice the median.
-// Typical ones are the middle half. @wanted is as it was for @instances.
+// With @alike they must also take a tenth as long as the longest, or they would water its time
+// down. Typical ones are the middle half. @wanted is as it was for @instances.
 struct explanation *explanation_create(struct query *query, const bool *wanted,
-				       const struct instances *instances);
+				       const struct instances *instances, bool alike);
 void explanation_destroy(struct explanation *explanation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(explanation_t, explanation_destroy)
 

@@ -11,7 +11,7 @@
 #define CAUSES_SHOWN 10
 
 static bool as_json, explain;
-static uint64_t limit = LIMIT_DEFAULT;
+static uint64_t limit; // 0 unless given
 
 static const struct flag slowest_flags[] = {
 	{ "limit", "N", FLAG_COUNT, &limit, "List at most N calls; 10 by default", 'n' },
@@ -123,11 +123,22 @@ static void put_explanation(const struct findings *findings)
 	const struct group *slow = &explanation->slow, *typical = &explanation->typical;
 	bool logical = findings->query->run->logical;
 
-	out_printf(findings->out, "%s, %s on average, against %s, %s on average:\n\n",
+	out_printf(findings->out, "%s, %s on average, against %s, %s on average.\n",
 		   human_amount(slow->calls, "slow call").text,
 		   human_duration(group_mean(slow, slow->time), logical).text,
 		   human_amount(typical->calls, "typical call").text,
 		   human_duration(group_mean(typical, typical->time), logical).text);
+	if (slow->calls > 1)
+		out_printf(findings->out,
+			   "EXTRA and SLOW are means over the %s; --limit 1 explains the longest "
+			   "alone.\n",
+			   human_count(slow->calls).text);
+	if (explanation->dwarfed)
+		out_printf(findings->out,
+			   "Left out: %s under a tenth as long as the longest, which --limit %d "
+			   "takes in.\n",
+			   human_amount(explanation->dwarfed, "slow call").text, LIMIT_DEFAULT);
+	out_char(findings->out, '\n');
 	put_causes(findings, explanation->causes);
 	if (!explanation->handed->len)
 		return;
@@ -156,12 +167,14 @@ static void put_next_step(const struct findings *findings, const char *command, 
 
 static void print_findings(const struct findings *findings)
 {
+	bool hands_over = findings->explanation && findings->explanation->lead_hands_over;
+
 	put_summary(findings);
 	if (findings->explanation)
 		put_explanation(findings);
 	put_instances(findings);
 	out_char(findings->out, '\n');
-	put_next_step(findings, "tree", "--calls --span");
+	put_next_step(findings, "tree", hands_over ? "--calls --logical --span" : "--calls --span");
 	if (!findings->query->run->logical)
 		put_next_step(findings, "stacks", "--during");
 }
@@ -258,9 +271,11 @@ static enum status slowest_run(char **operands)
 	const char *name = take_name(operands);
 	g_autoptr(query_t) query = query_open(operands);
 	bool *wanted = match_spans(query->run, name);
-	g_autoptr(instances_t) instances = instances_create(query, wanted, limit);
+	g_autoptr(instances_t) instances =
+		instances_create(query, wanted, limit ? limit : LIMIT_DEFAULT);
 	g_autoptr(explanation_t) explanation =
-		explain && instances->count ? explanation_create(query, wanted, instances) : NULL;
+		explain && instances->count ? explanation_create(query, wanted, instances, !limit)
+					    : NULL;
 	g_autoptr(out_t) out = out_open(NULL);
 	const struct findings findings = { query, operands, name, instances, explanation, out };
 

@@ -1,56 +1,13 @@
 """slowest --explain names the work that slow calls handed over. Forged traces give exact times."""
 
-from pathlib import Path
-
 import pytest
-from forge import EXIT, MARK, block, entry, log, mark, trace, uints
 from harness import as_json, lines
 from playing import play
-
-NAMES = ["request", "wait", "job", "resize", "store", "loop"]
-FIRST_SITE = 3
-MARKS = {"make": 32, "link": 33, "unlink": 34, "resume": 35, "suspend": 36}
-
-
-def thread(number, script):
-    """A chunk of steps like `+NAME`, `-` and `make:ID`. A number is the time of those after it."""
-    codes, marks, deltas, now, last = [], [], [], 0, 0
-    for word in script.split():
-        if word.isdigit():
-            now = int(word)
-            continue
-        kind, _, link = word.partition(":")
-        if kind in MARKS:
-            marks.append(mark(MARKS[kind], values=uints(0, int(link or 0))))
-        codes.append(MARK if kind in MARKS else EXIT if word == "-" else enter(word[1:]))
-        deltas.append(now - last)
-        last = now
-    return timed_chunk(codes, marks, deltas, thread=number)
-
-
-def enter(name):
-    return FIRST_SITE + NAMES.index(name) + 1
-
-
-def timed_chunk(codes, marks, deltas, **head):
-    columns = {
-        "codes": bytes(codes),
-        "deltas": bytes(min(delta, 255) for delta in deltas),
-        "longs": uints(*(delta - 255 for delta in deltas if delta >= 255)),
-        "marks": b"".join(marks),
-    }
-    for name, column in columns.items():
-        head[f"{name}_size"] = head[f"{name}_stored"] = len(column)
-    events = len(codes) - len(marks)
-    head.update(flags=1, sequence=1, first_id=1, next_id=1 + events // 2, events=events)
-    head.update(steps=len(codes), code_size=1, end=sum(deltas))
-    return block("Chunk", b"".join(columns.values()), **head)
+from timed import write_timed
 
 
 def explained(*scripts):
-    sites = (entry("Site", id=FIRST_SITE + at, name=name.encode()) for at, name in enumerate(NAMES))
-    threads = (thread(number, script) for number, script in enumerate(scripts, 1))
-    Path("trace.rtrace").write_bytes(trace(log(*sites), *threads, clock=1))
+    write_timed(*scripts)
     return as_json("slowest", "request", "--explain")
 
 
@@ -80,6 +37,25 @@ def test_the_work_that_took_longer_is_named_and_the_calls_own_time_stays_whole(t
     shown = lines("slowest", "request", "--explain")
     at = shown.index("Meanwhile, in the work that they handed over:")
     assert shown[at + 3].endswith("request > job > resize")
+
+
+def test_lesser_slow_calls_do_not_water_down_a_stall_unless_a_limit_is_given():
+    found = explained(*pool([50] * 40 + [500] * 9 + [150_000]))
+    assert rows(found["handed_paths"], "slow") == [("request job resize", 150_000)]
+    shown = " ".join(lines("slowest", "request", "--explain"))
+    assert "1 slow call, " in shown and "Left out: 9 slow calls" in shown and "means" not in shown
+    found = as_json("slowest", "request", "--explain", "--limit=10")
+    assert rows(found["handed_paths"], "slow") == [("request job resize", 15_450)]
+    shown = " ".join(lines("slowest", "request", "--explain", "--limit=10"))
+    assert "are means over the 10;" in shown and "Left out" not in shown
+
+
+@pytest.mark.parametrize("slow, quick", [("make:1", ""), ("", "make:1")])
+def test_the_next_step_follows_links_if_its_span_made_one(slow, quick):
+    write_timed(f"+request {slow} 100 - +request {quick} 105 -", "101 link:1 +job 102 - unlink:1")
+    hint = next(line for line in lines("slowest", "request", "--explain") if "Next" in line)
+    assert ("--logical" in hint) == bool(slow)
+    assert any("job" in line for line in lines(*hint.split()[2:])) == bool(slow)
 
 
 REQUEST = "100 +request +wait make:1 200 - -"

@@ -16,8 +16,8 @@ def test_the_trigger_catches_the_stall_and_explain_names_it_first():
     assert [path.name for path in Path().glob("*snapshot*")] == [SNAPSHOT]
 
     found = as_json("slowest", SNAPSHOT, "request", "--explain")
-    first, second, *_ = found["paths"]
-    assert first["path"] == STALLED and first["extra_ns"] > second["extra_ns"]
+    first, *others = found["paths"]
+    assert first["path"] == STALLED and all(first["extra_ns"] > row["extra_ns"] for row in others)
     slow = [call for call in found["instances"] if call["total_ns"] > 1_500_000_000]
     assert found["trigger"] in [call["full_id"] for call in slow] and not found["all_traffic"]
     assert "p99* " in rectrace("slowest", SNAPSHOT, "request").stdout
