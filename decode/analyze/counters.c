@@ -1,4 +1,5 @@
 // The counter section of a report: the range of each rec_counter().
+#include <float.h>
 #include <math.h>
 
 #include "analyze/sections.h"
@@ -6,6 +7,8 @@
 #include "cli/table.h"
 #include "cli/units.h"
 #include "cli/values.h"
+
+#define MEAN_DIGITS 6
 
 enum {
 	LEAST,
@@ -74,6 +77,21 @@ static bool counters_finish(void *rows)
 	return g_tree_nnodes(rows);
 }
 
+// The mean has a digit more for each that the samples have in common, and all of its whole part
+// if a double holds that.
+static void append_mean(GString *to, const struct row *row)
+{
+	double mean = row->figures[MEAN].real;
+	long double reach = 10 * MIN(row->most - row->least, ABS(mean) < 1e15 ? 1e5 : INFINITY);
+	char format[sizeof("%.99g")], text[G_ASCII_DTOSTR_BUF_SIZE];
+	int digits = MEAN_DIGITS;
+
+	for (; digits < DBL_DIG && reach <= ABS(mean); digits++)
+		reach *= 10;
+	g_snprintf(format, sizeof(format), "%%.%dg", digits);
+	g_string_append(to, g_ascii_formatd(text, sizeof(text), format, mean));
+}
+
 static void counters_print(const void *rows, struct out *out)
 {
 	g_autoptr(table_t) table = table_create("SAMPLES|MIN|MEAN|MAX|LAST|<NAME");
@@ -84,12 +102,9 @@ static void counters_print(const void *rows, struct out *out)
 
 		table_add(table, human_count(row->samples).text);
 		for (size_t i = 0; i < FIGURE_COUNT; i++) {
-			char real[G_ASCII_DTOSTR_BUF_SIZE];
-
 			g_string_truncate(text, 0);
-			if (row->figures[i].type == VALUE_DOUBLE)
-				g_string_append(text, g_ascii_formatd(real, sizeof(real), "%.6g",
-								      row->figures[i].real));
+			if (i == MEAN && isfinite(row->figures[i].real))
+				append_mean(text, row);
 			else
 				value_append(text, row->figures[i]);
 			table_add(table, text->str);

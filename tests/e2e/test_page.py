@@ -7,6 +7,7 @@ import pytest
 from browser import Browser
 from harness import WAIT_NOTICE, dump, paths, record, rectrace, report
 from scripts import COMPILER, ODD_NAMES, random_script, recursion
+from timed import write_timed
 from viewers import dumped, export, page_data, read_directly
 
 pytest_plugins = ["commands"]
@@ -58,6 +59,21 @@ def shown_range(browser):
 
 def picture(browser, selector):
     return browser.evaluate(f"document.querySelector('{selector} canvas').toDataURL()")
+
+
+def timeline_texts(browser):
+    """What a fresh timeline writes on its canvas, in order."""
+    return browser.evaluate(
+        """(() => {
+            const texts = [], pen = document.createElement("canvas").getContext("2d");
+            const timeline = new Timeline(new Model(DATA.timeline));
+            const visible = { top: 0, bottom: 1000 };
+            pen.fillText = (text) => texts.push(text);
+            timeline.scale.width = 1000;
+            for (const band of timeline.bands) band.draw(pen, timeline.scale, visible);
+            return texts.join("|");
+        })()"""
+    )
 
 
 def names(browser):
@@ -218,3 +234,24 @@ def test_the_largest_the_deepest_and_an_empty_page(build, cli, page):
 
     cli.record("s1")
     assert "no events" in page().text("#warnings")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "samples, shown",
+    [
+        ("count:0.0001 count:0.0004", "0 to 0.0004"),
+        ("count:-2.5 count:1.7976931348623157e308", "-2.5 to 1.7976931348623157e+308"),
+        ("count:12000", "0 to 12,000"),
+    ],
+)
+def test_a_counter_is_labelled_with_its_range(page, samples, shown):
+    write_timed(f"+job 5 {samples} 9 -")
+    assert f"drawn from {shown}" in timeline_texts(page())
+
+
+@pytest.mark.slow
+def test_threads_in_which_nothing_happens_come_last(page):
+    write_timed("+wait 90000 -", "40000 +request 50000 -", "41000 +job 49000 -")
+    texts = timeline_texts(page("--around=2:1"))
+    assert re.findall("request|job|wait", texts) == ["request", "job", "wait"]

@@ -1,5 +1,6 @@
 import pytest
 from harness import as_json, dump, rectrace
+from timed import write_timed
 
 pytest_plugins = ["commands"]
 
@@ -69,6 +70,24 @@ def test_frames_and_counters(scene):
         {"name": "load", "samples": 4, "min": 0.5, "mean": 1.0, "max": 1.5, "last": 1.5},
     ]
     assert "memory" not in facts and "locks" not in facts
+
+
+@pytest.mark.parametrize(
+    "samples, shown",
+    [
+        ("1234568.25 1234571.25", "1234568.25 1234569.75 1234571.25 1234571.25"),
+        ("0.0004 0.0001", "0.0001 0.00025 0.0004 0.0001"),
+        ("0 0 1", "0.0 0.333333 1.0 1.0"),
+        ("0 0 10000000", "0.0 3333333 10000000.0 10000000.0"),
+        ("0.1 0.1 0.1", "0.1 0.1 0.1 0.1"),
+        ("0 0 1e300", "0.0 3.33333e+299 1e+300 1e+300"),
+        ("-inf inf", "-inf nan inf inf"),
+    ],
+)
+def test_a_counter_shows_the_digits_that_tell_its_samples_apart(samples, shown):
+    write_timed("+job " + " ".join(f"count:{sample}" for sample in samples.split()) + " 9 -")
+    (row,) = (line for line in rectrace("report").stdout.splitlines() if line.endswith("level"))
+    assert row.split()[1:-1] == shown.split()
 
 
 def test_sampling_makes_no_frame_look_long(scene):

@@ -243,6 +243,14 @@ class LaneBand {
 	}
 }
 
+/**
+ * As it was recorded, which a number may not hold exactly.
+ * @param {Sample} sample
+ */
+function formatSample({ value, text }) {
+	return Number.isSafeInteger(value) ? formatCount(value) : text;
+}
+
 class CounterBand {
 	/** @param {Counter} counter */
 	constructor(counter) {
@@ -266,10 +274,12 @@ class CounterBand {
 	 */
 	draw(pen, scale) {
 		const { name, process, samples, low, high } = this.counter;
-		const range = `counter, drawn from ${formatCount(low)} to ${formatCount(high)}`;
+		const range = `counter, drawn from ${formatSample(low)} to ${formatSample(high)}`;
 		drawHeading(pen, scale, this.top, name, range + processDetail(process));
+		// Halved, since the distance between two doubles may be too great for one.
+		const reach = high.value / 2 - low.value / 2 || 1;
 		const yOf = (/** @type {number} */ value) =>
-			this.top + HEADING + COUNTER_HEIGHT * (1 - (value - low) / (high - low || 1));
+			this.top + HEADING + COUNTER_HEIGHT * (1 - (value / 2 - low.value / 2) / reach);
 		const first = Math.max(this.indexAt(scale.from), 0);
 		const last = this.indexAt(scale.to);
 		if (last < first) return;

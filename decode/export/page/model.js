@@ -42,7 +42,7 @@
  */
 /** @typedef {{name: string, fate: string, counters: Map<string, Counter>}} Process */
 /** @typedef {{time: number, value: number, text: string}} Sample */
-/** @typedef {{name: string, process: Process, samples: Sample[], low: number, high: number}} Counter */
+/** @typedef {{name: string, process: Process, samples: Sample[], low: Sample, high: Sample}} Counter */
 /**
  * @typedef {object} Lane a thread or a task
  * @property {string} kind
@@ -154,12 +154,13 @@ class Model {
 	 */
 	count(name, time, text) {
 		const process = this.lane.process;
+		const zero = { time, value: 0, text: "0" };
 		/** @type {Counter} */
-		const counter = process.counters.get(name) || { name, process, samples: [], low: 0, high: 0 };
-		const value = Number(text);
+		const counter = process.counters.get(name) || { name, process, samples: [], low: zero, high: zero };
+		const sample = { time, value: Number(text), text };
 		process.counters.set(name, counter);
-		counter.samples.push({ time, value, text });
-		counter.low = Math.min(counter.low, value);
-		counter.high = Math.max(counter.high, value);
+		counter.samples.push(sample);
+		if (sample.value < counter.low.value) counter.low = sample;
+		if (sample.value > counter.high.value) counter.high = sample;
 	}
 }

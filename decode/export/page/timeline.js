@@ -4,6 +4,15 @@ const ZOOM_STEP = 2;
 const SHORTEST_VIEW = 10; // nanoseconds or ticks
 const ARROWS_MAX = 100;
 
+/**
+ * Whether nothing begins or ends in the lane within the page's window.
+ * @param {Lane} lane
+ */
+function isStill({ depths, notes }) {
+	const lasts = (/** @type {Span | Note} */ item) => item.start <= DATA.from && item.end >= DATA.to;
+	return notes.every(lasts) && depths.every((spans) => spans.every(lasts));
+}
+
 class Timeline {
 	/** @param {Model} model */
 	constructor(model) {
@@ -14,9 +23,11 @@ class Timeline {
 		this.whole = { from: DATA.from, to: Math.max(DATA.to, DATA.from + 1) };
 		this.laneBands = new Map(model.lanes.map((lane) => [lane, new LaneBand(lane)]));
 		const counters = model.processes.flatMap((process) => [...process.counters.values()]);
+		const filled = [...this.laneBands.values()].filter(({ lane }) => lane.depths.length || lane.notes.length);
 		this.bands = [
 			...counters.map((counter) => new CounterBand(counter)),
-			...[...this.laneBands.values()].filter(({ lane }) => lane.depths.length || lane.notes.length),
+			...filled.filter(({ lane }) => !isStill(lane)),
+			...filled.filter(({ lane }) => isStill(lane)),
 		];
 		/** @type {{hit: Hit, y: number}?} */
 		this.selected = null;
