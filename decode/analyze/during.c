@@ -8,8 +8,9 @@
 #include "cli/span_id.h"
 
 #define STAYS_SHOWN 3
-#define SHARE_MIN 100  // less than one part in this many of the time is not worth a line
-#define EXACT_DEPTH 64 // recursion is folded below this
+#define THREADS_NAMED 3 // of a crowd
+#define SHARE_MIN 100   // less than one part in this many of the time is not worth a line
+#define EXACT_DEPTH 64  // recursion is folded below this
 
 // The time that a thread spent in one stack and one state.
 struct stay {
@@ -19,12 +20,20 @@ struct stay {
 	uint64_t time;
 };
 
+// Threads that spent the whole span in one and the same stay.
+struct crowd {
+	struct stay stay; // first, so that a crowd is its own key
+	const struct thread *named[THREADS_NAMED];
+	uint64_t count;
+};
+
 struct survey {
 	const struct found_span *span;
 	struct paths *paths;
 	struct out *out;
 	struct json json;
 	GHashTable *stays; // of the thread in hand
+	GHashTable *crowds;
 };
 
 static unsigned stay_hash(const void *stay)
@@ -145,10 +154,28 @@ static void put_lock(struct out *out, const char *state, const struct name *lock
 	out_style(out, STYLE_PLAIN);
 }
 
+static uint64_t whole_time(const struct survey *survey)
+{
+	return survey->span->end - survey->span->start;
+}
+
+static void put_stay(const struct survey *survey, const struct stay *stay)
+{
+	g_autofree char *path = path_text(survey->paths, stay->path);
+	struct out *out = survey->out;
+
+	out_printf(out, "  %5s  %8s  ", human_share(stay->time, whole_time(survey)).text,
+		   human_time(stay->time, false).text);
+	out_escaped(out, path, ESCAPE_TERMINAL);
+	put_lock(out, "waiting for", stay->awaited);
+	put_lock(out, "holding", stay->held);
+	out_string(out, stay->suspended ? "  (suspended)\n" : "\n");
+}
+
 static void put_thread(const struct survey *survey, const struct thread *thread, const GList *stays,
 		       bool all)
 {
-	uint64_t whole = survey->span->end - survey->span->start, rest = 0;
+	uint64_t whole = whole_time(survey), rest = 0;
 	struct out *out = survey->out;
 
 	out_char(out, '\n');
@@ -157,22 +184,62 @@ static void put_thread(const struct survey *survey, const struct thread *thread,
 	for (unsigned shown = 0; stays; stays = stays->next, shown++) {
 		const struct stay *stay = stays->data;
 
-		if (!all && (shown >= STAYS_SHOWN || (shown && stay->time < whole / SHARE_MIN))) {
+		if (!all && (shown >= STAYS_SHOWN || (shown && stay->time < whole / SHARE_MIN)))
 			rest += stay->time;
-			continue;
-		}
-		g_autofree char *path = path_text(survey->paths, stay->path);
-
-		out_printf(out, "  %5s  %8s  ", human_share(stay->time, whole).text,
-			   human_time(stay->time, false).text);
-		out_escaped(out, path, ESCAPE_TERMINAL);
-		put_lock(out, "waiting for", stay->awaited);
-		put_lock(out, "holding", stay->held);
-		out_string(out, stay->suspended ? "  (suspended)\n" : "\n");
+		else
+			put_stay(survey, stay);
 	}
 	if (rest)
 		out_styled(out, STYLE_DIM, "  %5s  %8s  elsewhere\n", human_share(rest, whole).text,
 			   human_time(rest, false).text);
+}
+
+static void join_crowd(struct survey *survey, const struct thread *thread, const struct stay *stay)
+{
+	struct crowd *crowd = g_hash_table_lookup(survey->crowds, stay);
+
+	if (!crowd) {
+		crowd = g_new0(struct crowd, 1);
+		crowd->stay = *stay;
+		g_hash_table_add(survey->crowds, crowd);
+	}
+	if (crowd->count < THREADS_NAMED)
+		crowd->named[crowd->count] = thread;
+	crowd->count++;
+}
+
+// The smallest first: one thread that is stuck says more than hundreds that are parked.
+static int by_size(const void *a, const void *b)
+{
+	const struct crowd *left = a, *right = b;
+
+	if (left->count != right->count)
+		return compare_u64(left->count, right->count);
+	return compare_u64(left->named[0]->index, right->named[0]->index);
+}
+
+static void put_crowds(const struct survey *survey)
+{
+	g_autoptr(GList) crowds = g_list_sort(g_hash_table_get_keys(survey->crowds), by_size);
+	struct out *out = survey->out;
+
+	for (const GList *at = crowds; at; at = at->next) {
+		const struct crowd *crowd = at->data;
+
+		out_char(out, '\n');
+		if (crowd->count > 1)
+			out_printf(out,
+				   "%s in one stack throughout: ", human_count(crowd->count).text);
+		for (uint64_t i = 0; i < min_u64(crowd->count, THREADS_NAMED); i++) {
+			out_string(out, i ? ", " : "");
+			put_thread_title(out, crowd->named[i]);
+		}
+		if (crowd->count > THREADS_NAMED)
+			out_printf(out, " and %s more",
+				   human_count(crowd->count - THREADS_NAMED).text);
+		out_char(out, '\n');
+		put_stay(survey, &crowd->stay);
+	}
 }
 
 static void write_thread(struct survey *survey, const struct thread *thread, const GList *stays)
@@ -209,7 +276,7 @@ static bool was_busy(const struct survey *survey, const GList *stays)
 		if (stay->awaited || stay->held || (stay->path && !stay->suspended))
 			busy += stay->time;
 	}
-	return busy >= (survey->span->end - survey->span->start) / SHARE_MIN;
+	return busy >= whole_time(survey) / SHARE_MIN;
 }
 
 // Return: whether the thread was there, but is left out.
@@ -225,12 +292,18 @@ static bool show_thread(struct survey *survey, struct thread *thread, bool as_js
 
 	if (!stays)
 		return false;
+
+	const struct stay *longest = stays->data;
+	bool in_full = all || thread == survey->span->thread;
+
 	if (as_json)
 		write_thread(survey, thread, stays);
-	else if (all || thread == survey->span->thread || was_busy(survey, stays))
-		put_thread(survey, thread, stays, all);
-	else
+	else if (!in_full && !was_busy(survey, stays))
 		return true;
+	else if (!in_full && longest->time == whole_time(survey))
+		join_crowd(survey, thread, longest);
+	else
+		put_thread(survey, thread, stays, all);
 	return false;
 }
 
@@ -270,7 +343,8 @@ void during_print(struct query *query, const char *id, struct out *out, bool as_
 	const struct found_span span = span_id_resolve(run, "--during", id);
 	g_autoptr(paths_t) paths = paths_create_empty(EXACT_DEPTH);
 	g_autoptr(GHashTable) stays = g_hash_table_new_full(stay_hash, stay_equal, g_free, NULL);
-	struct survey survey = { &span, paths, out, { out }, stays };
+	g_autoptr(GHashTable) crowds = g_hash_table_new_full(stay_hash, stay_equal, g_free, NULL);
+	struct survey survey = { &span, paths, out, { out }, stays, crowds };
 	uint64_t idle = 0;
 
 	begin_output(&survey, as_json);
@@ -282,12 +356,14 @@ void during_print(struct query *query, const char *id, struct out *out, bool as_
 		if (thread != span.thread && query_has_thread(query, thread))
 			idle += show_thread(&survey, thread, as_json, all);
 	}
+	put_crowds(&survey);
 	if (as_json) {
 		json_close(&survey.json, ']');
 		json_close(&survey.json, '}');
 	} else if (idle) {
-		out_printf(out,
-			   "\n%s more, idle or suspended for over 99%% of the time: see --all\n",
-			   human_count(idle).text);
+		out_printf(
+			out,
+			"\n%s more, in no span or suspended for over 99%% of the time: see --all\n",
+			human_count(idle).text);
 	}
 }

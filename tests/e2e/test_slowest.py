@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from harness import RECTRACE, as_json, dump, lines, rectrace, run
 from scripts import nodes_of, random_script
+from timed import write_timed
 
 pytest_plugins = ["commands"]
 
@@ -100,6 +101,25 @@ def test_during_shows_who_waited_and_who_held(scene):
     waited = [s["time_ns"] for s in reader["stacks"] if s["waiting_for"] == "table"]
     assert min(held + waited) >= 20_000_000 and len(held + waited) == 2
     assert "main > write  (holding table)" in rectrace("stacks", "--during=2:1", "--all").stdout
+
+
+def test_during_puts_threads_that_moved_first_and_folds_the_parked():
+    parked = ["+loop +wait 900 - -"] * 5
+    stuck, idle, worker = "+store 900 -", "+job 10 - 800 +job 900 -", "+loop 110 +job 190 - 900 -"
+    write_timed("100 +request 200 -", *parked, stuck, idle, worker)
+    shown = [" ".join(line.split()) for line in lines("stacks", "--during=1:1") if line]
+    assert [re.sub(r" \(.*?\)", "", line) for line in shown[3:]] == [
+        "thread 9",
+        "80.0% 80 ns loop > job",
+        "20.0% 20 ns loop",
+        "thread 7",
+        "100% 100 ns store",
+        "5 in one stack throughout: thread 2, thread 3, thread 4 and 2 more",
+        "100% 100 ns loop > wait",
+        "1 more, in no span or suspended for over 99% of the time: see --all",
+    ]
+    assert rectrace("stacks", "--during=1:1", "--all").stdout.count("loop > wait") == 5
+    assert len(as_json("stacks", "--during=1:1")["threads"]) == 9
 
 
 def test_during_tells_locks_apart_by_address(scene):
