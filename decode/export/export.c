@@ -81,10 +81,15 @@ static const struct export_format *format_implied(const char *path)
 			}
 		}
 	}
-	if (!best)
-		fail("no format given; add --format %s, or an -o whose suffix implies one",
+	if (best)
+		return best;
+
+	const char *suffix = path ? strrchr(path, '.') : NULL;
+
+	if (suffix && !strchr(suffix, '/'))
+		fail("-o %s: no format has the suffix '%s'; add --format %s", path, suffix,
 		     format_names);
-	return best;
+	fail("no format given; add --format %s, or an -o whose suffix implies one", format_names);
 }
 
 static bool flag_is_set(const struct flag *flag)

@@ -97,10 +97,20 @@ def test_where_selects_whole_spans_by_their_last_value(scene, conditions, holds)
 
 def test_where_compares_each_type_exactly(scene):
     scene("values")
-    for condition in ("real=0.1", "bool=true", f"uint={2**64 - 1}", "int<-5"):
+    for condition in ("real=0.1", "bool=true", "bool=1", f"uint={2**64 - 1}", "int<-5"):
         assert list(report("--where", condition)) == ["inner"], condition
     assert not report("--where", f"uint={2**64 - 2}")
     assert "outer" in report("--where", f"trace_id={TRACE_ID}")
+
+
+def test_where_takes_a_value_as_dump_prints_it(scene):
+    scene("values")
+    *_, line = (line for line in lines("dump") if " span.error " in line)
+    printed = line[line.index("message=") + len("message=") : line.rindex(" span=")]
+    assert printed.startswith('"a \\"b')
+    for value in (printed, '"a *"'):
+        assert list(report(f"--where=error={value}")) == ["inner"], value
+    assert not report('--where=error="a"') and not report("--where=bool=0")
 
 
 def test_where_sees_a_value_that_was_set_outside_the_window(scene):

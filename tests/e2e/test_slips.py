@@ -34,3 +34,25 @@ def test_where_suggests_no_counter_for_a_key(scene):
     scene("series")
     errors = rectrace("tree", "--where=dept=3").stderr
     assert "'dept'. None has any; span_attr() sets them" in errors
+
+
+@pytest.mark.parametrize(
+    "conditions, hint",
+    [
+        (["number=>3"], "did you mean 'number>=3'? 'number' was set to 0, 1, 2, 3, 4 and more\n"),
+        (["status=404"], "last value matches. 'status' was set to 0, 503, 200\n"),
+        (["status=503", "number=1"], "for none do they all\n"),
+    ],
+)
+def test_where_says_why_nothing_matches(scene, conditions, hint):
+    scene("requests")
+    assert hint in rectrace("tree", *(f"--where={text}" for text in conditions)).stderr
+    assert "--where" not in rectrace("tree", "--where=status=503", "--where=number=100").stderr
+
+
+@pytest.mark.parametrize(
+    "path, message", [("x.svg", "no format has the suffix '.svg'"), ("./x", "no format given")]
+)
+def test_export_names_a_suffix_that_it_does_not_know(scene, path, message):
+    scene("series")
+    assert message in rectrace("export", "-o", path, status=2).stderr
