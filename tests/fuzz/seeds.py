@@ -49,13 +49,15 @@ def traces():
     play = build("api/play.c", PROGRAMS / "api/library.c")
     # A run takes as long as its trace has events, so one large seed would take most of the time.
     scenes = build("scenes.c", "-DREQUESTS=9")
-    commands = [[build("notes.c")], *([scenes, scene] for scene in SCENES)]
+    commands = [[build("notes.c")], [build("numbers.c"), 3], *([scenes, each] for each in SCENES)]
     commands += [[play, *f"{WORK} {more}".split()] for more in ("-a -a", "level=warn paused=1")]
     commands.append([build("functions/throws.cc", cc=(RECTRACE, "cc", "g++"), link=["-pthread"])])
     for command in commands:
         for clock in ("auto", "logical"):
             yield recorded(*command, CLOCK=clock)[0]
     yield recorded(play, *WORK.split(), KEEP="64k")[0]
+    # Long enough for a palette of deltas.
+    yield recorded(play, *"1100( +a -a )".split(), RING="1m")[0]
 
 
 def rings():
