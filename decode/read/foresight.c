@@ -122,8 +122,8 @@ void foresee_frames(struct foresight *foresight, const struct thread *thread, si
 static size_t foresee_plain(struct foresight *foresight, const struct steps *steps, size_t step,
 			    size_t *depth)
 {
-	struct fate *fates = &g_array_index(foresight->fates, struct fate, 0);
-	unsigned *open = &g_array_index(foresight->open, unsigned, 0);
+	struct fate *fates = (void *)foresight->fates->data;
+	unsigned *open = (void *)foresight->open->data;
 	unsigned begun = foresight->fates->len, open_count = foresight->open->len;
 	const uint32_t *codes = steps->codes;
 	const uint64_t *times = steps->times;
