@@ -188,11 +188,14 @@ static bool select_exit(struct walk *walk, const struct event *event)
 	return true;
 }
 
-static void follow_link(struct walk *walk, const struct event *event, struct above above)
+// Return: false for an id that is made again, which only a damaged trace has. The first counts.
+static bool follow_link(struct walk *walk, const struct event *event, struct above above)
 {
 	struct link *link = links_find(walk->selection->links, event);
 	struct taken_link taken = { link, event->depth, walk->depth };
 
+	if (event->mark.kind == MARK_LINK_MADE && link->thread)
+		return false;
 	walk->event.mark.link = link;
 	if (event->mark.kind == MARK_LINK_MADE)
 		*link = (struct link){ event->thread, 0, above.depth,
@@ -204,6 +207,7 @@ static void follow_link(struct walk *walk, const struct event *event, struct abo
 			g_array_remove_index(walk->taken, i);
 			break;
 		}
+	return true;
 }
 
 static bool is_selected(const struct selection *selection, uint64_t state)
@@ -226,10 +230,8 @@ static bool select_mark(struct walk *walk, const struct event *event)
 		walk->event.mark.span = &walk->event.stack[span->user >> SHOWN_AT_SHIFT];
 	if (span)
 		return span->user & SHOWN;
-	if (walk->taken && kind >= MARK_LINK_MADE && kind <= MARK_UNLINK) {
-		follow_link(walk, event, above);
-		return true;
-	}
+	if (walk->taken && kind >= MARK_LINK_MADE && kind <= MARK_UNLINK)
+		return follow_link(walk, event, above);
 	// An unlink may be among the marks that were lost.
 	if (walk->taken && mark_hides_marks(&event->mark))
 		g_array_set_size(walk->taken, 0);

@@ -1,6 +1,8 @@
 import collections
+from pathlib import Path
 
 import pytest
+from forge import EXIT, MARK, WORK, chunk, entry, log, mark, trace
 from harness import BUILD, ROOT, SANITIZER, as_json, dump, info, rectrace
 from scripts import nodes_of
 from tracing import compile_traced, unsanitized
@@ -107,3 +109,13 @@ def test_fibers_that_are_not_tasks_draw_a_warning():
     rectrace("record", EXAMPLES / "fibers", "--no-tasks")
     complaint = rectrace("tree").stderr
     assert "warning" in complaint and "fibers" in complaint and "rec_task_begin" in complaint
+
+
+@pytest.mark.sanitized
+def test_a_link_that_is_made_again_while_it_is_taken_keeps_its_first_maker():
+    made, taken = (mark(kind, values=b"\0\1") for kind in (32, 33))
+    codes = (WORK, MARK, EXIT, MARK, MARK, WORK + 1, EXIT)
+    job = log(entry("Site", id=3, name=b"job"))
+    Path("trace.rtrace").write_bytes(trace(job, chunk(codes, [made, taken, made], next_id=3)))
+    assert calls("--logical") == {"work": 1, "work/job": 1}
+    assert rectrace("tree", "--calls", "--logical").stdout.count("job") == 1
