@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import RECTRACE, dump, paths, record, rectrace
+from reference import blocks
 from scripts import COMPILER, random_script, recursion
 from viewers import chrome_events, dumped, export, page_data, read_back, read_directly
 
@@ -132,12 +133,12 @@ def test_a_bad_flag_is_named_and_the_old_output_is_kept(cli, flags, complaint):
 
 
 def measured(*arguments):
-    """Runs an export. Returns its messages, its peak memory and its processor time."""
+    """Runs an export. Returns its messages and its peak memory."""
     with subprocess.Popen([RECTRACE, "export", *arguments], stderr=subprocess.PIPE) as child:
         said = child.stderr.read().decode()
         _, status, usage = os.wait4(child.pid, 0)
     assert status == 0, said
-    return said, usage.ru_maxrss * KIB, usage.ru_utime
+    return said, usage.ru_maxrss * KIB
 
 
 @pytest.fixture(scope="module")
@@ -155,15 +156,20 @@ def billion(build, tmp_path_factory):
 )
 def test_a_timeline_of_a_billion_events(billion, suffix, limit):
     path = Path(f"out.{suffix}")
-    said, memory, time = measured("-o", path, billion)
+    said, memory = measured("-o", path, billion)
     assert memory < 200 * MIB and limit // 2 < path.stat().st_size <= limit
     assert left_out(said)[1] == 500_000_000
     if suffix == "html":
         calls = {row[0]: row[3][2] for row in page_data(path)["report"]}
         assert calls == {"batch": 10**6, "item": 499 * 10**6}
 
-    said, _, window_time = measured("-o", path, "--around", "1:400000001", billion)
-    assert "leaves out" not in said and window_time < time / 20
+    # A window is found without reading what lies before it, so damage there goes unseen.
+    data = billion.read_bytes()
+    body = [body for kind, _, body in blocks(data) if kind == "Chunk" and body][10]
+    Path("damaged.rtrace").write_bytes(data.replace(body, bytes(len(body)), 1))
+    said, _ = measured("-o", path, "--around", "1:400000001", "damaged.rtrace")
+    assert "leaves out" not in said and "damaged at" not in said
+    assert "damaged at" in rectrace("report", "--to", 10**7, "damaged.rtrace").stderr
     names = [span.name for span in read_back(path)[0]]
     assert (names.count("batch"), names.count("item")) == (3, 3 * 499)
 
@@ -171,7 +177,7 @@ def test_a_timeline_of_a_billion_events(billion, suffix, limit):
 @pytest.mark.slow
 def test_profiles_of_a_billion_events(billion):
     for name in ("out.folded", "out.pprof"):
-        _, memory, _ = measured("-o", name, billion)
+        _, memory = measured("-o", name, billion)
         assert memory < 200 * MIB
     assert Path("out.folded").read_text() == "batch 500000000\nbatch;item 499000000\n"
     # The sample of `item` holds 499,000,000 twice, as a varint.
