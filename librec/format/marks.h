@@ -38,6 +38,11 @@ static inline uint8_t *mark_put_values(uint8_t *to, uint64_t record, const char 
 	return to;
 }
 
+static inline bool mark_is_recent(const struct recent_marks *recent, uint64_t record)
+{
+	return recent->records[record_site(record) % MARK_SLOTS] == record;
+}
+
 // Puts a whole mark that has @numbers. @count must be the same for the same @record.
 static inline uint8_t *mark_put_numbers(struct recent_marks *recent, uint8_t *to, uint64_t record,
 					uint64_t count, const char *numbers)
@@ -45,7 +50,7 @@ static inline uint8_t *mark_put_numbers(struct recent_marks *recent, uint8_t *to
 	size_t slot = record_site(record) % MARK_SLOTS, length = record_number_count(record);
 	uint64_t *last = recent->numbers[slot];
 
-	if (unlikely(recent->records[slot] != record)) {
+	if (unlikely(!mark_is_recent(recent, record))) {
 		uint8_t *values = mark_put_head(recent, to, record_mark_kind(record),
 						record_site(record), count, 0);
 

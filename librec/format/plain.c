@@ -118,8 +118,11 @@ ALWAYS_INLINE bool take_note(struct run *run, uint64_t mark, const char *limit, 
 	bool about_span = mark_is_about_span(kind);
 	const char *values = run->at + slot;
 
-	if (kind < MARK_FIRST_NOTE || kind >= MARK_RESUME || size > RECORD_VALUES_MAX ||
-	    whole > (size_t)(limit - run->at) || !record_has_its_numbers(mark))
+	// One that repeats an earlier mark has passed the other tests.
+	if (whole > (size_t)(limit - run->at) ||
+	    (!mark_is_recent(&encoder->recent, mark) &&
+	     (kind < MARK_FIRST_NOTE || kind >= MARK_RESUME || size > RECORD_VALUES_MAX ||
+	      !record_has_its_numbers(mark))))
 		return false;
 	if (about_span) {
 		if (size < sizeof(mark) || load_u64(values) != run->above || !run->above)
