@@ -76,7 +76,8 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
  * whose last instruction commits: if a signal or another thread gets the processor in between, the
  * kernel resumes at label 4. That gives up rather than starting again, so that a debugger can step
  * over it. The kernel's pointer is cleared on both ways out, since this code may be unloaded.
- * The lane is loaded first: once it is open, the pointer is the kernel's.
+ * The lane is loaded first: once it is open, the pointer is the kernel's. The flusher has read the
+ * ring's lines since they were last written, so they are asked for well ahead.
  *
  * ORDER(ring_commit:A), pairs with ring_peek:A. x86 makes stores visible in program order, so
  * whoever sees write_pos sees the record.
@@ -110,6 +111,7 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
 			"movl %%edx, 12(%[at])\n"                                          \
 			"addq $8, %[pos]\n"                                                \
 			"3: movq %[rec], (%[at])\n"                                        \
+			"prefetchw 2048(%[at])\n"                                          \
 			"addq $8, %[pos]\n"                                                \
 			"movq %[pos], (%[cursor])\n"                                       \
 			"2: movq $0, (%[cs])\n"                                            \
