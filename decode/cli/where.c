@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <math.h>
 
+#include "base/order.h"
 #include "cli/message.h"
 #include "cli/span_id.h"
 #include "cli/suggest.h"
@@ -173,11 +174,6 @@ static void sort_ids(const struct run *run, GArray **spans)
 			g_array_sort(spans[i], compare_span_ids);
 }
 
-static int by_text(const void *a, const void *b)
-{
-	return strcmp(a, b);
-}
-
 static void append_keys(GString *text, GList *keys)
 {
 	g_string_append(text, keys ? "The keys are " : "None has any; span_attr() sets them");
@@ -190,7 +186,8 @@ static void append_keys(GString *text, GList *keys)
 // @which is "" or "selected ".
 static void warn_of_key(const struct condition *condition, const char *which, GHashTable *seen)
 {
-	g_autoptr(GList) keys = g_list_sort(g_hash_table_get_keys(seen), by_text);
+	g_autoptr(GList) keys =
+		g_list_sort_with_data(g_hash_table_get_keys(seen), compare_strings, NULL);
 	struct suggestion nearest = { .typed = condition->key };
 	g_autoptr(GString) hint = g_string_new(". ");
 

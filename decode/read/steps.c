@@ -138,14 +138,16 @@ static inline bool follow_group(const uint32_t *codes, uint64_t *depth)
 
 static bool read_mark(struct cursor *extras, const struct trace *trace, struct mark *mark)
 {
-	uint64_t kind = cursor_varint(extras);
+	struct stored_mark stored;
 
-	mark->kind = (enum mark_kind)min_u64(kind, UINT8_MAX);
-	mark->site = trace_site(trace, cursor_varint(extras));
-	mark->count = cursor_varint(extras);
-	mark->values = cursor_text(extras);
-	return !extras->failed && kind && (kind <= MARK_INHERITED || kind >= MARK_FIRST_NOTE) &&
-	       mark->count < 1ull << 62;
+	if (!mark_next(extras, &stored))
+		return false;
+	mark->kind = (enum mark_kind)stored.kind;
+	mark->site = trace_site(trace, stored.site);
+	mark->count = stored.count;
+	mark->values = stored.values;
+	return stored.kind && (stored.kind <= MARK_INHERITED || stored.kind >= MARK_FIRST_NOTE) &&
+	       stored.count < 1ull << 62;
 }
 
 // Reads the marks, and checks that the stack stays within its bounds. In a logical trace, where

@@ -19,7 +19,8 @@ static struct text make_statement(struct rounds *rounds, struct drain *drain)
 	return encoder_failed(encoder) ? (struct text){ 0 } : statement;
 }
 
-// The one that it replaces is out of date, so a death in between loses nothing.
+// The one that it replaces is out of date, so a death in between loses nothing, unless the thread
+// has only been renamed.
 static void file_statement(struct mapping *mapping, struct drain *drain, struct text statement)
 {
 	struct ring *ring = &mapping->rings[drain->stream.ring];

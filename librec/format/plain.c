@@ -11,7 +11,7 @@
 // The column of codes has left the cache since the last chunk.
 #define CODES_AHEAD 128
 
-// What a run changes. It lives in registers, so nothing that it uses is a call. Times and ids come
+// What a run changes. It lives in registers, so enters and exits make no call. Times and ids come
 // afterwards: until then a new frame has `steps` for its time, and `marks` for its id.
 struct run {
 	const char *at, *end;          // no record that begins at the end or later is taken
