@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from faults import TINY_RING, Running, alone, rings, traces, unsanitized, warnings
+from forge import WORK, chunk, trace, uints
 from harness import RECTRACE, dump, info, paths, record, rectrace, run
 from tracing import compile_traced
 
@@ -180,14 +181,33 @@ def test_a_damaged_chunk_costs_only_itself(whole):
     # Chunks end, and names come between them, wherever the flusher happened to look.
     starts = [match.start() for match in re.finditer(b"\xb7RBK", whole)]
     chunks = [(start, end) for start, end in zip(starts, starts[1:]) if whole[start + 4] == 3]
-    for start, end in dice.choices(chunks[1:-1], k=20):
+    targets = []
+    for (start, end), (following, _) in zip(chunks[1:], chunks[2:]):
+        # Only a key chunk can do without the head before it: see the next test.
+        body = start + 28 + int.from_bytes(whole[start + 8 : start + 12], "little")
+        targets.append((start, range(start if whole[following + 28] & 1 else body, end)))
+    for start, places in dice.choices([each for each in targets if each[1]], k=20):
         damaged = bytearray(whole)
-        damaged[dice.randrange(start, end)] ^= 1 << dice.randrange(8)
+        damaged[dice.choice(places)] ^= 1 << dice.randrange(8)
         Path("trace.rtrace").write_bytes(damaged)
         assert int(re.search(r"offset (\d+)", warnings())[1]) == start
         summary = info()
         assert summary["events"] + summary["damaged"] == 50_002 and summary["damaged"] <= 16_384
         assert set(paths()) <= {"t0", "t0;a", "t0;a;b", "t0;a;b;c", "t0;a;c", "t0;d"}
+
+
+@pytest.mark.parametrize("key, parent", [(True, "work"), (False, "(unknown)")])
+def test_after_a_damaged_head_only_a_key_chunk_knows_the_open_spans(key, parent):
+    frame = uints(2 * 32, 0, 1, 1)
+    inside = dict(depth=1, kept=1, first_id=2, next_id=3, ordinal=1, start=1, end=3)
+    first = chunk((WORK,), opened=frame)
+    second = bytearray(chunk(sequence=2, base=frame, **inside))
+    second[30] ^= 1
+    inside.update(first_id=3, next_id=4, ordinal=3, start=3, end=5)
+    third = chunk(sequence=3, flags=int(key), base=frame if key else b"", **inside)
+    Path("trace.rtrace").write_bytes(trace(first, second, third))
+    assert {path: calls for path, calls in paths().items() if ";" in path} == {f"{parent};work": 1}
+    assert info()["damaged"] == 2
 
 
 def test_five_kinds_of_nothing_get_five_messages_with_the_next_step(build, whole):
