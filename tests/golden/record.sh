@@ -1,23 +1,9 @@
 #!/usr/bin/env bash
-# Records the golden traces afresh; `scripts/freeze --traces` runs it. It works in namespaces of its
-# own, so that no path, host name, boot id or pid of this machine gets into them.
-source "$(dirname "$0")/../../scripts/common.sh"
+# Records the golden traces. Those of a released format are never recorded again, so it fails if
+# their folders exist.
+source "$(dirname "$0")/sandbox.sh"
 
-if (($$ != 1)); then
-	exec unshare --map-root-user --mount --uts --pid --fork --mount-proc tests/golden/record.sh
-fi
-root=$PWD
-mount -t tmpfs none /dev/shm
-mkdir /dev/shm/golden
-cd /dev/shm/golden
-hostname golden
-echo 00000000-0000-0000-0000-000000000000 >boot_id
-mount --bind boot_id /proc/sys/kernel/random/boot_id
-
-cp -R "$root"/include/* "$root"/build/librec/librec{.so,.so.0,.so.0.*.?,-hooks.a} .
 cp "$root"/tests/programs/{notes.c,numbers.c,flight.c,script.c,scenes.c,api/*} "$root/examples/weekday.c" .
-PATH=$root/build/decode:$PATH
-export LD_LIBRARY_PATH=$PWD
 for program in notes numbers flight script scenes; do
 	gcc -O2 -I. -o $program $program.c -L. -lrec
 done
@@ -72,7 +58,6 @@ printf '%s\0' +main +outer +inner ^ +twice - ! +last k9 >steps
 REC_OUTPUT=recovered.rtrace ./script steps || true
 rectrace recover recovered.rtrace
 
-rm -rf "$root"/tests/golden/{valid,invalid}
 mkdir "$root"/tests/golden/{valid,invalid}
 cp ./*.rtrace "$root/tests/golden/valid"
 PYTHONPATH=$root/tests/e2e "$PYTHON" "$root/tests/golden/derive.py"
