@@ -1,6 +1,6 @@
 rectrace_include = include_directories('.')
 glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
-rectrace_deps = [format_dep, glib, cc.find_library('m')]
+rectrace_deps = [common_dep, glib, cc.find_library('m')]
 
 # Commands and export formats register themselves, so every source is linked in directly.
 rectrace_sources = []

@@ -3,28 +3,29 @@ urcu = dependency('liburcu-bp')
 threads = dependency('threads')
 is_x86_64 = host_machine.cpu_family() == 'x86_64'
 
-format_sources = []
+common_sources = []
 librec_sources = []
-subdir('format')
-subdir('record')
-subdir('policy')
-subdir('code')
-subdir('flush')
-subdir('api')
-subdir('hooks')
+foreach folder : ['base', 'elf', 'format', 'config', 'clock', 'ringfile', 'ring', 'encode',
+                  'output', 'recover']
+  subdir('common' / folder)
+endforeach
+foreach folder : ['recording', 'thread', 'policy', 'code', 'control', 'flush', 'backend',
+                  'lifecycle', 'emit', 'sources/manual', 'sources/hooks', 'sources/stubs']
+  subdir(folder)
+endforeach
 
 # The library must not trace itself, whatever flags the whole build was given.
 librec_args = cc.get_supported_arguments('-fno-instrument-functions', '-fno-plt',
                                          '-fno-semantic-interposition')
 
 # What the decoder and the tests share with the library.
-format_lib = static_library('format', format_sources,
+common_lib = static_library('common', common_sources,
   c_args: librec_args,
   include_directories: [public_include, librec_include],
   dependencies: [zstd, threads],
   pic: true)
-format_dep = declare_dependency(
-  link_with: format_lib,
+common_dep = declare_dependency(
+  link_with: common_lib,
   include_directories: [public_include, librec_include],
   dependencies: [zstd, threads])
 
@@ -39,7 +40,7 @@ internal_lib = static_library('internal', librec_sources,
 version_script = meson.current_source_dir() / 'librec.map'
 librec_shared = shared_library('rec',
   include_directories: public_include, # for librec-uninstalled.pc
-  link_whole: [internal_lib, format_lib],
+  link_whole: [internal_lib, common_lib],
   link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,now', '-Wl,-z,nodelete'],
   link_depends: version_script,
   dependencies: [zstd, urcu, threads],
@@ -50,14 +51,14 @@ librec_shared = shared_library('rec',
 # The archive holds one object with the same exports, so that no inner name can clash with one of
 # the program's.
 librec_object = custom_target('librec.o',
-  input: ['librec.map', internal_lib, format_lib],
+  input: ['librec.map', internal_lib, common_lib],
   output: 'librec.o',
   command: [find_program('prelink.sh'), '@OUTPUT@', '@INPUT@',
             find_program('objcopy'), cc.cmd_array()])
 librec_static = static_library('rec', librec_object, install: true)
 
-librec_hooks = static_library('rec-hooks', link_sources,
-  c_args: link_args,
+librec_hooks = static_library('rec-hooks', stub_sources,
+  c_args: stub_args,
   include_directories: [public_include, librec_include],
   gnu_symbol_visibility: 'hidden',
   pic: true,

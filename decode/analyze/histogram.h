@@ -2,7 +2,7 @@
 // buckets in use take memory, so a name that is seldom called costs a few words.
 #pragma once
 
-#include "format/bytes.h"
+#include "common/base/bytes.h"
 
 #define HISTOGRAM_STEP_BITS 6    // 64 buckets from one power of two to the next
 #define HISTOGRAM_BUCKET_BITS 12 // enough for any uint64_t

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#include "format/bytes.h"
+#include "common/base/bytes.h"
 
 enum escape {
 	ESCAPE_TERMINAL, // what is unsafe reads \n, \x1b or \u202e

@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "cli/message.h"
-#include "format/block.h"
-#include "format/file.h"
+#include "common/base/file.h"
+#include "common/format/block.h"
 
 #define ROUND_US 50000
 // For a trace to appear, and for a new image to take over from one that called exec.

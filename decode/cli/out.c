@@ -10,10 +10,10 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/spool.h"
-#include "format/block.h"
-#include "format/file.h"
-#include "format/mapping.h"
-#include "format/place.h"
+#include "common/base/file.h"
+#include "common/format/block.h"
+#include "common/output/path.h"
+#include "common/ringfile/layout.h"
 
 _Noreturn static void out_fail(const struct out *out)
 {

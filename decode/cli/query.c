@@ -7,7 +7,7 @@
 #include "cli/suggest.h"
 #include "cli/units.h"
 #include "cli/where.h"
-#include "format/settings.h"
+#include "common/config/settings.h"
 
 #define SUBTREE_SUFFIX "/**"
 

@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-#include "format/bytes.h"
+#include "common/base/bytes.h"
 
 #define WORD_MAX 64
 

@@ -4,7 +4,7 @@
 
 #include "cli/message.h"
 #include "cli/suggest.h"
-#include "format/settings.h"
+#include "common/config/settings.h"
 
 #define FLAG "--fail-if"
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "cli/digits.h"
-#include "format/bytes.h"
+#include "common/base/bytes.h"
 
 struct unit {
 	uint64_t size;

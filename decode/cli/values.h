@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/json.h"
-#include "format/settings.h"
+#include "common/config/settings.h"
 #include "read/walk.h"
 
 // Follows a string of which the trace holds only the start.

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "format/settings.h"
+#include "common/config/settings.h"
 
 struct finding {
 	const char *check;

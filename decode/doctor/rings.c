@@ -6,10 +6,10 @@
 #include <sys/vfs.h>
 
 #include "cli/units.h"
+#include "common/base/file.h"
+#include "common/recover/append.h"
+#include "common/ringfile/layout.h"
 #include "doctor/finding.h"
-#include "format/file.h"
-#include "format/mapping.h"
-#include "format/recover.h"
 
 #define LISTED_MAX 20
 #define STAT_BLOCK 512

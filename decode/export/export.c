@@ -7,7 +7,7 @@
 #include "cli/follow.h"
 #include "cli/message.h"
 #include "cli/span_id.h"
-#include "format/settings.h"
+#include "common/config/settings.h"
 
 // Output that repeats each stack grows with the square of the depth.
 #define EXACT_DEPTH 2048

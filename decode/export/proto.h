@@ -7,7 +7,7 @@
 
 #include <glib.h>
 
-#include "format/bytes.h"
+#include "common/base/bytes.h"
 
 enum wire_type {
 	WIRE_VARINT = 0,

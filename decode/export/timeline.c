@@ -4,9 +4,9 @@
 #include "export/timeline.h"
 
 #include "cli/units.h"
+#include "common/format/chunk.h"
 #include "export/export.h"
 #include "export/quota.h"
-#include "format/chunk.h"
 
 // Notes may take one part in this many from the spans.
 #define NOTES_PART 4

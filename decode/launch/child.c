@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "cli/message.h"
-#include "format/bytes.h"
+#include "common/base/bytes.h"
 
 // As shells have them.
 #define EXIT_NOT_RUNNABLE 126

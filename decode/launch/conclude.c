@@ -7,7 +7,7 @@
 #include "cli/message.h"
 #include "cli/notices.h"
 #include "cli/units.h"
-#include "format/place.h"
+#include "common/output/path.h"
 #include "launch/child.h"
 #include "read/steps.h"
 

@@ -1,7 +1,7 @@
 // What `rectrace record` does once the program has ended.
 #pragma once
 
-#include "format/settings.h"
+#include "common/config/settings.h"
 #include "launch/finish.h"
 
 // Finishes the trace at @path, and says what it holds and what to run next, or why there is none.

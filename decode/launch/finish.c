@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "cli/message.h"
-#include "format/recover.h"
+#include "common/recover/append.h"
 #include "read/sources.h"
 
 static int finish_trace(const struct trace *trace, const struct ending *known)

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "cli/message.h"
-#include "format/file.h"
+#include "common/base/file.h"
 
 #define POLL_US 2000
 #define PATIENCE_MS 5000

@@ -1,7 +1,8 @@
-// The asker's side of a running recording's mailbox (format/mailbox.h). Failures end the program.
+// The asker's side of a running recording's mailbox (common/ringfile/mailbox.h). Failures end the
+// program.
 #pragma once
 
-#include "format/mapping.h"
+#include "common/ringfile/layout.h"
 
 // Finds the ring file of process @pid, and waits for its turn at it.
 struct mapping_header *mailbox_open(int pid);

@@ -7,7 +7,7 @@
 #include "base/nanoseconds.h"
 #include "cli/command.h"
 #include "cli/message.h"
-#include "format/place.h"
+#include "common/output/path.h"
 #include "launch/child.h"
 #include "launch/conclude.h"
 

@@ -1,8 +1,8 @@
 // rectrace recover: folds the rings of dead processes into their traces.
-#include "format/recover.h"
 #include "cli/message.h"
 #include "cli/query.h"
 #include "cli/units.h"
+#include "common/recover/append.h"
 #include "launch/finish.h"
 
 static void report_recovery(const struct trace *trace, int recovery)

@@ -1,6 +1,6 @@
 #include "cli/help.h"
 #include "cli/version.h"
-#include "format/settings.h"
+#include "common/config/settings.h"
 #include "manual/manual.h"
 
 // One line of roff. What stands between backquotes becomes bold.

@@ -10,8 +10,8 @@
 
 #include "base/order.h"
 #include "base/sentences.h"
-#include "format/file.h"
-#include "format/place.h"
+#include "common/base/file.h"
+#include "common/output/path.h"
 #include "read/names.h"
 #include "read/trace.h"
 

@@ -7,7 +7,7 @@
 
 #include <glib.h>
 
-#include "format/schema.h"
+#include "common/format/schema.h"
 #include "symbols/module.h"
 
 // What a row of a report or a node of a tree is about. Sites share a name if they are spans with

@@ -1,7 +1,7 @@
 #include "read/steps.h"
 
-#include "format/marks.h"
-#include "format/packer.h"
+#include "common/format/marks.h"
+#include "common/format/packer.h"
 #include "read/trace.h"
 
 // Loops of a fixed length become vector instructions.

@@ -1,7 +1,7 @@
 // One chunk, unpacked and checked: whoever goes through its steps need check nothing.
 #pragma once
 
-#include "format/chunk.h"
+#include "common/format/chunk.h"
 #include "read/walk.h"
 
 // All zeroes is ready for use, and may be loaded any number of times.

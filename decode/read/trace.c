@@ -5,10 +5,10 @@
 
 #include "base/order.h"
 #include "base/shell.h"
-#include "format/chunk.h"
-#include "format/file.h"
-#include "format/packer.h"
-#include "format/salvage.h"
+#include "common/base/file.h"
+#include "common/format/chunk.h"
+#include "common/format/packer.h"
+#include "common/recover/read_rings.h"
 #include "read/entries.h"
 
 #define DAMAGE_NOTICES_MAX 5

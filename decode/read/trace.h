@@ -1,7 +1,7 @@
 // One trace file to a struct trace. For the rest of read/ only.
 #pragma once
 
-#include "format/block.h"
+#include "common/format/block.h"
 #include "read/run.h"
 
 // Reads the start of the trace in @fd, which it takes over. Return: NULL, with @error, if it is

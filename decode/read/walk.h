@@ -5,7 +5,7 @@
 // holds no record for one, the walk supplies it and says so in the frame's flags.
 #pragma once
 
-#include "format/values.h"
+#include "common/format/values.h"
 #include "read/run.h"
 
 enum frame_flag {

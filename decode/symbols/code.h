@@ -7,7 +7,7 @@
 #include "symbols/debug_file.h"
 
 struct code_function {
-	uint64_t address; // of its origin: see format/symtab.h
+	uint64_t address; // of its origin: see common/elf/symtab.h
 	const char *symbol;
 	const char *file; // or NULL
 	uint32_t line;

@@ -1,7 +1,7 @@
 // A file on this machine that describes a recorded module: the module itself, or its debug file.
 #pragma once
 
-#include "format/symtab.h"
+#include "common/elf/symtab.h"
 #include "symbols/dwarf_lines.h"
 #include "symbols/module.h"
 
@@ -17,7 +17,7 @@ void debug_files_destroy(struct debug_files *files);
 struct debug_file *debug_files_find(struct debug_files *files, const struct module *module);
 
 // The symbol, to g_free(), of the function that holds *@address, or NULL. Stores where its origin
-// begins: see format/symtab.h.
+// begins: see common/elf/symtab.h.
 char *debug_file_function(struct debug_file *file, uint64_t *address);
 
 // See dwarf_lines_find().

@@ -1,7 +1,7 @@
 // Finding calls and jumps in the machine code of an ELF file: x86-64, AArch64 and RISC-V.
 #pragma once
 
-#include "format/elf.h"
+#include "common/elf/elf.h"
 
 enum call_form {
 	CALL_DIRECT,   // `target` is the address called

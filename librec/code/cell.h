@@ -3,7 +3,7 @@
 #pragma once
 
 // A call takes five bytes or more, so four bytes of code hold at most one return address.
-// This is ABI: see hooks/abi.h.
+// This is ABI: see sources/hooks/abi.h.
 #define CELL_SIZE 4
 
 // Cells with REC_OUT_OF_LINE_. A cell of 0 has not been looked at yet.

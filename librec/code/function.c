@@ -1,10 +1,10 @@
 #include "code/function.h"
 
-#include "code/closing.h"
+#include "code/draining.h"
 #include "code/patch.h"
-#include "format/record.h"
-#include "record/lane.h"
-#include "record/registry.h"
+#include "common/format/record.h"
+#include "recording/recording.h"
+#include "recording/registry.h"
 
 // A stub may lead to a thunk, and that to another stub.
 #define HOPS_MAX 4

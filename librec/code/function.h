@@ -31,14 +31,14 @@ struct function {
 	atomic_bool judged;
 	atomic_bool muted;
 	atomic_bool silent;  // muted, or all are hidden
-	atomic_bool closing; // see code/closing.h
+	atomic_bool closing; // see code/draining.h
 	bool relays;
 	atomic_bool relay_ready; // and its cells and code say so
 	struct point *points;
 	// Stored by any thread:
 	_Atomic uint32_t held_exits;  // deferred to this function
 	_Atomic uint32_t idle_checks; // since the last of them
-	// Of code/closing.c:
+	// Of code/draining.c:
 	struct function *next_closing;
 	bool watched; // closing since before the flusher's pass began
 	atomic_bool seen_open;

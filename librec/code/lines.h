@@ -1,7 +1,7 @@
 // The source file of each function, from .debug_line (DWARF 2 to 5), for `file:` rules.
 #pragma once
 
-#include "format/symtab.h"
+#include "common/elf/symtab.h"
 
 // All zeroes is a table that has not been read.
 struct lines {

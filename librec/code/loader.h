@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "format/elf.h"
+#include "common/elf/elf.h"
 
 // A program or shared object in memory. Its pointers last as long as it stays loaded.
 struct image {

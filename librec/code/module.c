@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "code/table.h"
-#include "record/registry.h"
+#include "recording/registry.h"
 
 struct module *_Atomic module_of_program;
 static struct module *_Atomic modules;

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "record/message.h"
+#include "recording/message.h"
 
 struct patch {
 	struct call_switch call;

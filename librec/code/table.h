@@ -1,7 +1,7 @@
 // Memory for what the hooks learn, which is never freed, and one hash table over all of it.
 #pragma once
 
-#include "format/bytes.h"
+#include "common/base/bytes.h"
 
 // The first member of whatever is in the table.
 struct table_item {

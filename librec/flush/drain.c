@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "format/file.h"
-#include "record/clock.h"
+#include "common/base/file.h"
+#include "common/clock/clock.h"
 
 static struct ring *ring_of(const struct drain *drain, const struct mapping *mapping)
 {

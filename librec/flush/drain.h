@@ -1,8 +1,8 @@
-// The flusher's side of one ring (format/mapping.h).
+// The flusher's side of one ring (common/ringfile/layout.h).
 // Context: one thread of the flusher's at a time.
 #pragma once
 
-#include "record/mapping.h"
+#include "common/ringfile/mapping.h"
 
 struct drain {
 	struct stream stream;
@@ -11,7 +11,7 @@ struct drain {
 	uint64_t seen;           // the thread that had the ring at the last tick
 	uint64_t name_checked;   // the last thread whose name was looked up
 	uint64_t stored_at; // its latest chunk is this far into the store; UINT64_MAX once restated
-	void *statement;    // in the pool: see flush/roster.h
+	void *statement;    // in the pool: see flush/idle_threads.h
 	size_t statement_room;
 	struct drain *next; // among those whose chunks wait for one write
 };

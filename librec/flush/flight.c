@@ -1,6 +1,6 @@
 #include "flush/flight.h"
 
-#include "flush/roster.h"
+#include "flush/idle_threads.h"
 
 // Of the store, between two rounds: well under the time that a ring takes to fill.
 #define SNAPSHOT_STEP (512u << 10)

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 
-#include "code/closing.h"
-#include "flush/mute.h"
-#include "flush/roster.h"
-#include "record/clock.h"
+#include "code/draining.h"
+#include "common/clock/clock.h"
+#include "control/mute.h"
+#include "flush/idle_threads.h"
 
 #define TICK_NS 90000000
 // Ticks start this short and double, so that an early death still leaves a good time scale.

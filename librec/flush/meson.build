@@ -1,17 +1,2 @@
-librec_sources += files(
-  'crew.c',
-  'drain.c',
-  'flight.c',
-  'flusher.c',
-  'mute.c',
-  'output.c',
-  'recorder.c',
-  'requests.c',
-  'roster.c',
-  'rounds.c',
-  'sink.c',
-  'snapshot.c',
-  'steering.c',
-  'sweep.c',
-  'trigger.c',
-)
+librec_sources += files('drain.c', 'flight.c', 'flusher.c', 'idle_threads.c', 'output.c',
+                        'requests.c', 'rounds.c', 'sink.c', 'snapshot.c', 'trigger.c', 'workers.c')

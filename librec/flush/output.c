@@ -2,9 +2,9 @@
 
 #include <errno.h>
 
+#include "common/base/file.h"
+#include "common/format/block.h"
 #include "flush/snapshot.h"
-#include "format/block.h"
-#include "format/file.h"
 
 #define CIRCLE_STEP (256u << 10)
 #define COPY_STEP (4u << 20)

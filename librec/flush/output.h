@@ -3,8 +3,8 @@
 // Context: the flusher's thread and its crew, which take turns by a lock of their own.
 #pragma once
 
+#include "common/ringfile/mapping.h"
 #include "flush/sink.h"
-#include "record/mapping.h"
 
 struct snapshot;
 

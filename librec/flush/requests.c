@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 
-#include "flush/steering.h"
+#include "control/apply.h"
 #include "policy/policy.h"
-#include "record/registry.h"
+#include "recording/registry.h"
 
 static void take_up(struct requests *requests, struct flight *flight, struct mailbox *mailbox)
 {

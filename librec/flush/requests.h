@@ -1,4 +1,4 @@
-// The recording's side of the mailbox: see format/mailbox.h.
+// The recording's side of the mailbox: see common/ringfile/mailbox.h.
 // Context: the flusher's thread.
 #pragma once
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <sched.h>
 
-#include "flush/mute.h"
+#include "control/mute.h"
 
 // Quiet rings share a write. Once this many bytes of records are taken, their segments go back.
 #define RELEASE_BYTES 8192

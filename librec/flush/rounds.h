@@ -3,11 +3,11 @@
 // Context: the flusher's thread.
 #pragma once
 
-#include "flush/crew.h"
 #include "flush/drain.h"
 #include "flush/output.h"
 #include "flush/trigger.h"
-#include "record/lane.h"
+#include "flush/workers.h"
+#include "recording/recording.h"
 
 struct rounds {
 	struct recording *recording;

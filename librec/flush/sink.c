@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "format/file.h"
-#include "format/folder.h"
-#include "record/guard.h"
+#include "common/base/file.h"
+#include "common/base/folder.h"
+#include "thread/guard.h"
 
 // For kernels before 5.9. Without /proc the copies stay open, which would keep pipes from closing.
 static bool unshare_and_close(void)

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "format/place.h"
+#include "common/output/path.h"
 
 struct sink {
 	int fd;

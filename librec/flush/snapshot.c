@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "format/block.h"
+#include "common/format/block.h"
 
 #define WRITE_SIZE (256u << 10)
 #define NUMBER_MAX 1000000

@@ -2,8 +2,8 @@
 // program's threads pay nothing for it.
 #pragma once
 
-#include "format/encoder.h"
-#include "format/settings.h"
+#include "common/config/settings.h"
+#include "common/encode/encoder.h"
 
 // The span that set the trigger off.
 struct culprit {

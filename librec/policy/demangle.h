@@ -2,7 +2,7 @@
 // must not: it may be running inside the program's allocator, or in a signal handler.
 #pragma once
 
-#include "format/bytes.h"
+#include "common/base/bytes.h"
 
 /**
  * demangle_short() - Append "ns::Class::method", without parameters or template arguments.

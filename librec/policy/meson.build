@@ -1,1 +1,1 @@
-librec_sources += files('demangle.c', 'policy.c', 'sample.c', 'spans.c', 'subtree.c')
+librec_sources += files('context.c', 'demangle.c', 'policy.c', 'sample.c', 'spans.c', 'subtree.c')

@@ -5,7 +5,7 @@
 #include "policy/demangle.h"
 #include "policy/sample.h"
 #include "policy/subtree.h"
-#include "record/message.h"
+#include "recording/message.h"
 
 #define RULE_SHOWN_MAX 200
 #define RANK_NEVER (UINT32_MAX - 1)

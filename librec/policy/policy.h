@@ -2,9 +2,9 @@
 // is in policy/subtree.h.
 #pragma once
 
-#include "format/filter.h"
-#include "format/schema.h"
-#include "format/settings.h"
+#include "common/config/filter.h"
+#include "common/config/settings.h"
+#include "common/format/schema.h"
 
 // What rules can match.
 struct subject {
@@ -15,7 +15,7 @@ struct subject {
 	bool is_function;
 };
 
-// Ranks are explained in format/filter.h.
+// Ranks are explained in common/config/filter.h.
 struct verdict {
 	uint32_t rank; // of the last rule that matches
 	uint32_t root; // of the last subtree rule that matches, or 0

@@ -1,6 +1,6 @@
 #include "policy/sample.h"
 
-#include "record/gate.h"
+#include "recording/gate.h"
 
 _Atomic uint64_t sample_rate = 1;
 static _Atomic uint64_t threads_seen; // relaxed: it orders nothing

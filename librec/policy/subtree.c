@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "policy/sample.h"
-#include "record/self.h"
+#include "thread/self.h"
 
 // An epoch counts changes of the rules in these units, and other changes in ones.
 #define EPOCH_RULES (1u << 16)

@@ -83,7 +83,7 @@ def test_symbols_point_down():
         source = objects[file.removesuffix(":")]
         if kind in "Uwv":
             wanted.append((source, symbol))
-        elif folder_of(source) != "librec/hooks/link":  # stands in for libc, in programs only
+        elif folder_of(source) != "librec/sources/stubs":  # stands in for libc, in programs only
             defined[source.parts[0], symbol] = source
     uses = [
         (source, symbol, used)

@@ -2,7 +2,7 @@
 fuzz_support = declare_dependency(
   sources: files('support.c'),
   link_args: ['-fsanitize=fuzzer', '-Wl,--wrap=mmap64,--wrap=munmap'],
-  dependencies: format_dep)
+  dependencies: common_dep)
 
 # Telling the fuzzer of each comparison would be most of the readers' time, and teach it little:
 # numbers in a trace are varints, and no operand is found among its bytes.

@@ -7,9 +7,9 @@
 // The checksums of all blocks in it are mended first. What recovery makes is then replayed.
 #include <sanitizer/asan_interface.h>
 
-#include "format/crc.h"
-#include "format/mapping.h"
-#include "format/salvage.h"
+#include "common/base/crc.h"
+#include "common/recover/read_rings.h"
+#include "common/ringfile/layout.h"
 #include "read/walk.h"
 #include "support.h"
 

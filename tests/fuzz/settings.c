@@ -1,10 +1,10 @@
 // The input is the value of every setting or, after an @, the content of a filter's file. What
 // follows its first zero byte is a name for the filter to match.
-#include "format/settings.h"
+#include "common/config/settings.h"
 
 #include <stdio.h>
 
-#include "format/filter.h"
+#include "common/config/filter.h"
 #include "support.h"
 
 static void check_filter(struct text rules, struct text name)

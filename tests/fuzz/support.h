@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "format/file.h"
+#include "common/base/file.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

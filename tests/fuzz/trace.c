@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "cli/command.h"
-#include "format/block.h"
+#include "common/format/block.h"
 #include "read/walk.h"
 #include "support.h"
 

@@ -1,9 +1,9 @@
 // Changes one block of a trace, and then makes its checksums, sizes and totals agree again. So the
 // change reaches past the reader's first checks, and an input that fails is an ordinary trace file.
-#include "format/block.h"
-#include "format/chunk.h"
-#include "format/marks.h"
-#include "format/packer.h"
+#include "common/format/block.h"
+#include "common/format/chunk.h"
+#include "common/format/marks.h"
+#include "common/format/packer.h"
 #include "support.h"
 
 #define GROWTH 64

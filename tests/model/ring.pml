@@ -1,5 +1,5 @@
 /*
- * One ring, as in librec/format/mapping.h: its thread, a signal handler on that thread, the flusher,
+ * One ring, as in librec/common/ringfile/layout.h: its thread, a signal handler on that thread, the flusher,
  * and a death that may come between any two steps.
  *
  * The claim: the file, followed by what recovery finds in the ring, is exactly the records that

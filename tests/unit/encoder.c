@@ -1,8 +1,8 @@
 #include <criterion/criterion.h>
 
-#include "format/block.h"
-#include "format/encoder.h"
-#include "format/file.h"
+#include "common/base/file.h"
+#include "common/encode/encoder.h"
+#include "common/format/block.h"
 
 #define RECORDS 20000
 #define SEEDS 24

@@ -1,9 +1,9 @@
-#include "format/settings.h"
+#include "common/config/settings.h"
 
 #include <criterion/criterion.h>
 
-#include "format/crc.h"
-#include "format/place.h"
+#include "common/base/crc.h"
+#include "common/output/path.h"
 
 Test(settings, sizes_take_any_usual_spelling)
 {

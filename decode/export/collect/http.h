@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-#include "format/bytes.h"
+#include "common/base/bytes.h"
 
 struct http_options {
 	const char *url;

@@ -1,0 +1,1 @@
+librec_sources += files('backend.c', 'sites.c')

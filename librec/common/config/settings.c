@@ -1,0 +1,377 @@
+#include "common/config/settings.h"
+
+#include <librec.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "common/config/filter.h"
+
+struct unit {
+	const char *name;
+	uint64_t factor;
+};
+
+static bool is_blank(char c)
+{
+	return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+// Whether @text is @word, in any case and between any blanks.
+static bool is_word(const char *text, const char *word)
+{
+	size_t size = strlen(word);
+
+	while (is_blank(*text))
+		text++;
+	if (strncasecmp(text, word, size) != 0)
+		return false;
+	for (text += size; is_blank(*text);)
+		text++;
+	return !*text;
+}
+
+// A decimal number and one of @units. Not strtod(): that depends on the program's locale.
+static bool parse_quantity(const char *text, const struct unit *units, uint64_t *result)
+{
+	__extension__ unsigned __int128 digits = 0, divisor = 1;
+	bool point = false;
+	int count = 0;
+
+	while (is_blank(*text))
+		text++;
+	for (; (*text >= '0' && *text <= '9') || (*text == '.' && !point); text++) {
+		if (*text == '.') {
+			point = true;
+			continue;
+		}
+		digits = digits * 10 + (unsigned)(*text - '0');
+		divisor *= point ? 10 : 1;
+		if (++count > 20)
+			return false;
+	}
+	for (; count && units->name; units++) {
+		if (!is_word(text, units->name))
+			continue;
+		digits = digits * units->factor / divisor;
+		*result = (uint64_t)digits;
+		return digits <= INT64_MAX;
+	}
+	return false;
+}
+
+bool parse_size(const char *text, uint64_t *bytes)
+{
+	static const struct unit units[] = {
+		{ "", 1 },          { "b", 1 },        { "k", 1 << 10 },   { "kb", 1 << 10 },
+		{ "kib", 1 << 10 }, { "m", 1 << 20 },  { "mb", 1 << 20 },  { "mib", 1 << 20 },
+		{ "g", 1 << 30 },   { "gb", 1 << 30 }, { "gib", 1 << 30 }, { NULL, 0 },
+	};
+
+	return parse_quantity(text, units, bytes);
+}
+
+bool parse_duration(const char *text, uint64_t *ns)
+{
+	static const struct unit units[] = {
+		{ "ns", 1 },
+		{ "us", 1000 },
+		{ "\xc2\xb5s", 1000 }, // the micro sign
+		{ "\xce\xbcs", 1000 }, // mu
+		{ "ms", 1000000 },
+		{ "s", 1000000000 },
+		{ "min", 60000000000 },
+		{ "h", 3600000000000 },
+		{ "d", 86400000000000 },
+		{ NULL, 0 },
+	};
+
+	*ns = 0;
+	return is_word(text, "0") || parse_quantity(text, units, ns);
+}
+
+static const char *parse_path(char path[PATH_MAX], const char *value)
+{
+	return text_copy(path, PATH_MAX, text_of(value)) ? NULL : "a path of under 4096 bytes";
+}
+
+static const char *parse_output(struct settings *settings, const char *value)
+{
+	return parse_path(settings->output, value);
+}
+
+static const char *parse_ring_dir(struct settings *settings, const char *value)
+{
+	return parse_path(settings->ring_dir, value);
+}
+
+static const char *parse_clock(struct settings *settings, const char *value)
+{
+	if (is_word(value, "auto"))
+		settings->clock = CLOCK_CHOICE_AUTO;
+	else if (is_word(value, "monotonic"))
+		settings->clock = CLOCK_CHOICE_MONOTONIC;
+	else if (is_word(value, "logical"))
+		settings->clock = CLOCK_CHOICE_LOGICAL;
+	else
+		return "auto, monotonic or logical";
+	return NULL;
+}
+
+static const char *parse_full(struct settings *settings, const char *value)
+{
+	settings->wait = is_word(value, "wait");
+	return settings->wait || is_word(value, "drop") ? NULL : "drop or wait";
+}
+
+static const char *parse_ring(struct settings *settings, const char *value)
+{
+	if (parse_size(value, &settings->ring_size) && settings->ring_size >= RING_SIZE_MIN &&
+	    settings->ring_size <= RING_SIZE_MAX)
+		return NULL;
+	return "a size from 64K to 16G, such as 8M";
+}
+
+static const char *parse_filter(struct settings *settings, const char *value)
+{
+	return filter_parse(&settings->filter, value);
+}
+
+static const char *parse_mute(struct settings *settings, const char *value)
+{
+	settings->mute_ns = is_word(value, "auto") ? MUTE_AUTO_NS : 0;
+	if (settings->mute_ns || is_word(value, "off") || parse_duration(value, &settings->mute_ns))
+		return NULL;
+	return "auto, off or a duration such as 500ns";
+}
+
+static const char *parse_switch(bool *on, const char *value)
+{
+	static const char *const words[][2] = {
+		{ "off", "on" }, { "0", "1" }, { "false", "true" }, { "no", "yes" }
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		*on = is_word(value, words[i][1]);
+		if (*on || is_word(value, words[i][0]))
+			return NULL;
+	}
+	return "on or off";
+}
+
+static const char *parse_callers(struct settings *settings, const char *value)
+{
+	return parse_switch(&settings->callers, value);
+}
+
+static const char *parse_paused(struct settings *settings, const char *value)
+{
+	return parse_switch(&settings->choices.paused, value);
+}
+
+const char *level_name(uint64_t level)
+{
+	static const char *const names[] = { "trace", "debug", "info", "warn", "error" };
+
+	return names[min_u64(max_u64(level, REC_TRACE), REC_ERROR) - REC_TRACE];
+}
+
+static const char *parse_level(struct settings *settings, const char *value)
+{
+	for (uint64_t level = REC_TRACE; level <= REC_ERROR; level++) {
+		settings->choices.level = level;
+		if (is_word(value, level_name(level)) ||
+		    (level == REC_WARN && is_word(value, "warning")))
+			return NULL;
+	}
+	return "trace, debug, info, warn or error";
+}
+
+static bool parse_count(const char *text, uint64_t *count)
+{
+	static const struct unit none[] = { { "", 1 }, { NULL, 0 } };
+
+	return !strchr(text, '.') && parse_quantity(text, none, count) && *count;
+}
+
+// Copies what lies from @start to @end, without the blanks around it.
+static bool copy_trimmed(char to[CHOICE_NAME_MAX], const char *start, const char *end)
+{
+	while (start < end && is_blank(*start))
+		start++;
+	while (start < end && is_blank(end[-1]))
+		end--;
+	return text_copy(to, CHOICE_NAME_MAX, (struct text){ start, (size_t)(end - start) }) && *to;
+}
+
+static const char *parse_sample(struct settings *settings, const char *value)
+{
+	struct choices *choices = &settings->choices;
+	const char *colon = strrchr(value, ':');
+
+	choices->sampled[0] = '\0';
+	if ((colon && !copy_trimmed(choices->sampled, value, colon)) ||
+	    !parse_count(colon ? colon + 1 : value, &choices->sample) ||
+	    choices->sample > SAMPLE_MAX)
+		return "a number from 1 to 1000000000, or a span's name and one, as in request:100";
+	if (choices->sample == 1)
+		choices->sampled[0] = '\0';
+	return NULL;
+}
+
+static const char *parse_flushers(struct settings *settings, const char *value)
+{
+	if (is_word(value, "auto"))
+		settings->flushers = 0;
+	else if (!parse_count(value, &settings->flushers) || settings->flushers > FLUSHERS_MAX)
+		return "auto, or a number from 1 to 32";
+	return NULL;
+}
+
+static const char *parse_keep(struct settings *settings, const char *value)
+{
+	if (parse_size(value, &settings->keep) && settings->keep >= KEEP_SIZE_MIN &&
+	    settings->keep <= KEEP_SIZE_MAX)
+		return NULL;
+	return "a size from 64K to 16G, such as 64M";
+}
+
+static bool parse_trigger_option(struct trigger_settings *trigger, char *option)
+{
+	char *value = strchr(option, '=');
+
+	if (!value)
+		return false;
+	*value++ = '\0';
+	if (is_word(option, "before"))
+		return parse_duration(value, &trigger->before_ns);
+	if (is_word(option, "after"))
+		return parse_duration(value, &trigger->after_ns);
+	if (is_word(option, "cooldown"))
+		return parse_duration(value, &trigger->cooldown_ns);
+	return is_word(option, "max") && parse_count(value, &trigger->max);
+}
+
+static const char *parse_trigger(struct settings *settings, const char *value)
+{
+	static const char form[] = "NAME>DURATION, as in 'request>10ms', and then any of "
+				   ",before=DURATION ,after=DURATION ,cooldown=DURATION and ,max=N";
+	struct trigger_settings *trigger = &settings->trigger;
+	const char *at = strrchr(value, '>');
+	char part[CHOICE_NAME_MAX];
+
+	*trigger = (struct trigger_settings){ .before_ns = 1000000000,
+					      .after_ns = 100000000,
+					      .cooldown_ns = 10000000000,
+					      .max = 10 };
+	if (!at || !copy_trimmed(trigger->name, value, at))
+		return form;
+	for (const char *end; *at; at = end) {
+		end = strchrnul(at + 1, ',');
+		if (!copy_trimmed(part, at + 1, end) ||
+		    !(*at == '>' ? parse_duration(part, &trigger->longer_ns)
+				 : parse_trigger_option(trigger, part)))
+			return form;
+	}
+	return NULL;
+}
+
+// clang-format off
+#define SETTING(member, variable, argument, help, ...) \
+	{ #member, variable, argument, help, offsetof(struct rec_options, member), parse_##member, \
+	  __VA_ARGS__ }
+// clang-format on
+
+const struct setting setting_table[] = {
+	SETTING(output, "REC_OUTPUT", "PATH",
+		"the trace; %p is the pid, %t the start time (default " DEFAULT_TRACE ")"),
+	SETTING(clock, "REC_CLOCK", "auto|monotonic|logical",
+		"the processor's counter if it can be trusted, the kernel's clock, or none"),
+	SETTING(full, "REC_FULL", "drop|wait", "on a full ring, count the loss or lose nothing"),
+	SETTING(ring, "REC_RING", "SIZE",
+		"the most that each thread's ring grows to (default 32M)"),
+	SETTING(ring_dir, "REC_RING_DIR", "DIR",
+		"where the rings live; a relative path starts beside the trace (default /dev/shm)"),
+	SETTING(flushers, "REC_FLUSHERS", "auto|N",
+		"threads that compress under load; auto is one for every three cores"),
+	SETTING(filter, "REC_FILTER", "RULES|@FILE",
+		"what to record, as in 'parse/**,-gc*,-file:lex.c'; the last match wins",
+		.changes = true),
+	SETTING(mute, "REC_MUTE", "auto|off|DURATION",
+		"stop recording hot functions that take less than this; auto is 1us"),
+	SETTING(callers, "REC_CALLERS", NULL, "record where each function was called from"),
+	SETTING(level, "REC_LEVEL", "trace|debug|info|warn|error",
+		"the lowest level recorded; traced functions are at trace, the default",
+		.changes = true),
+	SETTING(sample, "REC_SAMPLE", "[NAME:]N",
+		"keep one in N outermost spans, or spans named NAME, each with all that it calls",
+		.changes = true),
+	SETTING(paused, "REC_PAUSED", NULL, "start paused, until `rectrace ctl PID resume`",
+		.changes = true),
+	SETTING(keep, "REC_KEEP", "SIZE",
+		"be a flight recorder: keep only the newest SIZE of compressed trace, in memory"),
+	SETTING(trigger, "REC_TRIGGER", "NAME>DURATION",
+		"save a snapshot when such a span ends; add ,before=1s ,after=100ms ,cooldown=10s "
+		",max=10"),
+};
+const size_t setting_count = ARRAY_SIZE(setting_table);
+
+const struct setting *setting_find(const char *name)
+{
+	for (size_t i = 0; i < setting_count; i++)
+		if (!strcmp(setting_table[i].name, name))
+			return &setting_table[i];
+	return NULL;
+}
+
+// Whether one letter added, dropped or replaced, or two swapped, turns @a into @b.
+static bool is_one_slip(struct text a, struct text b)
+{
+	while (a.size && b.size && *a.data == *b.data) {
+		a = (struct text){ a.data + 1, a.size - 1 };
+		b = (struct text){ b.data + 1, b.size - 1 };
+	}
+	while (a.size && b.size && a.data[a.size - 1] == b.data[b.size - 1]) {
+		a.size--;
+		b.size--;
+	}
+	return max_u64(a.size, b.size) == 1 ||
+	       (a.size == 2 && b.size == 2 && a.data[0] == b.data[1] && a.data[1] == b.data[0]);
+}
+
+bool settings_find_slip(const char *entry, char problem[PROBLEM_MAX])
+{
+	struct text name = { entry, strcspn(entry, "=") };
+
+	for (size_t i = 0; !strncmp(entry, "REC_", strlen("REC_")) && i < setting_count; i++) {
+		if (!is_one_slip(name, text_of(setting_table[i].variable)))
+			continue;
+		snprintf(problem, PROBLEM_MAX,
+			 "%.*s is no setting, and is ignored; did you mean %s?", (int)name.size,
+			 name.data, setting_table[i].variable);
+		return true;
+	}
+	return false;
+}
+
+void settings_init(struct settings *settings)
+{
+	*settings = (struct settings){ .output = DEFAULT_TRACE,
+				       .ring_size = RING_SIZE_DEFAULT,
+				       .choices = DEFAULT_CHOICES };
+}
+
+void settings_deinit(struct settings *settings)
+{
+	buffer_deinit(&settings->filter);
+}
+
+bool settings_apply(struct settings *settings, const struct setting *setting, const char *label,
+		    const char *value, char problem[PROBLEM_MAX])
+{
+	const char *expected = setting->parse(settings, value);
+
+	if (expected)
+		snprintf(problem, PROBLEM_MAX, "%s is \"%.100s\", but must be %s", label, value,
+			 expected);
+	return !expected;
+}

@@ -1,0 +1,97 @@
+// The settings of a recording. One table gives each its variable, its member of struct rec_options,
+// its flag of `rectrace record` and its help text.
+#pragma once
+
+#include <limits.h>
+
+#include "common/base/bytes.h"
+
+#define DEFAULT_TRACE "trace.rtrace"
+#define DEFAULT_RING_DIR "/dev/shm"
+#define RING_ROOM_MIN (1u << 20)
+#define RING_SIZE_MIN (64ull << 10)
+#define RING_SIZE_MAX (16ull << 30)
+#define RING_SIZE_DEFAULT (32ull << 20)
+#define FILTER_SIZE_MAX (1u << 20)
+#define MUTE_AUTO_NS 1000
+#define PROBLEM_MAX 512
+#define CHOICE_NAME_MAX 256
+#define FLUSHERS_MAX 32
+#define SAMPLE_MAX 1000000000
+#define KEEP_SIZE_MIN (64ull << 10)
+#define KEEP_SIZE_MAX (16ull << 30)
+#define KEEP_SIZE_DEFAULT (64ull << 20) // with a trigger
+
+enum clock_choice {
+	CLOCK_CHOICE_AUTO,
+	CLOCK_CHOICE_MONOTONIC,
+	CLOCK_CHOICE_LOGICAL,
+};
+
+// With the filter, these may change while recording.
+struct choices {
+	uint64_t level;                // the lowest that is recorded
+	uint64_t sample;               // one in this many is kept
+	char sampled[CHOICE_NAME_MAX]; // of the spans with this name, or if empty of the outermost
+	bool paused;
+};
+
+#define DEFAULT_CHOICES ((struct choices){ .level = 1, .sample = 1 })
+
+struct trigger_settings {
+	char name[CHOICE_NAME_MAX]; // empty if there is none
+	uint64_t longer_ns, before_ns, after_ns, cooldown_ns;
+	uint64_t max;
+};
+
+struct settings {
+	char output[PATH_MAX];
+	char ring_dir[PATH_MAX];
+	enum clock_choice clock;
+	bool wait;
+	uint64_t ring_size;
+	struct buffer filter; // rules, each followed by a zero byte: see common/config/filter.h
+	uint64_t mute_ns;     // hot functions that are shorter get muted; 0 is off
+	bool callers;
+	uint64_t flushers; // 0 leaves it to the number of cores
+	struct choices choices;
+	uint64_t keep; // 0 unless this is a flight recorder
+	struct trigger_settings trigger;
+};
+
+struct setting {
+	const char *name;     // the member of struct rec_options; with dashes, the flag
+	const char *variable; // in the environment
+	const char *argument; // its form, for help
+	const char *help;
+	size_t option; // offset of the member
+	// Returns NULL, or what was expected.
+	const char *(*parse)(struct settings *settings, const char *value);
+	bool changes; // rec_set() takes it
+};
+
+extern const struct setting setting_table[];
+extern const size_t setting_count;
+
+// By the name of its option. Return: NULL if there is none.
+const struct setting *setting_find(const char *name);
+
+// From 1 to 5.
+const char *level_name(uint64_t level);
+
+// Whether @entry, a NAME=VALUE of the environment, misspells a setting. If so, @problem says which.
+// Other names that begin with REC_ may be the program's own.
+bool settings_find_slip(const char *entry, char problem[PROBLEM_MAX]);
+
+void settings_init(struct settings *settings);
+void settings_deinit(struct settings *settings);
+
+// Returns false, with a message in @problem that names the setting as @label, if @value is bad.
+bool settings_apply(struct settings *settings, const struct setting *setting, const char *label,
+		    const char *value, char problem[PROBLEM_MAX]);
+
+// "64k", "1.5 MiB", "4096": units are powers of 1024, in any case.
+bool parse_size(const char *text, uint64_t *bytes);
+
+// "250ns", "1.5 ms", "2s", "3min", "1h", "30d": a unit is required, except for "0".
+bool parse_duration(const char *text, uint64_t *ns);

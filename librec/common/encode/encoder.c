@@ -1,0 +1,306 @@
+#include "common/encode/encoder.h"
+
+#include "common/encode/avx2.h"
+#include "common/encode/deltas.h"
+#include "common/format/block.h"
+
+// A key chunk comes once the steps since the last outnumber the open frames by this much.
+#define KEY_RATIO 32
+
+#define FLOOD_NS_PER_BYTE 10
+#define FLOOD_SIZE_MIN 4096
+#define FLOOD_BYTES_PER_STEP 24
+
+// An unfenced counter read may come a little early, and processors agree only so far.
+#define JITTER_NS 5000
+
+bool encoder_init(struct encoder *encoder, bool timed)
+{
+	*encoder = (struct encoder){ .timed = timed,
+				     .vectors = vector_is_usable(),
+				     .slot_size = timed ? 16 : 8 };
+	encoder->codes = pages_alloc(CHUNK_STEPS_MAX * sizeof(uint32_t));
+	encoder->deltas = pages_alloc(CHUNK_STEPS_MAX);
+	return encoder->codes && encoder->deltas && packer_init(&encoder->packer);
+}
+
+void encoder_deinit(struct encoder *encoder)
+{
+	struct buffer *buffers[] = { &encoder->out,    &encoder->long_deltas, &encoder->extras,
+				     &encoder->base,   &encoder->opened,      &encoder->body,
+				     &encoder->halves, &encoder->half_longs };
+
+	for (size_t i = 0; i < ARRAY_SIZE(buffers); i++)
+		buffer_deinit(buffers[i]);
+	pages_free(encoder->codes, CHUNK_STEPS_MAX * sizeof(uint32_t));
+	pages_free(encoder->deltas, CHUNK_STEPS_MAX);
+	packer_deinit(&encoder->packer);
+	*encoder = (struct encoder){ 0 };
+}
+
+void encoder_put_log(struct encoder *encoder, struct text entries, uint64_t end)
+{
+	struct cursor cur = cursor_of(entries);
+
+	while (cur.left) {
+		struct text piece = { (const char *)cur.at, 0 };
+
+		// No entry comes near half the limit.
+		while (cur.left && piece.size < LOG_BLOCK_MAX / 2) {
+			cursor_varint(&cur);
+			cursor_text(&cur);
+			piece.size = (size_t)((const char *)cur.at - piece.data);
+		}
+		struct log_head head = { .end = end ? end - cur.left : 0, .size = piece.size };
+
+		encoder->body.size = 0;
+		packer_put(&encoder->packer, &encoder->body, piece, PACK_REPEATS);
+		block_put(&encoder->out, BLOCK_LOG, &log_head_schema, &head,
+			  buffer_text(&encoder->body));
+	}
+	encoder->out.failed |= encoder->body.failed;
+}
+
+static void chunk_begin(struct encoder *encoder, struct stream *stream)
+{
+	encoder->building = true;
+	encoder->head = (struct chunk_head){ .first_id = stream->next_id,
+					     .start = stream->time,
+					     .depth = stream->depth };
+	encoder->elapsed = encoder->nameless = 0;
+	encoder->long_deltas.size = encoder->extras.size = encoder->base.size = 0;
+	memset(encoder->recent.records, 0, sizeof(encoder->recent.records));
+	if (encoder->timed)
+		encoder->scale = timeline_steer(&encoder->timeline, stream->ticks, stream->time);
+	if (encoder->all_key || stream->steps_since_key >= KEY_RATIO * stream->depth) {
+		encoder->head.flags = CHUNK_KEY;
+		stream->steps_since_key = 0;
+		if (stream->depth)
+			frames_put(&encoder->base, stream_frames(stream) + 1, stream->depth);
+	}
+}
+
+static void list_opened_frames(struct encoder *encoder, struct stream *stream)
+{
+	struct open_frame *frames = stream_frames(stream);
+	size_t kept = stream->depth;
+
+	while (kept && frames[kept].id >= encoder->head.first_id)
+		kept--;
+	encoder->opened.size = 0;
+	if (kept < stream->depth)
+		frames_put(&encoder->opened, frames + kept + 1, stream->depth - kept);
+	size_t listed = encoder->opened.size;
+
+	// An older frame may have had its exit in this chunk, and be waiting for a callee's.
+	for (size_t at = stream->restated; at && at <= kept; at++)
+		buffer_put(&encoder->opened, &(uint8_t){ frames[at].record & RECORD_KIND_MASK }, 1);
+	stream->restated = 0;
+
+	struct cursor both = cursor_of(buffer_text(&encoder->opened));
+
+	encoder->head.kept = kept;
+	encoder->head.opened = cursor_take(&both, listed);
+	encoder->head.held = cursor_take(&both, both.left);
+}
+
+// Sites are numbered as they are first used, so most programs' codes fit a byte or two, and zstd
+// is faster on fewer bytes. Works in place, in runs that the compiler turns into vector code.
+#define RUN 32
+#define NARROW(type, codes, count)                                             \
+	for (size_t at = 0; at < (count); at += RUN) {                         \
+		type run[RUN];                                                 \
+		for (size_t i = 0; i < RUN; i++)                               \
+			run[i] = (type)(codes)[at + i];                        \
+		memcpy((char *)(codes) + at * sizeof(type), run, sizeof(run)); \
+	}
+
+static size_t narrow_codes(const struct encoder *encoder)
+{
+	uint32_t *codes = encoder->codes;
+	size_t count = encoder->head.steps, padded = round_up(count, RUN);
+	uint32_t bits[RUN] = { 0 }, all = 0;
+
+	memset(codes + count, 0, (padded - count) * sizeof(*codes));
+	if (encoder->vectors)
+		return vector_narrow(codes, padded);
+	for (size_t at = 0; at < padded; at += RUN)
+		for (size_t i = 0; i < RUN; i++)
+			bits[i] |= codes[at + i];
+	for (size_t i = 0; i < RUN; i++)
+		all |= bits[i];
+	if (all > UINT16_MAX)
+		return sizeof(uint32_t);
+	if (all > UINT8_MAX) {
+		NARROW(uint16_t, codes, padded)
+		return sizeof(uint16_t);
+	}
+	NARROW(uint8_t, codes, padded)
+	return sizeof(uint8_t);
+}
+
+// In a flood of small marks, repeats are so short that finding them takes longer than the marks
+// took to record. The file grows instead, so that the flusher keeps up.
+static bool marks_flood(const struct encoder *encoder)
+{
+	size_t size = encoder->extras.size;
+
+	return encoder->timed && size > encoder->elapsed / FLOOD_NS_PER_BYTE &&
+	       size > FLOOD_SIZE_MIN && size < encoder->head.steps * FLOOD_BYTES_PER_STEP;
+}
+
+static void pack_columns(struct encoder *encoder)
+{
+	// Times hardly repeat, so looking for repeats in them costs much and saves little.
+	const enum packing packings[COLUMN_COUNT] = {
+		[COLUMN_DELTAS] = PACK_BYTES,
+		[COLUMN_LONG_DELTAS] = PACK_BYTES,
+		[COLUMN_EXTRAS] = marks_flood(encoder) ? PACK_BYTES : PACK_REPEATS,
+	};
+	struct chunk_head *head = &encoder->head;
+
+	head->code_size = narrow_codes(encoder);
+
+	struct text columns[COLUMN_COUNT] = {
+		[COLUMN_CODES] = { (char *)encoder->codes, head->steps * head->code_size },
+		[COLUMN_DELTAS] = { (char *)encoder->deltas, encoder->timed ? head->steps : 0 },
+		[COLUMN_LONG_DELTAS] = buffer_text(&encoder->long_deltas),
+		[COLUMN_EXTRAS] = buffer_text(&encoder->extras),
+	};
+
+	if (encoder->timed && deltas_halve(encoder)) {
+		head->palette = (struct text){ (char *)encoder->palette, HALF_LONG };
+		columns[COLUMN_DELTAS] = buffer_text(&encoder->halves);
+		columns[COLUMN_LONG_DELTAS] = buffer_text(&encoder->half_longs);
+	}
+	encoder->body.size = 0;
+	for (int i = 0; i < COLUMN_COUNT; i++) {
+		head->size[i] = columns[i].size;
+		head->stored[i] =
+			packer_put(&encoder->packer, &encoder->body, columns[i], packings[i]);
+	}
+}
+
+void encoder_finish(struct encoder *encoder, struct stream *stream)
+{
+	struct chunk_head *head = &encoder->head;
+
+	if (!encoder->building)
+		return;
+	encoder->building = false;
+	if (!stream->thread)
+		return;
+	head->flags |= stream->ended ? CHUNK_THREAD_ENDED : 0;
+	head->flags |=
+		(stream->is_task ? CHUNK_TASK : 0) | (stream->suspended ? CHUNK_SUSPENDED : 0);
+	head->thread = stream->thread;
+	head->sequence = ++stream->sequence;
+	head->tid = stream->tid;
+	head->name = text_of(stream->name);
+	head->ring = stream->ring;
+	head->ring_end = stream->pos;
+	head->next_id = stream->next_id;
+	head->inherited_below = stream->inherited_below;
+	head->jumped_below = stream->jumped_below;
+	head->ordinal = stream->ordinal;
+	head->end = stream->time = head->start + encoder->elapsed;
+	head->real_offset = encoder->timeline.latest.real_offset;
+	head->base = buffer_text(&encoder->base);
+	list_opened_frames(encoder, stream);
+	if (encoder->observe)
+		encoder->observe(encoder->observer, encoder, stream);
+	pack_columns(encoder);
+	block_put(&encoder->out, BLOCK_CHUNK, &chunk_head_schema, head,
+		  buffer_text(&encoder->body));
+
+	stream->ordinal += head->events + head->lost;
+	stream->steps_since_key += head->steps;
+	encoder->events += head->events;
+	encoder->lost += head->lost;
+	encoder->latest = max_u64(encoder->latest, head->end);
+	encoder->out.failed |= encoder->long_deltas.failed || encoder->extras.failed ||
+			       encoder->base.failed || encoder->opened.failed ||
+			       encoder->body.failed;
+}
+
+void encoder_prepare(struct encoder *encoder, struct stream *stream)
+{
+	if (encoder->head.steps > CHUNK_STEPS_MAX - RECORD_STEPS_MAX ||
+	    encoder->extras.size > CHUNK_EXTRAS_MAX - RECORD_EXTRAS_MAX ||
+	    encoder->nameless > CHUNK_UNLISTED_MAX)
+		encoder_finish(encoder, stream);
+	if (!encoder->building)
+		chunk_begin(encoder, stream);
+}
+
+// Ties @ticks to a time afresh: by the latest anchor if that gives a possible one, else by the
+// earliest that is possible. A new chunk begins, since each has one straight time scale.
+static void rebase(struct encoder *encoder, struct stream *stream, uint64_t ticks)
+{
+	bool jumped = stream->has_ticks;
+
+	if (encoder->head.steps)
+		encoder_finish(encoder, stream);
+
+	int64_t guess = timeline_guess(&encoder->timeline, ticks);
+
+	if (guess > (int64_t)stream->time && encoder_believes(encoder, stream, (uint64_t)guess))
+		stream->time = (uint64_t)guess;
+	else
+		stream->time = max_u64(stream->time, stream->floor_ns);
+	stream->ticks = ticks;
+	stream->carry = CARRY_RANGE / 2;
+	stream->has_ticks = true;
+	if (encoder->building && encoder->head.flags & CHUNK_KEY)
+		stream->steps_since_key = (uint64_t)KEY_RATIO * DEPTH_MAX;
+	chunk_begin(encoder, stream);
+	if (jumped) {
+		encoder->head.flags |= CHUNK_CLOCK_JUMP;
+		stream->jumped_below = stream->next_id;
+	}
+}
+
+uint64_t encoder_advance(struct encoder *encoder, struct stream *stream, uint64_t ticks)
+{
+	uint64_t delta = ticks - stream->ticks;
+
+	if (!encoder->timed)
+		return 0;
+	// Steps with no record of their own repeat the last stamp, which may be old by now.
+	if (stream->has_ticks && (int64_t)delta <= 0) {
+		if ((u128)(0 - delta) * encoder->scale >> SCALE_SHIFT <= JITTER_NS)
+			return 0;
+	} else if (stream->has_ticks) {
+		int64_t carry = stream->carry;
+		u128 ns = round_delta(delta, encoder->scale, &carry);
+
+		if (encoder_believes(encoder, stream,
+				     encoder->head.start + encoder->elapsed + ns)) {
+			stream->ticks = ticks;
+			stream->carry = carry;
+			encoder->elapsed += (uint64_t)ns;
+			return (uint64_t)ns;
+		}
+	}
+	rebase(encoder, stream, ticks);
+	return 0;
+}
+
+void encoder_step(struct encoder *encoder, uint32_t code, uint64_t delta)
+{
+	encoder->codes[encoder->head.steps] = code;
+	encoder_put_delta(encoder, &encoder->deltas[encoder->head.steps++], delta);
+}
+
+void encoder_mark(struct encoder *encoder, uint64_t delta, enum mark_kind kind, uint32_t site,
+		  uint64_t count, struct text values)
+{
+	encoder_step(encoder, CODE_MARK, delta);
+	uint8_t *to = buffer_reserve(&encoder->extras, 4 * VARINT_MAX + values.size);
+
+	if (!to)
+		return;
+	to = mark_put_head(&encoder->recent, to, kind, site, count, values.size);
+	memcpy(to, values.data, values.size);
+	encoder->extras.size = (size_t)(to + values.size - encoder->extras.data);
+}

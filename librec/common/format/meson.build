@@ -1,0 +1,1 @@
+common_sources += files('block.c', 'marks.c', 'packer.c', 'schema.c')

@@ -1,0 +1,393 @@
+#include "common/output/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "common/base/crc.h"
+#include "common/base/file.h"
+#include "common/base/folder.h"
+#include "common/format/block.h"
+#include "common/ringfile/layout.h"
+
+#define LINKS_MAX 16
+#define FOLDER_PATIENCE_MS 2000
+
+uint64_t random_id(void)
+{
+	struct timespec now;
+	uint64_t id;
+
+	if (getrandom(&id, sizeof(id), GRND_NONBLOCK) != sizeof(id)) {
+		clock_gettime(CLOCK_REALTIME, &now);
+		id = ((uint64_t)now.tv_sec << 30 ^ (uint64_t)now.tv_nsec ^
+		      (uint64_t)getpid() << 42) *
+		     0x9e3779b97f4a7c15ull;
+	}
+	return id ? id : 1;
+}
+
+// In UTC, by hand: gmtime() takes a lock and may load the time zone.
+static void format_now(char *to, size_t room)
+{
+	long now = (long)time(NULL), days = now / 86400 + 719468; // since 1 March of the year 0
+	long day = days % 146097;
+	long year = (day - day / 1460 + day / 36524 - day / 146096) / 365;
+	long of_year = day - (365 * year + year / 4 - year / 100);
+	long month = (5 * of_year + 2) / 153;
+
+	snprintf(to, room, "%04ld%02ld%02ldT%02ld%02ld%02ldZ",
+		 days / 146097 * 400 + year + (month > 9), (month + 2) % 12 + 1,
+		 of_year - (153 * month + 2) / 5 + 1, now / 3600 % 24, now / 60 % 60, now % 60);
+}
+
+static const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+// Goes to where symbolic links lead, unless another user made one. Devices keep their names.
+static int follow_links(char path[PATH_MAX])
+{
+	struct stat link, target;
+	char to[PATH_MAX];
+
+	for (int i = 0; !lstat(path, &link) && S_ISLNK(link.st_mode); i++) {
+		if (link.st_uid && link.st_uid != geteuid())
+			return -EPERM;
+		if (!stat(path, &target) && !S_ISREG(target.st_mode))
+			return 0;
+		ssize_t size = readlink(path, to, sizeof(to));
+
+		if (size <= 0 || i == LINKS_MAX)
+			return -ELOOP;
+		size_t at = to[0] == '/' ? 0 : (size_t)(base_name(path) - path);
+
+		if (!text_copy(path + at, PATH_MAX - at, (struct text){ to, (size_t)size }))
+			return -ENAMETOOLONG;
+	}
+	return 0;
+}
+
+int place_init(struct place *place, const char *output, int pid)
+{
+	size_t size = 0;
+
+	*place = (struct place){ .run = random_id(), .output_hash = crc_of(text_of(output)) };
+	if (output[0] != '/') {
+		if (!getcwd(place->path, sizeof(place->path) - 1))
+			return -errno;
+		size = strlen(place->path);
+		if (size > 1)
+			place->path[size++] = '/';
+	}
+	for (const char *at = output; *at; at++) {
+		char piece[64] = { *at };
+
+		if (at[0] == '%' && at[1] == 'p')
+			snprintf(piece, sizeof(piece), "%d", pid);
+		else if (at[0] == '%' && at[1] == 't')
+			format_now(piece, sizeof(piece));
+		at += at[0] == '%' && at[1] && strchr("pt%", at[1]);
+		if (!text_copy(place->path + size, sizeof(place->path) - size, text_of(piece)))
+			return -ENAMETOOLONG;
+		size += strlen(piece);
+	}
+	return follow_links(place->path);
+}
+
+void place_format(const struct place *place, char text[PLACE_TEXT_MAX])
+{
+	snprintf(text, PLACE_TEXT_MAX, "%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%s", place->run,
+		 place->parent, place->output_hash, place->path);
+}
+
+bool place_parse(struct place *place, const char *text, const char *output)
+{
+	uint64_t *numbers[] = { &place->run, &place->parent, &place->output_hash };
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+		char *end;
+
+		*numbers[i] = strtoull(text, &end, 16);
+		if (*end != ':')
+			return false;
+		text = end + 1;
+	}
+	return text[0] == '/' && text_copy(place->path, sizeof(place->path), text_of(text)) &&
+	       place->output_hash == crc_of(text_of(output));
+}
+
+// The length of @name without its suffix.
+static int stem_size(const char *name)
+{
+	size_t size = strlen(name), suffix = strlen(TRACE_SUFFIX);
+
+	return (int)(size > suffix && !strcmp(name + size - suffix, TRACE_SUFFIX) ? size - suffix
+										  : size);
+}
+
+bool place_names_descendant(const char *first, const char *candidate)
+{
+	int stem = stem_size(first), own = stem_size(candidate);
+
+	return own > stem + 1 && candidate[own] && !strncmp(first, candidate, (size_t)stem) &&
+	       candidate[stem] == '.';
+}
+
+// What is at a path.
+struct occupant {
+	enum {
+		NOTHING,
+		DEVICE,
+		EMPTY,
+		FOREIGN,
+		UNREADABLE,
+		TRACE
+	} kind;
+	uint64_t id, run;
+	bool finished;
+	char rings[PATH_MAX];
+};
+
+static void inspect(int folder, const char *name, struct occupant *found)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct process_info info;
+	struct source source;
+	struct ending ending;
+	struct stat status;
+	uint64_t next;
+
+	*found = (struct occupant){ .kind = NOTHING };
+	if (fstatat(folder, name, &status, 0))
+		return;
+	found->kind = S_ISREG(status.st_mode) ? FOREIGN : DEVICE;
+	if (found->kind == DEVICE)
+		return;
+	AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+
+	if (fd < 0 || source_init(&source, fd))
+		return;
+	enum start_result start = block_read_start(&source, &scratch, &info, &next);
+
+	if (start != START_OK) {
+		found->kind = start == START_EMPTY     ? EMPTY
+			      : start == START_FOREIGN ? FOREIGN
+						       : UNREADABLE;
+		return;
+	}
+	found->kind = TRACE;
+	found->id = info.id;
+	found->run = info.run;
+	found->finished = block_read_ending(&source, &ending) && ending_is_orderly(&ending);
+	text_copy(found->rings, sizeof(found->rings), info.rings);
+}
+
+// Tells a renamed trace's rings where it went, for whoever folds them in.
+static void repoint_rings(const struct occupant *trace, const char *path)
+{
+	AUTO_CLOSE int fd = open(trace->rings, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	uint64_t start[2];
+
+	if (fd >= 0 && !file_read(fd, start, sizeof(start), 0) && start[0] == MAPPING_MAGIC &&
+	    start[1] == trace->id)
+		(void)!pwrite(fd, path, strlen(path) + 1,
+			      offsetof(struct mapping_header, trace_path));
+}
+
+// The name that @name, a file of the run at place->path, gets when that run is set aside.
+static void aside_path(const struct place *place, const char *name, uint64_t run,
+		       char path[PATH_MAX])
+{
+	int stem = stem_size(base_name(place->path));
+
+	snprintf(path, PATH_MAX, "%.*s-unfinished-%08x%s", stem_size(place->path), place->path,
+		 (uint32_t)run, name[stem] ? name + stem : TRACE_SUFFIX);
+}
+
+static int evict(const struct place *place, int folder, const char *name,
+		 const struct occupant *found, uint64_t run, bool keep)
+{
+	char path[PATH_MAX];
+
+	if (!keep)
+		return unlinkat(folder, name, 0) ? -errno : 0;
+	aside_path(place, name, run, path);
+	if (renameat(folder, name, AT_FDCWD, path))
+		return -errno;
+	repoint_rings(found, path);
+	return 0;
+}
+
+static const char *next_descendant(struct folder *list, const char *first, uint64_t run,
+				   struct occupant *found)
+{
+	const char *name;
+
+	while ((name = folder_next(list))) {
+		if (!place_names_descendant(first, name))
+			continue;
+		inspect(list->fd, name, found);
+		if (found->kind == TRACE && found->run == run)
+			break;
+	}
+	return name;
+}
+
+static int fail(const char *path, int err, char message[PROBLEM_MAX])
+{
+	snprintf(message, PROBLEM_MAX, "cannot write %s: %s", path, strerrordesc_np(-err));
+	return err;
+}
+
+static int clear_locked(const struct place *place, int folder, const struct occupant *first,
+			char message[PROBLEM_MAX])
+{
+	const char *base = base_name(place->path), *name;
+	uint64_t run = first->kind == TRACE ? first->run : random_id();
+	bool keep = first->kind == UNREADABLE || (first->kind == TRACE && !first->finished);
+	struct folder list = { .fd = folder };
+	struct occupant found;
+	char path[PATH_MAX];
+
+	if (first->kind == NOTHING || first->kind == DEVICE)
+		return 0;
+	if (first->kind == FOREIGN) {
+		snprintf(message, PROBLEM_MAX,
+			 "will not replace %s, which is not a trace: remove it, or choose another "
+			 "path",
+			 place->path);
+		return -EEXIST;
+	}
+	while (first->kind == TRACE && !keep && next_descendant(&list, base, run, &found))
+		keep = !found.finished;
+	lseek(folder, 0, SEEK_SET);
+	list = (struct folder){ .fd = folder };
+	while (first->kind == TRACE && (name = next_descendant(&list, base, run, &found)))
+		evict(place, folder, name, &found, run, keep);
+
+	int err = evict(place, folder, base, first, run, keep);
+
+	if (err)
+		return fail(place->path, err, message);
+	aside_path(place, base, run, path);
+	if (keep)
+		snprintf(message, PROBLEM_MAX, "the unfinished trace at %s is now %s", place->path,
+			 base_name(path));
+	return 0;
+}
+
+// The lock on the folder keeps a process from seeing another's trace before it has its start.
+static int open_folder(const struct place *place, char message[PROBLEM_MAX])
+{
+	char path[PATH_MAX];
+
+	message[0] = '\0';
+	text_copy(path, sizeof(path),
+		  (struct text){ place->path, (size_t)(base_name(place->path) - place->path) });
+
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0 && errno == EACCES)
+		fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (fd < 0)
+		return fail(place->path, -errno, message);
+	for (int waited = 0; flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK &&
+			     waited < FOLDER_PATIENCE_MS * 10;
+	     waited++)
+		sleep_us(100);
+	return fd;
+}
+
+int place_clear(const struct place *place, char message[PROBLEM_MAX])
+{
+	AUTO_CLOSE int folder = open_folder(place, message);
+	struct occupant first;
+	struct stat status;
+
+	if (folder < 0)
+		return folder;
+	if (!stat(place->path, &status) && S_ISDIR(status.st_mode))
+		return fail(place->path, -EISDIR, message);
+	inspect(folder, base_name(place->path), &first);
+	if (first.kind != DEVICE && faccessat(folder, ".", W_OK, AT_EACCESS))
+		return fail(place->path, -errno, message);
+	return clear_locked(place, folder, &first, message);
+}
+
+static int create_new(const char *path)
+{
+	return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+// A process that calls exec, or a reused pid, needs more than one name.
+static int create_descendant(const struct place *place, char path[PATH_MAX])
+{
+	for (unsigned number = 1;; number++) {
+		char again[16] = "";
+
+		if (number > 1)
+			snprintf(again, sizeof(again), "-%u", number);
+		if (snprintf(path, PATH_MAX, "%.*s.%d%s" TRACE_SUFFIX, stem_size(place->path),
+			     place->path, getpid(), again) >= PATH_MAX) {
+			errno = ENAMETOOLONG;
+			return -1;
+		}
+		int fd = create_new(path);
+
+		if (fd >= 0 || errno != EEXIST)
+			return fd;
+	}
+}
+
+// A pipe with no reader is an error rather than a wait.
+static int open_device(const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+
+	if (fd >= 0)
+		fcntl(fd, F_SETFL, 0);
+	return fd;
+}
+
+int place_create(const struct place *place, struct text start, char path[PATH_MAX],
+		 char message[PROBLEM_MAX])
+{
+	AUTO_CLOSE int folder = open_folder(place, message);
+	struct occupant first;
+	int fd, err = 0;
+
+	if (folder < 0)
+		return folder;
+	inspect(folder, base_name(place->path), &first);
+	text_copy(path, PATH_MAX, text_of(place->path));
+	if (first.kind == DEVICE && place->parent)
+		return -ECHILD; // two traces in one pipe would ruin both, and nothing is beside it
+	if (first.kind == DEVICE)
+		fd = open_device(path);
+	else if (place->parent || (first.kind == TRACE && first.run == place->run))
+		fd = create_descendant(place, path);
+	else if ((err = clear_locked(place, folder, &first, message)))
+		return err;
+	else
+		fd = create_new(path);
+	if (fd < 0)
+		return fail(path, -errno, message);
+	file_lock(fd, LOCK_RECORDING, 0);
+	err = file_write(fd, start);
+	if (!err)
+		return fd;
+	close(fd);
+	if (first.kind != DEVICE)
+		unlink(path);
+	return fail(path, err, message);
+}

@@ -1,0 +1,138 @@
+#include "common/recover/append.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "common/base/file.h"
+#include "common/recover/read_rings.h"
+#include "common/ringfile/layout.h"
+
+#define OTHER_RECOVERY_MS 10000
+
+static int append(int fd, uint64_t offset, struct text bytes)
+{
+	if (ftruncate(fd, (off_t)offset) || lseek(fd, (off_t)offset, SEEK_SET) < 0)
+		return -errno;
+	return file_write(fd, bytes);
+}
+
+// Adds the last blocks: @entries, then @ending with what is @known.
+static int close_trace(int fd, uint64_t offset, struct ending ending, const struct ending *known,
+		       struct text entries)
+{
+	struct encoder encoder;
+	int err = -ENOMEM;
+
+	if (known && ending.kind != ENDING_STOPPED) {
+		ending.kind = known->kind;
+		ending.status = known->status;
+		if (ending.recovered)
+			ending.end_ns = max_u64(ending.end_ns, known->end_ns);
+	}
+	if (encoder_init(&encoder, false)) {
+		encoder_put_log(&encoder, entries, 0);
+		block_put_ending(&encoder.out, &ending);
+		if (!encoder_failed(&encoder))
+			err = append(fd, offset, buffer_text(&encoder.out));
+	}
+	encoder_deinit(&encoder);
+	// Half a block must not hide an ending that was there before. The first error says more.
+	if (err)
+		(void)!ftruncate(fd, (off_t)offset);
+	return err;
+}
+
+// Recovering a copy of a trace leaves the rings to the original.
+static void remove_rings(int fd, const struct process_info *info, const struct ring_file *rings)
+{
+	const struct mapping_header *header = (const void *)rings->bytes.data;
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct process_info original;
+	struct source source;
+	struct ending ending;
+	struct stat ours, theirs;
+	char path[PATH_MAX];
+	uint64_t next;
+
+	text_copy(path, sizeof(path), (struct text){ header->trace_path, sizeof(path) });
+
+	AUTO_CLOSE int other = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	if (other >= 0 && !fstat(fd, &ours) && !fstat(other, &theirs) &&
+	    (ours.st_ino != theirs.st_ino || ours.st_dev != theirs.st_dev) &&
+	    !source_init(&source, other) &&
+	    block_read_start(&source, &scratch, &original, &next) == START_OK &&
+	    original.id == info->id && !block_read_ending(&source, &ending))
+		return;
+	unlink(rings->path);
+}
+
+static int fold_in(struct source *source, const struct process_info *info,
+		   const struct ring_file *rings, const struct ending *known, struct text entries)
+{
+	struct salvage salvage;
+	int err = salvage_rings(source, info, rings->bytes, &salvage);
+	AUTO_BUFFER struct buffer blocks = salvage.blocks;
+
+	if (!err)
+		err = append(source->fd, salvage.whole_size, buffer_text(&blocks));
+	if (!err)
+		err = close_trace(source->fd, salvage.whole_size + blocks.size, salvage.ending,
+				  known, entries);
+	return err ? err : RECOVERY_DONE;
+}
+
+int recover_trace(const char *path, const struct ending *known, struct text entries)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+	struct process_info info;
+	struct ring_file rings;
+	struct source source;
+	struct ending ending;
+	uint64_t next;
+
+	if (fd < 0)
+		return -errno;
+	if (file_is_locked(fd, LOCK_RECORDING))
+		return RECOVERY_RUNNING;
+	if (!file_lock(fd, LOCK_RECOVERING, OTHER_RECOVERY_MS))
+		return -EBUSY;
+	int result = source_init(&source, fd);
+
+	if (result)
+		return result;
+	if (block_read_start(&source, &scratch, &info, &next) != START_OK)
+		return -EBADMSG;
+
+	bool has_rings = ring_file_open(&rings, &info, path);
+
+	if (block_read_ending(&source, &ending)) {
+		if ((known && ending.kind != ENDING_STOPPED) || entries.size)
+			result = close_trace(fd, source.size, ending, known, entries);
+		result = result ? result : RECOVERY_NOT_NEEDED;
+	} else if (!has_rings) {
+		return RECOVERY_NO_RINGS;
+	} else {
+		result = rings.running ? RECOVERY_RUNNING
+				       : fold_in(&source, &info, &rings, known, entries);
+	}
+	if (has_rings && result >= 0 && !rings.running)
+		remove_rings(fd, &info, &rings);
+	ring_file_close(&rings);
+	return result;
+}
+
+bool rings_have_trace(const struct mapping_header *header)
+{
+	AUTO_CLOSE int fd = open(header->trace_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct process_info info;
+	struct source source;
+	uint64_t next;
+
+	return fd >= 0 && !source_init(&source, fd) &&
+	       block_read_start(&source, &scratch, &info, &next) == START_OK &&
+	       info.id == header->id;
+}

@@ -1,0 +1,1 @@
+common_sources += files('append.c', 'orphans.c', 'read_rings.c')

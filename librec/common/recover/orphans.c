@@ -1,0 +1,85 @@
+#include "common/recover/orphans.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <time.h>
+
+#include "common/base/file.h"
+#include "common/base/folder.h"
+#include "common/format/block.h"
+#include "common/recover/append.h"
+#include "common/ringfile/layout.h"
+
+// A ring file whose trace cannot be found is kept, since that may only have been moved: but no
+// more than these, within this share of the file system.
+#define ORPHANS_MAX 8
+#define ORPHANS_SHARE 16
+// A process in another pid namespace may be about to lock a file that is this new.
+#define NEW_SECONDS 10
+
+struct sweep {
+	int dir;
+	uint64_t predecessor;
+	unsigned orphans;
+	uint64_t orphan_bytes;
+};
+
+static bool may_keep(struct sweep *sweep, const struct stat *status)
+{
+	struct statvfs space;
+
+	sweep->orphan_bytes += (uint64_t)status->st_blocks * 512;
+	return ++sweep->orphans <= ORPHANS_MAX && !fstatvfs(sweep->dir, &space) &&
+	       sweep->orphan_bytes <= space.f_blocks * space.f_frsize / ORPHANS_SHARE;
+}
+
+static void sweep_file(struct sweep *sweep, const char *name)
+{
+	AUTO_CLOSE int fd =
+		openat(sweep->dir, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	struct ending executed = { .kind = ENDING_EXECUTED };
+	struct mapping_header header;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) ||
+	    status.st_uid != geteuid() || file_is_locked(fd, LOCK_RECORDING))
+		return;
+	if (file_read(fd, &header, sizeof(header), 0) || !header.magic) {
+		if (time(NULL) - status.st_ctime > NEW_SECONDS)
+			unlinkat(sweep->dir, name, 0);
+		return;
+	}
+	if (header.magic != MAPPING_MAGIC)
+		return;
+	header.trace_path[PATH_MAX - 1] = '\0';
+
+	bool was_us = header.id == sweep->predecessor && header.pid == (uint64_t)getpid();
+
+	if (rings_have_trace(&header) &&
+	    recover_trace(header.trace_path, was_us ? &executed : NULL, text_of("")) >= 0)
+		return;
+	if (!may_keep(sweep, &status))
+		unlinkat(sweep->dir, name, 0);
+}
+
+void sweep_rings(const char *dir, uint64_t predecessor)
+{
+	AUTO_CLOSE int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct sweep sweep = { .dir = fd, .predecessor = predecessor };
+	struct folder list = { .fd = fd };
+	const char *name;
+	char prefix[32];
+	size_t size = (size_t)snprintf(prefix, sizeof(prefix), RING_FILE_PREFIX "%u-", geteuid());
+
+	while (fd >= 0 && (name = folder_next(&list))) {
+		const char *suffix = strrchr(name, '.');
+
+		if (!strncmp(name, prefix, size) && suffix && !strcmp(suffix, RING_FILE_SUFFIX))
+			sweep_file(&sweep, name);
+	}
+}

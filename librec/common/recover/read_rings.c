@@ -1,0 +1,444 @@
+#include "common/recover/read_rings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "common/base/file.h"
+#include "common/ringfile/layout.h"
+
+// Listing a queue is far quicker than encoding it, so the flusher seldom gets in between.
+#define COPY_TRIES 16
+#define NO_CEILING (1ull << 61)
+// For one ring, so that no damaged ones can make the sum wrap.
+#define LOST_MAX (1ull << 47)
+
+// In the copy, followed by its records.
+struct piece {
+	uint64_t pos, size;
+	const char *from;
+};
+
+struct ring_copy {
+	struct stream stream;
+	size_t from, to; // its pieces
+	uint64_t read_pos, write_pos, folds;
+	uint64_t reached; // short of write_pos if the queue leads out of the file
+	struct overrun overrun;
+};
+
+struct job {
+	struct text rings;
+	const struct mapping_header *header;
+	size_t count;
+	struct ring_copy *copies;
+	struct buffer pieces;
+	bool failed;   // the writing had, so the rings are only counted
+	uint64_t lost; // enters and exits that cannot be encoded
+	uint64_t log_written;
+	struct encoder encoder;
+};
+
+static bool map_rings(struct ring_file *file, const struct process_info *info)
+{
+	AUTO_CLOSE int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	struct source source;
+
+	if (fd < 0 || source_init(&source, fd) || source.size < MAPPING_LOG)
+		return false;
+	const struct mapping_header *header = mmap(NULL, source.size, PROT_READ, MAP_SHARED, fd, 0);
+
+	if (header == MAP_FAILED)
+		return false;
+	file->bytes = (struct text){ (const char *)header, source.size };
+	file->running = file_is_locked(fd, LOCK_RECORDING);
+	if (header->magic == MAPPING_MAGIC && header->id == info->id)
+		return true;
+	ring_file_close(file);
+	return false;
+}
+
+bool ring_file_open(struct ring_file *file, const struct process_info *info, const char *trace_path)
+{
+	const char *slash = strrchr(trace_path, '/');
+	size_t folder = slash ? (size_t)(slash + 1 - trace_path) : 0;
+	struct text name = info->rings;
+
+	*file = (struct ring_file){ 0 };
+	if (!name.size || !text_copy(file->path, PATH_MAX, name))
+		return false;
+	if (map_rings(file, info))
+		return true;
+	if ((slash = memrchr(name.data, '/', name.size)))
+		name = (struct text){ slash + 1, name.size - (size_t)(slash + 1 - name.data) };
+	return text_copy(file->path, PATH_MAX, (struct text){ trace_path, folder }) &&
+	       text_copy(file->path + folder, PATH_MAX - folder, name) && map_rings(file, info);
+}
+
+void ring_file_close(struct ring_file *file)
+{
+	pages_free((void *)file->bytes.data, file->bytes.size);
+	*file = (struct ring_file){ 0 };
+}
+
+static const struct ring *ring_at(const struct job *job, size_t index)
+{
+	return (const struct ring *)(const void *)(job->rings.data + MAPPING_RINGS) + index;
+}
+
+static const struct segment *segment_at(const struct job *job, uint64_t offset)
+{
+	if (offset < MAPPING_LOG || offset % CACHE_LINE ||
+	    offset > job->rings.size - sizeof(struct segment))
+		return NULL;
+	const struct segment *segment = (const void *)(job->rings.data + offset);
+	uint64_t room = min_u64(job->rings.size - offset, SEGMENT_SIZE_MAX) - sizeof(*segment);
+
+	return segment->capacity <= room ? segment : NULL;
+}
+
+// Makes room for the pieces of a ring. Return: whether the list is good, since no segment can have
+// been used again meanwhile.
+static bool list_pieces(struct job *job, const struct ring *ring, struct ring_copy *copy)
+{
+	copy->folds = atomic_load(&ring->folds);
+	copy->read_pos = atomic_load(&ring->read_pos);
+
+	// ORDER(ring_find:A), pairs with ring_begin:A.
+	uint64_t first = atomic_load(&ring->read_segment), offset = first, pos = copy->read_pos;
+	const struct segment *segment, *landmark = NULL;
+	struct text records;
+	size_t hops = 0;
+
+	// ORDER(ring_peek:A), pairs with ring_commit:A.
+	copy->write_pos = atomic_load(&ring->write_pos);
+	copy->overrun = ring_pending_overrun(ring) ? ring->overrun : (struct overrun){ 0 };
+	// Sound queues together are no larger than the file, and none comes back to a segment.
+	while (job->pieces.size < job->rings.size &&
+	       (segment = segment_at(job, offset & ~(uint64_t)SEGMENT_CLAIMED)) &&
+	       segment != landmark &&
+	       segment_records(segment, copy->write_pos, &pos, &records, &offset) &&
+	       records.size <= (size_t)(job->rings.data + job->rings.size - records.data)) {
+		struct piece piece = { pos, records.size, records.data };
+
+		buffer_put(&job->pieces, &piece, sizeof(piece));
+		if (!buffer_reserve(&job->pieces, records.size))
+			break;
+		job->pieces.size += records.size;
+		pos += records.size;
+		hops++;
+		landmark = hops & (hops - 1) ? landmark : segment;
+	}
+	copy->reached = pos;
+	// ORDER(ring_recheck:A), pairs with ring_folded:A and ring_release:A.
+	atomic_thread_fence(memory_order_acquire);
+	return first == atomic_load(&ring->read_segment) &&
+	       copy->read_pos == atomic_load(&ring->read_pos);
+}
+
+// This takes long enough for a running flusher to release segments, and their thread to write over
+// them. What those held is in the file by then, which is read later, so the copy of it is skipped.
+static void fill_pieces(struct job *job, const struct ring_copy *copy)
+{
+	struct piece piece;
+
+	for (size_t at = copy->from; !job->pieces.failed && at < copy->to;
+	     at += sizeof(piece) + piece.size) {
+		memcpy(&piece, job->pieces.data + at, sizeof(piece));
+		memcpy(job->pieces.data + at + sizeof(piece), piece.from, piece.size);
+	}
+	// ORDER(ring_recheck:A), pairs with ring_folded:A and ring_release:A.
+	atomic_thread_fence(memory_order_acquire);
+}
+
+static void copy_rings(struct job *job)
+{
+	for (size_t i = 0; i < job->count; i++) {
+		struct ring_copy *copy = &job->copies[i];
+		int tries = COPY_TRIES;
+
+		stream_init(&copy->stream, i);
+		copy->from = job->pieces.size;
+		while (tries-- && !list_pieces(job, ring_at(job, i), copy)) {
+			job->pieces.size = copy->from;
+			copy->reached = copy->write_pos;
+			copy->overrun = (struct overrun){ 0 };
+		}
+		copy->to = job->pieces.size;
+		fill_pieces(job, copy);
+	}
+}
+
+// A flight recorder's file has chunks only if an exit or a recovery was cut short while it copied
+// the store. They are left out, and the store is taken afresh.
+static void take_store(struct job *job, struct source *source, struct salvage *salvage)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct block block = { .next = SIGNATURE_SIZE };
+	struct ending ending;
+
+	if (block_read_ending(source, &ending))
+		return;
+	store_copy(&job->header->store, job->rings, &job->encoder.out);
+
+	while (block_read(source, block.next, &scratch, &block) == BLOCK_OK &&
+	       block.type != BLOCK_CHUNK)
+		salvage->whole_size = block.next;
+	source->size = salvage->whole_size;
+	source->tail = buffer_text(&job->encoder.out);
+}
+
+static bool get_chunk(const struct job *job, const struct block *block, struct chunk_head *chunk)
+{
+	return block->type == BLOCK_CHUNK && schema_get(block->head, &chunk_head_schema, chunk) &&
+	       chunk_head_is_sound(chunk, block->body_size) && chunk->ring < job->count;
+}
+
+static void resume_ring(struct job *job, const struct chunk_head *chunk)
+{
+	stream_resume(&job->copies[chunk->ring].stream, chunk);
+	job->encoder.latest = max_u64(job->encoder.latest, chunk->end);
+}
+
+// Finds where the file leaves off in each ring and in the log.
+static void scan_trace(struct job *job, const struct source *source, struct salvage *salvage)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct block block = { .next = SIGNATURE_SIZE };
+	enum block_result result;
+	uint64_t unlisted = 0;
+
+	while ((result = block_read(source, block.next, &scratch, &block)) != BLOCK_NONE) {
+		struct chunk_head chunk;
+		struct log_head log;
+
+		if (result != BLOCK_OK)
+			continue;
+		salvage->whole_size = min_u64(block.next, source->size);
+		salvage->has_ending |= block.type == BLOCK_ENDING;
+		if (block.type == BLOCK_LOG && schema_get(block.head, &log_head_schema, &log))
+			job->log_written = max_u64(job->log_written, log.end);
+		if (get_chunk(job, &block, &chunk) &&
+		    chunk_depth_is_credible(&chunk, block.offset,
+					    job->copies[chunk.ring].stream.depth, &unlisted))
+			resume_ring(job, &chunk);
+	}
+}
+
+// The block that ring @index has filed, unchecked, or an empty text.
+static struct text find_statement(const struct job *job, size_t index)
+{
+	// ORDER(roster_read:A), pairs with roster_file:A.
+	uint64_t offset = atomic_load(&ring_at(job, index)->statement);
+	struct block block;
+
+	if (!offset || !block_peek(text_slice(job->rings, offset, BLOCK_FRAME_SIZE), &block))
+		return (struct text){ 0 };
+	return text_slice(job->rings, offset, block.next);
+}
+
+// Whether it is the latest word on its ring, and joins up with what the store holds.
+static bool statement_stands(const struct chunk_head *statement, const struct ring_copy *copy)
+{
+	const struct stream *stream = &copy->stream;
+
+	return statement->ring == stream->ring && statement->flags & CHUNK_KEY &&
+	       !statement->steps && statement->ring_end >= copy->read_pos &&
+	       (!stream->thread || (statement->thread == stream->thread &&
+				    statement->sequence == stream->sequence + 1));
+}
+
+// Adds the quiet threads to a flight recorder's store. A running flusher may be replacing a
+// statement, so it is the copy that is checked.
+static void take_statements(struct job *job)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 }, bytes = { 0 };
+	uint64_t total = 0;
+
+	// Sound statements together are no larger than the file.
+	for (size_t i = 0; i < job->count && total < job->rings.size; i++) {
+		struct text filed = find_statement(job, i);
+		struct chunk_head chunk;
+		struct block block;
+
+		total += filed.size;
+		bytes.size = 0;
+		buffer_put(&bytes, filed.data, filed.size);
+
+		struct source source = { .fd = -1, .tail = buffer_text(&bytes) };
+
+		if (block_read(&source, 0, &scratch, &block) != BLOCK_OK ||
+		    !get_chunk(job, &block, &chunk) || !statement_stands(&chunk, &job->copies[i]))
+			continue;
+		buffer_put(&job->encoder.out, bytes.data, block.next);
+		resume_ring(job, &chunk);
+	}
+}
+
+static void encode_log(struct job *job)
+{
+	// ORDER(log_read:A), pairs with log_append:A.
+	uint64_t end = min_u64(atomic_load(&job->header->log_end), job->rings.size - MAPPING_LOG);
+
+	if (end <= job->log_written)
+		return;
+	struct text entries = { job->rings.data + MAPPING_LOG + job->log_written,
+				end - job->log_written };
+	struct cursor cur = cursor_of(entries);
+	size_t sound = 0;
+
+	while (cursor_varint(&cur) && cursor_text(&cur).size < LOG_BLOCK_MAX / 2 && !cur.failed)
+		sound = entries.size - cur.left;
+	// One byte of what is no entry makes readers report the damage.
+	entries.size = min_u64(sound + 1, entries.size);
+	encoder_put_log(&job->encoder, entries, job->log_written + entries.size);
+}
+
+static uint64_t count_events(struct text records, size_t slot_size)
+{
+	uint64_t events = 0, record;
+
+	for (size_t at = 0; at + slot_size <= records.size; at += record_size(record, slot_size)) {
+		memcpy(&record, records.data + at, sizeof(record));
+		events += record_kind(record) == RECORD_GAP ? record_key(record)
+							    : record_is_event(record);
+	}
+	return events;
+}
+
+static void encode_ring(struct job *job, struct ring_copy *copy)
+{
+	struct stream *stream = &copy->stream;
+	struct cursor cur =
+		cursor_of(text_slice(buffer_text(&job->pieces), copy->from, copy->to - copy->from));
+	size_t slot_size = job->encoder.slot_size;
+	bool sound = !job->failed && stream->pos >= copy->read_pos;
+
+	// A fold moves records.
+	if (copy->folds != atomic_load(&ring_at(job, stream->ring)->folds))
+		return;
+	// A file that was cut short does not join up with its rings. Most slots between were
+	// events.
+	if (!job->failed && !sound)
+		job->lost += min_u64((copy->read_pos - stream->pos) / slot_size, LOST_MAX);
+	while (cur.left) {
+		struct piece piece;
+
+		memcpy(&piece, cursor_take(&cur, sizeof(piece)).data, sizeof(piece));
+
+		struct text records = cursor_take(&cur, piece.size);
+		uint64_t skip = stream->pos > piece.pos ? stream->pos - piece.pos : 0;
+
+		if (sound && skip < records.size) {
+			sound = stream_encode(
+				&job->encoder, stream, piece.pos + skip,
+				(struct text){ records.data + skip, records.size - skip });
+			skip = stream->pos - piece.pos;
+		}
+		if (skip < records.size)
+			job->lost += count_events(
+				(struct text){ records.data + skip, records.size - skip },
+				slot_size);
+	}
+	uint64_t known = max_u64(copy->reached, stream->pos);
+
+	if (known < copy->write_pos) {
+		job->lost += min_u64((copy->write_pos - known) / slot_size, LOST_MAX);
+		sound = false;
+	}
+	if (!sound && stream->pos <= copy->write_pos)
+		job->lost += min_u64(copy->overrun.events, LOST_MAX);
+	// Going past write_pos tells a repeated recovery that the overrun is in the file.
+	if (!overrun_is_empty(&copy->overrun) && sound && stream->pos == copy->write_pos) {
+		stream->pos++;
+		stream_overrun(&job->encoder, stream, &copy->overrun);
+	}
+	encoder_finish(&job->encoder, stream);
+}
+
+static void read_timeline(struct job *job)
+{
+	uint64_t number;
+
+	do {
+		// ORDER(timeline_read:A), pairs with timeline_publish:A.
+		number = atomic_load(&job->header->timeline_number);
+		job->encoder.timeline = job->header->timelines[number % 2];
+		atomic_thread_fence(memory_order_acquire);
+	} while (number != atomic_load(&job->header->timeline_number));
+	job->encoder.timeline.scale = max_u64(job->encoder.timeline.scale, 1 << 20);
+	job->encoder.ceiling_ns = NO_CEILING;
+}
+
+static void run_job(struct job *job, struct source *source, const struct process_info *info,
+		    struct salvage *salvage)
+{
+	struct ending *ending = &salvage->ending;
+	struct source now;
+
+	copy_rings(job);
+	if (!source_init(&now, source->fd))
+		source->size = now.size;
+	now = *source;
+	if (info->keep)
+		take_store(job, &now, salvage);
+	scan_trace(job, &now, salvage);
+	if (salvage->has_ending || job->pieces.failed)
+		return;
+	read_timeline(job);
+	if (info->keep)
+		take_statements(job);
+
+	// Names come before the chunks that use them.
+	AUTO_BUFFER struct buffer stored = job->encoder.out;
+
+	job->encoder.out = (struct buffer){ .failed = stored.failed };
+	encode_log(job);
+	buffer_put(&job->encoder.out, stored.data, stored.size);
+	job->encoder.all_key = info->keep;
+	job->encoder.spans_predate = atomic_load(&job->header->spans_predate);
+	job->encoder.rules_changed = atomic_load(&job->header->rules_changed);
+	ending->error = atomic_load(&job->header->error);
+	job->failed = ending->error;
+	for (size_t i = 0; i < job->count; i++) {
+		job->copies[i].stream.floor_ns = info->start_ns;
+		// The store has forgotten the ring's last thread, so the next record begins
+		// another.
+		if (info->keep && !job->copies[i].stream.thread)
+			job->copies[i].stream.pos = job->copies[i].read_pos;
+		encode_ring(job, &job->copies[i]);
+	}
+	ending->recovered = true;
+	ending->lost = atomic_load(&job->header->lost) + job->lost;
+	ending->end_ns = max_u64(job->encoder.timeline.latest.ns,
+				 job->encoder.timed ? job->encoder.latest : 0);
+}
+
+int salvage_rings(struct source *source, const struct process_info *info, struct text rings,
+		  struct salvage *salvage)
+{
+	struct job job = { .rings = rings, .header = (const void *)rings.data };
+
+	*salvage = (struct salvage){ 0 };
+	job.count = min_u64(atomic_load(&job.header->ring_count), RING_MAX);
+
+	size_t copies_size = (job.count + 1) * sizeof(*job.copies);
+
+	job.copies = pages_alloc(copies_size);
+
+	bool ok = encoder_init(&job.encoder, info->clock != CLOCK_KIND_LOGICAL) && job.copies;
+
+	if (ok)
+		run_job(&job, source, info, salvage);
+	ok = ok && !job.pieces.failed && !encoder_failed(&job.encoder);
+	if (ok) {
+		salvage->blocks = job.encoder.out;
+		job.encoder.out = (struct buffer){ 0 };
+	}
+	for (size_t i = 0; job.copies && i < job.count; i++)
+		stream_deinit(&job.copies[i].stream);
+	pages_free(job.copies, copies_size);
+	buffer_deinit(&job.pieces);
+	encoder_deinit(&job.encoder);
+	return ok ? 0 : -ENOMEM;
+}

@@ -1,0 +1,2 @@
+common_sources += files('shed.c')
+librec_sources += files('writer.c')

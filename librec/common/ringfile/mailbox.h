@@ -1,0 +1,42 @@
+// How `rectrace ctl` talks to a recording: through a mailbox in the ring file, which only the same
+// user can open. The flusher looks at every tick. Askers take turns by LOCK_ASKING.
+//
+// Orderings:
+//	mailbox_ask:A     mailbox_look:A   the request before `asked`
+//	mailbox_answer:A  mailbox_wait:A   the answer before `answered`
+#pragma once
+
+#include <stdatomic.h>
+
+#include "common/config/settings.h"
+
+#define MAILBOX_TEXT_MAX 8192
+
+enum request_kind {
+	REQUEST_STATUS,
+	REQUEST_SET,
+	REQUEST_SNAPSHOT,
+};
+
+struct request {
+	uint32_t kind;
+	char option[28];
+	char value[MAILBOX_TEXT_MAX];
+};
+
+struct answer {
+	char problem[PROBLEM_MAX]; // empty if it was done
+	struct choices choices;
+	char filter[MAILBOX_TEXT_MAX];
+	uint64_t threads, events, lost;
+	struct trigger_settings trigger;
+	uint64_t triggered, snapshots;
+	char snapshot[PATH_MAX]; // the latest
+};
+
+// A request is waiting while the two counts differ.
+struct mailbox {
+	_Atomic uint32_t asked, answered;
+	struct request request;
+	struct answer answer;
+};

@@ -1,0 +1,124 @@
+#include "control/apply.h"
+
+#include <stdio.h>
+
+#include "code/function.h"
+#include "control/mute.h"
+#include "policy/subtree.h"
+#include "recording/gate.h"
+#include "recording/registry.h"
+
+static struct {
+	bool callers, forked;
+	atomic_bool running;
+} steering;
+
+static void log_change(enum change_kind kind, uint64_t value, struct text text, bool requested)
+{
+	registry_add_change(&(struct change_entry){
+		.kind = kind, .value = value, .text = text, .requested = requested });
+}
+
+static void log_filter(bool requested)
+{
+	struct text filter = policy_filter();
+
+	if (filter.size || requested)
+		log_change(CHANGE_FILTER, 0, filter, requested);
+}
+
+// Logs the choices that differ from @old.
+static void log_choices(const struct choices *old, bool requested)
+{
+	const struct choices *now = policy_choices();
+
+	if (now->level != old->level)
+		log_change(CHANGE_LEVEL, now->level, text_of(""), requested);
+	if (now->sample != old->sample || strcmp(now->sampled, old->sampled) != 0)
+		log_change(CHANGE_SAMPLE, now->sample, text_of(now->sampled), requested);
+	if (now->paused != old->paused)
+		log_change(CHANGE_PAUSE, now->paused, text_of(""), requested);
+}
+
+static void set_gate(void)
+{
+	if (policy_choices()->paused)
+		gate_close();
+	else
+		gate_open();
+}
+
+static struct function_mode function_mode(void)
+{
+	return (struct function_mode){ .hidden = policy_choices()->paused ||
+						 policy_choices()->level > REC_TRACE,
+				       .callers = steering.callers };
+}
+
+void steering_start(const struct settings *settings, enum clock_kind clock, bool forked)
+{
+	steering.forked = forked;
+	if (!forked) {
+		policy_reset(settings);
+		steering.callers = settings->callers;
+		functions_restart(function_mode());
+	}
+	log_filter(false);
+	log_choices(&DEFAULT_CHOICES, false);
+	mute_start(settings, clock, forked);
+	steering.running = true;
+	set_gate();
+}
+
+void steering_close(void)
+{
+	steering.running = false;
+	gate_close();
+}
+
+bool steering_is_running(void)
+{
+	return steering.running;
+}
+
+bool steering_change(const char *option, const char *value, char problem[PROBLEM_MAX])
+{
+	static struct settings wanted;
+	const struct setting *setting = setting_find(option);
+	struct choices old = *policy_choices();
+
+	if (!setting || !setting->changes) {
+		snprintf(problem, PROBLEM_MAX,
+			 "\"%.100s\" cannot be changed while recording; filter, level, sample and "
+			 "paused can",
+			 option);
+		return false;
+	}
+	wanted.choices = old;
+	if (!settings_apply(&wanted, setting, setting->name, value, problem))
+		return false;
+	policy_set_choices(&wanted.choices);
+	log_choices(&old, true);
+
+	bool is_filter = setting->option == offsetof(struct rec_options, filter);
+
+	if (is_filter) {
+		policy_set_filter(buffer_text(&wanted.filter));
+		log_filter(true);
+	}
+	functions_change(function_mode());
+	if (is_filter)
+		policy_leave_subtrees();
+	else
+		subtree_note_change();
+	if (steering.running)
+		set_gate();
+	return true;
+}
+
+void steering_stop(void)
+{
+	// A child runs a part of the program, so it is no news if a rule is idle there.
+	if (!steering.forked)
+		policy_warn_of_idle_rules();
+}

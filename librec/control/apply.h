@@ -1,0 +1,28 @@
+// Puts settings in force, at the start and while recording: in the policy, in the traced functions'
+// cells and at the gate, in the order that running threads need.
+// Context: under the registry's lock.
+#pragma once
+
+#include "common/config/settings.h"
+#include "common/format/schema.h"
+
+/**
+ * steering_start() - Put @settings in force, and log them. Call it once the recording is open. It
+ * opens the gate, unless the recording starts paused.
+ * @forked: this recording continues that of the parent process, so earlier decisions stand.
+ */
+void steering_start(const struct settings *settings, enum clock_kind clock, bool forked);
+
+// Closes the gate for good. These two do without the lock if they must.
+void steering_close(void);
+bool steering_is_running(void);
+
+/**
+ * steering_change() - Set @option, one that may change while recording, to @value.
+ * Context: also the flusher's.
+ * Return: false, with the reason in @problem.
+ */
+bool steering_change(const char *option, const char *value, char problem[PROBLEM_MAX]);
+
+// At the end of a recording. Warns of settings that had no effect.
+void steering_stop(void);

@@ -1,0 +1,1 @@
+librec_sources += files('apply.c', 'mute.c')

@@ -1,0 +1,196 @@
+#include "control/mute.h"
+
+#include "code/function.h"
+#include "common/clock/clock.h"
+#include "recording/message.h"
+#include "recording/registry.h"
+
+// Hot is this many calls within the window.
+#define HOT_CALLS 1000
+#define HOT_WINDOW_NS 100000000
+// Calls nested deeper within one chunk are not looked at, nor are more of the older frames.
+#define FRAMES_MAX 1024
+#define PENDING_MAX 4096
+
+// For each site, since `since_ns`.
+struct usage {
+	uint64_t since_ns, ns;
+	uint32_t calls;
+	bool settled; // muted, on its way there, or no function
+};
+
+struct call {
+	uint32_t site, step;
+	uint64_t start;
+};
+
+// Set under the registry's lock, and the flusher's own once limit_ns is not 0.
+static struct {
+	_Atomic uint64_t limit_ns; // 0 if nothing is to be muted
+	uint64_t event_ps;
+	struct buffer usage;
+	uint32_t chosen[PENDING_MAX]; // sites
+	_Atomic size_t chosen_count;  // the flusher looks at it before the recording opens
+	struct call calls[FRAMES_MAX];
+} mute;
+
+// The least of a few rounds, so that an interrupt does not count.
+static uint64_t measure_event_ps(enum clock_kind clock)
+{
+	enum {
+		ROUNDS = 4,
+		EVENTS = 256
+	};
+	uint64_t least = UINT64_MAX;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		volatile uint64_t slot[2];
+		uint64_t start = clock_now_ns();
+
+		for (uint64_t i = 0; i < EVENTS; i++) {
+			slot[0] = i;
+			slot[1] = clock_ticks(clock);
+		}
+		least = min_u64(least, clock_now_ns() - start);
+		(void)slot;
+	}
+	return least * 1000 / EVENTS;
+}
+
+static void log_muted(uint32_t site)
+{
+	registry_add_change(&(struct change_entry){ .kind = CHANGE_MUTE, .site = site });
+}
+
+static void inherit_muting(void)
+{
+	for (const struct function *function = function_list(); function;
+	     function = function->next) {
+		if (function->muted)
+			log_muted(function->site);
+	}
+}
+
+void mute_start(const struct settings *settings, enum clock_kind clock, bool forked)
+{
+	bool timed = clock != CLOCK_KIND_LOGICAL;
+
+	// A fork may have caught the flusher growing this, so the child leaves it alone.
+	if (!forked)
+		buffer_deinit(&mute.usage);
+	mute.usage = (struct buffer){ 0 };
+	mute.chosen_count = 0;
+	if (forked)
+		inherit_muting();
+	if (timed && !forked)
+		mute.event_ps = measure_event_ps(clock);
+	if (timed)
+		registry_add_change(&(struct change_entry){ .kind = CHANGE_PROBE_COST,
+							    .value = mute.event_ps });
+	else if (settings->mute_ns && !forked)
+		message("REC_MUTE needs times, so nothing is muted under REC_CLOCK=logical");
+	// ORDER(mute_start:A), pairs with mute_observe:A.
+	atomic_store(&mute.limit_ns, timed ? settings->mute_ns : 0);
+}
+
+void mute_stop(void)
+{
+	atomic_store(&mute.limit_ns, 0);
+}
+
+static struct usage *usage_of(uint32_t site)
+{
+	size_t size = (site + 1) * sizeof(struct usage);
+
+	if (unlikely(size > mute.usage.size)) {
+		if (site >= SITE_MAX || !buffer_reserve(&mute.usage, size - mute.usage.size))
+			return NULL;
+		mute.usage.size = size;
+	}
+	return (struct usage *)mute.usage.data + site;
+}
+
+static void judge_usage(struct usage *usage, uint32_t site, const struct chunk_head *head)
+{
+	if (head->start - usage->since_ns < HOT_WINDOW_NS &&
+	    usage->ns / usage->calls < mute.limit_ns && mute.chosen_count < PENDING_MAX) {
+		mute.chosen[mute.chosen_count++] = site;
+		usage->settled = true;
+	}
+	usage->since_ns = head->start;
+	usage->ns = usage->calls = 0;
+}
+
+static void add_usage(uint32_t site, uint64_t ns, uint32_t calls, const struct chunk_head *head)
+{
+	struct usage *usage = usage_of(site);
+
+	if (!usage || usage->settled)
+		return;
+	if (!usage->calls)
+		usage->since_ns = head->start;
+	usage->ns += ns;
+	usage->calls += calls;
+	if (usage->calls == HOT_CALLS)
+		judge_usage(usage, site, head);
+}
+
+// A call's time is taken without the cost of the probes inside it. Calls that outlast the chunk
+// count as well, or a function that is mostly quick would pass for tiny.
+void mute_observe(const struct encoder *encoder, const struct stream *stream)
+{
+	const struct chunk_head *head = &encoder->head;
+
+	// ORDER(mute_observe:A), pairs with mute_start:A.
+	if (!atomic_load(&mute.limit_ns))
+		return;
+
+	struct cursor long_deltas = cursor_of(buffer_text(&encoder->long_deltas));
+	uint64_t cost = mute.event_ps / 1000;
+	uint64_t now = 0;
+	size_t depth = 0;
+
+	for (uint32_t step = 0; step < head->steps; step++) {
+		uint32_t code = encoder->codes[step];
+
+		now += encoder->deltas[step];
+		if (unlikely(encoder->deltas[step] == DELTA_LONG))
+			now += cursor_varint(&long_deltas);
+		if (code > CODE_MARK) {
+			depth *= depth < FRAMES_MAX;
+			mute.calls[depth++] = (struct call){ code - 1, step, now };
+		} else if (code == CODE_EXIT && depth) {
+			const struct call *call = &mute.calls[--depth];
+			uint64_t ns = now - call->start;
+
+			add_usage(call->site, ns - min_u64(ns, (step - call->step) * cost), 1,
+				  head);
+		} else if (code == CODE_MARK) {
+			// It may have closed any number of frames.
+			for (; depth; depth--)
+				add_usage(mute.calls[depth - 1].site,
+					  now - mute.calls[depth - 1].start, 0, head);
+		}
+	}
+	for (; depth; depth--)
+		add_usage(mute.calls[depth - 1].site, now - mute.calls[depth - 1].start, 0, head);
+	for (size_t at = head->kept; at && head->kept - at < FRAMES_MAX; at--)
+		add_usage(record_site(stream_frames(stream)[at].record), now, 0, head);
+}
+
+// The root of a subtree rule is left alone: more than its own calls depends on it.
+void mute_end_pass(void)
+{
+	if (!mute.chosen_count || !registry_trylock())
+		return;
+	while (mute.chosen_count) {
+		struct function *function = function_of_site(mute.chosen[--mute.chosen_count]);
+
+		if (function && !function->muted && !function->verdict.root) {
+			log_muted(function->site);
+			function_mute(function);
+		}
+	}
+	functions_refresh();
+	registry_unlock();
+}

@@ -1,0 +1,1 @@
+librec_sources += files('thread.c', 'write.c')

@@ -1,4 +1,0 @@
-#include "hooks/link/personality.h"
-
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
-WRAP_PERSONALITY(__gcc_personality_v0)

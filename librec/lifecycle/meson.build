@@ -1,0 +1,1 @@
+librec_sources += files('configure.c', 'lifecycle.c', 'recorder.c')

@@ -1,0 +1,1 @@
+librec_sources += files('gate.c', 'message.c', 'recording.c', 'registry.c')

@@ -1,0 +1,128 @@
+#include "sources/hooks/portable.h"
+
+#include <librec.h>
+
+#include "code/function.h"
+#include "common/format/record.h"
+#include "policy/sample.h"
+#include "policy/subtree.h"
+#include "sources/hooks/dispatch.h"
+#include "sources/manual/span.h"
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the compiler's names
+__attribute__((visibility("default"))) void __cyg_profile_func_enter(void *function, void *caller);
+__attribute__((visibility("default"))) void __cyg_profile_func_exit(void *function, void *caller);
+
+// The cases that code/cell.h gives for each cell.
+static inline bool may_return_early(uint32_t word)
+{
+	if (word == CELL_OFF)
+		return ++hook_thread.idle_calls < IDLE_CALLS_PER_PATCH;
+	if (!word || word & RECORD_QUIET)
+		return false;
+	if (subtree_view != VIEW_OUTSIDE)
+		return subtree_view == subtree_epoch;
+	return word == CELL_INSIDE || sample_is_skipping();
+}
+
+static _Atomic uint32_t *find_cell(enum cell_part part, uintptr_t function)
+{
+	const struct module *module = module_find(function);
+
+	return module ? module_cell(module, part, function) : NULL;
+}
+
+// Relaxed: whoever is late to see a start misses a call that began about as early.
+static inline bool is_awake(void)
+{
+	return atomic_load_explicit(&hooks_awake, memory_order_relaxed);
+}
+
+// Apart from the rest, so that the usual case needs no stack frame.
+static __attribute__((noinline)) void call_library(uintptr_t function, uintptr_t caller,
+						   uintptr_t return_address, uintptr_t sp,
+						   enum cell_part part)
+{
+	event_handle(&(struct event){
+		.cell = is_awake() ? find_cell(part, function) : NULL,
+		.part = part,
+		.address = function,
+		.is_exit = part == CELLS_EXIT,
+		.return_address = return_address,
+		.caller = caller,
+		.sp = sp,
+	});
+}
+
+static inline __attribute__((always_inline)) void use_cell(uintptr_t function, uintptr_t caller,
+							   uintptr_t return_address, uintptr_t sp,
+							   enum cell_part part,
+							   const _Atomic uint32_t *cell)
+{
+	// ORDER(use_cell:A), pairs with fill_cell:A.
+	uint32_t word = atomic_load_explicit(cell, memory_order_acquire);
+
+	if (likely((int32_t)word > 0)) {
+		// NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): it sees no assembly
+		uint64_t record = record_make(word, (uint32_t)sp);
+
+		REC_COMMIT_(record, "");
+		// The thread may have slept between the load and the commit, while the flusher saw
+		// no open call and switched the exits off.
+		if (part == CELLS_ENTER && unlikely(*cell == CELL_OFF) && record)
+			event_take_back(record);
+		if (likely(record))
+			return;
+	}
+	if (!may_return_early(word))
+		call_library(function, caller, return_address, sp, part);
+}
+
+static __attribute__((noinline)) void hook_elsewhere(uintptr_t function, uintptr_t caller,
+						     uintptr_t return_address, uintptr_t sp,
+						     enum cell_part part)
+{
+	static const _Atomic uint32_t unknown, asleep = CELL_OFF;
+	const _Atomic uint32_t *cell = is_awake() ? find_cell(part, function) : &asleep;
+
+	use_cell(function, caller, return_address, sp, part, cell ? cell : &unknown);
+}
+
+static inline __attribute__((always_inline)) void hook(enum cell_part part, uintptr_t function,
+						       uintptr_t caller, uintptr_t return_address,
+						       uintptr_t sp)
+{
+	const struct module *module = module_of_program;
+
+	// GCC may leave a function by jumping to the exit hook, once its frame is gone.
+	if (part == CELLS_EXIT && return_address == caller)
+		sp -= RECORD_KEY_ABOVE;
+	if (likely(is_awake() && module && function - module->start < module->size))
+		use_cell(function, caller, return_address, sp, part,
+			 module_cell(module, part, function));
+	else
+		hook_elsewhere(function, caller, return_address, sp, part);
+}
+
+#define HOOK(part)                                                                                 \
+	hook(part, (uintptr_t)function, (uintptr_t)caller, (uintptr_t)__builtin_return_address(0), \
+	     CALLER_SP())
+
+static void enter_hook(void *function, void *caller)
+{
+	HOOK(CELLS_ENTER);
+}
+
+static void exit_hook(void *function, void *caller)
+{
+	HOOK(CELLS_EXIT);
+}
+
+void __cyg_profile_func_enter(void *function, void *caller) __attribute__((alias("enter_hook")));
+void __cyg_profile_func_exit(void *function, void *caller) __attribute__((alias("exit_hook")));
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+bool portable_is_hook(uintptr_t address)
+{
+	return address == (uintptr_t)enter_hook || address == (uintptr_t)exit_hook;
+}

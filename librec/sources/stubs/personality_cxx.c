@@ -1,0 +1,4 @@
+#include "sources/stubs/personality.h"
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
+WRAP_PERSONALITY(__gxx_personality_v0)

@@ -1,0 +1,89 @@
+#include "thread/guard.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "common/base/bytes.h"
+#include "thread/self.h"
+
+#define SLOW_PATH_STACK 2048
+
+/*
+ * In a program built with ThreadSanitizer, that sees the library's calls of memcpy() and the like,
+ * but not the atomics that order them. So it is told to look away, unless it can see those too.
+ */
+#if defined(__SANITIZE_THREAD__)
+#define SANITIZED 1
+#elif defined(__has_feature)
+#define SANITIZED __has_feature(thread_sanitizer)
+#else
+#define SANITIZED 0
+#endif
+
+extern void AnnotateIgnoreReadsBegin(const char *file, int line) __attribute__((weak));
+extern void AnnotateIgnoreReadsEnd(const char *file, int line) __attribute__((weak));
+
+static void set_inside(bool inside)
+{
+	void (*annotate)(const char *, int) =
+		inside ? AnnotateIgnoreReadsBegin : AnnotateIgnoreReadsEnd;
+
+	self.inside = inside;
+	if (!SANITIZED && annotate)
+		annotate(__FILE__, __LINE__);
+}
+
+// A program may recover from a stack overflow by jumping out of its handler. If a slow path is
+// going to cause one, it does so here, while it holds nothing.
+__attribute__((noinline, no_sanitize_address)) static void touch_stack(void)
+{
+	char room[SLOW_PATH_STACK];
+
+	__asm__ __volatile__("" : : "r"(room) : "memory");
+	*(volatile char *)room = 0;
+}
+
+bool guard_enter(struct guard *guard)
+{
+	// A fault with its signal blocked would kill the process without running its handler.
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS };
+	sigset_t blocked;
+
+	if (self.inside || (self.vforking && getpid() != self.vfork_parent))
+		return false;
+	touch_stack();
+	guard->saved_errno = errno;
+	sigfillset(&blocked);
+	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
+		sigdelset(&blocked, faults[i]);
+	pthread_sigmask(SIG_BLOCK, &blocked, &guard->signals);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
+	set_inside(true);
+	self_aim_probes();
+	return true;
+}
+
+void guard_exit(const struct guard *guard)
+{
+	set_inside(false);
+	self_aim_probes();
+	pthread_setcancelstate(guard->cancel_state, NULL);
+	pthread_sigmask(SIG_SETMASK, &guard->signals, NULL);
+	errno = guard->saved_errno;
+}
+
+void guard_forever(void)
+{
+	sigset_t all;
+
+	set_inside(true);
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
+}
+
+void guard_before_return(void)
+{
+	set_inside(false);
+	self.inside = true; // the C library may still call the program's free()
+}

@@ -1,0 +1,1 @@
+librec_sources += files('guard.c', 'self.c', 'vfork.c')

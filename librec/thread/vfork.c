@@ -1,0 +1,72 @@
+// A vfork() child runs in its parent's memory, with its parent's thread-local storage, and no fork
+// handler is told. <librec.h> and `rectrace cc` therefore send the call here.
+#include <unistd.h>
+
+#include "thread/self.h"
+
+typedef pid_t vfork_function(void);
+
+// NOLINTBEGIN(bugprone-reserved-identifier): glibc's own name, and that of the sanitizers' wrapper
+extern vfork_function __vfork;
+extern vfork_function __interceptor_vfork __attribute__((weak));
+// NOLINTEND(bugprone-reserved-identifier)
+
+struct vfork_result {
+	long pid;
+	void *return_address;
+};
+
+vfork_function *vfork_begin(void *return_address);
+struct vfork_result vfork_end(pid_t pid);
+
+// The child will overwrite the stack, so the return address waits here.
+__attribute__((used)) vfork_function *vfork_begin(void *return_address)
+{
+	self.vfork_return = return_address;
+	self.vfork_parent = getpid();
+	self.vforking = true;
+	self_aim_probes();
+	return __interceptor_vfork ? __interceptor_vfork : __vfork;
+}
+
+__attribute__((used)) struct vfork_result vfork_end(pid_t pid)
+{
+	if (pid) {
+		self.vforking = false;
+		self_aim_probes();
+	}
+	return (struct vfork_result){ pid, self.vfork_return };
+}
+
+__asm__(".pushsection .text\n"
+	".globl rec_vfork_\n"
+	".type rec_vfork_, %function\n"
+	".balign 16\n"
+	"rec_vfork_:\n"
+#if defined(__x86_64__)
+	"endbr64\n"
+	"popq %rdi\n"
+	"call vfork_begin\n"
+	"call *%rax\n"
+	"movl %eax, %edi\n"
+	"call vfork_end\n"
+	"pushq %rdx\n"
+	"ret\n"
+#elif defined(__aarch64__)
+	"hint 34\n" // bti c
+	"mov x0, x30\n"
+	"bl vfork_begin\n"
+	"blr x0\n"
+	"bl vfork_end\n"
+	"ret x1\n"
+#elif defined(__riscv)
+	"mv a0, ra\n"
+	"call vfork_begin\n"
+	"jalr a0\n"
+	"call vfork_end\n"
+	"jr a1\n"
+#else
+#error "librec runs on x86-64, arm64 and riscv64"
+#endif
+	".size rec_vfork_, . - rec_vfork_\n"
+	".popsection\n");
