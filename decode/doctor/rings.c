@@ -59,8 +59,9 @@ static void report_leftover(GPtrArray *findings, const char *path, int fd, uint6
 {
 	struct finding *finding =
 		findings_add(findings, "leftover", "%s (%s)", path, human_size(size).text);
-	struct mapping_header header;
-	bool is_known = !file_read(fd, &header, sizeof(header), 0) && header.magic == MAPPING_MAGIC;
+	struct ring_file_header header;
+	bool is_known =
+		!file_read(fd, &header, sizeof(header), 0) && header.magic == RING_FILE_MAGIC;
 
 	header.trace_path[PATH_MAX - 1] = '\0';
 

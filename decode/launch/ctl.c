@@ -133,7 +133,7 @@ static enum status ctl_run(char **operands)
 		fail("'%s' is not the id of a process", operands[0]);
 	parse_action(&request, operands + 1, count - 1);
 
-	struct mapping_header *header = mailbox_open((int)pid);
+	struct ring_file_header *header = mailbox_open((int)pid);
 	g_autofree char *trace = g_strndup(header->trace_path, sizeof(header->trace_path));
 
 	if (request.kind == REQUEST_SNAPSHOT && !header->store.size)

@@ -48,7 +48,7 @@ static char *find_rings(int pid)
 	     pid);
 }
 
-struct mapping_header *mailbox_open(int pid)
+struct ring_file_header *mailbox_open(int pid)
 {
 	g_autofree char *rings = find_rings(pid);
 	// Through its root, since it may be in a container.
@@ -60,14 +60,14 @@ struct mapping_header *mailbox_open(int pid)
 		fail("cannot open %s, the ring file of process %d: %s", rings, pid,
 		     g_strerror(errno));
 
-	struct mapping_header *header =
-		(uint64_t)status.st_size < MAPPING_LOG
+	struct ring_file_header *header =
+		(uint64_t)status.st_size < RING_FILE_LOG
 			? MAP_FAILED
 			: mmap(NULL, sizeof(*header), PROT_READ | PROT_WRITE, MAP_SHARED, ring_fd,
 			       0);
 
 	// The magic is zeroed once some of the file's pages have had to be private ones.
-	if (header == MAP_FAILED || (header->magic && header->magic != MAPPING_MAGIC))
+	if (header == MAP_FAILED || (header->magic && header->magic != RING_FILE_MAGIC))
 		fail("process %d runs another version of librec; use the rectrace that came with "
 		     "it",
 		     pid);
@@ -100,7 +100,7 @@ static void wait_for_answer(const struct mailbox *mailbox, int pid)
 
 #define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
 
-const struct answer *mailbox_ask(struct mapping_header *header, int pid,
+const struct answer *mailbox_ask(struct ring_file_header *header, int pid,
 				 const struct request *request)
 {
 	static struct answer answer;

@@ -5,8 +5,8 @@
 #include "common/ringfile/layout.h"
 
 // Finds the ring file of process @pid, and waits for its turn at it.
-struct mapping_header *mailbox_open(int pid);
+struct ring_file_header *mailbox_open(int pid);
 
 // Return: the answer, with every text terminated. It lasts until the next call.
-const struct answer *mailbox_ask(struct mapping_header *header, int pid,
+const struct answer *mailbox_ask(struct ring_file_header *header, int pid,
 				 const struct request *request);

@@ -82,7 +82,7 @@ static void export_settings(void)
 
 // What the program's process tells this one before exec.
 struct launch {
-	struct place place;
+	struct output_path target;
 	bool removed_trace;
 };
 
@@ -90,25 +90,25 @@ struct launch {
 static void take_place(void *context)
 {
 	struct launch *launch = context;
-	struct place *place = &launch->place;
-	char message[PROBLEM_MAX] = "", text[PLACE_TEXT_MAX];
-	int error = place_init(place, settings.output, getpid());
+	struct output_path *target = &launch->target;
+	char message[PROBLEM_MAX] = "", text[OUTPUT_PATH_TEXT_MAX];
+	int error = output_path_init(target, settings.output, getpid());
 
 	if (error)
 		fail("cannot write %s: %s", settings.output, g_strerror(-error));
-	g_autofree char *folder = g_path_get_dirname(place->path);
+	g_autofree char *folder = g_path_get_dirname(target->path);
 
 	if (access(folder, W_OK | X_OK))
-		fail("cannot write %s: %s; name another path with -o", place->path,
+		fail("cannot write %s: %s; name another path with -o", target->path,
 		     g_strerror(errno));
-	bool was_taken = g_file_test(place->path, G_FILE_TEST_IS_REGULAR);
+	bool was_taken = g_file_test(target->path, G_FILE_TEST_IS_REGULAR);
 
-	if (place_clear(place, message))
+	if (output_path_clear(target, message))
 		fail("%s", message);
 	if (*message)
 		say("%s", message);
 	launch->removed_trace = was_taken && !*message;
-	place_format(place, text);
+	output_path_format(target, text);
 	g_setenv(RUN_VARIABLE, text, true);
 }
 
@@ -147,7 +147,7 @@ static enum status record_run(char **argv)
 	struct launch *launch = shared_alloc(sizeof(*launch));
 	struct child child = child_run(argv, take_place, launch);
 	struct witness witness = witness_of(&child);
-	const char *path = short_path(launch->place.path);
+	const char *path = short_path(launch->target.path);
 
 	if (child.started)
 		conclude_recording(argv[0], path, &witness, &settings);

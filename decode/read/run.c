@@ -96,7 +96,7 @@ static void adopt_descendants(struct run *run, const char *path, uint64_t run_id
 	const char *name;
 
 	while (list && (name = g_dir_read_name(list))) {
-		if (!place_names_descendant(base, name))
+		if (!output_path_names_descendant(base, name))
 			continue;
 		g_autofree char *other =
 			strcmp(folder, ".") ? g_build_filename(folder, name, NULL) : g_strdup(name);

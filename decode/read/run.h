@@ -103,7 +103,7 @@ struct trace {
 	GPtrArray *modules;    // struct module, by id; likewise
 	GArray *changes;       // struct change, in order
 	uint64_t time_shift;   // added to a recorded time, modulo 2^64, gives the run's
-	struct source *source;
+	struct block_input *source;
 	struct loader *loader; // set while it is followed: run_update() may add to it
 	unsigned changes_placed;
 };

@@ -146,7 +146,8 @@ static bool read_mark(struct cursor *extras, const struct trace *trace, struct m
 	mark->site = trace_site(trace, stored.site);
 	mark->count = stored.count;
 	mark->values = stored.values;
-	return stored.kind && (stored.kind <= MARK_INHERITED || stored.kind >= MARK_FIRST_NOTE) &&
+	return stored.kind &&
+	       (stored.kind <= MARK_INHERITED || stored.kind >= MARK_FIRST_OPTIONAL) &&
 	       stored.count < 1ull << 62;
 }
 

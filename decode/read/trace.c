@@ -95,9 +95,9 @@ struct trace *trace_create(struct run *run, const char *path, int fd, GError **e
 {
 	AUTO_BUFFER struct buffer scratch = { 0 };
 	struct process_info info = { 0 };
-	struct source source;
+	struct block_input source;
 	uint64_t next;
-	int err = source_init(&source, fd);
+	int err = block_input_init(&source, fd);
 	enum start_result result =
 		err ? START_FOREIGN : block_read_start(&source, &scratch, &info, &next);
 
@@ -254,28 +254,28 @@ static void take_blocks(struct loader *loader)
 static void add_rings(struct trace *trace)
 {
 	struct ring_file rings;
-	struct salvage salvage;
+	struct recovered recovered;
 
 	trace->state =
 		file_is_locked(trace->source->fd, LOCK_RECORDING) ? TRACE_RUNNING : TRACE_CUT;
 	// With the rings gone, a recovery may have finished since the file's size was taken.
 	if (!ring_file_open(&rings, &trace->info, trace->path)) {
-		source_init(trace->source, trace->source->fd);
+		block_input_init(trace->source, trace->source->fd);
 		trace->size = trace->source->size;
 		return;
 	}
-	int err = salvage_rings(trace->source, &trace->info, rings.bytes, &salvage);
+	int err = rings_read(trace->source, &trace->info, rings.bytes, &recovered);
 
 	trace->size = trace->source->size;
-	if (!err && !salvage.has_ending) {
+	if (!err && !recovered.has_ending) {
 		trace->state = rings.running ? TRACE_RUNNING : TRACE_DEAD;
-		trace->ending = salvage.ending;
-		trace->source->size = salvage.whole_size;
+		trace->ending = recovered.ending;
+		trace->source->size = recovered.whole_size;
 		trace->source->tail =
-			(struct text){ g_memdup2(salvage.blocks.data, salvage.blocks.size),
-				       salvage.blocks.size };
+			(struct text){ g_memdup2(recovered.blocks.data, recovered.blocks.size),
+				       recovered.blocks.size };
 	}
-	buffer_deinit(&salvage.blocks);
+	buffer_deinit(&recovered.blocks);
 	ring_file_close(&rings);
 }
 
@@ -340,7 +340,7 @@ bool trace_load(struct trace *trace)
 
 	trace->loader = loader;
 	if (follows) {
-		source_init(trace->source, trace->source->fd);
+		block_input_init(trace->source, trace->source->fd);
 		trace->size = trace->source->size;
 		trace->state = TRACE_RUNNING;
 	} else {

@@ -7,8 +7,9 @@
 #define CELL_SIZE 4
 
 // Cells with REC_OUT_OF_LINE_. A cell of 0 has not been looked at yet.
-#define CELL_OFF 0x80000000    // nothing to do, so the call may be patched out
-#define CELL_RELAY 0x80000001  // nothing to do, unless a tail call has left an exit to this one
+#define CELL_OFF 0x80000000 // nothing to do, so the call may be patched out
+#define CELL_TAIL_TARGET \
+	0x80000001             // nothing to do, unless a tail call has left an exit to this one
 #define CELL_INSIDE 0x80000002 // the same, outside all subtrees
 #define CELL_ASK 0x80000003    // the same, in a subtree that is hidden or left out by sampling
 #define CELL_ROOT 0x80000004   // always needs the library, as does any with RECORD_QUIET's bit

@@ -238,83 +238,85 @@ static bool varies(const struct function *function)
 
 static bool has_exits(const struct function *function)
 {
-	return varies(function) || function->closing || function_is_on(function);
+	return varies(function) || function->draining || function_is_on(function);
 }
 
-static uint32_t usual_cell_value(const struct point *point)
+static uint32_t usual_cell_value(const struct hook_site *hook_site)
 {
-	const struct function *function = point->function, *target = point->target;
+	const struct function *function = hook_site->function, *target = hook_site->target;
 	uint32_t word = record_word(function->site, RECORD_FUNCTION);
 
 	if (function_is_root(function))
 		return CELL_ROOT;
 	if (varies(function))
-		return verdict_shows(function->verdict) || function->closing ? CELL_ASK
-									     : CELL_INSIDE;
-	if (!point->is_exit && !function_is_on(function))
+		return verdict_shows(function->verdict) || function->draining ? CELL_ASK
+									      : CELL_INSIDE;
+	if (!hook_site->is_exit && !function_is_on(function))
 		return CELL_OFF;
 	if (!has_exits(function))
-		return function->relays ? CELL_RELAY : CELL_OFF;
-	if (by_caller || point->jumps_anywhere || point->pops_chain)
+		return function->is_tail_target ? CELL_TAIL_TARGET : CELL_OFF;
+	if (by_caller || hook_site->jumps_anywhere || hook_site->pops_chain)
 		return CELL_ASK;
-	if (function->closing && function->held_exits)
+	if (function->draining && function->held_exits)
 		return CELL_ASK;
-	if (!point->is_exit)
+	if (!hook_site->is_exit)
 		return word;
-	if (!function_is_on(function) && (target || function->relays))
+	if (!function_is_on(function) && (target || function->is_tail_target))
 		return CELL_ASK;
 	if (!target)
-		return word | RECORD_EXIT | (function->closing ? RECORD_QUIET : 0);
+		return word | RECORD_EXIT | (function->draining ? RECORD_QUIET : 0);
 	if (function_is_on(target) && !varies(target))
 		return record_word(function->site, RECORD_TAIL);
 	return CELL_ASK;
 }
 
-// A function that is closing may be the root of a subtree under the old rules.
-static uint32_t cell_value(const struct point *point)
+// A function that is draining may be the root of a subtree under the old rules.
+static uint32_t cell_value(const struct hook_site *hook_site)
 {
-	uint32_t value = usual_cell_value(point);
+	uint32_t value = usual_cell_value(hook_site);
 
-	return value == CELL_ASK && point->is_exit && point->function->closing ? CELL_ROOT : value;
+	return value == CELL_ASK && hook_site->is_exit && hook_site->function->draining ? CELL_ROOT
+											: value;
 }
 
-static void fill_cell(const struct point *point)
+static void fill_cell(const struct hook_site *hook_site)
 {
 	// ORDER(fill_cell:A), pairs with the hooks' loads: a word's site is in the log by now.
-	atomic_store_explicit(point->cell, cell_value(point), memory_order_release);
+	atomic_store_explicit(hook_site->cell, cell_value(hook_site), memory_order_release);
 }
 
-// Points that have not been reached in this recording are left for point_get().
+// Points that have not been reached in this recording are left for hook_site_get().
 static void refill_cells(const struct function *function, bool exits)
 {
-	for (const struct point *point = function->points; point; point = point->next) {
-		if (point->is_exit == exits && *point->cell)
-			fill_cell(point);
+	for (const struct hook_site *hook_site = function->hook_sites; hook_site;
+	     hook_site = hook_site->next) {
+		if (hook_site->is_exit == exits && *hook_site->cell)
+			fill_cell(hook_site);
 	}
 }
 
-void function_begin_relay(struct function *function)
+void function_begin_tail_target(struct function *function)
 {
-	if (function->relay_ready)
+	if (function->tail_target_ready)
 		return;
-	function->relays = true;
+	function->is_tail_target = true;
 	refill_cells(function, true);
 	patch_undo(function);
-	function->relay_ready = true;
+	function->tail_target_ready = true;
 }
 
-void function_end_relay(struct function *function)
+void function_end_tail_target(struct function *function)
 {
-	if (!function->relays)
+	if (!function->is_tail_target)
 		return;
-	// ORDER(function_end_relay:A), pairs with hand_over:A.
-	function->relay_ready = false;
-	function->relays = function->held_exits;
+	// ORDER(function_end_tail_target:A), pairs with hand_over:A.
+	function->tail_target_ready = false;
+	function->is_tail_target = function->held_exits;
 	refill_cells(function, true);
-	function->relay_ready = function->relays;
+	function->tail_target_ready = function->is_tail_target;
 }
 
-struct point *point_get(uintptr_t address, enum cell_part part, bool is_exit)
+struct hook_site *hook_site_get(uintptr_t address, enum cell_part part, bool is_exit)
 {
 	bool is_return = part == CELLS_BY_RETURN_ADDRESS;
 	struct module *module = module_get(address - is_return);
@@ -325,41 +327,42 @@ struct point *point_get(uintptr_t address, enum cell_part part, bool is_exit)
 		return NULL;
 
 	_Atomic uint32_t *cell = module_cell(module, part, address);
-	struct point *point = point_find(cell);
+	struct hook_site *hook_site = hook_site_find(cell);
 
-	if (point && *cell)
-		return point;
-	if (!point) {
-		point = table_alloc(sizeof(*point));
-		if (!point)
+	if (hook_site && *cell)
+		return hook_site;
+	if (!hook_site) {
+		hook_site = table_alloc(sizeof(*hook_site));
+		if (!hook_site)
 			return NULL;
-		*point = (struct point){ .next = function->points,
-					 .cell = cell,
-					 .function = function,
-					 .is_exit = is_exit };
-		function->points = point;
-		table_insert(&point->item, (const void *)cell, 0);
+		*hook_site = (struct hook_site){ .next = function->hook_sites,
+						 .cell = cell,
+						 .function = function,
+						 .is_exit = is_exit };
+		function->hook_sites = hook_site;
+		table_insert(&hook_site->item, (const void *)cell, 0);
 	}
-	point->pops_chain = is_return && !is_exit && arch_pops_chain(module, address);
-	if (is_return && is_exit && arch_jump_at(module, address, &point->jump)) {
-		point->jumps_anywhere =
-			point->jump.through_memory || point->jump.base != NO_REGISTER;
-		if (!point->jumps_anywhere)
-			point->target = follow_jump((uintptr_t)point->jump.offset);
+	hook_site->pops_chain = is_return && !is_exit && arch_pops_chain(module, address);
+	if (is_return && is_exit && arch_jump_at(module, address, &hook_site->jump)) {
+		hook_site->jumps_anywhere =
+			hook_site->jump.through_memory || hook_site->jump.base != NO_REGISTER;
+		if (!hook_site->jumps_anywhere)
+			hook_site->target = follow_jump((uintptr_t)hook_site->jump.offset);
 	}
-	fill_cell(point);
-	return point;
+	fill_cell(hook_site);
+	return hook_site;
 }
 
 // With its exits on, and no enter stored without asking, a thread may see the function's old
 // verdict or its new one. functions_refresh() is due.
 static void prepare_change(struct function *function)
 {
-	closing_begin(function);
+	draining_begin(function);
 	refill_cells(function, true);
-	for (const struct point *point = function->points; point; point = point->next) {
-		if (!point->is_exit && *point->cell && *point->cell < CELL_OFF)
-			*point->cell = CELL_ASK;
+	for (const struct hook_site *hook_site = function->hook_sites; hook_site;
+	     hook_site = hook_site->next) {
+		if (!hook_site->is_exit && *hook_site->cell && *hook_site->cell < CELL_OFF)
+			*hook_site->cell = CELL_ASK;
 	}
 }
 
@@ -382,8 +385,9 @@ void functions_refresh(void)
 
 static void clear_cells(const struct function *function)
 {
-	for (const struct point *point = function->points; point; point = point->next)
-		*point->cell = 0;
+	for (const struct hook_site *hook_site = function->hook_sites; hook_site;
+	     hook_site = hook_site->next)
+		*hook_site->cell = 0;
 }
 
 static void forget_verdict(struct function *function)
@@ -409,10 +413,10 @@ static void set_mode(struct function_mode mode)
 void functions_restart(struct function_mode mode)
 {
 	set_mode(mode);
-	closing_cancel_all();
+	draining_cancel_all();
 	for (struct function *function = functions; function; function = function->next) {
 		forget_verdict(function);
-		function->muted = function->relay_ready = function->relays = false;
+		function->muted = function->tail_target_ready = function->is_tail_target = false;
 	}
 	patch_undo(NULL);
 	hooks_awake = true;

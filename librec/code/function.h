@@ -1,11 +1,12 @@
-// Traced functions and their points, and what each point's cell should hold.
+// Traced functions and their hook sites, and what each hook_site's cell should hold.
 //
 // A function is *hidden* if the filter or muting leaves it out. A recorded function that jumps to a
-// hidden one ends only when that one does, which makes the hidden one a *relay*: its exits stay,
-// until they have gone unused for long.
+// hidden one ends only when that one does, which makes the hidden one a *tail_target*: its exits
+// stay, until they have gone unused for long.
 //
 // Ordering, sequentially consistent on both sides:
-//	hand_over:A  function_end_relay:A   either the thread sees `relay_ready` false, or the relay
+//	hand_over:A  function_end_tail_target:A   either the thread sees `tail_target_ready` false,
+//or the tail_target
 // is 	                                    seen to hold its exit
 #pragma once
 
@@ -30,23 +31,23 @@ struct function {
 	struct verdict verdict;
 	atomic_bool judged;
 	atomic_bool muted;
-	atomic_bool silent;  // muted, or all are hidden
-	atomic_bool closing; // see code/draining.h
-	bool relays;
-	atomic_bool relay_ready; // and its cells and code say so
-	struct point *points;
+	atomic_bool silent;   // muted, or all are hidden
+	atomic_bool draining; // see code/draining.h
+	bool is_tail_target;
+	atomic_bool tail_target_ready; // and its cells and code say so
+	struct hook_site *hook_sites;
 	// Stored by any thread:
 	_Atomic uint32_t held_exits;  // deferred to this function
 	_Atomic uint32_t idle_checks; // since the last of them
 	// Of code/draining.c:
-	struct function *next_closing;
-	bool watched; // closing since before the flusher's pass began
+	struct function *next_draining;
+	bool watched; // draining since before the flusher's pass began
 	atomic_bool seen_open;
 };
 
-struct point {
+struct hook_site {
 	struct table_item item; // by cell
-	struct point *next;     // of the same function
+	struct hook_site *next; // of the same function
 	_Atomic uint32_t *cell;
 	struct function *function;
 	bool is_exit;
@@ -62,7 +63,7 @@ extern atomic_bool hooks_awake;
 
 // These are lock-free, and leave the upper halves of the vector registers alone.
 
-static inline struct point *point_find(const _Atomic uint32_t *cell)
+static inline struct hook_site *hook_site_find(const _Atomic uint32_t *cell)
 {
 	return table_find((const void *)cell, 0);
 }
@@ -87,8 +88,8 @@ bool function_find_site(const struct function *function, uintptr_t caller, uint3
 
 // The function that holds @address, judged. @is_start: it is known to begin there.
 struct function *function_get(struct module *module, uintptr_t address, bool is_start);
-// Makes the point for @address in @part of the shadow, and fills its cell. Return: it, or NULL.
-struct point *point_get(uintptr_t address, enum cell_part part, bool is_exit);
+// Makes the hook site for @address in @part of the shadow, and fills its cell. Return: it, or NULL.
+struct hook_site *hook_site_get(uintptr_t address, enum cell_part part, bool is_exit);
 // The traced function that a jump to @address enters, or NULL.
 struct function *function_get_target(uintptr_t address);
 // The site for calls that return to @caller.
@@ -101,14 +102,14 @@ struct function *function_of_site(uint32_t site);
 // All that there are, linked by `next`.
 struct function *function_list(void);
 
-void function_begin_relay(struct function *function);
+void function_begin_tail_target(struct function *function);
 // Does nothing while it holds an exit.
-void function_end_relay(struct function *function);
+void function_end_tail_target(struct function *function);
 // Records no more calls of @function, once the cells are refreshed.
 void function_mute(struct function *function);
-// Brings the cells up to date with functions that have been muted, or have ceased to be closing.
+// Brings the cells up to date with functions that have been muted, or have ceased to be draining.
 void functions_refresh(void);
-// Has every point of @module looked at afresh when it is next reached.
+// Has every hook site of @module looked at afresh when it is next reached.
 void functions_forget(const struct module *module);
 // A new recording begins.
 void functions_restart(struct function_mode mode);

@@ -11,7 +11,7 @@
 static struct {
 	bool callers, forked;
 	atomic_bool running;
-} steering;
+} control;
 
 static void log_change(enum change_kind kind, uint64_t value, struct text text, bool requested)
 {
@@ -52,36 +52,36 @@ static struct function_mode function_mode(void)
 {
 	return (struct function_mode){ .hidden = policy_choices()->paused ||
 						 policy_choices()->level > REC_TRACE,
-				       .callers = steering.callers };
+				       .callers = control.callers };
 }
 
-void steering_start(const struct settings *settings, enum clock_kind clock, bool forked)
+void control_start(const struct settings *settings, enum clock_kind clock, bool forked)
 {
-	steering.forked = forked;
+	control.forked = forked;
 	if (!forked) {
 		policy_reset(settings);
-		steering.callers = settings->callers;
+		control.callers = settings->callers;
 		functions_restart(function_mode());
 	}
 	log_filter(false);
 	log_choices(&DEFAULT_CHOICES, false);
 	mute_start(settings, clock, forked);
-	steering.running = true;
+	control.running = true;
 	set_gate();
 }
 
-void steering_close(void)
+void control_close(void)
 {
-	steering.running = false;
+	control.running = false;
 	gate_close();
 }
 
-bool steering_is_running(void)
+bool control_is_running(void)
 {
-	return steering.running;
+	return control.running;
 }
 
-bool steering_change(const char *option, const char *value, char problem[PROBLEM_MAX])
+bool control_change(const char *option, const char *value, char problem[PROBLEM_MAX])
 {
 	static struct settings wanted;
 	const struct setting *setting = setting_find(option);
@@ -111,14 +111,14 @@ bool steering_change(const char *option, const char *value, char problem[PROBLEM
 		policy_leave_subtrees();
 	else
 		subtree_note_change();
-	if (steering.running)
+	if (control.running)
 		set_gate();
 	return true;
 }
 
-void steering_stop(void)
+void control_stop(void)
 {
 	// A child runs a part of the program, so it is no news if a rule is idle there.
-	if (!steering.forked)
+	if (!control.forked)
 		policy_warn_of_idle_rules();
 }

@@ -7,22 +7,22 @@
 #include "common/format/schema.h"
 
 /**
- * steering_start() - Put @settings in force, and log them. Call it once the recording is open. It
+ * control_start() - Put @settings in force, and log them. Call it once the recording is open. It
  * opens the gate, unless the recording starts paused.
  * @forked: this recording continues that of the parent process, so earlier decisions stand.
  */
-void steering_start(const struct settings *settings, enum clock_kind clock, bool forked);
+void control_start(const struct settings *settings, enum clock_kind clock, bool forked);
 
 // Closes the gate for good. These two do without the lock if they must.
-void steering_close(void);
-bool steering_is_running(void);
+void control_close(void);
+bool control_is_running(void);
 
 /**
- * steering_change() - Set @option, one that may change while recording, to @value.
+ * control_change() - Set @option, one that may change while recording, to @value.
  * Context: also the flusher's.
  * Return: false, with the reason in @problem.
  */
-bool steering_change(const char *option, const char *value, char problem[PROBLEM_MAX]);
+bool control_change(const char *option, const char *value, char problem[PROBLEM_MAX]);
 
 // At the end of a recording. Warns of settings that had no effect.
-void steering_stop(void);
+void control_stop(void);

@@ -137,7 +137,7 @@ static void add_usage(uint32_t site, uint64_t ns, uint32_t calls, const struct c
 
 // A call's time is taken without the cost of the probes inside it. Calls that outlast the chunk
 // count as well, or a function that is mostly quick would pass for tiny.
-void mute_observe(const struct encoder *encoder, const struct stream *stream)
+void mute_observe(const struct encoder *encoder, const struct thread_encoder *thread)
 {
 	const struct chunk_head *head = &encoder->head;
 
@@ -175,7 +175,7 @@ void mute_observe(const struct encoder *encoder, const struct stream *stream)
 	for (; depth; depth--)
 		add_usage(mute.calls[depth - 1].site, now - mute.calls[depth - 1].start, 0, head);
 	for (size_t at = head->kept; at && head->kept - at < FRAMES_MAX; at--)
-		add_usage(record_site(stream_frames(stream)[at].record), now, 0, head);
+		add_usage(record_site(frames_of(thread)[at].record), now, 0, head);
 }
 
 // The root of a subtree rule is left alone: more than its own calls depends on it.

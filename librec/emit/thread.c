@@ -46,7 +46,7 @@ static bool is_in_recording(void)
 static void on_thread_exit(void *token)
 {
 	tasks_suspend_all();
-	if (!self.farewell++) {
+	if (!self.exit_rounds++) {
 		pthread_setspecific(exit_key, token);
 		// After pthread_exit() or cancellation, functions are open that have gone.
 		if (is_in_recording())

@@ -8,7 +8,7 @@
 
 static struct ring *ring_of(const struct drain *drain, const struct mapping *mapping)
 {
-	return &mapping->rings[drain->stream.ring];
+	return &mapping->rings[drain->thread.ring];
 }
 
 static uint64_t peek(const struct drain *drain, const struct mapping *mapping)
@@ -26,16 +26,16 @@ bool drain_find(struct drain *drain, const struct mapping *mapping, size_t index
 
 	if (!first)
 		return false;
-	stream_init(&drain->stream, index);
-	drain->stream.floor_ns = floor_ns;
+	thread_encoder_init(&drain->thread, index);
+	drain->thread.floor_ns = floor_ns;
 	drain->segment = mapping_segment(mapping, first);
 	return true;
 }
 
 uint64_t drain_aim(struct drain *drain, const struct mapping *mapping)
 {
-	drain->goal = max_u64(peek(drain, mapping), drain->stream.pos);
-	return drain->goal - drain->stream.pos;
+	drain->goal = max_u64(peek(drain, mapping), drain->thread.pos);
+	return drain->goal - drain->thread.pos;
 }
 
 static bool is_sealed(const struct mapping *mapping, uint64_t offset)
@@ -50,12 +50,12 @@ static bool is_sealed(const struct mapping *mapping, uint64_t offset)
 bool drain_take(struct drain *drain, const struct mapping *mapping, struct encoder *encoder,
 		size_t most)
 {
-	struct stream *stream = &drain->stream;
+	struct thread_encoder *thread = &drain->thread;
 	bool sound = true;
 
 	encoder->spans_predate = mapping->header->spans_predate;
-	for (size_t taken = 0; stream->pos < drain->goal;) {
-		uint64_t pos = stream->pos, next;
+	for (size_t taken = 0; thread->pos < drain->goal;) {
+		uint64_t pos = thread->pos, next;
 		struct text records = { 0 };
 
 		sound &= segment_records(drain->segment, peek(drain, mapping), &pos, &records,
@@ -64,21 +64,21 @@ bool drain_take(struct drain *drain, const struct mapping *mapping, struct encod
 			break;
 		encoder->ceiling_ns = clock_now_ns();
 		encoder->rules_changed = mapping->header->rules_changed;
-		sound &= stream_encode(encoder, stream, pos, records);
-		stream->pos = pos + records.size;
+		sound &= records_encode(encoder, thread, pos, records);
+		thread->pos = pos + records.size;
 		taken += records.size;
-		if (!next && stream->pos < drain->goal) {
+		if (!next && thread->pos < drain->goal) {
 			sound = false;
-			stream->pos = drain->goal;
+			thread->pos = drain->goal;
 		}
 		// While older segments are held, the open one is left for its thread to fold.
 		if (!next || (taken && !is_sealed(mapping, next)))
 			break;
-		// ORDER(ring_claim:A), pairs with ring_fold:A.
+		// ORDER(ring_claim:A), pairs with ring_shed:A.
 		next = atomic_fetch_or(&drain->segment->next, SEGMENT_CLAIMED);
 		drain->segment = mapping_segment(mapping, next);
 	}
-	encoder_finish(encoder, stream);
+	encoder_finish(encoder, thread);
 	return sound;
 }
 
@@ -88,7 +88,7 @@ void drain_release(const struct drain *drain, const struct mapping *mapping)
 
 	// ORDER(ring_release:A), pairs with ring_reclaim:A.
 	atomic_store(&ring->read_segment, mapping_offset(mapping, drain->segment));
-	atomic_store(&ring->read_pos, drain->stream.pos);
+	atomic_store(&ring->read_pos, drain->thread.pos);
 }
 
 void drain_take_overrun(struct drain *drain, const struct mapping *mapping, struct encoder *encoder)
@@ -97,32 +97,32 @@ void drain_take_overrun(struct drain *drain, const struct mapping *mapping, stru
 
 	if (!overrun)
 		return;
-	drain->stream.pos++; // tells a recovery that the overrun is in the file
-	stream_overrun(encoder, &drain->stream, overrun);
-	encoder_finish(encoder, &drain->stream);
+	drain->thread.pos++; // tells a recovery that the overrun is in the file
+	records_encode_overrun(encoder, &drain->thread, overrun);
+	encoder_finish(encoder, &drain->thread);
 }
 
 void drain_restate(struct drain *drain, struct encoder *encoder)
 {
-	encoder_prepare(encoder, &drain->stream);
-	encoder_finish(encoder, &drain->stream);
+	encoder_prepare(encoder, &drain->thread);
+	encoder_finish(encoder, &drain->thread);
 }
 
 bool drain_check_name(struct drain *drain)
 {
 	AUTO_BUFFER struct buffer name = { 0 };
-	struct stream *stream = &drain->stream;
+	struct thread_encoder *thread = &drain->thread;
 	char path[64];
 
-	drain->name_checked = stream->thread;
-	if (!stream->thread || stream->named || stream->ended)
+	drain->name_checked = thread->number;
+	if (!thread->number || thread->named || thread->ended)
 		return false;
-	snprintf(path, sizeof(path), "/proc/self/task/%" PRIu64 "/comm", stream->tid);
+	snprintf(path, sizeof(path), "/proc/self/task/%" PRIu64 "/comm", thread->tid);
 	if (file_slurp(path, &name) || !name.size)
 		return false;
 	name.size--;
-	if (text_equal(buffer_text(&name), text_of(stream->name)))
+	if (text_equal(buffer_text(&name), text_of(thread->name)))
 		return false;
-	text_copy(stream->name, sizeof(stream->name), buffer_text(&name));
+	text_copy(thread->name, sizeof(thread->name), buffer_text(&name));
 	return true;
 }

@@ -5,14 +5,14 @@
 #include "common/ringfile/mapping.h"
 
 struct drain {
-	struct stream stream;
-	struct segment *segment; // that holds stream.pos; NULL until the ring has begun
+	struct thread_encoder thread;
+	struct segment *segment; // that holds thread.pos; NULL until the ring has begun
 	uint64_t goal;           // the write_pos that this pass is to reach
 	uint64_t seen;           // the thread that had the ring at the last tick
 	uint64_t name_checked;   // the last thread whose name was looked up
 	uint64_t stored_at; // its latest chunk is this far into the store; UINT64_MAX once restated
-	void *statement;    // in the pool: see flush/idle_threads.h
-	size_t statement_room;
+	void *state_chunk;  // in the pool: see flush/idle_threads.h
+	size_t state_chunk_room;
 	struct drain *next; // among those whose chunks wait for one write
 };
 

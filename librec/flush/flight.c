@@ -26,14 +26,14 @@ void flight_begin_snapshot(struct flight *flight)
 
 	if (culprit.thread)
 		rounds->trigger.culprit.thread = 0;
-	roster_list(rounds, &flight->roster);
+	idle_threads_list(rounds, &flight->state_chunks);
 	flight->wanted = false;
 	flight->begun++;
 	snapshot_begin(snapshot, &rounds->output, rounds_encoder(rounds),
 		       buffer_text(&flight->start));
 	snapshot->pos = store->tail;
 	snapshot->end = store->head;
-	snapshot->roster = &flight->roster;
+	snapshot->state_chunks = &flight->state_chunks;
 	snapshot->from_ns =
 		culprit.start - min_u64(culprit.start, rounds->trigger.settings.before_ns);
 	snapshot->ending = (struct ending){ .end_ns = clock_now_ns(),
@@ -69,7 +69,7 @@ bool flight_tend(struct flight *flight)
 	if (!output->circle)
 		return false;
 	if (store->head >= flight->restate_at && store->head > store->size / 2) {
-		roster_restate_before(flight->rounds, store->head - store->size / 2);
+		idle_threads_restate_before(flight->rounds, store->head - store->size / 2);
 		flight->restate_at = store->head + store->size / 8;
 	}
 	if (!output->snapshot)
@@ -81,7 +81,7 @@ bool flight_tend(struct flight *flight)
 	return output->snapshot;
 }
 
-void flight_land(struct flight *flight)
+void flight_finish(struct flight *flight)
 {
 	for (;;) {
 		while (flight_tend(flight))
@@ -91,5 +91,5 @@ void flight_land(struct flight *flight)
 		flight_begin_snapshot(flight);
 	}
 	if (flight->rounds->output.circle)
-		roster_list(flight->rounds, &flight->roster);
+		idle_threads_list(flight->rounds, &flight->state_chunks);
 }

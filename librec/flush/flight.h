@@ -1,4 +1,4 @@
-// A flight recorder's chores between rounds: it keeps the roster up to date, and takes
+// A flight recorder's chores between rounds: it keeps the state_chunks up to date, and takes
 // snapshots. In any other recording these do nothing.
 // Context: the flusher's thread.
 #pragma once
@@ -8,8 +8,9 @@
 
 struct flight {
 	struct rounds *rounds;
-	struct buffer start;  // what a snapshot begins with
-	struct buffer roster; // what follows the store in the snapshot, or at the end in the trace
+	struct buffer start; // what a snapshot begins with
+	struct buffer
+		state_chunks; // what follows the store in the snapshot, or at the end in the trace
 	uint64_t restate_at;  // a position in the store
 
 	bool wanted; // by the program or by `rectrace ctl`, and not yet begun
@@ -30,5 +31,5 @@ void flight_begin_snapshot(struct flight *flight);
 // After each round. Return: whether a snapshot is still being written.
 bool flight_tend(struct flight *flight);
 
-// After the last pass: takes every snapshot that is still owed, and lists the last roster.
-void flight_land(struct flight *flight);
+// After the last pass: takes every snapshot that is still owed, and lists the last state_chunks.
+void flight_finish(struct flight *flight);

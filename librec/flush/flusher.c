@@ -28,13 +28,13 @@ bool flusher_init(struct flusher *flusher, struct recording *recording, struct s
 	flusher->flight.rounds = &flusher->rounds;
 	if (!rounds_init(&flusher->rounds, recording, sink, settings))
 		return false;
-	timeline_init(&rounds_encoder(&flusher->rounds)->timeline, first);
+	timescale_init(&rounds_encoder(&flusher->rounds)->timescale, first);
 	return true;
 }
 
-void flusher_dismiss(struct flusher *flusher)
+void flusher_end_workers(struct flusher *flusher)
 {
-	crew_stop(&flusher->rounds.crew);
+	workers_stop(&flusher->rounds.workers);
 	mute_stop();
 }
 
@@ -42,20 +42,20 @@ void flusher_deinit(struct flusher *flusher)
 {
 	rounds_deinit(&flusher->rounds);
 	buffer_deinit(&flusher->flight.start);
-	buffer_deinit(&flusher->flight.roster);
+	buffer_deinit(&flusher->flight.state_chunks);
 	buffer_deinit(&flusher->frames);
 }
 
 void flusher_take_anchor(struct flusher *flusher)
 {
-	struct mapping_header *header = flusher->recording->mapping->header;
-	struct timeline *timeline = &rounds_encoder(&flusher->rounds)->timeline;
-	uint64_t number = atomic_load(&header->timeline_number) + 1;
+	struct ring_file_header *header = flusher->recording->mapping->header;
+	struct timescale *timescale = &rounds_encoder(&flusher->rounds)->timescale;
+	uint64_t number = atomic_load(&header->timescale_number) + 1;
 
-	timeline_add(timeline, clock_anchor(flusher->recording->clock));
-	header->timelines[number % 2] = *timeline;
-	// ORDER(timeline_publish:A), pairs with timeline_read:A.
-	atomic_store(&header->timeline_number, number);
+	timescale_add(timescale, clock_anchor(flusher->recording->clock));
+	header->timescales[number % 2] = *timescale;
+	// ORDER(timescale_publish:A), pairs with timescale_read:A.
+	atomic_store(&header->timescale_number, number);
 }
 
 // After a pass that has taken all.
@@ -67,21 +67,21 @@ static void look_over(struct rounds *rounds, enum pass pass)
 
 	for (size_t i = 0; i < rounds->drain_count; i++) {
 		struct drain *drain = &rounds->drains[i];
-		uint64_t thread = drain->stream.thread;
+		uint64_t number = drain->thread.number;
 
 		if (!drain->segment)
 			continue;
 		if (pass == PASS_LAST)
 			drain_take_overrun(drain, rounds->mapping, encoder);
 		// A thread's creator gets one tick to name it.
-		bool name_due = pass == PASS_LAST || (checks_names && drain->seen == thread &&
-						      drain->name_checked != thread);
+		bool name_due = pass == PASS_LAST || (checks_names && drain->seen == number &&
+						      drain->name_checked != number);
 
 		if (name_due && drain_check_name(drain))
-			roster_restate(rounds, drain);
+			idle_threads_restate(rounds, drain);
 		if (pass == PASS_TICK)
-			drain->seen = thread;
-		closing_note_frames(&drain->stream);
+			drain->seen = number;
+		draining_note_frames(&drain->thread);
 	}
 }
 
@@ -100,20 +100,20 @@ static bool run_pass(struct flusher *flusher, enum pass pass, uint64_t floor_ns)
 	if (pass != PASS_BACKLOGS)
 		look_over(rounds, pass);
 	mute_end_pass();
-	closing_end_pass(pass != PASS_BACKLOGS);
+	draining_end_pass(pass != PASS_BACKLOGS);
 	output_put(&rounds->output, rounds_encoder(rounds));
 	return copying || more;
 }
 
 // Frames that have had their exit are no use to a child, and those outside one that has no name
 // would be false parents.
-static void copy_frames(struct flusher *flusher, const struct stream *stream)
+static void copy_frames(struct flusher *flusher, const struct thread_encoder *thread)
 {
-	size_t depth = stream->depth;
+	size_t depth = thread->depth;
 
 	flusher->frames.size = 0;
-	for (; depth && record_site(stream_frames(stream)[depth].record); depth--) {
-		uint64_t enter = stream_frames(stream)[depth].record;
+	for (; depth && record_site(frames_of(thread)[depth].record); depth--) {
+		uint64_t enter = frames_of(thread)[depth].record;
 
 		if (!(enter & RECORD_SPECIAL))
 			buffer_put(&flusher->frames, &enter, sizeof(enter));
@@ -124,7 +124,7 @@ static void copy_frames(struct flusher *flusher, const struct stream *stream)
 static void serve(struct flusher *flusher, uint32_t ticket, uint32_t frames_wanted)
 {
 	if (frames_wanted)
-		copy_frames(flusher, &flusher->rounds.drains[frames_wanted - 1].stream);
+		copy_frames(flusher, &flusher->rounds.drains[frames_wanted - 1].thread);
 	// ORDER(flusher_serve:A), pairs with flusher_wait:A.
 	atomic_store(&flusher->served, ticket);
 	futex_wake_all(&flusher->served);
@@ -141,11 +141,11 @@ static void sleep_until(struct recording *recording, uint64_t deadline_ns)
 
 void flusher_run(struct flusher *flusher)
 {
-	const struct timeline *timeline = &rounds_encoder(&flusher->rounds)->timeline;
+	const struct timescale *timescale = &rounds_encoder(&flusher->rounds)->timescale;
 	struct recording *recording = flusher->recording;
 	struct flight *flight = &flusher->flight;
-	uint64_t period = FIRST_TICK_NS, tick_ns = timeline->latest.ns + period;
-	uint64_t floor_ns = timeline->origin.ns;
+	uint64_t period = FIRST_TICK_NS, tick_ns = timescale->latest.ns + period;
+	uint64_t floor_ns = timescale->origin.ns;
 	enum pass pass = PASS_BACKLOGS;
 
 	while (pass != PASS_LAST) {
@@ -162,22 +162,22 @@ void flusher_run(struct flusher *flusher)
 		flight->wanted |=
 			atomic_exchange(&recording->snapshot_wanted, false) && recording->keeps;
 
-		bool snapshot_due = timeline->latest.ns >= flight_due_ns(flight);
+		bool snapshot_due = timescale->latest.ns >= flight_due_ns(flight);
 
-		pass = asked || snapshot_due || bell & BELL_STARVED || closing_is_due()
+		pass = asked || snapshot_due || bell & BELL_STARVED || draining_is_due()
 			       ? PASS_ALL
 			       : PASS_BACKLOGS;
-		if (timeline->latest.ns >= tick_ns) {
+		if (timescale->latest.ns >= tick_ns) {
 			pass = PASS_TICK;
 			period = min_u64(2 * period, TICK_NS);
-			tick_ns = timeline->latest.ns + period;
+			tick_ns = timescale->latest.ns + period;
 		}
 		if (stopping)
 			pass = PASS_LAST;
 
 		bool more = run_pass(flusher, pass, floor_ns);
 
-		floor_ns = timeline->latest.ns;
+		floor_ns = timescale->latest.ns;
 		if (snapshot_due)
 			flight_begin_snapshot(flight);
 		if (asked)
@@ -186,7 +186,7 @@ void flusher_run(struct flusher *flusher)
 		if (!more && !snapshot_due && pass != PASS_LAST)
 			sleep_until(recording, min_u64(tick_ns, flight_due_ns(flight)));
 	}
-	flight_land(flight);
+	flight_finish(flight);
 	requests_serve(&flusher->requests, flight);
 	// Later requests have nothing to wait for.
 	serve(flusher, atomic_load(&flusher->requested) + INT32_MAX / 2, 0);
@@ -227,7 +227,7 @@ const struct buffer *flusher_open_frames(struct flusher *flusher, const struct l
 bool flusher_left_spans_open(const struct flusher *flusher)
 {
 	for (size_t i = 0; i < flusher->rounds.drain_count; i++)
-		if (flusher->rounds.drains[i].stream.depth)
+		if (flusher->rounds.drains[i].thread.depth)
 			return true;
 	return false;
 }

@@ -29,13 +29,13 @@ struct flusher {
 
 // Context: the flusher's thread.
 
-// Starts the crew. flusher_dismiss() is due either way.
+// Starts the workers. flusher_end_workers() is due either way.
 bool flusher_init(struct flusher *flusher, struct recording *recording, struct sink *sink,
 		  const struct settings *settings, struct anchor first);
 void flusher_take_anchor(struct flusher *flusher);
 // Returns after flusher_stop(), with the rings empty.
 void flusher_run(struct flusher *flusher);
-void flusher_dismiss(struct flusher *flusher);
+void flusher_end_workers(struct flusher *flusher);
 
 // Context: any other thread.
 

@@ -34,8 +34,8 @@ static bool make_ready(struct output *output, uint64_t end)
 
 	if (ready <= output->circle_ready)
 		return true;
-	if (!mapping_insist(output->mapping, output->circle + output->circle_ready,
-			    ready - output->circle_ready))
+	if (!mapping_require(output->mapping, output->circle + output->circle_ready,
+			     ready - output->circle_ready))
 		return false;
 	output->circle_ready = ready;
 	return true;
@@ -108,7 +108,7 @@ void output_put(struct output *output, struct encoder *encoder)
 }
 
 // If this fails, the trace gets no ending, and so keeps its ring file for a recovery.
-static int write_store(struct output *output, struct text roster)
+static int write_store(struct output *output, struct text state_chunks)
 {
 	const struct store *store = output_store(output);
 	int err = 0;
@@ -121,14 +121,14 @@ static int write_store(struct output *output, struct text roster)
 		pos += piece.size;
 		atomic_fetch_add(&output->progress, 1);
 	}
-	return err ? err : sink_write(output->sink, roster);
+	return err ? err : sink_write(output->sink, state_chunks);
 }
 
-int output_end(struct output *output, struct text roster, struct ending *ending)
+int output_end(struct output *output, struct text state_chunks, struct ending *ending)
 {
 	AUTO_BUFFER struct buffer block = { 0 };
-	struct mapping_header *header = output->mapping->header;
-	int err = output->circle ? write_store(output, roster) : 0;
+	struct ring_file_header *header = output->mapping->header;
+	int err = output->circle ? write_store(output, state_chunks) : 0;
 
 	if (err) {
 		ending->error = (uint64_t)-err;

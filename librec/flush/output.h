@@ -1,6 +1,6 @@
 // Where encoded blocks go: to the sink or, in a flight recorder, chunks to the store. The log is
 // brought up to date first, so no chunk is ever ahead of its names.
-// Context: the flusher's thread and its crew, which take turns by a lock of their own.
+// Context: the flusher's thread and its workers, which take turns by a lock of their own.
 #pragma once
 
 #include "common/ringfile/mapping.h"
@@ -28,9 +28,9 @@ void output_put(struct output *output, struct encoder *encoder);
 // Notes the first @err that is not 0.
 void output_fail(struct output *output, int err);
 
-// Writes what the store holds and @roster, then completes @ending and writes it.
+// Writes what the store holds and @state_chunks, then completes @ending and writes it.
 // Return: 0 or a negative errno.
-int output_end(struct output *output, struct text roster, struct ending *ending);
+int output_end(struct output *output, struct text state_chunks, struct ending *ending);
 
 static inline struct store *output_store(const struct output *output)
 {

@@ -14,8 +14,8 @@ static void take_up(struct requests *requests, struct flight *flight, struct mai
 	request.option[sizeof(request.option) - 1] = request.value[sizeof(request.value) - 1] =
 		'\0';
 	problem[0] = '\0';
-	if (request.kind == REQUEST_SET && steering_is_running()) {
-		steering_change(request.option, request.value, problem);
+	if (request.kind == REQUEST_SET && control_is_running()) {
+		control_change(request.option, request.value, problem);
 	} else if (request.kind == REQUEST_SET) {
 		snprintf(problem, PROBLEM_MAX, "the recording is starting or stopping");
 	} else if (request.kind == REQUEST_SNAPSHOT && flight->rounds->output.circle) {

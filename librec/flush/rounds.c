@@ -10,7 +10,8 @@
 // A thread that records flat out needs about a third of a core to compress for it.
 #define CORES_PER_FLUSHER 3
 
-static void observe(void *context, const struct encoder *encoder, const struct stream *stream)
+static void observe(void *context, const struct encoder *encoder,
+		    const struct thread_encoder *thread)
 {
 	struct rounds *rounds = context;
 
@@ -21,7 +22,7 @@ static void observe(void *context, const struct encoder *encoder, const struct s
 	}
 	// Muting goes by a sample.
 	if (mutex_trylock(&rounds->observing)) {
-		mute_observe(encoder, stream);
+		mute_observe(encoder, thread);
 		mutex_unlock(&rounds->observing);
 	}
 }
@@ -40,27 +41,27 @@ static void write_and_release(struct rounds *rounds, struct encoder *encoder,
 		futex_wake_all(&recording->releases);
 }
 
-static void take_batches(void *argument, uint32_t hand)
+static void take_batches(void *argument, uint32_t worker)
 {
 	struct rounds *rounds = argument;
-	struct encoder *encoder = &rounds->encoders[hand];
+	struct encoder *encoder = &rounds->encoders[worker];
 	struct drain *unreleased = NULL;
 	uint64_t taken = 0;
 
-	// Relaxed: the crew orders the list, and this only shares it out.
+	// Relaxed: the workers orders the list, and this only shares it out.
 	for (size_t i; (i = atomic_fetch_add_explicit(&rounds->due_taken, 1,
 						      memory_order_relaxed)) < rounds->due_count;) {
 		struct drain *drain = rounds->due[i];
-		uint64_t before = drain->stream.pos;
+		uint64_t before = drain->thread.pos;
 		uint64_t head = output_store(&rounds->output)->head;
 
 		if (!drain_take(drain, rounds->mapping, encoder, rounds->batch_size))
 			output_fail(&rounds->output, -EBADMSG);
-		if (drain->stream.pos != before)
+		if (drain->thread.pos != before)
 			drain->stored_at = head;
 		drain->next = unreleased;
 		unreleased = drain;
-		taken += drain->stream.pos - before;
+		taken += drain->thread.pos - before;
 		if (taken >= RELEASE_BYTES) {
 			write_and_release(rounds, encoder, unreleased);
 			unreleased = NULL;
@@ -71,7 +72,7 @@ static void take_batches(void *argument, uint32_t hand)
 		write_and_release(rounds, encoder, unreleased);
 }
 
-static uint32_t count_hands(const struct settings *settings)
+static uint32_t count_workers(const struct settings *settings)
 {
 	cpu_set_t cores;
 
@@ -87,7 +88,7 @@ static uint32_t count_hands(const struct settings *settings)
 bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink *sink,
 		 const struct settings *settings)
 {
-	uint32_t hands = count_hands(settings);
+	uint32_t count = count_workers(settings);
 
 	rounds->recording = recording;
 	rounds->mapping = rounds->output.mapping = recording->mapping;
@@ -95,8 +96,8 @@ bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink
 	rounds->trigger.settings = settings->trigger;
 	rounds->drains = pages_alloc(RING_MAX * sizeof(*rounds->drains));
 	rounds->due = pages_alloc(RING_MAX * sizeof(struct drain *));
-	for (uint32_t hand = 0; hand < hands; hand++) {
-		struct encoder *encoder = &rounds->encoders[hand];
+	for (uint32_t worker = 0; worker < count; worker++) {
+		struct encoder *encoder = &rounds->encoders[worker];
 
 		if (!encoder_init(encoder, recording->clock != CLOCK_KIND_LOGICAL))
 			return false;
@@ -111,27 +112,28 @@ bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink
 	}
 	if (!rounds->drains || !rounds->due)
 		return false;
-	crew_start(&rounds->crew, hands - 1, take_batches, rounds);
+	workers_start(&rounds->workers, count - 1, take_batches, rounds);
 	return true;
 }
 
 void rounds_deinit(struct rounds *rounds)
 {
 	for (size_t i = 0; i < rounds->drain_count; i++)
-		stream_deinit(&rounds->drains[i].stream);
+		thread_encoder_deinit(&rounds->drains[i].thread);
 	pages_free(rounds->drains, RING_MAX * sizeof(*rounds->drains));
 	pages_free(rounds->due, RING_MAX * sizeof(struct drain *));
 	buffer_deinit(&rounds->trigger.stack);
-	for (size_t hand = 0; hand < FLUSHERS_MAX && rounds->encoders[hand].slot_size; hand++)
-		encoder_deinit(&rounds->encoders[hand]);
+	for (size_t worker = 0; worker < FLUSHERS_MAX && rounds->encoders[worker].slot_size;
+	     worker++)
+		encoder_deinit(&rounds->encoders[worker]);
 }
 
 void rounds_aim(struct rounds *rounds, uint64_t least, uint64_t floor_ns)
 {
-	const struct timeline *timeline = &rounds_encoder(rounds)->timeline;
+	const struct timescale *timescale = &rounds_encoder(rounds)->timescale;
 
-	for (uint32_t hand = 1; hand <= rounds->crew.count; hand++)
-		rounds->encoders[hand].timeline = *timeline;
+	for (uint32_t worker = 1; worker <= rounds->workers.count; worker++)
+		rounds->encoders[worker].timescale = *timescale;
 	rounds->drain_count = min_u64(atomic_load(&rounds->mapping->header->ring_count), RING_MAX);
 	rounds->due_count = 0;
 	for (size_t i = 0; i < rounds->drain_count; i++) {
@@ -142,7 +144,7 @@ void rounds_aim(struct rounds *rounds, uint64_t least, uint64_t floor_ns)
 		uint64_t left = drain_aim(drain, rounds->mapping);
 
 		if (!left)
-			drain->stream.floor_ns = timeline->latest.ns;
+			drain->thread.floor_ns = timescale->latest.ns;
 		else if (left >= least)
 			rounds->due[rounds->due_count++] = drain;
 	}
@@ -153,17 +155,17 @@ bool rounds_run(struct rounds *rounds)
 	size_t busy = 0, left = 0;
 
 	for (size_t i = 0; i < rounds->due_count; i++)
-		busy += rounds->due[i]->goal - rounds->due[i]->stream.pos >=
+		busy += rounds->due[i]->goal - rounds->due[i]->thread.pos >=
 			rounds->recording->backlog / 2;
 	atomic_store_explicit(&rounds->due_taken, 0, memory_order_relaxed);
-	crew_run(&rounds->crew, busy ? busy - 1 : 0);
+	workers_run(&rounds->workers, busy ? busy - 1 : 0);
 	for (size_t i = 0; i < rounds->due_count; i++) {
 		struct drain *drain = rounds->due[i];
 
-		if (drain->stream.pos < drain->goal)
+		if (drain->thread.pos < drain->goal)
 			rounds->due[left++] = drain;
 		else
-			drain->stream.floor_ns = rounds_encoder(rounds)->timeline.latest.ns;
+			drain->thread.floor_ns = rounds_encoder(rounds)->timescale.latest.ns;
 	}
 	rounds->due_count = left;
 	return left;

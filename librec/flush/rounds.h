@@ -1,5 +1,5 @@
 // Emptying the rings. A pass sets each ring a goal, and goes in rounds: in each, every ring that is
-// short of its goal gives one batch, to whichever hand of the crew is free.
+// short of its goal gives one batch, to whichever worker of the workers is free.
 // Context: the flusher's thread.
 #pragma once
 
@@ -21,8 +21,8 @@ struct rounds {
 	size_t due_count;
 	_Atomic size_t due_taken;
 
-	struct crew crew;
-	struct encoder encoders[FLUSHERS_MAX]; // by hand
+	struct workers workers;
+	struct encoder encoders[FLUSHERS_MAX]; // by worker
 	struct mutex observing;                // for muting and the trigger
 	struct trigger trigger;
 };
@@ -32,7 +32,7 @@ bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink
 		 const struct settings *settings);
 void rounds_deinit(struct rounds *rounds);
 
-// The encoder of the flusher's own thread, which has the timeline. It is empty between rounds.
+// The encoder of the flusher's own thread, which has the timescale. It is empty between rounds.
 static inline struct encoder *rounds_encoder(struct rounds *rounds)
 {
 	return &rounds->encoders[0];

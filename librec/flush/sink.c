@@ -75,10 +75,10 @@ static void adopt(struct sink *sink, int fd, uint64_t size)
 	sink->size = size;
 }
 
-int sink_open(struct sink *sink, const struct place *place, struct text start,
+int sink_open(struct sink *sink, const struct output_path *target, struct text start,
 	      char message[PROBLEM_MAX])
 {
-	int fd = place_create(place, start, sink->path, message);
+	int fd = output_path_create(target, start, sink->path, message);
 
 	if (fd < 0)
 		return fd;

@@ -18,8 +18,8 @@ struct sink {
 // Context, for all but the last two: the flusher's thread.
 void sink_init(struct sink *sink);
 
-// See place_create().
-int sink_open(struct sink *sink, const struct place *place, struct text start,
+// See output_path_create().
+int sink_open(struct sink *sink, const struct output_path *target, struct text start,
 	      char message[PROBLEM_MAX]);
 
 // Creates a file that must not exist, for a sink with `private_table` set as its thread's is.

@@ -109,7 +109,7 @@ int snapshot_end(struct snapshot *snapshot, const struct output *output, int num
 		snapshot->error = number;
 	snapshot->ending.kind = ENDING_SNAPSHOT;
 	snapshot->ending.status = (uint64_t)number;
-	buffer_put(&snapshot->pending, snapshot->roster->data, snapshot->roster->size);
+	buffer_put(&snapshot->pending, snapshot->state_chunks->data, snapshot->state_chunks->size);
 	block_put_ending(&snapshot->pending, &snapshot->ending);
 	write_pending(snapshot);
 	buffer_deinit(&snapshot->pending);

@@ -1,6 +1,6 @@
 // A snapshot is a trace of its own, copied from the store while recording goes on. The copy runs
 // from the oldest chunk on, a little at a time, and always ahead of what is written over.
-// Context: the flusher's thread, or its crew under the output's lock.
+// Context: the flusher's thread, or its workers under the output's lock.
 #pragma once
 
 #include "flush/output.h"
@@ -8,9 +8,9 @@
 struct snapshot {
 	struct sink file; // under a temporary name until it is whole
 	int error;
-	uint64_t pos, end;           // in the store
-	uint64_t from_ns;            // chunks that ended before this are left out
-	const struct buffer *roster; // as it was at `end`
+	uint64_t pos, end;                 // in the store
+	uint64_t from_ns;                  // chunks that ended before this are left out
+	const struct buffer *state_chunks; // as it was at `end`
 	struct ending ending;
 	struct buffer pending; // copied and not yet written
 };

@@ -8,60 +8,62 @@
 #define DISMISSED UINT32_MAX
 #define LONG_NS 3600000000000
 
-static void *run_hand(void *argument)
+static void *run_worker(void *argument)
 {
-	struct crew *crew = argument;
-	uint32_t hand = atomic_fetch_add(&crew->numbered, 1) + 1, seats;
+	struct workers *workers = argument;
+	uint32_t worker = atomic_fetch_add(&workers->numbered, 1) + 1, wanted;
 
 	guard_forever();
 	prctl(PR_SET_NAME, "librec");
-	while ((seats = atomic_load(&crew->seats)) != DISMISSED) {
-		if (!seats)
-			futex_wait(&crew->seats, 0, LONG_NS);
-		// ORDER(crew_join:A), pairs with crew_call:A.
-		if (!seats || !atomic_compare_exchange_strong(&crew->seats, &seats, seats - 1))
+	while ((wanted = atomic_load(&workers->wanted)) != DISMISSED) {
+		if (!wanted)
+			futex_wait(&workers->wanted, 0, LONG_NS);
+		// ORDER(workers_join:A), pairs with workers_call:A.
+		if (!wanted ||
+		    !atomic_compare_exchange_strong(&workers->wanted, &wanted, wanted - 1))
 			continue;
-		crew->work(crew->argument, hand);
-		// ORDER(crew_done:A), pairs with crew_wait:A.
-		atomic_fetch_add(&crew->done, 1);
-		futex_wake_all(&crew->done);
+		workers->work(workers->argument, worker);
+		// ORDER(workers_done:A), pairs with workers_wait:A.
+		atomic_fetch_add(&workers->done, 1);
+		futex_wake_all(&workers->done);
 	}
 	guard_before_return();
 	return NULL;
 }
 
-void crew_start(struct crew *crew, uint32_t count, void (*work)(void *argument, uint32_t hand),
-		void *argument)
+void workers_start(struct workers *workers, uint32_t count,
+		   void (*work)(void *argument, uint32_t worker), void *argument)
 {
-	crew->work = work;
-	crew->argument = argument;
-	while (crew->count < count &&
-	       !pthread_create(&crew->threads[crew->count], NULL, run_hand, crew))
-		crew->count++;
+	workers->work = work;
+	workers->argument = argument;
+	while (workers->count < count &&
+	       !pthread_create(&workers->threads[workers->count], NULL, run_worker, workers))
+		workers->count++;
 }
 
-void crew_stop(struct crew *crew)
+void workers_stop(struct workers *workers)
 {
-	atomic_store(&crew->seats, DISMISSED);
-	futex_wake_all(&crew->seats);
-	for (uint32_t i = 0; i < crew->count; i++)
-		pthread_join(crew->threads[i], NULL);
+	atomic_store(&workers->wanted, DISMISSED);
+	futex_wake_all(&workers->wanted);
+	for (uint32_t i = 0; i < workers->count; i++)
+		pthread_join(workers->threads[i], NULL);
 }
 
-void crew_run(struct crew *crew, size_t others)
+void workers_run(struct workers *workers, size_t others)
 {
-	uint32_t called = (uint32_t)min_u64(others, crew->count), done;
+	uint32_t called = (uint32_t)min_u64(others, workers->count), done;
 
 	if (called) {
-		atomic_store(&crew->done, 0);
-		// ORDER(crew_call:A), pairs with crew_join:A.
-		atomic_store(&crew->seats, called);
-		futex_wake(&crew->seats, (int)called);
+		atomic_store(&workers->done, 0);
+		// ORDER(workers_call:A), pairs with workers_join:A.
+		atomic_store(&workers->wanted, called);
+		futex_wake(&workers->wanted, (int)called);
 	}
-	crew->work(crew->argument, 0);
+	workers->work(workers->argument, 0);
 	if (called)
-		called -= atomic_exchange(&crew->seats, 0); // there is nothing left for latecomers
-	// ORDER(crew_wait:A), pairs with crew_done:A.
-	while (called && (done = atomic_load(&crew->done)) < called)
-		futex_wait(&crew->done, done, LONG_NS);
+		called -= atomic_exchange(&workers->wanted,
+					  0); // there is nothing left for latecomers
+	// ORDER(workers_wait:A), pairs with workers_done:A.
+	while (called && (done = atomic_load(&workers->done)) < called)
+		futex_wait(&workers->done, done, LONG_NS);
 }

@@ -48,7 +48,8 @@ static const char *option(const struct rec_options *options, const struct settin
 	return value && *value ? value : NULL;
 }
 
-int configure(const struct rec_options *options, struct settings *settings, struct place *place)
+int configure(const struct rec_options *options, struct settings *settings,
+	      struct output_path *target)
 {
 	const char *run = configure_is_wanted() ? variable(RUN_VARIABLE) : NULL;
 	char problem[PROBLEM_MAX];
@@ -81,9 +82,9 @@ int configure(const struct rec_options *options, struct settings *settings, stru
 	}
 	if (settings->trigger.name[0] && !settings->keep)
 		settings->keep = KEEP_SIZE_DEFAULT;
-	if (run && place_parse(place, run, settings->output))
+	if (run && output_path_parse(target, run, settings->output))
 		return 0;
-	int err = place_init(place, settings->output, getpid());
+	int err = output_path_init(target, settings->output, getpid());
 
 	if (err)
 		message("cannot write %s: %s; not recording", settings->output,
@@ -98,21 +99,21 @@ const struct rec_backend *configure_backend(const struct rec_options *options)
 										: NULL;
 }
 
-void configure_pass_on(const struct place *place, uint64_t trace_id, bool may_add)
+void configure_pass_on(const struct output_path *target, uint64_t trace_id, bool may_add)
 {
 	// Not static storage: the environment may outlive a plug-in that holds this library.
 	static char *entry;
 	const size_t prefix = strlen(RUN_VARIABLE "=");
-	struct place passed = *place;
+	struct output_path passed = *target;
 	bool is_new = !entry;
 
 	if (!configure_is_wanted() || (is_new && !may_add && !variable(RUN_VARIABLE)))
 		return;
-	if (is_new && !(entry = pages_alloc(prefix + PLACE_TEXT_MAX)))
+	if (is_new && !(entry = pages_alloc(prefix + OUTPUT_PATH_TEXT_MAX)))
 		return;
 	passed.parent = trace_id;
 	memcpy(entry, RUN_VARIABLE "=", prefix + 1);
-	place_format(&passed, entry + prefix);
+	output_path_format(&passed, entry + prefix);
 	if (is_new)
 		putenv(entry);
 }

@@ -16,11 +16,12 @@ void configure_warn_if_idle(void);
 void configure_warn_of_slips(void);
 
 // @options may be NULL. Return: 0, or a negative errno, which has been explained.
-int configure(const struct rec_options *options, struct settings *settings, struct place *place);
+int configure(const struct rec_options *options, struct settings *settings,
+	      struct output_path *target);
 
 // The back end that @options give, or NULL.
 const struct rec_backend *configure_backend(const struct rec_options *options);
 
 // Lets programs that this one runs join its run, if the environment started it.
 // @may_add: nobody else can be reading the environment.
-void configure_pass_on(const struct place *place, uint64_t trace_id, bool may_add);
+void configure_pass_on(const struct output_path *target, uint64_t trace_id, bool may_add);

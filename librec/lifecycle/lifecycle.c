@@ -28,7 +28,7 @@ static struct {
 	bool born;
 	bool start_due; // a forked child starts at its first probe: most only call exec
 	struct settings settings;
-	struct place place;
+	struct output_path target;
 	struct guard fork_guard;
 	const struct buffer *fork_frames; // those of the forking thread, or NULL
 	bool spans_predate;               // the next recording may meet exits of earlier spans
@@ -57,11 +57,11 @@ static int start(bool forked)
 {
 	bool alone = __libc_single_threaded;
 	struct recorder *recorder;
-	int err = recorder_create(&recorder, &state.settings, &state.place);
+	int err = recorder_create(&recorder, &state.settings, &state.target);
 
 	if (err)
 		return err;
-	configure_pass_on(&state.place, recorder->id, alone);
+	configure_pass_on(&state.target, recorder->id, alone);
 	recorder->mapping.header->spans_predate = state.spans_predate;
 	publish(recorder);
 	registry_lock();
@@ -70,7 +70,7 @@ static int start(bool forked)
 			recorder->ring_dir);
 	// ORDER(recording_open:A), pairs with recording_get:A. Its fields come first.
 	atomic_store(&recorder->flusher.recording->open, true);
-	steering_start(&state.settings, recorder->flusher.recording->clock, forked);
+	control_start(&state.settings, recorder->flusher.recording->clock, forked);
 	registry_unlock();
 	return 0;
 }
@@ -85,7 +85,7 @@ static int start_backend(const struct rec_backend *given)
 	if (err)
 		return err;
 	registry_lock();
-	steering_start(&state.settings, CLOCK_KIND_LOGICAL, false);
+	control_start(&state.settings, CLOCK_KIND_LOGICAL, false);
 	registry_unlock();
 	return 0;
 }
@@ -100,9 +100,9 @@ static int stop(enum ending_kind how)
 	// A thread that a debugger or a fault has stopped inside the library must not hold up exit.
 	bool idle = registry_lock_unless_stuck();
 
-	steering_close();
+	control_close();
 	if (idle && backend_is_on())
-		steering_stop();
+		control_stop();
 	state.spans_predate |= backend_is_on();
 	backend_stop();
 	if (idle)
@@ -111,7 +111,7 @@ static int stop(enum ending_kind how)
 		return recorder ? -ETIMEDOUT : 0;
 	idle &= recording_close(recorder->flusher.recording);
 	if ((idle = idle && registry_lock_unless_stuck())) {
-		steering_stop();
+		control_stop();
 		registry_attach(NULL);
 		registry_unlock();
 	}
@@ -214,14 +214,14 @@ static void after_fork_in_child(void)
 		atomic_store(&owner, getpid());
 		registry_attach(NULL);
 		registry_unlock();
-	} else if (steering_is_running()) {
+	} else if (control_is_running()) {
 		message("process %d is not recorded: it was forked while a name was being added",
 			getpid());
 	}
 	if (recorder) {
 		// ThreadSanitizer ends a forked child that starts a thread.
-		state.start_due = steering_is_running() && !__tsan_init;
-		state.place.parent = recorder->id;
+		state.start_due = control_is_running() && !__tsan_init;
+		state.target.parent = recorder->id;
 		state.spans_predate |= state.fork_frames == &recorder->flusher.frames &&
 				       recorder->flusher.frames_cut;
 		recorder_forget(recorder);
@@ -232,13 +232,13 @@ static void after_fork_in_child(void)
 		inherit_frames(state.fork_frames);
 		gate_open(); // also if paused, so that the first probe starts the recording
 	} else if (!usable || !backend_is_on()) {
-		steering_close();
+		control_close();
 	}
 	atomic_store(settled, !state.start_due);
 	end_fork();
 }
 
-static void be_born(void)
+static void initialize(void)
 {
 	_Atomic bool *page = pages_alloc(sizeof(*page));
 
@@ -252,7 +252,7 @@ static void be_born(void)
 	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 	configure_warn_of_slips();
 	configure_warn_if_idle();
-	state.start_due = configure_is_wanted() && !configure(NULL, &state.settings, &state.place);
+	state.start_due = configure_is_wanted() && !configure(NULL, &state.settings, &state.target);
 }
 
 static void settle(void)
@@ -262,7 +262,7 @@ static void settle(void)
 	bool forked = state.born;
 
 	if (!forked)
-		be_born();
+		initialize();
 	if (!state.start_due || start(forked))
 		stop(ENDING_STOPPED);
 	state.start_due = false;
@@ -296,7 +296,7 @@ int rec_start(const struct rec_options *options)
 
 	int err = current_recorder() || backend_is_on()
 			  ? -EALREADY
-			  : configure(options, &state.settings, &state.place);
+			  : configure(options, &state.settings, &state.target);
 
 	if (!err)
 		err = configure_backend(options) ? start_backend(configure_backend(options))
@@ -315,9 +315,9 @@ int rec_set(const char *option, const char *value)
 		return -EPERM;
 	settle();
 	registry_lock();
-	if (steering_is_running())
-		err = steering_change(option ? option : "", value ? value : "", problem) ? 0
-											 : -EINVAL;
+	if (control_is_running())
+		err = control_change(option ? option : "", value ? value : "", problem) ? 0
+											: -EINVAL;
 	registry_unlock();
 	if (err == -EINVAL)
 		message("rec_set: %s", problem);

@@ -42,16 +42,16 @@ static void adjust_thread_count(int by)
 		__atomic_fetch_add(count, (unsigned)by, __ATOMIC_SEQ_CST);
 }
 
-static int crew_size(const struct recorder *recorder)
+static int worker_count(const struct recorder *recorder)
 {
-	return (int)recorder->flusher.rounds.crew.count;
+	return (int)recorder->flusher.rounds.workers.count;
 }
 
 static void find_ring_dir(struct recorder *recorder)
 {
 	const char *dir =
 		recorder->settings->ring_dir[0] ? recorder->settings->ring_dir : DEFAULT_RING_DIR;
-	const char *trace = recorder->place.path;
+	const char *trace = recorder->target.path;
 	int beside = dir[0] == '/' ? 0 : (int)(strrchr(trace, '/') - trace) + 1;
 
 	snprintf(recorder->ring_dir, sizeof(recorder->ring_dir), "%.*s%s", beside, trace, dir);
@@ -145,7 +145,8 @@ static int create_trace(struct recorder *recorder, struct process_info info)
 	block_put_start(&start, &info);
 	if (start.failed)
 		return -ENOMEM;
-	return sink_open(&recorder->sink, &recorder->place, buffer_text(&start), recorder->problem);
+	return sink_open(&recorder->sink, &recorder->target, buffer_text(&start),
+			 recorder->problem);
 }
 
 static int set_up(struct recorder *recorder)
@@ -155,7 +156,7 @@ static int set_up(struct recorder *recorder)
 
 	sink_init(&recorder->sink);
 	find_ring_dir(recorder);
-	sweep_rings(recorder->ring_dir, recorder->place.parent);
+	orphans_recover(recorder->ring_dir, recorder->target.parent);
 
 	enum clock_kind clock = clock_choose(settings->clock, &reason);
 	struct anchor first = clock_anchor(clock);
@@ -163,7 +164,7 @@ static int set_up(struct recorder *recorder)
 
 	if (err)
 		return err;
-	struct mapping_header *header = recorder->mapping.header;
+	struct ring_file_header *header = recorder->mapping.header;
 
 	header->id = recorder->id;
 
@@ -174,11 +175,11 @@ static int set_up(struct recorder *recorder)
 		return -ENOMEM;
 
 	header->pid = (uint64_t)recorder->pid;
-	header->magic = recorder->mapping.crowded ? 0 : MAPPING_MAGIC;
+	header->magic = recorder->mapping.crowded ? 0 : RING_FILE_MAGIC;
 	err = create_trace(recorder, (struct process_info){
 					     .id = recorder->id,
-					     .run = recorder->place.run,
-					     .parent = recorder->place.parent,
+					     .run = recorder->target.run,
+					     .parent = recorder->target.parent,
 					     .pid = (uint64_t)recorder->pid,
 					     .parent_pid = (uint64_t)getppid(),
 					     .clock = clock,
@@ -234,7 +235,7 @@ static void *run_thread(void *argument)
 	// A trace that could not be given its ending keeps its ring file, which says what happened.
 	if (err ||
 	    !output_end(&recorder->flusher.rounds.output,
-			buffer_text(&recorder->flusher.flight.roster), &recorder->ending) ||
+			buffer_text(&recorder->flusher.flight.state_chunks), &recorder->ending) ||
 	    !recorder->sink.is_file) {
 		close_ring_file(recorder);
 		unlink(recorder->ring_path);
@@ -242,24 +243,24 @@ static void *run_thread(void *argument)
 	close_ring_file(recorder);
 	sink_close(&recorder->sink);
 	if (!err) {
-		sweep_rings(recorder->ring_dir, 0);
+		orphans_recover(recorder->ring_dir, 0);
 		raise_flag(&recorder->done);
 		await_flag(&recorder->counted, UINT64_MAX);
 	}
-	flusher_dismiss(&recorder->flusher);
+	flusher_end_workers(&recorder->flusher);
 	guard_before_return();
 	return NULL;
 }
 
 int recorder_create(struct recorder **created, const struct settings *settings,
-		    const struct place *place)
+		    const struct output_path *target)
 {
 	struct recorder *recorder = pages_alloc(sizeof(*recorder));
 	int err = -ENOMEM;
 
 	if (recorder) {
 		recorder->settings = settings;
-		recorder->place = *place;
+		recorder->target = *target;
 		recorder->id = random_id();
 		recorder->pid = getpid();
 		recorder->ring_fd = -1;
@@ -280,7 +281,7 @@ int recorder_create(struct recorder **created, const struct settings *settings,
 			recorder_destroy(recorder);
 		return err;
 	}
-	adjust_thread_count(-1 - crew_size(recorder));
+	adjust_thread_count(-1 - worker_count(recorder));
 	if (recorder->problem[0])
 		message("%s", recorder->problem);
 	if (recorder->ring_problem[0])
@@ -308,7 +309,7 @@ static void join(struct recorder *recorder)
 {
 	// One more, since the count is zero if the last thread is calling exit(): the flusher must
 	// not call it too.
-	adjust_thread_count(2 + crew_size(recorder));
+	adjust_thread_count(2 + worker_count(recorder));
 	raise_flag(&recorder->counted);
 	pthread_join(recorder->thread, NULL);
 	adjust_thread_count(-1);

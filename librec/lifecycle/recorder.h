@@ -8,7 +8,7 @@
 
 struct recorder {
 	const struct settings *settings;
-	struct place place;
+	struct output_path target;
 	uint64_t id;
 	pid_t pid;
 
@@ -34,7 +34,7 @@ struct recorder {
 // Opens the files and starts the flusher. The recording is not yet open. @settings must stay.
 // Return: 0, or a negative errno, which has been explained.
 int recorder_create(struct recorder **created, const struct settings *settings,
-		    const struct place *place);
+		    const struct output_path *target);
 
 /**
  * recorder_finish() - Write out the rest of a closed recording, and say what went wrong in it.

@@ -37,7 +37,7 @@ struct recording *recording_create(struct mapping *mapping, enum clock_kind cloc
 	atomic_store(&lanes, all);
 	// The probes of earlier recordings' threads read their rings' positions.
 	if (all->count &&
-	    !mapping_insist(mapping, mapping->rings, all->count * sizeof(struct ring)))
+	    !mapping_require(mapping, mapping->rings, all->count * sizeof(struct ring)))
 		return NULL;
 	// A chunk is at least a segment, and a flight recorder's store must hold several.
 	while (segment_size > SEGMENT_SIZE_MIN &&
@@ -150,8 +150,8 @@ static struct lane *lane_claim(struct lanes *all)
 			return NULL;
 	} while (!atomic_compare_exchange_weak(&all->count, &count, count + 1));
 	// Out of memory, the lane stays without an owner for good.
-	if (!mapping_insist(all->recording.mapping, &all->recording.mapping->rings[count],
-			    sizeof(struct ring)))
+	if (!mapping_require(all->recording.mapping, &all->recording.mapping->rings[count],
+			     sizeof(struct ring)))
 		return NULL;
 	all->lane[count].task = self.task;
 	atomic_store(&all->lane[count].owner, tid);

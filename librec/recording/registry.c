@@ -168,8 +168,8 @@ static bool log_append(struct text entries)
 	if (end > registry.log_ready) {
 		uint64_t ready = round_up(end, LOG_STEP);
 
-		if (!mapping_insist(mapping, mapping->log + registry.log_ready,
-				    ready - registry.log_ready))
+		if (!mapping_require(mapping, mapping->log + registry.log_ready,
+				     ready - registry.log_ready))
 			return false;
 		registry.log_ready = ready;
 	}

@@ -15,7 +15,7 @@ struct self {
 	bool switching;               // to or from a task
 	bool attached;                // see thread_attach()
 	bool named;                   // by rec_thread_name()
-	unsigned char farewell;       // rounds of thread-exit destructors seen
+	unsigned char exit_rounds;    // rounds of thread-exit destructors seen
 	int vfork_parent;
 	void *vfork_return;
 	struct buffer inherited; // the enters open at the fork that made us, innermost first

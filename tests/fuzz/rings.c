@@ -16,14 +16,14 @@
 #define IMAGE_MAX (16u << 20)
 #define EVENTS_MAX 100000
 
-static alignas(MAPPING_ALIGN) char image[IMAGE_MAX];
+static alignas(RING_FILE_ALIGN) char image[IMAGE_MAX];
 
 static void mend_checksums(char *bytes, size_t size)
 {
-	uint32_t words[BLOCK_FRAME_SIZE / 4];
+	uint32_t words[BLOCK_HEADER_SIZE / 4];
 
 	for (char *at = bytes, *end = bytes + size;
-	     (at = memmem(at, (size_t)(end - at), "\xb7RBK", 4)) && end - at >= BLOCK_FRAME_SIZE;
+	     (at = memmem(at, (size_t)(end - at), "\xb7RBK", 4)) && end - at >= BLOCK_HEADER_SIZE;
 	     at++) {
 		struct cursor cur = cursor_of((struct text){ at, (size_t)(end - at) });
 
@@ -60,17 +60,17 @@ static void apply_patches(struct cursor patches, bool undo)
 }
 
 // With no path for its rings, so that they are not looked for again.
-static void replay_all(struct text trace, const struct salvage *salvage, struct process_info info,
-		       uint64_t second_block)
+static void replay_all(struct text trace, const struct recovered *recovered,
+		       struct process_info info, uint64_t second_block)
 {
 	AUTO_BUFFER struct buffer whole = { 0 };
 
 	info.rings = text_of("");
 	block_put_start(&whole, &info);
-	REQUIRE(salvage->whole_size >= second_block && salvage->whole_size <= trace.size);
-	buffer_put(&whole, trace.data + second_block, salvage->whole_size - second_block);
-	buffer_put(&whole, salvage->blocks.data, salvage->blocks.size);
-	block_put_ending(&whole, &salvage->ending);
+	REQUIRE(recovered->whole_size >= second_block && recovered->whole_size <= trace.size);
+	buffer_put(&whole, trace.data + second_block, recovered->whole_size - second_block);
+	buffer_put(&whole, recovered->blocks.data, recovered->blocks.size);
+	block_put_ending(&whole, &recovered->ending);
 
 	struct run *run = run_open(
 		(const char *[]){ scratch_fill(buffer_text(&whole))->path, NULL }, NULL, NULL);
@@ -88,17 +88,17 @@ static void recover(struct text trace, struct text rings)
 {
 	AUTO_BUFFER struct buffer scratch = { 0 };
 	struct process_info info;
-	struct salvage salvage;
-	struct source source;
+	struct recovered recovered;
+	struct block_input source;
 	uint64_t next;
 
-	REQUIRE(!source_init(&source, scratch_fill(trace)->fd));
+	REQUIRE(!block_input_init(&source, scratch_fill(trace)->fd));
 	if (block_read_start(&source, &scratch, &info, &next) != START_OK)
 		return;
-	REQUIRE(!salvage_rings(&source, &info, rings, &salvage));
-	if (!salvage.has_ending)
-		replay_all(trace, &salvage, info, next);
-	buffer_deinit(&salvage.blocks);
+	REQUIRE(!rings_read(&source, &info, rings, &recovered));
+	if (!recovered.has_ending)
+		replay_all(trace, &recovered, info, next);
+	buffer_deinit(&recovered.blocks);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -108,7 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	size_t rings_size = take_u32(&cur);
 	struct text trace = cursor_take(&cur, take_u32(&cur));
 
-	if (cur.failed || rings_size < MAPPING_LOG || rings_size > IMAGE_MAX)
+	if (cur.failed || rings_size < RING_FILE_LOG || rings_size > IMAGE_MAX)
 		return 0;
 	mend_checksums(input, size);
 	apply_patches(cur, false);

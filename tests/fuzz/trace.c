@@ -125,7 +125,8 @@ static char **command_line(struct text bytes, const char *path)
 	struct process_info info;
 	uint64_t next;
 
-	if (block_read_start(&(struct source){ .fd = -1, .tail = bytes }, &scratch, &info, &next))
+	if (block_read_start(&(struct block_input){ .fd = -1, .tail = bytes }, &scratch, &info,
+			     &next))
 		info = (struct process_info){ 0 };
 
 	size_t choice = info.id % ARRAY_SIZE(commands);

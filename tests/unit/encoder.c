@@ -92,28 +92,28 @@ static struct buffer encode(const struct recording *recording, bool vectors, siz
 {
 	const struct buffer *records = &recording->records;
 	struct encoder encoder;
-	struct stream stream;
+	struct thread_encoder thread;
 
 	cr_assert(encoder_init(&encoder, recording->timed));
 	encoder.vectors &= vectors;
 	encoder.ceiling_ns = 1ull << 60;
-	timeline_init(&encoder.timeline, (struct anchor){ 0 });
-	timeline_add(&encoder.timeline, (struct anchor){ 2445412000, 1000000000 });
-	stream_init(&stream, 0);
+	timescale_init(&encoder.timescale, (struct anchor){ 0 });
+	timescale_add(&encoder.timescale, (struct anchor){ 2445412000, 1000000000 });
+	thread_encoder_init(&thread, 0);
 	for (size_t at = 0, next = 0; at < records->size; at = next) {
 		for (uint64_t record; next < records->size && next - at < piece;
 		     next += record_size(record, encoder.slot_size))
 			memcpy(&record, records->data + next, sizeof(record));
-		cr_assert(stream_encode(&encoder, &stream, at,
-					(struct text){ (char *)records->data + at, next - at }));
+		cr_assert(records_encode(&encoder, &thread, at,
+					 (struct text){ (char *)records->data + at, next - at }));
 	}
-	encoder_finish(&encoder, &stream);
+	encoder_finish(&encoder, &thread);
 
 	struct buffer out = encoder.out;
 
 	encoder.out = (struct buffer){ 0 };
 	encoder_deinit(&encoder);
-	stream_deinit(&stream);
+	thread_encoder_deinit(&thread);
 	return out;
 }
 
@@ -189,19 +189,19 @@ Test(encoder, no_kind_of_mark_passes_for_a_repeat)
 		struct recording recording = { 0 };
 		AUTO_BUFFER struct buffer marks = { 0 };
 		struct encoder encoder;
-		struct stream stream;
+		struct thread_encoder thread;
 
 		put_mark(&recording, MARK_THREAD_BEGIN, (uint64_t[]){ 1 << 8, 0 });
 		put_numbers(&recording, SITE_FIRST);
 		put_mark(&recording, (enum mark_kind)kind, (uint64_t[]){ 0, 0 });
 		cr_assert(encoder_init(&encoder, false));
-		stream_init(&stream, 0);
-		stream_encode(&encoder, &stream, 0, buffer_text(&recording.records));
+		thread_encoder_init(&thread, 0);
+		records_encode(&encoder, &thread, 0, buffer_text(&recording.records));
 		cr_assert(marks_expand(buffer_text(&encoder.extras), SIZE_MAX, &marks) &&
 				  encoder.head.steps == 1,
 			  "kind %u", kind);
 		encoder_deinit(&encoder);
-		stream_deinit(&stream);
+		thread_encoder_deinit(&thread);
 		buffer_deinit(&recording.records);
 	}
 }
@@ -211,22 +211,22 @@ Test(encoder, an_overrun_that_is_taken_late_is_no_jump_of_the_clock)
 {
 	struct recording recording = { .timed = true, .random = 1, .ticks = FIRST_TICKS };
 	struct encoder encoder;
-	struct stream stream;
+	struct thread_encoder thread;
 
 	put_mark(&recording, MARK_THREAD_BEGIN, (uint64_t[]){ 1 << 8, 0 });
 	put(&recording, record_word(SITE_FIRST, 0));
 	cr_assert(encoder_init(&encoder, true));
 	encoder.ceiling_ns = 1ull << 60;
-	timeline_init(&encoder.timeline, (struct anchor){ 0 });
-	stream_init(&stream, 0);
-	cr_assert(stream_encode(&encoder, &stream, 0, buffer_text(&recording.records)));
-	encoder_finish(&encoder, &stream);
+	timescale_init(&encoder.timescale, (struct anchor){ 0 });
+	thread_encoder_init(&thread, 0);
+	cr_assert(records_encode(&encoder, &thread, 0, buffer_text(&recording.records)));
+	encoder_finish(&encoder, &thread);
 
-	stream.floor_ns = stream.time + 2 * FLOOR_SLACK_NS;
-	stream_overrun(&encoder, &stream, &(struct overrun){ .events = 2 });
-	encoder_finish(&encoder, &stream);
+	thread.floor_ns = thread.time + 2 * FLOOR_SLACK_NS;
+	records_encode_overrun(&encoder, &thread, &(struct overrun){ .events = 2 });
+	encoder_finish(&encoder, &thread);
 	cr_assert(encoder.lost == 2 && !(encoder.head.flags & CHUNK_CLOCK_JUMP));
 	encoder_deinit(&encoder);
-	stream_deinit(&stream);
+	thread_encoder_deinit(&thread);
 	buffer_deinit(&recording.records);
 }

@@ -38,27 +38,27 @@ Test(settings, durations_need_a_unit)
 	cr_assert_not(parse_duration("10", &ns));
 }
 
-Test(place, passes_through_the_environment_for_the_same_output_only)
+Test(target, passes_through_the_environment_for_the_same_output_only)
 {
-	struct place first, second;
-	char text[PLACE_TEXT_MAX];
+	struct output_path first, second;
+	char text[OUTPUT_PATH_TEXT_MAX];
 
-	cr_assert_eq(place_init(&first, "/no:where/a-%p-100%%.rtrace", 42), 0);
+	cr_assert_eq(output_path_init(&first, "/no:where/a-%p-100%%.rtrace", 42), 0);
 	cr_assert_str_eq(first.path, "/no:where/a-42-100%.rtrace");
-	place_format(&first, text);
-	cr_assert(place_parse(&second, text, "/no:where/a-%p-100%%.rtrace"));
+	output_path_format(&first, text);
+	cr_assert(output_path_parse(&second, text, "/no:where/a-%p-100%%.rtrace"));
 	cr_assert_eq(second.run, first.run);
 	cr_assert_str_eq(second.path, first.path);
-	cr_assert_not(place_parse(&second, text, "other.rtrace"));
+	cr_assert_not(output_path_parse(&second, text, "other.rtrace"));
 }
 
-Test(place, knows_descendants_by_their_names)
+Test(target, knows_descendants_by_their_names)
 {
-	cr_assert(place_names_descendant("a.rtrace", "a.12.rtrace"));
-	cr_assert(place_names_descendant("a", "a.12-2.rtrace"));
-	cr_assert_not(place_names_descendant("a.rtrace", "a.rtrace"));
-	cr_assert_not(place_names_descendant("a.rtrace", "ab.12.rtrace"));
-	cr_assert_not(place_names_descendant("a.rtrace", "a.12.txt"));
+	cr_assert(output_path_names_descendant("a.rtrace", "a.12.rtrace"));
+	cr_assert(output_path_names_descendant("a", "a.12-2.rtrace"));
+	cr_assert_not(output_path_names_descendant("a.rtrace", "a.rtrace"));
+	cr_assert_not(output_path_names_descendant("a.rtrace", "ab.12.rtrace"));
+	cr_assert_not(output_path_names_descendant("a.rtrace", "a.12.txt"));
 }
 
 Test(crc, gives_the_standard_check_value)

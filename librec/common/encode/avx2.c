@@ -7,7 +7,7 @@
 
 #define AVX2 __attribute__((target("avx2")))
 
-bool vector_is_usable(void)
+bool avx2_is_usable(void)
 {
 	__builtin_cpu_init();
 	return __builtin_cpu_supports("avx2");
@@ -45,7 +45,7 @@ AVX2 static inline __m256i load_two(const char *at, size_t apart)
 	return _mm256_loadu2_m128i((const void *)(at + apart), (const void *)at);
 }
 
-AVX2 size_t vector_take_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes)
+AVX2 size_t avx2_take_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes)
 {
 	size_t at = 0;
 
@@ -61,9 +61,9 @@ AVX2 size_t vector_take_leaves(const char *records, size_t count, uint64_t paren
 	return at;
 }
 
-AVX2 size_t vector_take_timed_leaves(const char *records, size_t count, uint64_t parent,
-				     uint32_t *codes, uint32_t *stamps, uint64_t ticks,
-				     uint64_t ticks_max)
+AVX2 size_t avx2_take_timed_leaves(const char *records, size_t count, uint64_t parent,
+				   uint32_t *codes, uint32_t *stamps, uint64_t ticks,
+				   uint64_t ticks_max)
 {
 	size_t at = 0;
 
@@ -116,8 +116,8 @@ AVX2 static inline uint64_t sum_of(__m256i lanes)
 	return (uint32_t)_mm256_extract_epi32(running_sums(lanes), 7);
 }
 
-AVX2 size_t vector_round(const uint32_t *stamps, size_t count, uint8_t *deltas, uint64_t scale,
-			 int64_t *carry, uint64_t *sum)
+AVX2 size_t avx2_round(const uint32_t *stamps, size_t count, uint8_t *deltas, uint64_t scale,
+		       int64_t *carry, uint64_t *sum)
 {
 	const uint32_t exact_max = (DELTA_LONG - 1u) << CARRY_SHIFT;
 	const __m256i scales = all((uint32_t)scale),
@@ -127,7 +127,7 @@ AVX2 size_t vector_round(const uint32_t *stamps, size_t count, uint8_t *deltas, 
 	__m256i carries = all((uint32_t)*carry), sums = _mm256_setzero_si256();
 	size_t at = 0;
 
-	for (; at + VECTOR_DELTAS <= count; at += VECTOR_DELTAS) {
+	for (; at + AVX2_DELTAS <= count; at += AVX2_DELTAS) {
 		__m256i ticks = _mm256_sub_epi32(load(stamps + at + 1), load(stamps + at));
 		__m256i exact = _mm256_mullo_epi32(ticks, scales);
 		__m256i whole =
@@ -161,8 +161,7 @@ AVX2 size_t vector_round(const uint32_t *stamps, size_t count, uint8_t *deltas, 
 	return at;
 }
 
-AVX2 size_t vector_halve(const uint8_t *deltas, size_t count, const uint8_t *palette,
-			 uint8_t *halves)
+AVX2 size_t avx2_halve(const uint8_t *deltas, size_t count, const uint8_t *palette, uint8_t *halves)
 {
 	const __m256i table = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)palette));
 	const __m256i low = _mm256_set1_epi8(HALF_LONG), weights = _mm256_set1_epi16(16 << 8 | 1);
@@ -181,7 +180,7 @@ AVX2 size_t vector_halve(const uint8_t *deltas, size_t count, const uint8_t *pal
 	return at;
 }
 
-AVX2 size_t vector_narrow(uint32_t *codes, size_t count)
+AVX2 size_t avx2_narrow(uint32_t *codes, size_t count)
 {
 	const __m256i byte_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
 	__m256i bits = _mm256_setzero_si256();
@@ -215,39 +214,39 @@ AVX2 size_t vector_narrow(uint32_t *codes, size_t count)
 
 #else
 
-bool vector_is_usable(void)
+bool avx2_is_usable(void)
 {
 	return false;
 }
 
-size_t vector_take_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes)
+size_t avx2_take_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes)
 {
 	(void)records, (void)count, (void)parent, (void)codes;
 	__builtin_trap();
 }
 
-size_t vector_take_timed_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes,
-				uint32_t *stamps, uint64_t ticks, uint64_t ticks_max)
+size_t avx2_take_timed_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes,
+			      uint32_t *stamps, uint64_t ticks, uint64_t ticks_max)
 {
 	(void)records, (void)count, (void)parent, (void)codes, (void)stamps, (void)ticks,
 		(void)ticks_max;
 	__builtin_trap();
 }
 
-size_t vector_round(const uint32_t *stamps, size_t count, uint8_t *deltas, uint64_t scale,
-		    int64_t *carry, uint64_t *sum)
+size_t avx2_round(const uint32_t *stamps, size_t count, uint8_t *deltas, uint64_t scale,
+		  int64_t *carry, uint64_t *sum)
 {
 	(void)stamps, (void)count, (void)deltas, (void)scale, (void)carry, (void)sum;
 	__builtin_trap();
 }
 
-size_t vector_halve(const uint8_t *deltas, size_t count, const uint8_t *palette, uint8_t *halves)
+size_t avx2_halve(const uint8_t *deltas, size_t count, const uint8_t *palette, uint8_t *halves)
 {
 	(void)deltas, (void)count, (void)palette, (void)halves;
 	__builtin_trap();
 }
 
-size_t vector_narrow(uint32_t *codes, size_t count)
+size_t avx2_narrow(uint32_t *codes, size_t count)
 {
 	(void)codes, (void)count;
 	__builtin_trap();

@@ -7,11 +7,11 @@
 // A delta that is not in the palette costs as much as halving saves on some dozens.
 #define MISSES_MAX (SAMPLES / 32)
 
-int64_t deltas_span(const struct encoder *encoder, const struct stream *stream)
+int64_t deltas_span(const struct encoder *encoder, const struct thread_encoder *thread)
 {
 	uint64_t time = encoder->head.start + encoder->elapsed;
 
-	if (!encoder_believes(encoder, stream, time))
+	if (!encoder_believes(encoder, thread, time))
 		return -1;
 	// Half of the ceiling's slack is left for rounding.
 	uint64_t ns =
@@ -22,17 +22,17 @@ int64_t deltas_span(const struct encoder *encoder, const struct stream *stream)
 	return (int64_t)min_u64(ticks, INT32_MAX);
 }
 
-void deltas_put(struct encoder *encoder, struct stream *stream, const uint32_t *stamps,
+void deltas_put(struct encoder *encoder, struct thread_encoder *thread, const uint32_t *stamps,
 		size_t count, uint8_t *deltas)
 {
 	for (size_t at = 0; at < count; at++) {
-		if (encoder->vectors && count - at > VECTOR_DELTAS)
-			at += vector_round(stamps + at, count - at - 1, deltas + at,
-					   short_scale(encoder->scale), &stream->carry,
-					   &encoder->elapsed);
+		if (encoder->vectors && count - at > AVX2_DELTAS)
+			at += avx2_round(stamps + at, count - at - 1, deltas + at,
+					 short_scale(encoder->scale), &thread->carry,
+					 &encoder->elapsed);
 
 		uint64_t delta = (uint64_t)round_delta(stamps[at + 1] - stamps[at], encoder->scale,
-						       &stream->carry);
+						       &thread->carry);
 
 		encoder_put_delta(encoder, &deltas[at], delta);
 		encoder->elapsed += delta;
@@ -94,7 +94,7 @@ bool deltas_halve(struct encoder *encoder)
 
 	if (!halves)
 		return false;
-	for (size_t at = encoder->vectors ? vector_halve(deltas, count, palette, halves) : 0;
+	for (size_t at = encoder->vectors ? avx2_halve(deltas, count, palette, halves) : 0;
 	     at < count; at += 2)
 		halves[at / 2] =
 			(uint8_t)(half_of(deltas[at], palette) |

@@ -17,7 +17,7 @@
 bool encoder_init(struct encoder *encoder, bool timed)
 {
 	*encoder = (struct encoder){ .timed = timed,
-				     .vectors = vector_is_usable(),
+				     .vectors = avx2_is_usable(),
 				     .slot_size = timed ? 16 : 8 };
 	encoder->codes = pages_alloc(CHUNK_STEPS_MAX * sizeof(uint32_t));
 	encoder->deltas = pages_alloc(CHUNK_STEPS_MAX);
@@ -61,41 +61,41 @@ void encoder_put_log(struct encoder *encoder, struct text entries, uint64_t end)
 	encoder->out.failed |= encoder->body.failed;
 }
 
-static void chunk_begin(struct encoder *encoder, struct stream *stream)
+static void chunk_begin(struct encoder *encoder, struct thread_encoder *thread)
 {
 	encoder->building = true;
-	encoder->head = (struct chunk_head){ .first_id = stream->next_id,
-					     .start = stream->time,
-					     .depth = stream->depth };
+	encoder->head = (struct chunk_head){ .first_id = thread->next_id,
+					     .start = thread->time,
+					     .depth = thread->depth };
 	encoder->elapsed = encoder->nameless = 0;
 	encoder->long_deltas.size = encoder->extras.size = encoder->base.size = 0;
 	memset(encoder->recent.records, 0, sizeof(encoder->recent.records));
 	if (encoder->timed)
-		encoder->scale = timeline_steer(&encoder->timeline, stream->ticks, stream->time);
-	if (encoder->all_key || stream->steps_since_key >= KEY_RATIO * stream->depth) {
+		encoder->scale = timescale_steer(&encoder->timescale, thread->ticks, thread->time);
+	if (encoder->all_key || thread->steps_since_key >= KEY_RATIO * thread->depth) {
 		encoder->head.flags = CHUNK_KEY;
-		stream->steps_since_key = 0;
-		if (stream->depth)
-			frames_put(&encoder->base, stream_frames(stream) + 1, stream->depth);
+		thread->steps_since_key = 0;
+		if (thread->depth)
+			frames_put(&encoder->base, frames_of(thread) + 1, thread->depth);
 	}
 }
 
-static void list_opened_frames(struct encoder *encoder, struct stream *stream)
+static void list_opened_frames(struct encoder *encoder, struct thread_encoder *thread)
 {
-	struct open_frame *frames = stream_frames(stream);
-	size_t kept = stream->depth;
+	struct open_frame *frames = frames_of(thread);
+	size_t kept = thread->depth;
 
 	while (kept && frames[kept].id >= encoder->head.first_id)
 		kept--;
 	encoder->opened.size = 0;
-	if (kept < stream->depth)
-		frames_put(&encoder->opened, frames + kept + 1, stream->depth - kept);
+	if (kept < thread->depth)
+		frames_put(&encoder->opened, frames + kept + 1, thread->depth - kept);
 	size_t listed = encoder->opened.size;
 
 	// An older frame may have had its exit in this chunk, and be waiting for a callee's.
-	for (size_t at = stream->restated; at && at <= kept; at++)
+	for (size_t at = thread->restated; at && at <= kept; at++)
 		buffer_put(&encoder->opened, &(uint8_t){ frames[at].record & RECORD_KIND_MASK }, 1);
-	stream->restated = 0;
+	thread->restated = 0;
 
 	struct cursor both = cursor_of(buffer_text(&encoder->opened));
 
@@ -123,7 +123,7 @@ static size_t narrow_codes(const struct encoder *encoder)
 
 	memset(codes + count, 0, (padded - count) * sizeof(*codes));
 	if (encoder->vectors)
-		return vector_narrow(codes, padded);
+		return avx2_narrow(codes, padded);
 	for (size_t at = 0; at < padded; at += RUN)
 		for (size_t i = 0; i < RUN; i++)
 			bits[i] |= codes[at + i];
@@ -181,40 +181,40 @@ static void pack_columns(struct encoder *encoder)
 	}
 }
 
-void encoder_finish(struct encoder *encoder, struct stream *stream)
+void encoder_finish(struct encoder *encoder, struct thread_encoder *thread)
 {
 	struct chunk_head *head = &encoder->head;
 
 	if (!encoder->building)
 		return;
 	encoder->building = false;
-	if (!stream->thread)
+	if (!thread->number)
 		return;
-	head->flags |= stream->ended ? CHUNK_THREAD_ENDED : 0;
+	head->flags |= thread->ended ? CHUNK_THREAD_ENDED : 0;
 	head->flags |=
-		(stream->is_task ? CHUNK_TASK : 0) | (stream->suspended ? CHUNK_SUSPENDED : 0);
-	head->thread = stream->thread;
-	head->sequence = ++stream->sequence;
-	head->tid = stream->tid;
-	head->name = text_of(stream->name);
-	head->ring = stream->ring;
-	head->ring_end = stream->pos;
-	head->next_id = stream->next_id;
-	head->inherited_below = stream->inherited_below;
-	head->jumped_below = stream->jumped_below;
-	head->ordinal = stream->ordinal;
-	head->end = stream->time = head->start + encoder->elapsed;
-	head->real_offset = encoder->timeline.latest.real_offset;
+		(thread->is_task ? CHUNK_TASK : 0) | (thread->suspended ? CHUNK_SUSPENDED : 0);
+	head->thread = thread->number;
+	head->sequence = ++thread->sequence;
+	head->tid = thread->tid;
+	head->name = text_of(thread->name);
+	head->ring = thread->ring;
+	head->ring_end = thread->pos;
+	head->next_id = thread->next_id;
+	head->inherited_below = thread->inherited_below;
+	head->jumped_below = thread->jumped_below;
+	head->ordinal = thread->ordinal;
+	head->end = thread->time = head->start + encoder->elapsed;
+	head->real_offset = encoder->timescale.latest.real_offset;
 	head->base = buffer_text(&encoder->base);
-	list_opened_frames(encoder, stream);
+	list_opened_frames(encoder, thread);
 	if (encoder->observe)
-		encoder->observe(encoder->observer, encoder, stream);
+		encoder->observe(encoder->observer, encoder, thread);
 	pack_columns(encoder);
 	block_put(&encoder->out, BLOCK_CHUNK, &chunk_head_schema, head,
 		  buffer_text(&encoder->body));
 
-	stream->ordinal += head->events + head->lost;
-	stream->steps_since_key += head->steps;
+	thread->ordinal += head->events + head->lost;
+	thread->steps_since_key += head->steps;
 	encoder->events += head->events;
 	encoder->lost += head->lost;
 	encoder->latest = max_u64(encoder->latest, head->end);
@@ -223,66 +223,66 @@ void encoder_finish(struct encoder *encoder, struct stream *stream)
 			       encoder->body.failed;
 }
 
-void encoder_prepare(struct encoder *encoder, struct stream *stream)
+void encoder_prepare(struct encoder *encoder, struct thread_encoder *thread)
 {
 	if (encoder->head.steps > CHUNK_STEPS_MAX - RECORD_STEPS_MAX ||
 	    encoder->extras.size > CHUNK_EXTRAS_MAX - RECORD_EXTRAS_MAX ||
 	    encoder->nameless > CHUNK_UNLISTED_MAX)
-		encoder_finish(encoder, stream);
+		encoder_finish(encoder, thread);
 	if (!encoder->building)
-		chunk_begin(encoder, stream);
+		chunk_begin(encoder, thread);
 }
 
 // Ties @ticks to a time afresh: by the latest anchor if that gives a possible one, else by the
 // earliest that is possible. A new chunk begins, since each has one straight time scale.
-static void rebase(struct encoder *encoder, struct stream *stream, uint64_t ticks)
+static void rebase(struct encoder *encoder, struct thread_encoder *thread, uint64_t ticks)
 {
-	bool jumped = stream->has_ticks;
+	bool jumped = thread->has_ticks;
 
 	if (encoder->head.steps)
-		encoder_finish(encoder, stream);
+		encoder_finish(encoder, thread);
 
-	int64_t guess = timeline_guess(&encoder->timeline, ticks);
+	int64_t guess = timescale_guess(&encoder->timescale, ticks);
 
-	if (guess > (int64_t)stream->time && encoder_believes(encoder, stream, (uint64_t)guess))
-		stream->time = (uint64_t)guess;
+	if (guess > (int64_t)thread->time && encoder_believes(encoder, thread, (uint64_t)guess))
+		thread->time = (uint64_t)guess;
 	else
-		stream->time = max_u64(stream->time, stream->floor_ns);
-	stream->ticks = ticks;
-	stream->carry = CARRY_RANGE / 2;
-	stream->has_ticks = true;
+		thread->time = max_u64(thread->time, thread->floor_ns);
+	thread->ticks = ticks;
+	thread->carry = CARRY_RANGE / 2;
+	thread->has_ticks = true;
 	if (encoder->building && encoder->head.flags & CHUNK_KEY)
-		stream->steps_since_key = (uint64_t)KEY_RATIO * DEPTH_MAX;
-	chunk_begin(encoder, stream);
+		thread->steps_since_key = (uint64_t)KEY_RATIO * DEPTH_MAX;
+	chunk_begin(encoder, thread);
 	if (jumped) {
 		encoder->head.flags |= CHUNK_CLOCK_JUMP;
-		stream->jumped_below = stream->next_id;
+		thread->jumped_below = thread->next_id;
 	}
 }
 
-uint64_t encoder_advance(struct encoder *encoder, struct stream *stream, uint64_t ticks)
+uint64_t encoder_advance(struct encoder *encoder, struct thread_encoder *thread, uint64_t ticks)
 {
-	uint64_t delta = ticks - stream->ticks;
+	uint64_t delta = ticks - thread->ticks;
 
 	if (!encoder->timed)
 		return 0;
 	// Steps with no record of their own repeat the last stamp, which may be old by now.
-	if (stream->has_ticks && (int64_t)delta <= 0) {
+	if (thread->has_ticks && (int64_t)delta <= 0) {
 		if ((u128)(0 - delta) * encoder->scale >> SCALE_SHIFT <= JITTER_NS)
 			return 0;
-	} else if (stream->has_ticks) {
-		int64_t carry = stream->carry;
+	} else if (thread->has_ticks) {
+		int64_t carry = thread->carry;
 		u128 ns = round_delta(delta, encoder->scale, &carry);
 
-		if (encoder_believes(encoder, stream,
+		if (encoder_believes(encoder, thread,
 				     encoder->head.start + encoder->elapsed + ns)) {
-			stream->ticks = ticks;
-			stream->carry = carry;
+			thread->ticks = ticks;
+			thread->carry = carry;
 			encoder->elapsed += (uint64_t)ns;
 			return (uint64_t)ns;
 		}
 	}
-	rebase(encoder, stream, ticks);
+	rebase(encoder, thread, ticks);
 	return 0;
 }
 

@@ -1,7 +1,7 @@
 // The encoder turns ring records into chunks. The flusher runs it, and so does whoever reads a
 // dead process's rings. It calls neither malloc nor stdio.
 //
-// encoder.c builds chunks out of steps. stream.c turns records into steps: the common ones by
+// encoder.c builds chunks out of steps. thread.c turns records into steps: the common ones by
 // plain.c, and the others by nesting.c.
 #pragma once
 
@@ -19,9 +19,9 @@
 #define FLOOR_SLACK_NS 500000000
 
 // What is known about one ring's current thread, up to `pos`.
-struct stream {
+struct thread_encoder {
 	uint64_t ring, pos;
-	uint64_t thread, tid; // `thread` is 0 until one has begun
+	uint64_t number, tid; // `number` is 0 until one has begun
 	char name[THREAD_NAME_MAX];
 	bool named; // by the program
 	bool ended;
@@ -52,7 +52,7 @@ struct encoder {
 	bool vectors; // the processor has those of common/encode/avx2.h
 	bool all_key; // every chunk is a key chunk
 	size_t slot_size;
-	struct timeline timeline;
+	struct timescale timescale;
 	uint64_t ceiling_ns; // no record that is being encoded is much later than this
 	bool spans_predate;  // so an exit with no frame open is no fault
 	bool rules_changed;  // nor is any exit of a function that is not open
@@ -73,7 +73,8 @@ struct encoder {
 	struct packer packer;
 
 	// If set, sees each chunk before it is packed. `codes` and `deltas` are whole.
-	void (*observe)(void *observer, const struct encoder *encoder, const struct stream *stream);
+	void (*observe)(void *observer, const struct encoder *encoder,
+			const struct thread_encoder *thread);
 	void *observer;
 };
 
@@ -90,22 +91,22 @@ static inline bool encoder_failed(const struct encoder *encoder)
 // Adds log entries to `out`. @end is the log's size after them, or 0: see struct log_head.
 void encoder_put_log(struct encoder *encoder, struct text entries, uint64_t end);
 
-// Closes the chunk being built, if any. Due before turning to another stream.
-void encoder_finish(struct encoder *encoder, struct stream *stream);
+// Closes the chunk being built, if any. Due before turning to another thread.
+void encoder_finish(struct encoder *encoder, struct thread_encoder *thread);
 
 // Makes sure that a chunk is being built, with room for the steps of any one record.
-void encoder_prepare(struct encoder *encoder, struct stream *stream);
+void encoder_prepare(struct encoder *encoder, struct thread_encoder *thread);
 
 // Whether a record that is being encoded can have been stamped at @time.
-static inline bool encoder_believes(const struct encoder *encoder, const struct stream *stream,
-				    u128 time)
+static inline bool encoder_believes(const struct encoder *encoder,
+				    const struct thread_encoder *thread, u128 time)
 {
 	return time <= encoder->ceiling_ns + CEILING_SLACK_NS &&
-	       time + FLOOR_SLACK_NS >= stream->floor_ns;
+	       time + FLOOR_SLACK_NS >= thread->floor_ns;
 }
 
 // Moves the chunk's time on to @ticks, and returns the next step's delta. May start a new chunk.
-uint64_t encoder_advance(struct encoder *encoder, struct stream *stream, uint64_t ticks);
+uint64_t encoder_advance(struct encoder *encoder, struct thread_encoder *thread, uint64_t ticks);
 
 // @at is the step's place in `deltas`. Steps come in order.
 static inline void encoder_put_delta(struct encoder *encoder, uint8_t *at, uint64_t delta)
@@ -119,23 +120,23 @@ void encoder_step(struct encoder *encoder, uint32_t code, uint64_t delta);
 void encoder_mark(struct encoder *encoder, uint64_t delta, enum mark_kind kind, uint32_t site,
 		  uint64_t count, struct text values);
 
-static inline struct open_frame *stream_frames(const struct stream *stream)
+static inline struct open_frame *frames_of(const struct thread_encoder *thread)
 {
-	return (struct open_frame *)(void *)stream->frames.data;
+	return (struct open_frame *)(void *)thread->frames.data;
 }
 
 // Whether its function has jumped to another, whose enter has yet to come.
 bool frame_is_tail_calling(const struct open_frame *frame);
 
-void stream_init(struct stream *stream, uint64_t ring);
-void stream_deinit(struct stream *stream);
+void thread_encoder_init(struct thread_encoder *thread, uint64_t ring);
+void thread_encoder_deinit(struct thread_encoder *thread);
 
 /**
- * stream_encode() - Take in the whole records in @records, which lie at @pos in the ring.
+ * records_encode() - Take in the whole records in @records, which lie at @pos in the ring.
  * Return: false at a record that no probe can have written.
  */
-bool stream_encode(struct encoder *encoder, struct stream *stream, uint64_t pos,
-		   struct text records);
+bool records_encode(struct encoder *encoder, struct thread_encoder *thread, uint64_t pos,
+		    struct text records);
 
 // Events that a thread could neither store nor fold, as a count and their net effect on its stack.
 struct overrun {
@@ -150,7 +151,8 @@ static inline bool overrun_is_empty(const struct overrun *overrun)
 	return !overrun->events && !overrun->unsure && !overrun->marks;
 }
 
-void stream_overrun(struct encoder *encoder, struct stream *stream, const struct overrun *overrun);
+void records_encode_overrun(struct encoder *encoder, struct thread_encoder *thread,
+			    const struct overrun *overrun);
 
-// Makes @stream what it was after the chunk with @head was written. Give it every chunk in order.
-void stream_resume(struct stream *stream, const struct chunk_head *head);
+// Makes @thread what it was after the chunk with @head was written. Give it every chunk in order.
+void thread_encoder_resume(struct thread_encoder *thread, const struct chunk_head *head);

@@ -11,9 +11,9 @@
 // The column of codes has left the cache since the last chunk.
 #define CODES_AHEAD 128
 
-// What a run changes. It lives in registers, so enters and exits make no call. Times and ids come
+// What a batch changes. It lives in registers, so enters and exits make no call. Times and ids come
 // afterwards: until then a new frame has `steps` for its time, and `marks` for its id.
-struct run {
+struct batch {
 	const char *at, *end;          // no record that begins at the end or later is taken
 	struct open_frame *top, *kept; // the frames above `kept` are new
 	uint64_t above; // the record of `top`, which would be slow to load just after it is stored
@@ -22,59 +22,59 @@ struct run {
 	size_t steps, marks;
 	uint64_t ticks, ticks_max; // the last stamp, and the latest that may follow
 	struct encoder *encoder;
-	struct stream *stream;
+	struct thread_encoder *thread;
 };
 
 // Gives the next step the stamp of the record at hand. Return: false if that is for the general
 // path.
-ALWAYS_INLINE bool stamp(struct run *run)
+ALWAYS_INLINE bool stamp(struct batch *batch)
 {
-	uint64_t now = load_u64(run->at + 8);
+	uint64_t now = load_u64(batch->at + 8);
 
-	if (unlikely(now < run->ticks) || unlikely(now > run->ticks_max))
+	if (unlikely(now < batch->ticks) || unlikely(now > batch->ticks_max))
 		return false;
-	run->stamps[run->steps] = (uint32_t)now;
-	run->ticks = now;
+	batch->stamps[batch->steps] = (uint32_t)now;
+	batch->ticks = now;
 	return true;
 }
 
-ALWAYS_INLINE bool step(struct run *run, uint32_t code, bool timed)
+ALWAYS_INLINE bool step(struct batch *batch, uint32_t code, bool timed)
 {
-	if (timed && !stamp(run))
+	if (timed && !stamp(batch))
 		return false;
-	run->codes[run->steps++] = code;
-	run->at += timed ? 16 : 8;
+	batch->codes[batch->steps++] = code;
+	batch->at += timed ? 16 : 8;
 	return true;
 }
 
-ALWAYS_INLINE void push(struct run *run, uint64_t enter)
+ALWAYS_INLINE void push(struct batch *batch, uint64_t enter)
 {
 	// Volatile keeps the compiler from joining the stores, which takes longer.
-	volatile struct open_frame *frame = ++run->top;
+	volatile struct open_frame *frame = ++batch->top;
 
-	frame->record = run->above = enter;
-	frame->id = run->marks;
-	frame->time = run->steps;
+	frame->record = batch->above = enter;
+	frame->id = batch->marks;
+	frame->time = batch->steps;
 }
 
 // Return: whether the frame that is now innermost is an ordinary one.
-ALWAYS_INLINE bool pop(struct run *run)
+ALWAYS_INLINE bool pop(struct batch *batch)
 {
-	run->above = (--run->top)->record;
-	return !(run->above & FRAME_HELD);
+	batch->above = (--batch->top)->record;
+	return !(batch->above & FRAME_HELD);
 }
 
-// Ends the frames that waited for the one that has just ended. Return: whether the run can go on.
-ALWAYS_INLINE bool close_callers(struct run *run, bool timed)
+// Ends the frames that waited for the one that has just ended. Return: whether the batch can go on.
+ALWAYS_INLINE bool close_callers(struct batch *batch, bool timed)
 {
-	// These steps have no record, so the run is cut short to leave them room.
-	while ((run->above & FRAME_STATE_MASK) == FRAME_CLOSING && run->at < run->end) {
-		run->end -= timed ? 16 : 8;
+	// These steps have no record, so the batch is cut short to leave them room.
+	while ((batch->above & FRAME_STATE_MASK) == FRAME_CLOSING && batch->at < batch->end) {
+		batch->end -= timed ? 16 : 8;
 		if (timed)
-			run->stamps[run->steps] = (uint32_t)run->ticks;
-		run->codes[run->steps++] = CODE_EXIT;
-		run->kept -= run->top == run->kept;
-		if (pop(run))
+			batch->stamps[batch->steps] = (uint32_t)batch->ticks;
+		batch->codes[batch->steps++] = CODE_EXIT;
+		batch->kept -= batch->top == batch->kept;
+		if (pop(batch))
 			return true;
 	}
 	return false;
@@ -86,52 +86,52 @@ static inline bool is_enter(uint64_t record)
 }
 
 // A function's tail call, and the enter of the function that it jumps to.
-ALWAYS_INLINE bool take_tail(struct run *run, uint64_t tail, bool timed)
+ALWAYS_INLINE bool take_tail(struct batch *batch, uint64_t tail, bool timed)
 {
-	struct stream *stream = run->stream;
-	const char *at = run->at, *next = at + (timed ? 16 : 8);
-	size_t depth = (size_t)(run->top - stream_frames(stream));
+	struct thread_encoder *thread = batch->thread;
+	const char *at = batch->at, *next = at + (timed ? 16 : 8);
+	size_t depth = (size_t)(batch->top - frames_of(thread));
 
-	if (next >= run->end || record_enter_of(tail) != run->above || depth >= TAIL_DEPTH_MAX)
+	if (next >= batch->end || record_enter_of(tail) != batch->above || depth >= TAIL_DEPTH_MAX)
 		return false;
 	uint64_t enter = load_u64(next);
 
 	if (!is_enter(enter) || !(enter & RECORD_FUNCTION) || record_height(enter, tail))
 		return false;
-	run->at = next;
-	if (!step(run, record_site(enter) + 1, timed)) {
-		run->at = at;
+	batch->at = next;
+	if (!step(batch, record_site(enter) + 1, timed)) {
+		batch->at = at;
 		return false;
 	}
-	frame_set_state(stream, depth, FRAME_CLOSING);
-	push(run, enter);
+	frame_set_state(thread, depth, FRAME_CLOSING);
+	push(batch, enter);
 	return true;
 }
 
 // @limit is where the records end.
-ALWAYS_INLINE bool take_note(struct run *run, uint64_t mark, const char *limit, bool timed)
+ALWAYS_INLINE bool take_mark(struct batch *batch, uint64_t mark, const char *limit, bool timed)
 {
-	struct encoder *encoder = run->encoder;
+	struct encoder *encoder = batch->encoder;
 	size_t slot = timed ? 16 : 8, whole = record_size(mark, slot),
 	       size = record_values_size(mark);
 	enum mark_kind kind = record_mark_kind(mark);
 	bool about_span = mark_is_about_span(kind);
-	const char *values = run->at + slot;
+	const char *values = batch->at + slot;
 
 	// One that repeats an earlier mark has passed the other tests.
-	if (whole > (size_t)(limit - run->at) ||
+	if (whole > (size_t)(limit - batch->at) ||
 	    (!mark_is_recent(&encoder->recent, mark) &&
-	     (kind < MARK_FIRST_NOTE || kind >= MARK_RESUME || size > RECORD_VALUES_MAX ||
+	     (kind < MARK_FIRST_OPTIONAL || kind >= MARK_RESUME || size > RECORD_VALUES_MAX ||
 	      !record_has_its_numbers(mark))))
 		return false;
 	if (about_span) {
-		if (size < sizeof(mark) || load_u64(values) != run->above || !run->above)
+		if (size < sizeof(mark) || load_u64(values) != batch->above || !batch->above)
 			return false;
 		values += sizeof(mark);
 		size -= sizeof(mark);
 		if (timed)
-			run->stamps[run->steps] = (uint32_t)run->ticks;
-	} else if (timed && !stamp(run)) {
+			batch->stamps[batch->steps] = (uint32_t)batch->ticks;
+	} else if (timed && !stamp(batch)) {
 		return false;
 	}
 
@@ -147,38 +147,38 @@ ALWAYS_INLINE bool take_note(struct run *run, uint64_t mark, const char *limit, 
 		to += size;
 	}
 	encoder->extras.size = (size_t)(to - encoder->extras.data);
-	run->codes[run->steps++] = CODE_MARK;
-	run->at += whole;
-	run->marks++;
+	batch->codes[batch->steps++] = CODE_MARK;
+	batch->at += whole;
+	batch->marks++;
 	return true;
 }
 
-ALWAYS_INLINE bool take_enter(struct run *run, uint64_t enter, bool timed)
+ALWAYS_INLINE bool take_enter(struct batch *batch, uint64_t enter, bool timed)
 {
 	// Words are below 2^31, so this difference shows whether the key is lower.
-	if (enter & RECORD_FUNCTION && unlikely((int64_t)(enter - run->above) >= INT32_MIN) &&
-	    looks_like_jump(enter, run->above))
+	if (enter & RECORD_FUNCTION && unlikely((int64_t)(enter - batch->above) >= INT32_MIN) &&
+	    looks_like_jump(enter, batch->above))
 		return false;
-	if (!step(run, record_site(enter) + 1, timed))
+	if (!step(batch, record_site(enter) + 1, timed))
 		return false;
 	// Most calls are leaves, which need no frame.
-	if (unlikely(run->at >= run->end) || load_u64(run->at) != enter + RECORD_EXIT ||
-	    !step(run, CODE_EXIT, timed))
-		push(run, enter);
+	if (unlikely(batch->at >= batch->end) || load_u64(batch->at) != enter + RECORD_EXIT ||
+	    !step(batch, CODE_EXIT, timed))
+		push(batch, enter);
 	return true;
 }
 
-ALWAYS_INLINE bool take_exit(struct run *run, bool timed)
+ALWAYS_INLINE bool take_exit(struct batch *batch, bool timed)
 {
-	if (likely(run->top != run->kept)) {
-		if (!step(run, CODE_EXIT, timed))
+	if (likely(batch->top != batch->kept)) {
+		if (!step(batch, CODE_EXIT, timed))
 			return false;
 	} else {
-		if (run->top == stream_frames(run->stream) || !step(run, CODE_EXIT, timed))
+		if (batch->top == frames_of(batch->thread) || !step(batch, CODE_EXIT, timed))
 			return false;
-		run->kept--;
+		batch->kept--;
 	}
-	return likely(pop(run)) || close_callers(run, timed);
+	return likely(pop(batch)) || close_callers(batch, timed);
 }
 
 // Of a callee whose enter was not recorded. It makes no step.
@@ -188,46 +188,46 @@ static inline bool is_muted_exit(uint64_t record, uint64_t top)
 	       top & RECORD_FUNCTION && record_height(record, top) < 0;
 }
 
-// Return: whether the run can go on.
-ALWAYS_INLINE bool take_one(struct run *run, const char *limit, bool timed)
+// Return: whether the batch can go on.
+ALWAYS_INLINE bool take_one(struct batch *batch, const char *limit, bool timed)
 {
-	uint64_t record = load_u64(run->at);
+	uint64_t record = load_u64(batch->at);
 
-	__builtin_prefetch(run->at + PREFETCH_BYTES);
-	__builtin_prefetch(run->codes + run->steps + CODES_AHEAD);
+	__builtin_prefetch(batch->at + PREFETCH_BYTES);
+	__builtin_prefetch(batch->codes + batch->steps + CODES_AHEAD);
 	if (is_enter(record))
-		return take_enter(run, record, timed);
-	if (unlikely(record != run->above + RECORD_EXIT)) {
-		if (is_muted_exit(record, run->above)) {
-			run->at += timed ? 16 : 8;
+		return take_enter(batch, record, timed);
+	if (unlikely(record != batch->above + RECORD_EXIT)) {
+		if (is_muted_exit(record, batch->above)) {
+			batch->at += timed ? 16 : 8;
 			return true;
 		}
 		if (record_kind(record) == RECORD_TAIL)
-			return take_tail(run, record, timed);
+			return take_tail(batch, record, timed);
 		if (record_kind(record) == RECORD_MARK)
-			return take_note(run, record, limit, timed);
+			return take_mark(batch, record, limit, timed);
 		if ((record & (RECORD_SPECIAL | RECORD_EXIT)) != RECORD_EXIT ||
-		    !record_closes(record, run->above))
+		    !record_closes(record, batch->above))
 			return false;
 	}
-	return take_exit(run, timed);
+	return take_exit(batch, timed);
 }
 
-// How far the times and ids of a run have been worked out.
-struct reckoning {
+// How far the times and ids of a batch have been worked out.
+struct progress {
 	const uint32_t *stamps;
 	size_t depth; // at its start
 	size_t steps, events;
 };
 
 // Moves the chunk's time on to the place of @frame. Return: how many spans have begun by then.
-static uint64_t reckon(struct encoder *encoder, struct stream *stream, struct reckoning *done,
-		       struct open_frame frame, size_t depth)
+static uint64_t advance_to(struct encoder *encoder, struct thread_encoder *thread,
+			   struct progress *done, struct open_frame frame, size_t depth)
 {
 	size_t events = frame.time - frame.id;
 
 	if (encoder->timed)
-		deltas_put(encoder, stream, done->stamps + done->steps, frame.time - done->steps,
+		deltas_put(encoder, thread, done->stamps + done->steps, frame.time - done->steps,
 			   encoder->deltas + encoder->head.steps + done->steps);
 	else
 		encoder->elapsed += events - done->events;
@@ -236,95 +236,97 @@ static uint64_t reckon(struct encoder *encoder, struct stream *stream, struct re
 	return (events + depth - done->depth) / 2;
 }
 
-// Gives a run's steps their deltas, and the frames that it has left open their times and ids.
+// Gives a batch's steps their deltas, and the frames that it has left open their times and ids.
 // @end: what a frame would get at its end.
-static void finish_run(struct encoder *encoder, struct stream *stream, const uint32_t *stamps,
-		       size_t kept, size_t depth, struct open_frame end)
+static void finish_batch(struct encoder *encoder, struct thread_encoder *thread,
+			 const uint32_t *stamps, size_t kept, size_t depth, struct open_frame end)
 {
-	struct reckoning done = { stamps, stream->depth };
-	struct open_frame *frames = stream_frames(stream);
+	struct progress done = { stamps, thread->depth };
+	struct open_frame *frames = frames_of(thread);
 
 	while (++kept <= depth) {
-		frames[kept].id =
-			stream->next_id + reckon(encoder, stream, &done, frames[kept], kept) - 1;
+		frames[kept].id = thread->next_id +
+				  advance_to(encoder, thread, &done, frames[kept], kept) - 1;
 		frames[kept].time = encoder->head.start + encoder->elapsed;
 	}
-	stream->next_id += reckon(encoder, stream, &done, end, depth);
-	stream->depth = depth;
+	thread->next_id += advance_to(encoder, thread, &done, end, depth);
+	thread->depth = depth;
 	encoder->head.events += done.events;
 	encoder->head.steps += done.steps;
 }
 
-ALWAYS_INLINE void take_leaves(struct run *run, bool timed)
+ALWAYS_INLINE void take_leaves(struct batch *batch, bool timed)
 {
 	size_t slot = timed ? 16 : 8;
 
-	// A run may begin in the middle of a leaf.
-	if (load_u64(run->at) == run->above + RECORD_EXIT && !take_exit(run, timed))
-		run->end = run->at;
-	if (run->at >= run->end)
+	// A batch may begin in the middle of a leaf.
+	if (load_u64(batch->at) == batch->above + RECORD_EXIT && !take_exit(batch, timed))
+		batch->end = batch->at;
+	if (batch->at >= batch->end)
 		return;
 
-	size_t count = (size_t)(run->end - run->at) / slot;
+	size_t count = (size_t)(batch->end - batch->at) / slot;
 
 	if (timed) {
-		count = vector_take_timed_leaves(run->at, count, run->above,
-						 run->codes + run->steps, run->stamps + run->steps,
-						 run->ticks, run->ticks_max);
-		run->ticks = count ? load_u64(run->at + count * slot - 8) : run->ticks;
+		count = avx2_take_timed_leaves(
+			batch->at, count, batch->above, batch->codes + batch->steps,
+			batch->stamps + batch->steps, batch->ticks, batch->ticks_max);
+		batch->ticks = count ? load_u64(batch->at + count * slot - 8) : batch->ticks;
 	} else {
-		count = vector_take_leaves(run->at, count, run->above, run->codes + run->steps);
+		count = avx2_take_leaves(batch->at, count, batch->above,
+					 batch->codes + batch->steps);
 	}
-	run->at += count * slot;
-	run->steps += count;
+	batch->at += count * slot;
+	batch->steps += count;
 }
 
-ALWAYS_INLINE size_t take_run(struct encoder *encoder, struct stream *stream, struct text records,
-			      size_t count, bool timed)
+ALWAYS_INLINE size_t take_batch(struct encoder *encoder, struct thread_encoder *thread,
+				struct text records, size_t count, bool timed)
 {
-	int64_t span = timed ? deltas_span(encoder, stream) : 0;
-	struct open_frame *bottom = stream_frames(stream);
-	uint32_t stamps[PLAIN_RUN_MAX + 1];
-	struct run run = {
+	int64_t span = timed ? deltas_span(encoder, thread) : 0;
+	struct open_frame *bottom = frames_of(thread);
+	uint32_t stamps[FAST_BATCH_MAX + 1];
+	struct batch batch = {
 		.at = records.data,
 		.end = records.data + (span < 0 ? 0 : count * (timed ? 16 : 8)),
-		.top = top_frame(stream),
-		.kept = top_frame(stream),
-		.above = top_frame(stream)->record,
+		.top = top_frame(thread),
+		.kept = top_frame(thread),
+		.above = top_frame(thread)->record,
 		.codes = encoder->codes + encoder->head.steps,
 		.stamps = stamps + 1,
 
-		.ticks = stream->ticks,
-		.ticks_max = stream->ticks + (uint64_t)span,
+		.ticks = thread->ticks,
+		.ticks_max = thread->ticks + (uint64_t)span,
 		.encoder = encoder,
-		.stream = stream,
+		.thread = thread,
 	};
 	const char *limit = records.data + records.size;
 
-	stamps[0] = (uint32_t)run.ticks;
-	if (encoder->vectors && run.at < run.end)
-		take_leaves(&run, timed);
-	while (run.at < run.end && take_one(&run, limit, timed))
+	stamps[0] = (uint32_t)batch.ticks;
+	if (encoder->vectors && batch.at < batch.end)
+		take_leaves(&batch, timed);
+	while (batch.at < batch.end && take_one(&batch, limit, timed))
 		;
-	stream->ticks = run.ticks;
-	finish_run(encoder, stream, stamps, (size_t)(run.kept - bottom), (size_t)(run.top - bottom),
-		   (struct open_frame){ .id = run.marks, .time = run.steps });
-	return (size_t)(run.at - records.data);
+	thread->ticks = batch.ticks;
+	finish_batch(encoder, thread, stamps, (size_t)(batch.kept - bottom),
+		     (size_t)(batch.top - bottom),
+		     (struct open_frame){ .id = batch.marks, .time = batch.steps });
+	return (size_t)(batch.at - records.data);
 }
 
-size_t plain_take(struct encoder *encoder, struct stream *stream, struct text records)
+size_t fast_take(struct encoder *encoder, struct thread_encoder *thread, struct text records)
 {
-	// A mark takes under twice its record's room, and the last may reach past the run.
+	// A mark takes under twice its record's room, and the last may reach past the batch.
 	size_t extras_room = CHUNK_EXTRAS_MAX - RECORD_EXTRAS_MAX - encoder->extras.size;
-	size_t count =
-		min_u64(min_u64(records.size, extras_room / 2) / encoder->slot_size, PLAIN_RUN_MAX);
+	size_t count = min_u64(min_u64(records.size, extras_room / 2) / encoder->slot_size,
+			       FAST_BATCH_MAX);
 
 	count = min_u64(count, CHUNK_STEPS_MAX - encoder->head.steps);
-	count = min_u64(count, DEPTH_MAX - stream->depth);
-	if (!stream->thread || top_frame(stream)->record & FRAME_HELD ||
+	count = min_u64(count, DEPTH_MAX - thread->depth);
+	if (!thread->number || top_frame(thread)->record & FRAME_HELD ||
 	    !buffer_reserve(&encoder->extras, 2 * count * encoder->slot_size + RECORD_EXTRAS_MAX))
 		return 0;
 	if (!encoder->timed)
-		return take_run(encoder, stream, records, count, false);
-	return stream->has_ticks ? take_run(encoder, stream, records, count, true) : 0;
+		return take_batch(encoder, thread, records, count, false);
+	return thread->has_ticks ? take_batch(encoder, thread, records, count, true) : 0;
 }

@@ -3,12 +3,12 @@
 
 #include "common/encode/encoder.h"
 
-#define PLAIN_RUN_MAX 2048
+#define FAST_BATCH_MAX 2048
 
 /**
- * plain_take() - Take in a run of such records from the start of @records.
- * A chunk must be being built, and the stream must have room for PLAIN_RUN_MAX more frames.
+ * fast_take() - Take in a batch of such records from the start of @records.
+ * A chunk must be being built, and the thread must have room for FAST_BATCH_MAX more frames.
  * Return: the bytes taken. With 0, the first record is for the general path, which would have given
  * the same steps for any of them.
  */
-size_t plain_take(struct encoder *encoder, struct stream *stream, struct text records);
+size_t fast_take(struct encoder *encoder, struct thread_encoder *thread, struct text records);

@@ -1,4 +1,4 @@
-// A stream's open frames, and what enters, exits and jumps do to them when they do not simply nest.
+// A thread's open frames, and what enters, exits and jumps do to them when they do not simply nest.
 #pragma once
 
 #include "common/encode/encoder.h"
@@ -13,16 +13,16 @@
 // Tail calls take no stack in the program. Past this depth they take none here either.
 #define TAIL_DEPTH_MAX 10000
 
-static inline bool reserve_frames(struct stream *stream, size_t more)
+static inline bool reserve_frames(struct thread_encoder *thread, size_t more)
 {
-	stream->frames.size =
-		stream->frames.data ? (stream->depth + 1) * sizeof(struct open_frame) : 0;
-	return buffer_reserve(&stream->frames, (more + 1) * sizeof(struct open_frame));
+	thread->frames.size =
+		thread->frames.data ? (thread->depth + 1) * sizeof(struct open_frame) : 0;
+	return buffer_reserve(&thread->frames, (more + 1) * sizeof(struct open_frame));
 }
 
-static inline struct open_frame *top_frame(const struct stream *stream)
+static inline struct open_frame *top_frame(const struct thread_encoder *thread)
 {
-	return &stream_frames(stream)[stream->depth];
+	return &frames_of(thread)[thread->depth];
 }
 
 static inline uint32_t frame_state(const struct open_frame *frame)
@@ -30,18 +30,19 @@ static inline uint32_t frame_state(const struct open_frame *frame)
 	return frame->record & FRAME_STATE_MASK;
 }
 
-static inline void frame_set_state(struct stream *stream, size_t depth, uint32_t state)
+static inline void frame_set_state(struct thread_encoder *thread, size_t depth, uint32_t state)
 {
-	struct open_frame *frame = &stream_frames(stream)[depth];
+	struct open_frame *frame = &frames_of(thread)[depth];
 
-	stream->restated = stream->restated ? min_u64(stream->restated, depth) : depth;
+	thread->restated = thread->restated ? min_u64(thread->restated, depth) : depth;
 	frame->record = (frame->record & ~(uint64_t)FRAME_STATE_MASK) | state;
 }
 
-static inline void push_frame(struct encoder *encoder, struct stream *stream, uint64_t record)
+static inline void push_frame(struct encoder *encoder, struct thread_encoder *thread,
+			      uint64_t record)
 {
-	stream_frames(stream)[++stream->depth] =
-		(struct open_frame){ record, stream->next_id++,
+	frames_of(thread)[++thread->depth] =
+		(struct open_frame){ record, thread->next_id++,
 				     encoder->head.start + encoder->elapsed };
 }
 
@@ -56,9 +57,13 @@ static inline uint64_t looks_like_jump(uint64_t record, uint64_t top)
 }
 
 // Each of these takes in one record, which was stamped @ticks.
-void nesting_enter(struct encoder *encoder, struct stream *stream, uint64_t record, uint64_t ticks);
-void nesting_exit(struct encoder *encoder, struct stream *stream, uint64_t record, uint64_t ticks);
-void nesting_land(struct encoder *encoder, struct stream *stream, uint64_t record, uint64_t ticks);
+void nesting_enter(struct encoder *encoder, struct thread_encoder *thread, uint64_t record,
+		   uint64_t ticks);
+void nesting_exit(struct encoder *encoder, struct thread_encoder *thread, uint64_t record,
+		  uint64_t ticks);
+void nesting_land(struct encoder *encoder, struct thread_encoder *thread, uint64_t record,
+		  uint64_t ticks);
 
-void nesting_unwind(struct encoder *encoder, struct stream *stream, size_t depth, uint64_t ticks);
-void nesting_settle(struct encoder *encoder, struct stream *stream);
+void nesting_unwind(struct encoder *encoder, struct thread_encoder *thread, size_t depth,
+		    uint64_t ticks);
+void nesting_settle(struct encoder *encoder, struct thread_encoder *thread);

@@ -13,10 +13,10 @@ enum mark_kind {
 	MARK_INHERITED,   // a frame of `site` was open when the process was forked
 
 	// Notes, which a reader may skip.
-	MARK_FIRST_NOTE = 16,
-	MARK_WAIT = MARK_FIRST_NOTE, // the recorder held the thread up; value: nanoseconds
-	MARK_BLOCK,                  // the basic block `site` began
-	MARK_MISUSE,                 // a call that made no sense was ignored; value: what was wrong
+	MARK_FIRST_OPTIONAL = 16,
+	MARK_WAIT = MARK_FIRST_OPTIONAL, // the recorder held the thread up; value: nanoseconds
+	MARK_BLOCK,                      // the basic block `site` began
+	MARK_MISUSE, // a call that made no sense was ignored; value: what was wrong
 
 	// About one open span: `count` is 1 for the innermost, 2 for its parent, 0 if it had ended.
 	MARK_ATTR,   // `site` is the key; value: any. A later one with the same key replaces it

@@ -77,17 +77,18 @@ static int follow_links(char path[PATH_MAX])
 	return 0;
 }
 
-int place_init(struct place *place, const char *output, int pid)
+int output_path_init(struct output_path *target, const char *output, int pid)
 {
 	size_t size = 0;
 
-	*place = (struct place){ .run = random_id(), .output_hash = crc_of(text_of(output)) };
+	*target =
+		(struct output_path){ .run = random_id(), .output_hash = crc_of(text_of(output)) };
 	if (output[0] != '/') {
-		if (!getcwd(place->path, sizeof(place->path) - 1))
+		if (!getcwd(target->path, sizeof(target->path) - 1))
 			return -errno;
-		size = strlen(place->path);
+		size = strlen(target->path);
 		if (size > 1)
-			place->path[size++] = '/';
+			target->path[size++] = '/';
 	}
 	for (const char *at = output; *at; at++) {
 		char piece[64] = { *at };
@@ -97,22 +98,22 @@ int place_init(struct place *place, const char *output, int pid)
 		else if (at[0] == '%' && at[1] == 't')
 			format_now(piece, sizeof(piece));
 		at += at[0] == '%' && at[1] && strchr("pt%", at[1]);
-		if (!text_copy(place->path + size, sizeof(place->path) - size, text_of(piece)))
+		if (!text_copy(target->path + size, sizeof(target->path) - size, text_of(piece)))
 			return -ENAMETOOLONG;
 		size += strlen(piece);
 	}
-	return follow_links(place->path);
+	return follow_links(target->path);
 }
 
-void place_format(const struct place *place, char text[PLACE_TEXT_MAX])
+void output_path_format(const struct output_path *target, char text[OUTPUT_PATH_TEXT_MAX])
 {
-	snprintf(text, PLACE_TEXT_MAX, "%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%s", place->run,
-		 place->parent, place->output_hash, place->path);
+	snprintf(text, OUTPUT_PATH_TEXT_MAX, "%" PRIx64 ":%" PRIx64 ":%" PRIx64 ":%s", target->run,
+		 target->parent, target->output_hash, target->path);
 }
 
-bool place_parse(struct place *place, const char *text, const char *output)
+bool output_path_parse(struct output_path *target, const char *text, const char *output)
 {
-	uint64_t *numbers[] = { &place->run, &place->parent, &place->output_hash };
+	uint64_t *numbers[] = { &target->run, &target->parent, &target->output_hash };
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
 		char *end;
@@ -122,8 +123,8 @@ bool place_parse(struct place *place, const char *text, const char *output)
 			return false;
 		text = end + 1;
 	}
-	return text[0] == '/' && text_copy(place->path, sizeof(place->path), text_of(text)) &&
-	       place->output_hash == crc_of(text_of(output));
+	return text[0] == '/' && text_copy(target->path, sizeof(target->path), text_of(text)) &&
+	       target->output_hash == crc_of(text_of(output));
 }
 
 // The length of @name without its suffix.
@@ -135,7 +136,7 @@ static int stem_size(const char *name)
 										  : size);
 }
 
-bool place_names_descendant(const char *first, const char *candidate)
+bool output_path_names_descendant(const char *first, const char *candidate)
 {
 	int stem = stem_size(first), own = stem_size(candidate);
 
@@ -162,7 +163,7 @@ static void inspect(int folder, const char *name, struct occupant *found)
 {
 	AUTO_BUFFER struct buffer scratch = { 0 };
 	struct process_info info;
-	struct source source;
+	struct block_input input;
 	struct ending ending;
 	struct stat status;
 	uint64_t next;
@@ -175,9 +176,9 @@ static void inspect(int folder, const char *name, struct occupant *found)
 		return;
 	AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 
-	if (fd < 0 || source_init(&source, fd))
+	if (fd < 0 || block_input_init(&input, fd))
 		return;
-	enum start_result start = block_read_start(&source, &scratch, &info, &next);
+	enum start_result start = block_read_start(&input, &scratch, &info, &next);
 
 	if (start != START_OK) {
 		found->kind = start == START_EMPTY     ? EMPTY
@@ -188,40 +189,40 @@ static void inspect(int folder, const char *name, struct occupant *found)
 	found->kind = TRACE;
 	found->id = info.id;
 	found->run = info.run;
-	found->finished = block_read_ending(&source, &ending) && ending_is_orderly(&ending);
+	found->finished = block_read_ending(&input, &ending) && ending_is_orderly(&ending);
 	text_copy(found->rings, sizeof(found->rings), info.rings);
 }
 
-// Tells a renamed trace's rings where it went, for whoever folds them in.
+// Tells a renamed trace's rings where it went, for whoever sheds them in.
 static void repoint_rings(const struct occupant *trace, const char *path)
 {
 	AUTO_CLOSE int fd = open(trace->rings, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	uint64_t start[2];
 
-	if (fd >= 0 && !file_read(fd, start, sizeof(start), 0) && start[0] == MAPPING_MAGIC &&
+	if (fd >= 0 && !file_read(fd, start, sizeof(start), 0) && start[0] == RING_FILE_MAGIC &&
 	    start[1] == trace->id)
 		(void)!pwrite(fd, path, strlen(path) + 1,
-			      offsetof(struct mapping_header, trace_path));
+			      offsetof(struct ring_file_header, trace_path));
 }
 
-// The name that @name, a file of the run at place->path, gets when that run is set aside.
-static void aside_path(const struct place *place, const char *name, uint64_t run,
+// The name that @name, a file of the run at target->path, gets when that run is set aside.
+static void aside_path(const struct output_path *target, const char *name, uint64_t run,
 		       char path[PATH_MAX])
 {
-	int stem = stem_size(base_name(place->path));
+	int stem = stem_size(base_name(target->path));
 
-	snprintf(path, PATH_MAX, "%.*s-unfinished-%08x%s", stem_size(place->path), place->path,
+	snprintf(path, PATH_MAX, "%.*s-unfinished-%08x%s", stem_size(target->path), target->path,
 		 (uint32_t)run, name[stem] ? name + stem : TRACE_SUFFIX);
 }
 
-static int evict(const struct place *place, int folder, const char *name,
+static int evict(const struct output_path *target, int folder, const char *name,
 		 const struct occupant *found, uint64_t run, bool keep)
 {
 	char path[PATH_MAX];
 
 	if (!keep)
 		return unlinkat(folder, name, 0) ? -errno : 0;
-	aside_path(place, name, run, path);
+	aside_path(target, name, run, path);
 	if (renameat(folder, name, AT_FDCWD, path))
 		return -errno;
 	repoint_rings(found, path);
@@ -234,7 +235,7 @@ static const char *next_descendant(struct folder *list, const char *first, uint6
 	const char *name;
 
 	while ((name = folder_next(list))) {
-		if (!place_names_descendant(first, name))
+		if (!output_path_names_descendant(first, name))
 			continue;
 		inspect(list->fd, name, found);
 		if (found->kind == TRACE && found->run == run)
@@ -249,10 +250,10 @@ static int fail(const char *path, int err, char message[PROBLEM_MAX])
 	return err;
 }
 
-static int clear_locked(const struct place *place, int folder, const struct occupant *first,
+static int clear_locked(const struct output_path *target, int folder, const struct occupant *first,
 			char message[PROBLEM_MAX])
 {
-	const char *base = base_name(place->path), *name;
+	const char *base = base_name(target->path), *name;
 	uint64_t run = first->kind == TRACE ? first->run : random_id();
 	bool keep = first->kind == UNREADABLE || (first->kind == TRACE && !first->finished);
 	struct folder list = { .fd = folder };
@@ -265,7 +266,7 @@ static int clear_locked(const struct place *place, int folder, const struct occu
 		snprintf(message, PROBLEM_MAX,
 			 "will not replace %s, which is not a trace: remove it, or choose another "
 			 "path",
-			 place->path);
+			 target->path);
 		return -EEXIST;
 	}
 	while (first->kind == TRACE && !keep && next_descendant(&list, base, run, &found))
@@ -273,34 +274,34 @@ static int clear_locked(const struct place *place, int folder, const struct occu
 	lseek(folder, 0, SEEK_SET);
 	list = (struct folder){ .fd = folder };
 	while (first->kind == TRACE && (name = next_descendant(&list, base, run, &found)))
-		evict(place, folder, name, &found, run, keep);
+		evict(target, folder, name, &found, run, keep);
 
-	int err = evict(place, folder, base, first, run, keep);
+	int err = evict(target, folder, base, first, run, keep);
 
 	if (err)
-		return fail(place->path, err, message);
-	aside_path(place, base, run, path);
+		return fail(target->path, err, message);
+	aside_path(target, base, run, path);
 	if (keep)
-		snprintf(message, PROBLEM_MAX, "the unfinished trace at %s is now %s", place->path,
+		snprintf(message, PROBLEM_MAX, "the unfinished trace at %s is now %s", target->path,
 			 base_name(path));
 	return 0;
 }
 
 // The lock on the folder keeps a process from seeing another's trace before it has its start.
-static int open_folder(const struct place *place, char message[PROBLEM_MAX])
+static int open_folder(const struct output_path *target, char message[PROBLEM_MAX])
 {
 	char path[PATH_MAX];
 
 	message[0] = '\0';
 	text_copy(path, sizeof(path),
-		  (struct text){ place->path, (size_t)(base_name(place->path) - place->path) });
+		  (struct text){ target->path, (size_t)(base_name(target->path) - target->path) });
 
 	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	if (fd < 0 && errno == EACCES)
 		fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
-		return fail(place->path, -errno, message);
+		return fail(target->path, -errno, message);
 	for (int waited = 0; flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK &&
 			     waited < FOLDER_PATIENCE_MS * 10;
 	     waited++)
@@ -308,20 +309,20 @@ static int open_folder(const struct place *place, char message[PROBLEM_MAX])
 	return fd;
 }
 
-int place_clear(const struct place *place, char message[PROBLEM_MAX])
+int output_path_clear(const struct output_path *target, char message[PROBLEM_MAX])
 {
-	AUTO_CLOSE int folder = open_folder(place, message);
+	AUTO_CLOSE int folder = open_folder(target, message);
 	struct occupant first;
 	struct stat status;
 
 	if (folder < 0)
 		return folder;
-	if (!stat(place->path, &status) && S_ISDIR(status.st_mode))
-		return fail(place->path, -EISDIR, message);
-	inspect(folder, base_name(place->path), &first);
+	if (!stat(target->path, &status) && S_ISDIR(status.st_mode))
+		return fail(target->path, -EISDIR, message);
+	inspect(folder, base_name(target->path), &first);
 	if (first.kind != DEVICE && faccessat(folder, ".", W_OK, AT_EACCESS))
-		return fail(place->path, -errno, message);
-	return clear_locked(place, folder, &first, message);
+		return fail(target->path, -errno, message);
+	return clear_locked(target, folder, &first, message);
 }
 
 static int create_new(const char *path)
@@ -330,15 +331,15 @@ static int create_new(const char *path)
 }
 
 // A process that calls exec, or a reused pid, needs more than one name.
-static int create_descendant(const struct place *place, char path[PATH_MAX])
+static int create_descendant(const struct output_path *target, char path[PATH_MAX])
 {
 	for (unsigned number = 1;; number++) {
 		char again[16] = "";
 
 		if (number > 1)
 			snprintf(again, sizeof(again), "-%u", number);
-		if (snprintf(path, PATH_MAX, "%.*s.%d%s" TRACE_SUFFIX, stem_size(place->path),
-			     place->path, getpid(), again) >= PATH_MAX) {
+		if (snprintf(path, PATH_MAX, "%.*s.%d%s" TRACE_SUFFIX, stem_size(target->path),
+			     target->path, getpid(), again) >= PATH_MAX) {
 			errno = ENAMETOOLONG;
 			return -1;
 		}
@@ -359,24 +360,24 @@ static int open_device(const char *path)
 	return fd;
 }
 
-int place_create(const struct place *place, struct text start, char path[PATH_MAX],
-		 char message[PROBLEM_MAX])
+int output_path_create(const struct output_path *target, struct text start, char path[PATH_MAX],
+		       char message[PROBLEM_MAX])
 {
-	AUTO_CLOSE int folder = open_folder(place, message);
+	AUTO_CLOSE int folder = open_folder(target, message);
 	struct occupant first;
 	int fd, err = 0;
 
 	if (folder < 0)
 		return folder;
-	inspect(folder, base_name(place->path), &first);
-	text_copy(path, PATH_MAX, text_of(place->path));
-	if (first.kind == DEVICE && place->parent)
+	inspect(folder, base_name(target->path), &first);
+	text_copy(path, PATH_MAX, text_of(target->path));
+	if (first.kind == DEVICE && target->parent)
 		return -ECHILD; // two traces in one pipe would ruin both, and nothing is beside it
 	if (first.kind == DEVICE)
 		fd = open_device(path);
-	else if (place->parent || (first.kind == TRACE && first.run == place->run))
-		fd = create_descendant(place, path);
-	else if ((err = clear_locked(place, folder, &first, message)))
+	else if (target->parent || (first.kind == TRACE && first.run == target->run))
+		fd = create_descendant(target, path);
+	else if ((err = clear_locked(target, folder, &first, message)))
 		return err;
 	else
 		fd = create_new(path);

@@ -46,10 +46,10 @@ static int close_trace(int fd, uint64_t offset, struct ending ending, const stru
 // Recovering a copy of a trace leaves the rings to the original.
 static void remove_rings(int fd, const struct process_info *info, const struct ring_file *rings)
 {
-	const struct mapping_header *header = (const void *)rings->bytes.data;
+	const struct ring_file_header *header = (const void *)rings->bytes.data;
 	AUTO_BUFFER struct buffer scratch = { 0 };
 	struct process_info original;
-	struct source source;
+	struct block_input input;
 	struct ending ending;
 	struct stat ours, theirs;
 	char path[PATH_MAX];
@@ -61,24 +61,25 @@ static void remove_rings(int fd, const struct process_info *info, const struct r
 
 	if (other >= 0 && !fstat(fd, &ours) && !fstat(other, &theirs) &&
 	    (ours.st_ino != theirs.st_ino || ours.st_dev != theirs.st_dev) &&
-	    !source_init(&source, other) &&
-	    block_read_start(&source, &scratch, &original, &next) == START_OK &&
-	    original.id == info->id && !block_read_ending(&source, &ending))
+	    !block_input_init(&input, other) &&
+	    block_read_start(&input, &scratch, &original, &next) == START_OK &&
+	    original.id == info->id && !block_read_ending(&input, &ending))
 		return;
 	unlink(rings->path);
 }
 
-static int fold_in(struct source *source, const struct process_info *info,
-		   const struct ring_file *rings, const struct ending *known, struct text entries)
+static int append_rings(struct block_input *input, const struct process_info *info,
+			const struct ring_file *rings, const struct ending *known,
+			struct text entries)
 {
-	struct salvage salvage;
-	int err = salvage_rings(source, info, rings->bytes, &salvage);
-	AUTO_BUFFER struct buffer blocks = salvage.blocks;
+	struct recovered recovered;
+	int err = rings_read(input, info, rings->bytes, &recovered);
+	AUTO_BUFFER struct buffer blocks = recovered.blocks;
 
 	if (!err)
-		err = append(source->fd, salvage.whole_size, buffer_text(&blocks));
+		err = append(input->fd, recovered.whole_size, buffer_text(&blocks));
 	if (!err)
-		err = close_trace(source->fd, salvage.whole_size + blocks.size, salvage.ending,
+		err = close_trace(input->fd, recovered.whole_size + blocks.size, recovered.ending,
 				  known, entries);
 	return err ? err : RECOVERY_DONE;
 }
@@ -89,7 +90,7 @@ int recover_trace(const char *path, const struct ending *known, struct text entr
 	AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
 	struct process_info info;
 	struct ring_file rings;
-	struct source source;
+	struct block_input input;
 	struct ending ending;
 	uint64_t next;
 
@@ -99,24 +100,24 @@ int recover_trace(const char *path, const struct ending *known, struct text entr
 		return RECOVERY_RUNNING;
 	if (!file_lock(fd, LOCK_RECOVERING, OTHER_RECOVERY_MS))
 		return -EBUSY;
-	int result = source_init(&source, fd);
+	int result = block_input_init(&input, fd);
 
 	if (result)
 		return result;
-	if (block_read_start(&source, &scratch, &info, &next) != START_OK)
+	if (block_read_start(&input, &scratch, &info, &next) != START_OK)
 		return -EBADMSG;
 
 	bool has_rings = ring_file_open(&rings, &info, path);
 
-	if (block_read_ending(&source, &ending)) {
+	if (block_read_ending(&input, &ending)) {
 		if ((known && ending.kind != ENDING_STOPPED) || entries.size)
-			result = close_trace(fd, source.size, ending, known, entries);
+			result = close_trace(fd, input.size, ending, known, entries);
 		result = result ? result : RECOVERY_NOT_NEEDED;
 	} else if (!has_rings) {
 		return RECOVERY_NO_RINGS;
 	} else {
 		result = rings.running ? RECOVERY_RUNNING
-				       : fold_in(&source, &info, &rings, known, entries);
+				       : append_rings(&input, &info, &rings, known, entries);
 	}
 	if (has_rings && result >= 0 && !rings.running)
 		remove_rings(fd, &info, &rings);
@@ -124,15 +125,15 @@ int recover_trace(const char *path, const struct ending *known, struct text entr
 	return result;
 }
 
-bool rings_have_trace(const struct mapping_header *header)
+bool rings_have_trace(const struct ring_file_header *header)
 {
 	AUTO_CLOSE int fd = open(header->trace_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	AUTO_BUFFER struct buffer scratch = { 0 };
 	struct process_info info;
-	struct source source;
+	struct block_input input;
 	uint64_t next;
 
-	return fd >= 0 && !source_init(&source, fd) &&
-	       block_read_start(&source, &scratch, &info, &next) == START_OK &&
+	return fd >= 0 && !block_input_init(&input, fd) &&
+	       block_read_start(&input, &scratch, &info, &next) == START_OK &&
 	       info.id == header->id;
 }

@@ -22,7 +22,7 @@ enum recovery {
  */
 int recover_trace(const char *path, const struct ending *known, struct text entries);
 
-struct mapping_header;
+struct ring_file_header;
 
 // Whether the trace that @header names is still there. Its path must be terminated.
-bool rings_have_trace(const struct mapping_header *header);
+bool rings_have_trace(const struct ring_file_header *header);

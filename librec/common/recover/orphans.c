@@ -22,28 +22,28 @@
 // A process in another pid namespace may be about to lock a file that is this new.
 #define NEW_SECONDS 10
 
-struct sweep {
+struct search {
 	int dir;
 	uint64_t predecessor;
 	unsigned orphans;
 	uint64_t orphan_bytes;
 };
 
-static bool may_keep(struct sweep *sweep, const struct stat *status)
+static bool may_keep(struct search *search, const struct stat *status)
 {
 	struct statvfs space;
 
-	sweep->orphan_bytes += (uint64_t)status->st_blocks * 512;
-	return ++sweep->orphans <= ORPHANS_MAX && !fstatvfs(sweep->dir, &space) &&
-	       sweep->orphan_bytes <= space.f_blocks * space.f_frsize / ORPHANS_SHARE;
+	search->orphan_bytes += (uint64_t)status->st_blocks * 512;
+	return ++search->orphans <= ORPHANS_MAX && !fstatvfs(search->dir, &space) &&
+	       search->orphan_bytes <= space.f_blocks * space.f_frsize / ORPHANS_SHARE;
 }
 
-static void sweep_file(struct sweep *sweep, const char *name)
+static void recover_file(struct search *search, const char *name)
 {
 	AUTO_CLOSE int fd =
-		openat(sweep->dir, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+		openat(search->dir, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	struct ending executed = { .kind = ENDING_EXECUTED };
-	struct mapping_header header;
+	struct ring_file_header header;
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) || !S_ISREG(status.st_mode) ||
@@ -51,26 +51,26 @@ static void sweep_file(struct sweep *sweep, const char *name)
 		return;
 	if (file_read(fd, &header, sizeof(header), 0) || !header.magic) {
 		if (time(NULL) - status.st_ctime > NEW_SECONDS)
-			unlinkat(sweep->dir, name, 0);
+			unlinkat(search->dir, name, 0);
 		return;
 	}
-	if (header.magic != MAPPING_MAGIC)
+	if (header.magic != RING_FILE_MAGIC)
 		return;
 	header.trace_path[PATH_MAX - 1] = '\0';
 
-	bool was_us = header.id == sweep->predecessor && header.pid == (uint64_t)getpid();
+	bool was_us = header.id == search->predecessor && header.pid == (uint64_t)getpid();
 
 	if (rings_have_trace(&header) &&
 	    recover_trace(header.trace_path, was_us ? &executed : NULL, text_of("")) >= 0)
 		return;
-	if (!may_keep(sweep, &status))
-		unlinkat(sweep->dir, name, 0);
+	if (!may_keep(search, &status))
+		unlinkat(search->dir, name, 0);
 }
 
-void sweep_rings(const char *dir, uint64_t predecessor)
+void orphans_recover(const char *dir, uint64_t predecessor)
 {
 	AUTO_CLOSE int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	struct sweep sweep = { .dir = fd, .predecessor = predecessor };
+	struct search search = { .dir = fd, .predecessor = predecessor };
 	struct folder list = { .fd = fd };
 	const char *name;
 	char prefix[32];
@@ -80,6 +80,6 @@ void sweep_rings(const char *dir, uint64_t predecessor)
 		const char *suffix = strrchr(name, '.');
 
 		if (!strncmp(name, prefix, size) && suffix && !strcmp(suffix, RING_FILE_SUFFIX))
-			sweep_file(&sweep, name);
+			recover_file(&search, name);
 	}
 }

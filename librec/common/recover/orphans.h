@@ -7,4 +7,4 @@
  * them. @predecessor is the id of the trace that this process wrote before it called exec, if it
  * did.
  */
-void sweep_rings(const char *dir, uint64_t predecessor);
+void orphans_recover(const char *dir, uint64_t predecessor);

@@ -20,16 +20,16 @@ struct piece {
 };
 
 struct ring_copy {
-	struct stream stream;
+	struct thread_encoder thread;
 	size_t from, to; // its pieces
-	uint64_t read_pos, write_pos, folds;
+	uint64_t read_pos, write_pos, sheds;
 	uint64_t reached; // short of write_pos if the queue leads out of the file
 	struct overrun overrun;
 };
 
 struct job {
 	struct text rings;
-	const struct mapping_header *header;
+	const struct ring_file_header *header;
 	size_t count;
 	struct ring_copy *copies;
 	struct buffer pieces;
@@ -42,17 +42,18 @@ struct job {
 static bool map_rings(struct ring_file *file, const struct process_info *info)
 {
 	AUTO_CLOSE int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-	struct source source;
+	struct block_input input;
 
-	if (fd < 0 || source_init(&source, fd) || source.size < MAPPING_LOG)
+	if (fd < 0 || block_input_init(&input, fd) || input.size < RING_FILE_LOG)
 		return false;
-	const struct mapping_header *header = mmap(NULL, source.size, PROT_READ, MAP_SHARED, fd, 0);
+	const struct ring_file_header *header =
+		mmap(NULL, input.size, PROT_READ, MAP_SHARED, fd, 0);
 
 	if (header == MAP_FAILED)
 		return false;
-	file->bytes = (struct text){ (const char *)header, source.size };
+	file->bytes = (struct text){ (const char *)header, input.size };
 	file->running = file_is_locked(fd, LOCK_RECORDING);
-	if (header->magic == MAPPING_MAGIC && header->id == info->id)
+	if (header->magic == RING_FILE_MAGIC && header->id == info->id)
 		return true;
 	ring_file_close(file);
 	return false;
@@ -83,12 +84,12 @@ void ring_file_close(struct ring_file *file)
 
 static const struct ring *ring_at(const struct job *job, size_t index)
 {
-	return (const struct ring *)(const void *)(job->rings.data + MAPPING_RINGS) + index;
+	return (const struct ring *)(const void *)(job->rings.data + RING_FILE_RINGS) + index;
 }
 
 static const struct segment *segment_at(const struct job *job, uint64_t offset)
 {
-	if (offset < MAPPING_LOG || offset % CACHE_LINE ||
+	if (offset < RING_FILE_LOG || offset % CACHE_LINE ||
 	    offset > job->rings.size - sizeof(struct segment))
 		return NULL;
 	const struct segment *segment = (const void *)(job->rings.data + offset);
@@ -101,7 +102,7 @@ static const struct segment *segment_at(const struct job *job, uint64_t offset)
 // been used again meanwhile.
 static bool list_pieces(struct job *job, const struct ring *ring, struct ring_copy *copy)
 {
-	copy->folds = atomic_load(&ring->folds);
+	copy->sheds = atomic_load(&ring->sheds);
 	copy->read_pos = atomic_load(&ring->read_pos);
 
 	// ORDER(ring_find:A), pairs with ring_begin:A.
@@ -130,7 +131,7 @@ static bool list_pieces(struct job *job, const struct ring *ring, struct ring_co
 		landmark = hops & (hops - 1) ? landmark : segment;
 	}
 	copy->reached = pos;
-	// ORDER(ring_recheck:A), pairs with ring_folded:A and ring_release:A.
+	// ORDER(ring_recheck:A), pairs with ring_swapped:A and ring_release:A.
 	atomic_thread_fence(memory_order_acquire);
 	return first == atomic_load(&ring->read_segment) &&
 	       copy->read_pos == atomic_load(&ring->read_pos);
@@ -147,7 +148,7 @@ static void fill_pieces(struct job *job, const struct ring_copy *copy)
 		memcpy(&piece, job->pieces.data + at, sizeof(piece));
 		memcpy(job->pieces.data + at + sizeof(piece), piece.from, piece.size);
 	}
-	// ORDER(ring_recheck:A), pairs with ring_folded:A and ring_release:A.
+	// ORDER(ring_recheck:A), pairs with ring_swapped:A and ring_release:A.
 	atomic_thread_fence(memory_order_acquire);
 }
 
@@ -157,7 +158,7 @@ static void copy_rings(struct job *job)
 		struct ring_copy *copy = &job->copies[i];
 		int tries = COPY_TRIES;
 
-		stream_init(&copy->stream, i);
+		thread_encoder_init(&copy->thread, i);
 		copy->from = job->pieces.size;
 		while (tries-- && !list_pieces(job, ring_at(job, i), copy)) {
 			job->pieces.size = copy->from;
@@ -171,21 +172,21 @@ static void copy_rings(struct job *job)
 
 // A flight recorder's file has chunks only if an exit or a recovery was cut short while it copied
 // the store. They are left out, and the store is taken afresh.
-static void take_store(struct job *job, struct source *source, struct salvage *salvage)
+static void take_store(struct job *job, struct block_input *input, struct recovered *recovered)
 {
 	AUTO_BUFFER struct buffer scratch = { 0 };
 	struct block block = { .next = SIGNATURE_SIZE };
 	struct ending ending;
 
-	if (block_read_ending(source, &ending))
+	if (block_read_ending(input, &ending))
 		return;
 	store_copy(&job->header->store, job->rings, &job->encoder.out);
 
-	while (block_read(source, block.next, &scratch, &block) == BLOCK_OK &&
+	while (block_read(input, block.next, &scratch, &block) == BLOCK_OK &&
 	       block.type != BLOCK_CHUNK)
-		salvage->whole_size = block.next;
-	source->size = salvage->whole_size;
-	source->tail = buffer_text(&job->encoder.out);
+		recovered->whole_size = block.next;
+	input->size = recovered->whole_size;
+	input->tail = buffer_text(&job->encoder.out);
 }
 
 static bool get_chunk(const struct job *job, const struct block *block, struct chunk_head *chunk)
@@ -196,68 +197,69 @@ static bool get_chunk(const struct job *job, const struct block *block, struct c
 
 static void resume_ring(struct job *job, const struct chunk_head *chunk)
 {
-	stream_resume(&job->copies[chunk->ring].stream, chunk);
+	thread_encoder_resume(&job->copies[chunk->ring].thread, chunk);
 	job->encoder.latest = max_u64(job->encoder.latest, chunk->end);
 }
 
 // Finds where the file leaves off in each ring and in the log.
-static void scan_trace(struct job *job, const struct source *source, struct salvage *salvage)
+static void scan_trace(struct job *job, const struct block_input *input,
+		       struct recovered *recovered)
 {
 	AUTO_BUFFER struct buffer scratch = { 0 };
 	struct block block = { .next = SIGNATURE_SIZE };
 	enum block_result result;
 	uint64_t unlisted = 0;
 
-	while ((result = block_read(source, block.next, &scratch, &block)) != BLOCK_NONE) {
+	while ((result = block_read(input, block.next, &scratch, &block)) != BLOCK_NONE) {
 		struct chunk_head chunk;
 		struct log_head log;
 
 		if (result != BLOCK_OK)
 			continue;
-		salvage->whole_size = min_u64(block.next, source->size);
-		salvage->has_ending |= block.type == BLOCK_ENDING;
+		recovered->whole_size = min_u64(block.next, input->size);
+		recovered->has_ending |= block.type == BLOCK_ENDING;
 		if (block.type == BLOCK_LOG && schema_get(block.head, &log_head_schema, &log))
 			job->log_written = max_u64(job->log_written, log.end);
 		if (get_chunk(job, &block, &chunk) &&
 		    chunk_depth_is_credible(&chunk, block.offset,
-					    job->copies[chunk.ring].stream.depth, &unlisted))
+					    job->copies[chunk.ring].thread.depth, &unlisted))
 			resume_ring(job, &chunk);
 	}
 }
 
 // The block that ring @index has filed, unchecked, or an empty text.
-static struct text find_statement(const struct job *job, size_t index)
+static struct text find_state_chunk(const struct job *job, size_t index)
 {
-	// ORDER(roster_read:A), pairs with roster_file:A.
-	uint64_t offset = atomic_load(&ring_at(job, index)->statement);
+	// ORDER(state_chunk_read:A), pairs with state_chunk_file:A.
+	uint64_t offset = atomic_load(&ring_at(job, index)->state_chunk);
 	struct block block;
 
-	if (!offset || !block_peek(text_slice(job->rings, offset, BLOCK_FRAME_SIZE), &block))
+	if (!offset || !block_peek(text_slice(job->rings, offset, BLOCK_HEADER_SIZE), &block))
 		return (struct text){ 0 };
 	return text_slice(job->rings, offset, block.next);
 }
 
 // Whether it is the latest word on its ring, and joins up with what the store holds.
-static bool statement_stands(const struct chunk_head *statement, const struct ring_copy *copy)
+static bool state_chunk_stands(const struct chunk_head *state_chunk, const struct ring_copy *copy)
 {
-	const struct stream *stream = &copy->stream;
+	const struct thread_encoder *thread = &copy->thread;
 
-	return statement->ring == stream->ring && statement->flags & CHUNK_KEY &&
-	       !statement->steps && statement->ring_end >= copy->read_pos &&
-	       (!stream->thread || (statement->thread == stream->thread &&
-				    statement->sequence == stream->sequence + 1));
+	return state_chunk->ring == thread->ring && state_chunk->flags & CHUNK_KEY &&
+	       !state_chunk->steps && state_chunk->ring_end >= copy->read_pos &&
+	       (!thread->number || (state_chunk->thread == thread->number &&
+				    state_chunk->sequence == thread->sequence + 1));
 }
 
 // Adds the quiet threads to a flight recorder's store. A running flusher may be replacing a
-// statement, so it is the copy that is checked.
-static void take_statements(struct job *job)
+// state chunk, so it is the copy that is checked.
+static void take_state_chunks(struct job *job)
 {
 	AUTO_BUFFER struct buffer scratch = { 0 }, bytes = { 0 };
 	uint64_t total = 0;
 
-	// Sound statements together are no larger than the file.
+	// Sound state chunks together are no larger than the file.
 	for (size_t i = 0; i < job->count && total < job->rings.size; i++) {
-		struct text filed = find_statement(job, i);
+		struct text filed = find_state_chunk(job, i);
 		struct chunk_head chunk;
 		struct block block;
 
@@ -265,10 +267,10 @@ static void take_statements(struct job *job)
 		bytes.size = 0;
 		buffer_put(&bytes, filed.data, filed.size);
 
-		struct source source = { .fd = -1, .tail = buffer_text(&bytes) };
+		struct block_input input = { .fd = -1, .tail = buffer_text(&bytes) };
 
-		if (block_read(&source, 0, &scratch, &block) != BLOCK_OK ||
-		    !get_chunk(job, &block, &chunk) || !statement_stands(&chunk, &job->copies[i]))
+		if (block_read(&input, 0, &scratch, &block) != BLOCK_OK ||
+		    !get_chunk(job, &block, &chunk) || !state_chunk_stands(&chunk, &job->copies[i]))
 			continue;
 		buffer_put(&job->encoder.out, bytes.data, block.next);
 		resume_ring(job, &chunk);
@@ -278,11 +280,11 @@ static void take_statements(struct job *job)
 static void encode_log(struct job *job)
 {
 	// ORDER(log_read:A), pairs with log_append:A.
-	uint64_t end = min_u64(atomic_load(&job->header->log_end), job->rings.size - MAPPING_LOG);
+	uint64_t end = min_u64(atomic_load(&job->header->log_end), job->rings.size - RING_FILE_LOG);
 
 	if (end <= job->log_written)
 		return;
-	struct text entries = { job->rings.data + MAPPING_LOG + job->log_written,
+	struct text entries = { job->rings.data + RING_FILE_LOG + job->log_written,
 				end - job->log_written };
 	struct cursor cur = cursor_of(entries);
 	size_t sound = 0;
@@ -308,86 +310,86 @@ static uint64_t count_events(struct text records, size_t slot_size)
 
 static void encode_ring(struct job *job, struct ring_copy *copy)
 {
-	struct stream *stream = &copy->stream;
+	struct thread_encoder *thread = &copy->thread;
 	struct cursor cur =
 		cursor_of(text_slice(buffer_text(&job->pieces), copy->from, copy->to - copy->from));
 	size_t slot_size = job->encoder.slot_size;
-	bool sound = !job->failed && stream->pos >= copy->read_pos;
+	bool sound = !job->failed && thread->pos >= copy->read_pos;
 
 	// A fold moves records.
-	if (copy->folds != atomic_load(&ring_at(job, stream->ring)->folds))
+	if (copy->sheds != atomic_load(&ring_at(job, thread->ring)->sheds))
 		return;
 	// A file that was cut short does not join up with its rings. Most slots between were
 	// events.
 	if (!job->failed && !sound)
-		job->lost += min_u64((copy->read_pos - stream->pos) / slot_size, LOST_MAX);
+		job->lost += min_u64((copy->read_pos - thread->pos) / slot_size, LOST_MAX);
 	while (cur.left) {
 		struct piece piece;
 
 		memcpy(&piece, cursor_take(&cur, sizeof(piece)).data, sizeof(piece));
 
 		struct text records = cursor_take(&cur, piece.size);
-		uint64_t skip = stream->pos > piece.pos ? stream->pos - piece.pos : 0;
+		uint64_t skip = thread->pos > piece.pos ? thread->pos - piece.pos : 0;
 
 		if (sound && skip < records.size) {
-			sound = stream_encode(
-				&job->encoder, stream, piece.pos + skip,
+			sound = records_encode(
+				&job->encoder, thread, piece.pos + skip,
 				(struct text){ records.data + skip, records.size - skip });
-			skip = stream->pos - piece.pos;
+			skip = thread->pos - piece.pos;
 		}
 		if (skip < records.size)
 			job->lost += count_events(
 				(struct text){ records.data + skip, records.size - skip },
 				slot_size);
 	}
-	uint64_t known = max_u64(copy->reached, stream->pos);
+	uint64_t known = max_u64(copy->reached, thread->pos);
 
 	if (known < copy->write_pos) {
 		job->lost += min_u64((copy->write_pos - known) / slot_size, LOST_MAX);
 		sound = false;
 	}
-	if (!sound && stream->pos <= copy->write_pos)
+	if (!sound && thread->pos <= copy->write_pos)
 		job->lost += min_u64(copy->overrun.events, LOST_MAX);
 	// Going past write_pos tells a repeated recovery that the overrun is in the file.
-	if (!overrun_is_empty(&copy->overrun) && sound && stream->pos == copy->write_pos) {
-		stream->pos++;
-		stream_overrun(&job->encoder, stream, &copy->overrun);
+	if (!overrun_is_empty(&copy->overrun) && sound && thread->pos == copy->write_pos) {
+		thread->pos++;
+		records_encode_overrun(&job->encoder, thread, &copy->overrun);
 	}
-	encoder_finish(&job->encoder, stream);
+	encoder_finish(&job->encoder, thread);
 }
 
-static void read_timeline(struct job *job)
+static void read_timescale(struct job *job)
 {
 	uint64_t number;
 
 	do {
-		// ORDER(timeline_read:A), pairs with timeline_publish:A.
-		number = atomic_load(&job->header->timeline_number);
-		job->encoder.timeline = job->header->timelines[number % 2];
+		// ORDER(timescale_read:A), pairs with timescale_publish:A.
+		number = atomic_load(&job->header->timescale_number);
+		job->encoder.timescale = job->header->timescales[number % 2];
 		atomic_thread_fence(memory_order_acquire);
-	} while (number != atomic_load(&job->header->timeline_number));
-	job->encoder.timeline.scale = max_u64(job->encoder.timeline.scale, 1 << 20);
+	} while (number != atomic_load(&job->header->timescale_number));
+	job->encoder.timescale.scale = max_u64(job->encoder.timescale.scale, 1 << 20);
 	job->encoder.ceiling_ns = NO_CEILING;
 }
 
-static void run_job(struct job *job, struct source *source, const struct process_info *info,
-		    struct salvage *salvage)
+static void run_job(struct job *job, struct block_input *input, const struct process_info *info,
+		    struct recovered *recovered)
 {
-	struct ending *ending = &salvage->ending;
-	struct source now;
+	struct ending *ending = &recovered->ending;
+	struct block_input now;
 
 	copy_rings(job);
-	if (!source_init(&now, source->fd))
-		source->size = now.size;
-	now = *source;
+	if (!block_input_init(&now, input->fd))
+		input->size = now.size;
+	now = *input;
 	if (info->keep)
-		take_store(job, &now, salvage);
-	scan_trace(job, &now, salvage);
-	if (salvage->has_ending || job->pieces.failed)
+		take_store(job, &now, recovered);
+	scan_trace(job, &now, recovered);
+	if (recovered->has_ending || job->pieces.failed)
 		return;
-	read_timeline(job);
+	read_timescale(job);
 	if (info->keep)
-		take_statements(job);
+		take_state_chunks(job);
 
 	// Names come before the chunks that use them.
 	AUTO_BUFFER struct buffer stored = job->encoder.out;
@@ -401,25 +403,25 @@ static void run_job(struct job *job, struct source *source, const struct process
 	ending->error = atomic_load(&job->header->error);
 	job->failed = ending->error;
 	for (size_t i = 0; i < job->count; i++) {
-		job->copies[i].stream.floor_ns = info->start_ns;
+		job->copies[i].thread.floor_ns = info->start_ns;
 		// The store has forgotten the ring's last thread, so the next record begins
 		// another.
-		if (info->keep && !job->copies[i].stream.thread)
-			job->copies[i].stream.pos = job->copies[i].read_pos;
+		if (info->keep && !job->copies[i].thread.number)
+			job->copies[i].thread.pos = job->copies[i].read_pos;
 		encode_ring(job, &job->copies[i]);
 	}
 	ending->recovered = true;
 	ending->lost = atomic_load(&job->header->lost) + job->lost;
-	ending->end_ns = max_u64(job->encoder.timeline.latest.ns,
+	ending->end_ns = max_u64(job->encoder.timescale.latest.ns,
 				 job->encoder.timed ? job->encoder.latest : 0);
 }
 
-int salvage_rings(struct source *source, const struct process_info *info, struct text rings,
-		  struct salvage *salvage)
+int rings_read(struct block_input *input, const struct process_info *info, struct text rings,
+	       struct recovered *recovered)
 {
 	struct job job = { .rings = rings, .header = (const void *)rings.data };
 
-	*salvage = (struct salvage){ 0 };
+	*recovered = (struct recovered){ 0 };
 	job.count = min_u64(atomic_load(&job.header->ring_count), RING_MAX);
 
 	size_t copies_size = (job.count + 1) * sizeof(*job.copies);
@@ -429,14 +431,14 @@ int salvage_rings(struct source *source, const struct process_info *info, struct
 	bool ok = encoder_init(&job.encoder, info->clock != CLOCK_KIND_LOGICAL) && job.copies;
 
 	if (ok)
-		run_job(&job, source, info, salvage);
+		run_job(&job, input, info, recovered);
 	ok = ok && !job.pieces.failed && !encoder_failed(&job.encoder);
 	if (ok) {
-		salvage->blocks = job.encoder.out;
+		recovered->blocks = job.encoder.out;
 		job.encoder.out = (struct buffer){ 0 };
 	}
 	for (size_t i = 0; job.copies && i < job.count; i++)
-		stream_deinit(&job.copies[i].stream);
+		thread_encoder_deinit(&job.copies[i].thread);
 	pages_free(job.copies, copies_size);
 	buffer_deinit(&job.pieces);
 	encoder_deinit(&job.encoder);

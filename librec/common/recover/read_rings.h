@@ -19,7 +19,7 @@ bool ring_file_open(struct ring_file *file, const struct process_info *info,
 		    const char *trace_path);
 void ring_file_close(struct ring_file *file);
 
-struct salvage {
+struct recovered {
 	uint64_t whole_size; // of the trace, up to the end of its last whole block
 	struct buffer blocks;
 	struct ending ending; // as far as the rings tell
@@ -27,9 +27,9 @@ struct salvage {
 };
 
 /**
- * salvage_rings() - Fill in @salvage; the caller frees its blocks.
- * @source: the trace. Its size is taken again, since a running process must be read rings first.
+ * rings_read() - Fill in @recovered; the caller frees its blocks.
+ * @input: the trace. Its size is taken again, since a running process must be read rings first.
  * Return: 0, or -ENOMEM.
  */
-int salvage_rings(struct source *source, const struct process_info *info, struct text rings,
-		  struct salvage *salvage);
+int rings_read(struct block_input *input, const struct process_info *info, struct text rings,
+	       struct recovered *recovered);

@@ -4,7 +4,7 @@
 #define GAP_MARKS_MAX ((1u << 26) - 1)
 
 // The copy is a stack of slots, with the gap that is still growing held apart from it.
-struct fold {
+struct copy {
 	uint64_t *out;
 	size_t words;             // in a slot
 	size_t size, room, floor; // in words; nothing below `floor` can be taken back
@@ -13,123 +13,123 @@ struct fold {
 	bool failed;
 };
 
-static void append(struct fold *fold, uint64_t record, uint64_t ticks)
+static void append(struct copy *copy, uint64_t record, uint64_t ticks)
 {
-	if (fold->size + fold->words > fold->room) {
-		fold->failed = true;
+	if (copy->size + copy->words > copy->room) {
+		copy->failed = true;
 		return;
 	}
-	fold->out[fold->size + fold->words - 1] = ticks;
-	fold->out[fold->size] = record;
-	fold->size += fold->words;
+	copy->out[copy->size + copy->words - 1] = ticks;
+	copy->out[copy->size] = record;
+	copy->size += copy->words;
 }
 
-static void close_gap(struct fold *fold)
+static void close_gap(struct copy *copy)
 {
-	while (fold->events || fold->marks) {
-		uint32_t events = (uint32_t)min_u64(fold->events, GAP_EVENTS_MAX);
-		uint32_t marks = (uint32_t)min_u64(fold->marks, GAP_MARKS_MAX);
+	while (copy->events || copy->marks) {
+		uint32_t events = (uint32_t)min_u64(copy->events, GAP_EVENTS_MAX);
+		uint32_t marks = (uint32_t)min_u64(copy->marks, GAP_MARKS_MAX);
 
-		append(fold, record_make(record_word(marks, RECORD_GAP), events), fold->ticks);
-		fold->events -= events;
-		fold->marks -= marks;
+		append(copy, record_make(record_word(marks, RECORD_GAP), events), copy->ticks);
+		copy->events -= events;
+		copy->marks -= marks;
 	}
 }
 
-static void keep(struct fold *fold, uint64_t record, uint64_t ticks)
+static void keep(struct copy *copy, uint64_t record, uint64_t ticks)
 {
-	close_gap(fold);
-	append(fold, record, ticks);
-	fold->ticks = ticks;
+	close_gap(copy);
+	append(copy, record, ticks);
+	copy->ticks = ticks;
 }
 
 // The last record kept, or 0. It is never a gap.
-static uint64_t top(const struct fold *fold)
+static uint64_t top(const struct copy *copy)
 {
-	return fold->size > fold->floor ? fold->out[fold->size - fold->words] : 0;
+	return copy->size > copy->floor ? copy->out[copy->size - copy->words] : 0;
 }
 
-static void widen_gap(struct fold *fold, uint64_t gap)
+static void widen_gap(struct copy *copy, uint64_t gap)
 {
-	fold->events += record_key(gap);
-	fold->marks += record_site(gap);
+	copy->events += record_key(gap);
+	copy->marks += record_site(gap);
 }
 
-static void take_back(struct fold *fold)
+static void take_back(struct copy *copy)
 {
-	for (fold->size -= fold->words; record_kind(top(fold)) == RECORD_GAP;
-	     fold->size -= fold->words)
-		widen_gap(fold, top(fold));
+	for (copy->size -= copy->words; record_kind(top(copy)) == RECORD_GAP;
+	     copy->size -= copy->words)
+		widen_gap(copy, top(copy));
 }
 
-static bool top_is_function(const struct fold *fold)
+static bool top_is_function(const struct copy *copy)
 {
-	return record_kind(top(fold)) == RECORD_FUNCTION;
+	return record_kind(top(copy)) == RECORD_FUNCTION;
 }
 
-static void fold_exit(struct fold *fold, uint64_t exit, uint64_t ticks)
+static void shed_exit(struct copy *copy, uint64_t exit, uint64_t ticks)
 {
-	while (record_closes(exit, top(fold))) {
-		take_back(fold);
-		fold->events += 2;
-		fold->ticks = ticks;
-		if (record_kind(top(fold)) != RECORD_TAIL || record_height(top(fold), exit))
+	while (record_closes(exit, top(copy))) {
+		take_back(copy);
+		copy->events += 2;
+		copy->ticks = ticks;
+		if (record_kind(top(copy)) != RECORD_TAIL || record_height(top(copy), exit))
 			return;
 		// The function that jumped to this one ends with it.
-		exit = record_enter_of(top(fold)) + RECORD_EXIT;
-		take_back(fold);
+		exit = record_enter_of(top(copy)) + RECORD_EXIT;
+		take_back(copy);
 	}
-	if (!(exit & RECORD_QUIET && top_is_function(fold) && record_height(exit, top(fold)) < 0))
-		keep(fold, exit, ticks);
+	if (!(exit & RECORD_QUIET && top_is_function(copy) && record_height(exit, top(copy)) < 0))
+		keep(copy, exit, ticks);
 }
 
-static void fold_landing(struct fold *fold, uint64_t landing, uint64_t ticks)
+static void shed_landing(struct copy *copy, uint64_t landing, uint64_t ticks)
 {
-	while (top_is_function(fold) && record_height(top(fold), landing) < 0) {
-		take_back(fold);
-		fold->events++;
-		fold->ticks = ticks;
+	while (top_is_function(copy) && record_height(top(copy), landing) < 0) {
+		take_back(copy);
+		copy->events++;
+		copy->ticks = ticks;
 	}
-	if (!top_is_function(fold) && top(fold) != landing)
-		keep(fold, landing, ticks);
+	if (!top_is_function(copy) && top(copy) != landing)
+		keep(copy, landing, ticks);
 }
 
-static void fold_mark(struct fold *fold, const uint64_t *mark, size_t words, uint64_t ticks)
+static void shed_mark(struct copy *copy, const uint64_t *mark, size_t words, uint64_t ticks)
 {
 	if (record_mark_kind(*mark) < MARK_THREAD_BEGIN) {
-		fold->marks += record_is_programs_mark(*mark);
-		fold->ticks = ticks == RECORD_NO_TIME ? fold->ticks : ticks;
+		copy->marks += record_is_programs_mark(*mark);
+		copy->ticks = ticks == RECORD_NO_TIME ? copy->ticks : ticks;
 		return;
 	}
-	close_gap(fold);
-	for (size_t at = 0; at < words; at += fold->words)
-		append(fold, mark[at], mark[at + fold->words - 1]);
-	fold->floor = fold->size;
+	close_gap(copy);
+	for (size_t at = 0; at < words; at += copy->words)
+		append(copy, mark[at], mark[at + copy->words - 1]);
+	copy->floor = copy->size;
 }
 
-size_t fold_records(struct text records, void *out, size_t room, size_t slot_size)
+size_t shed_records(struct text records, void *out, size_t room, size_t slot_size)
 {
-	struct fold fold = { .out = out, .words = slot_size / 8, .room = room / 8 };
+	struct copy copy = { .out = out, .words = slot_size / 8, .room = room / 8 };
 	const uint64_t *at = (const void *)records.data, *end = at + records.size / 8;
 
-	for (size_t words; at < end && !fold.failed; at += words) {
-		uint64_t record = *at, ticks = at[fold.words - 1];
+	for (size_t words; at < end && !copy.failed; at += words) {
+		uint64_t record = *at, ticks = at[copy.words - 1];
 		uint32_t kind = record_kind(record);
 
 		words = record_size(record, slot_size) / 8;
 		if (kind < RECORD_SPECIAL && kind & RECORD_EXIT) {
-			fold_exit(&fold, record, ticks);
+			shed_exit(&copy, record, ticks);
 		} else if (kind == RECORD_MARK) {
-			fold_mark(&fold, at, words, ticks);
+			shed_mark(&copy, at, words, ticks);
 		} else if (kind == RECORD_LAND && !record_site(record)) {
-			fold_landing(&fold, record, ticks);
+			shed_landing(&copy, record, ticks);
 		} else if (kind == RECORD_GAP) {
-			widen_gap(&fold, record);
-			fold.ticks = ticks;
+			widen_gap(&copy, record);
+			copy.ticks = ticks;
 		} else {
-			keep(&fold, record, ticks);
+			keep(&copy, record, ticks);
 		}
 	}
-	close_gap(&fold);
-	return fold.failed ? FOLD_FAILED : fold.size * 8;
+	close_gap(&copy);
+	return copy.failed ? SHED_FAILED : copy.size * 8;
 }

@@ -4,8 +4,8 @@
 
 #include "common/format/record.h"
 
-#define FOLD_FAILED SIZE_MAX
+#define SHED_FAILED SIZE_MAX
 
 // Copies @records to @out, with gaps in place of whole calls and of marks that can be spared.
-// Return: the size of the copy, or FOLD_FAILED if @room is too small.
-size_t fold_records(struct text records, void *out, size_t room, size_t slot_size);
+// Return: the size of the copy, or SHED_FAILED if @room is too small.
+size_t shed_records(struct text records, void *out, size_t room, size_t slot_size);

@@ -7,7 +7,7 @@
 #include "thread/self.h"
 
 #define SMALL_SIZE ((size_t)8 << 10)
-// With these a ring can always fold: one that the flusher is in, one sealed, one open, one spare.
+// With these a ring can always shed: one that the flusher is in, one sealed, one open, one spare.
 #define LARGE_NEEDED 4
 
 void ring_set_limit(struct lane *lane, uint64_t limit)
@@ -70,7 +70,7 @@ static bool grow(struct lane *lane, const struct recording *recording)
 	struct segment *segment =
 		lane->large_count < recording->segment_max
 			? mapping_take(recording->mapping, recording->segment_size,
-				       lane->large_count < LARGE_NEEDED ? NEED_TO_FOLD
+				       lane->large_count < LARGE_NEEDED ? NEED_TO_SHED
 									: NEED_TO_GROW)
 			: NULL;
 
@@ -134,26 +134,26 @@ static void advance(struct lane *lane, const struct recording *recording)
  * Drops the whole calls in the current segment, by putting a copy without them in its place. The
  * copy ends at the same position, so the one exchange commits it, and a death finds either whole.
  */
-static bool fold(struct lane *lane, const struct recording *recording, size_t size)
+static bool shed(struct lane *lane, const struct recording *recording, size_t size)
 {
 	struct segment *full = lane->current, *spare = pop_free(lane, recording);
 	uint64_t expected = mapping_offset(recording->mapping, full);
 	struct text records = { full->records, write_pos(lane) - full->start };
 	size_t room = min_u64(spare->capacity - max_u64(spare->capacity / 4, size), records.size);
-	size_t kept = fold_records(records, spare->records, room, lane->slot_size);
+	size_t kept = shed_records(records, spare->records, room, lane->slot_size);
 
 	spare->start = write_pos(lane) - kept;
 
-	// ORDER(ring_fold:A), pairs with ring_claim:A.
-	if (kept == FOLD_FAILED ||
+	// ORDER(ring_shed:A), pairs with ring_claim:A.
+	if (kept == SHED_FAILED ||
 	    !atomic_compare_exchange_strong(&lane->previous->next, &expected,
 					    mapping_offset(recording->mapping, spare))) {
 		push_free(lane, recording, spare);
 		return false;
 	}
 	// Tells a reader in another process that its copy may be of the segment that is now free.
-	// ORDER(ring_folded:A), pairs with ring_recheck:A.
-	atomic_fetch_add(&lane->ring->folds, 1);
+	// ORDER(ring_swapped:A), pairs with ring_recheck:A.
+	atomic_fetch_add(&lane->ring->sheds, 1);
 	atomic_thread_fence(memory_order_release);
 	push_free(lane, recording, full);
 	make_current(lane, spare);
@@ -190,7 +190,7 @@ static enum room find_room(struct lane *lane, struct recording *recording, size_
 		return ROOM_WAIT;
 	if (!lane->free_count || ring_pending_overrun(lane->ring))
 		return ROOM_NONE;
-	if (lane->previous && fold(lane, recording, size))
+	if (lane->previous && shed(lane, recording, size))
 		return ROOM_MADE;
 	// If the flusher has come as far as the current segment, it is about to release the others.
 	if (lane->previous && !(atomic_load(&lane->previous->next) & SEGMENT_CLAIMED))

@@ -1,7 +1,7 @@
 // The ring file: what a recording keeps in shared memory, so that it outlives the process.
 // It is read on the machine that wrote it, by this version only, and so is no part of the format.
 //
-//	header | rings | log | a flight recorder's store | pool of segments and statements
+//	header | rings | log | a flight recorder's store | pool of segments and state chunks
 //
 // docs/architecture.md explains the protocol, and tests/model/ring.pml proves it.
 //
@@ -15,13 +15,13 @@
 // Orderings, each a release and then an acquire:
 //	ring_commit:A       ring_peek:A      records, and their log entries, before write_pos
 //	ring_link:A         ring_peek:B      `end`, and the successor's header, before `next`
-//	ring_fold:A         ring_claim:A     exactly one of the two wins the last segment
-//	ring_folded:A       ring_recheck:A   `folds` before the old segment is written again
+//	ring_shed:A         ring_claim:A     exactly one of the two wins the last segment
+//	ring_swapped:A       ring_recheck:A   `sheds` before the old segment is written again
 //	ring_release:A      ring_reclaim:A   a segment is read before it is written again
 //	ring_begin:A        ring_find:A      a ring's first segment before read_segment
-//	roster_file:A       roster_read:A    a statement before its offset
+//	state_chunk_file:A       state_chunk_read:A    a state chunk before its offset
 //	log_append:A        log_read:A       entries before log_end
-//	timeline_publish:A  timeline_read:A  one copy of the timeline before its number
+//	timescale_publish:A  timescale_read:A  one copy of the timescale before its number
 #pragma once
 
 #include <limits.h>
@@ -32,7 +32,7 @@
 #include "common/ringfile/mailbox.h"
 #include "common/ringfile/store.h"
 
-#define MAPPING_MAGIC 0x31676e6972636572ull // "recring1"
+#define RING_FILE_MAGIC 0x31676e6972636572ull // "recring1"
 #define RING_FILE_PREFIX "librec-"
 #define RING_FILE_SUFFIX ".rings"
 #define CACHE_LINE 64
@@ -53,7 +53,7 @@ struct segment {
 struct ring {
 	// Stored by the owning thread.
 	alignas(CACHE_LINE) _Atomic uint64_t write_pos;
-	_Atomic uint64_t folds;
+	_Atomic uint64_t sheds;
 	uint64_t overrun_pos; // `overrun` is pending if it is not empty and this is write_pos
 	struct overrun overrun;
 
@@ -61,10 +61,10 @@ struct ring {
 	alignas(CACHE_LINE) _Atomic uint64_t read_pos;
 	_Atomic uint64_t read_segment; // holds read_pos; 0 until the ring has begun
 	_Atomic uint64_t
-		statement; // a flight recorder's: see flush/idle_threads.h. An offset, or 0
+		state_chunk; // a flight recorder's: see flush/idle_threads.h. An offset, or 0
 };
 
-struct mapping_header {
+struct ring_file_header {
 	uint64_t magic;
 	uint64_t id; // of the trace
 	uint64_t pid;
@@ -79,17 +79,17 @@ struct mapping_header {
 	_Atomic uint64_t rules_changed; // so may functions, at any depth
 
 	// The flusher fills one copy and then counts it in, so a death leaves the other whole.
-	_Atomic uint64_t timeline_number;
-	struct timeline timelines[2];
+	_Atomic uint64_t timescale_number;
+	struct timescale timescales[2];
 
 	struct store store;
 	struct mailbox mailbox;
 };
 
 // Parts start at multiples of the largest page size.
-#define MAPPING_ALIGN 65536
-#define MAPPING_RINGS MAPPING_ALIGN
-#define MAPPING_LOG (MAPPING_RINGS + RING_MAX * sizeof(struct ring))
+#define RING_FILE_ALIGN 65536
+#define RING_FILE_RINGS RING_FILE_ALIGN
+#define RING_FILE_LOG (RING_FILE_RINGS + RING_MAX * sizeof(struct ring))
 
 // Return: the pending overrun, or NULL. The owning thread must not be running.
 static inline const struct overrun *ring_pending_overrun(const struct ring *ring)

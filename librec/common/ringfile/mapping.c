@@ -18,7 +18,7 @@ static void *front;
 // A fifth of what follows the rings is the log.
 static uint64_t log_size(uint64_t size)
 {
-	return min_u64(round_up((size - MAPPING_LOG) / 5, MAPPING_ALIGN), LOG_SIZE);
+	return min_u64(round_up((size - RING_FILE_LOG) / 5, RING_FILE_ALIGN), LOG_SIZE);
 }
 
 uint64_t mapping_plan(uint64_t ring_size, uint64_t keep, uint64_t room)
@@ -28,8 +28,8 @@ uint64_t mapping_plan(uint64_t ring_size, uint64_t keep, uint64_t room)
 
 	if (!getrlimit(RLIMIT_AS, &limit))
 		size = min_u64(size, limit.rlim_cur / 16);
-	return MAPPING_LOG + round_up(max_u64(size, POOL_SIZE_MIN), MAPPING_ALIGN) +
-	       round_up(keep, MAPPING_ALIGN);
+	return RING_FILE_LOG + round_up(max_u64(size, POOL_SIZE_MIN), RING_FILE_ALIGN) +
+	       round_up(keep, RING_FILE_ALIGN);
 }
 
 static size_t page_size(void)
@@ -66,7 +66,7 @@ static size_t page_span(void *address, size_t size)
 	return round_up((size_t)((char *)address - page_start(address)) + size, page_size());
 }
 
-bool mapping_insist(struct mapping *mapping, void *address, size_t size)
+bool mapping_require(struct mapping *mapping, void *address, size_t size)
 {
 	char *start = page_start(address);
 	bool ok = true;
@@ -89,14 +89,14 @@ bool mapping_insist(struct mapping *mapping, void *address, size_t size)
 
 void *mapping_take(struct mapping *mapping, size_t size, enum need need)
 {
-	bool luxury = need == NEED_TO_GROW;
+	bool optional = need == NEED_TO_GROW;
 	uint64_t end = need == NEED_TO_BEGIN
 			       ? mapping->size
 			       : mapping->pool + (mapping->file_size - mapping->pool) / 4 * need;
 	uint64_t offset = atomic_load(&mapping->pool_next);
 	uint64_t retry_ns = atomic_load(&mapping->retry_ns);
 
-	if (luxury && retry_ns && clock_now_ns() < retry_ns)
+	if (optional && retry_ns && clock_now_ns() < retry_ns)
 		return NULL;
 	do {
 		if (offset + size > end)
@@ -107,8 +107,8 @@ void *mapping_take(struct mapping *mapping, size_t size, enum need need)
 
 	if (offset + size > mapping->file_size)
 		atomic_store(&mapping->crowded, true);
-	if (luxury ? populate(page_start(memory), page_span(memory, size))
-		   : mapping_insist(mapping, memory, size))
+	if (optional ? populate(page_start(memory), page_span(memory, size))
+		     : mapping_require(mapping, memory, size))
 		return memory;
 	atomic_store(&mapping->retry_ns, clock_now_ns() + RETRY_NS);
 	atomic_compare_exchange_strong(&mapping->pool_next, &(uint64_t){ offset + size }, offset);
@@ -118,46 +118,46 @@ void *mapping_take(struct mapping *mapping, size_t size, enum need need)
 void mapping_forget(void)
 {
 	if (front)
-		(void)!mmap(front, MAPPING_LOG, READ_WRITE, PRIVATE | MAP_FIXED, -1, 0);
+		(void)!mmap(front, RING_FILE_LOG, READ_WRITE, PRIVATE | MAP_FIXED, -1, 0);
 }
 
 int mapping_init(struct mapping *mapping, int fd, uint64_t size, uint64_t keep)
 {
-	uint64_t store_room = round_up(keep, MAPPING_ALIGN);
-	uint64_t store = MAPPING_LOG + log_size(size - store_room);
+	uint64_t store_room = round_up(keep, RING_FILE_ALIGN);
+	uint64_t store = RING_FILE_LOG + log_size(size - store_room);
 	uint64_t whole = max_u64(size, mapping_plan(0, keep, UINT64_MAX));
 	int flags = fd < 0 ? PRIVATE : MAP_SHARED;
 
 	if (!front)
-		front = pages_alloc(MAPPING_LOG);
+		front = pages_alloc(RING_FILE_LOG);
 	if (!front)
 		return -ENOMEM;
 	// Inaccessible until used, so that mlockall() and leak checkers do not fault it all in.
-	char *log = mmap(NULL, whole - MAPPING_LOG, PROT_NONE, PRIVATE, -1, 0);
+	char *log = mmap(NULL, whole - RING_FILE_LOG, PROT_NONE, PRIVATE, -1, 0);
 
 	if (log == MAP_FAILED)
 		return -errno;
 	*mapping = (struct mapping){
 		.header = front,
-		.rings = (void *)((char *)front + MAPPING_RINGS),
+		.rings = (void *)((char *)front + RING_FILE_RINGS),
 		.log = log,
 		.size = whole,
 		.file_size = size,
 		.pool = store + store_room,
 		.pool_next = store + store_room,
 	};
-	if (mmap(log, size - MAPPING_LOG, PROT_NONE, flags | MAP_FIXED, fd,
-		 fd < 0 ? 0 : MAPPING_LOG) == MAP_FAILED ||
-	    mmap(front, MAPPING_LOG, READ_WRITE, flags | MAP_FIXED, fd, 0) == MAP_FAILED ||
+	if (mmap(log, size - RING_FILE_LOG, PROT_NONE, flags | MAP_FIXED, fd,
+		 fd < 0 ? 0 : RING_FILE_LOG) == MAP_FAILED ||
+	    mmap(front, RING_FILE_LOG, READ_WRITE, flags | MAP_FIXED, fd, 0) == MAP_FAILED ||
 	    !populate(front, round_up(sizeof(*mapping->header), page_size()))) {
 		int err = errno == EFAULT ? ENOSPC : errno;
 
 		mapping_deinit(mapping, true);
 		return -err;
 	}
-	madvise(log, whole - MAPPING_LOG, MADV_DONTFORK);
-	madvise(log, whole - MAPPING_LOG, MADV_DONTDUMP);
-	mapping->header->log_size = store - MAPPING_LOG;
+	madvise(log, whole - RING_FILE_LOG, MADV_DONTFORK);
+	madvise(log, whole - RING_FILE_LOG, MADV_DONTDUMP);
+	mapping->header->log_size = store - RING_FILE_LOG;
 	mapping->header->store.offset = keep ? store : 0;
 	mapping->header->store.size = keep;
 	return 0;
@@ -165,13 +165,13 @@ int mapping_init(struct mapping *mapping, int fd, uint64_t size, uint64_t keep)
 
 void mapping_deinit(struct mapping *mapping, bool quiet)
 {
-	size_t kept = quiet ? 0 : round_up(mapping->pool_next - MAPPING_LOG, MAPPING_ALIGN);
+	size_t kept = quiet ? 0 : round_up(mapping->pool_next - RING_FILE_LOG, RING_FILE_ALIGN);
 
 	if (!mapping->log)
 		return;
 	mapping_forget();
 	if (kept)
 		(void)!mmap(mapping->log, kept, READ_WRITE, PRIVATE | MAP_FIXED, -1, 0);
-	munmap(mapping->log + kept, mapping->size - MAPPING_LOG - kept);
+	munmap(mapping->log + kept, mapping->size - RING_FILE_LOG - kept);
 	mapping->log = NULL;
 }

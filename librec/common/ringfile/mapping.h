@@ -10,7 +10,7 @@
 struct mapping {
 	// The header and the rings keep one address for the life of the process, whatever is mapped
 	// there: a thread's inline probes read its write_pos even when its lane is closed.
-	struct mapping_header *header;
+	struct ring_file_header *header;
 	struct ring *rings;
 	char *log;                // followed by the pool; a forked child gets neither
 	uint64_t size, file_size; // what lies past the file's end is private memory
@@ -34,12 +34,12 @@ void mapping_deinit(struct mapping *mapping, bool quiet);
 void mapping_forget(void);
 
 // Makes @size bytes at @address writable, in private memory if the file system is full.
-bool mapping_insist(struct mapping *mapping, void *address, size_t size);
+bool mapping_require(struct mapping *mapping, void *address, size_t size);
 
 // How badly a ring needs memory. Busy threads must not use up what later ones need to begin.
 enum need {
 	NEED_TO_GROW = 2, // is met from the first two quarters of the file's pool
-	NEED_TO_FOLD = 3,
+	NEED_TO_SHED = 3,
 	NEED_TO_BEGIN, // from all of it, and then from private memory
 };
 
@@ -54,10 +54,10 @@ static inline char *mapping_circle(const struct mapping *mapping)
 
 static inline struct segment *mapping_segment(const struct mapping *mapping, uint64_t offset)
 {
-	return (void *)(mapping->log + ((offset & ~(uint64_t)SEGMENT_CLAIMED) - MAPPING_LOG));
+	return (void *)(mapping->log + ((offset & ~(uint64_t)SEGMENT_CLAIMED) - RING_FILE_LOG));
 }
 
 static inline uint64_t mapping_offset(const struct mapping *mapping, const struct segment *segment)
 {
-	return (uint64_t)((const char *)segment - mapping->log) + MAPPING_LOG;
+	return (uint64_t)((const char *)segment - mapping->log) + RING_FILE_LOG;
 }

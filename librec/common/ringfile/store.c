@@ -15,11 +15,11 @@ void store_read(struct text circle, uint64_t pos, size_t size, void *to)
 
 uint64_t store_block_size(struct text circle, uint64_t pos)
 {
-	char frame[BLOCK_FRAME_SIZE];
+	char header[BLOCK_HEADER_SIZE];
 	struct block block;
 
-	store_read(circle, pos, sizeof(frame), frame);
-	return block_peek((struct text){ frame, sizeof(frame) }, &block) ? block.next : 0;
+	store_read(circle, pos, sizeof(header), header);
+	return block_peek((struct text){ header, sizeof(header) }, &block) ? block.next : 0;
 }
 
 void store_append(struct store *store, char *circle, struct text block)

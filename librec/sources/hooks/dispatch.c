@@ -20,15 +20,15 @@
 
 __thread struct hook_thread hook_thread;
 
-_Static_assert(offsetof(struct hook_thread, idle_calls) == THREAD_IDLE_CALLS, "see event.h");
-_Static_assert(offsetof(struct hook_thread, deferred_sp) == THREAD_DEFERRED_SP, "see event.h");
-_Static_assert(offsetof(struct rec_thread_, skipping) == THREAD_SKIPPING, "see event.h");
+_Static_assert(offsetof(struct hook_thread, idle_calls) == THREAD_IDLE_CALLS, "see hook.h");
+_Static_assert(offsetof(struct hook_thread, deferred_sp) == THREAD_DEFERRED_SP, "see hook.h");
+_Static_assert(offsetof(struct rec_thread_, skipping) == THREAD_SKIPPING, "see hook.h");
 _Static_assert(CELL_ROOT &RECORD_QUIET && !(CELL_ASK & RECORD_QUIET), "see cell.h");
 
-// An event, and what is found out about it on the way.
+// An hook, and what is found out about it on the way.
 struct call {
-	const struct event *event;
-	struct point *point;
+	const struct hook_call *hook;
+	struct hook_site *hook_site;
 	uint32_t site;
 	uintptr_t target_address;
 	struct function *target; // of a tail call
@@ -65,17 +65,17 @@ static void slowly(struct call *call, void (*work)(struct call *call))
 	arch_call_saved(work_under_lock, call);
 }
 
-static void get_point(struct call *call)
+static void get_hook_site(struct call *call)
 {
-	const struct event *event = call->event;
+	const struct hook_call *hook = call->hook;
 
 	if (hooks_are_needed())
-		call->point = point_get(event->address, event->part, event->is_exit);
+		call->hook_site = hook_site_get(hook->address, hook->part, hook->is_exit);
 }
 
 static void get_site(struct call *call)
 {
-	call->site = function_get_site(call->point->function, call->event->caller);
+	call->site = function_get_site(call->hook_site->function, call->hook->caller);
 }
 
 static void get_target(struct call *call)
@@ -83,14 +83,14 @@ static void get_target(struct call *call)
 	call->target = function_get_target(call->target_address);
 }
 
-static void begin_relay(struct call *call)
+static void begin_tail_target(struct call *call)
 {
-	function_begin_relay(call->target);
+	function_begin_tail_target(call->target);
 }
 
-static void end_relay(struct call *call)
+static void end_tail_target(struct call *call)
 {
-	function_end_relay(call->point->function);
+	function_end_tail_target(call->hook_site->function);
 }
 
 // Patches the call that returns to @address in @module, if it is one of a hook.
@@ -107,25 +107,25 @@ static void patch_if_hook(const struct module *module, uintptr_t address, const 
 
 static void patch_idle_call(struct call *call)
 {
-	const struct event *event = call->event;
-	const struct point *point = event->cell ? point_find(event->cell) : NULL;
-	struct module *module = module_get(event->return_address - 1);
+	const struct hook_call *hook = call->hook;
+	const struct hook_site *hook_site = hook->cell ? hook_site_find(hook->cell) : NULL;
+	struct module *module = module_get(hook->return_address - 1);
 
 	if (!hooks_are_needed())
 		hooks_awake = false;
 	if (!module || !patch_possible())
 		return;
 	if (!hooks_awake) {
-		patch_if_hook(module, event->return_address, NULL);
+		patch_if_hook(module, hook->return_address, NULL);
 		return;
 	}
-	if (!point || *event->cell != CELL_OFF || module != point->function->module)
+	if (!hook_site || *hook->cell != CELL_OFF || module != hook_site->function->module)
 		return;
-	// One call of a portable hook may serve several inlined functions. A relay wants its exits
-	// back.
-	if (event->registers || function_holds(point->function, event->return_address - 1))
-		patch_if_hook(module, event->return_address,
-			      point->is_exit ? point->function : NULL);
+	// One call of a portable hook may serve several inlined functions. A tail target wants its
+	// exits back.
+	if (hook->registers || function_holds(hook_site->function, hook->return_address - 1))
+		patch_if_hook(module, hook->return_address,
+			      hook_site->is_exit ? hook_site->function : NULL);
 }
 
 static void record_slowly(void *record)
@@ -141,7 +141,7 @@ static void store(uint32_t site, uint32_t flags, uintptr_t sp)
 		arch_call_saved(record_slowly, &record);
 }
 
-void event_take_back(uint64_t enter)
+void hook_take_back(uint64_t enter)
 {
 	store(record_site(enter), RECORD_FUNCTION | RECORD_EXIT | RECORD_QUIET, record_key(enter));
 }
@@ -154,17 +154,18 @@ static void set_deferred_count(struct hook_thread *thread, uint32_t count)
 	thread->deferred_sp = count ? thread->deferred[count - 1].sp : 0;
 }
 
-// A signal handler may do the same meanwhile, and only one of the two gets the relay.
+// A signal handler may do the same meanwhile, and only one of the two gets the tail target.
 static void drop_last_deferred(struct hook_thread *thread, uint32_t count)
 {
-	struct function *relay = atomic_exchange(&thread->deferred[count - 1].relay, NULL);
+	struct function *tail_target =
+		atomic_exchange(&thread->deferred[count - 1].tail_target, NULL);
 
 	set_deferred_count(thread, count - 1);
-	if (relay)
-		relay->held_exits--;
+	if (tail_target)
+		tail_target->held_exits--;
 }
 
-static bool defer_exit(uint32_t site, uintptr_t sp, struct function *relay)
+static bool defer_exit(uint32_t site, uintptr_t sp, struct function *tail_target)
 {
 	struct hook_thread *thread = &hook_thread;
 	uint32_t count = thread->deferred_count;
@@ -177,7 +178,7 @@ static bool defer_exit(uint32_t site, uintptr_t sp, struct function *relay)
 	// Stored twice: a signal handler may use the slot before the count claims it.
 	thread->deferred[count] = (struct deferred_exit){ sp, site };
 	set_deferred_count(thread, count + 1);
-	thread->deferred[count] = (struct deferred_exit){ sp, site, relay };
+	thread->deferred[count] = (struct deferred_exit){ sp, site, tail_target };
 	thread->deferred_sp = sp;
 	return true;
 }
@@ -205,7 +206,7 @@ bool hooks_are_needed(void)
 	return gate_load() || recording_get() || backend_is_on();
 }
 
-void event_unwind(uintptr_t low, uintptr_t high)
+void hook_unwind(uintptr_t low, uintptr_t high)
 {
 	struct hook_thread *thread = &hook_thread;
 
@@ -216,7 +217,7 @@ void event_unwind(uintptr_t low, uintptr_t high)
 
 static uint32_t site_of(struct call *call)
 {
-	if (!function_find_site(call->point->function, call->event->caller, &call->site))
+	if (!function_find_site(call->hook_site->function, call->hook->caller, &call->site))
 		slowly(call, get_site);
 	return call->site;
 }
@@ -228,8 +229,8 @@ static bool will_be_recorded(const struct function *function)
 
 static void take_enter(struct call *call)
 {
-	const struct function *function = call->point->function;
-	uintptr_t sp = call->event->sp;
+	const struct function *function = call->hook_site->function;
+	uintptr_t sp = call->hook->sp;
 
 	// If the rules change in between, no exit may come to end the subtree.
 	if (function_is_root(function) && subtree_enter(function->verdict, function->site, sp) &&
@@ -245,16 +246,15 @@ static void take_enter(struct call *call)
 	store(site_of(call), RECORD_FUNCTION, sp);
 	// The store may have waited for the flusher, which meanwhile saw no open call and went on.
 	if (!function_is_on(function))
-		event_take_back(
-			record_make(record_word(call->site, RECORD_FUNCTION), (uint32_t)sp));
+		hook_take_back(record_make(record_word(call->site, RECORD_FUNCTION), (uint32_t)sp));
 }
 
 static void find_target(struct call *call)
 {
-	call->target = call->point->target;
-	if (!call->point->jumps_anywhere)
+	call->target = call->hook_site->target;
+	if (!call->hook_site->jumps_anywhere)
 		return;
-	call->target_address = jump_target(&call->point->jump, call->event->registers);
+	call->target_address = jump_target(&call->hook_site->jump, call->hook->registers);
 	if (!function_find_target(call->target_address, &call->target))
 		slowly(call, get_target);
 }
@@ -265,7 +265,7 @@ static bool record_tail_call(struct call *call, uint32_t site)
 	if (!will_be_recorded(call->target))
 		return false;
 	if (site)
-		store(site, RECORD_TAIL, call->event->sp);
+		store(site, RECORD_TAIL, call->hook->sp);
 	return function_is_on(call->target); // as in take_enter()
 }
 
@@ -277,44 +277,44 @@ static bool hand_over(struct call *call, uint32_t site)
 
 	if (record_tail_call(call, site))
 		return true;
-	// ORDER(hand_over:A), pairs with function_end_relay:A.
+	// ORDER(hand_over:A), pairs with function_end_tail_target:A.
 	target->held_exits++;
-	// Relaxed: it only says when a relay is worth ending.
+	// Relaxed: it only says when a tail target is worth ending.
 	atomic_store_explicit(&target->idle_checks, 0, memory_order_relaxed);
-	if (!target->relay_ready)
-		slowly(call, begin_relay);
+	if (!target->tail_target_ready)
+		slowly(call, begin_tail_target);
 
 	// Asked again, since that may have waited for the rules to change.
 	bool recorded = record_tail_call(call, site);
-	bool deferred = !recorded && defer_exit(site, call->event->sp, target);
+	bool deferred = !recorded && defer_exit(site, call->hook->sp, target);
 
 	if (!deferred)
 		target->held_exits--;
 	return recorded || deferred;
 }
 
-static void check_idle_relay(struct call *call)
+static void check_idle_tail_target(struct call *call)
 {
-	struct function *function = call->point->function;
+	struct function *function = call->hook_site->function;
 
 	hook_thread.idle_calls = 0;
-	if (++function->idle_checks < IDLE_CHECKS_PER_RELAY)
+	if (++function->idle_checks < IDLE_CHECKS_PER_TAIL_TARGET)
 		return;
 	function->idle_checks = 0;
 	if (!function->held_exits)
-		slowly(call, end_relay);
+		slowly(call, end_tail_target);
 }
 
 static void take_exit(struct call *call)
 {
-	const struct function *function = call->point->function;
-	uintptr_t sp = call->event->sp;
+	const struct function *function = call->hook_site->function;
+	uintptr_t sp = call->hook->sp;
 	uint32_t site = take_deferred_exit(sp);
-	// In this order: a function is closing before its verdict changes.
-	bool recorded = will_be_recorded(function), closing = function->closing;
-	uint32_t quiet = site || closing ? RECORD_QUIET : 0;
+	// In this order: a function is draining before its verdict changes.
+	bool recorded = will_be_recorded(function), draining = function->draining;
+	uint32_t quiet = site || draining ? RECORD_QUIET : 0;
 
-	if (!site && (recorded || closing))
+	if (!site && (recorded || draining))
 		site = site_of(call);
 	if (site || subtree_began_at(sp))
 		find_target(call);
@@ -322,17 +322,17 @@ static void take_exit(struct call *call)
 		return;
 	if (site)
 		store(site, RECORD_FUNCTION | RECORD_EXIT | quiet, sp);
-	if (call->event->registers)
+	if (call->hook->registers)
 		subtree_return(sp);
 	else
 		subtree_exit(function->site, sp);
 }
 
-void event_handle(struct event *event)
+void hook_dispatch(struct hook_call *hook)
 {
-	// ORDER(event_handle:A), pairs with fill_cell:A.
-	uint32_t word = event->cell ? atomic_load_explicit(event->cell, memory_order_acquire) : 0;
-	struct call call = { .event = event };
+	// ORDER(hook_dispatch:A), pairs with fill_cell:A.
+	uint32_t word = hook->cell ? atomic_load_explicit(hook->cell, memory_order_acquire) : 0;
+	struct call call = { .hook = hook };
 
 	if (word == CELL_OFF || !hooks_are_needed()) {
 		hook_thread.idle_calls = 0;
@@ -341,26 +341,27 @@ void event_handle(struct event *event)
 		return;
 	}
 	if (word)
-		call.point = point_find(event->cell);
+		call.hook_site = hook_site_find(hook->cell);
 	else
-		slowly(&call, get_point);
-	if (call.point && call.point->pops_chain) {
-		event->sp += sizeof(uintptr_t);
-		event->caller = *(const uintptr_t *)event->sp;
+		slowly(&call, get_hook_site);
+	if (call.hook_site && call.hook_site->pops_chain) {
+		hook->sp += sizeof(uintptr_t);
+		hook->caller = *(const uintptr_t *)hook->sp;
 	}
-	if (call.point && event->is_exit)
+	if (call.hook_site && hook->is_exit)
 		take_exit(&call);
-	else if (call.point)
+	else if (call.hook_site)
 		take_enter(&call);
-	if (call.point && word == CELL_RELAY && hook_thread.idle_calls >= IDLE_CALLS_PER_PATCH)
-		check_idle_relay(&call);
+	if (call.hook_site && word == CELL_TAIL_TARGET &&
+	    hook_thread.idle_calls >= IDLE_CALLS_PER_PATCH)
+		check_idle_tail_target(&call);
 }
 
-void event_from_registers(_Atomic uint32_t *cell, const uint64_t *registers, bool is_exit)
+void hook_from_registers(_Atomic uint32_t *cell, const uint64_t *registers, bool is_exit)
 {
 	const uintptr_t *stack = (const uintptr_t *)registers[REGISTER_SP];
 
-	event_handle(&(struct event){
+	hook_dispatch(&(struct hook_call){
 		.cell = cell,
 		.part = CELLS_BY_RETURN_ADDRESS,
 		.address = stack[-1],

@@ -6,8 +6,8 @@
 // A thread patches the call at hand after this many needless ones, which together cost about as
 // much as patching. So hot calls go soon and cold ones stay. A prime, so that no loop keeps step.
 #define IDLE_CALLS_PER_PATCH 251
-// A relay ends after this many times that many, since making it again costs more.
-#define IDLE_CHECKS_PER_RELAY 8
+// A tail target ends after this many times that many, since making it again costs more.
+#define IDLE_CHECKS_PER_TAIL_TARGET 8
 
 // struct hook_thread
 #define THREAD_IDLE_CALLS 0
@@ -24,7 +24,7 @@
 struct deferred_exit {
 	uintptr_t sp;
 	uint32_t site;
-	struct function *_Atomic relay;
+	struct function *_Atomic tail_target;
 };
 
 struct hook_thread {
@@ -40,7 +40,7 @@ extern __thread struct hook_thread hook_thread __attribute__((tls_model("initial
 bool hooks_are_needed(void);
 
 // One call of a hook.
-struct event {
+struct hook_call {
 	_Atomic uint32_t *cell; // NULL if the module is not known yet
 	enum cell_part part;
 	uintptr_t address; // that leads to the cell
@@ -52,18 +52,18 @@ struct event {
 };
 
 // Context: any thread, signal handlers included. errno stays.
-void event_handle(struct event *event);
+void hook_dispatch(struct hook_call *hook);
 
 /**
- * event_from_registers() - Handle one call of __fentry__ or __return__.
- * @registers: the function's, of which the stack pointer points at its return address.
+ * hook_from_registers() - Handle one call of __fentry__ or __return__.
+ * @registers: the function's, of which the stack pointer hook sites at its return address.
  * Context: the caller has saved the low 128 bits of the vector registers, and no more.
  */
-void event_from_registers(_Atomic uint32_t *cell, const uint64_t *registers, bool is_exit);
+void hook_from_registers(_Atomic uint32_t *cell, const uint64_t *registers, bool is_exit);
 
 // Ends the call that @enter has just begun.
-void event_take_back(uint64_t enter);
+void hook_take_back(uint64_t enter);
 
 // The functions with stack pointers from @low up to, but not including, @high are gone.
-void event_unwind(uintptr_t low, uintptr_t high);
+void hook_unwind(uintptr_t low, uintptr_t high);
 #endif

@@ -21,7 +21,7 @@ static void leave_signal_stack(uintptr_t landing)
 	uintptr_t end = (uintptr_t)stack.ss_sp + stack.ss_size;
 	uint32_t units = (uint32_t)(min_u64(stack.ss_size, INT32_MAX) / RECORD_LAND_UNIT);
 
-	event_unwind((uintptr_t)stack.ss_sp, end);
+	hook_unwind((uintptr_t)stack.ss_sp, end);
 	probe_record(record_make(record_word(units, RECORD_LAND), (uint32_t)end));
 }
 
@@ -32,7 +32,7 @@ void rec_land_(uintptr_t sp)
 	// A short jump upwards is the common case, and needs no system call.
 	if (sp - (uintptr_t)__builtin_frame_address(0) > NEAR_JUMP)
 		leave_signal_stack(sp);
-	event_unwind(0, sp);
+	hook_unwind(0, sp);
 	probe_record(record_make(RECORD_LAND, (uint32_t)sp));
 }
 

@@ -43,7 +43,7 @@ static __attribute__((noinline)) void call_library(uintptr_t function, uintptr_t
 						   uintptr_t return_address, uintptr_t sp,
 						   enum cell_part part)
 {
-	event_handle(&(struct event){
+	hook_dispatch(&(struct hook_call){
 		.cell = is_awake() ? find_cell(part, function) : NULL,
 		.part = part,
 		.address = function,
@@ -70,7 +70,7 @@ static inline __attribute__((always_inline)) void use_cell(uintptr_t function, u
 		// The thread may have slept between the load and the commit, while the flusher saw
 		// no open call and switched the exits off.
 		if (part == CELLS_ENTER && unlikely(*cell == CELL_OFF) && record)
-			event_take_back(record);
+			hook_take_back(record);
 		if (likely(record))
 			return;
 	}

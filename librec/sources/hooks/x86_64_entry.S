@@ -44,7 +44,7 @@
 	subq $9, %rax
 	cmpq %rsp, %rax
 	jb .Lcall\@
-	cmpl $CELL_RELAY, %edx
+	cmpl $CELL_TAIL_TARGET, %edx
 	je .Lidle\@
 	testl %edx, %edx
 	jz .Lcall\@
@@ -117,7 +117,7 @@ call_library:
 
 	movq %r10, %rdi
 	movq %rbx, %rsi
-	call event_from_registers
+	call hook_from_registers
 
 	.irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 	MOVE_VECTOR \n * VECTOR_SIZE(%rsp), VECTOR

@@ -73,7 +73,7 @@ static uint32_t set_word(uint64_t *site, uint32_t id, const struct site_entry *e
 // A span that is open when the recording pauses still takes values.
 static bool may_define(struct guard *guard, bool always)
 {
-	if ((!lifecycle_settle() && !(always && steering_is_running())) || !guard_enter(guard))
+	if ((!lifecycle_settle() && !(always && control_is_running())) || !guard_enter(guard))
 		return false;
 	registry_lock();
 	return true;

@@ -156,7 +156,7 @@ static void release(struct task *task)
 // A task that begins in a pause will need its own stack afterwards.
 static bool may_begin(void)
 {
-	return (lifecycle_settle() || steering_is_running()) && !self.inside && !self.switching &&
+	return (lifecycle_settle() || control_is_running()) && !self.inside && !self.switching &&
 	       !self.vforking;
 }
 
