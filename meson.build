@@ -11,7 +11,13 @@ add_project_arguments(cc.get_supported_arguments(
   '-Wno-format-truncation', '-Wno-tsan'), language: 'c')
 
 public_include = include_directories('include')
-zstd = dependency('libzstd', version: '>=1.4')
+# Compressing without malloc needs the part of zstd's API that may be used only in a static link.
+zstd = dependency('libzstd', version: '>=1.4', static: true)
+# Debian has libiberty's headers in a folder of their own, and Fedora does not.
+iberty = declare_dependency(
+  dependencies: cc.find_library('iberty', static: true),
+  compile_args: '-DLIBIBERTY_DEMANGLE_H=<@0@demangle.h>'.format(
+    cc.has_header('libiberty/demangle.h') ? 'libiberty/' : ''))
 
 subdir('librec')
 if not meson.is_subproject()

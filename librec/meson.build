@@ -32,18 +32,18 @@ common_dep = declare_dependency(
 internal_lib = static_library('internal', librec_sources,
   c_args: librec_args,
   include_directories: [public_include, librec_include],
-  dependencies: [zstd, urcu, threads],
+  dependencies: [zstd, iberty, urcu, threads],
   pic: true)
 
-# -z now keeps the loader out of signal handlers and the flusher; -z nodelete keeps the code that
-# threads and the kernel point to.
+# -z now keeps the loader out of signal handlers and the flusher.
 version_script = meson.current_source_dir() / 'librec.map'
-librec_shared = shared_library('rec',
-  include_directories: public_include, # for librec-uninstalled.pc
+librec_shared = shared_library('rec', 'lifecycle/pin.c',
+  c_args: librec_args,
+  include_directories: [public_include, librec_include],
   link_whole: [internal_lib, common_lib],
-  link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,now', '-Wl,-z,nodelete'],
+  link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,now'],
   link_depends: version_script,
-  dependencies: [zstd, urcu, threads],
+  dependencies: [zstd, iberty, urcu, threads],
   version: meson.project_version(),
   soversion: '0',
   install: true)
@@ -67,7 +67,7 @@ librec_hooks = static_library('rec-hooks', stub_sources,
 librec_dep = declare_dependency(link_with: librec_shared, include_directories: public_include)
 librec_static_dep = declare_dependency(link_with: librec_static,
   include_directories: public_include,
-  dependencies: [zstd, urcu, threads])
+  dependencies: [urcu, threads])
 # For a project that has this one as a subproject.
 meson.override_dependency('librec', librec_dep, static: false)
 meson.override_dependency('librec', librec_static_dep, static: true)
@@ -79,6 +79,6 @@ install_headers('../include/librec/base.h', '../include/librec/disabled.h',
 import('pkgconfig').generate(librec_shared,
   name: 'librec',
   filebase: 'librec',
-  requires_private: [zstd, urcu],
+  requires_private: urcu,
   libraries_private: threads,
   description: 'Lock-free binary trace recorder')

@@ -4,14 +4,11 @@
 #include <stdalign.h>
 
 #include "backend/sites.h"
-#include "common/format/record.h"
-#include "emit/thread.h"
+#include "common/encode/match.h"
 #include "policy/sample.h"
-#include "thread/guard.h"
-#include "thread/self.h"
 
-struct frame {
-	uint64_t record;
+// Goes with the struct open_frame at the same depth.
+struct span {
 	const struct rec_backend *backend; // that saw the enter, and so gets the exit
 	struct rec_site *site;
 	void *user;
@@ -25,7 +22,6 @@ struct visit {
 };
 
 const struct rec_backend *_Atomic backend;
-static __thread struct backend_stack stack __attribute__((tls_model("initial-exec")));
 
 int backend_start(const struct rec_backend *given)
 {
@@ -65,88 +61,71 @@ static void visit_end(const struct visit *visit)
 	errno = visit->saved_errno;
 }
 
-static size_t depth(void)
+static struct open_frame *frame_at(size_t depth)
 {
-	return stack.frames.size / sizeof(struct frame);
+	return (struct open_frame *)(void *)self.flow->backend.frames.data + depth;
 }
 
-// @at is 1 for the outermost.
-static struct frame *frame_at(size_t at)
+static struct span *span_at(size_t depth)
 {
-	return (struct frame *)(void *)stack.frames.data + (at - 1);
+	return (struct span *)(void *)self.flow->backend.spans.data + depth;
 }
 
-static void **user_of(struct frame *frame)
+static struct stack open_frames(void)
 {
-	return frame->is_task ? &stack.task_user : &frame->user;
+	return (struct stack){ (void *)self.flow->backend.frames.data, self.flow->backend.depth,
+			       self.flow->backend.next_id };
 }
 
-static void unwind_to(const struct visit *visit, size_t kept)
+static bool reserve_frame(struct backend_stack *stack)
 {
-	while (depth() > kept) {
-		struct frame *frame = frame_at(depth());
+	stack->frames.size =
+		stack->frames.data ? (stack->depth + 1) * sizeof(struct open_frame) : 0;
+	stack->spans.size = stack->spans.data ? (stack->depth + 1) * sizeof(struct span) : 0;
+	return buffer_reserve(&stack->frames, 2 * sizeof(struct open_frame)) &&
+	       buffer_reserve(&stack->spans, 2 * sizeof(struct span));
+}
 
-		if (frame->backend == visit->backend && visit->backend->exit)
-			visit->backend->exit(frame->site, user_of(frame));
-		stack.frames.size -= sizeof(*frame);
-	}
+static void **user_at(size_t depth)
+{
+	return span_at(depth)->is_task ? &self.flow->backend.task_user : &span_at(depth)->user;
+}
+
+static void unwind_to(const struct visit *visit, size_t keep)
+{
+	for (size_t *depth = &self.flow->backend.depth; *depth > keep; --*depth)
+		if (span_at(*depth)->backend == visit->backend && visit->backend->exit)
+			visit->backend->exit(span_at(*depth)->site, user_at(*depth));
+}
+
+static void follow(const struct visit *visit, struct match match)
+{
+	unwind_to(visit, match.keep);
+	if (match.state)
+		frame_restate(frame_at(match.depth), match.state);
+	else if (match.depth)
+		unwind_to(visit, match.depth - 1);
 }
 
 static uint64_t enter(const struct visit *visit, uint64_t record, struct rec_site *site)
 {
-	if (!stack.frames.data)
-		thread_attach();
-	if (!site || !buffer_reserve(&stack.frames, sizeof(struct frame)))
-		return 0;
-	if (!record_kind(record))
-		record = record_make((uint32_t)record, stack.last_key += 8);
-	stack.frames.size += sizeof(struct frame);
+	struct backend_stack *stack = &self.flow->backend;
 
-	struct frame *frame = frame_at(depth());
-
-	*frame = (struct frame){ record, visit->backend, site,
-				 .is_task = depth() == 1 && stack.task_backend == visit->backend &&
-					    stack.task_site == record_site(record) };
+	record = record_with_key(record, 8 * stack->next_id);
+	follow(visit, match_enter(open_frames(), record));
+	*frame_at(++stack->depth) = (struct open_frame){ record, stack->next_id++ };
+	*span_at(stack->depth) = (struct span){ visit->backend, site,
+						.is_task = stack->depth == 1 &&
+							   stack->task_backend == visit->backend &&
+							   self.flow->site == record_site(record) };
 	if (visit->backend->enter)
-		visit->backend->enter(site, user_of(frame));
+		visit->backend->enter(site, user_at(stack->depth));
 	return record;
-}
-
-// A function's exit may have a lower key than its enter, after alloca().
-static bool closes(uint64_t exit, uint64_t enter)
-{
-	return record_closes(exit, enter) || (enter & RECORD_FUNCTION && !(exit & RECORD_QUIET) &&
-					      (uint32_t)record_enter_of(exit) == (uint32_t)enter &&
-					      record_height(exit, enter) < 0);
-}
-
-// A function that goes on by a jump ends there, as its stack frame does.
-static void leave(const struct visit *visit, uint64_t exit)
-{
-	size_t at = depth();
-
-	while (at && !closes(exit, frame_at(at)->record))
-		at--;
-	if (at)
-		unwind_to(visit, at - 1);
-}
-
-static void land(const struct visit *visit, uint64_t landing)
-{
-	size_t kept = depth();
-
-	for (size_t at = kept; at; at--) {
-		if (!(frame_at(at)->record & RECORD_FUNCTION))
-			continue;
-		if (record_height(frame_at(at)->record, landing) >= 0)
-			break;
-		kept = at - 1;
-	}
-	unwind_to(visit, kept);
 }
 
 uint64_t backend_record(uint64_t record)
 {
+	struct backend_stack *stack = &self.flow->backend;
 	uint32_t kind = record_kind(record);
 	bool is_enter = !(kind & (RECORD_SPECIAL | RECORD_EXIT));
 	struct rec_site *site = is_enter ? backend_site(record_site(record)) : NULL;
@@ -154,12 +133,16 @@ uint64_t backend_record(uint64_t record)
 
 	if (!visit_begin(&visit))
 		return 0;
-	if (is_enter)
+	if (!reserve_frame(stack) || (is_enter && !site))
+		record = 0;
+	else if (is_enter)
 		record = enter(&visit, record, site);
 	else if (kind == RECORD_LAND)
-		land(&visit, record);
+		unwind_to(&visit, match_landing(open_frames(), record));
 	else if (record_is_event(record))
-		leave(&visit, record);
+		follow(&visit, match_exit(open_frames(), record));
+	while (stack->depth && frame_state(frame_at(stack->depth)) == FRAME_CLOSING)
+		unwind_to(&visit, stack->depth - 1);
 	visit_end(&visit);
 	return record;
 }
@@ -183,98 +166,99 @@ void backend_values(enum rec_event event, uint32_t id, uint64_t about,
 			sized[i].size = (uint32_t)strnlen(sized[i].as.string, UINT32_MAX);
 	}
 
-	size_t at = depth();
+	size_t at = about ? match_span(open_frames(), about) : self.flow->backend.depth;
 
-	while (about && at && frame_at(at)->record != about)
-		at--;
-	if (at && frame_at(at)->backend != visit.backend)
+	if (at && span_at(at)->backend != visit.backend)
 		at = 0;
 	if (visit.backend->values && (at || !about))
-		visit.backend->values(site, at ? user_of(frame_at(at)) : NULL, event, sized, count);
+		visit.backend->values(site, at ? user_at(at) : NULL, event, sized, count);
 	visit_end(&visit);
 }
 
-void backend_begin_task(struct backend_stack *of_task, uint32_t site)
+static void tell_of_switch(bool resumes)
 {
-	of_task->task_site = site;
-	of_task->task_backend = NULL;
-}
-
-void backend_switch(bool resumes)
-{
-	struct rec_site *site = stack.task_site ? backend_site(stack.task_site) : NULL;
+	struct backend_stack *stack = &self.flow->backend;
+	// A back end hears of a task's switches even if its span is hidden.
+	struct rec_site *site = self.flow->site ? backend_site(self.flow->site)
+						: backend_site_named(self.flow->name);
 	struct visit visit;
 
 	if (!site || !visit_begin(&visit))
 		return;
+
 	void (*callback)(struct rec_site *, void **) =
 		resumes ? visit.backend->resume : visit.backend->suspend;
 
-	if (resumes && stack.task_backend != visit.backend) {
-		stack.task_backend = visit.backend;
-		stack.task_user = NULL;
+	if (resumes && stack->task_backend != visit.backend) {
+		stack->task_backend = visit.backend;
+		stack->task_user = NULL;
 	}
-	if (callback && stack.task_backend == visit.backend)
-		callback(site, &stack.task_user);
+	if (callback && stack->task_backend == visit.backend)
+		callback(site, &stack->task_user);
 	visit_end(&visit);
+}
+
+void backend_resume(struct flow *task, bool is_new)
+{
+	(void)is_new;
+	self_enter_task(task);
+	task->announced = !task->sampled_out;
+	if (task->announced)
+		tell_of_switch(true);
+}
+
+void backend_end_thread(bool is_last)
+{
+	struct visit visit;
+
+	if (is_last && visit_begin(&visit)) {
+		unwind_to(&visit, 0);
+		visit_end(&visit);
+	}
+}
+
+void backend_suspend(bool ends)
+{
+	backend_end_thread(ends);
+	if (self.flow->announced)
+		tell_of_switch(false);
+	self_leave_task();
 }
 
 // A link's id names its back end, so that no later one is handed another's user data.
 static uint64_t link_id(const struct visit *visit)
 {
-	return (uintptr_t)visit->backend / alignof(struct rec_backend);
+	return (uintptr_t)visit->backend / alignof(struct rec_backend) | 1;
 }
 
-uint64_t backend_make_link(uint64_t origin[2])
+void backend_make_link(struct link *link)
 {
+	size_t depth = self.flow->backend.depth;
 	struct visit visit;
 
+	*link = (struct link){ 0 };
 	if (sample_is_skipping() || !visit_begin(&visit))
-		return 0;
-	struct frame *frame = depth() ? frame_at(depth()) : NULL;
-	bool known = frame && frame->backend == visit.backend;
-
-	origin[0] = known ? (uintptr_t)frame->site : 0;
-	origin[1] = known ? (uintptr_t)*user_of(frame) : 0;
+		return;
+	link->id = link_id(&visit);
+	if (depth && span_at(depth)->backend == visit.backend) {
+		link->origin[0] = (uintptr_t)span_at(depth)->site;
+		link->origin[1] = (uintptr_t)*user_at(depth);
+	}
 	visit_end(&visit);
-	return link_id(&visit);
 }
 
-void backend_link(bool begins, uint64_t id, const uint64_t origin[2])
+void backend_link(const struct link *link, bool begins)
 {
 	struct visit visit;
 
 	if (!visit_begin(&visit))
 		return;
+
 	void (*callback)(struct rec_site *, void *) =
 		begins ? visit.backend->link : visit.backend->unlink;
 
-	if (callback && id == link_id(&visit))
-		callback((struct rec_site *)(uintptr_t)origin[0], (void *)(uintptr_t)origin[1]);
+	if (callback && link->id == link_id(&visit))
+		callback((struct rec_site *)(uintptr_t)link->origin[0],
+			 (void *)(uintptr_t)link->origin[1]);
 	visit_end(&visit);
-}
-
-void backend_unwind(void)
-{
-	struct visit visit;
-
-	if (depth() && visit_begin(&visit)) {
-		unwind_to(&visit, 0);
-		visit_end(&visit);
-	}
-	stack.frames.size = 0;
-}
-
-void backend_end_thread(void)
-{
-	backend_unwind();
-	buffer_deinit(&stack.frames);
-}
-
-void backend_exchange(struct backend_stack *other)
-{
-	struct backend_stack own = stack;
-
-	stack = *other;
-	*other = own;
 }

@@ -2,12 +2,18 @@
 
 #include <sys/mman.h>
 
-#include "code/table.h"
 #include "recording/registry.h"
+#include "thread/self.h"
 
 struct module *_Atomic module_of_program;
 static struct module *_Atomic modules;
-static __thread struct module *last_found __attribute__((tls_model("initial-exec")));
+
+void *code_alloc(size_t size)
+{
+	static struct arena arena;
+
+	return arena_alloc(&arena, size);
+}
 
 struct module *module_list(void)
 {
@@ -23,14 +29,14 @@ static bool holds(const struct module *module, uintptr_t address)
 // Modules that are not retired never overlap.
 static struct module *module_at(uintptr_t address)
 {
-	struct module *module = last_found;
+	struct module *module = self.last_module;
 
 	if (module && holds(module, address))
 		return module;
 	for (module = module_list(); module && !holds(module, address);)
 		module = module->next;
 	if (module)
-		last_found = module;
+		self.last_module = module;
 	return module;
 }
 
@@ -102,7 +108,7 @@ static void retire(struct module *module)
 
 static struct text keep_text(struct text text)
 {
-	char *copy = table_alloc(text.size + 1);
+	char *copy = code_alloc(text.size + 1);
 
 	if (!copy)
 		return (struct text){ 0 };
@@ -113,7 +119,7 @@ static struct text keep_text(struct text text)
 static struct module *add_module(const struct image *image)
 {
 	static char path[PATH_MAX];
-	struct module *module = table_alloc(sizeof(*module));
+	struct module *module = code_alloc(sizeof(*module));
 	struct text id = image_build_id(image);
 
 	if (!module)

@@ -8,7 +8,8 @@
 
 #include "code/cell.h"
 #include "code/lines.h"
-#include "code/loader.h"
+#include "common/base/hash.h"
+#include "common/elf/loader.h"
 
 // A module's shadow has one part for each, with a cell for every CELL_SIZE bytes of its code.
 enum cell_part {
@@ -29,6 +30,9 @@ struct module {
 	const char *path;
 	// Stored under the registry's lock:
 	atomic_bool pinned, retired;
+	struct hash_table functions;    // by their address in the file
+	struct hash_table jump_targets; // by address
+	struct hash_table basic_blocks; // by the return address of their hook
 	// Under the lock:
 	struct image image; // valid only while the module is loaded
 	uintptr_t hooks[2]; // its own __fentry__ and __return__
@@ -54,6 +58,9 @@ struct module *module_find(uintptr_t address);
 struct module *module_find_pinned(uintptr_t address);
 
 // The rest need the registry's lock.
+
+// Return: @size zeroed bytes that are never freed, or NULL.
+void *code_alloc(size_t size);
 
 // Like module_find(), but adds the module if it is new.
 struct module *module_get(uintptr_t address);

@@ -2,10 +2,12 @@
 
 #include <stdio.h>
 
-#include "code/function.h"
+#include "code/hook_site.h"
+#include "common/base/file.h"
 #include "control/mute.h"
 #include "policy/subtree.h"
 #include "recording/gate.h"
+#include "recording/message.h"
 #include "recording/registry.h"
 
 static struct {
@@ -21,10 +23,11 @@ static void log_change(enum change_kind kind, uint64_t value, struct text text, 
 
 static void log_filter(bool requested)
 {
-	struct text filter = policy_filter();
+	AUTO_BUFFER struct buffer filter = { 0 };
 
+	policy_put_filter(&filter);
 	if (filter.size || requested)
-		log_change(CHANGE_FILTER, 0, filter, requested);
+		log_change(CHANGE_FILTER, 0, buffer_text(&filter), requested);
 }
 
 // Logs the choices that differ from @old.
@@ -59,7 +62,8 @@ void control_start(const struct settings *settings, enum clock_kind clock, bool 
 {
 	control.forked = forked;
 	if (!forked) {
-		policy_reset(settings);
+		if (!policy_reset(settings))
+			message("there is no memory for the filter, so all is recorded");
 		control.callers = settings->callers;
 		functions_restart(function_mode());
 	}
@@ -97,15 +101,17 @@ bool control_change(const char *option, const char *value, char problem[PROBLEM_
 	wanted.choices = old;
 	if (!settings_apply(&wanted, setting, setting->name, value, problem))
 		return false;
-	policy_set_choices(&wanted.choices);
-	log_choices(&old, true);
 
 	bool is_filter = setting->option == offsetof(struct rec_options, filter);
 
-	if (is_filter) {
-		policy_set_filter(buffer_text(&wanted.filter));
-		log_filter(true);
+	if (!(is_filter ? policy_set_filter(buffer_text(&wanted.filter))
+			: policy_set_choices(&wanted.choices))) {
+		snprintf(problem, PROBLEM_MAX, "there is no memory for the new %s", option);
+		return false;
 	}
+	log_choices(&old, true);
+	if (is_filter)
+		log_filter(true);
 	functions_change(function_mode());
 	if (is_filter)
 		policy_leave_subtrees();

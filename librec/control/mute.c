@@ -1,14 +1,15 @@
 #include "control/mute.h"
 
-#include "code/function.h"
+#include "code/hook_site.h"
 #include "common/clock/clock.h"
+#include "common/encode/calls.h"
 #include "recording/message.h"
 #include "recording/registry.h"
 
 // Hot is this many calls within the window.
 #define HOT_CALLS 1000
 #define HOT_WINDOW_NS 100000000
-// Calls nested deeper within one chunk are not looked at, nor are more of the older frames.
+// Of the frames that are open all through a chunk, only so many are looked at.
 #define FRAMES_MAX 1024
 #define PENDING_MAX 4096
 
@@ -19,11 +20,6 @@ struct usage {
 	bool settled; // muted, on its way there, or no function
 };
 
-struct call {
-	uint32_t site, step;
-	uint64_t start;
-};
-
 // Set under the registry's lock, and the flusher's own once limit_ns is not 0.
 static struct {
 	_Atomic uint64_t limit_ns; // 0 if nothing is to be muted
@@ -31,7 +27,7 @@ static struct {
 	struct buffer usage;
 	uint32_t chosen[PENDING_MAX]; // sites
 	_Atomic size_t chosen_count;  // the flusher looks at it before the recording opens
-	struct call calls[FRAMES_MAX];
+	struct chunk_calls calls;
 } mute;
 
 // The least of a few rounds, so that an interrupt does not count.
@@ -75,9 +71,12 @@ void mute_start(const struct settings *settings, enum clock_kind clock, bool for
 {
 	bool timed = clock != CLOCK_KIND_LOGICAL;
 
-	// A fork may have caught the flusher growing this, so the child leaves it alone.
-	if (!forked)
+	// A fork may have caught the flusher growing these, so the child leaves them alone.
+	if (!forked) {
 		buffer_deinit(&mute.usage);
+		chunk_calls_deinit(&mute.calls);
+	}
+	mute.calls = (struct chunk_calls){ 0 };
 	mute.usage = (struct buffer){ 0 };
 	mute.chosen_count = 0;
 	if (forked)
@@ -145,37 +144,17 @@ void mute_observe(const struct encoder *encoder, const struct thread_encoder *th
 	if (!atomic_load(&mute.limit_ns))
 		return;
 
-	struct cursor long_deltas = cursor_of(buffer_text(&encoder->long_deltas));
-	uint64_t cost = mute.event_ps / 1000;
-	uint64_t now = 0;
-	size_t depth = 0;
+	chunk_calls_begin(&mute.calls, encoder);
+	for (struct chunk_call call; chunk_calls_next(&mute.calls, &call);) {
+		uint64_t ns = call.end - call.start;
 
-	for (uint32_t step = 0; step < head->steps; step++) {
-		uint32_t code = encoder->codes[step];
-
-		now += encoder->deltas[step];
-		if (unlikely(encoder->deltas[step] == DELTA_LONG))
-			now += cursor_varint(&long_deltas);
-		if (code > CODE_MARK) {
-			depth *= depth < FRAMES_MAX;
-			mute.calls[depth++] = (struct call){ code - 1, step, now };
-		} else if (code == CODE_EXIT && depth) {
-			const struct call *call = &mute.calls[--depth];
-			uint64_t ns = now - call->start;
-
-			add_usage(call->site, ns - min_u64(ns, (step - call->step) * cost), 1,
-				  head);
-		} else if (code == CODE_MARK) {
-			// It may have closed any number of frames.
-			for (; depth; depth--)
-				add_usage(mute.calls[depth - 1].site,
-					  now - mute.calls[depth - 1].start, 0, head);
-		}
+		if (call.id >= head->first_id)
+			add_usage(call.site, ns - min_u64(ns, call.steps * (mute.event_ps / 1000)),
+				  call.is_whole, head);
 	}
-	for (; depth; depth--)
-		add_usage(mute.calls[depth - 1].site, now - mute.calls[depth - 1].start, 0, head);
 	for (size_t at = head->kept; at && head->kept - at < FRAMES_MAX; at--)
-		add_usage(record_site(frames_of(thread)[at].record), now, 0, head);
+		add_usage(record_site(frames_of(thread)[at].record), head->end - head->start, 0,
+			  head);
 }
 
 // The root of a subtree rule is left alone: more than its own calls depends on it.

@@ -1,1 +1,1 @@
-librec_sources += files('thread.c', 'write.c')
+librec_sources += files('call.c', 'deferred.c', 'emit.c', 'put.c', 'to_ring.c')

@@ -29,8 +29,9 @@ void flight_begin_snapshot(struct flight *flight)
 	idle_threads_list(rounds, &flight->state_chunks);
 	flight->wanted = false;
 	flight->begun++;
-	snapshot_begin(snapshot, &rounds->output, rounds_encoder(rounds),
-		       buffer_text(&flight->start));
+	snapshot_begin(snapshot, rounds->output.sink, rounds_encoder(rounds),
+		       buffer_text(&flight->start), output_log(&rounds->output, 0));
+	snapshot->circle = output_circle(&rounds->output);
 	snapshot->pos = store->tail;
 	snapshot->end = store->head;
 	snapshot->state_chunks = &flight->state_chunks;
@@ -46,8 +47,7 @@ void flight_begin_snapshot(struct flight *flight)
 static void end_snapshot(struct flight *flight)
 {
 	char path[PATH_MAX];
-	int number =
-		snapshot_end(&flight->snapshot, &flight->rounds->output, flight->number + 1, path);
+	int number = snapshot_end(&flight->snapshot, flight->number + 1, path);
 
 	flight->rounds->output.snapshot = NULL;
 	flight->ended++;
@@ -74,7 +74,7 @@ bool flight_tend(struct flight *flight)
 	}
 	if (!output->snapshot)
 		return false;
-	snapshot_copy(output->snapshot, output, output->snapshot->pos + SNAPSHOT_STEP);
+	snapshot_copy(output->snapshot, output->snapshot->pos + SNAPSHOT_STEP);
 	atomic_fetch_add(&output->progress, 1);
 	if (output->snapshot->pos == output->snapshot->end)
 		end_snapshot(flight);

@@ -48,11 +48,11 @@ void flusher_deinit(struct flusher *flusher)
 
 void flusher_take_anchor(struct flusher *flusher)
 {
-	struct ring_file_header *header = flusher->recording->mapping->header;
+	struct ring_file_header *header = flusher->recording->rings.mapping->header;
 	struct timescale *timescale = &rounds_encoder(&flusher->rounds)->timescale;
 	uint64_t number = atomic_load(&header->timescale_number) + 1;
 
-	timescale_add(timescale, clock_anchor(flusher->recording->clock));
+	timescale_add(timescale, clock_anchor(flusher->recording->rings.clock));
 	header->timescales[number % 2] = *timescale;
 	// ORDER(timescale_publish:A), pairs with timescale_read:A.
 	atomic_store(&header->timescale_number, number);
@@ -65,23 +65,23 @@ static void look_over(struct rounds *rounds, enum pass pass)
 	// Reading a name opens a file, which in the program's table would take a number from it.
 	bool checks_names = pass == PASS_TICK && rounds->output.sink->private_table;
 
-	for (size_t i = 0; i < rounds->drain_count; i++) {
-		struct drain *drain = &rounds->drains[i];
-		uint64_t number = drain->thread.number;
+	for (size_t i = 0; i < rounds->consumer_count; i++) {
+		struct consumer *consumer = &rounds->consumers[i];
+		uint64_t number = consumer->thread.number;
 
-		if (!drain->segment)
+		if (!consumer->reader.ring)
 			continue;
 		if (pass == PASS_LAST)
-			drain_take_overrun(drain, rounds->mapping, encoder);
+			consumer_take_overrun(consumer, encoder);
 		// A thread's creator gets one tick to name it.
-		bool name_due = pass == PASS_LAST || (checks_names && drain->seen == number &&
-						      drain->name_checked != number);
+		bool name_due = pass == PASS_LAST || (checks_names && consumer->seen == number &&
+						      consumer->name_checked != number);
 
-		if (name_due && drain_check_name(drain))
-			idle_threads_restate(rounds, drain);
+		if (name_due && consumer_check_name(consumer))
+			idle_threads_restate(rounds, consumer);
 		if (pass == PASS_TICK)
-			drain->seen = number;
-		draining_note_frames(&drain->thread);
+			consumer->seen = number;
+		draining_note_frames(&consumer->thread);
 	}
 }
 
@@ -91,7 +91,8 @@ static bool run_pass(struct flusher *flusher, enum pass pass, uint64_t floor_ns)
 	struct rounds *rounds = &flusher->rounds;
 	bool more, copying;
 
-	rounds_aim(rounds, pass == PASS_BACKLOGS ? flusher->recording->backlog / 2 : 1, floor_ns);
+	rounds_aim(rounds, pass == PASS_BACKLOGS ? flusher->recording->rings.backlog / 2 : 1,
+		   floor_ns);
 
 	do {
 		more = rounds_run(rounds);
@@ -124,7 +125,7 @@ static void copy_frames(struct flusher *flusher, const struct thread_encoder *th
 static void serve(struct flusher *flusher, uint32_t ticket, uint32_t frames_wanted)
 {
 	if (frames_wanted)
-		copy_frames(flusher, &flusher->rounds.drains[frames_wanted - 1].thread);
+		copy_frames(flusher, &flusher->rounds.consumers[frames_wanted - 1].thread);
 	// ORDER(flusher_serve:A), pairs with flusher_wait:A.
 	atomic_store(&flusher->served, ticket);
 	futex_wake_all(&flusher->served);
@@ -134,9 +135,9 @@ static void sleep_until(struct recording *recording, uint64_t deadline_ns)
 {
 	uint64_t now = clock_now_ns();
 
-	if (now < deadline_ns &&
-	    atomic_compare_exchange_strong(&recording->doorbell, &(uint32_t){ 0 }, BELL_ASLEEP))
-		futex_wait(&recording->doorbell, BELL_ASLEEP, deadline_ns - now);
+	if (now < deadline_ns && atomic_compare_exchange_strong(&recording->rings.doorbell,
+								&(uint32_t){ 0 }, BELL_ASLEEP))
+		futex_wait(&recording->rings.doorbell, BELL_ASLEEP, deadline_ns - now);
 }
 
 void flusher_run(struct flusher *flusher)
@@ -150,7 +151,7 @@ void flusher_run(struct flusher *flusher)
 
 	while (pass != PASS_LAST) {
 		// ORDER(bell_answer:A), pairs with bell_ring:A.
-		uint32_t bell = atomic_exchange(&recording->doorbell, 0);
+		uint32_t bell = atomic_exchange(&recording->rings.doorbell, 0);
 		// ORDER(flusher_look:A), pairs with flusher_ask:A. Both loads.
 		bool stopping = atomic_load(&flusher->stopping);
 		uint32_t ticket = atomic_load(&flusher->requested);
@@ -198,7 +199,7 @@ int flusher_flush(struct flusher *flusher, uint64_t patience_ns)
 	uint32_t ticket = atomic_fetch_add(&flusher->requested, 1) + 1, served;
 	uint64_t start = clock_now_ns();
 
-	recording_ring_bell(flusher->recording, BELL_REQUEST);
+	rings_wake_flusher(&flusher->recording->rings, BELL_REQUEST);
 	// ORDER(flusher_wait:A), pairs with flusher_serve:A.
 	while ((int32_t)((served = atomic_load(&flusher->served)) - ticket) < 0) {
 		uint64_t waited = clock_now_ns() - start;
@@ -207,18 +208,18 @@ int flusher_flush(struct flusher *flusher, uint64_t patience_ns)
 			return -ETIMEDOUT;
 		futex_wait(&flusher->served, served, min_u64(patience_ns - waited, TICK_NS));
 	}
-	return -(int)atomic_load(&flusher->recording->mapping->header->error);
+	return -(int)atomic_load(&flusher->recording->rings.mapping->header->error);
 }
 
-const struct buffer *flusher_open_frames(struct flusher *flusher, const struct lane *lane)
+const struct buffer *flusher_open_frames(struct flusher *flusher, const struct producer *producer)
 {
 	// The flusher has yet to hear what that did to the stack.
-	if (ring_pending_overrun(lane->ring))
+	if (ring_pending_overrun(producer->writer.ring))
 		return NULL;
-	atomic_store(&flusher->frames_wanted, (uint32_t)(lane - lanes->lane) + 1);
+	atomic_store(&flusher->frames_wanted, producer->index + 1);
 
-	int err = flusher_flush(flusher, flusher->recording->wait ? FRAMES_WAIT_PATIENCE_NS
-								  : FRAMES_PATIENCE_NS);
+	int err = flusher_flush(flusher, flusher->recording->rings.wait ? FRAMES_WAIT_PATIENCE_NS
+									: FRAMES_PATIENCE_NS);
 
 	atomic_store(&flusher->frames_wanted, 0);
 	return err == -ETIMEDOUT ? NULL : &flusher->frames;
@@ -226,8 +227,8 @@ const struct buffer *flusher_open_frames(struct flusher *flusher, const struct l
 
 bool flusher_left_spans_open(const struct flusher *flusher)
 {
-	for (size_t i = 0; i < flusher->rounds.drain_count; i++)
-		if (flusher->rounds.drains[i].thread.depth)
+	for (size_t i = 0; i < flusher->rounds.consumer_count; i++)
+		if (flusher->rounds.consumers[i].thread.depth)
 			return true;
 	return false;
 }
@@ -236,5 +237,5 @@ void flusher_stop(struct flusher *flusher)
 {
 	// ORDER(flusher_ask:A), pairs with flusher_look:A.
 	atomic_store(&flusher->stopping, true);
-	recording_ring_bell(flusher->recording, BELL_REQUEST);
+	rings_wake_flusher(&flusher->recording->rings, BELL_REQUEST);
 }

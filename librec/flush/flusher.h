@@ -42,9 +42,9 @@ void flusher_end_workers(struct flusher *flusher);
 // Waits up to @patience_ns for all that is committed to be in the output. Return: 0 or a negative
 // errno.
 int flusher_flush(struct flusher *flusher, uint64_t patience_ns);
-// The enters of the spans that are open on @lane, which is the caller's, innermost first. NULL if
-// they are not known, or the flusher is held up. One caller at a time.
-const struct buffer *flusher_open_frames(struct flusher *flusher, const struct lane *lane);
+// The enters of the spans that are open in the ring of @producer, which is the caller's, innermost
+// first. NULL if they are not known, or the flusher is held up. One caller at a time.
+const struct buffer *flusher_open_frames(struct flusher *flusher, const struct producer *producer);
 void flusher_stop(struct flusher *flusher);
 
 // Once its thread has ended.

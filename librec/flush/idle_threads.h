@@ -11,8 +11,8 @@
 
 #include "flush/rounds.h"
 
-// Makes @drain's thread known as it is now. Without a store, that is by an ordinary chunk.
-void idle_threads_restate(struct rounds *rounds, struct drain *drain);
+// Makes @consumer's thread known as it is now. Without a store, that is by an ordinary chunk.
+void idle_threads_restate(struct rounds *rounds, struct consumer *consumer);
 
 // Does so for each thread whose latest chunk is before @pos in the store, once.
 void idle_threads_restate_before(struct rounds *rounds, uint64_t pos);

@@ -1,2 +1,2 @@
-librec_sources += files('drain.c', 'flight.c', 'flusher.c', 'idle_threads.c', 'output.c',
+librec_sources += files('consumer.c', 'flight.c', 'flusher.c', 'idle_threads.c', 'output.c',
                         'requests.c', 'rounds.c', 'sink.c', 'snapshot.c', 'trigger.c', 'workers.c')

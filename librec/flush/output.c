@@ -4,7 +4,6 @@
 
 #include "common/base/file.h"
 #include "common/format/block.h"
-#include "flush/snapshot.h"
 
 #define CIRCLE_STEP (256u << 10)
 #define COPY_STEP (4u << 20)
@@ -68,7 +67,7 @@ static void write_to_store(struct output *output, struct text blocks)
 			continue;
 		}
 		if (output->snapshot && end > store->size)
-			snapshot_copy(output->snapshot, output, end - store->size);
+			snapshot_copy(output->snapshot, end - store->size);
 		if (make_ready(output, end))
 			store_append(store, output->circle, bytes);
 		else

@@ -4,9 +4,7 @@
 #pragma once
 
 #include "common/ringfile/mapping.h"
-#include "flush/sink.h"
-
-struct snapshot;
+#include "flush/snapshot.h"
 
 struct output {
 	struct mutex lock;

@@ -28,40 +28,35 @@ static void observe(void *context, const struct encoder *encoder,
 }
 
 static void write_and_release(struct rounds *rounds, struct encoder *encoder,
-			      const struct drain *list)
+			      const struct consumer *list)
 {
-	struct recording *recording = rounds->recording;
-
 	output_put(&rounds->output, encoder);
 	for (; list; list = list->next)
-		drain_release(list, rounds->mapping);
-	// ORDER(room_wake:A), pairs with room_wait:A.
-	atomic_fetch_add(&recording->releases, 1);
-	if (atomic_load(&recording->waiters))
-		futex_wake_all(&recording->releases);
+		ring_release(&list->reader);
+	rings_wake_writers(&rounds->recording->rings);
 }
 
 static void take_batches(void *argument, uint32_t worker)
 {
 	struct rounds *rounds = argument;
 	struct encoder *encoder = &rounds->encoders[worker];
-	struct drain *unreleased = NULL;
+	struct consumer *unreleased = NULL;
 	uint64_t taken = 0;
 
 	// Relaxed: the workers orders the list, and this only shares it out.
 	for (size_t i; (i = atomic_fetch_add_explicit(&rounds->due_taken, 1,
 						      memory_order_relaxed)) < rounds->due_count;) {
-		struct drain *drain = rounds->due[i];
-		uint64_t before = drain->thread.pos;
+		struct consumer *consumer = rounds->due[i];
+		uint64_t before = consumer->thread.pos;
 		uint64_t head = output_store(&rounds->output)->head;
 
-		if (!drain_take(drain, rounds->mapping, encoder, rounds->batch_size))
+		if (!consumer_take(consumer, encoder, rounds->batch_size))
 			output_fail(&rounds->output, -EBADMSG);
-		if (drain->thread.pos != before)
-			drain->stored_at = head;
-		drain->next = unreleased;
-		unreleased = drain;
-		taken += drain->thread.pos - before;
+		if (consumer->thread.pos != before)
+			consumer->stored_at = head;
+		consumer->next = unreleased;
+		unreleased = consumer;
+		taken += consumer->thread.pos - before;
 		if (taken >= RELEASE_BYTES) {
 			write_and_release(rounds, encoder, unreleased);
 			unreleased = NULL;
@@ -91,15 +86,15 @@ bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink
 	uint32_t count = count_workers(settings);
 
 	rounds->recording = recording;
-	rounds->mapping = rounds->output.mapping = recording->mapping;
+	rounds->mapping = rounds->output.mapping = recording->rings.mapping;
 	rounds->output.sink = sink;
 	rounds->trigger.settings = settings->trigger;
-	rounds->drains = pages_alloc(RING_MAX * sizeof(*rounds->drains));
-	rounds->due = pages_alloc(RING_MAX * sizeof(struct drain *));
+	rounds->consumers = pages_alloc(RING_MAX * sizeof(*rounds->consumers));
+	rounds->due = pages_alloc(RING_MAX * sizeof(struct consumer *));
 	for (uint32_t worker = 0; worker < count; worker++) {
 		struct encoder *encoder = &rounds->encoders[worker];
 
-		if (!encoder_init(encoder, recording->clock != CLOCK_KIND_LOGICAL))
+		if (!encoder_init(encoder, recording->rings.clock != CLOCK_KIND_LOGICAL))
 			return false;
 		encoder->all_key = settings->keep;
 		encoder->observe = observe;
@@ -110,7 +105,7 @@ bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink
 		rounds->output.circle = mapping_circle(rounds->mapping);
 		rounds->batch_size = min_u64(rounds->batch_size, settings->keep / 4);
 	}
-	if (!rounds->drains || !rounds->due)
+	if (!rounds->consumers || !rounds->due)
 		return false;
 	workers_start(&rounds->workers, count - 1, take_batches, rounds);
 	return true;
@@ -118,11 +113,11 @@ bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink
 
 void rounds_deinit(struct rounds *rounds)
 {
-	for (size_t i = 0; i < rounds->drain_count; i++)
-		thread_encoder_deinit(&rounds->drains[i].thread);
-	pages_free(rounds->drains, RING_MAX * sizeof(*rounds->drains));
-	pages_free(rounds->due, RING_MAX * sizeof(struct drain *));
-	buffer_deinit(&rounds->trigger.stack);
+	for (size_t i = 0; i < rounds->consumer_count; i++)
+		thread_encoder_deinit(&rounds->consumers[i].thread);
+	pages_free(rounds->consumers, RING_MAX * sizeof(*rounds->consumers));
+	pages_free(rounds->due, RING_MAX * sizeof(struct consumer *));
+	chunk_calls_deinit(&rounds->trigger.calls);
 	for (size_t worker = 0; worker < FLUSHERS_MAX && rounds->encoders[worker].slot_size;
 	     worker++)
 		encoder_deinit(&rounds->encoders[worker]);
@@ -134,19 +129,20 @@ void rounds_aim(struct rounds *rounds, uint64_t least, uint64_t floor_ns)
 
 	for (uint32_t worker = 1; worker <= rounds->workers.count; worker++)
 		rounds->encoders[worker].timescale = *timescale;
-	rounds->drain_count = min_u64(atomic_load(&rounds->mapping->header->ring_count), RING_MAX);
+	rounds->consumer_count =
+		min_u64(atomic_load(&rounds->mapping->header->ring_count), RING_MAX);
 	rounds->due_count = 0;
-	for (size_t i = 0; i < rounds->drain_count; i++) {
-		struct drain *drain = &rounds->drains[i];
+	for (size_t i = 0; i < rounds->consumer_count; i++) {
+		struct consumer *consumer = &rounds->consumers[i];
 
-		if (!drain_find(drain, rounds->mapping, i, floor_ns))
+		if (!consumer_find(consumer, &rounds->recording->rings, i, floor_ns))
 			continue;
-		uint64_t left = drain_aim(drain, rounds->mapping);
+		uint64_t left = ring_aim(&consumer->reader);
 
 		if (!left)
-			drain->thread.floor_ns = timescale->latest.ns;
+			consumer->thread.floor_ns = timescale->latest.ns;
 		else if (left >= least)
-			rounds->due[rounds->due_count++] = drain;
+			rounds->due[rounds->due_count++] = consumer;
 	}
 }
 
@@ -155,17 +151,17 @@ bool rounds_run(struct rounds *rounds)
 	size_t busy = 0, left = 0;
 
 	for (size_t i = 0; i < rounds->due_count; i++)
-		busy += rounds->due[i]->goal - rounds->due[i]->thread.pos >=
-			rounds->recording->backlog / 2;
+		busy += rounds->due[i]->reader.goal - rounds->due[i]->thread.pos >=
+			rounds->recording->rings.backlog / 2;
 	atomic_store_explicit(&rounds->due_taken, 0, memory_order_relaxed);
 	workers_run(&rounds->workers, busy ? busy - 1 : 0);
 	for (size_t i = 0; i < rounds->due_count; i++) {
-		struct drain *drain = rounds->due[i];
+		struct consumer *consumer = rounds->due[i];
 
-		if (drain->thread.pos < drain->goal)
-			rounds->due[left++] = drain;
+		if (consumer->thread.pos < consumer->reader.goal)
+			rounds->due[left++] = consumer;
 		else
-			drain->thread.floor_ns = rounds_encoder(rounds)->timescale.latest.ns;
+			consumer->thread.floor_ns = rounds_encoder(rounds)->timescale.latest.ns;
 	}
 	rounds->due_count = left;
 	return left;

@@ -3,7 +3,7 @@
 // Context: the flusher's thread.
 #pragma once
 
-#include "flush/drain.h"
+#include "flush/consumer.h"
 #include "flush/output.h"
 #include "flush/trigger.h"
 #include "flush/workers.h"
@@ -13,11 +13,11 @@ struct rounds {
 	struct recording *recording;
 	struct mapping *mapping;
 	struct output output;
-	struct drain *drains; // by ring
-	size_t drain_count;
+	struct consumer *consumers; // by ring
+	size_t consumer_count;
 	size_t batch_size;
 
-	struct drain **due;
+	struct consumer **due;
 	size_t due_count;
 	_Atomic size_t due_taken;
 

@@ -3,16 +3,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "common/format/block.h"
+#include "common/ringfile/store.h"
 
 #define WRITE_SIZE (256u << 10)
 #define NUMBER_MAX 1000000
 
 // The trace's path without its suffix, then "-snapshot-", @number and @suffix.
-static bool name(char path[PATH_MAX], const struct output *output, int number, const char *suffix)
+static bool name(char path[PATH_MAX], const struct sink *trace, int number, const char *suffix)
 {
-	struct text stem = text_of(output->sink->path);
+	struct text stem = text_of(trace->path);
 	size_t size = strlen(TRACE_SUFFIX);
 
 	if (stem.size > size && !strcmp(stem.data + stem.size - size, TRACE_SUFFIX))
@@ -31,26 +33,26 @@ static void write_pending(struct snapshot *snapshot)
 	snapshot->pending.size = 0;
 }
 
-static int create(struct snapshot *snapshot, const struct output *output)
+static int create(struct snapshot *snapshot)
 {
+	const struct sink *trace = snapshot->trace;
 	char path[PATH_MAX];
 
-	if (!output->sink->is_file)
+	if (!trace->is_file)
 		return -ENOTDIR;
-	if (!name(path, output, 0, ".part"))
+	if (!name(path, trace, 0, ".part"))
 		return -ENAMETOOLONG;
 	unlink(path); // left by a run that died at it
 	return sink_create(&snapshot->file, path);
 }
 
-void snapshot_begin(struct snapshot *snapshot, const struct output *output, struct encoder *encoder,
-		    struct text start)
+void snapshot_begin(struct snapshot *snapshot, const struct sink *trace, struct encoder *encoder,
+		    struct text start, struct text entries)
 {
-	struct text entries = output_log(output, 0);
-
-	*snapshot = (struct snapshot){ .file = { .fd = -1,
-						 .private_table = output->sink->private_table } };
-	snapshot->error = create(snapshot, output);
+	*snapshot =
+		(struct snapshot){ .trace = trace,
+				   .file = { .fd = -1, .private_table = trace->private_table } };
+	snapshot->error = create(snapshot);
 	buffer_put(&snapshot->pending, start.data, start.size);
 	encoder_put_log(encoder, entries, entries.size);
 	buffer_put(&snapshot->pending, encoder->out.data, encoder->out.size);
@@ -66,10 +68,10 @@ static bool is_too_old(const struct snapshot *snapshot, struct text bytes)
 	       head.end < snapshot->from_ns;
 }
 
-void snapshot_copy(struct snapshot *snapshot, const struct output *output, uint64_t upto)
+void snapshot_copy(struct snapshot *snapshot, uint64_t upto)
 {
 	while (!snapshot->error && snapshot->pos < min_u64(upto, snapshot->end)) {
-		uint64_t size = store_block_size(output_circle(output), snapshot->pos);
+		uint64_t size = store_block_size(snapshot->circle, snapshot->pos);
 		uint8_t *to = size && size <= snapshot->end - snapshot->pos
 				      ? buffer_reserve(&snapshot->pending, size)
 				      : NULL;
@@ -78,7 +80,7 @@ void snapshot_copy(struct snapshot *snapshot, const struct output *output, uint6
 			snapshot->error = snapshot->pending.failed ? -ENOMEM : -EBADMSG;
 			break;
 		}
-		store_read(output_circle(output), snapshot->pos, size, to);
+		store_read(snapshot->circle, snapshot->pos, size, to);
 		if (!is_too_old(snapshot, (struct text){ (char *)to, size }))
 			snapshot->pending.size += size;
 		snapshot->pos += size;
@@ -90,10 +92,10 @@ void snapshot_copy(struct snapshot *snapshot, const struct output *output, uint6
 }
 
 // An earlier run's snapshots are never replaced.
-static int find_name(const struct output *output, int number, char path[PATH_MAX])
+static int find_name(const struct sink *trace, int number, char path[PATH_MAX])
 {
 	for (; number < NUMBER_MAX; number++) {
-		if (!name(path, output, number, TRACE_SUFFIX))
+		if (!name(path, trace, number, TRACE_SUFFIX))
 			return -ENAMETOOLONG;
 		if (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW))
 			return number;
@@ -101,10 +103,9 @@ static int find_name(const struct output *output, int number, char path[PATH_MAX
 	return -EEXIST;
 }
 
-int snapshot_end(struct snapshot *snapshot, const struct output *output, int number,
-		 char path[PATH_MAX])
+int snapshot_end(struct snapshot *snapshot, int number, char path[PATH_MAX])
 {
-	number = find_name(output, number, path);
+	number = find_name(snapshot->trace, number, path);
 	if (number < 0 && !snapshot->error)
 		snapshot->error = number;
 	snapshot->ending.kind = ENDING_SNAPSHOT;

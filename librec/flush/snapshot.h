@@ -3,10 +3,13 @@
 // Context: the flusher's thread, or its workers under the output's lock.
 #pragma once
 
-#include "flush/output.h"
+#include "common/encode/encoder.h"
+#include "flush/sink.h"
 
 struct snapshot {
-	struct sink file; // under a temporary name until it is whole
+	const struct sink *trace;
+	struct text circle; // of the store
+	struct sink file;   // under a temporary name until it is whole
 	int error;
 	uint64_t pos, end;                 // in the store
 	uint64_t from_ns;                  // chunks that ended before this are left out
@@ -15,16 +18,16 @@ struct snapshot {
 	struct buffer pending; // copied and not yet written
 };
 
-// Creates the file, with @start and the log in it. The caller sets the rest.
-void snapshot_begin(struct snapshot *snapshot, const struct output *output, struct encoder *encoder,
-		    struct text start);
+// Creates the file, beside @trace, with @start and the log's @entries in it. The caller sets the
+// rest.
+void snapshot_begin(struct snapshot *snapshot, const struct sink *trace, struct encoder *encoder,
+		    struct text start, struct text entries);
 
 // Copies the blocks that begin before the position @upto.
-void snapshot_copy(struct snapshot *snapshot, const struct output *output, uint64_t upto);
+void snapshot_copy(struct snapshot *snapshot, uint64_t upto);
 
 /**
  * snapshot_end() - Finish the file, and give it the first free name from number @number on.
  * Return: that number, with the name in @path, or a negative errno.
  */
-int snapshot_end(struct snapshot *snapshot, const struct output *output, int number,
-		 char path[PATH_MAX]);
+int snapshot_end(struct snapshot *snapshot, int number, char path[PATH_MAX]);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/config/settings.h"
-#include "common/encode/encoder.h"
+#include "common/encode/calls.h"
 
 // The span that set the trigger off.
 struct culprit {
@@ -16,7 +16,7 @@ struct trigger {
 	struct culprit culprit;
 	uint64_t fired;
 	uint64_t quiet_until; // spans that end before this are in the cool-down
-	struct buffer stack;
+	struct chunk_calls calls;
 };
 
 // Whether the key chunk in @encoder needs trigger_scan(). Most of a busy thread's do not.

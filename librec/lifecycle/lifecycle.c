@@ -7,16 +7,15 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/single_threaded.h>
-#include <urcu/urcu-bp.h>
 
 #include "backend/backend.h"
 #include "control/apply.h"
-#include "emit/thread.h"
 #include "lifecycle/configure.h"
 #include "lifecycle/recorder.h"
 #include "recording/message.h"
+#include "recording/rcu.h"
 #include "recording/registry.h"
-#include "sources/manual/task.h"
+#include "thread/attach.h"
 #include "thread/guard.h"
 #include "thread/self.h"
 
@@ -39,19 +38,8 @@ static _Atomic bool unborn;
 static _Atomic bool *_Atomic settled = &unborn;
 // The process that the state above belongs to. One made by _Fork() or clone() finds another here.
 static _Atomic pid_t owner;
-static __thread bool forking __attribute__((tls_model("initial-exec")));
-
-static struct recorder *current_recorder(void)
-{
-	// ORDER(recorder_use:A), pairs with recorder_publish:A.
-	return __atomic_load_n(&current, __ATOMIC_CONSUME);
-}
-
-static void publish(struct recorder *recorder)
-{
-	// ORDER(recorder_publish:A), pairs with recorder_use:A.
-	__atomic_store_n(&current, recorder, __ATOMIC_RELEASE);
-}
+// The thread that is inside fork(), with the locks.
+static struct self *_Atomic forking;
 
 static int start(bool forked)
 {
@@ -63,14 +51,14 @@ static int start(bool forked)
 		return err;
 	configure_pass_on(&state.target, recorder->id, alone);
 	recorder->mapping.header->spans_predate = state.spans_predate;
-	publish(recorder);
+	rcu_publish(current, recorder);
 	registry_lock();
 	if (!registry_attach(&recorder->mapping))
 		message("there is no room for the names in %s, so they will be missing",
 			recorder->ring_dir);
 	// ORDER(recording_open:A), pairs with recording_get:A. Its fields come first.
 	atomic_store(&recorder->flusher.recording->open, true);
-	control_start(&state.settings, recorder->flusher.recording->clock, forked);
+	control_start(&state.settings, recorder->flusher.recording->rings.clock, forked);
 	registry_unlock();
 	return 0;
 }
@@ -92,10 +80,11 @@ static int start_backend(const struct rec_backend *given)
 
 static int stop(enum ending_kind how)
 {
-	struct recorder *recorder = current_recorder();
+	struct recorder *recorder = rcu_read(current);
 
 	state.start_due = false;
-	buffer_deinit(&self.inherited);
+	if (self.flow->inherited.size)
+		self.flow->inherited.size = 0;
 
 	// A thread that a debugger or a fault has stopped inside the library must not hold up exit.
 	bool idle = registry_lock_unless_stuck();
@@ -122,9 +111,9 @@ static int stop(enum ending_kind how)
 	if (err == -ETIMEDOUT || !idle)
 		return -ETIMEDOUT;
 	state.spans_predate |= flusher_left_spans_open(&recorder->flusher);
-	publish(NULL);
+	rcu_publish(current, NULL);
 	if (how == ENDING_STOPPED) {
-		urcu_bp_synchronize_rcu();
+		rcu_wait();
 		recorder_destroy(recorder);
 	}
 	return err;
@@ -158,30 +147,28 @@ static void before_fork(void)
 
 	if (!control_enter(&guard))
 		return;
-	struct recording *recording = recording_get();
+	const struct producer *producer = flow_producer(self.flow);
 
-	forking = true;
+	forking = &self;
 	state.fork_guard = guard;
-	state.fork_frames = &self.inherited;
-	if (recording && self.lane && self.lane->recording == recording->number && self.lane->begun)
-		state.fork_frames = flusher_open_frames(&current->flusher, self.lane);
+	state.fork_frames = &self.flow->inherited;
+	if (producer_has_begun(producer))
+		state.fork_frames = flusher_open_frames(&current->flusher, producer);
 	registry_lock_for_fork();
-	urcu_bp_before_fork();
 }
 
 static void end_fork(void)
 {
 	struct guard guard = state.fork_guard;
 
-	forking = false;
+	forking = NULL;
 	control_exit(&guard);
 }
 
 static void after_fork_in_parent(void)
 {
-	if (!forking)
+	if (forking != &self)
 		return;
-	urcu_bp_after_fork_parent();
 	if (registry_relock_after_fork())
 		registry_unlock();
 	end_fork();
@@ -190,22 +177,23 @@ static void after_fork_in_parent(void)
 static void inherit_frames(const struct buffer *frames)
 {
 	state.spans_predate |= !frames;
-	if (frames == &self.inherited)
+	if (frames == &self.flow->inherited)
 		return;
-	self.inherited.size = 0;
+	self.flow->inherited.size = 0;
 	if (frames)
-		buffer_put(&self.inherited, frames->data, frames->size);
+		buffer_put(&self.flow->inherited, frames->data, frames->size);
 }
 
 static void after_fork_in_child(void)
 {
-	struct recorder *recorder = current_recorder();
+	struct recorder *recorder = rcu_read(current);
 
-	if (!forking)
+	if (forking != &self)
 		return;
-	urcu_bp_after_fork_child();
-	lanes_forget();
-	state.spans_predate |= tasks_forget_lanes();
+	rcu_after_fork_in_child();
+	recording_forget();
+	threads_after_fork_in_child();
+	state.spans_predate |= tasks_have_run;
 
 	// Without the registry, the child stays foreign like one that no fork handler ran in.
 	bool usable = registry_relock_after_fork();
@@ -225,7 +213,7 @@ static void after_fork_in_child(void)
 		state.spans_predate |= state.fork_frames == &recorder->flusher.frames &&
 				       recorder->flusher.frames_cut;
 		recorder_forget(recorder);
-		publish(NULL);
+		rcu_publish(current, NULL);
 	}
 	state.start_due &= usable;
 	if (state.start_due) {
@@ -294,7 +282,7 @@ int rec_start(const struct rec_options *options)
 		return -EPERM;
 	settle();
 
-	int err = current_recorder() || backend_is_on()
+	int err = rcu_read(current) || backend_is_on()
 			  ? -EALREADY
 			  : configure(options, &state.settings, &state.target);
 
@@ -331,13 +319,13 @@ int rec_flush(void)
 
 	if (is_foreign() || self.inside)
 		return -EPERM;
-	urcu_bp_read_lock();
+	rcu_enter();
 
-	struct recorder *recorder = current_recorder();
+	struct recorder *recorder = rcu_read(current);
 
 	if (recorder)
 		err = flusher_flush(&recorder->flusher, UINT64_MAX);
-	urcu_bp_read_unlock();
+	rcu_exit();
 	return err;
 }
 
@@ -351,7 +339,7 @@ int rec_snapshot(void)
 	if (!recording || !recording->keeps)
 		return -ESRCH;
 	atomic_store(&recording->snapshot_wanted, true);
-	recording_ring_bell(recording, BELL_REQUEST);
+	rings_wake_flusher(&recording->rings, BELL_REQUEST);
 	errno = saved_errno;
 	return 0;
 }

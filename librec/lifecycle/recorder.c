@@ -13,7 +13,9 @@
 #include "common/format/block.h"
 #include "common/recover/orphans.h"
 #include "recording/message.h"
+#include "recording/rcu.h"
 #include "thread/guard.h"
+#include "thread/self.h"
 
 #define COMMAND_SIZE_MAX (1u << 20)
 // Stopping gives up on a flusher that has written nothing for this long.
@@ -226,6 +228,8 @@ static void *run_thread(void *argument)
 
 	guard_forever();
 	prctl(PR_SET_NAME, "librec");
+	rcu_enter();
+	rcu_exit();
 
 	int err = recorder->error = set_up(recorder);
 
@@ -367,7 +371,8 @@ int recorder_finish(struct recorder *recorder, enum ending_kind how)
 void recorder_destroy(struct recorder *recorder)
 {
 	flusher_deinit(&recorder->flusher);
-	mapping_deinit(&recorder->mapping, recorder->error || !lanes || recording_quiesce());
+	mapping_deinit(&recorder->mapping,
+		       recorder->error || recording_quiesce(flow_producer(self.flow)));
 	pages_free(recorder, sizeof(*recorder));
 }
 

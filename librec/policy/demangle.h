@@ -1,5 +1,5 @@
-// The short name of a C++ function, for filters. A full demangler would call malloc, which a hook
-// must not: it may be running inside the program's allocator, or in a signal handler.
+// The short name of a C++ function, for filters. It needs little stack and no malloc: a hook may be
+// running inside the program's allocator, or in a signal handler.
 #pragma once
 
 #include "common/base/bytes.h"

@@ -1,31 +1,44 @@
 #include "policy/policy.h"
 
-#include <stdlib.h>
-
 #include "policy/demangle.h"
+#include "policy/demangle_full.h"
 #include "policy/sample.h"
 #include "policy/subtree.h"
 #include "recording/message.h"
+#include "recording/rcu.h"
 
 #define RULE_SHOWN_MAX 200
 #define RANK_NEVER (UINT32_MAX - 1)
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): of the C++ runtime
-char *__cxa_demangle(const char *symbol, char *out, size_t *size, int *status)
-	__attribute__((weak));
-
-static struct {
-	struct choices choices; // all but the filter
-	char trigger[CHOICE_NAME_MAX];
-	struct buffer rules;
-	struct buffer matched;   // a byte for each rule
-	struct buffer scratch;   // for names
+// A filter in force. It never changes, but is replaced.
+struct filter {
+	struct text rules;       // in `bytes`
 	unsigned fields;         // a bit for each enum rule_field in use
 	bool has_signatures;     // some rule spells out parameters or template arguments
 	uint32_t top_subtree[2]; // the highest rank of a subtree rule that hides, and that shows
 	uint32_t top_shown;      // the highest rank of any rule that shows
+	char bytes[];
+};
+
+// The head of each published object.
+struct published {
+	struct published *next; // among those that have been replaced
+	size_t size;
+};
+
+static const struct filter no_filter = { .top_shown = 1 };
+static const struct choices no_choices = { .level = 1, .sample = 1 };
+
+// Under the registry's lock. The first two may also be read in an RCU read section.
+static struct {
+	const struct filter *filter;
+	const struct choices *choices;
+	struct published *replaced;
+	char trigger[CHOICE_NAME_MAX];
+	struct buffer matched;     // a byte for each rule
+	struct buffer brief, full; // of the name that is being judged
 	bool sampled_matched, trigger_matched;
-} policy;
+} policy = { &no_filter, &no_choices };
 
 static bool spells_signature(struct text glob)
 {
@@ -43,59 +56,100 @@ static bool spells_signature(struct text glob)
 	return false;
 }
 
-void policy_set_filter(struct text rules)
+static void *published_alloc(size_t size)
 {
-	policy.rules.size = policy.matched.size = 0;
-	policy.fields = policy.top_subtree[0] = policy.top_subtree[1] = 0;
-	policy.top_shown = 1;
-	policy.has_signatures = false;
-	if (rules.size && buffer_reserve(&policy.matched, rules.size))
-		buffer_put(&policy.rules, rules.data, rules.size);
-	for (struct rule rule = { 0 }; filter_next(buffer_text(&policy.rules), &rule);) {
+	struct published *head = pages_alloc(sizeof(*head) + size);
+
+	if (!head)
+		return NULL;
+	head->size = sizeof(*head) + size;
+	return head + 1;
+}
+
+// Frees @object, and all that were replaced before it, unless a reader may still have one.
+static void retire(const void *object)
+{
+	if (object != &no_filter && object != &no_choices) {
+		struct published *head = (struct published *)object - 1;
+
+		head->next = policy.replaced;
+		policy.replaced = head;
+	}
+	for (struct published *head; (head = policy.replaced) && !rcu_has_readers();) {
+		policy.replaced = head->next;
+		pages_free(head, head->size);
+	}
+}
+
+bool policy_set_filter(struct text rules)
+{
+	const struct filter *old = policy.filter;
+	struct filter *filter = published_alloc(sizeof(*filter) + rules.size + 1);
+
+	if (!filter || !buffer_reserve(&policy.matched, rules.size))
+		return false;
+	text_copy(filter->bytes, rules.size + 1, rules);
+	filter->rules = (struct text){ filter->bytes, rules.size };
+	filter->top_shown = 1;
+	policy.matched.size = 0;
+	for (struct rule rule = { 0 }; filter_next(filter->rules, &rule);) {
 		buffer_put(&policy.matched, "", 1);
-		policy.fields |= 1u << rule.field;
-		policy.has_signatures |= rule.field == RULE_NAME && spells_signature(rule.glob);
+		filter->fields |= 1u << rule.field;
+		filter->has_signatures |= rule.field == RULE_NAME && spells_signature(rule.glob);
 		if (rule.rank & 1)
-			policy.top_shown = rule.rank;
+			filter->top_shown = rule.rank;
 		if (rule.subtree)
-			policy.top_subtree[rule.rank & 1] = rule.rank;
+			filter->top_subtree[rule.rank & 1] = rule.rank;
 	}
+	rcu_publish(policy.filter, filter);
+	retire(old);
+	return true;
 }
 
-struct text policy_filter(void)
+bool policy_set_choices(const struct choices *given)
 {
-	policy.scratch.size = 0;
-	for (struct rule rule = { 0 }; filter_next(buffer_text(&policy.rules), &rule);) {
-		if (policy.scratch.size)
-			buffer_put(&policy.scratch, ",", 1);
-		buffer_put(&policy.scratch, rule.text.data, rule.text.size);
-	}
-	return buffer_text(&policy.scratch);
-}
+	const struct choices *old = policy.choices;
+	struct choices *choices = published_alloc(sizeof(*choices));
 
-void policy_set_choices(const struct choices *choices)
-{
-	policy.choices = *choices;
+	if (!choices)
+		return false;
+	*choices = *given;
+	rcu_publish(policy.choices, choices);
+	retire(old);
 	sample_set_rate(choices->sample);
+	return true;
 }
 
-void policy_reset(const struct settings *settings)
+bool policy_reset(const struct settings *settings)
 {
+	bool done = policy_set_filter(buffer_text(&settings->filter)) &&
+		    policy_set_choices(&settings->choices);
+
 	policy.sampled_matched = policy.trigger_matched = false;
 	memcpy(policy.trigger, settings->trigger.name, sizeof(policy.trigger));
-	policy_set_filter(buffer_text(&settings->filter));
-	policy_set_choices(&settings->choices);
 	policy_leave_subtrees();
+	return done;
 }
 
 void policy_leave_subtrees(void)
 {
-	subtree_forget_all(policy.top_shown);
+	subtree_forget_all(policy.filter->top_shown);
 }
 
 const struct choices *policy_choices(void)
 {
-	return &policy.choices;
+	return rcu_read(policy.choices);
+}
+
+void policy_put_filter(struct buffer *out)
+{
+	struct text rules = rcu_read(policy.filter)->rules;
+
+	for (struct rule rule = { 0 }; filter_next(rules, &rule);) {
+		if (rule.text.data != rules.data)
+			buffer_put(out, ",", 1);
+		buffer_put(out, rule.text.data, rule.text.size);
+	}
 }
 
 void policy_warn_of_idle_rules(void)
@@ -103,13 +157,13 @@ void policy_warn_of_idle_rules(void)
 	struct text first = { 0 };
 	size_t index = 0, idle = 0;
 
-	for (struct rule rule = { 0 }; filter_next(buffer_text(&policy.rules), &rule);) {
+	for (struct rule rule = { 0 }; filter_next(policy.filter->rules, &rule);) {
 		if (!policy.matched.data[index++] && !idle++)
 			first = rule.text;
 	}
-	if (policy.choices.sampled[0] && !policy.sampled_matched)
+	if (policy.choices->sampled[0] && !policy.sampled_matched)
 		message("nothing was sampled, since no span named '%s' ran",
-			policy.choices.sampled);
+			policy.choices->sampled);
 	if (policy.trigger[0] && !policy.trigger_matched)
 		message("the trigger watched nothing, since no span named '%s' ran",
 			policy.trigger);
@@ -123,22 +177,7 @@ void policy_warn_of_idle_rules(void)
 
 bool policy_uses(enum rule_field field)
 {
-	return policy.fields >> field & 1;
-}
-
-// The result comes from malloc, which is why only rules that need it bring us here.
-static char *demangle_in_full(struct text symbol)
-{
-	int status;
-
-	if (!__cxa_demangle || symbol.size < 2 || memcmp(symbol.data, "_Z", 2) != 0)
-		return NULL;
-	policy.scratch.size = 0;
-	buffer_put(&policy.scratch, symbol.data, symbol.size);
-	buffer_put(&policy.scratch, "", 1);
-	if (policy.scratch.failed)
-		return NULL;
-	return __cxa_demangle((const char *)policy.scratch.data, NULL, NULL, &status);
+	return policy.filter->fields >> field & 1;
 }
 
 // @full without its return type and parameters: "twice<int>" of "int twice<int>(int)".
@@ -177,7 +216,7 @@ static bool names_match(struct text glob, const struct names *names)
 
 static struct verdict apply_rules(const struct subject *subject, const struct names *names)
 {
-	struct text rules = buffer_text(&policy.rules);
+	struct text rules = policy.filter->rules;
 	struct verdict verdict = { .rank = filter_default_rank(rules) };
 	size_t index = 0;
 
@@ -199,25 +238,24 @@ static struct verdict apply_rules(const struct subject *subject, const struct na
 			verdict.root = rule.rank;
 	}
 	// A subtree that hides diverts its thread, so a site that shows need not watch for one.
-	verdict.varies =
-		verdict.root || (!verdict_shows(verdict) && policy.top_subtree[1] > verdict.rank);
+	verdict.varies = verdict.root ||
+			 (!verdict_shows(verdict) && policy.filter->top_subtree[1] > verdict.rank);
 	return verdict;
 }
 
 struct verdict policy_judge(const struct subject *subject)
 {
-	const struct choices *choices = &policy.choices;
+	const struct choices *choices = policy.choices;
 	struct names names = { .given = subject->name };
-	char *full_name = NULL;
 
 	if (subject->is_function &&
 	    (policy_uses(RULE_NAME) || choices->sampled[0] || policy.trigger[0])) {
-		if (policy.has_signatures)
-			names.full = text_of(full_name = demangle_in_full(subject->name));
+		policy.brief.size = policy.full.size = 0;
+		if (policy.filter->has_signatures && demangle_full(&policy.full, subject->name))
+			names.full = buffer_text(&policy.full);
 		names.instance = instance_of(names.full);
-		policy.scratch.size = 0;
-		if (demangle_short(&policy.scratch, subject->name))
-			names.brief = buffer_text(&policy.scratch);
+		if (demangle_short(&policy.brief, subject->name))
+			names.brief = buffer_text(&policy.brief);
 	}
 
 	struct verdict verdict = apply_rules(subject, &names);
@@ -237,7 +275,5 @@ struct verdict policy_judge(const struct subject *subject)
 			   names_match(text_of(policy.trigger), &names);
 	policy.sampled_matched |= verdict.samples;
 	policy.trigger_matched |= verdict.triggers;
-	if (full_name)
-		free(full_name);
 	return verdict;
 }

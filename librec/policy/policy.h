@@ -5,6 +5,7 @@
 #include "common/config/filter.h"
 #include "common/config/settings.h"
 #include "common/format/schema.h"
+#include "policy/verdict.h"
 
 // What rules can match.
 struct subject {
@@ -15,35 +16,20 @@ struct subject {
 	bool is_function;
 };
 
-// Ranks are explained in common/config/filter.h.
-struct verdict {
-	uint32_t rank; // of the last rule that matches
-	uint32_t root; // of the last subtree rule that matches, or 0
-	bool varies;   // each call needs the thread's subtrees, to ask them or to add to them
-	bool samples;  // sampling chooses among its outermost calls
-	bool triggers; // a long call sets off a snapshot
-};
+// The settings in force that may change. These two need the registry's lock or an RCU read section.
+const struct choices *policy_choices(void);
+// Appends the rules, with commas between them.
+void policy_put_filter(struct buffer *out);
 
-// Whether the site is recorded when no subtree says otherwise.
-static inline bool verdict_shows(struct verdict verdict)
-{
-	return verdict.rank & 1;
-}
-
-// All of these need the registry's lock.
+// The rest need the registry's lock. The first three return false if out of memory.
 
 // Takes the rules of a new recording from @settings.
-void policy_reset(const struct settings *settings);
+bool policy_reset(const struct settings *settings);
 // Sites that have been judged are the caller's to judge again.
-void policy_set_choices(const struct choices *choices);
-void policy_set_filter(struct text rules);
+bool policy_set_choices(const struct choices *choices);
+bool policy_set_filter(struct text rules);
 // After a new filter: every thread starts outside any subtree.
 void policy_leave_subtrees(void);
-
-// The settings in force that may change.
-const struct choices *policy_choices(void);
-// Good until the next call of any of these.
-struct text policy_filter(void);
 
 // Names the rules that have matched nothing, in a message.
 void policy_warn_of_idle_rules(void);

@@ -5,29 +5,6 @@
 _Atomic uint64_t sample_rate = 1;
 static _Atomic uint64_t threads_seen; // relaxed: it orders nothing
 
-// Inside a span that is kept, the count waits here, where the inline probe does not see it.
-static __thread struct {
-	bool kept;
-	uint64_t skips;
-} parked __attribute__((tls_model("initial-exec")));
-
-enum sample_state sample_get(void)
-{
-	if (rec_thread_.skipping)
-		return SAMPLE_SKIPPED;
-	return parked.kept ? SAMPLE_KEPT : SAMPLE_OUTSIDE;
-}
-
-void sample_set(enum sample_state state)
-{
-	uint64_t skips = parked.kept ? parked.skips : rec_thread_.skips;
-
-	parked.skips = skips;
-	parked.kept = state == SAMPLE_KEPT;
-	rec_thread_.skips = state == SAMPLE_KEPT ? 0 : skips;
-	rec_thread_.skipping = state == SAMPLE_SKIPPED;
-}
-
 void sample_choose(void)
 {
 	uint64_t one_in = atomic_load_explicit(&sample_rate, memory_order_relaxed);

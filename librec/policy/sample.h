@@ -3,14 +3,7 @@
 // Context: the thread itself and its signal handlers. No system call, no vector register.
 #pragma once
 
-#include <librec.h>
-#include <stdatomic.h>
-
-enum sample_state {
-	SAMPLE_OUTSIDE, // of any span that sampling chooses among
-	SAMPLE_KEPT,
-	SAMPLE_SKIPPED,
-};
+#include "thread/self.h"
 
 // Relaxed: it orders nothing.
 extern _Atomic uint64_t sample_rate;
@@ -20,9 +13,6 @@ static inline bool sample_is_skipping(void)
 {
 	return rec_thread_.skipping && atomic_load_explicit(&sample_rate, memory_order_relaxed) > 1;
 }
-
-enum sample_state sample_get(void);
-void sample_set(enum sample_state state);
 
 // From SAMPLE_OUTSIDE, goes into one of the others.
 void sample_choose(void);

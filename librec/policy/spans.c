@@ -1,6 +1,6 @@
 #include "policy/spans.h"
 
-#include <stdatomic.h>
+#include "common/base/sparse.h"
 
 // A verdict is one word, since a change of settings replaces it while probes read it. The rank's
 // lowest bit is flipped, so that untouched memory shows the site.
@@ -9,8 +9,8 @@
 #define SAMPLES (1ull << 62)
 #define TRIGGERS (1ull << 63)
 
-// By site; NULL until a filter has had something to say. Relaxed: the sites' words publish them.
-static _Atomic uint64_t *_Atomic verdicts;
+// By site. Relaxed: the sites' words publish them.
+static struct sparse verdicts;
 
 static uint64_t packed(struct verdict verdict)
 {
@@ -21,9 +21,9 @@ static uint64_t packed(struct verdict verdict)
 
 static uint64_t word_of(uint32_t site)
 {
-	_Atomic uint64_t *all = verdicts;
+	_Atomic uint64_t *word = sparse_find(&verdicts, site, sizeof(*word));
 
-	return all ? atomic_load_explicit(&all[site], memory_order_relaxed) : 0;
+	return word ? atomic_load_explicit(word, memory_order_relaxed) : 0;
 }
 
 struct verdict spans_verdict(uint32_t site)
@@ -49,9 +49,10 @@ struct verdict spans_judge(uint32_t site, const struct site_entry *entry, struct
 
 	if (packed(verdict) == word_of(site))
 		return verdict;
-	if (!verdicts)
-		verdicts = pages_alloc(SITE_MAX * sizeof(*verdicts));
-	if (verdicts)
-		atomic_store_explicit(&verdicts[site], packed(verdict), memory_order_relaxed);
+
+	_Atomic uint64_t *word = sparse_get(&verdicts, site, sizeof(*word));
+
+	if (word)
+		atomic_store_explicit(word, packed(verdict), memory_order_relaxed);
 	return verdict;
 }

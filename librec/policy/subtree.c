@@ -1,28 +1,21 @@
 #include "policy/subtree.h"
 
-#include <stdatomic.h>
-
 #include "policy/sample.h"
-#include "thread/self.h"
 
 // An epoch counts changes of the rules in these units, and other changes in ones.
 #define EPOCH_RULES (1u << 16)
 
 _Atomic uint32_t subtree_epoch = EPOCH_RULES;
 static _Atomic uint32_t top_shown_rank;
-__thread uint32_t subtree_view;
-static __thread struct subtrees thread_subtrees __attribute__((tls_model("initial-exec")));
-
-static void update_view(const struct subtrees *state)
+static uint32_t view_of(const struct subtrees *state)
 {
 	const struct root *root = state->depth ? &state->roots[state->depth - 1] : NULL;
 
 	if (!root)
-		subtree_view = VIEW_OUTSIDE;
-	else if (root->skips || (root->rank > top_shown_rank && !(root->rank & 1)))
-		subtree_view = state->epoch;
-	else
-		subtree_view = VIEW_INSIDE;
+		return VIEW_OUTSIDE;
+	if (root->skips || (root->rank > top_shown_rank && !(root->rank & 1)))
+		return state->epoch;
+	return VIEW_INSIDE;
 }
 
 static void set_depth(struct subtrees *state, uint32_t depth)
@@ -33,13 +26,13 @@ static void set_depth(struct subtrees *state, uint32_t depth)
 
 	bool was_inside = state->depth;
 
-	subtree_view = VIEW_INSIDE;
+	self.view = VIEW_INSIDE;
 	atomic_signal_fence(memory_order_seq_cst);
 	state->depth = depth;
 	atomic_signal_fence(memory_order_seq_cst);
-	update_view(state);
+	self.view = view_of(state);
 	if (was_inside != !!depth)
-		self_divert(depth);
+		self_aim_probes();
 }
 
 // Drops the roots that a change has left without a meaning, or without an exit.
@@ -62,13 +55,13 @@ static __attribute__((noinline)) void catch_up(struct subtrees *state, uint32_t 
 			state->roots[kept++] = root;
 	}
 	state->depth = kept;
-	self_divert(kept);
+	self_aim_probes();
 }
 
 // The innermost root, or NULL.
 static struct root *innermost(void)
 {
-	struct subtrees *state = &thread_subtrees;
+	struct subtrees *state = &self.flow->subtrees;
 
 	if (!state->depth)
 		return NULL;
@@ -77,14 +70,14 @@ static struct root *innermost(void)
 
 	if (state->epoch != epoch) {
 		catch_up(state, epoch);
-		update_view(state);
+		self.view = view_of(state);
 	}
 	return state->depth ? &state->roots[state->depth - 1] : NULL;
 }
 
 static void leave_innermost(void)
 {
-	set_depth(&thread_subtrees, thread_subtrees.depth - 1);
+	set_depth(&self.flow->subtrees, self.flow->subtrees.depth - 1);
 }
 
 bool subtree_is_skipped(void)
@@ -100,12 +93,12 @@ bool subtree_shows(struct verdict verdict)
 	return max_u64(verdict.rank, root ? root->rank : 0) & 1 && !sample_is_skipping();
 }
 
-static bool enter(struct verdict verdict, uint32_t site, uintptr_t sp, bool by_hand)
+bool subtree_enter(struct verdict verdict, uint32_t site, uintptr_t sp, bool by_hand)
 {
-	// This is a signal handler, and the roots are half the thread's and half a task's.
+	// This is a signal handler, and the thread is between two flows.
 	if (self.switching)
 		return false;
-	struct subtrees *state = &thread_subtrees;
+	struct subtrees *state = &self.flow->subtrees;
 	struct root *root = innermost();
 	uint32_t around = root ? root->rank : 0;
 	struct root entered = { .sp = sp,
@@ -131,18 +124,8 @@ static bool enter(struct verdict verdict, uint32_t site, uintptr_t sp, bool by_h
 	if (entered.samples)
 		sample_choose();
 	root->skips = entered.samples && sample_is_skipping();
-	update_view(state);
+	self.view = view_of(state);
 	return true;
-}
-
-bool subtree_enter(struct verdict verdict, uint32_t site, uintptr_t sp)
-{
-	return enter(verdict, site, sp, false);
-}
-
-bool subtree_enter_span(struct verdict verdict, uint32_t site, uintptr_t sp)
-{
-	return enter(verdict, site, sp, true);
 }
 
 void subtree_exit(uint32_t site, uintptr_t sp)
@@ -196,33 +179,13 @@ void subtree_note_change(void)
 			      memory_order_relaxed);
 }
 
-void subtree_inherit(struct subtrees *heir)
+void subtree_inherit(struct flow *task)
 {
 	const struct root *root = innermost();
 
-	heir->epoch = thread_subtrees.epoch;
-	heir->depth = root && root->rank;
-	if (heir->depth)
-		heir->roots[0] = (struct root){ .sp = UINTPTR_MAX, .rank = root->rank };
-}
-
-void subtree_exchange(struct subtrees *other)
-{
-	struct subtrees *state = &thread_subtrees;
-	uint32_t depth = state->depth, epoch = state->epoch;
-
-	if (!depth && !other->depth)
-		return;
-	for (uint32_t at = 0; at < max_u64(depth, other->depth); at++) {
-		struct root root = state->roots[at];
-
-		state->roots[at] = other->roots[at];
-		other->roots[at] = root;
-	}
-	state->epoch = other->epoch;
-	state->depth = other->depth;
-	other->epoch = epoch;
-	other->depth = depth;
-	update_view(state);
-	self_divert(state->depth);
+	task->subtrees.epoch = self.flow->subtrees.epoch;
+	task->subtrees.depth = root && root->rank;
+	if (task->subtrees.depth)
+		task->subtrees.roots[0] = (struct root){ .sp = UINTPTR_MAX, .rank = root->rank };
+	task->view = view_of(&task->subtrees);
 }

@@ -1,30 +1,15 @@
-// The roots of subtree rules, and of samples, that a thread is inside. While there is one the
-// thread is diverted, so that every probe comes to ask.
+// The roots of subtree rules, and of samples, that a flow is inside. While there is one, inline
+// probes and hooks find their ring closed, and so come to ask.
 // Context: the thread itself and its signal handlers. No system call, no vector register.
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/verdict.h"
+#include "thread/self.h"
 
-struct root {
-	uintptr_t sp;
-	uint32_t site, rank;
-	uint32_t repeats; // calls of the same site that are open inside this one
-	bool samples;     // sampling made its choice here
-	bool by_hand;     // so its exit will come, whatever changes
-	bool skips;       // sampling has left it out
-};
-
-// Only a root that outranks those around it matters, so ranks rise and the depth is bounded.
-struct subtrees {
-	uint32_t epoch, depth;
-	struct root roots[FILTER_SUBTREE_RANKS_MAX + 1];
-};
-
-// For the hooks' early return: one of these two, or, in a subtree that hides all but other roots,
-// the epoch in which that began.
+// self.view lets hooks return early. It is one of these two; but in a subtree that hides all except
+// other roots, it is the epoch in which that subtree began.
 #define VIEW_OUTSIDE 0
 #define VIEW_INSIDE 1
-extern __thread uint32_t subtree_view __attribute__((tls_model("initial-exec")));
 extern _Atomic uint32_t subtree_epoch; // counts changes of the rules
 
 // Whether sampling leaves out all that the thread does now. Unlike sample_is_skipping(), this
@@ -36,12 +21,10 @@ bool subtree_shows(struct verdict verdict);
 
 /**
  * subtree_enter() - Note a call of @site, whose stack pointer is @sp. Call before subtree_shows().
+ * Context: the thread has a flow.
  * Return: whether its end must be reported, by one of the three functions below.
  */
-bool subtree_enter(struct verdict verdict, uint32_t site, uintptr_t sp);
-
-// Likewise for a hand-written span.
-bool subtree_enter_span(struct verdict verdict, uint32_t site, uintptr_t sp);
+bool subtree_enter(struct verdict verdict, uint32_t site, uintptr_t sp, bool by_hand);
 
 // A call of @site has ended at about @sp. Any site may be reported.
 void subtree_exit(uint32_t site, uintptr_t sp);
@@ -63,8 +46,5 @@ void subtree_forget_all(uint32_t top_shown);
 // may now never report its exit, so every thread stops waiting for one.
 void subtree_note_change(void);
 
-// Starts a task's subtrees inside the one that the thread is in.
-void subtree_inherit(struct subtrees *heir);
-
-// Swaps the thread's subtrees with a task's.
-void subtree_exchange(struct subtrees *other);
+// Starts a new @task inside the subtree that the thread is in.
+void subtree_inherit(struct flow *task);

@@ -1,1 +1,1 @@
-librec_sources += files('gate.c', 'message.c', 'recording.c', 'registry.c')
+librec_sources += files('gate.c', 'message.c', 'rcu.c', 'recording.c', 'registry.c')

@@ -1,13 +1,9 @@
 #include "recording/recording.h"
 
-#include <errno.h>
 #include <linux/membarrier.h>
-#include <signal.h>
 #include <sys/mman.h>
 
 #include "common/base/file.h"
-#include "common/ring/writer.h"
-#include "thread/self.h"
 
 #define SEGMENT_SIZE_MIN (16u << 10)
 #define BACKLOG_MAX (1u << 20)
@@ -15,12 +11,22 @@
 #define MUTING_BACKLOG_MAX (128u << 10)
 #define CLOSE_PATIENCE_NS 2000000000
 
-struct lanes *_Atomic lanes;
+struct wiped {
+	struct recording recording;
+	_Atomic uint32_t visitors; // hold the recording open without a producer to say so in
+	_Atomic uint32_t count;
+	struct producer producers[RING_MAX - 1];
+};
 
-// Threads that hold the recording open without a lane to say so in.
-static _Atomic uint32_t *laneless(struct lanes *all)
+// NULL until the first recording.
+static struct wiped *_Atomic wiped;
+
+struct recording *recording_get(void)
 {
-	return &all->lane[RING_MAX - 1].owner;
+	struct wiped *all = atomic_load(&wiped);
+
+	// ORDER(recording_get:A), pairs with recording_open:A.
+	return all && atomic_load(&all->recording.open) ? &all->recording : NULL;
 }
 
 struct recording *recording_create(struct mapping *mapping, enum clock_kind clock,
@@ -28,13 +34,13 @@ struct recording *recording_create(struct mapping *mapping, enum clock_kind cloc
 {
 	uint64_t ring_size = settings->ring_size;
 	static uint64_t number;
-	struct lanes *all = lanes ? lanes : pages_alloc(sizeof(*all));
+	struct wiped *all = wiped ? wiped : pages_alloc(sizeof(*all));
 	uint32_t segment_size = SEGMENT_SIZE_MAX;
 
 	if (!all)
 		return NULL;
 	madvise(all, sizeof(*all), MADV_WIPEONFORK);
-	atomic_store(&lanes, all);
+	atomic_store(&wiped, all);
 	// The probes of earlier recordings' threads read their rings' positions.
 	if (all->count &&
 	    !mapping_require(mapping, mapping->rings, all->count * sizeof(struct ring)))
@@ -49,14 +55,15 @@ struct recording *recording_create(struct mapping *mapping, enum clock_kind cloc
 
 	recording->number = ++number;
 	recording->id = mapping->header->id;
-	recording->mapping = mapping;
-	recording->clock = clock;
-	recording->wait = settings->wait;
+	recording->rings.mapping = mapping;
+	recording->rings.clock = clock;
+	recording->rings.needs_guard = clock == CLOCK_KIND_MONOTONIC && clock_is_replaced();
+	recording->rings.wait = settings->wait;
 	recording->keeps = settings->keep;
 	recording->snapshot_wanted = false;
-	recording->segment_size = segment_size;
-	recording->segment_max = (uint32_t)(ring_size / segment_size);
-	recording->backlog =
+	recording->rings.segment_size = segment_size;
+	recording->rings.segment_max = (uint32_t)(ring_size / segment_size);
+	recording->rings.backlog =
 		min_u64(ring_size / 5, settings->mute_ns ? MUTING_BACKLOG_MAX : BACKLOG_MAX);
 	recording->threads = 0;
 	return recording;
@@ -64,139 +71,146 @@ struct recording *recording_create(struct mapping *mapping, enum clock_kind cloc
 
 bool recording_close(struct recording *recording)
 {
-	struct lanes *all = lanes;
+	struct wiped *all = wiped;
 	uint64_t deadline = clock_now_ns() + CLOSE_PATIENCE_NS;
+	bool idle, busy;
 
-	// ORDER(recording_close:A), pairs with lane_enter:A.
+	// ORDER(recording_close:A), pairs with producer_enter:A.
 	atomic_store(&recording->open, false);
-	atomic_fetch_add(&recording->releases, 1);
-	futex_wake_all(&recording->releases);
-
-	bool idle;
-
+	rings_wake_writers(&recording->rings);
 	// Seeing none once is enough: whoever comes later finds the recording closed.
-	while (!(idle = !atomic_load(laneless(all))) && clock_now_ns() < deadline)
+	while (!(idle = !atomic_load(&all->visitors)) && clock_now_ns() < deadline)
 		sleep_us(50);
 	for (uint32_t i = 0; i < atomic_load(&all->count); i++) {
-		bool busy;
-
-		while ((busy = atomic_load(&all->lane[i].busy)) && clock_now_ns() < deadline)
+		while ((busy = atomic_load(&all->producers[i].busy)) && clock_now_ns() < deadline)
 			sleep_us(50);
 		idle &= !busy;
-		ring_set_limit(&all->lane[i], 0);
+		ring_close(&all->producers[i].writer);
 	}
 	return idle;
 }
 
-bool recording_quiesce(void)
+bool recording_quiesce(const struct producer *own)
 {
-	uint32_t count = atomic_load(&lanes->count);
-
-	if (!count || (count == 1 && self.lane))
+	if (!wiped || atomic_load(&wiped->count) == !!own)
 		return true;
 	// This sends every running restartable sequence to its way out.
 	return !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_RSEQ, 0, 0) &&
 	       !syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ, 0, 0);
 }
 
-void lanes_forget(void)
+void recording_forget(void)
 {
 	// An emulator may take the advice to wipe them, and do nothing.
-	if (lanes && lanes->recording.number)
-		(void)!mmap(lanes, sizeof(*lanes), PROT_READ | PROT_WRITE,
+	if (wiped && wiped->recording.number)
+		(void)!mmap(wiped, sizeof(*wiped), PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
-	self_reset();
 }
 
-static bool thread_is_gone(uint32_t tid)
+// Return: the recording, held open until visit_end(); or NULL, with nothing to undo.
+static struct recording *visit_begin(void)
 {
-	return tgkill(getpid(), (pid_t)tid, 0) && errno == ESRCH;
+	if (!wiped)
+		return NULL;
+	// ORDER(producer_enter:A), pairs with recording_close:A.
+	atomic_fetch_add(&wiped->visitors, 1);
+
+	struct recording *recording = recording_get();
+
+	if (!recording)
+		atomic_fetch_sub(&wiped->visitors, 1);
+	return recording;
 }
 
-// A new thread should not start behind a backlog, where it would lose events or wait.
-static bool ring_has_room(const struct recording *recording, uint32_t index)
+static void visit_end(void)
 {
-	const struct ring *ring = &recording->mapping->rings[index];
-
-	return index >= atomic_load(&recording->mapping->header->ring_count) ||
-	       atomic_load(&ring->write_pos) - atomic_load(&ring->read_pos) <=
-		       2 * recording->backlog;
+	atomic_fetch_sub(&wiped->visitors, 1);
 }
 
-/*
- * A lane is free once its thread is gone, not before: a destructor that runs after ours may still
- * record. A thread that first recorded in the last of its destructors never gets to say that it is
- * leaving, so whenever the number of lanes doubles they are all asked.
- */
-static struct lane *lane_claim(struct lanes *all)
+bool recording_count_lost(uint64_t events)
 {
-	uint32_t tid = self.task ? LANE_OF_TASK : (uint32_t)gettid(),
-		 count = atomic_load(&all->count);
-	bool ask_all = count >= 64 && !(count & (count - 1));
+	struct recording *recording = visit_begin();
 
-	for (uint32_t i = 0; !self.task && i < count; i++) {
-		struct lane *lane = &all->lane[i];
-		uint32_t owner = atomic_load(&lane->owner), was = owner & ~LANE_LEAVING;
+	if (!recording)
+		return false;
+	atomic_fetch_add(&recording->rings.mapping->header->lost, events);
+	visit_end();
+	return true;
+}
 
-		if (owner && owner != LANE_OF_TASK && (owner != was || ask_all) &&
-		    (was == tid || thread_is_gone(was)) && ring_has_room(&all->recording, i) &&
-		    atomic_compare_exchange_strong(&lane->owner, &owner, tid)) {
-			lane_hand_over(lane);
-			return lane;
-		}
-	}
+static struct producer *take_producer(const struct rings *rings, const void *owner)
+{
+	uint32_t index = atomic_load(&wiped->count);
+
 	do {
-		if (count == RING_MAX - 1)
+		if (index == ARRAY_SIZE(wiped->producers))
 			return NULL;
-	} while (!atomic_compare_exchange_weak(&all->count, &count, count + 1));
-	// Out of memory, the lane stays without an owner for good.
-	if (!mapping_require(all->recording.mapping, &all->recording.mapping->rings[count],
-			     sizeof(struct ring)))
+	} while (!atomic_compare_exchange_weak(&wiped->count, &index, index + 1));
+	// Out of memory, it stays without an owner for good.
+	if (!mapping_require(rings->mapping, rings_at(rings, index), sizeof(struct ring)))
 		return NULL;
-	all->lane[count].task = self.task;
-	atomic_store(&all->lane[count].owner, tid);
-	return &all->lane[count];
+	wiped->producers[index].owner = owner;
+	wiped->producers[index].index = index;
+	return &wiped->producers[index];
 }
 
-static void count_lost(struct lanes *all, unsigned events)
+struct producer *producer_create(const void *owner)
 {
-	atomic_fetch_add(&all->recording.mapping->header->lost, events);
+	struct recording *recording = visit_begin();
+	struct producer *producer = recording ? take_producer(&recording->rings, owner) : NULL;
+
+	if (recording)
+		visit_end();
+	return producer;
 }
 
-struct lane *lane_enter(unsigned events)
+struct recording *producer_enter(struct producer *producer)
 {
-	struct lanes *all = atomic_load(&lanes);
+	// ORDER(producer_enter:A), pairs with recording_close:A.
+	atomic_store(&producer->busy, true);
 
-	if (all && (!self.lane || self.switching)) {
-		// ORDER(lane_enter:A), pairs with recording_close:A.
-		atomic_fetch_add(laneless(all), 1);
-		if (recording_get() && (self.switching || !(self.lane = lane_claim(all))))
-			count_lost(all, events);
-		atomic_fetch_sub(laneless(all), 1);
-	}
-	struct lane *lane = self.lane;
+	struct recording *recording = recording_get();
 
-	if (!lane || self.switching)
-		return NULL;
-	// ORDER(lane_enter:A), pairs with recording_close:A.
-	atomic_store(&lane->busy, true);
-	if (recording_get()) {
-		if (lane->recording == all->recording.number ||
-		    ring_begin(lane, &all->recording, (uint32_t)(lane - all->lane)))
-			return lane;
-		count_lost(all, events);
+	if (recording && producer->recording != recording->number &&
+	    ring_begin(&producer->writer, &recording->rings, producer->index)) {
+		producer->begun = false;
+		producer->recording = recording->number;
 	}
-	lane_exit(lane);
+	if (recording && producer->recording == recording->number)
+		return recording;
+	producer_exit(producer);
 	return NULL;
 }
 
-void lane_exit(struct lane *lane)
+void producer_exit(struct producer *producer)
 {
-	atomic_store(&lane->busy, false);
+	atomic_store(&producer->busy, false);
 }
 
-void lane_hand_over(struct lane *lane)
+void producer_hand_over(struct producer *producer)
 {
-	lane->begun = false;
-	ring_set_limit(lane, 0);
+	producer->begun = false;
+	ring_close(&producer->writer);
+}
+
+bool producer_has_begun(const struct producer *producer)
+{
+	const struct recording *recording = recording_get();
+
+	return recording && producer && producer->begun && producer->recording == recording->number;
+}
+
+bool producer_has_backlog(const struct producer *producer)
+{
+	const struct recording *recording = visit_begin();
+
+	if (!recording)
+		return false;
+
+	const struct ring *ring = rings_at(&recording->rings, producer->index);
+	bool has_backlog = atomic_load(&ring->write_pos) - atomic_load(&ring->read_pos) >
+			   2 * recording->rings.backlog;
+
+	visit_end();
+	return has_backlog;
 }

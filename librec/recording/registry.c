@@ -1,11 +1,8 @@
 // The registry keeps its entries twice: in a private log, from which each recording's log starts,
 // and in a hash table. The table only grows and its nodes never move, so it is read with no lock.
-//
-// Ordering:
-//	registry_insert:A  registry_find:A   a node, or a whole new table, before the pointer to it
 #include "recording/registry.h"
 
-#include "common/clock/clock.h"
+#include "common/base/hash.h"
 #include "common/ringfile/mapping.h"
 
 #define NAMED_MAX (1u << 20)
@@ -20,23 +17,18 @@
 struct node {
 	struct named_site site;
 	uint32_t type;
-	uint64_t hash;
+	struct node *next; // with the same hash
 	size_t size;
 	char key[];
 };
 
-struct table {
-	size_t mask;
-	struct node *_Atomic slots[];
-};
-
-static struct table *_Atomic table;
+static struct hash_table nodes; // by hash
 static struct mutex lock;
 static _Atomic bool on_loan; // whoever clears this holds the lock
 
 // Under the lock.
 static struct {
-	size_t nodes, named, named_bytes;
+	size_t named, named_bytes;
 	uint32_t sites, modules;
 	struct arena arena;
 	struct buffer log, key, entry;
@@ -92,55 +84,17 @@ static uint64_t hash_of(struct text key)
 	for (word = 0; at < key.size; at++)
 		word = word << 8 | (unsigned char)key.data[at];
 	hash = (hash ^ word) * 0x9e3779b97f4a7c15ull;
-	return hash ^ hash >> 32;
+	return hash | 1;
 }
 
 static struct node *find(uint32_t type, struct text key)
 {
-	// ORDER(registry_find:A), pairs with registry_insert:A.
-	struct table *now = atomic_load_explicit(&table, memory_order_acquire);
-	uint64_t hash = hash_of(key);
-	struct node *node;
+	struct node *node = hash_find(&nodes, hash_of(key));
 
-	for (size_t at = hash; now && (node = atomic_load_explicit(&now->slots[at & now->mask],
-								   memory_order_acquire));
-	     at++)
-		if (node->hash == hash && node->type == type &&
-		    text_equal(key, (struct text){ node->key, node->size }))
-			return node;
-	return NULL;
-}
-
-static void insert(struct table *into, struct node *node)
-{
-	size_t at = node->hash;
-
-	while (atomic_load_explicit(&into->slots[at & into->mask], memory_order_relaxed))
-		at++;
-	// ORDER(registry_insert:A), pairs with registry_find:A.
-	atomic_store_explicit(&into->slots[at & into->mask], node, memory_order_release);
-}
-
-// An outgrown table stays, since a reader may be in it. All of them together are under twice the
-// last.
-static bool make_room_in_table(void)
-{
-	struct table *old = table;
-
-	if (old && registry.nodes < old->mask / 2)
-		return true;
-	size_t slots = old ? 2 * (old->mask + 1) : 256;
-	struct table *grown = pages_alloc(sizeof(*grown) + slots * sizeof(grown->slots[0]));
-
-	if (!grown)
-		return false;
-	grown->mask = slots - 1;
-	for (size_t i = 0; old && i <= old->mask; i++)
-		if (old->slots[i])
-			insert(grown, old->slots[i]);
-	// ORDER(registry_insert:A), pairs with registry_find:A.
-	atomic_store_explicit(&table, grown, memory_order_release);
-	return true;
+	while (node &&
+	       (node->type != type || !text_equal(key, (struct text){ node->key, node->size })))
+		node = node->next;
+	return node;
 }
 
 static struct node *node_create(uint32_t type, struct text key)
@@ -149,7 +103,9 @@ static struct node *node_create(uint32_t type, struct text key)
 
 	if (!node)
 		return NULL;
-	*node = (struct node){ .type = type, .hash = hash_of(key), .size = key.size };
+	*node = (struct node){ .type = type,
+			       .next = hash_find(&nodes, hash_of(key)),
+			       .size = key.size };
 	if (key.size)
 		memcpy(node->key, key.data, key.size);
 	return node;
@@ -191,7 +147,7 @@ static bool encode(struct buffer *to, enum entry_type type, const void *entry)
 static struct node *add(uint32_t key_type, struct text key, enum entry_type type, const void *entry,
 			uint32_t id)
 {
-	if (!encode(&registry.entry, type, entry) || !make_room_in_table() ||
+	if (!encode(&registry.entry, type, entry) || !hash_reserve(&nodes) ||
 	    !buffer_reserve(&registry.log, registry.entry.size))
 		return NULL;
 	// Nothing may fail once the entry is logged: its id would be given to another name.
@@ -205,8 +161,7 @@ static struct node *add(uint32_t key_type, struct text key, enum entry_type type
 	}
 	buffer_put(&registry.log, registry.entry.data, registry.entry.size);
 	node->site.id = id;
-	insert(table, node);
-	registry.nodes++;
+	hash_insert(&nodes, hash_of(key), node);
 	return node;
 }
 

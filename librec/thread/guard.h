@@ -21,7 +21,8 @@ struct guard {
 bool guard_enter(struct guard *guard);
 void guard_exit(const struct guard *guard);
 
-// Puts one of the library's own threads inside a guard for good.
+// For a thread that the library has started. It takes no signal, and whatever code of the program
+// it calls records nothing.
 void guard_forever(void);
 // The last thing that such a thread does.
 void guard_before_return(void);

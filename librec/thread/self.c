@@ -1,38 +1,94 @@
 #include "thread/self.h"
 
-#include "recording/recording.h"
+#include <sys/rseq.h>
 
 static struct rec_lane_ closed_lane;
-static uint64_t no_write_pos;
-uint64_t no_rseq_cs;
+static uint64_t no_write_pos, no_rseq_cs;
 
-__thread struct self self;
+atomic_bool tasks_have_run;
+const struct flow no_flow;
+__thread struct self self = { .flow = (struct flow *)&no_flow };
 __thread struct rec_thread_ rec_thread_ = { &closed_lane, &no_write_pos, &no_rseq_cs };
+
+_Static_assert(sizeof(self) + sizeof(rec_thread_) <= 128, "see self.h");
+_Static_assert(offsetof(struct self, deferred_sp) == SELF_DEFERRED_SP &&
+		       offsetof(struct self, idle_calls) == SELF_IDLE_CALLS &&
+		       offsetof(struct self, view) == SELF_VIEW &&
+		       offsetof(struct rec_thread_, skipping) == THREAD_SKIPPING,
+	       "see self.h");
 
 void self_aim_probes(void)
 {
-	struct lane *lane = self.lane;
+	struct producer *producer = flow_producer(self.flow);
 
-	// A handler that comes in between finds the lane closed, and aims at the same one.
+	// A handler that comes in between finds the ring closed, and aims at the same one.
 	rec_thread_.lane = &closed_lane;
+	self.writer = NULL;
 	atomic_signal_fence(memory_order_seq_cst);
-	if (!lane || !lane->ring || self.inside || self.diverted || self.vforking || self.switching)
+	if (!producer || !producer->writer.ring || producer->writer.needs_guard || self.inside ||
+	    self.vforking || self.switching || rec_thread_.rseq_cs == &no_rseq_cs)
 		return;
-	rec_thread_.write_pos = (uint64_t *)&lane->ring->write_pos;
+	rec_thread_.write_pos = (uint64_t *)&producer->writer.ring->write_pos;
 	atomic_signal_fence(memory_order_seq_cst);
-	rec_thread_.lane = &lane->probe;
+	self.writer = &producer->writer;
+	// Inside a subtree or a sample, every probe must ask the library.
+	if (!self.flow->subtrees.depth)
+		rec_thread_.lane = &producer->writer.lane;
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
-void self_divert(bool diverted)
+void self_find_rseq(void)
 {
-	self.diverted = diverted;
+	struct rseq *rseq = (void *)((char *)__builtin_thread_pointer() + __rseq_offset);
+
+	if (__rseq_size && (int32_t)rseq->cpu_id >= 0)
+		rec_thread_.rseq_cs = (void *)&rseq->rseq_cs;
+}
+
+enum sample_state sample_get(void)
+{
+	if (rec_thread_.skipping)
+		return SAMPLE_SKIPPED;
+	return self.in_sample ? SAMPLE_KEPT : SAMPLE_OUTSIDE;
+}
+
+// Inside a sample that is kept, the count of spans to skip waits where inline probes do not see it.
+void sample_set(enum sample_state state)
+{
+	uint64_t skips = self.in_sample ? self.parked_skips : rec_thread_.skips;
+
+	self.parked_skips = skips;
+	self.in_sample = state == SAMPLE_KEPT;
+	rec_thread_.skips = state == SAMPLE_KEPT ? 0 : skips;
+	rec_thread_.skipping = state == SAMPLE_SKIPPED;
+}
+
+// Half-way, the thread runs neither flow, so a signal handler's records are counted as lost.
+static void switch_to(struct flow *flow)
+{
+	self.switching = true;
+	self_aim_probes();
+	self.flow->sample = sample_get();
+	self.flow->view = self.view;
+	self.flow = flow;
+	sample_set(flow->sample);
+	self.view = flow->view;
+	self.deferred_sp = flow_deferred_sp(flow);
+	atomic_signal_fence(memory_order_seq_cst);
+	self.switching = false;
 	self_aim_probes();
 }
 
-void self_reset(void)
+void self_enter_task(struct flow *task)
 {
-	self.lane = NULL;
-	rec_thread_.write_pos = &no_write_pos;
-	self_aim_probes();
+	// Relaxed: only a forked child reads it. Stored once, so that threads can share its line.
+	if (!atomic_load_explicit(&tasks_have_run, memory_order_relaxed))
+		atomic_store_explicit(&tasks_have_run, true, memory_order_relaxed);
+	task->outer = self.flow;
+	switch_to(task);
+}
+
+void self_leave_task(void)
+{
+	switch_to(self.flow->outer);
 }

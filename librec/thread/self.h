@@ -1,39 +1,79 @@
-// What the library knows about the calling thread. Only that thread and its handlers touch it.
+// The calling thread's static TLS. Every thread of the program pays for it, and a library that is
+// loaded late must fit in what the loader has spare, so with rec_thread_ it stays within 128 bytes.
+// It holds only what probes, hooks and guards read. The rest is in the thread's flow.
 #pragma once
 
-#include <librec.h>
+// Assembly includes this file too.
+#define SELF_DEFERRED_SP 0
+#define SELF_IDLE_CALLS 8
+#define SELF_VIEW 12
+#define THREAD_SKIPPING 24 // in struct rec_thread_
 
-#include "common/encode/encoder.h"
+#ifndef __ASSEMBLER__
+#include "thread/flow.h"
 
 struct self {
-	struct lane *lane;            // its own or that of `task`; NULL before the first record
-	struct task *task;            // the one that it is running, or NULL
-	uint64_t number, numbered_in; // its own number, and the recording that gave it
-	bool inside;                  // a guard
-	bool diverted;                // see self_divert()
-	bool vforking;                // this may be the child, running in the parent's memory
-	bool switching;               // to or from a task
-	bool attached;                // see thread_attach()
-	bool named;                   // by rec_thread_name()
-	unsigned char exit_rounds;    // rounds of thread-exit destructors seen
-	int vfork_parent;
+	uintptr_t deferred_sp; // flow_deferred_sp()
+	uint32_t idle_calls;   // of hooks that had nothing to do
+	uint32_t view;         // see policy/subtree.h
+
+	struct flow *flow;                // the one that it runs, or `no_flow`
+	const struct ring_writer *writer; // the flow's, while it may be used outside a guard
+	struct module *last_module;       // that module_find() gave
+	uint64_t parked_skips;            // rec_thread_.skips, inside a sample that is kept
 	void *vfork_return;
-	struct buffer inherited; // the enters open at the fork that made us, innermost first
-	struct overrun unseen;   // what it dropped with no ring to say so in
-	char name[THREAD_NAME_MAX];
+	int vfork_parent;
+	bool in_sample; // that is kept
+	bool inside;    // a guard, or a back end's callback
+	bool vforking;  // this may be the child, running in the parent's memory
+	bool switching; // to or from a task
 };
 
 // Initial-exec, since any other model may call malloc at a thread's first access.
 extern __thread struct self self __attribute__((tls_model("initial-exec")));
 
-// Takes the place of the kernel's pointer where there are no restartable sequences.
-extern uint64_t no_rseq_cs;
+// The flow of a thread that has not needed one yet. It is empty, and read-only.
+extern const struct flow no_flow;
 
-// Points the inline probes at this thread's lane, or at a closed one if they must not use it.
+static inline bool self_has_flow(void)
+{
+	return self.flow != &no_flow;
+}
+
+// The thread's own flow, under any tasks that it is running.
+static inline struct flow *self_own_flow(void)
+{
+	struct flow *flow = self.flow;
+
+	while (flow->outer)
+		flow = flow->outer;
+	return flow;
+}
+
+// Stores @record if that takes no system call: see ring_try_write(). It leaves the upper halves of
+// the vector registers alone.
+static inline __attribute__((always_inline)) uint64_t self_try_write(uint64_t record,
+								     uint64_t *draft)
+{
+	// Relaxed, and only once: a handler may change it.
+	const struct ring_writer *writer = __atomic_load_n(&self.writer, __ATOMIC_RELAXED);
+
+	return writer ? ring_try_write(writer, &rec_thread_, record, draft) : 0;
+}
+
+// Points the probes at the flow's ring, or at a closed one if they must not use it now. Call it
+// after any change to what that depends on.
 void self_aim_probes(void);
+// Lets the probes use restartable sequences, if the thread has them.
+void self_find_rseq(void);
 
-// While a thread is diverted its inline probes and hooks all take their slow paths.
-void self_divert(bool diverted);
+// Whether any thread has ever run a task.
+extern atomic_bool tasks_have_run;
 
-// Forgets the lane, in a forked child.
-void self_reset(void);
+// Has the thread run @task, and go back to the flow that it ran before.
+void self_enter_task(struct flow *task);
+void self_leave_task(void);
+
+enum sample_state sample_get(void);
+void sample_set(enum sample_state state);
+#endif

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
 #include "common/base/file.h"
-#include "common/encode/encoder.h"
+#include "common/encode/records.h"
 #include "common/format/block.h"
 
 #define RECORDS 20000

@@ -16,6 +16,9 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define VARINT_MAX 10
 
+__extension__ typedef unsigned __int128 u128;
+__extension__ typedef __int128 i128;
+
 static inline uint64_t min_u64(uint64_t a, uint64_t b)
 {
 	return a < b ? a : b;

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/clock/clock.h"
+#include "common/base/now.h"
 
 // Returns when woken, after @ns, if @word is not @expected, or for no reason.
 static inline void futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t ns)

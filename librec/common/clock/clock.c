@@ -1,6 +1,9 @@
 #include "common/clock/clock.h"
 
+#include <gnu/libc-version.h>
+
 #include "common/base/file.h"
+#include "common/elf/loader.h"
 
 #define ANCHOR_TRIES 4
 
@@ -71,6 +74,22 @@ enum clock_kind clock_choose(enum clock_choice choice, const char **reason)
 	if (choice == CLOCK_CHOICE_LOGICAL)
 		return CLOCK_KIND_LOGICAL;
 	return choice == CLOCK_CHOICE_MONOTONIC || **reason ? CLOCK_KIND_MONOTONIC : COUNTER;
+}
+
+// The hidden reference finds libc's own function in a static program, and nothing in any other.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+extern int __clock_gettime(clockid_t clock, struct timespec *time)
+	__attribute__((weak, visibility("hidden")));
+
+bool clock_is_replaced(void)
+{
+	struct image of_clock, of_libc;
+
+	if (__clock_gettime)
+		return __clock_gettime != clock_gettime;
+	return !loader_find((uintptr_t)clock_gettime, &of_clock) ||
+	       !loader_find((uintptr_t)gnu_get_libc_version(), &of_libc) ||
+	       of_clock.segments != of_libc.segments;
 }
 
 // Reads the counter on both sides of the clock, and keeps the tightest try.

@@ -1,22 +1,10 @@
+// The clock that stamps records.
 #pragma once
 
-#include <time.h>
-
+#include "common/base/now.h"
 #include "common/clock/timescale.h"
 #include "common/config/settings.h"
-
-static inline uint64_t clock_read_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-static inline uint64_t clock_now_ns(void)
-{
-	return clock_read_ns(CLOCK_MONOTONIC);
-}
+#include "common/format/schema.h"
 
 // Unfenced: the encoder allows for a read that comes a little early.
 static inline uint64_t counter_read(void)
@@ -43,4 +31,6 @@ static inline uint64_t clock_ticks(enum clock_kind kind)
 // @reason: gets why "auto" is not the processor's counter, or an empty string.
 enum clock_kind clock_choose(enum clock_choice choice, const char **reason);
 
+// Whether the program, or a library in front of libc, has a clock_gettime() of its own.
+bool clock_is_replaced(void);
 struct anchor clock_anchor(enum clock_kind kind);

@@ -3,7 +3,7 @@
 // stop, run on or start again across a suspend.
 #pragma once
 
-#include "common/format/chunk.h"
+#include "common/base/bytes.h"
 
 // A scale is nanoseconds a tick, with this many bits of fraction.
 #define SCALE_SHIFT 52

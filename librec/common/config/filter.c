@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "common/config/settings.h"
-
 static bool strip_prefix(struct text *text, const char *prefix)
 {
 	size_t size = strlen(prefix);

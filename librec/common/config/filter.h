@@ -6,6 +6,7 @@
 
 #include "common/base/bytes.h"
 
+#define FILTER_SIZE_MAX (1u << 20)
 // How many ranks may hold subtree rules, which bounds the state that a thread keeps for them.
 #define FILTER_SUBTREE_RANKS_MAX 16
 

@@ -12,7 +12,6 @@
 #define RING_SIZE_MIN (64ull << 10)
 #define RING_SIZE_MAX (16ull << 30)
 #define RING_SIZE_DEFAULT (32ull << 20)
-#define FILTER_SIZE_MAX (1u << 20)
 #define MUTE_AUTO_NS 1000
 #define PROBLEM_MAX 512
 #define CHOICE_NAME_MAX 256

@@ -1,6 +1,7 @@
 #include "common/encode/avx2.h"
 
 #include "common/clock/timescale.h"
+#include "common/format/chunk.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>

@@ -33,7 +33,7 @@ size_t avx2_take_timed_leaves(const char *records, size_t count, uint64_t parent
 size_t avx2_round(const uint32_t *stamps, size_t count, uint8_t *deltas, uint64_t scale,
 		  int64_t *carry, uint64_t *sum);
 
-// The first part of the `halves` of deltas_halve(). Return: for how many deltas, an even number.
+// The first part of the `halves` of a palette. Return: for how many deltas, an even number.
 size_t avx2_halve(const uint8_t *deltas, size_t count, const uint8_t *palette, uint8_t *halves);
 
 // Stores @count codes, a multiple of 32, in place in the fewest bytes each. Return: that number.

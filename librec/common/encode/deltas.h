@@ -15,10 +15,3 @@ int64_t deltas_span(const struct encoder *encoder, const struct thread_encoder *
  */
 void deltas_put(struct encoder *encoder, struct thread_encoder *thread, const uint32_t *stamps,
 		size_t count, uint8_t *deltas);
-
-/**
- * deltas_halve() - Make the chunk's `palette`, `halves` and `half_longs`, if a few deltas make up
- * nearly all. They do where the counter steps coarsely. zstd then has half as many bytes to code.
- * Return: whether it did.
- */
-bool deltas_halve(struct encoder *encoder);

@@ -1,7 +1,6 @@
 #include "common/encode/encoder.h"
 
 #include "common/encode/avx2.h"
-#include "common/encode/deltas.h"
 #include "common/format/block.h"
 
 // A key chunk comes once the steps since the last outnumber the open frames by this much.
@@ -26,9 +25,14 @@ bool encoder_init(struct encoder *encoder, bool timed)
 
 void encoder_deinit(struct encoder *encoder)
 {
-	struct buffer *buffers[] = { &encoder->out,    &encoder->long_deltas, &encoder->extras,
-				     &encoder->base,   &encoder->opened,      &encoder->body,
-				     &encoder->halves, &encoder->half_longs };
+	struct buffer *buffers[] = { &encoder->out,
+				     &encoder->long_deltas,
+				     &encoder->extras,
+				     &encoder->base,
+				     &encoder->opened,
+				     &encoder->body,
+				     &encoder->palette.halves,
+				     &encoder->palette.longs };
 
 	for (size_t i = 0; i < ARRAY_SIZE(buffers); i++)
 		buffer_deinit(buffers[i]);
@@ -36,6 +40,16 @@ void encoder_deinit(struct encoder *encoder)
 	pages_free(encoder->deltas, CHUNK_STEPS_MAX);
 	packer_deinit(&encoder->packer);
 	*encoder = (struct encoder){ 0 };
+}
+
+void thread_encoder_init(struct thread_encoder *thread, uint64_t ring)
+{
+	*thread = (struct thread_encoder){ .ring = ring };
+}
+
+void thread_encoder_deinit(struct thread_encoder *thread)
+{
+	buffer_deinit(&thread->frames);
 }
 
 void encoder_put_log(struct encoder *encoder, struct text entries, uint64_t end)
@@ -168,10 +182,11 @@ static void pack_columns(struct encoder *encoder)
 		[COLUMN_EXTRAS] = buffer_text(&encoder->extras),
 	};
 
-	if (encoder->timed && deltas_halve(encoder)) {
-		head->palette = (struct text){ (char *)encoder->palette, HALF_LONG };
-		columns[COLUMN_DELTAS] = buffer_text(&encoder->halves);
-		columns[COLUMN_LONG_DELTAS] = buffer_text(&encoder->half_longs);
+	if (encoder->timed && palette_apply(&encoder->palette, columns[COLUMN_DELTAS],
+					    columns[COLUMN_LONG_DELTAS], encoder->vectors)) {
+		head->palette = (struct text){ (char *)encoder->palette.deltas, HALF_LONG };
+		columns[COLUMN_DELTAS] = buffer_text(&encoder->palette.halves);
+		columns[COLUMN_LONG_DELTAS] = buffer_text(&encoder->palette.longs);
 	}
 	encoder->body.size = 0;
 	for (int i = 0; i < COLUMN_COUNT; i++) {

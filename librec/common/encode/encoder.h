@@ -1,15 +1,15 @@
 // The encoder turns ring records into chunks. The flusher runs it, and so does whoever reads a
 // dead process's rings. It calls neither malloc nor stdio.
 //
-// encoder.c builds chunks out of steps. thread.c turns records into steps: the common ones by
-// plain.c, and the others by nesting.c.
+// This file builds chunks out of steps. records.c turns records into steps: the common ones by
+// fast.c, and the others by nesting.c.
 #pragma once
 
 #include "common/clock/timescale.h"
+#include "common/encode/palette.h"
 #include "common/format/marks.h"
 #include "common/format/packer.h"
 
-#define THREAD_NAME_MAX 64
 // The most that one record adds to a chunk.
 #define RECORD_STEPS_MAX 4
 #define RECORD_EXTRAS_MAX (RECORD_VALUES_MAX + RECORD_STEPS_MAX * 4 * VARINT_MAX)
@@ -67,9 +67,7 @@ struct encoder {
 	uint8_t *deltas;
 	struct buffer long_deltas, extras, base, opened, body;
 	struct recent_marks recent;
-	// What deltas_halve() makes of `deltas` and `long_deltas`.
-	struct buffer halves, half_longs;
-	uint8_t palette[HALF_LONG + 1];
+	struct palette palette;
 	struct packer packer;
 
 	// If set, sees each chunk before it is packed. `codes` and `deltas` are whole.
@@ -125,34 +123,13 @@ static inline struct open_frame *frames_of(const struct thread_encoder *thread)
 	return (struct open_frame *)(void *)thread->frames.data;
 }
 
-// Whether its function has jumped to another, whose enter has yet to come.
-bool frame_is_tail_calling(const struct open_frame *frame);
-
 void thread_encoder_init(struct thread_encoder *thread, uint64_t ring);
 void thread_encoder_deinit(struct thread_encoder *thread);
 
-/**
- * records_encode() - Take in the whole records in @records, which lie at @pos in the ring.
- * Return: false at a record that no probe can have written.
- */
-bool records_encode(struct encoder *encoder, struct thread_encoder *thread, uint64_t pos,
-		    struct text records);
-
-// Events that a thread could neither store nor fold, as a count and their net effect on its stack.
-struct overrun {
-	uint64_t events;
-	uint64_t closed, opened; // older frames that ended, and new ones that did not
-	uint64_t unsure;         // counting does not give the stack: there were jumps
-	uint64_t marks;
-};
-
-static inline bool overrun_is_empty(const struct overrun *overrun)
+// Makes room for @more open frames. Return: false if out of memory.
+static inline bool reserve_frames(struct thread_encoder *thread, size_t more)
 {
-	return !overrun->events && !overrun->unsure && !overrun->marks;
+	thread->frames.size =
+		thread->frames.data ? (thread->depth + 1) * sizeof(struct open_frame) : 0;
+	return buffer_reserve(&thread->frames, (more + 1) * sizeof(struct open_frame));
 }
-
-void records_encode_overrun(struct encoder *encoder, struct thread_encoder *thread,
-			    const struct overrun *overrun);
-
-// Makes @thread what it was after the chunk with @head was written. Give it every chunk in order.
-void thread_encoder_resume(struct thread_encoder *thread, const struct chunk_head *head);

@@ -1,1 +1,2 @@
-common_sources += files('avx2.c', 'deltas.c', 'encoder.c', 'fast.c', 'nesting.c', 'records.c')
+common_sources += files('avx2.c', 'calls.c', 'deltas.c', 'encoder.c', 'fast.c', 'match.c',
+                        'nesting.c', 'palette.c', 'records.c')

@@ -1,28 +1,17 @@
-// Records to steps. A thread keeps its thread's open frames, so that the steps it gives always
-// nest: an exit closes the innermost frame, and all else that can happen to a stack is a mark.
+#include "common/encode/records.h"
+
 #include "common/encode/fast.h"
 #include "common/encode/nesting.h"
-
-void thread_encoder_init(struct thread_encoder *thread, uint64_t ring)
-{
-	*thread = (struct thread_encoder){ .ring = ring };
-}
-
-void thread_encoder_deinit(struct thread_encoder *thread)
-{
-	buffer_deinit(&thread->frames);
-}
 
 static void put_gap(struct encoder *encoder, struct thread_encoder *thread, uint64_t delta,
 		    uint64_t events, uint64_t marks)
 {
 	uint8_t values[VALUE_OVERHEAD];
-	size_t size = (size_t)(value_put(values, value_uint(marks)) - values);
 
 	// The function that it jumped to is among those lost, and has ended.
 	if (events && frame_state(top_frame(thread)) == FRAME_TAIL_CALLING)
 		frame_set_state(thread, thread->depth, FRAME_CLOSING);
-	encoder_mark(encoder, delta, MARK_GAP, 0, events, (struct text){ (char *)values, size });
+	encoder_mark(encoder, delta, MARK_GAP, 0, events, values_put_uints(values, &marks, 1));
 	encoder->head.lost += events;
 	encoder->elapsed += encoder->timed ? 0 : events;
 	thread->next_id += events / 2;
@@ -101,11 +90,8 @@ static void take_span_mark(struct encoder *encoder, struct thread_encoder *threa
 	if (bytes.size < sizeof(uint64_t))
 		return;
 	uint64_t enter = load_u64(bytes.data);
-	const struct open_frame *frames = frames_of(thread);
-	size_t depth = thread->depth;
+	size_t depth = match_span(stack_of(thread), enter);
 
-	while (depth && (frames[depth].record & ~(uint64_t)FRAME_STATE_MASK) != enter)
-		depth--;
 	if (!depth && record_key(enter) & RECORD_KEY_DROPPED)
 		put_gap(encoder, thread, 0, 0, 1);
 	else if (depth || !encoder->spans_predate)

@@ -7,6 +7,7 @@
 #define CHUNK_STEPS_MAX (1u << 17)
 #define CHUNK_EXTRAS_MAX (4u << 20)
 #define DEPTH_MAX (1u << 20)
+#define THREAD_NAME_MAX 64
 #define LOG_BLOCK_MAX (4u << 20)
 
 // A frame costs a reader time and memory, so a file pays for each with a step or with a place in a
@@ -22,9 +23,6 @@
 #define DELTA_LONG 255
 // With a palette, deltas are half bytes, and this one stands for the next in that column.
 #define HALF_LONG 15
-
-__extension__ typedef unsigned __int128 u128;
-__extension__ typedef __int128 i128;
 
 // A span that has been entered and not exited.
 struct open_frame {

@@ -1,5 +1,5 @@
-// A record, as probes store it in a ring. Records never reach a trace file: the encoder matches
-// exits to enters, and writes only the outcome.
+// A record, as probes store it in a ring. The encoder matches exits to enters, and writes only the
+// outcome, so the only records in a trace are the enters of open frames, in chunk heads.
 //
 // A slot is 8 bytes in a logical recording. In a timed one it is 16, the second half being the
 // clock. A record is one slot, except for a mark, whose values fill the slots after it.
@@ -128,6 +128,18 @@ static inline bool record_is_programs_mark(uint64_t record)
 {
 	return record_kind(record) == RECORD_MARK && record_mark_kind(record) != MARK_WAIT &&
 	       record_mark_kind(record) < MARK_THREAD_BEGIN;
+}
+
+// A mark about a span takes no time of its own.
+static inline bool record_has_time(uint64_t record)
+{
+	return record_kind(record) != RECORD_MARK || !mark_is_about_span(record_mark_kind(record));
+}
+
+// Gives a hand-written enter its @key. Every other record has its own.
+static inline uint64_t record_with_key(uint64_t record, uint64_t key)
+{
+	return record_kind(record) ? record : record_make((uint32_t)record, (uint32_t)key);
 }
 
 static inline size_t record_values_size(uint64_t record)

@@ -12,7 +12,7 @@ enum mark_kind {
 	MARK_ENTERS_LOST, // `count` frames began within the gap just before
 	MARK_INHERITED,   // a frame of `site` was open when the process was forked
 
-	// Notes, which a reader may skip.
+	// A reader may skip these.
 	MARK_FIRST_OPTIONAL = 16,
 	MARK_WAIT = MARK_FIRST_OPTIONAL, // the recorder held the thread up; value: nanoseconds
 	MARK_BLOCK,                      // the basic block `site` began
@@ -107,6 +107,16 @@ static inline struct value value_uint(uint64_t number)
 static inline struct value value_string(struct text text)
 {
 	return (struct value){ .type = VALUE_STRING, .text = text };
+}
+
+// Writes @count numbers to @room, which has VALUE_OVERHEAD bytes for each. Return: what it wrote.
+static inline struct text values_put_uints(uint8_t *room, const uint64_t *numbers, size_t count)
+{
+	uint8_t *end = room;
+
+	for (size_t i = 0; i < count; i++)
+		end = value_put(end, value_uint(numbers[i]));
+	return (struct text){ (const char *)room, (size_t)(end - room) };
 }
 
 // Returns false at the end of the list, or at a value that is cut short or of an unknown type.

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/base/file.h"
+#include "common/encode/encoder.h"
 #include "common/recover/read_rings.h"
 #include "common/ringfile/layout.h"
 

@@ -5,33 +5,23 @@
 #include <sys/mman.h>
 
 #include "common/base/file.h"
-#include "common/ringfile/layout.h"
+#include "common/encode/records.h"
+#include "common/ring/copy.h"
 
-// Listing a queue is far quicker than encoding it, so the flusher seldom gets in between.
-#define COPY_TRIES 16
 #define NO_CEILING (1ull << 61)
 // For one ring, so that no damaged ones can make the sum wrap.
 #define LOST_MAX (1ull << 47)
 
-// In the copy, followed by its records.
-struct piece {
-	uint64_t pos, size;
-	const char *from;
-};
-
-struct ring_copy {
+struct ring_job {
+	struct ring_copy copy;
 	struct thread_encoder thread;
-	size_t from, to; // its pieces
-	uint64_t read_pos, write_pos, sheds;
-	uint64_t reached; // short of write_pos if the queue leads out of the file
-	struct overrun overrun;
 };
 
 struct job {
 	struct text rings;
 	const struct ring_file_header *header;
 	size_t count;
-	struct ring_copy *copies;
+	struct ring_job *copies;
 	struct buffer pieces;
 	bool failed;   // the writing had, so the rings are only counted
 	uint64_t lost; // enters and exits that cannot be encoded
@@ -80,94 +70,6 @@ void ring_file_close(struct ring_file *file)
 {
 	pages_free((void *)file->bytes.data, file->bytes.size);
 	*file = (struct ring_file){ 0 };
-}
-
-static const struct ring *ring_at(const struct job *job, size_t index)
-{
-	return (const struct ring *)(const void *)(job->rings.data + RING_FILE_RINGS) + index;
-}
-
-static const struct segment *segment_at(const struct job *job, uint64_t offset)
-{
-	if (offset < RING_FILE_LOG || offset % CACHE_LINE ||
-	    offset > job->rings.size - sizeof(struct segment))
-		return NULL;
-	const struct segment *segment = (const void *)(job->rings.data + offset);
-	uint64_t room = min_u64(job->rings.size - offset, SEGMENT_SIZE_MAX) - sizeof(*segment);
-
-	return segment->capacity <= room ? segment : NULL;
-}
-
-// Makes room for the pieces of a ring. Return: whether the list is good, since no segment can have
-// been used again meanwhile.
-static bool list_pieces(struct job *job, const struct ring *ring, struct ring_copy *copy)
-{
-	copy->sheds = atomic_load(&ring->sheds);
-	copy->read_pos = atomic_load(&ring->read_pos);
-
-	// ORDER(ring_find:A), pairs with ring_begin:A.
-	uint64_t first = atomic_load(&ring->read_segment), offset = first, pos = copy->read_pos;
-	const struct segment *segment, *landmark = NULL;
-	struct text records;
-	size_t hops = 0;
-
-	// ORDER(ring_peek:A), pairs with ring_commit:A.
-	copy->write_pos = atomic_load(&ring->write_pos);
-	copy->overrun = ring_pending_overrun(ring) ? ring->overrun : (struct overrun){ 0 };
-	// Sound queues together are no larger than the file, and none comes back to a segment.
-	while (job->pieces.size < job->rings.size &&
-	       (segment = segment_at(job, offset & ~(uint64_t)SEGMENT_CLAIMED)) &&
-	       segment != landmark &&
-	       segment_records(segment, copy->write_pos, &pos, &records, &offset) &&
-	       records.size <= (size_t)(job->rings.data + job->rings.size - records.data)) {
-		struct piece piece = { pos, records.size, records.data };
-
-		buffer_put(&job->pieces, &piece, sizeof(piece));
-		if (!buffer_reserve(&job->pieces, records.size))
-			break;
-		job->pieces.size += records.size;
-		pos += records.size;
-		hops++;
-		landmark = hops & (hops - 1) ? landmark : segment;
-	}
-	copy->reached = pos;
-	// ORDER(ring_recheck:A), pairs with ring_swapped:A and ring_release:A.
-	atomic_thread_fence(memory_order_acquire);
-	return first == atomic_load(&ring->read_segment) &&
-	       copy->read_pos == atomic_load(&ring->read_pos);
-}
-
-// This takes long enough for a running flusher to release segments, and their thread to write over
-// them. What those held is in the file by then, which is read later, so the copy of it is skipped.
-static void fill_pieces(struct job *job, const struct ring_copy *copy)
-{
-	struct piece piece;
-
-	for (size_t at = copy->from; !job->pieces.failed && at < copy->to;
-	     at += sizeof(piece) + piece.size) {
-		memcpy(&piece, job->pieces.data + at, sizeof(piece));
-		memcpy(job->pieces.data + at + sizeof(piece), piece.from, piece.size);
-	}
-	// ORDER(ring_recheck:A), pairs with ring_swapped:A and ring_release:A.
-	atomic_thread_fence(memory_order_acquire);
-}
-
-static void copy_rings(struct job *job)
-{
-	for (size_t i = 0; i < job->count; i++) {
-		struct ring_copy *copy = &job->copies[i];
-		int tries = COPY_TRIES;
-
-		thread_encoder_init(&copy->thread, i);
-		copy->from = job->pieces.size;
-		while (tries-- && !list_pieces(job, ring_at(job, i), copy)) {
-			job->pieces.size = copy->from;
-			copy->reached = copy->write_pos;
-			copy->overrun = (struct overrun){ 0 };
-		}
-		copy->to = job->pieces.size;
-		fill_pieces(job, copy);
-	}
 }
 
 // A flight recorder's file has chunks only if an exit or a recovery was cut short while it copied
@@ -231,7 +133,7 @@ static void scan_trace(struct job *job, const struct block_input *input,
 static struct text find_state_chunk(const struct job *job, size_t index)
 {
 	// ORDER(state_chunk_read:A), pairs with state_chunk_file:A.
-	uint64_t offset = atomic_load(&ring_at(job, index)->state_chunk);
+	uint64_t offset = atomic_load(&job->copies[index].copy.ring->state_chunk);
 	struct block block;
 
 	if (!offset || !block_peek(text_slice(job->rings, offset, BLOCK_HEADER_SIZE), &block))
@@ -240,12 +142,12 @@ static struct text find_state_chunk(const struct job *job, size_t index)
 }
 
 // Whether it is the latest word on its ring, and joins up with what the store holds.
-static bool state_chunk_stands(const struct chunk_head *state_chunk, const struct ring_copy *copy)
+static bool state_chunk_stands(const struct chunk_head *state_chunk, const struct ring_job *ring)
 {
-	const struct thread_encoder *thread = &copy->thread;
+	const struct thread_encoder *thread = &ring->thread;
 
 	return state_chunk->ring == thread->ring && state_chunk->flags & CHUNK_KEY &&
-	       !state_chunk->steps && state_chunk->ring_end >= copy->read_pos &&
+	       !state_chunk->steps && state_chunk->ring_end >= ring->copy.read_pos &&
 	       (!thread->number || (state_chunk->thread == thread->number &&
 				    state_chunk->sequence == thread->sequence + 1));
 }
@@ -308,27 +210,22 @@ static uint64_t count_events(struct text records, size_t slot_size)
 	return events;
 }
 
-static void encode_ring(struct job *job, struct ring_copy *copy)
+static void encode_ring(struct job *job, const struct ring_copy *copy,
+			struct thread_encoder *thread)
 {
-	struct thread_encoder *thread = &copy->thread;
 	struct cursor cur =
 		cursor_of(text_slice(buffer_text(&job->pieces), copy->from, copy->to - copy->from));
 	size_t slot_size = job->encoder.slot_size;
 	bool sound = !job->failed && thread->pos >= copy->read_pos;
 
-	// A fold moves records.
-	if (copy->sheds != atomic_load(&ring_at(job, thread->ring)->sheds))
+	if (!ring_copy_is_current(copy))
 		return;
 	// A file that was cut short does not join up with its rings. Most slots between were
 	// events.
 	if (!job->failed && !sound)
 		job->lost += min_u64((copy->read_pos - thread->pos) / slot_size, LOST_MAX);
-	while (cur.left) {
-		struct piece piece;
-
-		memcpy(&piece, cursor_take(&cur, sizeof(piece)).data, sizeof(piece));
-
-		struct text records = cursor_take(&cur, piece.size);
+	for (struct ring_piece piece; ring_copy_next(&cur, &piece);) {
+		struct text records = piece.records;
 		uint64_t skip = thread->pos > piece.pos ? thread->pos - piece.pos : 0;
 
 		if (sound && skip < records.size) {
@@ -378,7 +275,10 @@ static void run_job(struct job *job, struct block_input *input, const struct pro
 	struct ending *ending = &recovered->ending;
 	struct block_input now;
 
-	copy_rings(job);
+	for (size_t i = 0; i < job->count; i++) {
+		thread_encoder_init(&job->copies[i].thread, i);
+		ring_copy_take(&job->copies[i].copy, job->rings, i, &job->pieces);
+	}
 	if (!block_input_init(&now, input->fd))
 		input->size = now.size;
 	now = *input;
@@ -407,8 +307,8 @@ static void run_job(struct job *job, struct block_input *input, const struct pro
 		// The store has forgotten the ring's last thread, so the next record begins
 		// another.
 		if (info->keep && !job->copies[i].thread.number)
-			job->copies[i].thread.pos = job->copies[i].read_pos;
-		encode_ring(job, &job->copies[i]);
+			job->copies[i].thread.pos = job->copies[i].copy.read_pos;
+		encode_ring(job, &job->copies[i].copy, &job->copies[i].thread);
 	}
 	ending->recovered = true;
 	ending->lost = atomic_load(&job->header->lost) + job->lost;

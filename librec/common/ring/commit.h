@@ -1,7 +1,7 @@
 // The library's own restartable sequence: the inline probe's, for a record of any size.
 #pragma once
 
-#include "recording/recording.h"
+#include "common/base/bytes.h"
 
 // Its first instruction is label 1, the one that commits comes just before 2, and 4 is the way out.
 #define RSEQ_DESCRIPTOR                             \
@@ -12,13 +12,14 @@
 
 /**
  * commit() - Append the @size bytes at @record, if write_pos is still @pos and they fit.
+ * @bias, @limit: those of the writer.
  * @rseq_cs: the kernel's pointer. Inside a guard nothing can come between, and any word will do.
  * Return: whether it did. If not, the ring is as it was.
  *
  * ORDER(ring_commit:A), pairs with ring_peek:A.
  */
-static inline bool commit(const struct lane *lane, uint64_t *write_pos, uint64_t *rseq_cs,
-			  uint64_t pos, const uint64_t *record, uint64_t size)
+static inline bool commit(const uint64_t *bias, const uint64_t *limit, uint64_t *write_pos,
+			  uint64_t *rseq_cs, uint64_t pos, const uint64_t *record, uint64_t size)
 {
 	uint64_t end = pos + size, to, word;
 
@@ -28,9 +29,9 @@ static inline bool commit(const struct lane *lane, uint64_t *write_pos, uint64_t
 				"movq %[word], (%[cs])\n"
 				"1: cmpq %[pos], (%[cursor])\n"
 				"jne 4f\n"
-				"cmpq %c[limit](%[lane]), %[end]\n"
+				"cmpq %[limit], %[end]\n"
 				"ja 4f\n"
-				"movq %c[bias](%[lane]), %[to]\n"
+				"movq %[bias], %[to]\n"
 				"addq %[pos], %[to]\n"
 				"3: movq -8(%[record], %[size]), %[word]\n"
 				"movq %[word], -8(%[to], %[size])\n"
@@ -50,10 +51,10 @@ static inline bool commit(const struct lane *lane, uint64_t *write_pos, uint64_t
 				"1: ldr %[word], [%[cursor]]\n"
 				"cmp %[word], %[pos]\n"
 				"b.ne 4f\n"
-				"ldr %[word], [%[lane], %[limit]]\n"
+				"ldr %[word], %[limit]\n"
 				"cmp %[end], %[word]\n"
 				"b.hi 4f\n"
-				"ldr %[to], [%[lane], %[bias]]\n"
+				"ldr %[to], %[bias]\n"
 				"add %[to], %[to], %[pos]\n"
 				"3: subs %[size], %[size], 8\n"
 				"ldr %[word], [%[record], %[size]]\n"
@@ -70,10 +71,10 @@ static inline bool commit(const struct lane *lane, uint64_t *write_pos, uint64_t
 				"sd %[word], (%[cs])\n"
 				"1: ld %[word], (%[cursor])\n"
 				"bne %[word], %[pos], 4f\n"
-				"ld %[word], %[limit](%[lane])\n"
+				"ld %[word], %[limit]\n"
 				"bgtu %[end], %[word], 4f\n"
 				"3: addi %[size], %[size], -8\n"
-				"ld %[to], %[bias](%[lane])\n"
+				"ld %[to], %[bias]\n"
 				"add %[to], %[to], %[pos]\n"
 				"add %[to], %[to], %[size]\n"
 				"add %[word], %[record], %[size]\n"
@@ -88,9 +89,8 @@ static inline bool commit(const struct lane *lane, uint64_t *write_pos, uint64_t
 				"5: sd zero, (%[cs])\n"
 #endif
 		: [size] "+&r"(size), [to] "=&r"(to), [word] "=&r"(word)
-		: [lane] "r"(lane), [cursor] "r"(write_pos), [cs] "r"(rseq_cs), [pos] "r"(pos),
-		  [end] "r"(end), [record] "r"(record), [limit] "i"(offsetof(struct lane, limit)),
-		  [bias] "i"(offsetof(struct lane, probe.bias))
+		: [cursor] "r"(write_pos), [cs] "r"(rseq_cs), [pos] "r"(pos), [end] "r"(end),
+		  [record] "r"(record), [limit] "m"(*limit), [bias] "m"(*bias)
 		: "cc", "memory");
 	return !size;
 }

@@ -1,2 +1,1 @@
-common_sources += files('shed.c')
-librec_sources += files('writer.c')
+common_sources += files('copy.c', 'reader.c', 'shed.c', 'writer.c')

@@ -3,94 +3,99 @@
 // likeliest to be in cache.
 #include "common/ring/writer.h"
 
+#include <errno.h>
+
 #include "common/ring/shed.h"
-#include "thread/self.h"
 
 #define SMALL_SIZE ((size_t)8 << 10)
 // With these a ring can always shed: one that the flusher is in, one sealed, one open, one spare.
 #define LARGE_NEEDED 4
+#define WAIT_SLICE_NS 50000000
 
-void ring_set_limit(struct lane *lane, uint64_t limit)
+static void set_limit(struct ring_writer *writer, uint64_t limit)
 {
 	// Relaxed: see recording_close:A. The owner's probes come after this in program order.
-	uint64_t inline_limit = limit && rec_thread_.rseq_cs != &no_rseq_cs ? limit : 0;
-
-	__atomic_store_n(&lane->limit, limit, __ATOMIC_RELAXED);
-	__atomic_store_n(&lane->probe.logical_limit,
-			 inline_limit && lane->clock == CLOCK_KIND_LOGICAL ? limit : 0,
+	__atomic_store_n(&writer->limit, limit, __ATOMIC_RELAXED);
+	__atomic_store_n(&writer->lane.logical_limit,
+			 limit && writer->clock == CLOCK_KIND_LOGICAL ? limit : 0,
 			 __ATOMIC_RELAXED);
-	__atomic_store_n(&lane->probe.timed_limit,
-			 inline_limit && lane->clock > CLOCK_KIND_MONOTONIC ? limit : 0,
+	__atomic_store_n(&writer->lane.timed_limit,
+			 limit && writer->clock > CLOCK_KIND_MONOTONIC ? limit : 0,
 			 __ATOMIC_RELAXED);
 }
 
-static uint64_t write_pos(const struct lane *lane)
+void ring_close(struct ring_writer *writer)
+{
+	set_limit(writer, 0);
+}
+
+static uint64_t write_pos(const struct ring_writer *writer)
 {
 	// Relaxed: only this thread stores it.
-	return atomic_load_explicit(&lane->ring->write_pos, memory_order_relaxed);
+	return atomic_load_explicit(&writer->ring->write_pos, memory_order_relaxed);
 }
 
-static void push_free(struct lane *lane, const struct recording *recording, struct segment *segment)
+static void push_free(struct ring_writer *writer, struct segment *segment)
 {
 	// Small segments retire once there are enough large ones to take turns.
-	if (segment->capacity < SMALL_SIZE && lane->large_count >= 2)
+	if (segment->capacity < SMALL_SIZE && writer->large_count >= 2)
 		return;
-	segment->next_free = lane->free;
-	lane->free = mapping_offset(recording->mapping, segment);
-	lane->free_count++;
+	segment->next_free = writer->free;
+	writer->free = mapping_offset(writer->rings->mapping, segment);
+	writer->free_count++;
 }
 
-static struct segment *pop_free(struct lane *lane, const struct recording *recording)
+static struct segment *pop_free(struct ring_writer *writer)
 {
-	struct segment *segment = mapping_segment(recording->mapping, lane->free);
+	struct segment *segment = rings_segment(writer->rings, writer->free);
 
-	lane->free = segment->next_free;
-	lane->free_count--;
+	writer->free = segment->next_free;
+	writer->free_count--;
 	atomic_store_explicit(&segment->next, 0, memory_order_relaxed); // nobody can reach it yet
 	return segment;
 }
 
-static void reclaim(struct lane *lane, const struct recording *recording)
+static void reclaim(struct ring_writer *writer)
 {
 	// ORDER(ring_reclaim:A), pairs with ring_release:A.
-	uint64_t unread = atomic_load_explicit(&lane->ring->read_segment, memory_order_acquire);
+	uint64_t unread = atomic_load_explicit(&writer->ring->read_segment, memory_order_acquire);
 
-	while (lane->oldest != mapping_segment(recording->mapping, unread)) {
-		struct segment *done = lane->oldest;
+	while (writer->oldest != rings_segment(writer->rings, unread)) {
+		struct segment *done = writer->oldest;
 
-		lane->oldest = mapping_segment(recording->mapping, atomic_load(&done->next));
-		push_free(lane, recording, done);
-		if (done == lane->previous)
-			lane->previous = NULL;
+		writer->oldest = rings_segment(writer->rings, atomic_load(&done->next));
+		push_free(writer, done);
+		if (done == writer->previous)
+			writer->previous = NULL;
 	}
 }
 
-static bool grow(struct lane *lane, const struct recording *recording)
+static bool grow(struct ring_writer *writer)
 {
 	struct segment *segment =
-		lane->large_count < recording->segment_max
-			? mapping_take(recording->mapping, recording->segment_size,
-				       lane->large_count < LARGE_NEEDED ? NEED_TO_SHED
-									: NEED_TO_GROW)
+		writer->large_count < writer->rings->segment_max
+			? mapping_take(writer->rings->mapping, writer->rings->segment_size,
+				       writer->large_count < LARGE_NEEDED ? NEED_TO_SHED
+									  : NEED_TO_GROW)
 			: NULL;
 
 	if (!segment)
 		return false;
-	segment->capacity = recording->segment_size - sizeof(*segment);
-	lane->large_count++;
-	push_free(lane, recording, segment);
+	segment->capacity = writer->rings->segment_size - sizeof(*segment);
+	writer->large_count++;
+	push_free(writer, segment);
 	return true;
 }
 
-static void make_current(struct lane *lane, struct segment *segment)
+static void make_current(struct ring_writer *writer, struct segment *segment)
 {
-	lane->current = segment;
-	lane->probe.bias = (uintptr_t)segment->records - segment->start;
+	writer->current = segment;
+	writer->lane.bias = (uintptr_t)segment->records - segment->start;
 }
 
-bool ring_begin(struct lane *lane, struct recording *recording, uint32_t index)
+bool ring_begin(struct ring_writer *writer, struct rings *rings, uint32_t index)
 {
-	struct mapping *mapping = recording->mapping;
+	struct mapping *mapping = rings->mapping;
 	struct segment *first = mapping_take(mapping, 2 * SMALL_SIZE, NEED_TO_BEGIN);
 
 	if (!first)
@@ -99,125 +104,179 @@ bool ring_begin(struct lane *lane, struct recording *recording, uint32_t index)
 	uint64_t count = atomic_load(&mapping->header->ring_count);
 
 	first->capacity = second->capacity = SMALL_SIZE - sizeof(*first);
-	lane->clock = recording->clock;
-	lane->slot_size = recording->clock == CLOCK_KIND_LOGICAL ? 8 : 16;
-	lane->begun = false;
-	lane->recording = recording->number;
-	lane->ring = &mapping->rings[index];
-	lane->oldest = first;
-	lane->previous = NULL;
-	lane->free = lane->free_count = lane->large_count = 0;
-	push_free(lane, recording, second);
-	make_current(lane, first);
+	writer->rings = rings;
+	writer->clock = rings->clock;
+	writer->needs_guard = rings->needs_guard;
+	writer->slot_size = rings->clock == CLOCK_KIND_LOGICAL ? 8 : 16;
+	writer->ring = rings_at(rings, index);
+	writer->oldest = first;
+	writer->previous = NULL;
+	writer->free = writer->free_count = writer->large_count = 0;
+	push_free(writer, second);
+	make_current(writer, first);
 
 	// ORDER(ring_begin:A), pairs with ring_find:A.
-	atomic_store(&lane->ring->read_segment, mapping_offset(mapping, first));
+	atomic_store(&writer->ring->read_segment, mapping_offset(mapping, first));
 	while (count <= index &&
 	       !atomic_compare_exchange_weak(&mapping->header->ring_count, &count, index + 1))
 		;
 	return true;
 }
 
-static void advance(struct lane *lane, const struct recording *recording)
+static void advance(struct ring_writer *writer)
 {
-	struct segment *next = pop_free(lane, recording);
+	struct segment *next = pop_free(writer);
 
-	lane->current->end = next->start = write_pos(lane);
+	writer->current->end = next->start = write_pos(writer);
 	// ORDER(ring_link:A), pairs with ring_peek:B.
-	atomic_store_explicit(&lane->current->next, mapping_offset(recording->mapping, next),
+	atomic_store_explicit(&writer->current->next, mapping_offset(writer->rings->mapping, next),
 			      memory_order_release);
-	lane->previous = lane->current;
-	make_current(lane, next);
+	writer->previous = writer->current;
+	make_current(writer, next);
 }
 
 /*
  * Drops the whole calls in the current segment, by putting a copy without them in its place. The
  * copy ends at the same position, so the one exchange commits it, and a death finds either whole.
  */
-static bool shed(struct lane *lane, const struct recording *recording, size_t size)
+static bool shed(struct ring_writer *writer, size_t size)
 {
-	struct segment *full = lane->current, *spare = pop_free(lane, recording);
-	uint64_t expected = mapping_offset(recording->mapping, full);
-	struct text records = { full->records, write_pos(lane) - full->start };
+	struct segment *full = writer->current, *spare = pop_free(writer);
+	uint64_t expected = mapping_offset(writer->rings->mapping, full);
+	struct text records = { full->records, write_pos(writer) - full->start };
 	size_t room = min_u64(spare->capacity - max_u64(spare->capacity / 4, size), records.size);
-	size_t kept = shed_records(records, spare->records, room, lane->slot_size);
+	size_t kept = shed_records(records, spare->records, room, writer->slot_size);
 
-	spare->start = write_pos(lane) - kept;
+	spare->start = write_pos(writer) - kept;
 
 	// ORDER(ring_shed:A), pairs with ring_claim:A.
 	if (kept == SHED_FAILED ||
-	    !atomic_compare_exchange_strong(&lane->previous->next, &expected,
-					    mapping_offset(recording->mapping, spare))) {
-		push_free(lane, recording, spare);
+	    !atomic_compare_exchange_strong(&writer->previous->next, &expected,
+					    mapping_offset(writer->rings->mapping, spare))) {
+		push_free(writer, spare);
 		return false;
 	}
 	// Tells a reader in another process that its copy may be of the segment that is now free.
 	// ORDER(ring_swapped:A), pairs with ring_recheck:A.
-	atomic_fetch_add(&lane->ring->sheds, 1);
+	atomic_fetch_add(&writer->ring->sheds, 1);
 	atomic_thread_fence(memory_order_release);
-	push_free(lane, recording, full);
-	make_current(lane, spare);
+	push_free(writer, full);
+	make_current(writer, spare);
 	return true;
 }
 
-static bool fits(const struct lane *lane, size_t size)
+static bool fits(const struct ring_writer *writer, size_t size)
 {
-	return write_pos(lane) + size <= lane->current->start + lane->current->capacity;
+	return write_pos(writer) + size <= writer->current->start + writer->current->capacity;
 }
 
-// Under `drop`, the last segment that can be had is kept for folding.
-static bool may_advance(struct lane *lane, const struct recording *recording)
+// Under `drop`, the last segment that can be had is kept for shedding.
+static bool may_advance(struct ring_writer *writer)
 {
-	bool keeps_spare = !recording->wait && lane->large_count + 1 >= LARGE_NEEDED;
+	bool keeps_spare = !writer->rings->wait && writer->large_count + 1 >= LARGE_NEEDED;
 
-	while (lane->free_count <= keeps_spare)
-		if (!grow(lane, recording))
+	while (writer->free_count <= keeps_spare)
+		if (!grow(writer))
 			return false;
 	return true;
 }
 
-static enum room find_room(struct lane *lane, struct recording *recording, size_t size)
+static enum room find_room(struct ring_writer *writer, size_t size)
 {
-	reclaim(lane, recording);
-	if (may_advance(lane, recording)) {
-		advance(lane, recording);
-		if (write_pos(lane) - atomic_load(&lane->ring->read_pos) >= recording->backlog)
-			recording_ring_bell(recording, BELL_BACKLOG);
+	reclaim(writer);
+	if (may_advance(writer)) {
+		advance(writer);
+		if (write_pos(writer) - atomic_load(&writer->ring->read_pos) >=
+		    writer->rings->backlog)
+			rings_wake_flusher(writer->rings, BELL_BACKLOG);
 		return ROOM_MADE;
 	}
-	recording_ring_bell(recording, BELL_STARVED);
-	if (recording->wait)
+	rings_wake_flusher(writer->rings, BELL_STARVED);
+	if (writer->rings->wait)
 		return ROOM_WAIT;
-	if (!lane->free_count || ring_pending_overrun(lane->ring))
+	if (!writer->free_count || ring_pending_overrun(writer->ring))
 		return ROOM_NONE;
-	if (lane->previous && shed(lane, recording, size))
+	if (writer->previous && shed(writer, size))
 		return ROOM_MADE;
 	// If the flusher has come as far as the current segment, it is about to release the others.
-	if (lane->previous && !(atomic_load(&lane->previous->next) & SEGMENT_CLAIMED))
+	if (writer->previous && !(atomic_load(&writer->previous->next) & SEGMENT_CLAIMED))
 		return ROOM_NONE;
-	advance(lane, recording);
+	advance(writer);
 	return ROOM_MADE;
 }
 
-enum room ring_make_room(struct lane *lane, struct recording *recording, size_t size)
+static enum room make_room(struct ring_writer *writer, size_t size)
 {
-	enum room room = fits(lane, size) ? ROOM_MADE : find_room(lane, recording, size);
+	enum room room = fits(writer, size) ? ROOM_MADE : find_room(writer, size);
 
-	ring_set_limit(lane,
-		       room == ROOM_MADE ? lane->current->start + lane->current->capacity : 0);
+	set_limit(writer,
+		  room == ROOM_MADE ? writer->current->start + writer->current->capacity : 0);
 	return room;
 }
 
-void ring_overrun(struct lane *lane, uint64_t record)
+enum room ring_make_room(struct ring_writer *writer, uint64_t record)
 {
-	struct overrun *overrun = &lane->ring->overrun;
+	const struct overrun *overrun = ring_pending_overrun(writer->ring);
+	enum room room = overrun ? ring_write_overrun(writer, overrun) : ROOM_MADE;
 
-	if (!ring_pending_overrun(lane->ring)) {
+	return room == ROOM_MADE ? make_room(writer, record_size(record, writer->slot_size)) : room;
+}
+
+uint64_t ring_write(struct ring_writer *writer, uint64_t record, struct text values)
+{
+	uint64_t pos = write_pos(writer), no_rseq;
+	uint64_t *slots = (void *)(writer->current->records + (pos - writer->current->start));
+
+	slots[writer->slot_size / 8 - 1] = clock_ticks(writer->clock);
+	slots[0] = record = record_with_key(record, pos);
+	if (values.size)
+		memcpy((char *)slots + writer->slot_size, values.data, values.size);
+	// Changes nothing. ThreadSanitizer cannot see the release in the assembly, but sees this.
+	atomic_store_explicit(&writer->ring->write_pos, pos, memory_order_release);
+	// The sequence copies the record onto itself, so its instructions also run under emulators
+	// that have no restartable sequences.
+	commit(&writer->lane.bias, &writer->limit, (uint64_t *)&writer->ring->write_pos, &no_rseq,
+	       pos, slots, record_size(record, writer->slot_size));
+	return record;
+}
+
+enum room ring_write_overrun(struct ring_writer *writer, const struct overrun *overrun)
+{
+	const uint64_t counts[] = { overrun->events, overrun->closed, overrun->opened,
+				    overrun->unsure, overrun->marks };
+	uint8_t values[ARRAY_SIZE(counts) * VALUE_OVERHEAD];
+	struct text text = values_put_uints(values, counts, ARRAY_SIZE(counts));
+	// Asks for more than a segment that has just overrun can have left.
+	enum room room = make_room(writer, RECORD_VALUES_MAX + 128);
+
+	if (room == ROOM_MADE)
+		ring_write(writer, record_make_mark(MARK_OVERRUN, 0, text.size), text);
+	return room;
+}
+
+void ring_wait(struct rings *rings, uint32_t releases)
+{
+	int saved_errno = errno;
+
+	// ORDER(room_wait:A), pairs with room_wake:A.
+	atomic_fetch_add(&rings->waiters, 1);
+	futex_wait(&rings->releases, releases, WAIT_SLICE_NS);
+	atomic_fetch_sub(&rings->waiters, 1);
+	errno = saved_errno;
+}
+
+uint64_t ring_overrun(struct ring_writer *writer, uint64_t record)
+{
+	struct overrun *overrun = &writer->ring->overrun;
+
+	if (!ring_pending_overrun(writer->ring)) {
 		*overrun = (struct overrun){ 0 };
 		atomic_signal_fence(memory_order_seq_cst); // a death must not revive the old counts
-		lane->ring->overrun_pos = write_pos(lane);
+		writer->ring->overrun_pos = write_pos(writer);
 	}
+	record = record_with_key(record, overrun->events * 8 + RECORD_KEY_DROPPED);
 	overrun_add(overrun, record);
+	return record;
 }
 
 void overrun_add(struct overrun *overrun, uint64_t record)

@@ -4,8 +4,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "common/clock/clock.h"
-
 #define POOL_SIZE (1ull << 30)
 #define POOL_SIZE_MIN (256u << 10)
 #define LOG_SIZE (256ull << 20)
@@ -103,7 +101,7 @@ void *mapping_take(struct mapping *mapping, size_t size, enum need need)
 			return NULL;
 	} while (!atomic_compare_exchange_weak(&mapping->pool_next, &offset, offset + size));
 
-	void *memory = mapping_segment(mapping, offset);
+	void *memory = mapping_at(mapping, offset);
 
 	if (offset + size > mapping->file_size)
 		atomic_store(&mapping->crowded, true);

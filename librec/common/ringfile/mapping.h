@@ -9,9 +9,9 @@
 
 struct mapping {
 	// The header and the rings keep one address for the life of the process, whatever is mapped
-	// there: a thread's inline probes read its write_pos even when its lane is closed.
+	// there: a thread's inline probes read its write_pos even when it may not write.
 	struct ring_file_header *header;
-	struct ring *rings;
+	void *rings;
 	char *log;                // followed by the pool; a forked child gets neither
 	uint64_t size, file_size; // what lies past the file's end is private memory
 	uint64_t pool;            // offsets, like those of segments
@@ -52,12 +52,13 @@ static inline char *mapping_circle(const struct mapping *mapping)
 	return mapping->header->store.size ? mapping->log + mapping->header->log_size : NULL;
 }
 
-static inline struct segment *mapping_segment(const struct mapping *mapping, uint64_t offset)
+// The memory at @offset in the file, which is past the rings.
+static inline void *mapping_at(const struct mapping *mapping, uint64_t offset)
 {
-	return (void *)(mapping->log + ((offset & ~(uint64_t)SEGMENT_CLAIMED) - RING_FILE_LOG));
+	return mapping->log + (offset - RING_FILE_LOG);
 }
 
-static inline uint64_t mapping_offset(const struct mapping *mapping, const struct segment *segment)
+static inline uint64_t mapping_offset(const struct mapping *mapping, const void *memory)
 {
-	return (uint64_t)((const char *)segment - mapping->log) + RING_FILE_LOG;
+	return (uint64_t)((const char *)memory - mapping->log) + RING_FILE_LOG;
 }

@@ -1,10 +1,10 @@
 // A module built by `rectrace cc` says when it is loaded and unloaded: see sources/hooks/abi.h.
-#include "code/function.h"
+#include "code/hook_site.h"
 #include "code/patch.h"
 #include "recording/registry.h"
 #include "sources/hooks/abi.h"
-#include "sources/hooks/xsave.h"
 #include "thread/guard.h"
+#include "thread/xsave.h"
 
 uintptr_t rec_module_open_(uintptr_t inside, uintptr_t enter_hook, uintptr_t exit_hook)
 {

@@ -1,22 +1,16 @@
 // Basic blocks, in a module built by `rectrace cc --lines`. A block is recorded whenever a call of
 // the function that holds it would be.
-#include "code/function.h"
-#include "common/clock/clock.h"
-#include "emit/write.h"
-#include "lifecycle/lifecycle.h"
+#include "code/arch.h"
+#include "emit/call.h"
+#include "emit/emit.h"
 #include "policy/subtree.h"
 #include "recording/registry.h"
 #include "sources/hooks/abi.h"
-#include "thread/guard.h"
 
-// By module and the hook's return address, with BLOCK_KEY.
 struct basic_block {
-	struct table_item item;
 	const struct function *function; // NULL if no block begins here
 	uint32_t site;
 };
-#define BLOCK_KEY (1ull << 62)
-
 // On x86-64, GCC jumps to the hook of a function's last block if that is empty. The return address
 // is then in the caller, and says nothing about the block.
 static bool hook_was_called(const struct module *module, uintptr_t address, uintptr_t hook)
@@ -45,55 +39,45 @@ static uint32_t add_site(struct module *module, const struct function *function,
 	return registry_add_site(&entry);
 }
 
-// Needs the registry's lock.
-static const struct basic_block *block_get(uintptr_t address, uintptr_t hook)
+struct lookup {
+	uintptr_t address, hook;
+	struct basic_block *block;
+};
+
+static void get_block(void *argument)
 {
-	struct module *module = module_get(address - 1);
+	struct lookup *lookup = argument;
+	uintptr_t address = lookup->address;
+	struct module *module = emit_is_active() ? module_get(address - 1) : NULL;
 
 	if (!module)
-		return NULL;
+		return;
 
-	struct basic_block *block = table_find(module, address | BLOCK_KEY);
 	// Also when the block is known: this judges the function by the rules now in force.
-	const struct function *function = hook_was_called(module, address, hook)
+	const struct function *function = hook_was_called(module, address, lookup->hook)
 						  ? function_get(module, address - 1, false)
 						  : NULL;
 
-	if (block || !(block = table_alloc(sizeof(*block))))
-		return block;
-	block->function = function;
-	block->site = function ? add_site(module, function, address) : 0;
-	table_insert(&block->item, module, address | BLOCK_KEY);
-	return block;
-}
-
-static __attribute__((noinline)) const struct basic_block *block_get_slowly(uintptr_t address,
-									    uintptr_t hook)
-{
-	const struct basic_block *block;
-	struct guard guard;
-
-	if (!lifecycle_settle() || !guard_enter(&guard))
-		return NULL;
-
-	uint64_t since = clock_now_ns();
-
-	registry_lock();
-	block = block_get(address, hook);
-	registry_unlock();
-	guard_exit(&guard);
-	probe_note_wait(since);
-	return block;
+	lookup->block = hash_find(&module->basic_blocks, address);
+	if (lookup->block || !(lookup->block = code_alloc(sizeof(*lookup->block))))
+		return;
+	*lookup->block = (struct basic_block){ function,
+					       function ? add_site(module, function, address) : 0 };
+	hash_insert(&module->basic_blocks, address, lookup->block);
 }
 
 void rec_block_(uintptr_t address, uintptr_t hook)
 {
 	const struct module *module = module_find(address - 1);
-	const struct basic_block *block = module ? table_find(module, address | BLOCK_KEY) : NULL;
+	const struct basic_block *block = module ? hash_find(&module->basic_blocks, address) : NULL;
 
-	if (unlikely(!block || (block->function && !block->function->judged)))
-		block = block_get_slowly(address, hook);
-	if (block && block->function && !block->function->silent &&
+	if (unlikely(!block || (block->function && !block->function->judged))) {
+		struct lookup lookup = { address, hook };
+
+		call_locked(get_block, &lookup);
+		block = lookup.block;
+	}
+	if (block && block->function && !block->function->forced_off &&
 	    subtree_shows(block->function->verdict))
-		probe_record(record_make_mark(MARK_BLOCK, block->site, 0));
+		emit_record(record_make_mark(MARK_BLOCK, block->site, 0));
 }

@@ -9,35 +9,8 @@
 // A tail target ends after this many times that many, since making it again costs more.
 #define IDLE_CHECKS_PER_TAIL_TARGET 8
 
-// struct hook_thread
-#define THREAD_IDLE_CALLS 0
-#define THREAD_DEFERRED_SP 8
-// struct rec_thread_
-#define THREAD_SKIPPING 24
-
 #ifndef __ASSEMBLER__
 #include "code/module.h"
-
-#define DEFERRED_MAX 16
-
-// The exit of a function that has jumped to a hidden one, and so ends when that one does.
-struct deferred_exit {
-	uintptr_t sp;
-	uint32_t site;
-	struct function *_Atomic tail_target;
-};
-
-struct hook_thread {
-	uint32_t idle_calls;
-	uint32_t deferred_count;
-	uintptr_t deferred_sp; // of the last deferred exit, or 0
-	struct deferred_exit deferred[DEFERRED_MAX];
-};
-
-extern __thread struct hook_thread hook_thread __attribute__((tls_model("initial-exec")));
-
-// Whether there is a recording, even a paused one, or one is about to start.
-bool hooks_are_needed(void);
 
 // One call of a hook.
 struct hook_call {
@@ -45,10 +18,12 @@ struct hook_call {
 	enum cell_part part;
 	uintptr_t address; // that leads to the cell
 	bool is_exit;
-	uintptr_t return_address;  // the hook's
-	uintptr_t caller;          // the function's return address
-	uintptr_t sp;              // the record's key
-	const uint64_t *registers; // NULL for the portable hooks
+	uintptr_t return_address;     // the hook's
+	uintptr_t caller;             // the function's return address
+	uintptr_t sp;                 // the record's key
+	const uint64_t *registers;    // NULL for the portable hooks
+	uintptr_t portable_hook;      // the address of that one
+	const struct hook_site *site; // once it is known
 };
 
 // Context: any thread, signal handlers included. errno stays.
@@ -60,10 +35,4 @@ void hook_dispatch(struct hook_call *hook);
  * Context: the caller has saved the low 128 bits of the vector registers, and no more.
  */
 void hook_from_registers(_Atomic uint32_t *cell, const uint64_t *registers, bool is_exit);
-
-// Ends the call that @enter has just begun.
-void hook_take_back(uint64_t enter);
-
-// The functions with stack pointers from @low up to, but not including, @high are gone.
-void hook_unwind(uintptr_t low, uintptr_t high);
 #endif

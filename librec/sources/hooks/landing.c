@@ -3,9 +3,9 @@
 #include <setjmp.h>
 #include <signal.h>
 
-#include "emit/write.h"
+#include "emit/call.h"
+#include "emit/emit.h"
 #include "sources/hooks/abi.h"
-#include "sources/hooks/dispatch.h"
 
 #define NEAR_JUMP (1u << 20)
 
@@ -21,19 +21,18 @@ static void leave_signal_stack(uintptr_t landing)
 	uintptr_t end = (uintptr_t)stack.ss_sp + stack.ss_size;
 	uint32_t units = (uint32_t)(min_u64(stack.ss_size, INT32_MAX) / RECORD_LAND_UNIT);
 
-	hook_unwind((uintptr_t)stack.ss_sp, end);
-	probe_record(record_make(record_word(units, RECORD_LAND), (uint32_t)end));
+	call_land(record_make(record_word(units, RECORD_LAND), (uint32_t)end),
+		  (uintptr_t)stack.ss_sp, end);
 }
 
 void rec_land_(uintptr_t sp)
 {
-	if (!hooks_are_needed())
+	if (!emit_is_active())
 		return;
 	// A short jump upwards is the common case, and needs no system call.
 	if (sp - (uintptr_t)__builtin_frame_address(0) > NEAR_JUMP)
 		leave_signal_stack(sp);
-	hook_unwind(0, sp);
-	probe_record(record_make(RECORD_LAND, (uint32_t)sp));
+	call_land(record_make(RECORD_LAND, (uint32_t)sp), 0, sp);
 }
 
 // Where glibc keeps the stack pointer, and how it is scrambled apart from a secret of the process.
@@ -63,7 +62,7 @@ static __attribute__((noinline)) uintptr_t learn_secret(void)
 void rec_longjmp_(const void *buffer)
 {
 #ifdef SAVED_SP
-	if (hooks_are_needed())
+	if (emit_is_active())
 		rec_land_(SAVED_SP((const uintptr_t *)buffer) ^ learn_secret());
 #else
 	(void)buffer; // the encoder infers the jump

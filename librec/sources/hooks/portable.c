@@ -1,13 +1,12 @@
-#include "sources/hooks/portable.h"
-
-#include <librec.h>
-
-#include "code/function.h"
-#include "common/format/record.h"
+// The hooks of -finstrument-functions, which are ordinary C functions on every processor.
+#include "code/hook_site.h"
+#include "emit/call.h"
 #include "policy/sample.h"
 #include "policy/subtree.h"
 #include "sources/hooks/dispatch.h"
-#include "sources/manual/span.h"
+
+static void enter_hook(void *function, void *caller);
+static void exit_hook(void *function, void *caller);
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the compiler's names
 __attribute__((visibility("default"))) void __cyg_profile_func_enter(void *function, void *caller);
@@ -17,11 +16,11 @@ __attribute__((visibility("default"))) void __cyg_profile_func_exit(void *functi
 static inline bool may_return_early(uint32_t word)
 {
 	if (word == CELL_OFF)
-		return ++hook_thread.idle_calls < IDLE_CALLS_PER_PATCH;
+		return ++self.idle_calls < IDLE_CALLS_PER_PATCH;
 	if (!word || word & RECORD_QUIET)
 		return false;
-	if (subtree_view != VIEW_OUTSIDE)
-		return subtree_view == subtree_epoch;
+	if (self.view != VIEW_OUTSIDE)
+		return self.view == subtree_epoch;
 	return word == CELL_INSIDE || sample_is_skipping();
 }
 
@@ -51,6 +50,7 @@ static __attribute__((noinline)) void call_library(uintptr_t function, uintptr_t
 		.return_address = return_address,
 		.caller = caller,
 		.sp = sp,
+		.portable_hook = (uintptr_t)(part == CELLS_EXIT ? exit_hook : enter_hook),
 	});
 }
 
@@ -70,7 +70,7 @@ static inline __attribute__((always_inline)) void use_cell(uintptr_t function, u
 		// The thread may have slept between the load and the commit, while the flusher saw
 		// no open call and switched the exits off.
 		if (part == CELLS_ENTER && unlikely(*cell == CELL_OFF) && record)
-			hook_take_back(record);
+			call_take_back(record);
 		if (likely(record))
 			return;
 	}
@@ -121,8 +121,3 @@ static void exit_hook(void *function, void *caller)
 void __cyg_profile_func_enter(void *function, void *caller) __attribute__((alias("enter_hook")));
 void __cyg_profile_func_exit(void *function, void *caller) __attribute__((alias("exit_hook")));
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-
-bool portable_is_hook(uintptr_t address)
-{
-	return address == (uintptr_t)enter_hook || address == (uintptr_t)exit_hook;
-}

@@ -4,6 +4,7 @@
 #include "common/format/record.h"
 #include "sources/hooks/abi.h"
 #include "sources/hooks/dispatch.h"
+#include "thread/self.h"
 
 // C code changes as much of a vector register as the library was compiled to use.
 #if defined(__AVX512F__)
@@ -25,7 +26,7 @@
 #define FRAME_SIZE (16 * 8 - SAVED_R11)
 #define SAVED(offset) (FRAME_SIZE + (offset))(%rbx)
 
-// Returns early in the cases that event.h gives for each cell, as portable.c does.
+// Returns early in the cases that code/cell.h gives for each cell, as portable.c does.
 .macro ENTRY name, is_exit
 	.globl \name
 	.type \name, @function
@@ -33,14 +34,14 @@
 \name:
 	.cfi_startproc
 	_CET_ENDBR
-	movq hook_thread@gottpoff(%rip), %r11
+	movq self@gottpoff(%rip), %r11
 	movl (%r10), %edx
 	cmpl $CELL_OFF, %edx
 	je .Lidle\@
 	cmpb $0, hooks_awake(%rip)
 	je .Lidle\@
 	// An exit that was deferred further up the stack is not this function's concern.
-	movq %fs:THREAD_DEFERRED_SP(%r11), %rax
+	movq %fs:SELF_DEFERRED_SP(%r11), %rax
 	subq $9, %rax
 	cmpq %rsp, %rax
 	jb .Lcall\@
@@ -50,8 +51,7 @@
 	jz .Lcall\@
 	testl $RECORD_QUIET, %edx
 	jnz .Lcall\@
-	movq subtree_view@gottpoff(%rip), %rax
-	movl %fs:(%rax), %eax
+	movl %fs:SELF_VIEW(%r11), %eax
 	cmpl subtree_epoch(%rip), %eax
 	je .Lreturn\@
 	testl %eax, %eax // VIEW_OUTSIDE is 0
@@ -67,8 +67,8 @@
 	movl $\is_exit, %edx
 	jmp call_library
 .Lidle\@:
-	incl %fs:THREAD_IDLE_CALLS(%r11)
-	cmpl $IDLE_CALLS_PER_PATCH, %fs:THREAD_IDLE_CALLS(%r11)
+	incl %fs:SELF_IDLE_CALLS(%r11)
+	cmpl $IDLE_CALLS_PER_PATCH, %fs:SELF_IDLE_CALLS(%r11)
 	jae .Lcall\@
 .Lreturn\@:
 	RESTORE_SAVED
@@ -137,44 +137,5 @@ call_library:
 	ret
 	.cfi_endproc
 	.size call_library, . - call_library
-
-// x87, SSE, AVX and AVX-512.
-#define XSAVE_PARTS 0xe7
-#define XSAVE_HEADER 512
-
-	.globl arch_call_saved
-	.hidden arch_call_saved
-	.hidden arch_xsave_size
-	.type arch_call_saved, @function
-arch_call_saved:
-	.cfi_startproc
-	_CET_ENDBR
-	xchgq %rdi, %rsi
-	cmpq $0, arch_xsave_size(%rip)
-	jne 1f
-	jmp *%rsi
-1:	pushq %rbp
-	.cfi_adjust_cfa_offset 8
-	.cfi_rel_offset %rbp, 0
-	movq %rsp, %rbp
-	.cfi_def_cfa_register %rbp
-	subq arch_xsave_size(%rip), %rsp
-	andq $-64, %rsp
-	xorl %edx, %edx
-	.irp n, 0, 8, 16, 24, 32, 40, 48, 56
-	movq %rdx, XSAVE_HEADER + \n(%rsp)
-	.endr
-	movl $XSAVE_PARTS, %eax
-	xsave (%rsp)
-	call *%rsi
-	xorl %edx, %edx
-	movl $XSAVE_PARTS, %eax
-	xrstor (%rsp)
-	leave
-	.cfi_def_cfa %rsp, 8
-	.cfi_restore %rbp
-	ret
-	.cfi_endproc
-	.size arch_call_saved, . - arch_call_saved
 
 	.section .note.GNU-stack, "", @progbits

@@ -1,82 +1,55 @@
-// Links tie work that runs elsewhere to the span that scheduled it. A link's first word is its id
-// and sampling's choice. The others are its W3C trace, or for a back end the span that made it.
-#include "sources/manual/link.h"
-
-#include <stdatomic.h>
-
-#include "backend/backend.h"
+// Links tie work that runs elsewhere to the span that scheduled it. A handle's first word is the
+// link's id and sampling's choice. The others are its origin: a W3C trace, or for a back end the
+// span that made it.
+#include "emit/emit.h"
 #include "lifecycle/lifecycle.h"
 #include "policy/context.h"
-#include "sources/manual/mark.h"
 
 #define SAMPLE_BITS 2
-#define OF_BACKEND (1ull << SAMPLE_BITS)
-#define ID_SHIFT (SAMPLE_BITS + 1)
-
-static uint64_t next_id(void)
-{
-	static _Atomic uint64_t last;
-
-	// Relaxed: it only has to differ.
-	return atomic_fetch_add_explicit(&last, 1, memory_order_relaxed) + 1;
-}
-
-uint64_t link_make(void)
-{
-	if (!gate_load() || sample_is_skipping())
-		return 0;
-	uint64_t id = next_id();
-
-	mark_numbers(MARK_LINK_MADE, 0, &id, 1);
-	return id;
-}
 
 rec_link_t rec_link_create(void)
 {
-	if (!gate_load() || !lifecycle_settle())
+	if (!gate_load() || !lifecycle_settle() || !emit_prepare())
 		return (rec_link_t){ 0 };
-	struct context context = context_get();
-	rec_link_t link = { { context.sample, context.trace[0], context.trace[1] } };
 
-	if (backend_is_on())
-		link.bits[0] |= backend_make_link(&link.bits[1]) << ID_SHIFT | OF_BACKEND;
-	else
-		link.bits[0] |= link_make() << ID_SHIFT;
-	return link;
+	struct context context = context_get();
+	struct link link = { 0, { context.trace[0], context.trace[1] } };
+
+	emit_make_link(&link);
+	return (rec_link_t){ { link.id << SAMPLE_BITS | context.sample, link.origin[0],
+			       link.origin[1] } };
 }
 
-static void announce(rec_link_t link, enum mark_kind kind)
+static struct link link_of(rec_link_t handle)
 {
-	uint64_t id = link.bits[0] >> ID_SHIFT;
-
-	if (id && link.bits[0] & OF_BACKEND)
-		backend_link(kind == MARK_LINK, id, &link.bits[1]);
-	else if (id)
-		mark_numbers(kind, 0, &id, 1);
+	return (struct link){ handle.bits[0] >> SAMPLE_BITS, { handle.bits[1], handle.bits[2] } };
 }
 
 // No enter has this bit, so a link is never taken for a remote span.
-static uint64_t owner_of(rec_link_t link)
+static uint64_t owner_of(rec_link_t handle)
 {
-	return link.bits[0] << 1 | 1;
+	return handle.bits[0] << 1 | 1;
 }
 
-void rec_link(rec_link_t link)
+void rec_link(rec_link_t handle)
 {
-	struct context context = { .sample = (enum sample_state)(link.bits[0] & (OF_BACKEND - 1)) };
+	struct context context = { .sample = handle.bits[0] % (1 << SAMPLE_BITS) };
+	struct link link = link_of(handle);
 
-	if (!link.bits[0])
+	if (!handle.bits[0] || !emit_prepare())
 		return;
-	if (!(link.bits[0] & OF_BACKEND))
-		memcpy(context.trace, &link.bits[1], sizeof(context.trace));
-	context_push(owner_of(link), context);
-	announce(link, MARK_LINK);
+	if (!(link.id & 1))
+		memcpy(context.trace, link.origin, sizeof(context.trace));
+	context_push(owner_of(handle), context);
+	emit_link(&link, true);
 }
 
-void rec_unlink(rec_link_t link)
+void rec_unlink(rec_link_t handle)
 {
-	if (!link.bits[0])
+	struct link link = link_of(handle);
+
+	if (!handle.bits[0] || !emit_prepare())
 		return;
-	announce(link, MARK_UNLINK);
-	context_pop(owner_of(link));
+	emit_link(&link, false);
+	context_pop(owner_of(handle));
 }

@@ -1,10 +1,8 @@
 // W3C Trace Context: spans whose parent is in another process, and headers that name ours.
+#include "emit/call.h"
+#include "emit/emit.h"
 #include "policy/context.h"
-#include "recording/recording.h"
-#include "sources/manual/mark.h"
 #include "sources/manual/site.h"
-#include "sources/manual/span.h"
-#include "thread/self.h"
 
 #define TRACEPARENT_LENGTH (REC_TRACEPARENT_SIZE - 1)
 #define TRACE_AT 3
@@ -58,13 +56,14 @@ static bool parse(const char *header, uint64_t ids[3])
 static bool invent(uint64_t enter, uint64_t ids[3])
 {
 	struct recording *recording = recording_get();
-	const struct lane *lane = self.lane;
+	const struct producer *producer = flow_producer(self.flow);
 
-	if (!recording || !lane || !lane->ring)
+	if (!recording || !producer || !producer->writer.ring)
 		return false;
 	// Relaxed: only this thread stores it. The key is the low half of the enter's position.
-	uint64_t pos = atomic_load_explicit(&lane->ring->write_pos, memory_order_relaxed);
-	uint64_t seed = mix_u64(recording->id + (uint64_t)(lane - lanes->lane));
+	uint64_t pos =
+		atomic_load_explicit(&producer->writer.ring->write_pos, memory_order_relaxed);
+	uint64_t seed = mix_u64(recording->id + producer->index);
 
 	pos -= (uint32_t)(pos - record_key(enter));
 	for (int i = 0; i < 3; i++)
@@ -77,7 +76,7 @@ rec_span_t rec_enter_remote_(uint64_t *site, const char *where, const char *func
 {
 	uint32_t id = site_of_literal((struct literal){ site, where, function }, SITE_SPAN,
 				      REC_INFO, false);
-	rec_span_t span = span_begin(span_admit(id, CALLER_SP()));
+	rec_span_t span = call_enter_span(call_admit_span(id, CALLER_SP()));
 	uint64_t enter = span_record(span), ids[3];
 
 	if (!enter)
@@ -87,7 +86,7 @@ rec_span_t rec_enter_remote_(uint64_t *site, const char *where, const char *func
 			return span;
 		ids[2] = 0;
 	}
-	mark_numbers(MARK_REMOTE, enter, ids, 3);
+	emit_numbers(MARK_REMOTE, enter, ids, 3);
 	context_push(enter, (struct context){ { ids[0], ids[1] }, sample_get() });
 	span.bits |= REC_OUT_OF_LINE_;
 	return span;
@@ -105,7 +104,7 @@ bool span_traceparent(rec_span_t span, char traceparent[REC_TRACEPARENT_SIZE])
 		return false;
 	if (context.trace[0] || context.trace[1])
 		memcpy(ids, context.trace, sizeof(context.trace));
-	mark_numbers(MARK_GIVEN, enter, ids, 3);
+	emit_numbers(MARK_GIVEN, enter, ids, 3);
 	memcpy(traceparent, "00-00000000000000000000000000000000-0000000000000000-01",
 	       REC_TRACEPARENT_SIZE);
 	write_hex(traceparent + TRACE_AT, ids[0]);

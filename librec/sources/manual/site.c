@@ -1,6 +1,6 @@
 #include "sources/manual/site.h"
 
-#include "code/loader.h"
+#include "common/elf/loader.h"
 #include "control/apply.h"
 #include "lifecycle/lifecycle.h"
 #include "policy/sample.h"

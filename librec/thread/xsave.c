@@ -1,7 +1,7 @@
-#include "sources/hooks/xsave.h"
+#include "thread/xsave.h"
 
 #ifdef __x86_64__
-// arch_call_saved() is in x86_64_entry.S.
+// arch_call_saved() is in xsave_x86_64.S.
 #include <cpuid.h>
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "code/loader.h"
+#include "common/elf/loader.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -1,0 +1,154 @@
+// A ring carries one thread's records to the flusher. This folder has the whole protocol: writer.c
+// is the thread's side, reader.c the flusher's, and copy.c reads from another process.
+// docs/architecture.md has a diagram, and tests/model/ring.pml checks a small model of it.
+//
+// A ring is a queue of segments, linked from the oldest that the trace does not yet hold to the one
+// that its thread writes in. Positions count bytes and only grow. A segment holds those from
+// `start` to `end` if it has a successor, and else to the ring's write_pos.
+//
+// Invariant: all before read_pos is in the trace, and all from there to write_pos is in the queue.
+// A chunk names the position at which it ends, so what is in both is taken once.
+//
+// Orderings, each a release and then an acquire:
+//	ring_commit:A   ring_peek:A     records, and their log entries, before write_pos
+//	ring_link:A     ring_peek:B     `end`, and the successor's header, before `next`
+//	ring_shed:A     ring_claim:A    exactly one of the two wins the last segment
+//	ring_swapped:A  ring_recheck:A  `sheds` before the old segment is written again
+//	ring_release:A  ring_reclaim:A  a segment is read before it is written again
+//	ring_begin:A    ring_find:A     a ring's first segment before read_segment
+// And sequentially consistent on both sides:
+//	bell_ring:A     bell_answer:A   the flusher sees why it was rung for, or is rung again
+//	room_wait:A     room_wake:A     either the flusher sees the waiter, or the waiter's futex
+//	                                sees the release
+#pragma once
+
+#include "common/format/record.h"
+#include "common/format/schema.h"
+#include "common/ringfile/mapping.h"
+
+#define SEGMENT_SIZE_MAX (128u << 10)
+
+struct segment {
+	alignas(CACHE_LINE) _Atomic uint64_t next; // an offset in the file, or 0
+	uint64_t start, end;
+	uint64_t capacity; // of `records`
+	uint64_t next_free;
+	alignas(CACHE_LINE) char records[];
+};
+
+// In `next`: the reader has gone on to that segment, so the writer may no longer shed from it.
+#define SEGMENT_CLAIMED 1
+
+// Events that a thread could neither store nor shed, as a count and their net effect on its stack.
+struct overrun {
+	uint64_t events;
+	uint64_t closed, opened; // older frames that ended, and new ones that did not
+	uint64_t unsure;         // counting does not give the stack: there were jumps
+	uint64_t marks;
+};
+
+static inline bool overrun_is_empty(const struct overrun *overrun)
+{
+	return !overrun->events && !overrun->unsure && !overrun->marks;
+}
+
+struct ring {
+	// Stored by the writer.
+	alignas(CACHE_LINE) _Atomic uint64_t write_pos;
+	_Atomic uint64_t sheds;
+	uint64_t overrun_pos; // `overrun` is pending if it is not empty and this is write_pos
+	struct overrun overrun;
+
+	// Stored by the reader, once the ring has begun.
+	alignas(CACHE_LINE) _Atomic uint64_t read_pos;
+	_Atomic uint64_t read_segment; // holds read_pos; 0 until the ring has begun
+	_Atomic uint64_t state_chunk;  // see flush/idle_threads.h. An offset, or 0
+};
+
+_Static_assert(sizeof(struct ring) == RING_HEADER_SIZE, "the ring file's layout is released");
+
+// Bits of the doorbell.
+enum {
+	BELL_ASLEEP = 1, // the flusher is waiting on it
+	BELL_BACKLOG = 2,
+	BELL_STARVED = 4, // a ring is out of segments, however little it holds
+	BELL_REQUEST = 8,
+};
+
+// What the rings of one recording share.
+struct rings {
+	struct mapping *mapping;
+	enum clock_kind clock;
+	bool needs_guard; // reading the clock runs code of the program, which may be traced
+	bool wait;
+	uint32_t segment_size, segment_max;
+	uint64_t backlog; // this many unread bytes in a ring wake the flusher
+
+	alignas(CACHE_LINE) _Atomic uint32_t doorbell;
+	_Atomic uint32_t releases; // counts up whenever the flusher has made room
+	_Atomic uint32_t waiters;
+};
+
+static inline struct ring *rings_at(const struct rings *rings, size_t index)
+{
+	return (struct ring *)rings->mapping->rings + index;
+}
+
+// @offset may have SEGMENT_CLAIMED.
+static inline struct segment *rings_segment(const struct rings *rings, uint64_t offset)
+{
+	return mapping_at(rings->mapping, offset & ~(uint64_t)SEGMENT_CLAIMED);
+}
+
+static inline void rings_wake_flusher(struct rings *rings, uint32_t reason)
+{
+	// ORDER(bell_ring:A), pairs with bell_answer:A.
+	if (atomic_fetch_or(&rings->doorbell, reason) == BELL_ASLEEP)
+		futex_wake_all(&rings->doorbell);
+}
+
+static inline void rings_wake_writers(struct rings *rings)
+{
+	// ORDER(room_wake:A), pairs with room_wait:A.
+	atomic_fetch_add(&rings->releases, 1);
+	if (atomic_load(&rings->waiters))
+		futex_wake_all(&rings->releases);
+}
+
+// Return: the pending overrun, or NULL. The writer must not be running, or be the caller.
+static inline const struct overrun *ring_pending_overrun(const struct ring *ring)
+{
+	bool pending = !overrun_is_empty(&ring->overrun) && ring->overrun_pos == ring->write_pos;
+
+	return pending ? &ring->overrun : NULL;
+}
+
+// The unread records of one segment.
+struct ring_piece {
+	uint64_t pos;
+	struct text records;
+	uint64_t next; // of the segment
+};
+
+/**
+ * segment_piece() - Find the records in @segment from @pos on.
+ * @write_pos: loaded before this call, so that it lies in @segment if that has no successor.
+ * Return: false, with no records, if the positions are impossible.
+ */
+static inline bool segment_piece(const struct segment *segment, uint64_t pos, uint64_t write_pos,
+				 struct ring_piece *piece)
+{
+	// ORDER(ring_peek:B), pairs with ring_link:A.
+	uint64_t next = atomic_load_explicit(&segment->next, memory_order_acquire);
+	uint64_t start = segment->start;
+	uint64_t end = next ? segment->end : max_u64(write_pos, start);
+
+	*piece = (struct ring_piece){ .pos = max_u64(pos, start), .next = next };
+	if (end < start || end - start > segment->capacity)
+		return false;
+
+	uint64_t from = min_u64(piece->pos, end);
+
+	piece->records = (struct text){ segment->records + (from - start), end - from };
+	return true;
+}

@@ -1,0 +1,20 @@
+// What the policy has decided about one site.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Ranks are explained in common/config/filter.h.
+struct verdict {
+	uint32_t rank; // of the last rule that matches
+	uint32_t root; // of the last subtree rule that matches, or 0
+	bool varies;   // each call needs the thread's subtrees, to ask them or to add to them
+	bool samples;  // sampling chooses among its outermost calls
+	bool triggers; // a long call sets off a snapshot
+};
+
+// Whether the site is recorded when no subtree says otherwise.
+static inline bool verdict_shows(struct verdict verdict)
+{
+	return verdict.rank & 1;
+}

@@ -1,0 +1,106 @@
+#include "thread/attach.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+
+#include "common/base/sparse.h"
+#include "thread/self.h"
+
+// glibc allocates when a thread first sets a higher key, and a probe may be inside malloc.
+#define KEYS_WITHOUT_MALLOC 32
+// With a tid: the thread's destructors have run.
+#define LEAVING (1u << 31)
+
+struct thread {
+	struct flow flow;
+	_Atomic uint32_t tid; // 0 until it is first used
+};
+
+static struct sparse threads;
+static _Atomic uint32_t thread_count;
+static pthread_key_t exit_key;
+static _Atomic bool has_exit_key;
+
+static struct thread *own_thread(void)
+{
+	return (struct thread *)self_own_flow();
+}
+
+// The first round lets the program's own destructors close their spans.
+static void on_thread_exit(void *callback)
+{
+	bool is_last = own_thread()->flow.exit_rounds++;
+
+	if (!is_last)
+		pthread_setspecific(exit_key, callback);
+	((void (*)(bool))callback)(is_last);
+	if (is_last)
+		atomic_fetch_or(&own_thread()->tid, LEAVING);
+}
+
+void threads_init(void)
+{
+	has_exit_key = !pthread_key_create(&exit_key, on_thread_exit);
+	// Without it, a thread is seen to have ended only when another takes over its flow.
+	if (exit_key >= KEYS_WITHOUT_MALLOC)
+		threads_deinit();
+}
+
+void threads_deinit(void)
+{
+	if (atomic_exchange(&has_exit_key, false))
+		pthread_key_delete(exit_key);
+}
+
+void threads_after_fork_in_child(void)
+{
+	if (self_has_flow())
+		atomic_store(&own_thread()->tid, (uint32_t)gettid());
+	self_aim_probes();
+}
+
+static bool is_gone(uint32_t tid)
+{
+	return tgkill(getpid(), (pid_t)tid, 0) && errno == ESRCH;
+}
+
+// A flow is free once its thread is gone, not before: a destructor that runs after ours may still
+// record. A thread that first recorded in the last of its destructors never gets to say that it is
+// leaving, so whenever the number of flows doubles they are all asked.
+static struct thread *take_over(uint32_t own_tid)
+{
+	uint32_t count = atomic_load(&thread_count);
+	bool ask_all = count >= 64 && !(count & (count - 1));
+
+	for (uint32_t i = 0; i < count; i++) {
+		struct thread *thread = sparse_find(&threads, i, sizeof(*thread));
+		uint32_t state = thread ? atomic_load(&thread->tid) : 0, tid = state & ~LEAVING;
+
+		if (!state || (state == tid && !ask_all) || (tid != own_tid && !is_gone(tid)) ||
+		    !atomic_compare_exchange_strong(&thread->tid, &state, own_tid))
+			continue;
+		if (!flow_producer(&thread->flow) || !producer_has_backlog(thread->flow.producer))
+			return thread;
+		atomic_store(&thread->tid, tid | LEAVING);
+	}
+	return NULL;
+}
+
+bool thread_attach(void (*on_exit)(bool is_last))
+{
+	uint32_t tid = (uint32_t)gettid();
+	struct thread *thread = take_over(tid);
+
+	if (!thread)
+		thread = sparse_get(&threads, atomic_fetch_add(&thread_count, 1), sizeof(*thread));
+	if (!thread)
+		return false;
+	atomic_store(&thread->tid, tid);
+	flow_reset(&thread->flow);
+	self.flow = &thread->flow;
+	self_find_rseq();
+	if (has_exit_key)
+		pthread_setspecific(exit_key, (void *)on_exit);
+	return true;
+}

@@ -1,0 +1,44 @@
+// See thread/xsave.h.
+#include <cet.h>
+
+// x87, SSE, AVX and AVX-512.
+#define XSAVE_PARTS 0xe7
+#define XSAVE_HEADER 512
+
+	.text
+	.globl arch_call_saved
+	.hidden arch_call_saved
+	.hidden arch_xsave_size
+	.type arch_call_saved, @function
+arch_call_saved:
+	.cfi_startproc
+	_CET_ENDBR
+	xchgq %rdi, %rsi
+	cmpq $0, arch_xsave_size(%rip)
+	jne 1f
+	jmp *%rsi
+1:	pushq %rbp
+	.cfi_adjust_cfa_offset 8
+	.cfi_rel_offset %rbp, 0
+	movq %rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	subq arch_xsave_size(%rip), %rsp
+	andq $-64, %rsp
+	xorl %edx, %edx
+	.irp n, 0, 8, 16, 24, 32, 40, 48, 56
+	movq %rdx, XSAVE_HEADER + \n(%rsp)
+	.endr
+	movl $XSAVE_PARTS, %eax
+	xsave (%rsp)
+	call *%rsi
+	xorl %edx, %edx
+	movl $XSAVE_PARTS, %eax
+	xrstor (%rsp)
+	leave
+	.cfi_def_cfa %rsp, 8
+	.cfi_restore %rbp
+	ret
+	.cfi_endproc
+	.size arch_call_saved, . - arch_call_saved
+
+	.section .note.GNU-stack, "", @progbits
