@@ -3,6 +3,7 @@
 #include "common/base/file.h"
 #include "common/encode/records.h"
 #include "common/format/block.h"
+#include "random.h"
 
 #define RECORDS 20000
 #define SEEDS 24
@@ -17,8 +18,7 @@ struct recording {
 
 static uint32_t draw(struct recording *recording, uint32_t below)
 {
-	recording->random = recording->random * 6364136223846793005u + 1442695040888963407u;
-	return (uint32_t)(recording->random >> 33) % below;
+	return random_below(&recording->random, below);
 }
 
 static void put(struct recording *recording, uint64_t record)

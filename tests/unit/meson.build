@@ -1,4 +1,4 @@
 unit_sources = files(
-  'encoder.c', 'settings.c',
+  'containers.c', 'encoder.c', 'match.c', 'policy.c', 'ring.c', 'settings.c',
 )
 subdir('decode')

@@ -1,4 +1,4 @@
-// The encoder's fast path: records that simply nest, tail calls, and marks that are only notes.
+// The encoder's fast path: records that simply nest, tail calls, and marks that change no frame.
 #pragma once
 
 #include "common/encode/encoder.h"

@@ -125,6 +125,14 @@ struct match match_exit(struct stack stack, uint64_t exit)
 			       is_tail && depth < TAIL_DEPTH_MAX ? FRAME_TAIL_CALLING : 0 };
 }
 
+// The function that the innermost one jumped to is among them, and has ended.
+struct match match_gap(struct stack stack)
+{
+	if (frame_state(&stack.frames[stack.depth]) == FRAME_TAIL_CALLING)
+		return (struct match){ stack.depth, stack.depth, FRAME_CLOSING };
+	return (struct match){ stack.depth };
+}
+
 // The depth that is left without the functions on the signal stack that @landing leaves.
 static size_t below_signal_stack(struct stack stack, uint64_t landing)
 {

@@ -53,6 +53,8 @@ struct match match_enter(struct stack stack, uint64_t enter);
 // For an exit or a RECORD_TAIL. `depth` is its frame's, or 0 if none is open. Without a `state`,
 // that frame ends too.
 struct match match_exit(struct stack stack, uint64_t exit);
+// Whole calls have been lost.
+struct match match_gap(struct stack stack);
 // Return: the depth that is kept.
 size_t match_landing(struct stack stack, uint64_t landing);
 // Return: the depth of the hand-written span that @enter began, or 0 if it has ended.

@@ -6,11 +6,11 @@
 static void put_gap(struct encoder *encoder, struct thread_encoder *thread, uint64_t delta,
 		    uint64_t events, uint64_t marks)
 {
+	struct match match = match_gap(stack_of(thread));
 	uint8_t values[VALUE_OVERHEAD];
 
-	// The function that it jumped to is among those lost, and has ended.
-	if (events && frame_state(top_frame(thread)) == FRAME_TAIL_CALLING)
-		frame_set_state(thread, thread->depth, FRAME_CLOSING);
+	if (events && match.state)
+		frame_set_state(thread, match.depth, match.state);
 	encoder_mark(encoder, delta, MARK_GAP, 0, events, values_put_uints(values, &marks, 1));
 	encoder->head.lost += events;
 	encoder->elapsed += encoder->timed ? 0 : events;

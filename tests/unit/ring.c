@@ -1,0 +1,286 @@
+// One ring's writer and reader, on one thread, a step at a time. After every step the books must
+// balance, both for the flusher and for whoever would read the ring after a death.
+#include <criterion/criterion.h>
+#include <sys/mman.h>
+
+#include "common/ring/copy.h"
+#include "common/ring/reader.h"
+#include "common/ring/writer.h"
+#include "random.h"
+
+#define SEGMENT_SIZE (16u << 10)
+#define FILE_SIZE (RING_FILE_LOG + (1u << 20))
+
+// What a stretch of records accounts for.
+struct books {
+	uint64_t events, marks, lost;
+	int64_t depth;
+	uint32_t last_site; // calls are numbered by their sites
+};
+
+static struct mapping mapping;
+static struct text file;
+static struct rings rings;
+static struct ring_writer writer;
+static struct ring_reader reader;
+static struct ring_piece piece;
+static bool has_piece, holding;
+static struct books written, taken, released;
+static uint64_t sheds, overruns, waits, lost_races;
+
+static void map_file(void)
+{
+	int fd = memfd_create("rings", 0);
+
+	cr_assert(!ftruncate(fd, FILE_SIZE) && !mapping_init(&mapping, fd, FILE_SIZE, 0));
+	file = (struct text){ mmap(NULL, FILE_SIZE, PROT_READ, MAP_SHARED, fd, 0), FILE_SIZE };
+	close(fd);
+}
+
+TestSuite(ring, .init = map_file);
+
+static void begin(bool wait)
+{
+	memset(mapping_at(&mapping, mapping.pool), 0, mapping.pool_next - mapping.pool);
+	mapping.pool_next = mapping.pool;
+	rings = (struct rings){ &mapping, CLOCK_KIND_LOGICAL, .wait = wait,
+				.segment_size = SEGMENT_SIZE, .segment_max = 4 };
+	memset(rings_at(&rings, 0), 0, sizeof(struct ring));
+	cr_assert(!ring_find(&reader, &rings, 0));
+	cr_assert(ring_begin(&writer, &rings, 0) && ring_find(&reader, &rings, 0));
+	written = taken = released = (struct books){ 0 };
+	has_piece = holding = false;
+}
+
+static void count_overrun(struct books *books, struct overrun overrun)
+{
+	books->events += overrun.events;
+	books->lost += overrun.events;
+	books->marks += overrun.marks;
+	books->depth += (int64_t)(overrun.opened - overrun.closed);
+}
+
+static void count(struct books *books, struct text records)
+{
+	for (size_t at = 0; at < records.size; at += record_size(load_u64(records.data + at), 8)) {
+		uint64_t record = load_u64(records.data + at);
+		struct cursor values =
+			cursor_of(text_slice(records, at + 8, record_values_size(record)));
+		struct overrun overrun = { 0 };
+
+		if (record_kind(record) == RECORD_GAP) {
+			overrun.events = record_key(record);
+			overrun.marks = record_site(record);
+		} else if (record_kind(record) != RECORD_MARK) {
+			books->events++;
+			books->depth += record & RECORD_EXIT ? -1 : 1;
+		} else if (record_mark_kind(record) == MARK_OVERRUN) {
+			overrun.events = value_next_uint(&values);
+			overrun.closed = value_next_uint(&values);
+			overrun.opened = value_next_uint(&values);
+			value_next_uint(&values);
+			overrun.marks = value_next_uint(&values);
+		} else {
+			books->marks++;
+		}
+		count_overrun(books, overrun);
+		if (record_kind(record) != RECORD_FUNCTION)
+			continue;
+		if (record_site(record) <= books->last_site)
+			cr_assert_fail("call %u came twice, or late", record_site(record));
+		books->last_site = record_site(record);
+	}
+}
+
+static bool balance(const struct books *books)
+{
+	return books->events == written.events && books->marks == written.marks &&
+	       books->depth == written.depth && (!rings.wait || !books->lost);
+}
+
+static bool put(uint64_t record)
+{
+	static const char values[RECORD_VALUES_MAX];
+	enum room room = ring_make_room(&writer, record);
+
+	waits += room == ROOM_WAIT;
+	overruns += room == ROOM_NONE;
+	if (room == ROOM_WAIT)
+		return false;
+	if (room == ROOM_MADE)
+		ring_write(&writer, record, (struct text){ values, record_values_size(record) });
+	else
+		ring_overrun(&writer, record);
+	if (record_kind(record) == RECORD_MARK)
+		written.marks++;
+	else
+		count(&written, (struct text){ (const char *)&record, sizeof(record) });
+	return true;
+}
+
+static uint64_t next_enter(void)
+{
+	return record_make(record_word(written.last_site + 1, RECORD_FUNCTION), 0);
+}
+
+// Writes until the segment changes or there is no room. With @deep, no call ends, so none is shed.
+static void fill_segment(bool deep)
+{
+	const struct segment *segment = writer.current;
+	uint64_t before = writer.ring->sheds, enter;
+	bool was_claimed = writer.previous && writer.previous->next & SEGMENT_CLAIMED;
+
+	do {
+		if (!put(enter = next_enter()))
+			break;
+		if (!deep && put(record_make_mark(MARK_LOG, 1, 2000)))
+			put(enter + RECORD_EXIT);
+	} while (writer.current == segment && !ring_pending_overrun(writer.ring));
+	sheds += writer.ring->sheds - before;
+	lost_races += was_claimed && !rings.wait && !writer.free_count;
+}
+
+// Peeking and moving past are a step each, so that the writer can come between them.
+static void step_reader(void)
+{
+	if (!has_piece) {
+		ring_aim(&reader);
+		piece = ring_peek(&reader);
+	} else {
+		count(&taken, piece.records);
+		holding |= piece.records.size;
+		ring_move_past(&reader, &piece, holding);
+	}
+	has_piece = !has_piece;
+}
+
+static void release(void)
+{
+	ring_release(&reader);
+	released = taken;
+	holding = false;
+}
+
+static bool survives_death(void)
+{
+	static struct buffer pieces;
+	struct books books = released;
+	struct ring_piece copied;
+	struct ring_copy copy;
+
+	pieces.size = 0;
+	ring_copy_take(&copy, file, 0, &pieces);
+	for (struct cursor cur = cursor_of(buffer_text(&pieces)); ring_copy_next(&cur, &copied);)
+		count(&books, copied.records);
+	count_overrun(&books, copy.overrun);
+	return balance(&books) && copy.reached == copy.write_pos;
+}
+
+static bool empties(void)
+{
+	const struct overrun *overrun = ring_pending_overrun(writer.ring);
+
+	while (has_piece || ring_aim(&reader)) {
+		step_reader();
+		release();
+	}
+	if (overrun)
+		count_overrun(&taken, *overrun);
+	return balance(&taken) && !reader.damaged;
+}
+
+enum step {
+	FILL,
+	READ,
+	RELEASE,
+	FILL_DEEP,
+};
+
+static bool take_step(enum step step)
+{
+	if (step == READ)
+		step_reader();
+	else if (step == RELEASE)
+		release();
+	else
+		fill_segment(step == FILL_DEEP);
+	return survives_death();
+}
+
+// An order is a number whose digits, to base 3, are steps. They start from each degree of fullness.
+static void try_every_order(bool wait)
+{
+	enum {
+		STEPS = 8,
+		ORDERS = 6561
+	};
+
+	for (int filled = 0; filled < 7; filled++) {
+		for (int order = 0; order < ORDERS; order++) {
+			bool sound = true;
+
+			begin(wait);
+			for (int i = 0; i < filled; i++)
+				fill_segment(false);
+			for (int i = 0, rest = order; i < STEPS; i++, rest /= 3)
+				sound &= take_step(rest % 3);
+			if (!sound || !empties())
+				cr_assert_fail("order %d, after %d segments", order, filled);
+		}
+	}
+}
+
+Test(ring, every_order_of_drop_claim_and_release_balances)
+{
+	try_every_order(false);
+	cr_assert(sheds && !waits);
+}
+
+Test(ring, a_writer_that_waits_loses_nothing_in_any_order)
+{
+	try_every_order(true);
+	cr_assert(waits && !sheds && !overruns);
+}
+
+Test(ring, long_random_orders_balance_through_overruns)
+{
+	for (uint64_t seed = 0; seed < 200; seed++) {
+		uint64_t state = seed;
+
+		begin(false);
+		for (int i = 0; i < 150; i++) {
+			static const enum step steps[] = { FILL, FILL, FILL_DEEP, RELEASE, READ,
+							   READ, READ, READ,      READ,    READ };
+
+			if (!take_step(steps[random_below(&state, 5 + seed % 6)]))
+				cr_assert_fail("seed %lu, step %d", seed, i);
+		}
+		cr_assert(empties(), "seed %lu", seed);
+	}
+	cr_assert(sheds && overruns && lost_races);
+}
+
+Test(ring, a_write_position_past_the_segment_is_damage)
+{
+	begin(false);
+	put(next_enter());
+	writer.ring->write_pos += SEGMENT_SIZE;
+	step_reader();
+	cr_assert(reader.damaged && !piece.records.size);
+}
+
+Test(ring, a_closed_ring_takes_no_record_until_room_is_made)
+{
+	uint64_t no_rseq, draft[2];
+
+	begin(false);
+
+	struct rec_thread_ thread = { &writer.lane, (uint64_t *)&writer.ring->write_pos, &no_rseq };
+
+	put(next_enter());
+	cr_assert_eq(ring_try_write(&writer, &thread, record_word(7, 0), draft, 0),
+		     record_make(record_word(7, 0), 8));
+	ring_close(&writer);
+	cr_assert_eq(ring_try_write(&writer, &thread, record_word(7, 0), draft, 0), 0);
+	cr_assert(writer.ring->write_pos == 16 && !writer.lane.logical_limit);
+}
