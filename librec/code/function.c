@@ -15,7 +15,7 @@ static struct function *functions;
 static struct sparse by_site;     // of struct function *_Atomic
 static struct hash_table callers; // by caller_key()
 static bool all_hidden;
-static atomic_bool by_caller;
+atomic_bool sites_by_caller;
 
 struct function *function_list(void)
 {
@@ -32,12 +32,7 @@ struct function *function_of_site(uint32_t site)
 void functions_set_mode(struct function_mode mode)
 {
 	all_hidden = mode.hidden;
-	by_caller = mode.callers;
-}
-
-bool functions_need_callers(void)
-{
-	return by_caller;
+	sites_by_caller = mode.callers;
 }
 
 static const struct symbol *origin_at(struct module *module, uintptr_t address)
@@ -128,18 +123,17 @@ bool function_holds(const struct function *function, uintptr_t address)
 
 static uint64_t caller_key(const struct function *function, uintptr_t address)
 {
-	return mix_u64(mix_u64((uintptr_t)function) + address) | 1;
+	return (uint64_t)function->site << 42 ^ address;
 }
 
-bool function_find_site(const struct function *function, uintptr_t caller, uint32_t *site)
+bool function_find_caller_site(const struct function *function, uintptr_t caller, uint32_t *site)
 {
-	const struct caller *known =
-		by_caller ? hash_find(&callers, caller_key(function, caller)) : NULL;
+	const struct caller *known = hash_find(&callers, caller_key(function, caller));
 
 	if (known && (known->function != function || known->address != caller))
 		known = NULL;
 	*site = known ? known->site : function->site;
-	return !by_caller || (known && known->module == module_find(caller));
+	return known && known->module == module_find(caller);
 }
 
 uint32_t function_get_site(struct function *function, uintptr_t caller)

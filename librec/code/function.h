@@ -40,6 +40,9 @@ struct function {
 	atomic_bool seen_open;
 };
 
+// The mode's `callers`.
+extern atomic_bool sites_by_caller;
+
 // These are lock-free, and leave the upper halves of the vector registers alone.
 
 // Whether new calls are recorded, if the thread's subtrees agree.
@@ -57,9 +60,15 @@ static inline bool function_is_root(const struct function *function)
 
 // The function that @site stands for, or NULL.
 struct function *function_of_site(uint32_t site);
+bool function_find_caller_site(const struct function *function, uintptr_t caller, uint32_t *site);
+
 // The site for calls that return to @caller. Return: false if function_get_site() is needed.
-bool function_find_site(const struct function *function, uintptr_t caller, uint32_t *site);
-bool functions_need_callers(void);
+static inline bool function_find_site(const struct function *function, uintptr_t caller,
+				      uint32_t *site)
+{
+	*site = function->site;
+	return !sites_by_caller || function_find_caller_site(function, caller, site);
+}
 
 // The rest need the registry's lock.
 

@@ -41,7 +41,7 @@ static uint32_t usual_cell_value(const struct hook_site *hook_site)
 		return CELL_OFF;
 	if (!has_exits(function))
 		return function->is_tail_target ? CELL_TAIL_TARGET : CELL_OFF;
-	if (functions_need_callers() || hook_site->jumps_anywhere || hook_site->pops_chain)
+	if (sites_by_caller || hook_site->jumps_anywhere || hook_site->pops_chain)
 		return CELL_ASK;
 	if (function->draining && function->held_exits)
 		return CELL_ASK;
@@ -71,7 +71,7 @@ static void fill_cell(const struct hook_site *hook_site)
 	atomic_store_explicit(hook_site->cell, cell_value(hook_site), memory_order_release);
 }
 
-// Points that have not been reached in this recording are left for hook_site_get().
+// Hook sites that have not been reached in this recording are left for hook_site_get().
 static void refill_cells(const struct function *function, bool exits)
 {
 	for (const struct hook_site *hook_site = function->hook_sites; hook_site;

@@ -14,7 +14,7 @@
 
 struct admission call_admit_span(uint32_t site, uintptr_t sp)
 {
-	if (!site || subtree_is_skipped())
+	if (!site || (rec_thread_.skipping && subtree_is_skipped()))
 		return (struct admission){ 0 };
 
 	struct verdict verdict = spans_verdict(site);
@@ -107,7 +107,7 @@ static void store(uint32_t site, uint32_t flags, uintptr_t sp)
 {
 	uint64_t record = record_make(record_word(site, flags), (uint32_t)sp), draft[2];
 
-	if (!self_try_write(record, draft))
+	if (!self_try_write(record, draft, 0))
 		arch_call_saved(record_slowly, &record);
 }
 

@@ -49,7 +49,7 @@ bool emit_prepare(void)
 
 uint64_t emit_record(uint64_t record)
 {
-	uint64_t draft[2], stored = self_try_write(record, draft);
+	uint64_t draft[2], stored = self_try_write(record, draft, 0);
 
 	if (likely(stored))
 		return stored;

@@ -1,6 +1,5 @@
-// A flight recorder's chores between rounds: it keeps the state_chunks up to date, and takes
-// snapshots. In any other recording these do nothing.
-// Context: the flusher's thread.
+// A flight recorder's chores between rounds: it keeps idle threads' state chunks up to date, and
+// takes snapshots. In any other recording these do nothing. Context: the flusher's thread.
 #pragma once
 
 #include "flush/rounds.h"
@@ -31,5 +30,5 @@ void flight_begin_snapshot(struct flight *flight);
 // After each round. Return: whether a snapshot is still being written.
 bool flight_tend(struct flight *flight);
 
-// After the last pass: takes every snapshot that is still owed, and lists the last state_chunks.
+// After the last pass: takes every snapshot that is still owed, and lists the last state chunks.
 void flight_finish(struct flight *flight);

@@ -2,8 +2,8 @@
 //
 // A thread's *state chunk* is a chunk with no steps, which gives its name and its open frames. It
 // has the number of the thread's next chunk, and so can follow what the store holds of that thread,
-// or stand alone. A snapshot and the exit put the *state_chunks*, a state chunk for each living
-// thread, after the store. For those who read the ring file, a quiet thread's state chunk is filed
+// or stand alone. A snapshot and the exit put a state chunk for each living
+// thread after the store. For those who read the ring file, a quiet thread's state chunk is filed
 // in the pool. Nothing withdraws it: its position in the ring shows when it is out of date.
 //
 // Context: the flusher's thread, between rounds.

@@ -1,5 +1,5 @@
 // Emptying the rings. A pass sets each ring a goal, and goes in rounds: in each, every ring that is
-// short of its goal gives one batch, to whichever worker of the workers is free.
+// short of its goal gives one batch, to whichever worker is free.
 // Context: the flusher's thread.
 #pragma once
 

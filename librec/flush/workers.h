@@ -3,7 +3,7 @@
 // start, since making a thread calls malloc.
 //
 // Orderings, sequentially consistent:
-//	workers_call:A  workers_join:A   what the flusher prepared, before a worker takes a seat
+//	workers_call:A  workers_join:A   what the flusher prepared, before a worker joins in
 //	workers_done:A  workers_wait:A   what a worker did, before workers_run() returns
 #pragma once
 

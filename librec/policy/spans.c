@@ -11,6 +11,7 @@
 
 // By site. Relaxed: the sites' words publish them.
 static struct sparse verdicts;
+static atomic_bool any_verdict;
 
 static uint64_t packed(struct verdict verdict)
 {
@@ -21,7 +22,7 @@ static uint64_t packed(struct verdict verdict)
 
 static uint64_t word_of(uint32_t site)
 {
-	_Atomic uint64_t *word = sparse_find(&verdicts, site, sizeof(*word));
+	_Atomic uint64_t *word = any_verdict ? sparse_find(&verdicts, site, sizeof(*word)) : NULL;
 
 	return word ? atomic_load_explicit(word, memory_order_relaxed) : 0;
 }
@@ -52,6 +53,7 @@ struct verdict spans_judge(uint32_t site, const struct site_entry *entry, struct
 
 	_Atomic uint64_t *word = sparse_get(&verdicts, site, sizeof(*word));
 
+	any_verdict = true;
 	if (word)
 		atomic_store_explicit(word, packed(verdict), memory_order_relaxed);
 	return verdict;

@@ -52,13 +52,13 @@ static inline struct flow *self_own_flow(void)
 
 // Stores @record if that takes no system call: see ring_try_write(). It leaves the upper halves of
 // the vector registers alone.
-static inline __attribute__((always_inline)) uint64_t self_try_write(uint64_t record,
-								     uint64_t *draft)
+static inline __attribute__((always_inline)) uint64_t
+self_try_write(uint64_t record, uint64_t *draft, size_t values_size)
 {
 	// Relaxed, and only once: a handler may change it.
 	const struct ring_writer *writer = __atomic_load_n(&self.writer, __ATOMIC_RELAXED);
 
-	return writer ? ring_try_write(writer, &rec_thread_, record, draft) : 0;
+	return writer ? ring_try_write(writer, &rec_thread_, record, draft, values_size) : 0;
 }
 
 // Points the probes at the flow's ring, or at a closed one if they must not use it now. Call it

@@ -2,33 +2,11 @@
 
 #define SLOTS_MIN 128
 
-// The slot that holds @key, or the free one where it belongs.
-static size_t slot_of(const struct hash_slots *all, uint64_t key, uint64_t *found)
-{
-	size_t at = mix_u64(key) & all->mask;
-
-	// ORDER(hash_find:A), pairs with hash_insert:A.
-	while ((*found = atomic_load_explicit(&all->slots[at].key, memory_order_acquire)) &&
-	       *found != key)
-		at = (at + 1) & all->mask;
-	return at;
-}
-
-void *hash_find(const struct hash_table *table, uint64_t key)
-{
-	// ORDER(hash_find:A), pairs with hash_insert:A. Both loads.
-	const struct hash_slots *all = atomic_load_explicit(&table->slots, memory_order_acquire);
-	uint64_t found = 0;
-	size_t at = all ? slot_of(all, key, &found) : 0;
-
-	return found ? atomic_load_explicit(&all->slots[at].item, memory_order_acquire) : NULL;
-}
-
 // Return: whether @key is new.
 static bool put(struct hash_slots *all, uint64_t key, void *item)
 {
 	uint64_t found;
-	size_t at = slot_of(all, key, &found);
+	size_t at = hash_slot(all, key, &found);
 
 	// ORDER(hash_insert:A), pairs with hash_find:A. Both stores.
 	atomic_store_explicit(&all->slots[at].item, item, memory_order_release);
@@ -50,6 +28,7 @@ bool hash_reserve(struct hash_table *table)
 	if (!grown)
 		return false;
 	grown->mask = count - 1;
+	grown->shift = (size_t)__builtin_clzl(grown->mask);
 	for (size_t i = 0; old && i <= old->mask; i++)
 		if (old->slots[i].key)
 			put(grown, old->slots[i].key, old->slots[i].item);

@@ -1,5 +1,5 @@
 // The column of marks. A mark whose values are a few numbers is stored as its differences from the
-// last one of its site. That takes a few bytes in place of a dozen, and zstd's time goes by bytes.
+// last one of its site. That takes a few bytes in place of a dozen, which also saves zstd time.
 #pragma once
 
 #include "common/format/record.h"

@@ -122,7 +122,7 @@ static inline enum mark_kind record_mark_kind(uint64_t mark)
 	return (enum mark_kind)(record_key(mark) & 255);
 }
 
-// Whether it counts as a lost mark if it is dropped. The recorder's own notes do not, so that the
+// Whether it counts as a lost mark if it is dropped. The recorder's own marks do not, so that the
 // marks decoded and lost add up to those that the program made.
 static inline bool record_is_programs_mark(uint64_t record)
 {
@@ -170,9 +170,14 @@ static inline bool record_has_its_numbers(uint64_t mark)
 	return !record_types(mark) || record_values_size(mark) == 8 * words;
 }
 
-// In bytes, with its values. @slot_size is a power of two.
+// The bytes of a record with @values_size bytes of values. @slot_size is a power of two.
+static inline size_t slots_size(size_t values_size, size_t slot_size)
+{
+	return values_size ? (values_size + 2 * slot_size - 1) & ~(slot_size - 1) : slot_size;
+}
+
 static inline size_t record_size(uint64_t record, size_t slot_size)
 {
-	return (record_values_size(record) + 2 * slot_size - 1) & ~(slot_size - 1);
+	return slots_size(record_values_size(record), slot_size);
 }
 #endif

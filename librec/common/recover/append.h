@@ -1,4 +1,4 @@
-// Folding a dead process's rings into its trace. Nothing here calls malloc.
+// Adding a dead process's rings to its trace. Nothing here calls malloc.
 #pragma once
 
 #include "common/format/schema.h"

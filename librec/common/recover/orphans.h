@@ -3,7 +3,7 @@
 #include <stdint.h>
 
 /*
- * Folds the ring files in @dir that this user's dead processes left into their traces, and removes
+ * Adds the ring files in @dir that this user's dead processes left to their traces, and removes
  * them. @predecessor is the id of the trace that this process wrote before it called exec, if it
  * did.
  */

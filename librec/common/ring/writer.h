@@ -50,14 +50,14 @@ void ring_wait(struct rings *rings, uint32_t releases);
 
 /**
  * ring_try_write() - Stamp and store @record by a restartable sequence, if it fits as things are.
- * @draft: two words of room, followed by the record's values.
+ * @draft: two words of room, followed by the record's @values_size bytes of values.
  * @thread: the caller's, aimed at this ring. A fork may wipe @writer, but not its pointers.
  * Context: the owning thread or its signal handlers, with signals free to come.
  * Return: the record with its key, or 0.
  */
 static inline __attribute__((always_inline)) uint64_t
 ring_try_write(const struct ring_writer *writer, const struct rec_thread_ *thread, uint64_t record,
-	       uint64_t *draft)
+	       uint64_t *draft, size_t values_size)
 {
 	// Relaxed: commit() tests it again.
 	if (!__atomic_load_n(&writer->limit, __ATOMIC_RELAXED))
@@ -67,10 +67,11 @@ ring_try_write(const struct ring_writer *writer, const struct rec_thread_ *threa
 	uint64_t pos = __atomic_load_n(thread->write_pos, __ATOMIC_ACQUIRE);
 	uint64_t *slot = draft + (writer->clock == CLOCK_KIND_LOGICAL);
 
-	draft[1] = record_has_time(record) ? clock_ticks(writer->clock) : RECORD_NO_TIME;
+	draft[1] = !values_size || record_has_time(record) ? clock_ticks(writer->clock)
+							   : RECORD_NO_TIME;
 	*slot = record = record_with_key(record, pos);
 	return commit(&writer->lane.bias, &writer->limit, thread->write_pos, thread->rseq_cs, pos,
-		      slot, record_size(record, writer->slot_size))
+		      slot, slots_size(values_size, writer->slot_size))
 		       ? record
 		       : 0;
 }

@@ -6,6 +6,7 @@
 #include "code/patch.h"
 #include "emit/call.h"
 #include "emit/emit.h"
+#include "recording/gate.h"
 
 _Static_assert(CELL_ROOT &RECORD_QUIET && !(CELL_ASK & RECORD_QUIET), "see code/cell.h");
 
@@ -90,7 +91,7 @@ void hook_dispatch(struct hook_call *hook)
 	// ORDER(hook_dispatch:A), pairs with fill_cell:A.
 	uint32_t word = hook->cell ? atomic_load_explicit(hook->cell, memory_order_acquire) : 0;
 
-	if (word == CELL_OFF || !emit_is_active()) {
+	if (word == CELL_OFF || (!gate_load() && !emit_is_active())) {
 		self.idle_calls = 0;
 		if (patch_possible() || (hooks_awake && word != CELL_OFF))
 			call_locked(patch_idle_call, hook);

@@ -60,7 +60,7 @@ static inline bool put_quickly(const uint64_t *site, unsigned what, rec_span_t s
 	uint64_t record = record_make_mark(kind, record_site(word), 8 * (is_about_span + count)) |
 			  types << RECORD_TYPES_SHIFT;
 
-	return self_try_write(record, draft);
+	return self_try_write(record, draft, 8 * (is_about_span + count));
 }
 
 void rec_mark_(uint64_t *site, const char *where, const char *function, unsigned what,
