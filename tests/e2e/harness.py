@@ -14,7 +14,7 @@ LIBDIR = BUILD / "librec"
 INCLUDE = ["-I", str(ROOT / "include")]
 WAIT_NOTICE = "the recorder held threads up"
 LINK_SHARED = [f"-L{LIBDIR}", "-lrec", f"-Wl,-rpath,{LIBDIR}", "-pthread"]
-LINK_STATIC = [str(LIBDIR / "librec.a"), "-lzstd", "-lurcu-bp", "-pthread"]
+LINK_STATIC = [str(LIBDIR / "librec.a"), "-lurcu-bp", "-pthread"]
 
 
 def _sanitizer():

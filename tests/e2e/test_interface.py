@@ -65,7 +65,13 @@ def test_the_library_exports_what_the_header_declares_and_no_more():
     assert not exported & {"rec_init", "rec_fini"}, "GNU recutils has these"
 
 
-def test_the_library_needs_only_libc_liburcu_and_zstd():
+def test_the_library_needs_only_libc_and_liburcu():
     facts = run("readelf", "--dynamic", LIBDIR / "librec.so").stdout
     needed = set(re.findall(r"NEEDED.*\[(lib[^.-]+)", facts))
-    assert needed == {"libc", "liburcu", "libzstd"} and "soname: [librec.so.0]" in facts
+    assert needed == {"libc", "liburcu"} and "soname: [librec.so.0]" in facts
+
+
+@pytest.mark.parametrize("library", ["librec.so", "librec.a"])
+def test_nothing_of_zstd_is_left_to_a_shared_library(library):
+    wanted = run("nm", "--undefined-only", LIBDIR / library).stdout
+    assert " U getpid" in wanted and not re.search(r" U (ZSTD|cplus)", wanted)

@@ -51,6 +51,11 @@ def traced(cc, *arguments):
     return compile_traced(cc, *words, output=Path(tempfile.mkdtemp(dir=_folder.name)) / name)
 
 
+def traced_case(cc, name, *flags):
+    """Builds tests/programs/`name`, at -O2 unless `flags` say otherwise."""
+    return traced(cc, "-O2", str(PROGRAMS / name), *flags)
+
+
 def tree_of(program, *arguments, under="", **settings):
     """Records a run, which must draw no complaint, and returns its calls by path below `under`."""
     assert record(program, *arguments, env=settings).stderr == ""

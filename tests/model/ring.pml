@@ -85,7 +85,7 @@ inline advance() {
 }
 
 /* The full segment becomes one gap, in a copy that ends at the same position. */
-inline fold() {
+inline shed() {
 	take_free(spare);
 	start[spare] = write_pos - 1;
 	SLOT(spare, write_pos - 1) =
@@ -111,12 +111,12 @@ inline make_room() {
 	od;
 	advance()
 #else
-	/* The last free segment is kept for folding. */
+	/* The last free segment is kept for shedding. */
 	if
 	:: (free & (free - 1)) != 0 -> advance()
 	:: free != 0 && (free & (free - 1)) == 0 ->
 		if
-		:: previous != NONE -> fold()
+		:: previous != NONE -> shed()
 		:: else
 		fi;
 		if
