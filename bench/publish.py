@@ -25,8 +25,8 @@ STYLE = """text { font: 13px sans-serif; fill: #1f2328 } .title { font-weight: b
 
 
 def markdown(table: Table) -> str:
-    lines = ["| Measure | Median | Range | Target |", "|---|---|---|---|"]
-    lines += [f"| {' | '.join([row.title, *row.cells()])} |" for row in table.rows]
+    lines = ["| Measure | Median | Range |", "|---|---|---|"]
+    lines += [f"| {' | '.join([row.title, *row.cells()[:2]])} |" for row in table.rows]
     return "\n".join([*lines, "", f"`scripts/bench --only {table.name}` on {describe()}."])
 
 
