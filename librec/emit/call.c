@@ -4,6 +4,7 @@
 #include "code/jump.h"
 #include "emit/deferred.h"
 #include "emit/emit.h"
+#include "emit/put.h"
 #include "lifecycle/lifecycle.h"
 #include "policy/context.h"
 #include "policy/spans.h"
@@ -76,7 +77,8 @@ static void run_locked(void *argument)
 	uint64_t took = clock_now_ns() - since;
 
 	guard_exit(&guard);
-	emit_wait(took);
+	if (took >= NOTABLE_WAIT_NS)
+		put_wait(took);
 }
 
 void call_locked(void (*work)(void *argument), void *argument)

@@ -8,11 +8,11 @@
 #include "thread/guard.h"
 
 static const struct destination to_backend = {
-	backend_record,    backend_values, backend_resume,     backend_suspend,
+	backend_record,    backend_values, backend_suspend,    backend_resume,
 	backend_make_link, backend_link,   backend_end_thread,
 };
 
-static const struct destination *destination(void)
+const struct destination *emit_destination(void)
 {
 	return backend_is_on() ? &to_backend : &to_ring;
 }
@@ -26,7 +26,7 @@ static void on_thread_exit(bool is_last)
 {
 	while (self.flow->handle)
 		emit_suspend(false);
-	destination()->end_thread(is_last);
+	emit_destination()->end_thread(is_last);
 }
 
 // Inside a guard.
@@ -54,7 +54,7 @@ uint64_t emit_record(uint64_t record)
 	if (likely(stored))
 		return stored;
 	if (emit_prepare())
-		return destination()->record(record);
+		return emit_destination()->record(record);
 	if (!self.inside && !self.vforking)
 		recording_count_lost(record_is_event(record));
 	return 0;
@@ -64,7 +64,7 @@ void emit_values(enum rec_event event, uint32_t site, uint64_t about,
 		 const struct rec_value *values, size_t count)
 {
 	if (likely(self.writer) || emit_prepare())
-		destination()->values(event, site, about, values, count);
+		emit_destination()->values(event, site, about, values, count);
 }
 
 void emit_numbers(enum mark_kind kind, uint64_t about, const uint64_t *numbers, size_t count)
@@ -79,36 +79,14 @@ void emit_misuse(const char *what)
 		to_ring_text(MARK_MISUSE, what);
 }
 
-void emit_wait(uint64_t ns)
-{
-	if (ns >= NOTABLE_WAIT_NS)
-		put_wait(ns);
-}
-
-void emit_resume(struct flow *task, bool is_new)
-{
-	destination()->resume(task, is_new);
-}
-
 void emit_suspend(bool ends)
 {
 	struct flow *task = self.flow;
 
-	destination()->suspend(ends);
+	emit_destination()->suspend(ends);
 	// ORDER(task_release:A), pairs with task_acquire:A.
 	atomic_store_explicit(&task->handle, ends ? 0 : task->handle & ~(uint64_t)TASK_RUNNING,
 			      memory_order_release);
-}
-
-void emit_make_link(struct link *link)
-{
-	destination()->make_link(link);
-}
-
-void emit_link(const struct link *link, bool begins)
-{
-	if (link->id)
-		destination()->link(link, begins);
 }
 
 void rec_thread_name(const char *name)

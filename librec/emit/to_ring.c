@@ -106,7 +106,7 @@ static void ring_make_link(struct link *link)
 
 static void ring_link(const struct link *link, bool begins)
 {
-	if (!(link->id & 1))
+	if (link->id && !(link->id & 1))
 		to_ring_numbers(begins ? MARK_LINK : MARK_UNLINK, 0, &(uint64_t){ link->id >> 1 },
 				1);
 }
@@ -135,8 +135,7 @@ static void ring_resume(struct flow *task, bool is_new)
 	uint64_t thread = task->announced ? thread_number() : 0;
 
 	self_enter_task(task);
-	if (link.id)
-		ring_link(&link, true);
+	ring_link(&link, true);
 	if (task->announced)
 		to_ring_numbers(MARK_RESUME, 0, &thread, 1);
 }
@@ -166,6 +165,6 @@ static void ring_end_thread(bool is_last)
 }
 
 const struct destination to_ring = {
-	ring_record,    ring_values, ring_resume,     ring_suspend,
+	ring_record,    ring_values, ring_suspend,    ring_resume,
 	ring_make_link, ring_link,   ring_end_thread,
 };

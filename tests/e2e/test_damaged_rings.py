@@ -1,4 +1,4 @@
-"""A dead process may have written anywhere in its ring file. See librec/common/ringfile/layout.h."""
+"""A dead process may have written anywhere in its ring file. See common/ringfile/layout.h."""
 
 import mmap
 import signal

@@ -8,7 +8,7 @@
 Test(containers, a_hash_table_keeps_every_item_as_it_grows)
 {
 	static char items[COUNT];
-	struct hash_table table = { 0 };
+	struct hash_table table = { NULL };
 	size_t found = 0;
 
 	for (uint64_t i = 0; i < COUNT; i++)
@@ -22,7 +22,7 @@ Test(containers, a_hash_table_keeps_every_item_as_it_grows)
 
 Test(containers, a_sparse_array_has_a_place_of_its_own_for_each_index)
 {
-	struct sparse array = { 0 };
+	struct sparse array = { { NULL } };
 	size_t found = 0;
 
 	for (uint32_t i = 0; i < COUNT; i++)
@@ -30,5 +30,4 @@ Test(containers, a_sparse_array_has_a_place_of_its_own_for_each_index)
 	for (uint32_t i = 0; i < COUNT; i++)
 		found += *(uint32_t *)sparse_find(&array, i, sizeof(i)) == i;
 	cr_assert(found == COUNT && !sparse_find(&array, INT32_MAX, sizeof(uint32_t)));
-	sparse_deinit(&array, sizeof(uint32_t));
 }

@@ -18,10 +18,3 @@ void *sparse_get(struct sparse *array, uint32_t index, size_t item_size)
 	}
 	return sparse_find(array, index, item_size);
 }
-
-void sparse_deinit(struct sparse *array, size_t item_size)
-{
-	for (unsigned number = 0; number < SPARSE_PARTS; number++)
-		pages_free(atomic_exchange(&array->parts[number], NULL), (item_size * SPARSE_FIRST)
-										 << number);
-}

@@ -8,12 +8,6 @@
 
 #define AVX2 __attribute__((target("avx2")))
 
-bool avx2_is_usable(void)
-{
-	__builtin_cpu_init();
-	return __builtin_cpu_supports("avx2");
-}
-
 AVX2 static inline __m256i load(const void *at)
 {
 	return _mm256_loadu_si256(at);
@@ -211,46 +205,6 @@ AVX2 size_t avx2_narrow(uint32_t *codes, size_t count)
 		}
 	}
 	return bytes ? sizeof(uint8_t) : sizeof(uint16_t);
-}
-
-#else
-
-bool avx2_is_usable(void)
-{
-	return false;
-}
-
-size_t avx2_take_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes)
-{
-	(void)records, (void)count, (void)parent, (void)codes;
-	__builtin_trap();
-}
-
-size_t avx2_take_timed_leaves(const char *records, size_t count, uint64_t parent, uint32_t *codes,
-			      uint32_t *stamps, uint64_t ticks, uint64_t ticks_max)
-{
-	(void)records, (void)count, (void)parent, (void)codes, (void)stamps, (void)ticks,
-		(void)ticks_max;
-	__builtin_trap();
-}
-
-size_t avx2_round(const uint32_t *stamps, size_t count, uint8_t *deltas, uint64_t scale,
-		  int64_t *carry, uint64_t *sum)
-{
-	(void)stamps, (void)count, (void)deltas, (void)scale, (void)carry, (void)sum;
-	__builtin_trap();
-}
-
-size_t avx2_halve(const uint8_t *deltas, size_t count, const uint8_t *palette, uint8_t *halves)
-{
-	(void)deltas, (void)count, (void)palette, (void)halves;
-	__builtin_trap();
-}
-
-size_t avx2_narrow(uint32_t *codes, size_t count)
-{
-	(void)codes, (void)count;
-	__builtin_trap();
 }
 
 #endif

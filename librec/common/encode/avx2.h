@@ -7,8 +7,17 @@
 // Records come from another core's cache, which can take over 200 ns.
 #define PREFETCH_BYTES 3072
 
-// Whether this processor has it. If not, the others must not be called.
-bool avx2_is_usable(void);
+// The functions may be called only if this is true. Elsewhere they do not even exist.
+#ifdef __x86_64__
+#define avx2_is_usable() (__builtin_cpu_init(), __builtin_cpu_supports("avx2"))
+#else
+#define avx2_is_usable() false
+#pragma weak avx2_take_leaves
+#pragma weak avx2_take_timed_leaves
+#pragma weak avx2_round
+#pragma weak avx2_halve
+#pragma weak avx2_narrow
+#endif
 
 /**
  * avx2_take_leaves() - Take in calls that call nothing, as a loop makes them, eight records at a

@@ -44,29 +44,40 @@ static int close_trace(int fd, uint64_t offset, struct ending ending, const stru
 	return err;
 }
 
+// Whether @fd is the trace @id. If so, @input is set up for it.
+static bool is_trace(int fd, uint64_t id, struct block_input *input)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct process_info info;
+	uint64_t next;
+
+	return fd >= 0 && !block_input_init(input, fd) &&
+	       block_read_start(input, &scratch, &info, &next) == START_OK && info.id == id;
+}
+
+bool rings_have_trace(const struct ring_file_header *header)
+{
+	AUTO_CLOSE int fd = open(header->trace_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	return is_trace(fd, header->id, &(struct block_input){ 0 });
+}
+
 // Recovering a copy of a trace leaves the rings to the original.
 static void remove_rings(int fd, const struct process_info *info, const struct ring_file *rings)
 {
 	const struct ring_file_header *header = (const void *)rings->bytes.data;
-	AUTO_BUFFER struct buffer scratch = { 0 };
-	struct process_info original;
 	struct block_input input;
-	struct ending ending;
 	struct stat ours, theirs;
 	char path[PATH_MAX];
-	uint64_t next;
 
 	text_copy(path, sizeof(path), (struct text){ header->trace_path, sizeof(path) });
 
 	AUTO_CLOSE int other = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
-	if (other >= 0 && !fstat(fd, &ours) && !fstat(other, &theirs) &&
-	    (ours.st_ino != theirs.st_ino || ours.st_dev != theirs.st_dev) &&
-	    !block_input_init(&input, other) &&
-	    block_read_start(&input, &scratch, &original, &next) == START_OK &&
-	    original.id == info->id && !block_read_ending(&input, &ending))
-		return;
-	unlink(rings->path);
+	if (!is_trace(other, info->id, &input) || fstat(fd, &ours) || fstat(other, &theirs) ||
+	    (ours.st_ino == theirs.st_ino && ours.st_dev == theirs.st_dev) ||
+	    block_read_ending(&input, &(struct ending){ 0 }))
+		unlink(rings->path);
 }
 
 static int append_rings(struct block_input *input, const struct process_info *info,
@@ -124,17 +135,4 @@ int recover_trace(const char *path, const struct ending *known, struct text entr
 		remove_rings(fd, &info, &rings);
 	ring_file_close(&rings);
 	return result;
-}
-
-bool rings_have_trace(const struct ring_file_header *header)
-{
-	AUTO_CLOSE int fd = open(header->trace_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	AUTO_BUFFER struct buffer scratch = { 0 };
-	struct process_info info;
-	struct block_input input;
-	uint64_t next;
-
-	return fd >= 0 && !block_input_init(&input, fd) &&
-	       block_read_start(&input, &scratch, &info, &next) == START_OK &&
-	       info.id == header->id;
 }

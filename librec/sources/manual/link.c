@@ -15,7 +15,7 @@ rec_link_t rec_link_create(void)
 	struct context context = context_get();
 	struct link link = { 0, { context.trace[0], context.trace[1] } };
 
-	emit_make_link(&link);
+	emit_destination()->make_link(&link);
 	return (rec_link_t){ { link.id << SAMPLE_BITS | context.sample, link.origin[0],
 			       link.origin[1] } };
 }
@@ -41,7 +41,7 @@ void rec_link(rec_link_t handle)
 	if (!(link.id & 1))
 		memcpy(context.trace, link.origin, sizeof(context.trace));
 	context_push(owner_of(handle), context);
-	emit_link(&link, true);
+	emit_destination()->link(&link, true);
 }
 
 void rec_unlink(rec_link_t handle)
@@ -50,6 +50,6 @@ void rec_unlink(rec_link_t handle)
 
 	if (!handle.bits[0] || !emit_prepare())
 		return;
-	emit_link(&link, false);
+	emit_destination()->link(&link, false);
 	context_pop(owner_of(handle));
 }

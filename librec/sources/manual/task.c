@@ -102,7 +102,7 @@ static rec_task_t begin(uint32_t site, const char *name, uintptr_t sp)
 
 	flow->sampled_out = sample_is_skipping();
 	self_leave_task();
-	emit_resume(flow, true);
+	emit_destination()->resume(flow, true);
 	return (rec_task_t){ call_enter_span(admission), HANDLE(task->index, task->uses) };
 }
 
@@ -147,7 +147,7 @@ static bool try_resume(rec_task_t handle)
 	if (!task || !(expected >> 32) ||
 	    !atomic_compare_exchange_strong(&task->flow.handle, &expected, expected | TASK_RUNNING))
 		return false;
-	emit_resume(&task->flow, false);
+	emit_destination()->resume(&task->flow, false);
 	return true;
 }
 

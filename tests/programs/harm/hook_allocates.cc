@@ -2,23 +2,26 @@
 #include <cstddef>
 #include <cstdio>
 #include <string>
-#define NOI __attribute__((no_instrument_function))
+
+#include "../functions/traced.h"
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern "C" void *__libc_malloc(size_t), *__libc_realloc(void *, size_t);
 static volatile int n;
 
-extern "C" NOI void *malloc(size_t s)
+extern "C" UNTRACED void *malloc(size_t s)
 {
 	n = n + 1;
 	return __libc_malloc(s);
 }
 
-extern "C" NOI void *realloc(void *p, size_t s)
+extern "C" UNTRACED void *realloc(void *p, size_t s)
 {
 	n = n + 1;
 	return __libc_realloc(p, s);
 }
 
-__attribute__((noipa)) int area(double, char)
+KEPT int area(double, char)
 {
 	return 1;
 }

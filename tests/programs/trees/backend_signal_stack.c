@@ -6,51 +6,53 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#define NOI __attribute__((no_instrument_function))
+
+#include "../functions/traced.h"
+
 static sigjmp_buf buf;
 static int depth;
 static char *area;
 
-NOI static void en(struct rec_site *s, void **u)
+UNTRACED static void en(struct rec_site *s, void **u)
 {
 	(void)u;
 	printf("%*senter %s\n", 2 * depth++, "", s->name);
 }
 
-NOI static void ex(struct rec_site *s, void **u)
+UNTRACED static void ex(struct rec_site *s, void **u)
 {
 	(void)u;
 	printf("%*sexit %s\n", 2 * --depth, "", s->name);
 }
 
-__attribute__((noipa)) void handler(int s)
+KEPT void handler(int s)
 {
 	(void)s;
 	siglongjmp(buf, 1);
 }
 
-__attribute__((noipa)) void after(void)
+KEPT void after(void)
 {
-	__asm__ volatile("");
+	WORK();
 }
 
-__attribute__((noipa)) void catcher(void)
+KEPT void catcher(void)
 {
 	if (!sigsetjmp(buf, 1))
 		raise(SIGUSR1);
 	after();
-	__asm__ volatile("");
+	WORK();
 }
 
-__attribute__((noipa)) void *worker(void *p)
+KEPT void *worker(void *p)
 {
 	sigaltstack(&(stack_t){ .ss_sp = area + (8 << 20), .ss_size = 1 << 18 }, NULL);
 	catcher();
-	__asm__ volatile("");
+	WORK();
 	return p;
 }
 
-NOI int main(void)
+UNTRACED int main(void)
 {
 	struct rec_backend b = { .size = sizeof b, .enter = en, .exit = ex };
 	struct rec_options o = { .size = sizeof o, .backend = &b };

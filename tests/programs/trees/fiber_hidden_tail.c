@@ -2,13 +2,15 @@
 #include <librec.h>
 #include <stdio.h>
 #include <ucontext.h>
-#define NOI __attribute__((no_instrument_function))
+
+#include "../functions/traced.h"
+
 static ucontext_t home, ctx[2];
 static rec_task_t task[2];
 static int cur;
 static char stacks[2][65536];
 
-NOI __attribute__((noinline)) static void yield(void)
+UNTRACED __attribute__((noinline)) static void yield(void)
 {
 	int me = cur;
 	rec_task_suspend(task[me]);
@@ -16,29 +18,29 @@ NOI __attribute__((noinline)) static void yield(void)
 	rec_task_resume(task[me]);
 }
 
-__attribute__((noipa)) void hidden(void)
+KEPT void hidden(void)
 {
 	yield();
-	__asm__ volatile("");
+	WORK();
 }
-__attribute__((noipa)) void outer(void)
+KEPT void outer(void)
 {
 	hidden();
 } /* a tail call at -O2 */
 
-__attribute__((noipa)) void after(void)
+KEPT void after(void)
 {
-	__asm__ volatile("");
+	WORK();
 }
 
-__attribute__((noipa)) void body(void)
+KEPT void body(void)
 {
 	outer();
 	after();
-	__asm__ volatile("");
+	WORK();
 }
 
-NOI static void start(void)
+UNTRACED static void start(void)
 {
 	int me = cur;
 	task[me] = rec_task_begin("fiber");
