@@ -18,7 +18,7 @@ FIELDS = {
 }
 NOTES = {
     int(kind)
-    for kinds in re.findall(r"^\| ([\d, ]+) \|", PAGE.split("*notes*")[1], re.MULTILINE)
+    for kinds in re.findall(r"^\| ([\d, ]+) \|", PAGE.split("*optional*")[1], re.MULTILINE)
     for kind in kinds.split(",")
     if int(kind) >= 16
 }
