@@ -4,21 +4,17 @@ rectrace_deps = [common_dep, glib, cc.find_library('m')]
 
 # Commands and export formats register themselves, so every source is linked in directly.
 rectrace_sources = []
-subdir('base')
-subdir('symbols')
-subdir('read')
-subdir('cli')
-subdir('analyze')
-subdir('compare')
-subdir('cover')
-subdir('export')
+foreach folder : ['base', 'symbols', 'read', 'replay', 'query', 'model', 'compare', 'render',
+                  'cli', 'cmd', 'export']
+  subdir(folder)
+endforeach
 reader_sources = rectrace_sources # for tests/fuzz
 subdir('export/collect')
 subdir('launch')
 subdir('cc')
 subdir('doctor')
 
-rectrace = executable('rectrace', rectrace_sources, 'cli/main.c',
+rectrace = executable('rectrace', rectrace_sources, 'cmd/main.c',
   # A wide load of two fields that were just stored one by one stalls, as in the loop over steps.
   c_args: cc.get_supported_arguments('-fno-tree-slp-vectorize'),
   include_directories: rectrace_include,

@@ -1,1 +1,1 @@
-rectrace_sources += files('sentences.c', 'shell.c')
+rectrace_sources += files('escape.c', 'home.c', 'sentences.c', 'shell.c', 'suggest.c', 'units.c')

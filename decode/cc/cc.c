@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/home.h"
 #include "base/shell.h"
 #include "cc/command_line.h"
 #include "cc/layout.h"
 #include "cli/command.h"
-#include "cli/home.h"
-#include "cli/message.h"
+#include "render/message.h"
 
 #define HOOKS_ARCHIVE "librec-hooks.a"
 

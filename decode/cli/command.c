@@ -1,8 +1,8 @@
 #include "cli/command.h"
 
+#include "base/suggest.h"
 #include "cli/help.h"
-#include "cli/message.h"
-#include "cli/suggest.h"
+#include "render/message.h"
 
 static GList *commands;
 

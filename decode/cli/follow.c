@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "cli/message.h"
 #include "common/base/file.h"
 #include "common/format/block.h"
+#include "render/message.h"
 
 #define ROUND_US 50000
 // For a trace to appear, and for a new image to take over from one that called exec.

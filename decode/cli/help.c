@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-#include "cli/out.h"
+#include "render/out.h"
 
 #define HELP_WIDTH 80
 #define HELP_COLUMN 26

@@ -1,8 +1,8 @@
 #include "compare/align.h"
 
-#include "analyze/doubts.h"
-#include "cli/message.h"
-#include "cli/units.h"
+#include "base/units.h"
+#include "query/caveats.h"
+#include "render/message.h"
 
 #define BATCHES_BETWEEN_REPORTS 4096
 // Moves to look through, for each call that is wanted after a difference.

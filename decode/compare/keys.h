@@ -2,8 +2,8 @@
 // same symbol, and basic blocks if they have the same address in the same build.
 #pragma once
 
-#include "analyze/doubts.h"
-#include "cli/query.h"
+#include "query/caveats.h"
+#include "query/query.h"
 
 enum {
 	KEY_RETURN,

@@ -1,2 +1,1 @@
-rectrace_sources += files('align.c', 'diff.c', 'gdb.c', 'keys.c', 'moves.c',
-                          'pairing.c', 'rejoin.c', 'show.c', 'show_json.c', 'stats.c')
+rectrace_sources += files('align.c', 'gdb.c', 'keys.c', 'pairing.c', 'rejoin.c', 'tokens.c')

@@ -1,7 +1,7 @@
 // Which thread of one run is compared with which of the other.
 #pragma once
 
-#include "cli/query.h"
+#include "query/query.h"
 
 struct thread_pair {
 	struct thread *of[2]; // one may be NULL

@@ -2,7 +2,7 @@
 // parted, and at the latest when that ends.
 #pragma once
 
-#include "compare/moves.h"
+#include "compare/tokens.h"
 
 // What one side did alone.
 struct detour {

@@ -1,8 +1,8 @@
 // rectrace doctor: how well this machine can record, with the settings in the environment.
 #include "cli/command.h"
-#include "cli/json.h"
-#include "cli/message.h"
 #include "doctor/finding.h"
+#include "render/json.h"
+#include "render/message.h"
 
 static bool as_json;
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
-#include "cli/units.h"
+#include "base/units.h"
 #include "common/base/file.h"
 #include "common/recover/append.h"
 #include "common/ringfile/layout.h"

@@ -1,12 +1,12 @@
 // The library chooses the clock, so the doctor records a real program and reads the answer there.
 #include <glib/gstdio.h>
 
-#include "cli/home.h"
-#include "cli/labels.h"
-#include "cli/message.h"
-#include "cli/units.h"
+#include "base/home.h"
+#include "base/units.h"
 #include "doctor/finding.h"
 #include "doctor/helper.h"
+#include "render/labels.h"
+#include "render/message.h"
 
 #define PROGRAM "rectrace-trial"
 #define COARSE_NS 100

@@ -2,10 +2,10 @@
 // then gives the nesting where times are equal, and a span's values need not be known at its start.
 #include <inttypes.h>
 
-#include "cli/labels.h"
-#include "cli/values.h"
 #include "export/export.h"
 #include "export/timeline.h"
+#include "render/labels.h"
+#include "replay/values.h"
 
 #define HEAD "{\"displayTimeUnit\":\"ns\",\"traceEvents\":["
 #define TAIL "\n]}\n"

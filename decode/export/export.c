@@ -3,11 +3,11 @@
 
 #include <unistd.h>
 
-#include "analyze/paths.h"
 #include "cli/follow.h"
-#include "cli/message.h"
-#include "cli/span_id.h"
 #include "common/config/settings.h"
+#include "model/paths.h"
+#include "query/span_id.h"
+#include "render/message.h"
 
 // Output that repeats each stack grows with the square of the depth.
 #define EXACT_DEPTH 2048

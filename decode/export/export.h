@@ -1,8 +1,8 @@
 // A format of `rectrace export` is one file that registers itself with EXPORT_FORMAT().
 #pragma once
 
-#include "cli/out.h"
-#include "cli/query.h"
+#include "query/query.h"
+#include "render/out.h"
 
 struct export_format {
 	const char *name;

@@ -1,7 +1,7 @@
 // Folded stacks, as flame graph tools read them: "a;b;c WEIGHT", a line for each call path.
-#include "analyze/paths.h"
-#include "cli/labels.h"
 #include "export/export.h"
+#include "model/paths.h"
+#include "render/labels.h"
 
 enum {
 	WEIGHT_SELF,

@@ -1,14 +1,14 @@
 // One offline page: the files under page/, with the trace as JSON between them.
 #include <inttypes.h>
 
-#include "cli/labels.h"
-#include "cli/message.h"
-#include "cli/notices.h"
-#include "cli/values.h"
 #include "export/export.h"
 #include "export/page.h"
 #include "export/timeline.h"
 #include "page_files.h"
+#include "query/notices.h"
+#include "render/labels.h"
+#include "render/message.h"
+#include "replay/values.h"
 
 #define PAGE_SIZE_DEFAULT 10000000
 #define PAGE_SIZE_LEAST (256u << 10)

@@ -1,6 +1,7 @@
 rectrace_sources += files('export.c', 'folded.c', 'proto.c')
 rectrace_sources += files(
-  'canvas.c', 'chrome.c', 'notes.c', 'perfetto.c', 'pprof.c', 'quota.c', 'timeline.c')
+  'chrome.c', 'markers.c', 'perfetto.c', 'pprof.c', 'size_budget.c', 'timeline.c',
+  'timeline_target.c')
 rectrace_deps += dependency('zlib')
 
 rectrace_sources += files('html.c', 'page_summary.c', 'page_text.c')

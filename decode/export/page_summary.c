@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analyze/paths.h"
-#include "analyze/profile.h"
-#include "cli/units.h"
+#include "base/units.h"
 #include "export/page.h"
+#include "model/paths.h"
+#include "model/profile.h"
 
 #define BINS_AN_OCTAVE 4
 #define BIN_COUNT (64 * BINS_AN_OCTAVE + 1)

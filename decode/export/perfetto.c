@@ -1,9 +1,9 @@
 // Perfetto's track events. The file is a stream of packets, all of one sequence, with absolute
 // times. Readers sort by time and keep the file's order among equals, which gives the nesting.
-#include "cli/values.h"
 #include "export/export.h"
 #include "export/proto.h"
 #include "export/timeline.h"
+#include "replay/values.h"
 
 // Field numbers, by message.
 enum {

@@ -2,11 +2,11 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "analyze/paths.h"
-#include "cli/labels.h"
-#include "cli/message.h"
 #include "export/export.h"
 #include "export/proto.h"
+#include "model/paths.h"
+#include "render/labels.h"
+#include "render/message.h"
 
 // Field numbers, by message.
 enum {

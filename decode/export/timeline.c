@@ -3,10 +3,10 @@
 // the longest spans come with their ancestors. Notes have no duration, and a quota of their own.
 #include "export/timeline.h"
 
-#include "cli/units.h"
+#include "base/units.h"
 #include "common/format/chunk.h"
 #include "export/export.h"
-#include "export/quota.h"
+#include "export/size_budget.h"
 
 // Notes may take one part in this many from the spans.
 #define NOTES_PART 4

@@ -1,8 +1,8 @@
 // Replays a selection into a timeline format, within --max-size.
 #pragma once
 
-#include "cli/query.h"
-#include "export/canvas.h"
+#include "export/timeline_target.h"
+#include "query/query.h"
 
 // Viewers slow down, and then fail, not far above this.
 #define VIEWER_SIZE_MAX (200u << 20)

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/message.h"
 #include "common/base/bytes.h"
+#include "render/message.h"
 
 // As shells have them.
 #define EXIT_NOT_RUNNABLE 126

@@ -3,13 +3,13 @@
 #include <unistd.h>
 
 #include "base/shell.h"
-#include "cli/labels.h"
-#include "cli/message.h"
-#include "cli/notices.h"
-#include "cli/units.h"
+#include "base/units.h"
 #include "common/output/path.h"
 #include "launch/child.h"
-#include "read/steps.h"
+#include "query/notices.h"
+#include "render/labels.h"
+#include "render/message.h"
+#include "replay/steps.h"
 
 // Muting is worth a word once this many events have come less than this far apart.
 #define BUSY_EVENTS 1000000

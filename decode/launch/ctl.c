@@ -1,12 +1,12 @@
 // rectrace ctl: shows and changes what a running program records.
 #include <inttypes.h>
 
+#include "base/units.h"
 #include "cli/command.h"
-#include "cli/json.h"
-#include "cli/message.h"
-#include "cli/table.h"
-#include "cli/units.h"
 #include "launch/mailbox.h"
+#include "render/json.h"
+#include "render/message.h"
+#include "render/table.h"
 
 #define ACTIONS "status, snapshot, pause, resume, filter RULES, level LEVEL and sample [NAME:]N"
 

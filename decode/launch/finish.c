@@ -2,9 +2,9 @@
 
 #include <signal.h>
 
-#include "cli/message.h"
 #include "common/recover/append.h"
-#include "read/sources.h"
+#include "read/debug_info.h"
+#include "render/message.h"
 
 static int finish_trace(const struct trace *trace, const struct ending *known)
 {

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "cli/message.h"
 #include "common/base/file.h"
+#include "render/message.h"
 
 #define POLL_US 2000
 #define PATIENCE_MS 5000

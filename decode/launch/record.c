@@ -6,10 +6,10 @@
 
 #include "base/nanoseconds.h"
 #include "cli/command.h"
-#include "cli/message.h"
 #include "common/output/path.h"
 #include "launch/child.h"
 #include "launch/conclude.h"
+#include "render/message.h"
 
 // What the flag of one setting was given.
 struct choice {

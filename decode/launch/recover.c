@@ -1,9 +1,9 @@
 // rectrace recover: folds the rings of dead processes into their traces.
-#include "cli/message.h"
-#include "cli/query.h"
-#include "cli/units.h"
+#include "base/units.h"
 #include "common/recover/append.h"
 #include "launch/finish.h"
+#include "query/query.h"
+#include "render/message.h"
 
 static void report_recovery(const struct trace *trace, int recovery)
 {

@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "cli/message.h"
 #include "manual/manual.h"
+#include "render/message.h"
 
 int main(int argc, char **argv)
 {

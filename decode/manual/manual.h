@@ -1,7 +1,7 @@
 // The tables behind `rectrace --help`, in other forms. This runs while building.
 #pragma once
 
-#include "cli/out.h"
+#include "render/out.h"
 
 void put_man_page(struct out *out);
 

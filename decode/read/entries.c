@@ -1,6 +1,6 @@
 #include "read/entries.h"
 
-#include "read/trace.h"
+#include "read/load.h"
 
 #define MODULES_MAX (1u << 20)
 

@@ -1,15 +1,1 @@
-rectrace_sources += files(
-  'entries.c',
-  'foresight.c',
-  'links.c',
-  'names.c',
-  'reduce.c',
-  'replay.c',
-  'run.c',
-  'sources.c',
-  'steps.c',
-  'titles.c',
-  'trace.c',
-  'track.c',
-  'walk.c',
-)
+rectrace_sources += files('debug_info.c', 'entries.c', 'load.c', 'names.c', 'run.c', 'titles.c')

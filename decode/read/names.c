@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "read/sources.h"
+#include "read/debug_info.h"
+#include "read/load.h"
 #include "read/titles.h"
-#include "read/trace.h"
 
 static char *identity(const struct site *site)
 {

@@ -12,8 +12,8 @@
 #include "base/sentences.h"
 #include "common/base/file.h"
 #include "common/output/path.h"
+#include "read/load.h"
 #include "read/names.h"
-#include "read/trace.h"
 
 void run_warn(struct run *run, const char *format, ...)
 {

@@ -10,7 +10,7 @@
 #include "common/base/crc.h"
 #include "common/recover/read_rings.h"
 #include "common/ringfile/layout.h"
-#include "read/walk.h"
+#include "replay/walk.h"
 #include "support.h"
 
 #define IMAGE_MAX (16u << 20)

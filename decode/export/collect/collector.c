@@ -2,11 +2,11 @@
 
 #include <signal.h>
 
+#include "base/units.h"
 #include "cli/follow.h"
-#include "cli/message.h"
-#include "cli/units.h"
 #include "cli/version.h"
 #include "export/collect/variables.h"
+#include "render/message.h"
 
 #define BATCH_SPANS_DEFAULT 512
 #define BATCH_SIZE_MAX (1u << 20)

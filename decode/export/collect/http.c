@@ -6,10 +6,10 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "cli/escape.h"
-#include "cli/message.h"
+#include "base/escape.h"
 #include "cli/version.h"
 #include "export/collect/variables.h"
+#include "render/message.h"
 
 #define TRIES 5
 #define TIMEOUT_DEFAULT_MS 10000

@@ -1,7 +1,7 @@
 #include "export/collect/spans.h"
 
-#include "cli/labels.h"
-#include "cli/values.h"
+#include "render/labels.h"
+#include "replay/values.h"
 
 // Bytes that a span, and each thing in it, takes besides its texts.
 #define SPAN_OVERHEAD 256

@@ -2,7 +2,7 @@
 // exit.
 #pragma once
 
-#include "export/collect/lineage.h"
+#include "export/collect/span_context.h"
 
 struct attribute {
 	const char *key; // valid UTF-8

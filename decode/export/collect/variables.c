@@ -2,7 +2,7 @@
 
 #include <stdbool.h>
 
-#include "cli/message.h"
+#include "render/message.h"
 
 const char *variable_text(const char *name)
 {

@@ -1,6 +1,6 @@
 // Zipkin's version 2 JSON: an array of spans.
-#include "cli/values.h"
 #include "export/collect/collector.h"
+#include "replay/values.h"
 
 #define NS_PER_US 1000
 

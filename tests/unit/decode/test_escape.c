@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "cli/escape.h"
+#include "base/escape.h"
 
 static void expect_escaped(const char *raw, enum escape style, const char *expected)
 {

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <glib.h>
 
-#include "analyze/histogram.h"
+#include "model/histogram.h"
 
 static int compare_values(const void *a, const void *b)
 {

@@ -2,8 +2,8 @@
 #include <glib.h>
 #include <inttypes.h>
 
-#include "cli/digits.h"
-#include "cli/units.h"
+#include "base/digits.h"
+#include "base/units.h"
 
 static void check_digits(uint64_t value)
 {

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "cli/suggest.h"
+#include "base/suggest.h"
 
 static const char *nearest(const char *typed)
 {

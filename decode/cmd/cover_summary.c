@@ -1,0 +1,245 @@
+// Coverage for people, and as JSON.
+#include "base/units.h"
+#include "model/coverage.h"
+#include "model/source_text.h"
+#include "query/caveats.h"
+#include "symbols/demangle.h"
+
+#define COUNTS_WIDTH 15
+#define SHARE_WIDTH 6
+#define PLACE_WIDTH 13
+
+struct listing {
+	struct out *out;
+	const struct trace *trace; // the newest
+	struct source_texts *texts;
+	const char *heading;
+	const struct covered_file *file; // of the last entry
+	size_t count, limit;
+};
+
+static void put_score(struct out *out, struct score score)
+{
+	g_autofree char *counts =
+		g_strdup_printf("%s/%s", human_count(score.run).text, human_count(score.all).text);
+
+	out_printf(out, "%*s %*s  ", COUNTS_WIDTH, score.all ? counts : "-", SHARE_WIDTH,
+		   score.all ? human_share(score.run, score.all).text : "");
+}
+
+static void put_row(struct out *out, const struct coverage *coverage, const struct scores *scores,
+		    const char *title)
+{
+	if (coverage->lacks_binary)
+		out_printf(out, "%*s of ?    ", COUNTS_WIDTH,
+			   human_count(scores->functions.run).text);
+	else
+		put_score(out, scores->functions);
+	if (coverage->scores.lines.all)
+		put_score(out, scores->lines);
+	out_escaped(out, title, ESCAPE_TERMINAL);
+	out_char(out, '\n');
+}
+
+static void put_table(struct out *out, const struct coverage *coverage)
+{
+	int width = COUNTS_WIDTH + 1 + SHARE_WIDTH;
+
+	out_styled(out, STYLE_BOLD, "%*s  ", width, "FUNCTIONS");
+	if (coverage->scores.lines.all)
+		out_styled(out, STYLE_BOLD, "%*s  ", width, "LINES");
+	out_styled(out, STYLE_BOLD, "FILE");
+	out_char(out, '\n');
+	TREE_EACH (node, coverage->files) {
+		const struct covered_file *file = g_tree_node_value(node);
+
+		put_row(out, coverage, &file->scores, source_path_shown(file->path));
+	}
+	if (g_tree_nnodes(coverage->files) > 1)
+		put_row(out, coverage, &coverage->scores, "(all)");
+}
+
+// Takes over @place. Return: false past the limit.
+static bool begin_entry(struct listing *listing, const struct covered_file *file, char *place)
+{
+	struct out *out = listing->out;
+	bool fits = listing->count++ < listing->limit;
+
+	if (fits && file != listing->file) {
+		out_char(out, '\n');
+		out_style(out, STYLE_BOLD);
+		out_printf(out, "%s in ", listing->heading);
+		out_escaped(out, source_path_shown(file->path), ESCAPE_TERMINAL);
+		out_style(out, STYLE_PLAIN);
+		out_char(out, '\n');
+		listing->file = file;
+	}
+	if (fits)
+		out_printf(out, "  %-*s  ", PLACE_WIDTH, place);
+	g_free(place);
+	return fits;
+}
+
+static void put_function(struct listing *listing, const struct covered_file *file,
+			 const struct covered_function *function)
+{
+	if (function->calls ||
+	    !begin_entry(listing, file,
+			 g_strdup_printf(function->line ? "%u" : "?", function->line)))
+		return;
+
+	g_autofree char *name = demangle_to_instance(function->symbol);
+
+	out_string(listing->out, "function ");
+	out_escaped(listing->out, name, ESCAPE_TERMINAL);
+	out_char(listing->out, '\n');
+}
+
+static void put_source(struct listing *listing, const struct covered_file *file, uint32_t number)
+{
+	out_escaped_text(listing->out,
+			 source_text(listing->texts, listing->trace, file->path, number),
+			 ESCAPE_TERMINAL);
+	out_char(listing->out, '\n');
+}
+
+static void put_parts(struct listing *listing, const struct covered_file *file,
+		      const struct covered_line *line)
+{
+	uint32_t listed = UINT32_MAX;
+
+	for (unsigned i = 0; i < line->parts->len; i++) {
+		const struct part *part = line_part(line, i);
+
+		if (part->runs || part->column == listed)
+			continue;
+		listed = part->column;
+		if (!begin_entry(listing, file,
+				 g_strdup_printf("%u:%u", line->number, part->column)))
+			continue;
+		out_string(listing->out, "part of: ");
+		put_source(listing, file, line->number);
+	}
+}
+
+// The lines of a function that was never called are not listed again.
+static bool is_missed(GTreeNode *node)
+{
+	const struct covered_line *line = node ? g_tree_node_key(node) : NULL;
+
+	return line && line->is_reached && !line->runs;
+}
+
+// Return: the node after those that it has dealt with.
+static GTreeNode *put_lines(struct listing *listing, const struct covered_file *file,
+			    GTreeNode *node)
+{
+	const struct covered_line *first = g_tree_node_key(node), *last = first;
+
+	if (!is_missed(node)) {
+		if (first->runs)
+			put_parts(listing, file, first);
+		return g_tree_node_next(node);
+	}
+	for (; is_missed(node); node = g_tree_node_next(node))
+		last = g_tree_node_key(node);
+	if (begin_entry(listing, file,
+			last == first ? g_strdup_printf("%u", first->number)
+				      : g_strdup_printf("%u-%u", first->number, last->number)))
+		put_source(listing, file, first->number);
+	return node;
+}
+
+static void put_missed(struct listing *listing, const struct covered_file *file)
+{
+	GTreeNode *line = g_tree_node_first(file->lines);
+
+	TREE_EACH (node, file->functions) {
+		const struct covered_function *function = g_tree_node_key(node);
+
+		while (line &&
+		       ((struct covered_line *)g_tree_node_key(line))->number < function->line)
+			line = put_lines(listing, file, line);
+		put_function(listing, file, function);
+	}
+	while (line)
+		line = put_lines(listing, file, line);
+}
+
+void summary_write(struct out *out, const struct coverage *coverage, const struct run *run,
+		   size_t limit)
+{
+	g_autoptr(source_texts_t) texts = source_texts_create();
+	struct listing listing = { out, run->traces->pdata[run->traces->len - 1], texts,
+				   coverage->doubts->len ? "Not seen" : "Never ran",
+				   .limit = limit };
+
+	put_table(out, coverage);
+	TREE_EACH (node, coverage->files)
+		put_missed(&listing, g_tree_node_value(node));
+	if (listing.count > limit)
+		out_styled(out, STYLE_DIM, "(%s more; --all lists them)\n",
+			   human_count(listing.count - limit).text);
+	if (coverage->lacks_binary)
+		out_string(out, "\nWhat never ran cannot be listed without the binary.\n");
+	if (coverage->doubts->len)
+		out_string(out, "\nThis does not prove that anything did not run:\n");
+	put_doubts(out, coverage->doubts);
+}
+
+static void json_line(struct json *json, const struct covered_line *line)
+{
+	json_open(json, NULL, '{');
+	json_uint(json, "line", line->number);
+	json_uint(json, "runs", line->runs);
+	if (line->parts->len > 1) {
+		json_open(json, "parts", '[');
+		for (unsigned i = 0; i < line->parts->len; i++) {
+			json_open(json, NULL, '{');
+			json_uint(json, "column", line_part(line, i)->column);
+			json_uint(json, "runs", line_part(line, i)->runs);
+			json_close(json, '}');
+		}
+		json_close(json, ']');
+	}
+	json_close(json, '}');
+}
+
+static void json_file(struct json *json, const struct covered_file *file)
+{
+	json_open(json, NULL, '{');
+	json_string(json, file->is_module ? "module" : "file", file->path);
+	json_open(json, "functions", '[');
+	TREE_EACH (node, file->functions) {
+		const struct covered_function *function = g_tree_node_key(node);
+		g_autofree char *name = demangle_to_instance(function->symbol);
+
+		json_open(json, NULL, '{');
+		json_string(json, "name", name);
+		json_string(json, "symbol", function->symbol);
+		json_optional(json, "line", function->line, function->line);
+		json_uint(json, "calls", function->calls);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_open(json, "lines", '[');
+	TREE_EACH (node, file->lines)
+		json_line(json, g_tree_node_key(node));
+	json_close(json, ']');
+	json_close(json, '}');
+}
+
+void summary_write_json(struct out *out, const struct coverage *coverage)
+{
+	struct json json = { out };
+
+	json_open(&json, NULL, '{');
+	json_bool(&json, "complete", !coverage->doubts->len && !coverage->lacks_binary);
+	json_bool(&json, "needs_binary", coverage->lacks_binary);
+	json_doubts(&json, coverage->doubts);
+	json_open(&json, "files", '[');
+	TREE_EACH (node, coverage->files)
+		json_file(&json, g_tree_node_value(node));
+	json_close(&json, ']');
+	json_close(&json, '}');
+}

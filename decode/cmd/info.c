@@ -1,0 +1,291 @@
+// rectrace info: what a run holds, and how it was recorded.
+#include <inttypes.h>
+
+#include "base/nanoseconds.h"
+#include "query/extent.h"
+#include "query/notices.h"
+#include "query/query.h"
+#include "render/labels.h"
+#include "render/table.h"
+#include "replay/values.h"
+
+#define THREADS_SHOWN 32
+
+static bool as_json;
+
+static const struct flag info_flags[] = {
+	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON, with every thread" },
+	{ 0 },
+};
+
+static const char *filter_of(const struct trace *trace)
+{
+	const struct change *filter = trace_last_change(trace, CHANGE_FILTER);
+
+	return filter && filter->text && *filter->text ? filter->text : NULL;
+}
+
+static const char *level_of(const struct trace *trace)
+{
+	const struct change *level = trace_last_change(trace, CHANGE_LEVEL);
+
+	return level_name(level ? level->value : 1);
+}
+
+static const char *text_or_null(struct text text)
+{
+	return text.size ? text.data : NULL;
+}
+
+// The argument after @previous, or the first for NULL; NULL after the last.
+static const char *next_argument(const struct trace *trace, const char *previous)
+{
+	struct text command = trace->info.command;
+	size_t offset = previous ? (size_t)(previous - command.data) + strlen(previous) + 1 : 0;
+
+	return offset < command.size ? command.data + offset : NULL;
+}
+
+static char *start_date(const struct trace *trace)
+{
+	g_autoptr(GDateTime) date =
+		g_date_time_new_from_unix_utc((int64_t)(trace->info.start_real_ns / NS_PER_SECOND));
+
+	return g_date_time_format_iso8601(date);
+}
+
+// Walks the events, because only that finds the damaged chunks.
+static uint64_t decoded_events(struct query *query)
+{
+	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
+
+	while (replay_next(replay))
+		continue;
+	return query->run->events - min_u64(query->run->events, query->run->oddities.unreadable);
+}
+
+static void json_thread(struct json *json, const struct thread *thread)
+{
+	json_open(json, NULL, '{');
+	json_string(json, "thread", thread->label);
+	json_string(json, "name", thread->name);
+	json_bool(json, "task", thread->is_task);
+	json_uint(json, "tid", thread->tid);
+	json_uint(json, "events", thread->events);
+	json_uint(json, "lost", thread->lost);
+	json_uint(json, "not_kept", thread->dropped);
+	json_time(json, "first", thread->first, true);
+	json_time(json, "last", thread->last, true);
+	json_close(json, '}');
+}
+
+static void json_mutes(struct json *json, const struct trace *trace)
+{
+	json_open(json, "muted", '[');
+	for (unsigned i = 0; i < trace->changes->len; i++) {
+		const struct change *change = &g_array_index(trace->changes, struct change, i);
+
+		if (change->kind != CHANGE_MUTE || !change->site)
+			continue;
+		json_open(json, NULL, '{');
+		json_string(json, "name", change->site->name->text);
+		json_time(json, "since", change->time, !json->logical);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void json_trace(struct json *json, const struct trace *trace)
+{
+	const struct ending *ending = &trace->ending;
+	g_autofree char *fate = trace_fate(trace), *date = start_date(trace);
+
+	json_open(json, NULL, '{');
+	json_string(json, "path", trace->path);
+	json_uint(json, "bytes", trace->size);
+	json_open(json, "command", '[');
+	for (const char *argument = NULL; (argument = next_argument(trace, argument));)
+		json_string(json, NULL, argument);
+	json_close(json, ']');
+	json_uint(json, "pid", trace->info.pid);
+	json_uint(json, "parent_pid", trace->info.parent_pid);
+	json_string(json, "host", text_or_null(trace->info.host));
+	json_string(json, "started", date);
+	json_string(json, "clock", clock_name(trace));
+	json_string(json, "clock_reason", text_or_null(trace->info.clock_reason));
+	json_string(json, "full", trace->info.waits ? "wait" : "drop");
+	json_uint(json, "ring_bytes", trace->info.ring_size);
+	json_string(json, "filter", filter_of(trace));
+	json_string(json, "level", level_of(trace));
+	json_optional(json, "keep_bytes", trace->info.keep, trace->info.keep);
+	json_uint(json, "events", trace->events);
+	json_uint(json, "lost", trace->lost);
+	json_bool(json, "finished", trace->finished);
+	json_string(json, "ending", fate);
+	json_optional(json, "exit_status", ending->status - 1,
+		      ending->kind == ENDING_EXITED && ending->status);
+	json_optional(json, "signal", ending->status, ending->kind == ENDING_SIGNALED);
+	json_mutes(json, trace);
+	json_open(json, "threads", '[');
+	for (unsigned i = 0; i < trace->threads->len; i++)
+		json_thread(json, trace->threads->pdata[i]);
+	json_close(json, ']');
+	json_close(json, '}');
+}
+
+static void json_run(struct out *out, const struct query *query, uint64_t events)
+{
+	const struct run *run = query->run;
+	struct json json = { out, run->logical };
+	bool finished = true;
+
+	for (unsigned i = 0; i < run->traces->len; i++)
+		finished &= ((const struct trace *)run->traces->pdata[i])->finished;
+	json_open(&json, NULL, '{');
+	json_uint(&json, "events", events);
+	json_uint(&json, "lost", run->lost);
+	json_uint(&json, "damaged", run->oddities.damaged);
+	json_uint(&json, "threads", run->threads->len - count_tasks(run->threads));
+	json_uint(&json, "tasks", count_tasks(run->threads));
+	json_bool(&json, "finished", finished);
+	json_time(&json, "duration", run->end, true);
+	json_extent(&json, query);
+	json_open(&json, "traces", '[');
+	for (unsigned i = 0; i < run->traces->len; i++)
+		json_trace(&json, run->traces->pdata[i]);
+	json_close(&json, ']');
+	json_close(&json, '}');
+}
+
+static void put_threads(struct out *out, const struct trace *trace)
+{
+	unsigned shown = MIN(trace->threads->len, THREADS_SHOWN);
+	bool logical = trace->run->logical;
+
+	if (shown)
+		out_styled(out, STYLE_DIM, "\n  %-10s %8s %15s %13s %10s %10s  %s\n", "THREAD",
+			   "TID", "EVENTS", "LOST", "FIRST", "LAST", "NAME");
+	for (unsigned i = 0; i < shown; i++) {
+		const struct thread *thread = trace->threads->pdata[i];
+
+		out_printf(out, "  %-10s %8" PRIu64 " %15s %13s %10s %10s  ", thread->label,
+			   thread->tid, human_count(thread->events).text,
+			   human_count(thread->lost).text, human_time(thread->first, logical).text,
+			   human_time(thread->last, logical).text);
+		out_escaped(out, thread->name, ESCAPE_TERMINAL);
+		out_string(out, thread->is_task ? "  (task)\n" : "\n");
+	}
+	if (shown < trace->threads->len)
+		out_printf(out, "  and %u more, which --json lists\n", trace->threads->len - shown);
+}
+
+static void put_change(struct out *out, const struct change *change)
+{
+	struct human when = human_time(change->time, false);
+
+	if (change->kind == CHANGE_FILTER)
+		put_fact(out, "filter", "%s from %s", *change->text ? change->text : "none",
+			 when.text);
+	else if (change->kind == CHANGE_LEVEL)
+		put_fact(out, "level", "%s from %s", level_name(change->value), when.text);
+	else if (change->kind == CHANGE_SAMPLE)
+		put_fact(out, "sample", "1 in %" PRIu64 " %s spans from %s",
+			 max_u64(change->value, 1), *change->text ? change->text : "outermost",
+			 when.text);
+	else if (change->kind == CHANGE_PAUSE)
+		put_fact(out, change->value ? "paused" : "resumed", "at %s", when.text);
+}
+
+static void put_recording(struct out *out, const struct trace *trace)
+{
+	const struct process_info *info = &trace->info;
+	const struct change *cost = trace_last_change(trace, CHANGE_PROBE_COST);
+
+	if (info->clock_reason.size)
+		put_fact(out, "clock", "%s (%s)", clock_name(trace), info->clock_reason.data);
+	else
+		put_fact(out, "clock", "%s", clock_name(trace));
+	put_fact(out, "rings", "%s a thread, REC_FULL=%s", human_size(info->ring_size).text,
+		 info->waits ? "wait" : "drop");
+	if (info->keep)
+		put_fact(out, "keep", "the newest %s", human_size(info->keep).text);
+	if (cost)
+		put_fact(out, "probe", "%.1f ns an event", (double)cost->value / 1000);
+	for (unsigned i = 0; i < trace->changes->len; i++) {
+		const struct change *change = &g_array_index(trace->changes, struct change, i);
+
+		if (change->site && (change->kind == CHANGE_MUTE || change->kind == CHANGE_UNMUTE))
+			put_fact(out, change->kind == CHANGE_MUTE ? "muted" : "unmuted", "%s at %s",
+				 change->site->name->text, human_time(change->time, false).text);
+		else
+			put_change(out, change);
+	}
+}
+
+static void put_trace(struct out *out, const struct trace *trace)
+{
+	g_autofree char *fate = trace_fate(trace), *date = start_date(trace);
+	uint64_t tasks = count_tasks(trace->threads);
+	g_autoptr(GString) command = g_string_new(NULL);
+
+	for (const char *argument = NULL; (argument = next_argument(trace, argument));) {
+		if (command->len)
+			g_string_append_c(command, ' ');
+		escape_append(command, text_of(argument), ESCAPE_WORD);
+	}
+	out_style(out, STYLE_BOLD);
+	out_escaped(out, trace->path, ESCAPE_TERMINAL);
+	out_style(out, STYLE_PLAIN);
+	out_char(out, '\n');
+	put_fact(out, "command", "%s", command->str);
+	put_fact(out, "process", "%" PRIu64 ", child of %" PRIu64 ", on %s", trace->info.pid,
+		 trace->info.parent_pid, trace->info.host.size ? trace->info.host.data : "?");
+	put_fact(out, "started", "%s", date);
+	put_fact(out, "duration", "%s",
+		 human_duration(trace->end - trace->start, trace->run->logical).text);
+	put_fact(out, "ending", "%s", fate);
+	put_fact(out, "finished", "%s", trace->finished ? "yes" : "no");
+	put_fact(out, "events", "%s", human_count(trace->events).text);
+	put_fact(out, "lost", "%s", human_count(trace->lost).text);
+	put_fact(out, "threads", "%s", human_count(trace->threads->len - tasks).text);
+	if (tasks)
+		put_fact(out, "tasks", "%s", human_count(tasks).text);
+	if (trace->events && trace->state == TRACE_CLOSED)
+		put_fact(out, "size", "%s, %.2f bytes an event", human_size(trace->size).text,
+			 (double)trace->size / (double)trace->events);
+	else
+		put_fact(out, "size", "%s", human_size(trace->size).text);
+	put_recording(out, trace);
+	put_threads(out, trace);
+}
+
+static enum status info_run(char **paths)
+{
+	g_autoptr(query_t) query = query_open(paths);
+	g_autoptr(out_t) out = out_open(NULL);
+	const struct run *run = query->run;
+	uint64_t events = decoded_events(query);
+
+	if (as_json) {
+		json_run(out, query, events);
+		return STATUS_DONE;
+	}
+	for (unsigned i = 0; i < run->traces->len; i++) {
+		if (i)
+			out_char(out, '\n');
+		put_trace(out, run->traces->pdata[i]);
+	}
+	if (run->traces->len > 1)
+		out_printf(out, "\nIn all: %u traces, %s, %s, %s lost\n", run->traces->len,
+			   human_threads(run->threads).text, human_amount(events, "event").text,
+			   human_count(run->lost).text);
+	return STATUS_DONE;
+}
+
+COMMAND(info, .operands = "[TRACE...]",
+	.summary = "Show what a trace holds and how it was recorded",
+	.flags = FLAG_TABLES(info_flags),
+	.examples = EXAMPLES({ "info", "Describe ./trace.rtrace and list its threads." },
+			     { "info --json run.rtrace | jq .lost",
+			       "Check that nothing was lost." }),
+	.run = info_run);

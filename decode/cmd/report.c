@@ -1,0 +1,307 @@
+// rectrace report: a row of figures for each name.
+#include "base/units.h"
+#include "model/checks.h"
+#include "model/sections.h"
+#include "query/extent.h"
+#include "query/threshold.h"
+#include "render/labels.h"
+#include "render/message.h"
+
+#define SORT_BY_NAME MEASURE_COUNT
+
+static bool as_json, as_csv;
+static int sort_key;
+static GPtrArray *limits;
+
+static const struct flag report_flags[] = {
+	{ "sort", MEASURE_NAMES "|name", FLAG_CHOICE, &sort_key,
+	  "Order the rows by this, largest first; total by default" },
+	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON" },
+	{ "csv", NULL, FLAG_SWITCH, &as_csv, "Print CSV" },
+	{ "fail-if", THRESHOLD_FORM, FLAG_LIST, &limits,
+	  "Exit with 1 if this holds, as in 'request.p99>2ms'; repeatable" },
+	{ 0 },
+};
+
+// A star marks the percentiles of what is not all traffic.
+static const char *const titles[2][MEASURE_COUNT] = {
+	{ "TOTAL", "SELF", "CALLS", "MIN", "MEAN", "P50", "P99", "P99.9", "MAX" },
+	{ "TOTAL", "SELF", "CALLS", "MIN", "MEAN", "P50*", "P99*", "P99.9*", "MAX" },
+};
+
+struct row {
+	const struct name *name;
+	const struct tally *tally;
+	uint64_t rank; // the measure that rows are sorted by
+};
+
+struct report {
+	const struct query *query;
+	const struct profile *profile;
+	const struct row *rows, *end;
+	struct out *out;
+	const struct sections *sections;
+	const char *extent; // NULL if the figures are those of all traffic
+};
+
+static int compare_rows(const void *a, const void *b)
+{
+	const struct row *first = a, *second = b;
+
+	if (first->rank != second->rank)
+		return first->rank < second->rank ? 1 : -1;
+	return strcmp(first->name->text, second->name->text);
+}
+
+static GArray *sorted_rows(const struct profile *profile)
+{
+	GArray *rows = g_array_sized_new(false, false, sizeof(struct row), 1);
+
+	for (unsigned i = 0; i < profile->run->names->len; i++) {
+		struct row row = { profile->run->names->pdata[i], &profile->tallies[i] };
+
+		if (!tally_is_used(row.tally))
+			continue;
+		if (sort_key != SORT_BY_NAME)
+			row.rank = tally_measure(row.tally, (enum measure)sort_key);
+		g_array_append_val(rows, row);
+	}
+	g_array_sort(rows, compare_rows);
+	return rows;
+}
+
+static void json_row(struct json *json, const struct profile *profile, const struct row *row)
+{
+	const struct tally *tally = row->tally;
+
+	json_open(json, NULL, '{');
+	json_string(json, "name", row->name->text);
+	json_uint(json, "calls", tally_measure(tally, MEASURE_CALLS));
+	for (enum measure m = 0; m < MEASURE_COUNT; m++)
+		if (m != MEASURE_CALLS)
+			json_time(json, measure_key(m), tally_measure(tally, m),
+				  tally_knows(tally, m));
+	json_time(json, "probe_total", profile_probe_time(profile, tally, MEASURE_TOTAL),
+		  profile->probe_ns > 0);
+	json_time(json, "probe_self", profile_probe_time(profile, tally, MEASURE_SELF),
+		  profile->probe_ns > 0);
+	json_uint(json, "partial", tally->partial);
+	json_uint(json, "open", tally->open);
+	json_uint(json, "unwound", tally->unwound);
+	json_uint(json, "errors", tally->errors);
+	json_time(json, "suspended", tally->suspended, true);
+	json_bool(json, "muted", row->name->muted);
+	json_string(json, "file", row->name->file);
+	json_optional(json, "line", row->name->line, row->name->file);
+	json_close(json, '}');
+}
+
+static void write_json(const struct report *report)
+{
+	const struct run *run = report->query->run;
+	struct json json = { report->out, run->logical };
+
+	json_open(&json, NULL, '{');
+	json_uint(&json, "lost", run->lost);
+	json_extent(&json, report->query);
+	json_open(&json, "spans", '[');
+	for (const struct row *row = report->rows; row < report->end; row++)
+		json_row(&json, report->profile, row);
+	json_close(&json, ']');
+	sections_write(report->sections, &json);
+	json_close(&json, '}');
+}
+
+static void csv_number(struct out *out, uint64_t value, bool known)
+{
+	out_char(out, ',');
+	if (known)
+		out_uint(out, value);
+}
+
+static void write_csv(const struct report *report)
+{
+	const struct profile *profile = report->profile;
+	struct out *out = report->out;
+
+	out_string(out, "name,calls");
+	for (enum measure m = 0; m < MEASURE_COUNT; m++)
+		if (m != MEASURE_CALLS)
+			out_printf(out, ",%s_%s", measure_key(m),
+				   profile->run->logical ? "ticks" : "ns");
+	out_printf(out,
+		   ",probe_total_ns,probe_self_ns,partial,open,unwound,muted,file,line,errors,"
+		   "suspended_%s,extent\n",
+		   profile->run->logical ? "ticks" : "ns");
+	for (const struct row *row = report->rows; row < report->end; row++) {
+		const struct tally *tally = row->tally;
+
+		out_escaped(out, row->name->text, ESCAPE_CSV);
+		csv_number(out, tally_measure(tally, MEASURE_CALLS), true);
+		for (enum measure m = 0; m < MEASURE_COUNT; m++)
+			if (m != MEASURE_CALLS)
+				csv_number(out, tally_measure(tally, m), tally_knows(tally, m));
+		for (enum measure m = MEASURE_TOTAL; m <= MEASURE_SELF; m++)
+			csv_number(out, profile_probe_time(profile, tally, m),
+				   profile->probe_ns > 0);
+		csv_number(out, tally->partial, true);
+		csv_number(out, tally->open, true);
+		csv_number(out, tally->unwound, true);
+		out_string(out, row->name->muted ? ",true," : ",false,");
+		out_escaped(out, row->name->file, ESCAPE_CSV);
+		csv_number(out, row->name->line, row->name->file);
+		csv_number(out, tally->errors, true);
+		csv_number(out, tally->suspended, true);
+		out_char(out, ',');
+		out_escaped(out, report->extent, ESCAPE_CSV);
+		out_char(out, '\n');
+	}
+}
+
+static struct human cell(const struct report *report, const struct row *row, enum measure measure)
+{
+	uint64_t value = tally_measure(row->tally, measure);
+	struct human human = { "-", 1 };
+
+	if (measure == MEASURE_CALLS)
+		human.size = (size_t)g_snprintf(human.text, sizeof(human.text), "%s%s",
+						row->name->muted ? "at least " : "",
+						human_count(value).text);
+	else if (tally_knows(row->tally, measure))
+		human = human_time(value, report->query->run->logical);
+	return human;
+}
+
+static void put_remarks(struct out *out, const struct row *row)
+{
+	const struct tally *tally = row->tally;
+	const struct {
+		uint64_t count;
+		const char *word;
+	} remarks[] = {
+		{ tally->open, "open" },
+		{ tally->partial - min_u64(tally->partial, tally->open), "partial" },
+		{ tally->unwound, "unwound" },
+		{ tally->errors, "failed" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(remarks); i++)
+		if (remarks[i].count)
+			out_styled(out, STYLE_YELLOW, "  (%s %s)",
+				   human_count(remarks[i].count).text, remarks[i].word);
+	if (tally->suspended)
+		out_styled(out, STYLE_CYAN, "  (%s suspended)",
+			   human_time(tally->suspended, false).text);
+	put_frame_note(out, tally->flags & (FRAME_INHERITED | FRAME_CLOCK_JUMP));
+	if (row->name->muted)
+		out_styled(out, STYLE_YELLOW, "  (muted)");
+}
+
+static void put_row(const struct report *report, const struct row *row, const size_t *widths,
+		    struct labels *labels)
+{
+	struct out *out = report->out;
+
+	for (enum measure m = 0; m < MEASURE_COUNT; m++) {
+		struct human human = cell(report, row, m);
+
+		out_spaces(out, widths[m] - human.size);
+		out_bytes(out, human.text, human.size);
+		out_spaces(out, 2);
+	}
+	if (report->profile->probe_ns > 0)
+		out_styled(
+			out, STYLE_DIM, "%5s  ",
+			human_share(profile_probe_time(report->profile, row->tally, MEASURE_TOTAL),
+				    row->tally->total)
+				.text);
+	out_text(out, label_name(labels, row->name));
+	put_remarks(out, row);
+	put_origin(out, labels, &(struct site){ .name = (struct name *)row->name },
+		   report->query->source, false);
+	out_char(out, '\n');
+}
+
+static void put_footer(const struct report *report, bool partial)
+{
+	g_autoptr(GString) notes = g_string_new(NULL);
+
+	if (report->query->run->logical)
+		g_string_append(notes, "Times are ticks of the logical clock.\n");
+	if (partial)
+		g_string_append(notes, "Open and partial calls are left out of MIN to MAX.\n");
+	if (report->profile->probe_ns > 0)
+		g_string_append_printf(
+			notes, "PROBE estimates the probes' share of TOTAL, at %.1f ns an event.\n",
+			report->profile->probe_ns);
+	if (notes->len || report->extent)
+		out_char(report->out, '\n');
+	put_extent(report->out, report->query, "* ");
+	if (notes->len)
+		out_styled(report->out, STYLE_DIM, "%s", notes->str);
+}
+
+static void write_table(const struct report *report)
+{
+	g_autoptr(labels_t) labels = labels_create(report->query->run, ESCAPE_TERMINAL);
+	size_t widths[MEASURE_COUNT];
+	bool partial = false;
+
+	for (enum measure m = 0; m < MEASURE_COUNT; m++) {
+		widths[m] = strlen(titles[!!report->extent][m]);
+		for (const struct row *row = report->rows; row < report->end; row++)
+			widths[m] = max_u64(widths[m], cell(report, row, m).size);
+		out_styled(report->out, STYLE_BOLD, "%*s  ", (int)widths[m],
+			   titles[!!report->extent][m]);
+	}
+	out_styled(report->out, STYLE_BOLD, "%sNAME",
+		   report->profile->probe_ns > 0 ? "PROBE  " : "");
+	out_char(report->out, '\n');
+	for (const struct row *row = report->rows; row < report->end; row++) {
+		put_row(report, row, widths, labels);
+		partial |= row->tally->partial > 0;
+	}
+	put_footer(report, partial);
+}
+
+static enum status report_run(char **paths)
+{
+	if (as_json && as_csv)
+		fail("--json and --csv exclude each other");
+	g_autoptr(query_t) query = query_open(paths);
+	g_autoptr(GArray) checks = checks_parse(limits, query->run);
+	g_autoptr(profile_t) profile = profile_create(query);
+	g_autoptr(sections_t) sections = as_csv ? NULL : sections_create(query);
+	g_autofree char *extent = query_extent(query);
+	g_autoptr(GArray) rows = sorted_rows(profile);
+	g_autoptr(out_t) out = out_open(NULL);
+	const struct row *first = (void *)rows->data;
+	const struct report report = { query, profile,  first, first + rows->len,
+				       out,   sections, extent };
+
+	if (as_json)
+		write_json(&report);
+	else if (as_csv)
+		write_csv(&report);
+	else if (rows->len)
+		write_table(&report);
+	if (!as_json && !as_csv)
+		sections_print(sections, out, !rows->len);
+	if (!as_json && !as_csv && !rows->len && !sections_are_empty(sections))
+		put_extent(out, query, "\n");
+	out_flush(out);
+	return checks_judge(checks, query, profile);
+}
+
+COMMAND(report, .operands = "[TRACE...]",
+	.summary = "Show calls, times and percentiles for each name",
+	.details = "TOTAL includes what a name calls, and counts recursion once. SELF does not. "
+		   "Percentiles are within 1%; every other figure is exact. Sections on memory, "
+		   "locks, frames and counters follow, if the program recorded any.",
+	.flags = FLAG_TABLES(report_flags, QUERY_FLAGS),
+	.examples = EXAMPLES(
+		{ "report --sort self | head", "Find the code that itself takes longest." },
+		{ "report --fail-if 'request.p99>2ms'", "Fail a CI job when requests get slow." },
+		{ "report --csv --from 10s --to 20s > steady.csv",
+		  "Save the figures of ten seconds, without the start-up." }),
+	.run = report_run);

@@ -1,0 +1,255 @@
+// rectrace stacks: what each thread was inside, at the end or at a given time.
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "cmd/stacks_during.h"
+#include "query/query.h"
+#include "render/labels.h"
+#include "render/message.h"
+
+// A cycle of up to CYCLE_MAX names is folded once its repeats would take FOLD_MIN lines.
+#define CYCLE_MAX 32
+#define FOLD_MIN 4
+
+static const char *at_text, *during;
+static bool as_json, show_all;
+
+static const struct flag stacks_flags[] = {
+	{ "at", "TIME", FLAG_TEXT, &at_text,
+	  "Look this long into the run, not at its end; ticks with the logical clock" },
+	{ "during", "ID", FLAG_TEXT, &during,
+	  "Show where each thread spent the time of this span, [PID:]THREAD:N" },
+	{ "all", NULL, FLAG_SWITCH, &show_all,
+	  "Do not fold recursion, and list the threads with nothing open too" },
+	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON, with every thread and frame" },
+	{ 0 },
+};
+
+struct stacks {
+	struct query *query;
+	struct out *out;
+	struct labels *labels;
+	struct json json;
+	uint64_t at;
+	GArray *frames; // struct frame, of the thread in hand, innermost first
+	bool suspended; // their task
+	uint64_t now;   // when they were open
+};
+
+static void keep_frames(struct stacks *stacks, const struct event *event)
+{
+	for (uint32_t depth = event->depth - (event->kind == EVENT_ENTER); depth--;)
+		g_array_append_val(stacks->frames, event->stack[depth]);
+	stacks->now = at_text ? stacks->at : event->time;
+}
+
+// Reads only a window of the thread, in which the walk supplies the frames begun earlier.
+static void find_frames(struct stacks *stacks, struct thread *thread)
+{
+	struct selection window = stacks->query->selection;
+
+	g_array_set_size(stacks->frames, 0);
+	stacks->suspended = false;
+	if (at_text && (stacks->at < thread->first || stacks->at > thread->trace->end))
+		return;
+	window.from = at_text ? min_u64(stacks->at, thread->last) : thread->last;
+	window.to = at_text ? max_u64(stacks->at, 1) : 0;
+
+	struct walk *walk = walk_create(thread, &window);
+
+	for (const struct event *event; (event = walk_next(walk));) {
+		bool ends = event->kind == EVENT_EXIT &&
+			    (event_frame(event)->flags & (FRAME_OPEN | FRAME_LATER));
+
+		if (ends || (at_text && event->time > stacks->at)) {
+			// The open frames of a thread that has exited end with it.
+			if (!at_text || !thread->ended || stacks->at <= thread->last)
+				keep_frames(stacks, event);
+			stacks->suspended = walk_is_suspended(walk);
+			break;
+		}
+	}
+	walk_destroy(walk);
+}
+
+static uint64_t time_inside(const struct stacks *stacks, const struct frame *frame)
+{
+	return stacks->now - min_u64(stacks->now, frame->begun);
+}
+
+static uint32_t lasting_flags(const struct frame *frame)
+{
+	return frame->flags & (FRAME_INHERITED | FRAME_UNKNOWN | FRAME_CLOCK_JUMP);
+}
+
+static void put_frame(const struct stacks *stacks, const struct frame *frame)
+{
+	const struct query *query = stacks->query;
+
+	out_printf(stacks->out, "  %11s  ",
+		   human_duration(time_inside(stacks, frame), query->run->logical).text);
+	out_text(stacks->out, label_name(stacks->labels, frame->site->name));
+	put_frame_note(stacks->out, lasting_flags(frame));
+	put_origin(stacks->out, stacks->labels, frame->site, query->source, query->callers);
+	out_char(stacks->out, '\n');
+}
+
+// How many of @frames repeat the first @period of them in whole cycles, the last cycle aside.
+static size_t repeated_frames(const struct frame *frames, size_t count, size_t period)
+{
+	size_t same = 0;
+
+	while (period + same < count && frames[same].site->name == frames[period + same].site->name)
+		same++;
+	return same < period ? 0 : same / period * period - period;
+}
+
+// Prints the next frame, or the next cycle with its repeats folded. Returns the frames covered.
+static size_t put_stretch(const struct stacks *stacks, const struct frame *frames, size_t count)
+{
+	for (size_t period = 1; !show_all && period <= CYCLE_MAX; period++) {
+		size_t folded = repeated_frames(frames, count, period);
+
+		if (folded < FOLD_MIN)
+			continue;
+		for (size_t i = 0; i < period; i++)
+			put_frame(stacks, &frames[i]);
+		out_styled(stacks->out, STYLE_CYAN, "  %11s  the %s above, %s more times", "...",
+			   human_amount(period, "frame").text, human_count(folded / period).text);
+		out_char(stacks->out, '\n');
+		return period + folded;
+	}
+	put_frame(stacks, frames);
+	return 1;
+}
+
+static void put_thread(const struct stacks *stacks, const struct thread *thread)
+{
+	const struct frame *frames = (void *)stacks->frames->data;
+	size_t count = stacks->frames->len;
+
+	out_char(stacks->out, '\n');
+	put_thread_title(stacks->out, thread);
+	if (count)
+		out_printf(stacks->out, ": %s open", human_amount(count, "span").text);
+	else
+		out_string(stacks->out, ": nothing open");
+	if (stacks->suspended)
+		out_string(stacks->out, ", suspended");
+	out_string(stacks->out, thread->ended && !at_text ? " when it exited\n" : "\n");
+	for (size_t done = 0; done < count;)
+		done += put_stretch(stacks, frames + done, count - done);
+}
+
+static void json_thread(struct stacks *stacks, const struct thread *thread)
+{
+	g_autofree char *fate = trace_fate(thread->trace);
+	struct json *json = &stacks->json;
+
+	json_open(json, NULL, '{');
+	json_string(json, "thread", thread->label);
+	json_string(json, "name", thread->name);
+	json_uint(json, "pid", thread->trace->info.pid);
+	json_string(json, "ending", fate);
+	if (thread->is_task)
+		json_bool(json, "suspended", stacks->suspended);
+	json_open(json, "spans", '[');
+	for (unsigned i = 0; i < stacks->frames->len; i++) {
+		const struct frame *frame = &g_array_index(stacks->frames, struct frame, i);
+
+		json_open(json, NULL, '{');
+		json_escaped(json, "name", label_name(stacks->labels, frame->site->name));
+		json_uint(json, "id", frame->id);
+		json_time(json, "inside", time_inside(stacks, frame), true);
+		json_origin(json, stacks->labels, frame->site, stacks->query->source,
+			    stacks->query->callers);
+		json_frame_flags(json, lasting_flags(frame));
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_close(json, '}');
+}
+
+static void put_process(const struct stacks *stacks, const struct trace *trace)
+{
+	g_autofree char *fate = trace_fate(trace);
+	struct out *out = stacks->out;
+
+	out_printf(out, "%sprocess %" PRIu64 " (",
+		   trace == trace->run->traces->pdata[0] ? "" : "\n", trace->info.pid);
+	out_escaped(out, trace->info.command.size ? trace->info.command.data : "?",
+		    ESCAPE_TERMINAL);
+	if (at_text)
+		out_printf(out, ") at %s\n", human_duration(stacks->at, trace->run->logical).text);
+	else
+		out_printf(out, "): %s\n", fate);
+}
+
+static void show_trace(struct stacks *stacks, const struct trace *trace)
+{
+	uint64_t idle = 0;
+
+	if (!as_json)
+		put_process(stacks, trace);
+	for (unsigned i = 0; i < trace->threads->len; i++) {
+		struct thread *thread = trace->threads->pdata[i];
+
+		if (!query_has_thread(stacks->query, thread))
+			continue;
+		find_frames(stacks, thread);
+		if (as_json)
+			json_thread(stacks, thread);
+		else if (stacks->frames->len || show_all)
+			put_thread(stacks, thread);
+		else
+			idle++;
+	}
+	if (idle)
+		out_printf(stacks->out, "\n%s with nothing open\n",
+			   human_amount(idle, "thread").text);
+}
+
+static enum status stacks_run(char **paths)
+{
+	g_autoptr(query_t) query = query_open(paths);
+	const struct run *run = query->run;
+	g_autoptr(labels_t) labels = labels_create(run, as_json ? ESCAPE_JSON : ESCAPE_TERMINAL);
+	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
+	g_autoptr(out_t) out = out_open(NULL);
+	struct stacks stacks = {
+		query, out, labels, { out, run->logical }, query_parse_time(query, "--at", at_text),
+		frames
+	};
+
+	if (during && at_text)
+		fail("--at and --during exclude each other");
+	if (during) {
+		during_print(query, during, out, as_json, show_all);
+		return STATUS_DONE;
+	}
+	if (stacks.at > run->end)
+		fail("--at %s is past the end: the run lasts %s", at_text,
+		     human_duration(run->end, run->logical).text);
+	if (as_json) {
+		json_open(&stacks.json, NULL, '{');
+		json_open(&stacks.json, "threads", '[');
+	}
+	for (unsigned i = 0; i < run->traces->len; i++)
+		show_trace(&stacks, run->traces->pdata[i]);
+	if (as_json) {
+		json_close(&stacks.json, ']');
+		json_close(&stacks.json, '}');
+	}
+	return STATUS_DONE;
+}
+
+COMMAND(stacks, .operands = "[TRACE...]", .summary = "Show what each thread was inside at the end",
+	.details =
+		"Spans are listed innermost first, each with how long it had been open. This also "
+		"works on a program that has crashed or is still running.",
+	.flags = FLAG_TABLES(stacks_flags, thread_flags, naming_flags, caller_flags),
+	.examples = EXAMPLES(
+		{ "stacks --source", "See where a program crashed or hangs." },
+		{ "stacks --during 3:1207", "See what the other threads did while that span ran." },
+		{ "stacks --at 2.5s", "See what every thread was doing at that moment." }),
+	.run = stacks_run);

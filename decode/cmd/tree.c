@@ -1,0 +1,419 @@
+// rectrace tree: the merged call tree.
+#include "cmd/tree_calls.h"
+#include "model/instances.h"
+#include "model/paths.h"
+#include "query/extent.h"
+#include "query/span_id.h"
+#include "render/labels.h"
+
+#define ROWS_DEFAULT 40
+#define ROWS_MIN 16
+#define ROWS_RESERVED 8 // for the heading, the footer and the prompt
+#define BAR_WIDTH 8
+#define NAME_COLUMNS_MIN 24
+#define ROOMY_DEPTH 12 // deeper trees are drawn with narrower branches
+
+static bool list_calls, list_lines, as_json, show_all, by_link;
+
+static const struct flag tree_flags[] = {
+	{ "all", NULL, FLAG_SWITCH, &show_all, "Show every call path, not just a screenful" },
+	{ "calls", NULL, FLAG_SWITCH, &list_calls, "List each call in order, thread by thread" },
+	{ "lines", NULL, FLAG_SWITCH, &list_lines,
+	  "List the calls and the lines that they ran; needs `rectrace cc --lines`" },
+	{ "logical", NULL, FLAG_SWITCH, &by_link,
+	  "Put tasks and linked work under the span that started them, whichever thread ran them" },
+	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON, with every call path" },
+	{ 0 },
+};
+
+struct glyphs {
+	const char *branch, *last_branch, *trunk, *twig, *loop, *arrow;
+	const char *eighths[8]; // of a cell of the bar
+};
+
+static const struct glyphs unicode_glyphs = {
+	"├", "└", "│", "─", "↻", "→", { "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█" },
+};
+
+static const struct glyphs ascii_glyphs = {
+	"|", "`", "|", "-", "^", "->", { ".", ".", ".", ".", "#", "#", "#", "#" },
+};
+
+struct drawing {
+	const struct query *query;
+	const struct paths *paths;
+	struct out *out;
+	struct labels *labels;
+	const struct glyphs *glyphs;
+	uint32_t *hidden; // by node: how many of its children are not shown
+	int time_width, calls_width;
+	int task_width; // of RUNNING and SUSPENDED, or 0 if nothing was suspended
+	bool roomy, has_loops, has_arrows;
+	bool continues[INDENT_LEVELS_MAX + 1]; // by depth: a sibling follows further down
+};
+
+static const struct path *parent_of(const struct paths *paths, const struct path *path)
+{
+	return &paths->nodes[path->parent];
+}
+
+// Red where a fifth of all the time is spent, and dim where next to none is.
+static enum style heat(const struct drawing *drawing, uint64_t time, enum style ordinary)
+{
+	uint64_t whole = drawing->paths->nodes[PATH_ROOT].total;
+
+	if (time > whole / 5)
+		return STYLE_RED;
+	if (time > whole / 20)
+		return STYLE_YELLOW;
+	return time > whole / 200 ? ordinary : STYLE_DIM;
+}
+
+static void put_bar(const struct drawing *drawing, uint64_t part, uint64_t whole)
+{
+	unsigned left = whole ? (unsigned)((double)part / (double)whole * 8 * BAR_WIDTH + 0.5) : 0;
+
+	out_style(drawing->out, heat(drawing, part, STYLE_CYAN));
+	for (unsigned cell = 0; cell < BAR_WIDTH; cell++) {
+		unsigned filled = MIN(left, 8);
+
+		out_string(drawing->out, filled ? drawing->glyphs->eighths[filled - 1] : " ");
+		left -= filled;
+	}
+	out_style(drawing->out, STYLE_PLAIN);
+}
+
+// Returns the columns used.
+static size_t put_figures(const struct drawing *drawing, const struct path *path)
+{
+	bool logical = drawing->query->run->logical, link = path_is_link(drawing->paths, path);
+	uint64_t whole = parent_of(drawing->paths, path)->total;
+	struct out *out = drawing->out;
+	char calls[sizeof(struct human)];
+
+	g_snprintf(calls, sizeof(calls), "%s%s", path->site->name->muted ? ">=" : "",
+		   human_count(path->calls).text);
+	out_printf(out, "%*s", drawing->time_width, human_time(path->total, logical).text);
+	out_styled(out, heat(drawing, path->self, STYLE_PLAIN), "  %*s", drawing->time_width,
+		   link ? "-" : human_time(path->self, logical).text);
+	if (drawing->task_width)
+		out_printf(out, "%*s%*s", drawing->task_width,
+			   human_time(path->total - path->suspended, logical).text,
+			   drawing->task_width,
+			   path->suspended ? human_time(path->suspended, logical).text : "-");
+	out_printf(out, "  %*s  %5s ", drawing->calls_width, calls,
+		   path->handed ? "-" : human_share(path->total, whole).text);
+	put_bar(drawing, path->handed ? 0 : path->total, whole);
+	out_string(out, "  ");
+	return (size_t)(2 * (drawing->time_width + drawing->task_width) + drawing->calls_width) +
+	       BAR_WIDTH + strlen("      99.9%   ");
+}
+
+// Returns the columns used.
+static size_t put_branches(struct drawing *drawing, const struct path *path)
+{
+	const struct glyphs *glyphs = drawing->glyphs;
+	uint32_t levels = MIN(path->depth, INDENT_LEVELS_MAX);
+	struct out *out = drawing->out;
+
+	drawing->continues[levels] = path->next_sibling;
+	out_style(out, STYLE_DIM);
+	for (uint32_t level = 2; level < levels; level++) {
+		out_string(out, drawing->continues[level] ? glyphs->trunk : " ");
+		out_spaces(out, 1 + drawing->roomy);
+	}
+	if (levels > 1)
+		out_printf(out, "%s%s ", path->next_sibling ? glyphs->branch : glyphs->last_branch,
+			   drawing->roomy ? glyphs->twig : "");
+	if (path->depth > levels)
+		out_printf(out, "[%u] ", path->depth);
+	out_style(out, STYLE_PLAIN);
+	return (size_t)(levels - 1) * (2 + drawing->roomy);
+}
+
+static void put_row(struct drawing *drawing, const struct path *path)
+{
+	const struct query *query = drawing->query;
+	const struct name *name = path->site->name;
+	uint32_t hidden = drawing->hidden[path - drawing->paths->nodes];
+	g_autoptr(GString) text = g_string_new(label_name(drawing->labels, name).data);
+	struct out *out = drawing->out;
+	size_t used = put_figures(drawing, path);
+
+	used += put_branches(drawing, path);
+	if (path->handed) {
+		out_styled(out, STYLE_CYAN, "%s ", drawing->glyphs->arrow);
+		used += text_columns(drawing->glyphs->arrow) + 1;
+		drawing->has_arrows = true;
+	}
+	if (out->columns && !show_all)
+		text_shorten(text, max_u64(out->columns, used + NAME_COLUMNS_MIN) - used);
+	if (path_is_link(drawing->paths, path)) {
+		out_styled(out, STYLE_CYAN, "%s %s", drawing->glyphs->loop, text->str);
+		drawing->has_loops = true;
+	} else {
+		bool hot = heat(drawing, path->self, STYLE_PLAIN) == STYLE_RED;
+
+		out_styled(out, hot ? STYLE_BOLD : STYLE_PLAIN, "%s", text->str);
+		if (path->deepest > 1)
+			out_styled(out, STYLE_CYAN, "  (recursive, %s deep)",
+				   human_count(path->deepest).text);
+	}
+	put_frame_note(out, path->flags & ~(uint32_t)(FRAME_EARLIER | FRAME_LATER));
+	if (path->errors)
+		out_styled(out, STYLE_RED, "  (%s failed)", human_count(path->errors).text);
+	if (path->color) {
+		out_spaces(out, 2);
+		out_color(out, path->color);
+	}
+	if (name->muted)
+		out_styled(out, STYLE_YELLOW, "  (muted)");
+	if (hidden)
+		out_styled(out, STYLE_DIM, "  +%s hidden", human_count(hidden).text);
+	put_origin(out, drawing->labels, path->site, query->source, query->callers);
+	out_char(out, '\n');
+}
+
+static unsigned rows_shown(const struct out *out, unsigned all)
+{
+	unsigned screenful = MAX(out->rows, ROWS_MIN + ROWS_RESERVED) - ROWS_RESERVED;
+
+	return show_all ? all : MIN(all, out->rows ? screenful : ROWS_DEFAULT);
+}
+
+static void measure(struct drawing *drawing, const GArray *order)
+{
+	bool logical = drawing->query->run->logical;
+	size_t time = strlen("TOTAL"), calls = strlen("CALLS");
+
+	drawing->roomy = true;
+	for (unsigned i = 0; i < order->len; i++) {
+		const struct path *path = &drawing->paths->nodes[g_array_index(order, uint32_t, i)];
+		size_t bound = path->site->name->muted ? strlen(">=") : 0;
+
+		time = max_u64(time, human_time(path->total, logical).size);
+		time = max_u64(time, human_time(path->self, logical).size);
+		calls = max_u64(calls, bound + human_count(path->calls).size);
+		if (path->suspended)
+			drawing->task_width = (int)strlen("  SUSPENDED");
+		drawing->roomy &= path->depth <= ROOMY_DEPTH;
+	}
+	drawing->time_width = (int)time;
+	drawing->calls_width = (int)calls;
+}
+
+static bool may_show(const struct query *query, const struct thread *thread)
+{
+	GArray *const *spans = query->selection.spans;
+
+	return query_has_thread(query, thread) &&
+	       (!spans || query->by_link || spans[thread->index]);
+}
+
+static void put_footer(const struct drawing *drawing, unsigned hidden, uint64_t hidden_cost)
+{
+	const struct path *root = &drawing->paths->nodes[PATH_ROOT];
+	const struct run *run = drawing->query->run;
+	struct out *out = drawing->out;
+	g_autoptr(GPtrArray) threads = g_ptr_array_new();
+
+	for (unsigned i = 0; i < run->threads->len; i++)
+		if (may_show(drawing->query, run->threads->pdata[i]))
+			g_ptr_array_add(threads, run->threads->pdata[i]);
+	out_style(out, STYLE_DIM);
+	out_printf(out, "\n%s in %s, summed over %s%s.\n",
+		   human_duration(root->total, run->logical).text,
+		   human_amount(root->calls, "call").text, human_threads(threads).text,
+		   query_has_window(drawing->query) ? ", within the window" : "");
+	if (drawing->has_loops)
+		out_printf(out, "%s calls back into a row above, which counts what it does.\n",
+			   drawing->glyphs->loop);
+	if (drawing->has_arrows)
+		out_printf(
+			out,
+			"%s was handed over by the row above it, whose time does not include it.\n",
+			drawing->glyphs->arrow);
+	if (!by_link && run->oddities.marks_seen & mark_bit(MARK_LINK_MADE))
+		out_string(
+			out,
+			"Work was handed over: --logical shows it under the span that did so.\n");
+	if (hidden)
+		out_printf(out, "%s hidden, none over %s: see --all, or --focus NAME.\n",
+			   human_amount(hidden, "call path").text,
+			   human_duration(hidden_cost, run->logical).text);
+	out_style(out, STYLE_PLAIN);
+	if (run_sample_rate(run) != 1)
+		put_extent(out, drawing->query, "");
+}
+
+static void draw_tree(const struct query *query, struct paths *paths, GArray *order,
+		      struct out *out)
+{
+	g_autoptr(labels_t) labels = labels_create(query->run, ESCAPE_TERMINAL);
+	uint32_t *hidden_children = g_new0(uint32_t, paths->count);
+	struct drawing drawing = {
+		query,          paths, out, labels, out->unicode ? &unicode_glyphs : &ascii_glyphs,
+		hidden_children
+	};
+	unsigned shown = rows_shown(out, order->len), hidden = order->len - shown;
+	uint64_t hidden_cost = 0;
+
+	for (unsigned i = shown; i < order->len; i++) {
+		const struct path *path = &paths->nodes[g_array_index(order, uint32_t, i)];
+
+		hidden_children[path->parent]++;
+		hidden_cost = max_u64(hidden_cost, path->total);
+	}
+	g_array_set_size(order, shown);
+	paths_link(paths, order);
+	measure(&drawing, order);
+	out_styled(out, STYLE_BOLD, "%*s  %*s", drawing.time_width, "TOTAL", drawing.time_width,
+		   "SELF");
+	if (drawing.task_width)
+		out_styled(out, STYLE_BOLD, "%*s%*s", drawing.task_width, "RUNNING",
+			   drawing.task_width, "SUSPENDED");
+	out_styled(out, STYLE_BOLD, "  %*s  %-*s  NAME", drawing.calls_width, "CALLS",
+		   (int)strlen("99.9% ") + BAR_WIDTH, "OF PARENT");
+	out_char(out, '\n');
+	for (const struct path *path = paths->nodes; (path = path_next(paths, path));)
+		put_row(&drawing, path);
+	put_footer(&drawing, hidden, hidden_cost);
+	g_free(hidden_children);
+}
+
+static void close_nodes(struct json *json, uint32_t count)
+{
+	while (count--) {
+		json_close(json, ']');
+		json_close(json, '}');
+	}
+}
+
+static void write_marks(struct json *json, const struct path *path)
+{
+	char color[sizeof("#rrggbb")];
+
+	if (path->suspended) {
+		json_time(json, "running", path->total - path->suspended, true);
+		json_time(json, "suspended", path->suspended, true);
+	}
+	if (path->handed)
+		json_bool(json, "handed", true);
+	if (path->errors)
+		json_uint(json, "errors", path->errors);
+	if (path->color) {
+		g_snprintf(color, sizeof(color), "#%06x", path->color & ~PATH_COLORED);
+		json_string(json, "color", color);
+	}
+}
+
+static void write_tree(const struct query *query, struct paths *paths, const GArray *order,
+		       const struct instance *only, struct out *out)
+{
+	g_autoptr(labels_t) labels = labels_create(query->run, ESCAPE_JSON);
+	struct json json = { out, query->run->logical };
+	uint32_t depth = 0;
+
+	paths_link(paths, order);
+	json_open(&json, NULL, '{');
+	json_time(&json, "total", paths->nodes[PATH_ROOT].total, true);
+	json_extent(&json, query);
+	if (only)
+		json_instance(&json, "selected", only);
+	json_open(&json, "roots", '[');
+	for (const struct path *path = paths->nodes; (path = path_next(paths, path));) {
+		close_nodes(&json, depth + 1 - path->depth);
+		depth = path->depth;
+		json_open(&json, NULL, '{');
+		json_escaped(&json, "name", label_name(labels, path->site->name));
+		json_uint(&json, "calls", path->calls);
+		json_time(&json, "total", path->total, true);
+		json_time(&json, "self", path->self, true);
+		if (path_is_link(paths, path))
+			json_bool(&json, "calls_back", true);
+		else if (path->deepest > 1)
+			json_uint(&json, "recursion", path->deepest);
+		if (path->site->name->muted)
+			json_bool(&json, "muted", true);
+		write_marks(&json, path);
+		json_origin(&json, labels, path->site, query->source, query->callers);
+		json_frame_flags(&json, path->flags);
+		json_open(&json, "children", '[');
+	}
+	close_nodes(&json, depth + 1);
+}
+
+// A name that calls itself needs no link: its own row says so.
+static void drop_direct_links(const struct paths *paths, GArray *order)
+{
+	unsigned kept = 0;
+
+	for (unsigned i = 0; i < order->len; i++) {
+		uint32_t node = g_array_index(order, uint32_t, i);
+
+		if (paths->nodes[node].target != paths->nodes[node].parent ||
+		    paths->nodes[node].handed)
+			g_array_index(order, uint32_t, kept++) = node;
+	}
+	g_array_set_size(order, kept);
+}
+
+static bool selects_one_span(const struct query *query)
+{
+	uint64_t count = 0;
+
+	for (unsigned i = 0; query->selection.spans && i < query->run->threads->len; i++)
+		count += query->selection.spans[i] ? query->selection.spans[i]->len : 0;
+	return count == 1;
+}
+
+static void put_instance(struct out *out, const struct instance *instance)
+{
+	g_autofree char *date = instance_date(instance), *details = instance_details(instance);
+
+	out_escaped(out, instance->frame.site->name->text, ESCAPE_TERMINAL);
+	out_printf(out, " %s in ", span_id_text(instance->thread, instance->frame.id).text);
+	put_thread_title(out, instance->thread);
+	if (date)
+		out_printf(out, " at %s", date);
+	out_printf(out, "%s%s\n\n", *details ? ": " : "", details);
+}
+
+static enum status tree_run(char **operands)
+{
+	g_autoptr(query_t) query = query_open(operands);
+	g_autoptr(out_t) out = out_open(NULL);
+
+	query->by_link = by_link;
+	if (list_calls || list_lines) {
+		calls_print(query, out, as_json, list_lines);
+		return STATUS_DONE;
+	}
+	g_autoptr(instances_t) roots =
+		selects_one_span(query) ? instances_create(query, NULL, 1) : NULL;
+	const struct instance *only = roots && roots->count == 1 ? roots->longest->pdata[0] : NULL;
+	g_autoptr(paths_t) paths = paths_create(query, 0);
+	g_autoptr(GArray) order = paths_by_cost(paths);
+
+	drop_direct_links(paths, order);
+	if (only && !as_json)
+		put_instance(out, only);
+	if (as_json)
+		write_tree(query, paths, order, only, out);
+	else if (order->len)
+		draw_tree(query, paths, order, out);
+	return STATUS_DONE;
+}
+
+COMMAND(tree, .operands = "[TRACE...]", .summary = "Show the call tree, costliest first",
+	.details = "Calls with the same path share a row, whichever thread made them. A recursive "
+		   "call is folded into the outermost call of its name.",
+	.flags = FLAG_TABLES(tree_flags, QUERY_FLAGS, caller_flags),
+	.examples = EXAMPLES({ "tree", "See where the time went in ./trace.rtrace." },
+			     { "tree --focus parse --hide 'log_*/**'",
+			       "Zoom in on parse, without its logging." },
+			     { "tree --logical --span 3:1207",
+			       "Open one request, with the work that it handed to other threads." },
+			     { "tree --calls --thread 2 --min 1ms",
+			       "List one thread's long calls in order." }),
+	.run = tree_run);

@@ -1,0 +1,342 @@
+#include "cmd/tree_calls.h"
+
+#include "base/units.h"
+#include "model/line_trace.h"
+#include "model/logical_tree.h"
+#include "model/source_text.h"
+#include "query/span_id.h"
+#include "render/marks.h"
+#include "render/message.h"
+#include "replay/fast_loop.h"
+
+#define TIME_WIDTH 10
+#define SPACES_AT_ONCE 64
+// Most calls are short, so the same durations keep coming. None of these is wider than the column.
+#define SHORT_TIMES 2048
+
+struct listing {
+	const struct query *query;
+	struct out *out;
+	struct labels *labels;
+	const struct thread *thread; // of the last line
+	struct json json;
+	// With --lines:
+	struct trail *trail;
+	struct source_texts *texts;
+	char short_times[SHORT_TIMES][TIME_WIDTH]; // as printed
+};
+
+// This and the next two return the end of what they put at @at.
+static char *format_time(char *at, uint64_t time, bool logical)
+{
+	struct human human = human_time(time, logical);
+	size_t padding = TIME_WIDTH - min_u64(human.size, TIME_WIDTH);
+
+	memset(at, ' ', TIME_WIDTH);
+	return mempcpy(at + padding, human.text, human.size);
+}
+
+static ALWAYS_INLINE char *put_time(const struct listing *listing, char *at, uint64_t time)
+{
+	if (likely(time < SHORT_TIMES))
+		return mempcpy(at, listing->short_times[time], TIME_WIDTH);
+	return format_time(at, time, listing->query->run->logical);
+}
+
+static ALWAYS_INLINE char *put_indent(char *at, uint32_t depth)
+{
+	char *end = at + 2 * min_u64(depth, INDENT_LEVELS_MAX);
+
+	do
+		memset(at, ' ', SPACES_AT_ONCE);
+	while ((at += SPACES_AT_ONCE) < end);
+	if (likely(depth <= INDENT_LEVELS_MAX))
+		return end;
+	*end++ = '[';
+	return mempcpy(digits_put(end, depth), "] ", 2);
+}
+
+// Begins a line that has no time.
+static void put_margin(struct out *out, uint32_t depth)
+{
+	out_spaces(out, TIME_WIDTH);
+	out->at = put_indent(out_room(out, LINE_ROOM), depth);
+}
+
+static void begin_thread(struct listing *listing, const struct thread *thread)
+{
+	if (listing->thread)
+		out_char(listing->out, '\n');
+	listing->thread = thread;
+	put_thread_title(listing->out, thread);
+	out_styled(listing->out, STYLE_DIM, "\n%*s  NAME", TIME_WIDTH,
+		   listing->query->run->logical ? "TICKS" : "TIME");
+	out_char(listing->out, '\n');
+}
+
+// Leaves the line open.
+static ALWAYS_INLINE void put_call(struct listing *listing, const struct frame *frame,
+				   uint32_t depth)
+{
+	const struct query *query = listing->query;
+	struct out *out = listing->out;
+	struct text name = label_frame(listing->labels, frame);
+	char *at = put_time(listing, out_room(out, LINE_ROOM), frame->end - frame->start);
+
+	out->at = label_put(out, put_indent(at, depth), name);
+	if (unlikely(frame->flags))
+		put_frame_note(out, frame->flags);
+	if (unlikely(query->source || query->callers))
+		put_origin(out, listing->labels, frame->site, query->source, query->callers);
+}
+
+static void put_mark(struct listing *listing, const struct event *event, uint32_t depth)
+{
+	put_margin(listing->out, depth);
+	put_mark_phrase(listing->out, event);
+}
+
+static bool is_listed(const struct event *event)
+{
+	return event->kind == EVENT_ENTER ||
+	       (event->kind == EVENT_MARK && event->mark.kind != MARK_BLOCK);
+}
+
+static void put_line(void *data, const struct trail_step *step)
+{
+	struct listing *listing = data;
+	const struct code_line *line = code_line(step->code, step->line);
+	const char *slash = strrchr(line->file, '/');
+	struct out *out = listing->out;
+
+	if (!step->is_new || !listing->thread)
+		return;
+	put_margin(out, step->depth + 1);
+	out_style(out, STYLE_CYAN);
+	out_escaped(out, slash ? slash + 1 : line->file, ESCAPE_TERMINAL);
+	out_char(out, ':');
+	out_uint(out, line->line);
+	out_style(out, STYLE_PLAIN);
+	out_spaces(out, 2);
+	out_escaped_text(
+		out, source_text(listing->texts, listing->thread->trace, line->file, line->line),
+		ESCAPE_TERMINAL);
+	if (!step->is_sure)
+		out_styled(out, STYLE_YELLOW, "  (perhaps)");
+	out_char(out, '\n');
+}
+
+static void json_line(void *data, const struct trail_step *step)
+{
+	const struct code_line *line = code_line(step->code, step->line);
+	struct json *json = &((struct listing *)data)->json;
+
+	if (!step->is_new)
+		return;
+	json_open(json, NULL, '{');
+	json_string(json, "file", line->file);
+	json_uint(json, "line", line->line);
+	json_uint(json, "depth", step->depth + 1);
+	if (!step->is_sure)
+		json_bool(json, "perhaps", true);
+	json_close(json, '}');
+}
+
+static ALWAYS_INLINE void list_call(void *data, struct frame *frame,
+				    G_GNUC_UNUSED struct frame *parent)
+{
+	struct listing *listing = data;
+
+	put_call(listing, frame, frame->depth);
+	out_char(listing->out, '\n');
+}
+
+static ALWAYS_INLINE void list_nothing(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct frame *frame,
+				       G_GNUC_UNUSED struct frame *parent)
+{
+}
+
+static void list_event(struct listing *listing, const struct event *event)
+{
+	if (unlikely(event->thread != listing->thread))
+		begin_thread(listing, event->thread);
+	if (event->kind == EVENT_ENTER)
+		put_call(listing, &event->stack[event->depth - 1], event->depth);
+	else
+		put_mark(listing, event, event->depth + 1);
+	out_char(listing->out, '\n');
+}
+
+static void list_text(struct listing *listing, struct replay *replay)
+{
+	for (const struct event *event; (event = replay_next(replay));) {
+		if (unlikely(listing->trail))
+			trail_take(listing->trail, event);
+		if (is_listed(event))
+			list_event(listing, event);
+		if (!listing->trail && event->thread == listing->thread)
+			sprint_ahead(replay_track(replay), list_call, list_nothing, listing);
+	}
+}
+
+// Leaves the object open.
+static void json_call(struct listing *listing, const struct event *event, uint32_t depth)
+{
+	const struct frame *frame = &event->stack[event->depth - 1];
+	struct json *json = &listing->json;
+
+	listing->thread = event->thread;
+	json_open(json, NULL, '{');
+	json_escaped(json, "name", label_name(listing->labels, frame->site->name));
+	json_escaped(json, "thread", label_thread(listing->labels, event->thread));
+	json_uint(json, "id", frame->id);
+	json_uint(json, "depth", depth);
+	json_time(json, "start", frame->start, true);
+	json_time(json, "total", frame->end - frame->start, true);
+	json_origin(json, listing->labels, frame->site, listing->query->source,
+		    listing->query->callers);
+	json_frame_flags(json, frame->flags);
+}
+
+// Marks come after a call's object is written, so they have a list of their own.
+static void json_marks(struct listing *listing, struct query *query)
+{
+	struct json *json = &listing->json;
+
+	if (!(query->run->oddities.marks_seen & ~mark_bit(MARK_BLOCK)))
+		return;
+	query->selection.lookahead = false;
+
+	struct replay *replay =
+		query_replay(query, query->by_link ? REPLAY_BY_LINK : REPLAY_BY_THREAD);
+
+	json_open(json, "marks", '[');
+	for (const struct event *event; (event = replay_next(replay));) {
+		if (event->kind != EVENT_MARK || !is_listed(event) || event->outside)
+			continue;
+		json_open(json, NULL, '{');
+		json_mark_fields(json, listing->labels, event);
+		json_time(json, "t", event->time, true);
+		json_escaped(json, "thread", label_thread(listing->labels, event->thread));
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void list_json(struct listing *listing, struct replay *replay)
+{
+	for (const struct event *event; (event = replay_next(replay));) {
+		if (unlikely(listing->trail))
+			trail_take(listing->trail, event);
+		if (event->kind != EVENT_ENTER)
+			continue;
+		json_call(listing, event, event->depth);
+		json_close(&listing->json, '}');
+	}
+}
+
+static void put_handover(struct listing *listing, const struct descendant *line)
+{
+	const struct frame *frame = line->frame;
+
+	out_styled(listing->out, STYLE_CYAN, "  (handed over as %s",
+		   span_id_text(line->thread, frame->id).text);
+	if (!listing->query->run->logical)
+		out_styled(
+			listing->out, STYLE_CYAN, ", began %s later",
+			human_time(frame->start - min_u64(frame->start, line->parent->time), false)
+				.text);
+	out_styled(listing->out, STYLE_CYAN, ")");
+}
+
+static void put_descendant(struct listing *listing, const struct descendant *line)
+{
+	const struct event event = descendant_event(line);
+	const struct frame *frame = line->frame;
+	struct out *out = listing->out;
+
+	if (!line->is_call) {
+		put_mark(listing, &event, line->depth);
+		return;
+	}
+	put_call(listing, frame, line->depth);
+	if (line->handed)
+		put_handover(listing, line);
+	if (frame->suspended)
+		out_styled(out, STYLE_CYAN, "  (%s running, %s suspended)",
+			   human_time(frame->end - frame->start - frame->suspended, false).text,
+			   human_time(frame->suspended, false).text);
+}
+
+static void json_descendant(struct listing *listing, const struct descendant *line)
+{
+	const struct event event = descendant_event(line);
+	const struct frame *frame = line->frame;
+	struct json *json = &listing->json;
+
+	json_call(listing, &event, line->depth);
+	json_time(json, "running", frame->end - frame->start - frame->suspended, true);
+	json_time(json, "suspended", frame->suspended, true);
+	if (line->handed)
+		json_bool(json, "handed", true);
+	json_close(json, '}');
+}
+
+static void list_descent(struct listing *listing, struct query *query, bool as_json)
+{
+	g_autoptr(descent_t) descent = descent_create(query);
+
+	for (unsigned i = 0; i < query->run->threads->len; i++) {
+		const struct thread *thread = query->run->threads->pdata[i];
+
+		for (const struct descendant *line = &descent->roots[i];
+		     (line = descendant_next(line));) {
+			if (as_json && line->is_call)
+				json_descendant(listing, line);
+			if (as_json || (!line->is_call && line->mark.kind == MARK_LINK_MADE))
+				continue;
+			if (thread != listing->thread)
+				begin_thread(listing, thread);
+			put_descendant(listing, line);
+			out_char(listing->out, '\n');
+		}
+	}
+}
+
+void calls_print(struct query *query, struct out *out, bool as_json, bool with_lines)
+{
+	g_autoptr(labels_t) labels =
+		labels_create(query->run, as_json ? ESCAPE_JSON : ESCAPE_TERMINAL);
+	struct listing listing = { query, out, labels, NULL, { out, query->run->logical } };
+	g_autoptr(codes_t) codes = codes_create(query->run->options.debug_dirs);
+	g_autoptr(source_texts_t) texts = source_texts_create();
+
+	listing.texts = texts;
+	for (uint64_t time = 0; time < SHORT_TIMES; time++)
+		format_time(listing.short_times[time], time, query->run->logical);
+	if (with_lines && query->by_link)
+		fail("--lines and --logical exclude each other");
+	if (with_lines && !run_has_blocks(query->run))
+		fail("--lines: the trace holds no lines; build with `rectrace cc --lines` and -g");
+	if (with_lines)
+		listing.trail = trail_create(query->run, &query->selection, codes,
+					     as_json ? json_line : put_line, &listing);
+	if (as_json) {
+		json_open(&listing.json, NULL, '{');
+		json_open(&listing.json, "calls", '[');
+	}
+	query->selection.lookahead = !query->by_link;
+	if (query->by_link)
+		list_descent(&listing, query, as_json);
+	else
+		(as_json ? list_json : list_text)(&listing, query_replay(query, REPLAY_BY_THREAD));
+	if (as_json) {
+		json_close(&listing.json, ']');
+		json_marks(&listing, query);
+		json_close(&listing.json, '}');
+	}
+	if (!listing.thread)
+		query_found_nothing(query);
+	if (listing.trail)
+		trail_destroy(listing.trail);
+}

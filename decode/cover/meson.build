@@ -1,1 +1,0 @@
-rectrace_sources += files('cover.c', 'coverage.c', 'lcov.c', 'summary.c')

@@ -1,0 +1,59 @@
+// What a timeline shows of each mark: a note at a moment, a value on a span, or both.
+#pragma once
+
+#include "replay/walk.h"
+
+#define NOTE_ARGS_MAX 3
+#define SPAN_VALUES_MAX 1024 // distinct keys on one span
+
+struct arg {
+	const char *key;
+	struct value value;
+};
+
+struct args {
+	const struct arg *items;
+	size_t count;
+};
+
+enum note_kind {
+	NOTE_INSTANT,
+	NOTE_STRETCH,  // lasts until `end`, and nothing else happens in its thread meanwhile
+	NOTE_COUNTER,  // of `site`; its one argument is a finite number
+	NOTE_FLOW_OUT, // an instant where an arrow begins
+	NOTE_FLOW_IN,  // an instant that the arrow of the same `flow` leads to
+};
+
+// Which notes a capped export keeps first: the highest.
+enum note_rank {
+	NOTE_RANK_DETAIL = 1,
+	NOTE_RANK_USUAL,
+	NOTE_RANK_WARNING,
+	NOTE_RANK_ERROR,
+	NOTE_RANK_LOSS,
+};
+
+struct note {
+	enum note_kind kind;
+	enum note_rank rank;
+	const char *category;
+	struct text name;
+	const struct site *site; // of a counter
+	uint64_t time, end;
+	uint64_t flow; // unique in the run
+	struct arg args[NOTE_ARGS_MAX];
+	size_t arg_count;
+};
+
+// Returns false if the mark of @event makes no note. The note's texts last as long as the event,
+// and until @scratch is used again.
+bool note_of_mark(struct note *note, const struct event *event, GString *scratch);
+
+// A list of struct arg that owns its strings.
+GArray *span_values_create(void);
+
+// Adds what @mark says about its span. Returns false if that is one key too many.
+bool span_values_add(GArray *values, const struct mark *mark);
+
+// Adds what the trace inferred about @frame, which has ended.
+void span_values_finish(GArray *values, const struct frame *frame, bool logical);

@@ -1,0 +1,46 @@
+// Chooses which items of a stream fit in a number of bytes, in two passes and constant memory.
+//
+// The first pass counts each item's price under its rank. The second keeps every item above a
+// certain rank, the cut, and an evenly spread share of those at it. A definition is something that
+// is written once, before the first item that needs it: it is counted under the highest such rank.
+#pragma once
+
+#include <glib.h>
+
+#include "model/histogram.h"
+
+#define RANK_COUNT (1u << HISTOGRAM_BUCKET_BITS) // ranks count from 1
+
+struct quota {
+	uint64_t bytes[RANK_COUNT];
+	uint16_t *needed_at; // by definition: the highest rank that needs it, or 0
+	uint32_t cut;        // 0 keeps everything
+	uint64_t left;       // for items at the cut
+	double share, credit;
+};
+
+void quota_init(struct quota *quota, size_t definitions);
+void quota_deinit(struct quota *quota);
+
+static inline void quota_need(struct quota *quota, uint32_t rank, size_t definition, uint64_t price)
+{
+	uint16_t *needed_at = &quota->needed_at[definition];
+
+	if (likely(rank <= *needed_at))
+		return;
+	quota->bytes[*needed_at] -= price;
+	quota->bytes[rank] += price;
+	*needed_at = (uint16_t)rank;
+}
+
+uint64_t quota_total(const struct quota *quota);
+
+// Ends the first pass.
+void quota_settle(struct quota *quota, uint64_t budget);
+
+// Counts an item at the cut as met. Returns whether it is its turn to be kept.
+bool quota_offer(struct quota *quota, uint64_t price);
+
+// Pays for keeping it, and puts @deposit aside until the caller adds to `left` what it did not
+// need. Returns false if there is not that much.
+bool quota_pay(struct quota *quota, uint64_t price, uint64_t deposit);

@@ -1,0 +1,420 @@
+// The lock section of a report: waits and holds for each name, and the call paths that held it.
+#include "base/order.h"
+#include "base/units.h"
+#include "model/locks.h"
+#include "model/sections.h"
+#include "query/span_id.h"
+#include "render/table.h"
+
+struct times {
+	uint64_t count, total, max;
+};
+
+struct holder {
+	const struct name *name;
+	uint32_t path;
+	struct times holds;
+	uint64_t blocked;            // time that selected threads waited meanwhile
+	const struct thread *thread; // of the longest hold that counts,
+	uint64_t span, longest;      // its innermost span, and its length
+};
+
+struct row {
+	const struct name *name;
+	uint64_t acquired, still_held, still_waiting;
+	struct times waits, holds;
+	GPtrArray *holders;
+};
+
+// What a wait owes to one holder. It counts only once the lock is acquired: a thread that gave up
+// leaves no mark of when it did.
+struct debt {
+	struct holder *holder;
+	uint64_t time;
+	struct claim hold; // the longest
+	uint64_t longest;
+};
+
+struct waiter {
+	bool selected;
+	uint64_t settled; // its debts are known up to this time
+	GArray *debts;
+};
+
+// In the `user` of a hold: its holder, plus this if it is selected.
+#define SELECTED ((uintptr_t)1)
+
+struct contention {
+	const struct run *run;
+	struct paths *paths;
+	struct locks *locks;
+	struct waiter *waiters; // by thread index
+	GHashTable *by_name;    // to struct row
+	GHashTable *holders;
+	GPtrArray *rows;
+};
+
+static unsigned holder_hash(const void *data)
+{
+	const struct holder *holder = data;
+
+	return holder->path * 0x9e3779b9u + holder->name->index;
+}
+
+static int holder_equal(const void *a, const void *b)
+{
+	const struct holder *left = a, *right = b;
+
+	return left->path == right->path && left->name == right->name;
+}
+
+static void row_destroy(void *row)
+{
+	g_ptr_array_unref(((struct row *)row)->holders);
+	g_free(row);
+}
+
+static void *contention_create(const struct query *query, struct paths *paths)
+{
+	struct contention contention = {
+		.run = query->run,
+		.paths = paths,
+		.locks = locks_create(query->run),
+		.waiters = g_new0(struct waiter, query->run->threads->len),
+		.by_name = g_hash_table_new(NULL, NULL),
+		.holders = g_hash_table_new_full(holder_hash, holder_equal, g_free, NULL),
+		.rows = g_ptr_array_new_with_free_func(row_destroy),
+	};
+
+	return g_memdup2(&contention, sizeof(contention));
+}
+
+static void contention_destroy(void *section)
+{
+	struct contention *contention = section;
+
+	for (unsigned i = 0; i < contention->run->threads->len; i++)
+		if (contention->waiters[i].debts)
+			g_array_unref(contention->waiters[i].debts);
+	g_free(contention->waiters);
+	locks_destroy(contention->locks);
+	g_hash_table_unref(contention->by_name);
+	g_hash_table_unref(contention->holders);
+	g_ptr_array_unref(contention->rows);
+	g_free(contention);
+}
+
+static struct row *row_of(struct contention *contention, const struct name *name)
+{
+	struct row *row = g_hash_table_lookup(contention->by_name, name);
+
+	if (!row) {
+		row = g_new(struct row, 1);
+		*row = (struct row){ .name = name, .holders = g_ptr_array_new() };
+		g_hash_table_insert(contention->by_name, (void *)name, row);
+		g_ptr_array_add(contention->rows, row);
+	}
+	return row;
+}
+
+static struct holder *holder_at(struct contention *contention, const struct event *event)
+{
+	struct holder key = { event->mark.site->name, paths_locate(contention->paths, event) };
+	struct holder *holder = g_hash_table_lookup(contention->holders, &key);
+
+	if (!holder) {
+		holder = g_memdup2(&key, sizeof(key));
+		g_hash_table_add(contention->holders, holder);
+	}
+	return holder;
+}
+
+static struct holder *holder_of(const struct claim *hold)
+{
+	return (struct holder *)((uintptr_t)hold->user & ~SELECTED);
+}
+
+static bool is_selected(const struct claim *hold)
+{
+	return (uintptr_t)hold->user & SELECTED;
+}
+
+static void times_add(struct times *times, uint64_t time)
+{
+	times->count++;
+	times->total += time;
+	times->max = max_u64(times->max, time);
+}
+
+static void note_hold(struct contention *contention, const struct claim *hold, uint64_t length)
+{
+	struct holder *holder = holder_of(hold);
+
+	if (!holder->thread)
+		g_ptr_array_add(row_of(contention, holder->name)->holders, holder);
+	if (holder->thread && length <= holder->longest)
+		return;
+	holder->thread = hold->thread;
+	holder->span = hold->span;
+	holder->longest = length;
+}
+
+// Charges the time since it was last settled to the hold that keeps @wait out.
+static void settle(struct contention *contention, const struct claim *wait, uint64_t now)
+{
+	struct waiter *waiter = &contention->waiters[wait->thread->index];
+	const struct claim *hold = claim_blocker(wait);
+	unsigned at = 0;
+
+	if (!hold || !waiter->selected)
+		return;
+	while (at < waiter->debts->len &&
+	       g_array_index(waiter->debts, struct debt, at).holder != holder_of(hold))
+		at++;
+	if (at == waiter->debts->len)
+		g_array_set_size(waiter->debts, at + 1);
+
+	struct debt *debt = &g_array_index(waiter->debts, struct debt, at);
+
+	debt->holder = holder_of(hold);
+	debt->time += now - max_u64(waiter->settled, hold->since);
+	waiter->settled = now;
+	if (now - hold->since >= debt->longest) {
+		debt->hold = *hold;
+		debt->longest = now - hold->since;
+	}
+}
+
+static void begin_wait(struct contention *contention, const struct event *event, bool selected)
+{
+	struct waiter *waiter = &contention->waiters[event->thread->index];
+
+	if (!waiter->debts)
+		waiter->debts = g_array_new(false, true, sizeof(struct debt));
+	g_array_set_size(waiter->debts, 0);
+	waiter->selected = selected;
+	waiter->settled = event->time;
+}
+
+static void end_wait(struct contention *contention, const struct claim *wait, uint64_t now)
+{
+	const struct waiter *waiter = &contention->waiters[wait->thread->index];
+
+	if (!waiter->selected)
+		return;
+	times_add(&row_of(contention, wait->name)->waits, now - wait->since);
+	for (unsigned i = 0; i < waiter->debts->len; i++) {
+		const struct debt *debt = &g_array_index(waiter->debts, struct debt, i);
+
+		debt->holder->blocked += debt->time;
+		note_hold(contention, &debt->hold, debt->longest);
+	}
+}
+
+static void end_hold(struct contention *contention, const struct claim *hold, uint64_t now)
+{
+	if (!is_selected(hold))
+		return;
+	times_add(&row_of(contention, hold->name)->holds, now - hold->since);
+	times_add(&holder_of(hold)->holds, now - hold->since);
+	note_hold(contention, hold, now - hold->since);
+}
+
+static void contention_take(void *section, const struct event *event, bool selected)
+{
+	struct contention *contention = section;
+	enum mark_kind kind = event->mark.kind;
+	struct claim ended;
+
+	if (!mark_is_about_lock(kind))
+		return;
+
+	const struct lock *lock = locks_find(contention->locks, event);
+
+	for (unsigned i = 0; lock && kind != MARK_LOCK_WAIT && i < lock->waiters->len; i++)
+		settle(contention, lock->waiters->pdata[i], event->time);
+
+	struct claim *begun = locks_take(contention->locks, event, &ended);
+
+	if (kind == MARK_LOCK_WAIT) {
+		begin_wait(contention, event, selected);
+	} else if (kind == MARK_LOCK_ACQUIRE) {
+		begun->user = (void *)((uintptr_t)holder_at(contention, event) | selected);
+		if (selected)
+			row_of(contention, begun->name)->acquired++;
+		if (ended.thread)
+			end_wait(contention, &ended, event->time);
+	} else if (ended.thread) {
+		end_hold(contention, &ended, event->time);
+	}
+}
+
+// Who holds a lock at the end, and who waits for it, is what a deadlock looks like.
+static void count_unfinished(void *key, G_GNUC_UNUSED void *value, void *section)
+{
+	struct contention *contention = section;
+	const struct lock *lock = key;
+
+	for (unsigned i = 0; i < lock->holds->len; i++) {
+		const struct claim *hold = &g_array_index(lock->holds, struct claim, i);
+
+		if (is_selected(hold)) {
+			row_of(contention, hold->name)->still_held++;
+			note_hold(contention, hold, 0);
+		}
+	}
+	for (unsigned i = 0; i < lock->waiters->len; i++) {
+		const struct claim *wait = lock->waiters->pdata[i];
+
+		if (contention->waiters[wait->thread->index].selected)
+			row_of(contention, wait->name)->still_waiting++;
+	}
+}
+
+static int by_wait(const void *a, const void *b)
+{
+	const struct row *left = *(struct row *const *)a, *right = *(struct row *const *)b;
+	int order = compare_u64(right->waits.total, left->waits.total);
+
+	return order ? order : strcmp(left->name->text, right->name->text);
+}
+
+static int by_blocked(const void *a, const void *b)
+{
+	const struct holder *left = *(struct holder *const *)a, *right = *(struct holder *const *)b;
+	int order = compare_u64(right->blocked, left->blocked);
+
+	return order ? order : compare_u64(right->holds.total, left->holds.total);
+}
+
+static bool contention_finish(void *section)
+{
+	struct contention *contention = section;
+
+	g_hash_table_foreach(contention->locks->by_address, count_unfinished, contention);
+	g_ptr_array_sort(contention->rows, by_wait);
+	for (unsigned i = 0; i < contention->rows->len; i++)
+		g_ptr_array_sort(((struct row *)contention->rows->pdata[i])->holders, by_blocked);
+	return contention->rows->len;
+}
+
+static void add_times(struct table *table, const struct times *times, bool logical)
+{
+	table_add(table, times->count ? human_time(times->total, logical).text : "-");
+	table_add(table, times->count ? human_time(times->max, logical).text : "-");
+}
+
+static void add_row(struct table *table, const struct row *row, bool logical)
+{
+	g_autoptr(GString) name = g_string_new(row->name->text);
+
+	if (row->still_held)
+		g_string_append_printf(name, "  (%s never released)",
+				       human_count(row->still_held).text);
+	if (row->still_waiting)
+		g_string_append_printf(name, "  (%s never acquired)",
+				       human_amount(row->still_waiting, "wait").text);
+	table_add(table, human_count(row->acquired).text);
+	add_times(table, &row->waits, logical);
+	add_times(table, &row->holds, logical);
+	table_add(table, name->str);
+}
+
+static void add_holder(const struct contention *contention, struct table *table,
+		       const struct holder *holder)
+{
+	g_autofree char *path = path_text(contention->paths, holder->path);
+	const struct thread *thread = holder->thread;
+	bool logical = contention->run->logical;
+
+	table_add(table, logical ? "" : human_time(holder->blocked, false).text);
+	table_add(table, human_count(holder->holds.count).text);
+	table_add(table, human_time(holder->holds.total, logical).text);
+	table_add(table, human_time(holder->longest, logical).text);
+	table_addf(table, "%s (%s)",
+		   holder->span ? span_id_text(thread, holder->span).text : thread->label,
+		   thread->name);
+	table_add(table, holder->name->text);
+	table_add(table, path);
+}
+
+static void contention_print(const void *section, struct out *out)
+{
+	const struct contention *contention = section;
+	g_autoptr(table_t) locks = table_create("ACQUIRED|WAIT|MAX WAIT|HOLD|MAX HOLD|<LOCK");
+	g_autoptr(table_t) holders =
+		table_create("OTHERS WAITED|HOLDS|HOLD|LONGEST|<IN SPAN|<LOCK|<HELD BY");
+	g_autoptr(GPtrArray) all = g_ptr_array_new();
+	uint64_t waited = 0;
+
+	for (unsigned i = 0; i < contention->rows->len; i++) {
+		const struct row *row = contention->rows->pdata[i];
+
+		add_row(locks, row, contention->run->logical);
+		g_ptr_array_extend(all, row->holders, NULL, NULL);
+		waited += row->waits.total;
+	}
+	g_ptr_array_sort(all, by_blocked);
+	for (unsigned i = 0; i < MIN(all->len, SECTION_ROWS_MAX); i++)
+		add_holder(contention, holders, all->pdata[i]);
+	put_section_title(out, "Locks", "%s of waiting",
+			  human_duration(waited, contention->run->logical).text);
+	table_print(locks, out);
+	if (!all->len)
+		return;
+	out_char(out, '\n');
+	table_print(holders, out);
+	put_rows_left_out(out, all->len);
+}
+
+static void write_holder(const struct contention *contention, const struct holder *holder,
+			 struct json *json)
+{
+	json_open(json, NULL, '{');
+	json_path(json, "path", contention->paths, holder->path);
+	json_time(json, "others_waited", holder->blocked, !json->logical);
+	json_uint(json, "holds", holder->holds.count);
+	json_time(json, "hold", holder->holds.total, true);
+	json_time(json, "max_hold", holder->longest, true);
+	json_span_id(json, holder->thread, holder->span);
+	json_string(json, "thread_name", holder->thread->name);
+	json_close(json, '}');
+}
+
+static void contention_write(const void *section, struct json *json, const char *key)
+{
+	const struct contention *contention = section;
+
+	json_open(json, key, '[');
+	for (unsigned i = 0; i < contention->rows->len; i++) {
+		const struct row *row = contention->rows->pdata[i];
+
+		json_open(json, NULL, '{');
+		json_string(json, "name", row->name->text);
+		json_uint(json, "acquired", row->acquired);
+		json_uint(json, "waits", row->waits.count);
+		json_time(json, "wait", row->waits.total, true);
+		json_time(json, "max_wait", row->waits.max, row->waits.count);
+		json_time(json, "hold", row->holds.total, true);
+		json_time(json, "max_hold", row->holds.max, row->holds.count);
+		json_uint(json, "never_released", row->still_held);
+		json_uint(json, "never_acquired", row->still_waiting);
+		json_open(json, "holders", '[');
+		for (unsigned h = 0; h < row->holders->len; h++)
+			write_holder(contention, row->holders->pdata[h], json);
+		json_close(json, ']');
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+const struct section_type lock_section = {
+	.key = "locks",
+	.marks = 1ull << MARK_LOCK_WAIT | 1ull << MARK_LOCK_ACQUIRE,
+	.create = contention_create,
+	.take = contention_take,
+	.finish = contention_finish,
+	.print = contention_print,
+	.write = contention_write,
+	.destroy = contention_destroy,
+};

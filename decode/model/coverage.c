@@ -1,0 +1,402 @@
+#include "model/coverage.h"
+
+#include "model/line_trace.h"
+#include "query/caveats.h"
+#include "symbols/demangle.h"
+
+#define WHO "the trace"
+#define THUNK " thunk to "
+
+struct line_count {
+	uint64_t passes; // of its block over it
+	uint64_t runs;   // those that came from another line
+};
+
+// What has been counted for one struct code.
+struct counts {
+	struct line_count *lines; // by index in code->lines
+	GHashTable *calls;        // from struct code_function to a number
+};
+
+struct counting {
+	struct coverage *coverage;
+	bool (*is_wanted)(const char *path);
+	GHashTable *counts; // by struct code
+	const struct code *last_code;
+	struct counts *last_counts;
+};
+
+static const char *identity_of(const char *symbol)
+{
+	g_autofree char *name = demangle_to_full(symbol);
+	const char *thunk = strstr(name, THUNK);
+
+	return g_intern_string(thunk ? thunk + strlen(THUNK) : name);
+}
+
+// Of the symbols of one function, the innermost variant names it. A thunk's is longer than any.
+static bool names_better(const char *symbol, const char *other)
+{
+	unsigned rank = demangle_variant(symbol), other_rank = demangle_variant(other);
+
+	return rank != other_rank ? rank > other_rank : strlen(symbol) < strlen(other);
+}
+
+static int by_line_and_identity(const void *a, const void *b, void *unused)
+{
+	const struct covered_function *left = a, *right = b;
+
+	(void)unused;
+	if (left->line != right->line)
+		return compare_u64(left->line, right->line);
+	return strcmp(left->identity, right->identity);
+}
+
+static int by_number(const void *a, const void *b, void *unused)
+{
+	const struct covered_line *left = a, *right = b;
+
+	(void)unused;
+	return compare_u64(left->number, right->number);
+}
+
+static void line_destroy(void *data)
+{
+	struct covered_line *line = data;
+
+	g_array_unref(line->parts);
+	g_free(line);
+}
+
+static void file_destroy(void *data)
+{
+	struct covered_file *file = data;
+
+	g_tree_unref(file->functions);
+	g_tree_unref(file->lines);
+	g_free(file);
+}
+
+static void counts_destroy(void *data)
+{
+	struct counts *counts = data;
+
+	g_free(counts->lines);
+	g_hash_table_unref(counts->calls);
+	g_free(counts);
+}
+
+// Return: NULL if it is not wanted.
+static struct covered_file *file_get(struct counting *counting, const char *path, bool is_module)
+{
+	struct covered_file *file = g_tree_lookup(counting->coverage->files, path);
+
+	if (file || !counting->is_wanted(path))
+		return file;
+	file = g_new(struct covered_file, 1);
+	*file = (struct covered_file){ path, is_module,
+				       g_tree_new_full(by_line_and_identity, NULL, g_free, NULL),
+				       g_tree_new_full(by_number, NULL, line_destroy, NULL) };
+	g_tree_insert(counting->coverage->files, (void *)path, file);
+	return file;
+}
+
+static struct covered_line *line_get(struct covered_file *file, uint32_t number)
+{
+	struct covered_line wanted = { number }, *line = g_tree_lookup(file->lines, &wanted);
+
+	if (!line) {
+		wanted.parts = g_array_new(false, false, sizeof(struct part));
+		line = g_memdup2(&wanted, sizeof(wanted));
+		g_tree_insert(file->lines, line, line);
+	}
+	return line;
+}
+
+static void add_function(struct counting *counting, const char *path, const char *module,
+			 struct covered_function found)
+{
+	found.identity = identity_of(found.symbol);
+
+	struct covered_file *file = file_get(counting, found.line ? path : module, !found.line);
+	struct covered_function *function = file ? g_tree_lookup(file->functions, &found) : NULL;
+
+	if (function) {
+		function->calls += found.calls;
+		function->has_blocks |= found.has_blocks;
+		if (names_better(found.symbol, function->symbol))
+			function->symbol = found.symbol;
+	} else if (file) {
+		function = g_memdup2(&found, sizeof(found));
+		g_tree_insert(file->functions, function, function);
+	}
+}
+
+static void add_part(struct covered_line *line, struct part found)
+{
+	unsigned at = 0;
+
+	for (; at < line->parts->len; at++) {
+		struct part *part = &g_array_index(line->parts, struct part, at);
+
+		if (part->column == found.column && part->rank == found.rank) {
+			part->runs += found.runs;
+			return;
+		}
+		if (part->column > found.column)
+			break;
+	}
+	g_array_insert_val(line->parts, at, found);
+}
+
+static struct counts *counts_of(struct counting *counting, const struct code *code)
+{
+	struct counts *counts = g_hash_table_lookup(counting->counts, code);
+
+	if (!counts) {
+		counts = g_new(struct counts, 1);
+		*counts = (struct counts){ g_new0(struct line_count, code->lines->len),
+					   g_hash_table_new(NULL, NULL) };
+		g_hash_table_insert(counting->counts, (void *)code, counts);
+	}
+	return counts;
+}
+
+static uint64_t calls_of(const struct counts *counts, const struct code_function *function)
+{
+	return GPOINTER_TO_SIZE(g_hash_table_lookup(counts->calls, function));
+}
+
+static void count_step(void *data, const struct trail_step *step)
+{
+	struct counting *counting = data;
+
+	if (unlikely(step->code != counting->last_code)) {
+		counting->last_code = step->code;
+		counting->last_counts = counts_of(counting, step->code);
+	}
+	counting->last_counts->lines[step->line].passes += step->is_sure;
+	counting->last_counts->lines[step->line].runs += step->is_sure && step->is_new;
+}
+
+// What count_call() needs of a name.
+struct variant {
+	unsigned rank; // from demangle_variant()
+	const char *identity;
+};
+
+static struct variant *variants_of(const struct run *run)
+{
+	struct variant *variants = g_new0(struct variant, run->names->len);
+
+	for (unsigned i = 0; i < run->names->len; i++) {
+		const struct name *name = run->names->pdata[i];
+		unsigned rank = name->kind == SITE_FUNCTION ? demangle_variant(name->symbol) : 0;
+
+		if (rank)
+			variants[i] = (struct variant){ rank, identity_of(name->symbol) };
+	}
+	return variants;
+}
+
+// When one variant hands its work to another, the source has one call, which is the inner one's.
+static void count_call(uint64_t *calls, const struct variant *variants, const struct event *event)
+{
+	struct frame *frame = event_frame(event), *parent = event_parent(event);
+	const struct variant *inner = &variants[frame->name];
+
+	calls[frame->name]++;
+	frame->user = true; // it is counted
+	if (inner->rank && parent && parent->user &&
+	    variants[parent->name].identity == inner->identity &&
+	    variants[parent->name].rank < inner->rank) {
+		calls[parent->name]--;
+		parent->user = false;
+	}
+}
+
+// Return: the calls, by name index.
+static uint64_t *replay_all(struct counting *counting, struct query *query)
+{
+	uint64_t *calls = g_new0(uint64_t, query->run->names->len);
+	g_autofree struct variant *variants = variants_of(query->run);
+	g_autoptr(trail_t) trail = trail_create(query->run, &query->selection,
+						counting->coverage->codes, count_step, counting);
+	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
+	bool has_blocks = run_has_blocks(query->run);
+
+	for (const struct event *event; (event = replay_next(replay));) {
+		// The parent process has counted an inherited call.
+		if (event->kind == EVENT_ENTER && !(event_frame(event)->flags & FRAME_INHERITED))
+			count_call(calls, variants, event);
+		if (has_blocks)
+			trail_take(trail, event);
+	}
+	return calls;
+}
+
+// Sites share names, so each name's calls are taken from @calls by the first.
+static void credit_calls(struct counting *counting, const struct trace *trace, uint64_t *calls)
+{
+	for (unsigned i = 0; i < trace->sites->len; i++) {
+		const struct site *site = trace->sites->pdata[i];
+
+		if (!site || site->kind != SITE_FUNCTION || !site->module)
+			continue;
+
+		const struct code *code = codes_find(counting->coverage->codes, site->module);
+		const struct code_function *function = code_function_at(code, site->address);
+		struct counts *counts = code ? counts_of(counting, code) : NULL;
+		uint64_t count = calls[site->name->index];
+
+		calls[site->name->index] = 0;
+		if (counts && function)
+			g_hash_table_insert(counts->calls, (void *)function,
+					    GSIZE_TO_POINTER(calls_of(counts, function) + count));
+		else if (count)
+			add_function(
+				counting, site->file, site->module->path,
+				(struct covered_function){ site->name->symbol, site->line, count });
+		if (!code || (!function && count)) {
+			counting->coverage->lacks_binary = true;
+			warn_of_missing_binary(trace->run, site->module);
+		}
+	}
+}
+
+// @ranks counts the parts of the block's function so far, by line and column.
+static void add_block(struct counting *counting, const struct code *code,
+		      const struct code_block *block, GHashTable *ranks)
+{
+	const struct counts *counts = counts_of(counting, code);
+
+	for (uint32_t i = block->first_line; i < block->end_line; i++) {
+		const struct code_line *from = code_line(code, i);
+		struct covered_file *file = file_get(counting, from->file, false);
+		void *place = GSIZE_TO_POINTER((uint64_t)from->line << 32 | from->column);
+		uint32_t rank = GPOINTER_TO_UINT(g_hash_table_lookup(ranks, place));
+
+		if (!file)
+			continue;
+
+		struct covered_line *line = line_get(file, from->line);
+
+		g_hash_table_insert(ranks, place, GUINT_TO_POINTER(rank + 1));
+		line->runs += counts->lines[i].runs;
+		line->is_reached |= calls_of(counts, block->function) > 0;
+		add_part(line, (struct part){ from->column, rank, counts->lines[i].passes });
+	}
+}
+
+static void add_code(void *key, void *value, void *data)
+{
+	const struct code *code = key;
+	struct counting *counting = data;
+	g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) called = g_hash_table_new(NULL, NULL); // identities
+	bool is_spare = false;
+
+	for (unsigned i = 0; i < code->functions->len; i++) {
+		const struct code_function *function = code->functions->pdata[i];
+		uint64_t calls = calls_of(value, function);
+
+		if (!function->entries->len)
+			continue;
+		if (calls)
+			g_hash_table_add(called, (void *)identity_of(function->symbol));
+		add_function(counting, function->file, code->path,
+			     (struct covered_function){ function->symbol, function->line, calls,
+							code_first_block(code, function->address) !=
+								NULL });
+		if (!calls && !strcmp(function->symbol, "main"))
+			doubts_add(counting->coverage->doubts,
+				   "the call of main in %s was not recorded", code->path);
+	}
+	for (unsigned i = 0; i < code->blocks->len; i++) {
+		const struct code_block *block = &g_array_index(code->blocks, struct code_block, i);
+
+		if (!i || block->function != block[-1].function) {
+			g_hash_table_remove_all(ranks);
+			// The lines of a function are those of the variants that did its work.
+			is_spare =
+				!calls_of(value, block->function) &&
+				g_hash_table_contains(called, identity_of(block->function->symbol));
+		}
+		if (!is_spare)
+			add_block(counting, code, block, ranks);
+	}
+}
+
+static void score(struct score *of_file, struct score *of_all, uint64_t runs)
+{
+	of_file->all++;
+	of_all->all++;
+	of_file->run += runs > 0;
+	of_all->run += runs > 0;
+}
+
+static void finish_file(struct covered_file *file, struct scores *all)
+{
+	TREE_EACH (node, file->functions) {
+		const struct covered_function *function = g_tree_node_key(node);
+		struct covered_line *head = function->has_blocks && function->line
+						    ? line_get(file, function->line)
+						    : NULL;
+
+		score(&file->scores.functions, &all->functions, function->calls);
+		if (head && !head->parts->len)
+			head->runs += function->calls;
+	}
+	TREE_EACH (node, file->lines) {
+		const struct covered_line *line = g_tree_node_key(node);
+
+		score(&file->scores.lines, &all->lines, line->runs);
+		for (unsigned i = 0; line->parts->len > 1 && i < line->parts->len; i++)
+			score(&file->scores.parts, &all->parts, line_part(line, i)->runs);
+	}
+}
+
+static void find_doubts(GPtrArray *doubts, const struct query *query)
+{
+	doubt_losses(doubts, query->run, WHO);
+	doubt_omissions(doubts, query, WHO);
+	doubt_rules(doubts, query->run, WHO);
+	for (unsigned i = 0; i < query->run->traces->len; i++) {
+		const struct trace *trace = query->run->traces->pdata[i];
+
+		if (trace->ending.kind == ENDING_STOPPED)
+			doubts_add(doubts, "%s ends at rec_stop(), not with its process",
+				   trace->path);
+	}
+}
+
+struct coverage *coverage_create(struct query *query, bool (*is_wanted)(const char *path))
+{
+	struct coverage *coverage = g_new(struct coverage, 1);
+	g_autoptr(GHashTable) counts = g_hash_table_new_full(NULL, NULL, NULL, counts_destroy);
+	struct counting counting = { coverage, is_wanted, counts };
+
+	*coverage = (struct coverage){
+		.files = g_tree_new_full(compare_strings, NULL, NULL, file_destroy),
+		.doubts = doubts_create(),
+		.codes = codes_create(query->run->options.debug_dirs),
+	};
+
+	g_autofree uint64_t *calls = replay_all(&counting, query);
+
+	find_doubts(coverage->doubts, query);
+	for (unsigned i = 0; i < query->run->traces->len; i++)
+		credit_calls(&counting, query->run->traces->pdata[i], calls);
+	g_hash_table_foreach(counts, add_code, &counting);
+	TREE_EACH (node, coverage->files)
+		finish_file(g_tree_node_value(node), &coverage->scores);
+	return coverage;
+}
+
+void coverage_destroy(struct coverage *coverage)
+{
+	g_tree_unref(coverage->files);
+	g_ptr_array_unref(coverage->doubts);
+	codes_destroy(coverage->codes);
+	g_free(coverage);
+}

@@ -1,0 +1,307 @@
+#include "model/explain.h"
+
+#include "model/handoffs.h"
+#include "model/locks.h"
+
+#define SLOW_FACTOR 2
+#define ALIKE_FACTOR 10
+#define CHAIN_MAX 16 // holders that wait in turn; a deadlock is a chain with no end
+
+enum role {
+	ROLE_NONE,
+	ROLE_SLOW,
+	ROLE_TYPICAL,
+};
+
+// Where one thread is.
+struct position {
+	uint32_t path;
+	uint32_t depth;   // of the wanted call that is open, or 0
+	enum role role;   // of that call
+	uint64_t end;     // likewise
+	uint64_t charged; // up to this time
+	bool suspended, listed;
+
+	const struct instance *slow; // that call, if it is a slow one
+	uint64_t own;                // its time so far, less that of waiting for other threads
+};
+
+struct inquiry {
+	struct explanation *result;
+	const struct query *query;
+	const bool *wanted;
+	uint64_t lead_own;  // position.own of result->lead
+	GHashTable *slow;   // struct instance, by thread and id
+	GHashTable *givers; // those of them that made a link
+	uint32_t low, high; // the histogram's buckets that count as typical
+	struct locks *locks;
+	struct errands *errands;
+	struct position *positions; // by thread index
+	GArray *waiting;            // indexes of the threads with a role that may be waiting
+};
+
+static unsigned instance_hash(const void *data)
+{
+	const struct instance *instance = data;
+
+	return instance->thread->index * 0x9e3779b9u + (unsigned)instance->frame.id;
+}
+
+static int instance_equal(const void *a, const void *b)
+{
+	const struct instance *left = a, *right = b;
+
+	return left->thread == right->thread && left->frame.id == right->frame.id;
+}
+
+static void choose_calls(struct inquiry *inquiry, const struct instances *instances, bool alike)
+{
+	const struct histogram *histogram = &instances->tally.histogram;
+	uint64_t median = tally_measure(&instances->tally, MEASURE_P50);
+	uint64_t least = alike ? instance_duration(instances->longest->pdata[0]) / ALIKE_FACTOR : 0;
+
+	for (unsigned i = 0; i < instances->longest->len; i++) {
+		uint64_t time = instance_duration(instances->longest->pdata[i]);
+
+		if (i && time / SLOW_FACTOR <= median)
+			continue;
+		if (time < least)
+			inquiry->result->dwarfed++;
+		else
+			g_hash_table_add(inquiry->slow, instances->longest->pdata[i]);
+	}
+	inquiry->low = histogram_bucket(histogram_quantile(histogram, 250));
+	inquiry->high = histogram_bucket(histogram_quantile(histogram, 750));
+}
+
+static enum role role_of(const struct inquiry *inquiry, const struct event *event,
+			 const struct instance **slow)
+{
+	const struct instance call = { event->thread, event->stack[event->depth - 1] };
+	uint32_t bucket = histogram_bucket(instance_duration(&call));
+
+	*slow = g_hash_table_lookup(inquiry->slow, &call);
+	if (*slow)
+		return ROLE_SLOW;
+	if (call.frame.flags & FRAME_NOT_WHOLE || bucket < inquiry->low || bucket > inquiry->high)
+		return ROLE_NONE;
+	return ROLE_TYPICAL;
+}
+
+// The thread that @thread waits for in the end, or itself.
+static uint32_t find_culprit(const struct inquiry *inquiry, uint32_t thread)
+{
+	const struct claim *hold;
+
+	for (int i = 0; i < CHAIN_MAX && (hold = claim_blocker(&inquiry->locks->waits[thread]));
+	     i++)
+		thread = hold->thread->index;
+	return thread;
+}
+
+static struct cause *cause_at(GArray *causes, uint32_t path)
+{
+	if (causes->len <= path)
+		g_array_set_size(causes, path + 1);
+	return &g_array_index(causes, struct cause, path);
+}
+
+static void charge_until(struct inquiry *inquiry, uint32_t thread, uint64_t now)
+{
+	struct position *position = &inquiry->positions[thread];
+	uint32_t culprit = find_culprit(inquiry, thread), path = inquiry->positions[culprit].path;
+	uint64_t time = now - position->charged;
+	struct cause *cause = cause_at(inquiry->result->causes, path);
+	bool slow = position->role == ROLE_SLOW;
+	struct charge *charge = slow ? &cause->slow : &cause->typical;
+
+	position->charged = now;
+	(slow ? &inquiry->result->slow : &inquiry->result->typical)->time += time;
+	charge->time += time;
+	if (culprit != thread) {
+		charge->blocked += time;
+		if (slow)
+			cause->lock = inquiry->locks->waits[thread].name;
+		return;
+	}
+	if (position->suspended)
+		charge->suspended += time;
+	position->own += time;
+	if (slow && position->own > inquiry->lead_own) {
+		inquiry->lead_own = position->own;
+		inquiry->result->lead = position->slow;
+	}
+}
+
+// Any thread's event may move a holder on, so those who wait are brought up to date before each.
+static void charge_waiting(struct inquiry *inquiry, uint64_t now)
+{
+	for (unsigned i = inquiry->waiting->len; i--;) {
+		uint32_t thread = g_array_index(inquiry->waiting, uint32_t, i);
+
+		if (inquiry->locks->waits[thread].lock && inquiry->positions[thread].role) {
+			charge_until(inquiry, thread, now);
+		} else {
+			inquiry->positions[thread].listed = false;
+			g_array_remove_index_fast(inquiry->waiting, i);
+		}
+	}
+}
+
+static void charge_errand(struct inquiry *inquiry, const struct event *event,
+			  const struct position *position)
+{
+	const struct errand own = { event->thread, position->end, position->path,
+				    position->role == ROLE_SLOW };
+	struct errand ran;
+	uint64_t time = errands_take(inquiry->errands, event, position->role ? &own : NULL, &ran);
+
+	if (!time)
+		return;
+	struct cause *cause = cause_at(inquiry->result->handed, ran.path);
+	struct charge *charge = ran.slow ? &cause->slow : &cause->typical;
+
+	charge->time += time;
+	charge->suspended += position->suspended ? time : 0;
+}
+
+// frame->user is the path that the thread goes back to at the exit.
+static void take_enter(struct inquiry *inquiry, const struct event *event,
+		       struct position *position)
+{
+	struct frame *frame = &event->stack[event->depth - 1];
+	struct explanation *result = inquiry->result;
+
+	frame->user = position->path;
+	if (!position->depth && inquiry->wanted[frame->site->name->index]) {
+		// Paths start at the wanted call, so that calls from anywhere compare.
+		position->path = PATH_ROOT;
+		if (query_selects(inquiry->query, event)) {
+			position->depth = event->depth;
+			position->role = role_of(inquiry, event, &position->slow);
+			position->own = 0;
+			position->end = frame->end;
+			position->charged = event->time;
+			result->slow.calls += position->role == ROLE_SLOW;
+			result->typical.calls += position->role == ROLE_TYPICAL;
+		}
+	}
+	position->path = paths_child(result->paths, position->path, frame);
+}
+
+static void take_exit(struct inquiry *inquiry, const struct event *event, struct position *position)
+{
+	position->path = (uint32_t)event->stack[event->depth - 1].user;
+	if (event->depth == position->depth) {
+		position->depth = 0;
+		position->role = ROLE_NONE;
+	}
+	// It has left the span in which it began to wait, so it gave up.
+	if (event->depth <= inquiry->locks->waits[event->thread->index].depth)
+		locks_stop_waiting(inquiry->locks, event->thread);
+}
+
+static void take_mark(struct inquiry *inquiry, const struct event *event, struct position *position)
+{
+	enum mark_kind kind = event->mark.kind;
+	struct claim ended;
+
+	if (kind == MARK_SUSPEND || kind == MARK_RESUME)
+		position->suspended = kind == MARK_SUSPEND;
+	if (kind == MARK_LINK_MADE && position->role == ROLE_SLOW)
+		g_hash_table_add(inquiry->givers, (void *)position->slow);
+	// Without a shared clock, nothing tells where the holder was.
+	if (!mark_is_about_lock(kind) || inquiry->query->run->logical)
+		return;
+	locks_take(inquiry->locks, event, &ended);
+	if (kind == MARK_LOCK_WAIT && position->role && !position->listed) {
+		position->listed = true;
+		g_array_append_val(inquiry->waiting, event->thread->index);
+	}
+}
+
+static void follow_threads(struct inquiry *inquiry, struct replay *replay)
+{
+	for (const struct event *event; (event = replay_next(replay));) {
+		struct position *position = &inquiry->positions[event->thread->index];
+
+		charge_waiting(inquiry, event->time);
+		if (position->role)
+			charge_until(inquiry, event->thread->index, event->time);
+		// Without a shared clock, nothing tells what ran while a call was open.
+		if (!inquiry->query->run->logical)
+			charge_errand(inquiry, event, position);
+		if (event->kind == EVENT_ENTER)
+			take_enter(inquiry, event, position);
+		else if (event->kind == EVENT_EXIT)
+			take_exit(inquiry, event, position);
+		else
+			take_mark(inquiry, event, position);
+	}
+}
+
+static int by_extra(const void *a, const void *b)
+{
+	const struct cause *left = a, *right = b;
+
+	return (left->extra < right->extra) - (left->extra > right->extra);
+}
+
+static void rank_causes(const struct explanation *result, GArray *causes)
+{
+	unsigned kept = 0;
+
+	for (uint32_t path = 0; path < causes->len; path++) {
+		struct cause cause = g_array_index(causes, struct cause, path);
+		uint64_t slow = group_mean(&result->slow, cause.slow.time);
+
+		cause.path = path;
+		cause.extra =
+			slow - min_u64(slow, group_mean(&result->typical, cause.typical.time));
+		if (cause.extra)
+			g_array_index(causes, struct cause, kept++) = cause;
+	}
+	g_array_set_size(causes, kept);
+	g_array_sort(causes, by_extra);
+}
+
+struct explanation *explanation_create(struct query *query, const bool *wanted,
+				       const struct instances *instances, bool alike)
+{
+	struct explanation *result = g_new0(struct explanation, 1);
+	g_autoptr(GHashTable) slow = g_hash_table_new(instance_hash, instance_equal);
+	g_autoptr(GHashTable) givers = g_hash_table_new(NULL, NULL);
+	g_autoptr(locks_t) locks = locks_create(query->run);
+	g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(uint32_t));
+	struct inquiry inquiry = {
+		.result = result,
+		.query = query,
+		.wanted = wanted,
+		.slow = slow,
+		.givers = givers,
+		.locks = locks,
+		.positions = g_new0(struct position, query->run->threads->len),
+		.waiting = waiting,
+	};
+
+	result->paths = paths_create_empty(0);
+	result->causes = g_array_new(false, true, sizeof(struct cause));
+	result->handed = g_array_new(false, true, sizeof(struct cause));
+	inquiry.errands = errands_create(query->run, result->paths);
+	choose_calls(&inquiry, instances, alike);
+	follow_threads(&inquiry, query_replay_in_context(query, true));
+	result->lead_hands_over = g_hash_table_contains(givers, result->lead);
+	rank_causes(result, result->causes);
+	rank_causes(result, result->handed);
+	errands_destroy(inquiry.errands);
+	g_free(inquiry.positions);
+	return result;
+}
+
+void explanation_destroy(struct explanation *explanation)
+{
+	paths_destroy(explanation->paths);
+	g_array_unref(explanation->causes);
+	g_array_unref(explanation->handed);
+	g_free(explanation);
+}

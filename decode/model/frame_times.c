@@ -1,0 +1,211 @@
+// The frame section of a report: the time from each rec_frame() to the next of its name.
+#include "base/order.h"
+#include "base/units.h"
+#include "model/profile.h"
+#include "model/sections.h"
+#include "render/table.h"
+
+// The sampled span that a mark is in, or zeroes.
+struct sample {
+	const struct thread *thread;
+	uint64_t id;
+};
+
+// A process has one sequence of frames of a name; without a shared clock, each thread has.
+struct sequence {
+	const void *owner;
+	const struct name *name;
+	uint64_t start;  // of the frame under way
+	uint64_t breaks; // how many there had been then
+	bool selected;
+	struct sample sample;
+};
+
+struct row {
+	const struct name *name;
+	struct tally tally;
+	uint64_t slowest_at;
+};
+
+struct frames {
+	struct run *run;
+	GHashTable *sequences;
+	GTree *rows;     // by the name's text
+	uint64_t breaks; // gaps so far, in which a mark may have been lost
+};
+
+static unsigned sequence_hash(const void *data)
+{
+	const struct sequence *sequence = data;
+
+	return g_direct_hash(sequence->owner) + sequence->name->index;
+}
+
+static int sequence_equal(const void *a, const void *b)
+{
+	const struct sequence *left = a, *right = b;
+
+	return left->owner == right->owner && left->name == right->name;
+}
+
+static void row_destroy(void *row)
+{
+	histogram_deinit(&((struct row *)row)->tally.histogram);
+	g_free(row);
+}
+
+static void *frames_create(const struct query *query, G_GNUC_UNUSED struct paths *paths)
+{
+	struct frames frames = {
+		.run = query->run,
+		.sequences = g_hash_table_new_full(sequence_hash, sequence_equal, g_free, NULL),
+		.rows = section_rows_create(row_destroy),
+	};
+
+	return g_memdup2(&frames, sizeof(frames));
+}
+
+static void frames_destroy(void *section)
+{
+	struct frames *frames = section;
+
+	g_hash_table_unref(frames->sequences);
+	g_tree_unref(frames->rows);
+	g_free(frames);
+}
+
+static bool was_paused(const struct trace *trace, uint64_t from, uint64_t to)
+{
+	for (unsigned i = trace->changes->len; !trace->run->logical && i--;) {
+		const struct change *change = &g_array_index(trace->changes, struct change, i);
+
+		if (change->time < from)
+			break;
+		if (change->kind == CHANGE_PAUSE && change->value && change->time <= to)
+			return true;
+	}
+	return false;
+}
+
+static struct sample sample_around(const struct event *event)
+{
+	const struct trace *trace = event->thread->trace;
+	const struct change *rule = NULL;
+
+	for (unsigned i = 0; i < trace->changes->len; i++) {
+		const struct change *change = &g_array_index(trace->changes, struct change, i);
+
+		if (change->kind == CHANGE_SAMPLE &&
+		    (trace->run->logical ? change->value > 1 : change->time <= event->time))
+			rule = change;
+	}
+	for (uint32_t i = 0; rule && rule->value > 1 && i < event->depth; i++)
+		if (!*rule->text || name_matches(event->stack[i].site->name, rule->text))
+			return (struct sample){ event->thread, event->stack[i].id };
+	return (struct sample){ 0 };
+}
+
+// Whether no mark can be missing between the two.
+static bool are_adjacent(struct frames *frames, const struct sequence *last,
+			 const struct sequence *next, const struct trace *trace)
+{
+	if (last->sample.thread != next->sample.thread || last->sample.id != next->sample.id) {
+		run_warn(frames->run,
+			 "frames of '%s' are left out, since sampling may have dropped the marks "
+			 "between them; call rec_frame() outside the sampled spans",
+			 next->name->text);
+		return false;
+	}
+	return last->breaks == next->breaks && !was_paused(trace, last->start, next->start);
+}
+
+static void add_frame(struct frames *frames, const struct sequence *sequence, uint64_t end)
+{
+	struct row *row = section_row(frames->rows, sequence->name, sizeof(*row));
+
+	row->name = sequence->name;
+	if (end - sequence->start > row->tally.max || !row->tally.whole)
+		row->slowest_at = sequence->start;
+	tally_add_duration(&row->tally, end - sequence->start, 1);
+}
+
+static void frames_take(void *section, const struct event *event, bool selected)
+{
+	struct frames *frames = section;
+
+	frames->breaks += event->mark.kind == MARK_GAP;
+	if (event->mark.kind != MARK_FRAME)
+		return;
+
+	const struct trace *trace = event->thread->trace;
+	struct sequence next = { frames->run->logical ? (const void *)event->thread : trace,
+				 event->mark.site->name,
+				 event->time,
+				 frames->breaks,
+				 selected,
+				 sample_around(event) };
+	struct sequence *sequence = g_hash_table_lookup(frames->sequences, &next);
+
+	if (!sequence) {
+		g_hash_table_add(frames->sequences, g_memdup2(&next, sizeof(next)));
+		return;
+	}
+	if (selected && sequence->selected && are_adjacent(frames, sequence, &next, trace))
+		add_frame(frames, sequence, event->time);
+	*sequence = next;
+}
+
+static bool frames_finish(void *section)
+{
+	return g_tree_nnodes(((struct frames *)section)->rows);
+}
+
+static void frames_print(const void *section, struct out *out)
+{
+	const struct frames *frames = section;
+	g_autoptr(table_t) table =
+		table_create("FRAMES|MIN|MEAN|P50|P99|P99.9|MAX|SLOWEST AT|<NAME");
+	bool logical = frames->run->logical;
+
+	TREE_EACH (at, frames->rows) {
+		const struct row *row = g_tree_node_value(at);
+
+		table_add(table, human_count(row->tally.whole).text);
+		for (enum measure m = MEASURE_MIN; m <= MEASURE_MAX; m++)
+			table_add(table, human_time(tally_measure(&row->tally, m), logical).text);
+		table_add(table, human_time(row->slowest_at, logical).text);
+		table_add(table, row->name->text);
+	}
+	put_section_title(out, "Frames", "from each mark to the next");
+	table_print(table, out);
+}
+
+static void frames_write(const void *section, struct json *json, const char *key)
+{
+	const struct frames *frames = section;
+
+	json_open(json, key, '[');
+	TREE_EACH (at, frames->rows) {
+		const struct row *row = g_tree_node_value(at);
+
+		json_open(json, NULL, '{');
+		json_string(json, "name", row->name->text);
+		json_uint(json, "frames", row->tally.whole);
+		for (enum measure m = MEASURE_MIN; m <= MEASURE_MAX; m++)
+			json_time(json, measure_key(m), tally_measure(&row->tally, m), true);
+		json_time(json, "slowest_at", row->slowest_at, true);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+const struct section_type frame_section = {
+	.key = "frames",
+	.marks = 1ull << MARK_FRAME,
+	.create = frames_create,
+	.take = frames_take,
+	.finish = frames_finish,
+	.print = frames_print,
+	.write = frames_write,
+	.destroy = frames_destroy,
+};

@@ -1,0 +1,191 @@
+#include "model/instances.h"
+
+#include "base/nanoseconds.h"
+#include "base/order.h"
+#include "query/span_id.h"
+#include "render/labels.h"
+#include "replay/values.h"
+
+static void named_value_deinit(void *data)
+{
+	const struct value *value = &((struct named_value *)data)->value;
+
+	if (value->type >= VALUE_STRING)
+		g_free((void *)value->text.data);
+}
+
+static GArray *values_create(void)
+{
+	GArray *values = g_array_new(false, true, sizeof(struct named_value));
+
+	g_array_set_clear_func(values, named_value_deinit);
+	return values;
+}
+
+static void values_set(GArray *values, const struct mark *mark)
+{
+	g_autoptr(GString) made = NULL;
+	struct named_value named;
+	unsigned at = 0;
+
+	named.key = span_value(mark, &named.value, &made);
+	if (!named.key)
+		return;
+	while (at < values->len &&
+	       strcmp(g_array_index(values, struct named_value, at).key, named.key) != 0)
+		at++;
+	if (at == INSTANCE_VALUES_MAX)
+		return;
+	if (at == values->len)
+		g_array_set_size(values, at + 1);
+	if (named.value.type >= VALUE_STRING)
+		named.value.text.data = g_memdup2(named.value.text.data, named.value.text.size);
+	named_value_deinit(&g_array_index(values, struct named_value, at));
+	g_array_index(values, struct named_value, at) = named;
+}
+
+static void instance_destroy(void *instance)
+{
+	g_array_unref(((struct instance *)instance)->values);
+	g_free(instance);
+}
+
+static int by_duration(const void *a, const void *b)
+{
+	uint64_t left = instance_duration(*(struct instance *const *)a);
+	uint64_t right = instance_duration(*(struct instance *const *)b);
+
+	return compare_u64(right, left);
+}
+
+// The sort is stable, so of equal calls the first ones stay.
+static void keep_top(GPtrArray *longest, uint64_t top)
+{
+	g_ptr_array_sort(longest, by_duration);
+	if (longest->len > top)
+		g_ptr_array_set_size(longest, (int)top);
+}
+
+struct search {
+	struct instances *instances;
+	uint64_t top, from;
+	uint64_t bar; // a call must be at least this long to be among the longest
+	GArray *values;
+};
+
+static void take_exit(struct search *search, const struct event *event)
+{
+	struct instance instance = { event->thread, event->stack[event->depth - 1] };
+	GPtrArray *longest = search->instances->longest;
+
+	// A flight recorder keeps the start of a span that it no longer holds the enter of.
+	instance.frame.start = CLAMP(instance.frame.begun, search->from, instance.frame.start);
+	search->instances->count++;
+	if (!(instance.frame.flags & FRAME_NOT_WHOLE))
+		tally_add_duration(&search->instances->tally, instance_duration(&instance), 1);
+	if (instance_duration(&instance) < search->bar) {
+		g_array_set_size(search->values, 0);
+		return;
+	}
+	instance.values = search->values;
+	search->values = values_create();
+	g_ptr_array_add(longest, g_memdup2(&instance, sizeof(instance)));
+	if (longest->len / 2 >= search->top) {
+		keep_top(longest, search->top);
+		search->bar = instance_duration(longest->pdata[longest->len - 1]) + 1;
+	}
+}
+
+struct instances *instances_create(struct query *query, const bool *wanted, uint64_t top)
+{
+	struct instances *instances = g_new0(struct instances, 1);
+	struct search search = { instances, top, query->selection.from, 0, values_create() };
+	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
+	uint32_t depth = 0; // of the wanted call that is open, if there is one
+
+	instances->longest = g_ptr_array_new_with_free_func(instance_destroy);
+	for (const struct event *event; (event = replay_next(replay));) {
+		if (event->kind == EVENT_ENTER) {
+			if (!depth &&
+			    (!wanted || wanted[event->stack[event->depth - 1].site->name->index]))
+				depth = event->depth;
+		} else if (event->kind == EVENT_MARK) {
+			if (event->mark.span && event->mark.span->depth == depth)
+				values_set(search.values, &event->mark);
+		} else if (event->depth == depth) {
+			take_exit(&search, event);
+			depth = 0;
+		}
+	}
+	g_array_unref(search.values);
+	keep_top(instances->longest, top);
+	return instances;
+}
+
+void instances_destroy(struct instances *instances)
+{
+	g_ptr_array_unref(instances->longest);
+	histogram_deinit(&instances->tally.histogram);
+	g_free(instances);
+}
+
+char *instance_date(const struct instance *instance)
+{
+	if (instance->thread->trace->run->logical)
+		return NULL;
+
+	uint64_t real = thread_real_time(instance->thread, instance->frame.start);
+	g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc((int64_t)(real / NS_PER_SECOND));
+	g_autofree char *seconds = g_date_time_format(date, "%Y-%m-%dT%H:%M:%S");
+
+	return g_strdup_printf("%s.%06uZ", seconds, (unsigned)(real % NS_PER_SECOND / 1000));
+}
+
+char *instance_details(const struct instance *instance)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+	GString *details = g_string_new(NULL);
+
+	for (unsigned i = 0; i < instance->values->len; i++) {
+		const struct named_value *named =
+			&g_array_index(instance->values, struct named_value, i);
+
+		escape_append(details, text_of(named->key), ESCAPE_WORD);
+		g_string_append_c(details, '=');
+		value_append(g_string_truncate(text, 0), named->value);
+		escape_append(details, string_text(text), ESCAPE_WORD);
+		g_string_append_c(details, ' ');
+	}
+	if (instance->frame.suspended)
+		g_string_append_printf(details, "(%s suspended) ",
+				       human_time(instance->frame.suspended, false).text);
+	for (unsigned bit = 0; bit < FRAME_FLAG_COUNT; bit++)
+		if (instance->frame.flags >> bit & 1)
+			g_string_append_printf(details, "(%s) ", frame_flag_words[bit]);
+	return g_strchomp(g_string_free(details, false));
+}
+
+void json_instance(struct json *json, const char *key, const struct instance *instance)
+{
+	g_autofree char *date = instance_date(instance);
+
+	json_open(json, key, '{');
+	json_string(json, "name", instance->frame.site->name->text);
+	json_span_id(json, instance->thread, instance->frame.id);
+	json_string(json, "thread_name", instance->thread->name);
+	json_time(json, "start", instance->frame.start, true);
+	json_string(json, "started", date);
+	json_time(json, "total", instance_duration(instance), true);
+	json_time(json, "suspended", instance->frame.suspended, true);
+	json_frame_flags(json, instance->frame.flags);
+	json_open(json, "values", '{');
+	for (unsigned i = 0; i < instance->values->len; i++) {
+		const struct named_value *named =
+			&g_array_index(instance->values, struct named_value, i);
+
+		json_key(json, named->key);
+		json_value(json, NULL, named->value);
+	}
+	json_close(json, '}');
+	json_close(json, '}');
+}

@@ -1,0 +1,47 @@
+// The longest calls of some names, each with its values.
+#pragma once
+
+#include "model/profile.h"
+#include "render/json.h"
+
+#define INSTANCE_VALUES_MAX 1024 // keys kept of one call
+
+struct named_value {
+	const char *key;
+	struct value value; // owns its text
+};
+
+struct instance {
+	struct thread *thread;
+	struct frame frame; // `start` is when it began, as far as the window goes
+	GArray *values;     // struct named_value, in the order in which the keys were first set
+};
+
+typedef struct instances {
+	GPtrArray *longest; // struct instance, the longest first
+	uint64_t count;     // of all that were seen
+	struct tally tally; // of the whole ones among them
+} instances_t;              // g_autoptr() needs a name of one word
+
+/**
+ * instances_create() - Replay the selection, and keep the @top longest calls.
+ * @wanted: by name index, or NULL for any name. A call inside another wanted one is part of that.
+ */
+struct instances *instances_create(struct query *query, const bool *wanted, uint64_t top);
+void instances_destroy(struct instances *instances);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(instances_t, instances_destroy)
+
+static inline uint64_t instance_duration(const struct instance *instance)
+{
+	return instance->frame.end - instance->frame.start;
+}
+
+// Each of these returns a text for people, which the caller frees.
+
+// "2024-05-01T09:30:12.345678Z", or NULL in a logical run.
+char *instance_date(const struct instance *instance);
+
+// "key=value key=value", then its suspended time and what was inferred about it. Escaped.
+char *instance_details(const struct instance *instance);
+
+void json_instance(struct json *json, const char *key, const struct instance *instance);

@@ -1,0 +1,33 @@
+// From the blocks in a trace to the lines that they ran, in order with the calls.
+//
+// A record says only that a block began. Its lines are given once a later event shows how far it
+// got: up to the call of a function when that is entered, and to its end when the next block begins
+// or its function returns. So what follows a call that never came back is not taken to have run.
+#pragma once
+
+#include "replay/walk.h"
+#include "symbols/code.h"
+
+struct trail_step {
+	const struct code *code;
+	uint32_t line;  // in code->lines
+	uint32_t depth; // of the selected frames around it
+	bool is_new;    // the call was not on this line already, or has looped back to it
+	bool is_sure;   // false in the rest of a block in which the trace ends
+};
+
+typedef void trail_visitor(void *data, const struct trail_step *step);
+
+typedef struct trail trail_t; // g_autoptr() needs a name of one word
+
+// Warns in the run of modules whose blocks cannot be followed.
+struct trail *trail_create(struct run *run, const struct selection *selection, struct codes *codes,
+			   trail_visitor *visit, void *data);
+void trail_destroy(struct trail *trail);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(trail_t, trail_destroy)
+
+// Visits the lines that ran before @event. It must be given every event of a REPLAY_BY_THREAD.
+void trail_take(struct trail *trail, const struct event *event);
+
+// Says that what was recorded of @module needs its binary.
+void warn_of_missing_binary(struct run *run, const struct module *module);

@@ -1,0 +1,57 @@
+// Who holds each lock and who waits for it, as a replay in order of time goes on. A lock is an
+// address in one process. It can have several holds: readers, a recursive lock, or a release that
+// was recorded after the next acquire.
+#pragma once
+
+#include "replay/walk.h"
+
+// One thread's wait for a lock, or its hold of one.
+struct claim {
+	const struct thread *thread;
+	const struct name *name;
+	struct lock *lock;
+	uint64_t since;
+	uint32_t depth; // of the thread's stack then
+	uint64_t span;  // the innermost, or 0
+	void *user;     // the consumer's
+};
+
+struct lock {
+	const struct trace *trace;
+	uint64_t address;
+	GArray *holds;      // struct claim, the oldest first
+	GPtrArray *waiters; // struct claim
+};
+
+typedef struct locks {
+	GHashTable *by_address; // those that are held or waited for
+	struct claim *waits;    // by thread index; `lock` is NULL if the thread does not wait
+} locks_t;                      // g_autoptr() needs a name of one word
+
+struct locks *locks_create(const struct run *run);
+void locks_destroy(struct locks *locks);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(locks_t, locks_destroy)
+
+static inline bool mark_is_about_lock(enum mark_kind kind)
+{
+	return kind >= MARK_LOCK_WAIT && kind <= MARK_LOCK_RELEASE;
+}
+
+uint64_t lock_address(const struct event *event);
+
+// The lock of a mark, or NULL if nobody holds it or waits for it.
+struct lock *locks_find(const struct locks *locks, const struct event *event);
+
+/**
+ * locks_take() - Follow a mark about a lock.
+ * @ended: the wait that an acquire ends, or the hold that a release does; else all zeroes. Its
+ *	`lock` is not to be used.
+ * Return: the claim that begins, until the next call; NULL for a release.
+ */
+struct claim *locks_take(struct locks *locks, const struct event *event, struct claim *ended);
+
+// Forgets the wait of @thread, if there is one: it gave up.
+void locks_stop_waiting(struct locks *locks, const struct thread *thread);
+
+// The hold that keeps @waiter out, or NULL if none is known.
+const struct claim *claim_blocker(const struct claim *waiter);

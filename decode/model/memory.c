@@ -1,0 +1,301 @@
+// The memory section of a report: bytes, peak and what was never freed, by call path. Our own
+// memory follows the blocks that are live at one time.
+#include "base/order.h"
+#include "base/units.h"
+#include "model/sections.h"
+#include "render/table.h"
+
+struct usage {
+	uint32_t path;
+	uint64_t allocations, bytes;
+	uint64_t live_blocks, live, peak;
+};
+
+struct block {
+	const struct thread *thread;
+	uint64_t size;
+	struct usage *usage; // NULL if it is not selected
+};
+
+// An address has several blocks if a free was not recorded, or comes later in the replay than the
+// allocation that reuses the address.
+struct address {
+	const struct trace *trace;
+	uint64_t value;
+	GQueue blocks; // the oldest first
+	// Frees that found no block. In a logical run, it may come with a thread that is replayed
+	// later.
+	uint64_t early_frees;
+	const struct thread *early_thread;
+};
+
+struct memory {
+	const struct query *query;
+	struct paths *paths;
+	GHashTable *addresses;
+	GHashTable *by_path; // to struct usage
+	GPtrArray *rows;     // the same, owned
+	struct usage all;
+	const struct thread *thread; // of the last mark
+	bool unordered;              // several threads, and no clock that they share
+};
+
+static unsigned address_hash(const void *address)
+{
+	return (unsigned)(((const struct address *)address)->value * 0x9e3779b97f4a7c15 >> 32);
+}
+
+static int address_equal(const void *a, const void *b)
+{
+	const struct address *left = a, *right = b;
+
+	return left->value == right->value && left->trace == right->trace;
+}
+
+static void address_destroy(void *address)
+{
+	g_queue_clear_full(&((struct address *)address)->blocks, g_free);
+	g_free(address);
+}
+
+static void *memory_create(const struct query *query, struct paths *paths)
+{
+	struct memory memory = {
+		.query = query,
+		.paths = paths,
+		.addresses =
+			g_hash_table_new_full(address_hash, address_equal, address_destroy, NULL),
+		.by_path = g_hash_table_new(NULL, NULL),
+		.rows = g_ptr_array_new_with_free_func(g_free),
+	};
+
+	return g_memdup2(&memory, sizeof(memory));
+}
+
+static void memory_destroy(void *section)
+{
+	struct memory *memory = section;
+
+	g_hash_table_unref(memory->addresses);
+	g_hash_table_unref(memory->by_path);
+	g_ptr_array_unref(memory->rows);
+	g_free(memory);
+}
+
+static struct usage *usage_of(struct memory *memory, uint32_t path)
+{
+	struct usage *usage = g_hash_table_lookup(memory->by_path, GUINT_TO_POINTER(path));
+
+	if (!usage) {
+		usage = g_new0(struct usage, 1);
+		usage->path = path;
+		g_hash_table_insert(memory->by_path, GUINT_TO_POINTER(path), usage);
+		g_ptr_array_add(memory->rows, usage);
+	}
+	return usage;
+}
+
+static void usage_add(struct usage *usage, uint64_t size)
+{
+	usage->allocations++;
+	usage->bytes += size;
+	usage->live_blocks++;
+	usage->live += size;
+	usage->peak = max_u64(usage->peak, usage->live);
+}
+
+static void usage_remove(struct usage *usage, uint64_t size)
+{
+	usage->live_blocks--;
+	usage->live -= size;
+}
+
+static void release_block(struct memory *memory, struct block *block)
+{
+	if (block->usage) {
+		usage_remove(block->usage, block->size);
+		usage_remove(&memory->all, block->size);
+	}
+	g_free(block);
+}
+
+static void take_free(struct memory *memory, struct address *address, const struct thread *thread)
+{
+	const struct block *newest = g_queue_peek_tail(&address->blocks);
+
+	if (newest) {
+		release_block(memory, newest->thread == thread
+					      ? g_queue_pop_tail(&address->blocks)
+					      : g_queue_pop_head(&address->blocks));
+	} else if (thread->trace->run->logical) {
+		address->early_frees++;
+		address->early_thread = thread;
+	}
+	if (!address->blocks.length && !address->early_frees)
+		g_hash_table_remove(memory->addresses, address);
+}
+
+static void memory_take(void *section, const struct event *event, bool selected)
+{
+	if (event->mark.kind != MARK_ALLOC && event->mark.kind != MARK_FREE)
+		return;
+
+	struct memory *memory = section;
+	struct cursor values = cursor_of(event->mark.values);
+	struct address key = { event->thread->trace, value_next_uint(&values) };
+	struct address *address = g_hash_table_lookup(memory->addresses, &key);
+
+	// An allocation that failed, or a free of nothing.
+	if (!key.value)
+		return;
+	memory->unordered |=
+		memory->query->run->logical && memory->thread && memory->thread != event->thread;
+	memory->thread = event->thread;
+	if (!address) {
+		address = g_memdup2(&key, sizeof(key));
+		g_hash_table_add(memory->addresses, address);
+	}
+	if (event->mark.kind == MARK_FREE) {
+		take_free(memory, address, event->thread);
+		return;
+	}
+	struct block block = { event->thread, value_next_uint(&values) };
+
+	if (selected) {
+		block.usage = usage_of(memory, paths_locate(memory->paths, event));
+		usage_add(block.usage, block.size);
+		usage_add(&memory->all, block.size);
+	}
+	g_queue_push_tail(&address->blocks, g_memdup2(&block, sizeof(block)));
+}
+
+static void settle_early_frees(void *key, G_GNUC_UNUSED void *value, void *memory)
+{
+	struct address *address = key;
+
+	for (; address->early_frees && address->blocks.length; address->early_frees--) {
+		const struct block *oldest = g_queue_peek_head(&address->blocks);
+
+		if (oldest->thread == address->early_thread)
+			break;
+		release_block(memory, g_queue_pop_head(&address->blocks));
+	}
+}
+
+static int by_leak_then_bytes(const void *a, const void *b)
+{
+	const struct usage *left = *(struct usage *const *)a, *right = *(struct usage *const *)b;
+
+	if (left->live != right->live)
+		return compare_u64(right->live, left->live);
+	return compare_u64(right->bytes, left->bytes);
+}
+
+static bool memory_finish(void *section)
+{
+	struct memory *memory = section;
+
+	g_hash_table_foreach(memory->addresses, settle_early_frees, memory);
+	g_ptr_array_sort(memory->rows, by_leak_then_bytes);
+	return memory->rows->len;
+}
+
+// Whether a block may have been freed without the replay seeing it.
+static bool may_miss_frees(const struct query *query)
+{
+	const struct run *run = query->run;
+	bool misses = query->selection.to || run->lost || run->oddities.marks_lost ||
+		      run->oddities.damaged;
+
+	for (unsigned t = 0; t < run->traces->len; t++) {
+		const struct trace *trace = run->traces->pdata[t];
+
+		misses |= !trace->finished || trace->ending.kind == ENDING_SNAPSHOT;
+		for (unsigned i = 0; i < trace->changes->len; i++) {
+			const struct change *change =
+				&g_array_index(trace->changes, struct change, i);
+
+			misses |= (change->kind == CHANGE_FILTER && *change->text) ||
+				  (change->kind == CHANGE_LEVEL && change->value > 1) ||
+				  (change->kind == CHANGE_PAUSE && change->value);
+		}
+	}
+	return misses;
+}
+
+static struct human peak_text(const struct memory *memory, const struct usage *usage)
+{
+	return memory->unordered ? (struct human){ "unknown" } : human_size(usage->peak);
+}
+
+static void memory_print(const void *section, struct out *out)
+{
+	const struct memory *memory = section;
+	const struct usage *all = &memory->all;
+	g_autoptr(table_t) table = table_create("BYTES|ALLOCS|PEAK|NEVER FREED|BLOCKS|<CALL PATH");
+
+	put_section_title(out, "Memory", "%s in %s, peak %s, never freed %s in %s",
+			  human_size(all->bytes).text,
+			  human_amount(all->allocations, "allocation").text,
+			  peak_text(memory, all).text, human_size(all->live).text,
+			  human_amount(all->live_blocks, "block").text);
+	for (unsigned i = 0; i < MIN(memory->rows->len, SECTION_ROWS_MAX); i++) {
+		const struct usage *usage = memory->rows->pdata[i];
+		g_autofree char *path = path_text(memory->paths, usage->path);
+
+		table_add(table, human_size(usage->bytes).text);
+		table_add(table, human_count(usage->allocations).text);
+		table_add(table, peak_text(memory, usage).text);
+		table_add(table, human_size(usage->live).text);
+		table_add(table, human_count(usage->live_blocks).text);
+		table_add(table, path);
+	}
+	table_print(table, out);
+	put_rows_left_out(out, memory->rows->len);
+	if (memory->unordered)
+		out_styled(out, STYLE_DIM, "A peak across threads needs a real clock.\n");
+	if (all->live_blocks && may_miss_frees(memory->query))
+		out_styled(
+			out, STYLE_YELLOW,
+			"Some of NEVER FREED may be freed later, or in what was not recorded.\n");
+}
+
+static void write_usage(const struct memory *memory, const struct usage *usage, struct json *json)
+{
+	json_uint(json, "allocations", usage->allocations);
+	json_uint(json, "bytes", usage->bytes);
+	json_optional(json, "peak_bytes", usage->peak, !memory->unordered);
+	json_uint(json, "never_freed_bytes", usage->live);
+	json_uint(json, "never_freed_blocks", usage->live_blocks);
+}
+
+static void memory_write(const void *section, struct json *json, const char *key)
+{
+	const struct memory *memory = section;
+
+	json_open(json, key, '{');
+	write_usage(memory, &memory->all, json);
+	json_bool(json, "all_frees_seen", !may_miss_frees(memory->query));
+	json_open(json, "paths", '[');
+	for (unsigned i = 0; i < memory->rows->len; i++) {
+		const struct usage *usage = memory->rows->pdata[i];
+
+		json_open(json, NULL, '{');
+		json_path(json, "path", memory->paths, usage->path);
+		write_usage(memory, usage, json);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_close(json, '}');
+}
+
+const struct section_type memory_section = {
+	.key = "memory",
+	.marks = 1ull << MARK_ALLOC,
+	.create = memory_create,
+	.take = memory_take,
+	.finish = memory_finish,
+	.print = memory_print,
+	.write = memory_write,
+	.destroy = memory_destroy,
+};

@@ -1,0 +1,487 @@
+#include "model/paths.h"
+
+#include "render/labels.h"
+#include "render/message.h"
+#include "replay/parallel.h"
+
+#define SLOTS_FIRST 1024
+#define SLOTS_MAX (1u << 31)
+#define SLOTS_PER_NODE 4
+// The longest cycle that counts as recursion. Bounds the search that each new node makes.
+#define CYCLE_MAX 256
+#define HANDED (1u << 31) // beside the name in a key
+#define KEY_FREE UINT64_MAX
+#define TEXT_NAMES_FIRST 2 // that path_text() keeps at each end
+#define TEXT_NAMES_LAST 8
+
+// Open addressing, from parent and name to child.
+struct path_slot {
+	uint64_t key;
+	uint32_t target;
+	uint32_t link; // or PATH_ROOT, if the child is its own target
+};
+
+// With --callers, calls of one name from different places are different nodes.
+struct places {
+	struct labels *labels;
+	GHashTable *by_site, *by_text; // to numbers from 1
+};
+
+// The parent is known last, so it gets the cheaper part of the hash.
+static inline struct path_slot *slot_home(const struct paths *paths, uint64_t key)
+{
+	uint64_t scattered = (uint32_t)key * 0x9e3779b97f4a7c15 >> 32;
+
+	return &paths->slots[(9 * (key >> 32) + scattered) & paths->slot_mask];
+}
+
+static struct path_slot *slot_find(const struct paths *paths, uint64_t key)
+{
+	struct path_slot *slot = slot_home(paths, key);
+
+	while (slot->key != key && slot->key != KEY_FREE)
+		slot = slot == paths->slots + paths->slot_mask ? paths->slots : slot + 1;
+	return slot;
+}
+
+static uint32_t slot_node(const struct path_slot *slot)
+{
+	return slot->link ? slot->link : slot->target;
+}
+
+static void paths_resize(struct paths *paths, size_t slot_count)
+{
+	g_autofree struct path_slot *old = paths->slots;
+	size_t old_count = old ? paths->slot_mask + 1 : 0;
+
+	if (slot_count > SLOTS_MAX)
+		fail("too many call paths; select fewer with --depth or --focus");
+	paths->slot_mask = slot_count - 1;
+	paths->slots = g_new(struct path_slot, slot_count);
+	paths->nodes = g_renew(struct path, paths->nodes, slot_count / SLOTS_PER_NODE);
+	for (size_t i = 0; i < slot_count; i++)
+		paths->slots[i].key = KEY_FREE;
+	for (size_t i = 0; i < old_count; i++)
+		if (old[i].key != KEY_FREE)
+			*slot_find(paths, old[i].key) = old[i];
+}
+
+// The nearest node from @outer upwards that has @name, or PATH_ROOT.
+static uint32_t find_outer_call(const struct paths *paths, uint32_t outer, const struct name *name)
+{
+	for (unsigned steps = 0; paths->nodes[outer].site && steps < CYCLE_MAX; steps++) {
+		if (paths->nodes[outer].site->name == name)
+			return outer;
+		outer = paths->nodes[outer].parent;
+	}
+	return PATH_ROOT;
+}
+
+static struct path_slot *paths_add(struct paths *paths, uint64_t key, const struct site *site)
+{
+	if (paths->count > paths->slot_mask / SLOTS_PER_NODE)
+		paths_resize(paths, 2 * (paths->slot_mask + 1));
+
+	uint32_t parent = (uint32_t)(key >> 32);
+	struct path_slot *slot = slot_find(paths, key);
+	uint32_t node = paths->count++, depth = paths->nodes[parent].depth + 1, outer = PATH_ROOT;
+
+	// Frames that have lost their names are not known to be the same.
+	if (depth > paths->exact_depth && (depth > CYCLE_MAX || site->id != SITE_UNKNOWN))
+		outer = find_outer_call(paths, parent, site->name);
+	paths->folded |= outer != PATH_ROOT;
+	*slot = (struct path_slot){ key, outer ? outer : node, outer ? node : PATH_ROOT };
+	paths->nodes[node] = (struct path){
+		.site = site,
+		.parent = parent,
+		.target = slot->target,
+		.depth = depth,
+		.handed = key & HANDED,
+	};
+	return slot;
+}
+
+static uint32_t place_number(struct places *places, const struct site *site)
+{
+	void *number = g_hash_table_lookup(places->by_site, site);
+
+	if (number)
+		return GPOINTER_TO_UINT(number);
+	char *text = g_strdup_printf("%u %s", site->name->index,
+				     label_caller(places->labels, site).data);
+
+	number = g_hash_table_lookup(places->by_text, text);
+	if (!number)
+		number = GUINT_TO_POINTER(g_hash_table_size(places->by_text) + 1);
+	g_hash_table_insert(places->by_text, text, number);
+	g_hash_table_insert(places->by_site, (void *)site, number);
+	return GPOINTER_TO_UINT(number);
+}
+
+static inline void path_enter(struct path *path, const struct frame *frame)
+{
+	// The parent process has counted an inherited call.
+	path->calls += !(frame->flags & FRAME_INHERITED);
+	if (unlikely(path->open++))
+		path->deepest = MAX(path->deepest, path->open);
+}
+
+static inline void path_exit(struct path *path, const struct frame *frame)
+{
+	if (unlikely(--path->open))
+		return;
+	path->total += frame->end - frame->start;
+	path->suspended += frame->suspended;
+}
+
+static __attribute__((cold, noinline)) const struct path_slot *
+paths_search(struct paths *paths, uint64_t key, const struct site *site)
+{
+	struct path_slot *slot = slot_find(paths, key), *home = slot_home(paths, key);
+
+	if (slot->key != key)
+		return paths_add(paths, key, site);
+	// The one used last gets the home slot. None between them is free, so both are still found.
+	const struct path_slot found = *slot;
+
+	*slot = *home;
+	*home = found;
+	return home;
+}
+
+static inline const struct path_slot *paths_slot(struct paths *paths, uint32_t parent,
+						 uint32_t name, const struct site *site)
+{
+	uint64_t key = (uint64_t)parent << 32 | name;
+	const struct path_slot *slot = slot_home(paths, key);
+
+	return likely(slot->key == key) ? slot : paths_search(paths, key, site);
+}
+
+uint32_t paths_child(struct paths *paths, uint32_t parent, const struct frame *frame)
+{
+	return paths_slot(paths, parent, frame->site->name->index, frame->site)->target;
+}
+
+uint32_t paths_locate(struct paths *paths, const struct event *event)
+{
+	uint32_t known = event->depth;
+
+	while (known && !event->stack[known - 1].user)
+		known--;
+
+	uint32_t node = known ? (uint32_t)event->stack[known - 1].user : PATH_ROOT;
+
+	for (; known < event->depth; known++)
+		event->stack[known].user = node = paths_child(paths, node, &event->stack[known]);
+	return node;
+}
+
+// frame->user holds the node that counts the call in its low half, and the link, if any, above.
+static ALWAYS_INLINE void paths_enter(struct paths *paths, struct frame *frame, uint32_t parent,
+				      uint32_t name)
+{
+	const struct path_slot *slot = paths_slot(paths, parent, name, frame->site);
+	uint32_t link = slot->link;
+
+	frame->user = slot->target;
+	path_enter(&paths->nodes[slot->target], frame);
+	if (unlikely(link)) {
+		frame->user |= (uint64_t)link << 32;
+		path_enter(&paths->nodes[link], frame);
+	}
+}
+
+static ALWAYS_INLINE void paths_exit(void *data, struct frame *frame,
+				     G_GNUC_UNUSED struct frame *parent)
+{
+	struct paths *paths = data;
+	struct path *path = &paths->nodes[(uint32_t)frame->user];
+	uint64_t duration = frame->end - frame->start;
+
+	path->self += duration - frame->children;
+	path->flags |= frame->flags;
+	path_exit(path, frame);
+	if (unlikely(frame->user >> 32))
+		path_exit(&paths->nodes[frame->user >> 32], frame);
+}
+
+static void paths_mark(void *data, const struct mark *mark)
+{
+	struct paths *paths = data;
+	struct cursor values = cursor_of(mark->values);
+
+	if (mark_fails_span(mark))
+		paths->nodes[(uint32_t)mark->span->user].errors++;
+	else if (mark->kind == MARK_COLOR && mark->span)
+		paths->nodes[(uint32_t)mark->span->user].color =
+			PATH_COLORED | (value_next_uint(&values) & 0xffffff);
+}
+
+// The node of the last of the event's first @depth frames.
+static inline uint32_t node_at(const struct event *event, uint32_t depth)
+{
+	return depth ? (uint32_t)event->stack[depth - 1].user : PATH_ROOT;
+}
+
+static inline uint32_t name_key(struct places *places, const struct frame *frame)
+{
+	return unlikely(places) ? place_number(places, frame->site) : frame->name;
+}
+
+// `open` counts the calls of one thread, so they are taken out while another has its turn.
+static void count_open(struct paths *paths, const struct frame *stack, uint32_t depth, int change)
+{
+	for (uint32_t i = 0; i < depth; i++) {
+		paths->nodes[(uint32_t)stack[i].user].open += (uint32_t)change;
+		if (stack[i].user >> 32)
+			paths->nodes[stack[i].user >> 32].open += (uint32_t)change;
+	}
+}
+
+static void replay_links(struct paths *paths, struct replay *replay)
+{
+	struct event last = { 0 };
+
+	for (const struct event *event; (event = replay_next(replay));) {
+		uint32_t above = event->depth - (event->kind == EVENT_ENTER);
+
+		if (event->thread != last.thread) {
+			count_open(paths, last.stack, last.depth, -1);
+			count_open(paths, event->stack, above, 1);
+		}
+		last.thread = event->thread;
+		last.stack = event->stack;
+		last.depth = event->depth - (event->kind == EVENT_EXIT);
+		if (event->kind == EVENT_EXIT) {
+			paths_exit(paths, &event->stack[above - 1], NULL);
+			continue;
+		}
+		uint32_t parent =
+			event->under ? (uint32_t)event->under->user : node_at(event, above);
+
+		if (event->kind == EVENT_ENTER)
+			paths_enter(paths, &event->stack[above], parent,
+				    name_key(paths->places, &event->stack[above]) |
+					    (event->under && parent ? HANDED : 0));
+		else if (event->mark.kind == MARK_LINK_MADE)
+			event->mark.link->user = parent;
+		else
+			paths_mark(paths, &event->mark);
+	}
+}
+
+static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, struct frame *parent)
+{
+	paths_enter(data, frame, (uint32_t)parent->user, frame->name);
+}
+
+static void take_walk(void *paths, struct walk *walk)
+{
+	reduce_walk(walk, count_enter, paths_exit, paths_mark, paths);
+}
+
+static ALWAYS_INLINE void count_placed_enter(void *data, struct frame *frame, struct frame *parent)
+{
+	struct paths *paths = data;
+
+	paths_enter(paths, frame, (uint32_t)parent->user, place_number(paths->places, frame->site));
+}
+
+static void take_placed_walk(void *paths, struct walk *walk)
+{
+	reduce_walk(walk, count_placed_enter, paths_exit, paths_mark, paths);
+}
+
+// The part before has counted the call.
+static void adopt_frame(void *data, struct frame *frame, struct frame *parent)
+{
+	struct frame uncounted = *frame;
+	struct paths *paths = data;
+
+	uncounted.flags |= FRAME_INHERITED;
+	paths_enter(paths, &uncounted, (uint32_t)parent->user, frame->site->name->index);
+	frame->user = uncounted.user;
+}
+
+static void give_up_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)
+{
+	((struct paths *)data)->nodes[(uint32_t)frame->user].self -= frame->children;
+}
+
+static void merge_part(void *data, const void *next)
+{
+	const struct paths *more = next;
+	struct paths *paths = data;
+	g_autofree uint32_t *ours = g_new0(uint32_t, more->count);
+
+	for (uint32_t i = 1; i < more->count; i++) {
+		const struct path *from = &more->nodes[i];
+
+		ours[i] = slot_node(
+			paths_slot(paths, ours[from->parent], from->site->name->index, from->site));
+
+		struct path *path = &paths->nodes[ours[i]];
+
+		path->calls += from->calls;
+		path->total += from->total;
+		path->self += from->self;
+		path->suspended += from->suspended;
+		path->errors += from->errors;
+		path->flags |= from->flags;
+		path->deepest = MAX(path->deepest, from->deepest);
+		path->color = from->color ? from->color : path->color;
+	}
+}
+
+static void *create_part(void *context)
+{
+	const struct paths *model = context;
+	struct paths *paths = paths_create_empty(model->exact_depth);
+
+	paths->places = model->places;
+	return paths;
+}
+
+static void destroy_part(void *paths)
+{
+	paths_destroy(paths);
+}
+
+static struct paths *paths_replay(struct query *query, uint32_t exact_depth)
+{
+	g_autoptr(labels_t) labels = labels_create(query->run, ESCAPE_TERMINAL);
+	g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) by_text =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct places places = { labels, by_site, by_text };
+	struct paths model = { .exact_depth = exact_depth,
+			       .places = query->callers ? &places : NULL };
+	// Places are numbered as they are met, so they allow only one part.
+	const struct reducer reducer = {
+		create_part,   destroy_part, model.places ? take_placed_walk : take_walk,
+		give_up_frame, adopt_frame,  model.places ? NULL : merge_part
+	};
+	struct paths *paths;
+
+	if (query->by_link) {
+		paths = create_part(&model);
+		replay_links(paths, query_replay(query, REPLAY_BY_LINK));
+	} else {
+		paths = reduce(query->run, &query->selection, &reducer, &model, progress_show);
+	}
+	paths->places = NULL;
+	return paths;
+}
+
+struct paths *paths_create_empty(uint32_t exact_depth)
+{
+	struct paths *paths = g_new(struct paths, 1);
+
+	*paths = (struct paths){ .count = 1, .exact_depth = exact_depth };
+	paths_resize(paths, SLOTS_FIRST);
+	paths->nodes[PATH_ROOT] = (struct path){ 0 };
+	return paths;
+}
+
+struct paths *paths_create(struct query *query, uint32_t exact_depth)
+{
+	struct paths *paths = paths_replay(query, exact_depth);
+	struct path *root = &paths->nodes[PATH_ROOT];
+
+	for (uint32_t i = 1; i < paths->count; i++) {
+		root->total += paths->nodes[i].self;
+		if (!path_is_link(paths, &paths->nodes[i]))
+			root->calls += paths->nodes[i].calls;
+	}
+	if (paths->count == 1)
+		query_found_nothing(query);
+	return paths;
+}
+
+void paths_destroy(struct paths *paths)
+{
+	g_free(paths->nodes);
+	g_free(paths->slots);
+	g_free(paths);
+}
+
+static int compare_costs(const void *a, const void *b, void *costs)
+{
+	uint64_t first = ((const uint64_t *)costs)[*(const uint32_t *)a];
+	uint64_t second = ((const uint64_t *)costs)[*(const uint32_t *)b];
+
+	return (first < second) - (first > second);
+}
+
+GArray *paths_by_cost(const struct paths *paths)
+{
+	GArray *order = g_array_sized_new(false, false, sizeof(uint32_t), paths->count);
+	g_autofree uint64_t *costs = g_new0(uint64_t, paths->count);
+
+	// A node costs no less than any below it.
+	for (uint32_t i = paths->count; --i;) {
+		costs[i] = max_u64(costs[i], paths->nodes[i].total);
+		costs[paths->nodes[i].parent] = max_u64(costs[paths->nodes[i].parent], costs[i]);
+	}
+	for (uint32_t i = 1; i < paths->count; i++)
+		g_array_append_val(order, i);
+	// The sort is stable, so ties stay in order of first call.
+	g_array_sort_with_data(order, compare_costs, costs);
+	return order;
+}
+
+void paths_link(struct paths *paths, const GArray *order)
+{
+	for (unsigned i = order->len; i--;) {
+		uint32_t node = g_array_index(order, uint32_t, i);
+		struct path *parent = &paths->nodes[paths->nodes[node].parent];
+
+		paths->nodes[node].next_sibling = parent->first_child;
+		parent->first_child = node;
+	}
+}
+
+const struct path *path_next(const struct paths *paths, const struct path *path)
+{
+	if (path->first_child)
+		return &paths->nodes[path->first_child];
+	while (path->depth && !path->next_sibling)
+		path = &paths->nodes[path->parent];
+	return path->depth ? &paths->nodes[path->next_sibling] : NULL;
+}
+
+// The names from the root to @node. The caller frees the array.
+static const char **path_names(const struct paths *paths, uint32_t node)
+{
+	const char **names = g_new0(const char *, paths->nodes[node].depth + 1);
+
+	for (const struct path *path = &paths->nodes[node]; path->depth;
+	     path = &paths->nodes[path->parent])
+		names[path->depth - 1] = path->site->name->text;
+	return names;
+}
+
+char *path_text(const struct paths *paths, uint32_t node)
+{
+	g_autofree const char **names = path_names(paths, node);
+	uint32_t depth = paths->nodes[node].depth;
+
+	if (depth > TEXT_NAMES_FIRST + 1 + TEXT_NAMES_LAST) {
+		names[TEXT_NAMES_FIRST] = "...";
+		memmove(names + TEXT_NAMES_FIRST + 1, names + depth - TEXT_NAMES_LAST,
+			(TEXT_NAMES_LAST + 1) * sizeof(*names));
+	}
+	return depth ? g_strjoinv(" > ", (char **)names) : g_strdup("(no span)");
+}
+
+void json_path(struct json *json, const char *key, const struct paths *paths, uint32_t node)
+{
+	const char **names = path_names(paths, node);
+
+	json_open(json, key, '[');
+	for (const char **name = names; *name; name++)
+		json_string(json, NULL, *name);
+	json_close(json, ']');
+	g_free(names);
+}

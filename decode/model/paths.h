@@ -1,0 +1,77 @@
+// The call paths of a run, threads merged: a tree with a node for each distinct stack.
+//
+// Recursion is folded. A call of a name that is already on its path is counted in that outer node,
+// and so are the calls it makes. Where it happened stays as a link: a leaf that points to the outer
+// node. So self times add up to the root's total, and no node has more time than its parent.
+//
+// In the logical tree, work that was handed over lies under the span that handed it over. Its time
+// is no part of that span's, and may be more.
+#pragma once
+
+#include "query/query.h"
+#include "render/json.h"
+
+#define PATH_ROOT 0
+#define PATH_COLORED (1u << 24)
+
+struct path {
+	const struct site *site; // the first one seen; NULL for the root
+	uint64_t calls;          // of a link: those that its target counts too
+	uint64_t total;          // time with at least one of the calls open
+	uint64_t self;           // zero for a link
+	uint32_t open, deepest;  // calls open at once: now, and at most if more than one
+	uint64_t suspended;      // of `total`
+	uint64_t errors;         // calls with an error status
+	uint32_t parent;         // comes earlier in the table
+	uint32_t target;         // itself, unless it is a link
+	uint32_t depth;
+	uint32_t flags;                     // enum frame_flag, of any of its calls
+	uint32_t first_child, next_sibling; // PATH_ROOT for none; set by paths_link()
+	uint32_t color;                     // the last one given: PATH_COLORED and 0xRRGGBB, or 0
+	bool handed;                        // its parent handed it over, by rec_link() or as a task
+};
+
+typedef struct paths {
+	struct path *nodes;
+	uint32_t count;
+	bool folded; // there is a link
+	struct path_slot *slots;
+	size_t slot_mask;
+	uint32_t exact_depth;
+	struct places *places; // while it is filled, with --callers
+} paths_t;                     // g_autoptr() needs a name of one word
+
+// Replays the selection. Recursion is folded only where it goes deeper than @exact_depth.
+struct paths *paths_create(struct query *query, uint32_t exact_depth);
+void paths_destroy(struct paths *paths);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(paths_t, paths_destroy)
+
+// For those who keep their own figures by node: a table with only the root, which the next two
+// fill.
+struct paths *paths_create_empty(uint32_t exact_depth);
+
+// The node that counts @frame, called from @parent.
+uint32_t paths_child(struct paths *paths, uint32_t parent, const struct frame *frame);
+
+// The node of the event's innermost frame. Keeps it in the `user` of the frames.
+uint32_t paths_locate(struct paths *paths, const struct event *event);
+
+// "main > parse > lex", with the middle of a long one left out. Not escaped. The caller frees it.
+char *path_text(const struct paths *paths, uint32_t node);
+
+// Writes a list of all its names, outermost first.
+void json_path(struct json *json, const char *key, const struct paths *paths, uint32_t node);
+
+static inline bool path_is_link(const struct paths *paths, const struct path *path)
+{
+	return &paths->nodes[path->target] != path;
+}
+
+// Indexes of all but the root, costliest first; a parent precedes its children. Caller frees.
+GArray *paths_by_cost(const struct paths *paths);
+
+// Makes a tree of the nodes in @order, siblings in that order. It must hold their parents too.
+void paths_link(struct paths *paths, const GArray *order);
+
+// The linked node after @path, depth first, or NULL. Start from the root.
+const struct path *path_next(const struct paths *paths, const struct path *path);

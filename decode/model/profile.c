@@ -1,0 +1,263 @@
+#include "model/profile.h"
+
+#include "query/notices.h"
+#include "render/message.h"
+#include "replay/parallel.h"
+
+// Most calls are short ones of a few names. Such a call only adds one to a count for its name and
+// duration, and the counts go into the figures later.
+#define PENDING_SIZE 1024
+#define BUSY_CALLS 256
+#define BUSY_NAMES_MAX 2048
+
+// The mean over the traces that measured it, by their events.
+static double probe_cost(const struct run *run)
+{
+	double picoseconds = 0, events = 0;
+
+	for (unsigned i = 0; !run->logical && i < run->traces->len; i++) {
+		const struct trace *trace = run->traces->pdata[i];
+		const struct change *cost = trace_last_change(trace, CHANGE_PROBE_COST);
+
+		if (cost) {
+			picoseconds += (double)cost->value * (double)trace->events;
+			events += (double)trace->events;
+		}
+	}
+	return events ? picoseconds / events / 1000 : 0;
+}
+
+// Returns whether the call is whole all the same.
+static bool tally_odd_call(struct tally *tally, uint32_t flags)
+{
+	tally->flags |= flags;
+	tally->open += !!(flags & FRAME_OPEN);
+	tally->unwound += !!(flags & FRAME_UNWOUND);
+	// The parent process has counted an inherited call.
+	tally->partial += (flags & FRAME_NOT_WHOLE) && !(flags & FRAME_INHERITED);
+	return !(flags & FRAME_NOT_WHOLE);
+}
+
+// Counts calls as if they were outermost and made no others. The visitors correct for that.
+static void tally_add_calls(struct tally *tally, uint64_t duration, uint64_t calls, bool whole)
+{
+	tally->total += duration * calls;
+	tally->self += duration * calls;
+	tally->probes += calls;
+	if (whole)
+		tally_add_duration(tally, duration, calls);
+}
+
+static void tally_add_call(struct profile *profile, struct tally *tally, uint64_t duration,
+			   uint32_t flags)
+{
+	tally_add_calls(tally, duration, 1, !flags || tally_odd_call(tally, flags));
+	if (duration < PENDING_SIZE && !tally->pending && tally->whole >= BUSY_CALLS &&
+	    profile->busy_names < BUSY_NAMES_MAX) {
+		tally->pending = g_new0(uint16_t, PENDING_SIZE);
+		tally->pending_size = PENDING_SIZE;
+		profile->busy_names++;
+	}
+}
+
+static void add_pending(struct tally *tally, const uint16_t *pending)
+{
+	for (uint32_t duration = 0; pending && duration < PENDING_SIZE; duration++)
+		if (pending[duration])
+			tally_add_calls(tally, duration, pending[duration], true);
+}
+
+// What take_walk() works on, which can live in registers.
+struct counting {
+	struct profile *profile;
+	struct tally *tallies;
+	uint64_t entered;
+};
+
+// frame->user counts the calls that it makes. An outermost call takes the events so far from
+// `probes` as it opens and adds them as it closes, which leaves those between.
+static ALWAYS_INLINE void open_call(struct tally *tally, uint64_t entered)
+{
+	if (likely(!tally->depth++))
+		tally->probes -= 2 * entered;
+}
+
+static ALWAYS_INLINE void close_call(struct tally *tally, const struct frame *frame,
+				     uint64_t entered)
+{
+	tally->self -= frame->children;
+	tally->children += frame->user;
+	if (likely(!--tally->depth))
+		tally->probes += 2 * entered;
+}
+
+static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, struct frame *parent)
+{
+	struct counting *counting = data;
+
+	parent->user++;
+	open_call(&counting->tallies[frame->name], ++counting->entered);
+}
+
+static ALWAYS_INLINE void count_exit(void *data, struct frame *frame,
+				     G_GNUC_UNUSED struct frame *parent)
+{
+	struct counting *counting = data;
+	struct tally *tally = &counting->tallies[frame->name];
+	uint64_t duration = frame->end - frame->start;
+
+	close_call(tally, frame, counting->entered);
+	if (likely(!tally->depth)) {
+		tally->suspended += frame->suspended;
+	} else {
+		tally->total -= duration;
+		tally->probes--;
+	}
+	if (unlikely(frame->flags || duration >= tally->pending_size))
+		tally_add_call(counting->profile, tally, duration, frame->flags);
+	else if (unlikely(!++tally->pending[duration]))
+		tally_add_calls(tally, duration, UINT16_MAX + 1, true);
+}
+
+static void count_mark(void *data, const struct mark *mark)
+{
+	if (mark_fails_span(mark))
+		((struct counting *)data)->tallies[mark->span->name].errors++;
+}
+
+static void take_walk(void *data, struct walk *walk)
+{
+	struct profile *profile = data;
+	struct counting counting = { profile, profile->tallies, profile->entered };
+
+	reduce_walk(walk, count_enter, count_exit, count_mark, &counting);
+	profile->entered = counting.entered;
+}
+
+static void give_up_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)
+{
+	struct profile *profile = data;
+
+	close_call(&profile->tallies[frame->name], frame, profile->entered);
+}
+
+static void adopt_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)
+{
+	struct profile *profile = data;
+
+	open_call(&profile->tallies[frame->name], profile->entered);
+}
+
+static void tally_merge(struct tally *tally, const struct tally *more)
+{
+	if (more->whole)
+		tally->min = tally->whole ? min_u64(tally->min, more->min) : more->min;
+	tally->max = max_u64(tally->max, more->max);
+	tally->whole += more->whole;
+	tally->whole_time += more->whole_time;
+	tally->total += more->total;
+	tally->self += more->self;
+	histogram_merge(&tally->histogram, &more->histogram);
+	tally->children += more->children;
+	tally->probes += more->probes;
+	tally->flags |= more->flags;
+	tally->partial += more->partial;
+	tally->open += more->open;
+	tally->unwound += more->unwound;
+	tally->suspended += more->suspended;
+	tally->errors += more->errors;
+	add_pending(tally, more->pending);
+}
+
+static void merge_part(void *data, const void *next)
+{
+	struct profile *profile = data;
+	const struct profile *more = next;
+
+	for (unsigned i = 0; i < profile->run->names->len; i++)
+		tally_merge(&profile->tallies[i], &more->tallies[i]);
+	profile->entered += more->entered;
+}
+
+static void *create_part(void *context)
+{
+	const struct run *run = context;
+	struct profile *profile = g_new(struct profile, 1);
+
+	*profile = (struct profile){ run, g_new0(struct tally, run->names->len),
+				     .probe_ns = probe_cost(run) };
+	return profile;
+}
+
+static void destroy_part(void *profile)
+{
+	profile_destroy(profile);
+}
+
+struct profile *profile_create(struct query *query)
+{
+	static const struct reducer reducer = { create_part,   destroy_part, take_walk,
+						give_up_frame, adopt_frame,  merge_part };
+	struct profile *profile =
+		reduce(query->run, &query->selection, &reducer, query->run, progress_show);
+
+	for (unsigned i = 0; i < query->run->names->len; i++)
+		add_pending(&profile->tallies[i], profile->tallies[i].pending);
+	if (!profile->entered)
+		query_found_nothing(query);
+	return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+	for (unsigned i = 0; i < profile->run->names->len; i++) {
+		histogram_deinit(&profile->tallies[i].histogram);
+		g_free(profile->tallies[i].pending);
+	}
+	g_free(profile->tallies);
+	g_free(profile);
+}
+
+static uint64_t tally_quantile(const struct tally *tally, unsigned per_mille)
+{
+	uint64_t value = histogram_quantile(&tally->histogram, per_mille);
+
+	return CLAMP(value, tally->min, tally->max);
+}
+
+uint64_t tally_measure(const struct tally *tally, enum measure measure)
+{
+	switch (measure) {
+	case MEASURE_TOTAL:
+		return tally->total;
+	case MEASURE_SELF:
+		return tally->self;
+	case MEASURE_CALLS:
+		return tally->whole + tally->partial;
+	case MEASURE_MIN:
+		return tally->min;
+	case MEASURE_MEAN:
+		return (tally->whole_time + tally->whole / 2) / max_u64(tally->whole, 1);
+	case MEASURE_P50:
+		return tally_quantile(tally, 500);
+	case MEASURE_P99:
+		return tally_quantile(tally, 990);
+	case MEASURE_P999:
+		return tally_quantile(tally, 999);
+	default:
+		return tally->max;
+	}
+}
+
+// The clock is read in the middle of a probe. So one event's cost of each call falls within it, and
+// the other falls to its caller.
+uint64_t profile_probe_time(const struct profile *profile, const struct tally *tally,
+			    enum measure measure)
+{
+	uint64_t events = tally->probes;
+
+	if (measure == MEASURE_SELF)
+		events = tally_measure(tally, MEASURE_CALLS) + tally->children;
+	return min_u64((uint64_t)((double)events * profile->probe_ns),
+		       tally_measure(tally, measure));
+}

@@ -1,0 +1,66 @@
+// Figures for each name of a run, threads merged.
+#pragma once
+
+#include "model/histogram.h"
+#include "query/measure.h"
+#include "query/query.h"
+
+struct tally {
+	uint16_t *pending;     // while it is counted: whole calls yet to be added, by duration
+	uint32_t pending_size; // 0 unless the name is busy
+	uint32_t depth;        // of the calls open now
+	uint64_t total, self;
+	uint64_t children;          // calls made directly
+	uint64_t probes;            // events whose cost falls within `total`
+	uint64_t whole, whole_time; // calls with both ends, and their durations summed
+	uint64_t min, max;
+	struct histogram histogram;
+	uint32_t flags;   // enum frame_flag, of any of its calls
+	uint64_t partial; // calls that are not whole
+	uint64_t open, unwound;
+	uint64_t suspended; // of `total`
+	uint64_t errors;    // calls with an error status
+};
+
+typedef struct profile {
+	const struct run *run;
+	struct tally *tallies; // by name index
+	uint64_t entered;      // calls of all names
+	unsigned busy_names;
+	double probe_ns; // the cost of one event, or 0 if that is not known
+} profile_t;             // g_autoptr() needs a name of one word
+
+// Replays the selection.
+struct profile *profile_create(struct query *query);
+void profile_destroy(struct profile *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_destroy)
+
+// Counts @calls whole calls, at least one, in the figures from MEASURE_MIN on.
+static inline void tally_add_duration(struct tally *tally, uint64_t duration, uint64_t calls)
+{
+	tally->min = tally->whole ? min_u64(tally->min, duration) : duration;
+	tally->max = max_u64(tally->max, duration);
+	tally->whole += calls;
+	tally->whole_time += duration * calls;
+	histogram_add(&tally->histogram, duration, calls);
+}
+
+// An unwound frame's end is inferred, but it did end there or shortly before.
+#define FRAME_NOT_WHOLE ((FRAME_NO_ENTER | FRAME_NO_EXIT | FRAME_CLOCK_JUMP) & ~FRAME_UNWOUND)
+
+static inline bool tally_is_used(const struct tally *tally)
+{
+	return tally->whole || tally->flags;
+}
+
+static inline bool tally_knows(const struct tally *tally, enum measure measure)
+{
+	return measure < MEASURE_MIN || tally->whole;
+}
+
+// 0 if it is not known.
+uint64_t tally_measure(const struct tally *tally, enum measure measure);
+
+// An estimate of how much of MEASURE_TOTAL or MEASURE_SELF the probes took.
+uint64_t profile_probe_time(const struct profile *profile, const struct tally *tally,
+			    enum measure measure);

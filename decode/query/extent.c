@@ -1,0 +1,199 @@
+#include "query/extent.h"
+
+#include <inttypes.h>
+
+#include "base/sentences.h"
+#include "query/span_id.h"
+
+#define PARTS_MAX 8
+
+static char *join_parts(GPtrArray *parts)
+{
+	if (parts->len > PARTS_MAX) {
+		g_ptr_array_set_size(parts, PARTS_MAX);
+		sentences_add(parts, "and more");
+	}
+	return parts->len ? g_strjoinv("; ", (char **)parts->pdata) : NULL;
+}
+
+// When the trace's first event came. A setting made by then held from the start.
+static uint64_t first_event(const struct trace *trace)
+{
+	uint64_t first = UINT64_MAX;
+
+	for (unsigned i = 0; !trace->run->logical && i < trace->threads->len; i++)
+		first = min_u64(first, ((const struct thread *)trace->threads->pdata[i])->first);
+	return first;
+}
+
+// Ticks do not compare with the time of a change, so there any request counts as late.
+static bool is_late(const struct trace *trace, const struct change *change, uint64_t first)
+{
+	return trace->run->logical ? change->requested : change->time > first;
+}
+
+// Whether its calls were not all judged by one filter, or one level: @kind says which.
+static bool trace_rule_changed(const struct trace *trace, enum change_kind kind)
+{
+	uint64_t level = 1, first = first_event(trace);
+	const char *filter = "";
+	bool is_set = false;
+
+	for (unsigned i = 0; i < trace->changes->len; i++) {
+		const struct change *change = &g_array_index(trace->changes, struct change, i);
+
+		if (change->kind != kind ||
+		    (max_u64(change->value, 1) == level && !strcmp(change->text, filter)))
+			continue;
+		if (is_set || is_late(trace, change, first))
+			return true;
+		level = max_u64(change->value, 1);
+		filter = change->text;
+		is_set = true;
+	}
+	return false;
+}
+
+static uint64_t trace_sample_rate(const struct trace *trace)
+{
+	uint64_t rate = 1, first = first_event(trace);
+	bool changed = false;
+
+	for (unsigned i = 0; i < trace->changes->len; i++) {
+		const struct change *change = &g_array_index(trace->changes, struct change, i);
+
+		if (change->kind != CHANGE_SAMPLE || max_u64(change->value, 1) == rate)
+			continue;
+		if (changed || is_late(trace, change, first))
+			return 0;
+		rate = max_u64(change->value, 1);
+		changed = true;
+	}
+	return rate;
+}
+
+uint64_t run_sample_rate(const struct run *run)
+{
+	uint64_t rate = trace_sample_rate(run->traces->pdata[0]);
+
+	for (unsigned i = 1; i < run->traces->len; i++)
+		if (trace_sample_rate(run->traces->pdata[i]) != rate)
+			return 0;
+	return rate;
+}
+
+static bool trace_has_wrapped(const struct trace *trace)
+{
+	for (unsigned i = 0; trace->info.keep && i < trace->threads->len; i++) {
+		const struct thread *thread = trace->threads->pdata[i];
+
+		// Threads count from 1, so a higher number means that a whole one is gone.
+		if (thread->dropped || thread->number > trace->threads->len)
+			return true;
+	}
+	return false;
+}
+
+static struct human trigger_id(const struct trace *trace)
+{
+	struct human id = { 0 };
+
+	if (trace->run->traces->len > 1)
+		id.size = (size_t)g_snprintf(id.text, sizeof(id.text), "%" PRIu64 ":",
+					     trace->info.pid);
+	g_snprintf(id.text + id.size, sizeof(id.text) - id.size, "%" PRIu64 ":%" PRIu64,
+		   trace->ending.trigger_thread, trace->ending.trigger_span);
+	return id;
+}
+
+static void add_trace_parts(GPtrArray *parts, const struct trace *trace, bool one_rate)
+{
+	if (trace->ending.trigger_span)
+		sentences_add(parts, "a snapshot taken because span %s was slow",
+			      trigger_id(trace).text);
+	else if (trace->ending.kind == ENDING_SNAPSHOT)
+		sentences_add(parts, "a snapshot");
+	if (trace_has_wrapped(trace))
+		sentences_add(parts, "only the window that the flight recorder kept");
+	if (trace_rule_changed(trace, CHANGE_FILTER))
+		sentences_add(parts, "only what passed a filter that changed while it ran");
+	if (trace_rule_changed(trace, CHANGE_LEVEL))
+		sentences_add(parts, "only what passed a level that changed while it ran");
+	for (unsigned i = 0; i < trace->changes->len && parts->len <= PARTS_MAX; i++) {
+		const struct change *change = &g_array_index(trace->changes, struct change, i);
+
+		if (change->kind == CHANGE_SAMPLE && change->value > 1)
+			sentences_add(parts, "a sample of 1 in %" PRIu64 " %s spans%s",
+				      change->value, *change->text ? change->text : "outermost",
+				      one_rate ? "" : " for part of the run");
+		else if (change->kind == CHANGE_PAUSE && change->value)
+			sentences_add(parts, "only the time when recording was not paused");
+	}
+}
+
+static GPtrArray *run_parts(const struct run *run)
+{
+	GPtrArray *parts = g_ptr_array_new_null_terminated(1, g_free, true);
+	bool one_rate = run_sample_rate(run);
+
+	for (unsigned i = 0; i < run->traces->len && parts->len <= PARTS_MAX; i++)
+		add_trace_parts(parts, run->traces->pdata[i], one_rate);
+	return parts;
+}
+
+char *run_extent(const struct run *run)
+{
+	g_autoptr(GPtrArray) parts = run_parts(run);
+
+	return join_parts(parts);
+}
+
+char *query_extent(const struct query *query)
+{
+	g_autoptr(GPtrArray) parts = run_parts(query->run);
+
+	if (query_has_window(query))
+		sentences_add(parts, "the window only");
+	if (query->selection.spans)
+		sentences_add(parts, "only the spans that --where or --span selects");
+	if (query->selection.min)
+		sentences_add(parts, "no calls shorter than --min");
+	return join_parts(parts);
+}
+
+void put_extent(struct out *out, const struct query *query, const char *prefix)
+{
+	g_autofree char *extent = query_extent(query);
+
+	if (!extent)
+		return;
+	out_style(out, STYLE_YELLOW);
+	out_printf(out, "%sNot all traffic: ", prefix);
+	out_escaped(out, extent, ESCAPE_TERMINAL);
+	out_char(out, '.');
+	out_style(out, STYLE_PLAIN);
+	out_char(out, '\n');
+}
+
+void json_extent(struct json *json, const struct query *query)
+{
+	g_autofree char *extent = query_extent(query);
+	const struct trace *triggered = NULL;
+	const struct run *run = query->run;
+	uint64_t rate = run_sample_rate(run);
+	bool flight = false;
+
+	for (unsigned i = run->traces->len; i--;) {
+		const struct trace *trace = run->traces->pdata[i];
+
+		flight |= trace->info.keep > 0;
+		if (trace->ending.trigger_span)
+			triggered = trace;
+	}
+	json_bool(json, "all_traffic", !extent);
+	json_string(json, "extent", extent);
+	json_bool(json, "window", query_has_window(query));
+	json_optional(json, "sample", rate, rate);
+	json_bool(json, "flight", flight);
+	json_string(json, "trigger", triggered ? trigger_id(triggered).text : NULL);
+}

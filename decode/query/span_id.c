@@ -1,0 +1,100 @@
+#include "query/span_id.h"
+
+#include <inttypes.h>
+
+#include "render/message.h"
+
+struct span_id {
+	uint64_t pid; // or 0
+	uint64_t thread, id;
+};
+
+struct human span_id_text(const struct thread *thread, uint64_t id)
+{
+	struct human human;
+
+	g_snprintf(human.text, sizeof(human.text), "%s:%" PRIu64, thread->label, id);
+	human.size = strlen(human.text);
+	return human;
+}
+
+void json_span_id(struct json *json, const struct thread *thread, uint64_t id)
+{
+	json_string(json, "thread", thread->label);
+	json_optional(json, "id", id, id);
+	json_string(json, "full_id", id ? span_id_text(thread, id).text : NULL);
+}
+
+bool span_find(struct thread *thread, uint64_t id, struct found_span *span)
+{
+	const struct selection selection = { .from = thread_time_before(thread, id),
+					     .lookahead = true };
+	const struct oddities before = thread->trace->run->oddities;
+	struct walk *walk = walk_create(thread, &selection);
+	const struct event *event;
+
+	while ((event = walk_next(walk)))
+		if (event->kind == EVENT_ENTER && event->stack[event->depth - 1].id >= id)
+			break;
+	const struct frame *frame = event ? event_frame(event) : NULL;
+	bool found = frame && frame->id == id;
+
+	if (found)
+		*span = (struct found_span){ thread,       frame->site, id,
+					     frame->start, frame->end,  frame->flags };
+	walk_destroy(walk);
+	thread->trace->run->oddities = before;
+	return found;
+}
+
+static bool span_id_parse(const char *text, struct span_id *parsed)
+{
+	g_auto(GStrv) parts = g_strsplit(text, ":", -1);
+	uint64_t numbers[3] = { 0 };
+	size_t count = g_strv_length(parts);
+
+	if (count < 2 || count > 3)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (!g_ascii_string_to_unsigned(parts[i], 10, 1, UINT64_MAX,
+						&numbers[3 - count + i], NULL))
+			return false;
+	*parsed = (struct span_id){ numbers[0], numbers[1], numbers[2] };
+	return true;
+}
+
+struct found_span span_id_resolve(struct run *run, const char *flag, const char *text)
+{
+	const struct thread *named = NULL;
+	struct found_span found = { 0 }, other;
+	struct span_id wanted;
+
+	if (!span_id_parse(text, &wanted))
+		fail("%s: expected a span's ID, [PID:]THREAD:N as `rectrace slowest` prints it, "
+		     "not '%s'",
+		     flag, text);
+	for (unsigned i = 0; i < run->threads->len; i++) {
+		struct thread *thread = run->threads->pdata[i];
+		uint64_t pid = thread->trace->info.pid;
+
+		if (thread->number != wanted.thread || (wanted.pid && pid != wanted.pid))
+			continue;
+		named = thread;
+		if (!span_find(thread, wanted.id, &other))
+			continue;
+		if (!found.thread)
+			found = other;
+		else if (found.thread->trace->info.pid != pid)
+			fail("%s %s: several processes have such a span; add the pid, as in %s",
+			     flag, text, span_id_text(thread, wanted.id).text);
+		else
+			warn_user("%s %s: taking the span in %s; %s has one too", flag, text,
+				  found.thread->trace->path, thread->trace->path);
+	}
+	if (!named)
+		fail("%s %s: there is no such thread; `rectrace info` lists them", flag, text);
+	if (!found.thread)
+		fail("%s %s: thread %s has no span %" PRIu64 "%s", flag, text, named->label,
+		     wanted.id, named->dropped ? " in the part that the flight recorder kept" : "");
+	return found;
+}

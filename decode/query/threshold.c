@@ -1,0 +1,136 @@
+#include "query/threshold.h"
+
+#include <math.h>
+
+#include "base/suggest.h"
+#include "common/config/settings.h"
+#include "render/message.h"
+
+#define FLAG "--fail-if"
+
+// Cuts ".WORD" off the end of @subject, if it is there and a name comes before it.
+static bool take_suffix(char *subject, const char *word)
+{
+	size_t size = strlen(subject), cut = strlen(word) + 1;
+
+	if (size <= cut || subject[size - cut] != '.' ||
+	    g_ascii_strcasecmp(subject + size - cut + 1, word))
+		return false;
+	subject[size - cut] = '\0';
+	return true;
+}
+
+static enum measure take_measure(char *subject, const char *text)
+{
+	for (enum measure m = 0; m < MEASURE_COUNT; m++)
+		if (take_suffix(subject, measure_name(m)))
+			return m;
+	if (take_suffix(subject, "p999")) // as JSON and CSV spell it
+		return MEASURE_P999;
+	fail(FLAG " '%s': expected a name, a dot and one of " MEASURE_NAMES
+		  " before the comparison, as in 'request.p99>2ms'",
+	     text);
+}
+
+static void parse_limit(struct threshold *threshold, const char *limit, bool logical)
+{
+	bool counts = threshold->measure == MEASURE_CALLS;
+	uint64_t amount = 0;
+	char *end;
+
+	threshold->relative = g_str_has_suffix(limit, "%");
+	if (threshold->relative) {
+		threshold->limit = g_ascii_strtod(limit, &end);
+		if (end == limit || end[strspn(end, " ") + 1] || !isfinite(threshold->limit))
+			fail(FLAG " '%s': expected a percentage such as 10%%, not '%s'",
+			     threshold->text, limit);
+		return;
+	}
+	if (counts || logical) {
+		if (!g_ascii_string_to_unsigned(limit, 10, 0, UINT64_MAX, &amount, NULL))
+			fail(FLAG " '%s': expected a plain number of %s, not '%s'", threshold->text,
+			     counts ? "calls" : "ticks, since the trace has the logical clock",
+			     limit);
+	} else if (!parse_duration(limit, &amount)) {
+		fail(FLAG " '%s': expected a duration with its unit, such as 2ms, not '%s'",
+		     threshold->text, limit);
+	}
+	threshold->limit = amount;
+}
+
+// A C++ name may hold < and >, so the comparison is the last of them.
+static struct threshold threshold_parse(const char *text, bool logical)
+{
+	const char *sign = NULL;
+
+	for (const char *at = text; (at = strpbrk(at, "<>")); at++)
+		sign = at;
+	if (!sign)
+		fail(FLAG " '%s': expected " THRESHOLD_FORM ", as in 'request.p99>2ms'; quote it, "
+			  "or the shell takes the > for itself",
+		     text);
+
+	struct threshold threshold = {
+		.text = text,
+		.name = g_strstrip(g_strndup(text, (size_t)(sign - text))),
+		.below = *sign == '<',
+		.or_equal = sign[1] == '=',
+	};
+	g_autofree char *limit = g_strstrip(g_strdup(sign + 1 + threshold.or_equal));
+
+	threshold.measure = take_measure(threshold.name, text);
+	parse_limit(&threshold, limit, logical);
+	return threshold;
+}
+
+static void threshold_deinit(void *threshold)
+{
+	g_free(((struct threshold *)threshold)->name);
+}
+
+GArray *thresholds_parse(const GPtrArray *texts, bool logical)
+{
+	GArray *thresholds = g_array_new(false, false, sizeof(struct threshold));
+
+	g_array_set_clear_func(thresholds, threshold_deinit);
+	for (unsigned i = 0; texts && i < texts->len; i++) {
+		struct threshold threshold = threshold_parse(texts->pdata[i], logical);
+
+		g_array_append_val(thresholds, threshold);
+	}
+	return thresholds;
+}
+
+bool threshold_is_about(const struct threshold *threshold, const struct name *name)
+{
+	return name->kind != SITE_LABEL && name_matches(name, threshold->name);
+}
+
+bool threshold_is_crossed(const struct threshold *threshold, long double amount, long double base)
+{
+	long double limit = threshold->limit;
+
+	if (threshold->relative) {
+		amount *= 100;
+		limit *= base;
+	}
+	if (amount == limit)
+		return threshold->or_equal;
+	return threshold->below == (amount < limit);
+}
+
+void threshold_fail_unmatched(const struct threshold *threshold, const struct run *run)
+{
+	struct suggestion nearest = { .typed = threshold->name };
+
+	for (unsigned i = 0; i < run->names->len; i++) {
+		const struct name *name = run->names->pdata[i];
+
+		if (name->kind != SITE_LABEL && !threshold_is_about(threshold, name))
+			suggestion_offer(&nearest, name->text);
+	}
+	if (nearest.best)
+		fail(FLAG " '%s': there is no call of '%s' to check; did you mean '%s'?",
+		     threshold->text, threshold->name, nearest.best);
+	fail(FLAG " '%s': there is no call of '%s' to check", threshold->text, threshold->name);
+}

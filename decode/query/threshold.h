@@ -1,0 +1,28 @@
+// A limit as --fail-if gives it: NAME.MEASURE, one of > >= < <=, and an amount or a percentage.
+#pragma once
+
+#include "query/measure.h"
+#include "query/query.h"
+
+#define THRESHOLD_FORM "NAME.MEASURE>LIMIT"
+
+struct threshold {
+	const char *text; // as typed
+	char *name;       // a glob
+	enum measure measure;
+	bool below, or_equal;
+	bool relative;     // the limit is a percentage
+	long double limit; // else nanoseconds, ticks or calls
+};
+
+// A struct threshold for each of @texts, which may be NULL. Ends the program at a bad one, naming
+// the cause. The caller frees the array.
+GArray *thresholds_parse(const GPtrArray *texts, bool logical);
+
+bool threshold_is_about(const struct threshold *threshold, const struct name *name);
+
+// Whether @amount fails the check. A relative limit is a share of @base.
+bool threshold_is_crossed(const struct threshold *threshold, long double amount, long double base);
+
+// Ends the program: a check that no name of @run answers to must not pass.
+_Noreturn void threshold_fail_unmatched(const struct threshold *threshold, const struct run *run);

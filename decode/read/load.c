@@ -1,0 +1,362 @@
+#include "read/load.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/order.h"
+#include "base/shell.h"
+#include "common/base/file.h"
+#include "common/format/chunk.h"
+#include "common/format/packer.h"
+#include "common/recover/read_rings.h"
+#include "read/entries.h"
+
+#define DAMAGE_NOTICES_MAX 5
+
+struct loader {
+	struct trace *trace;
+	GHashTable *threads; // by number
+	ZSTD_DCtx *zstd;
+	struct buffer head, body, entries;
+	unsigned damages;
+	uint64_t unlisted; // see chunk_depth_is_credible()
+	uint64_t next;     // the offset to go on from
+	uint64_t cut_at;
+	bool has_ending;
+};
+
+static struct loader *loader_create(struct trace *trace)
+{
+	struct loader *loader = g_new(struct loader, 1);
+
+	*loader = (struct loader){
+		.trace = trace,
+		.threads = g_hash_table_new(g_int64_hash, g_int64_equal),
+		.zstd = ZSTD_createDCtx(),
+		.next = SIGNATURE_SIZE,
+	};
+	return loader;
+}
+
+static void loader_destroy(struct loader *loader)
+{
+	g_hash_table_unref(loader->threads);
+	ZSTD_freeDCtx(loader->zstd);
+	buffer_deinit(&loader->head);
+	buffer_deinit(&loader->body);
+	buffer_deinit(&loader->entries);
+	g_free(loader);
+}
+
+static void keep_text(struct run *run, struct text *text)
+{
+	text->data = g_string_chunk_insert_len(run->strings, text->size ? text->data : "",
+					       (gssize)text->size);
+}
+
+static void explain_start(const char *path, enum start_result result, uint64_t version,
+			  GError **error)
+{
+	if (result == START_EMPTY)
+		g_set_error(
+			error, RUN_ERROR, result,
+			"%s is empty: nothing was recorded to it. Record a trace with `rectrace "
+			"record -- PROGRAM`",
+			path);
+	else if (result == START_FOREIGN)
+		g_set_error(
+			error, RUN_ERROR, result,
+			"%s is not a librec trace. Name the .rtrace file that `rectrace record` or "
+			"REC_OUTPUT wrote",
+			path);
+	else if (result == START_NEWER)
+		g_set_error(error, RUN_ERROR, result,
+			    "%s has format version %" PRIu64
+			    ", which is newer than this rectrace reads "
+			    "(%d). Upgrade rectrace",
+			    path, version, FORMAT_VERSION);
+	else
+		g_set_error(
+			error, RUN_ERROR, result,
+			"%s is cut short or damaged in its first block, so no event can be read. "
+			"Copy it again from where it was recorded",
+			path);
+}
+
+static void thread_destroy(void *data)
+{
+	struct thread *thread = data;
+
+	g_array_unref(thread->chunks);
+	g_free(thread);
+}
+
+struct trace *trace_create(struct run *run, const char *path, int fd, GError **error)
+{
+	AUTO_BUFFER struct buffer scratch = { 0 };
+	struct process_info info = { 0 };
+	struct block_input source;
+	uint64_t next;
+	int err = block_input_init(&source, fd);
+	enum start_result result =
+		err ? START_FOREIGN : block_read_start(&source, &scratch, &info, &next);
+
+	if (result != START_OK) {
+		if (err)
+			g_set_error(error, RUN_ERROR, err, "cannot read %s: %s", path,
+				    g_strerror(-err));
+		else
+			explain_start(path, result, info.id, error);
+		close(fd);
+		return NULL;
+	}
+	struct text *texts[] = { &info.clock_reason, &info.command, &info.host, &info.boot,
+				 &info.rings };
+	struct trace *trace = g_new(struct trace, 1);
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		keep_text(run, texts[i]);
+	*trace = (struct trace){
+		.run = run,
+		.path = run_string(run, text_of(path)),
+		.info = info,
+		.threads = g_ptr_array_new_with_free_func(thread_destroy),
+		.sites = g_ptr_array_new_with_free_func(g_free),
+		.modules = g_ptr_array_new_with_free_func(g_free),
+		.name_indexes = g_array_new(false, false, sizeof(uint32_t)),
+		.changes = g_array_new(false, false, sizeof(struct change)),
+		.source = g_memdup2(&source, sizeof(source)),
+	};
+	entries_init(trace);
+	return trace;
+}
+
+void trace_destroy(void *data)
+{
+	struct trace *trace = data;
+
+	g_clear_pointer(&trace->loader, loader_destroy);
+	close(trace->source->fd);
+	g_free((void *)trace->source->tail.data);
+	g_free(trace->source);
+	g_ptr_array_unref(trace->threads);
+	g_ptr_array_unref(trace->sites);
+	g_ptr_array_unref(trace->modules);
+	g_array_unref(trace->name_indexes);
+	g_array_unref(trace->changes);
+	g_free(trace);
+}
+
+static bool take_log(struct loader *loader, const struct block *block)
+{
+	struct trace *trace = loader->trace;
+	struct log_head head;
+
+	if (!schema_get(block->head, &log_head_schema, &head) || head.size > LOG_BLOCK_MAX ||
+	    !block_read_body(trace->source, block, &loader->body) ||
+	    !buffer_reserve(&loader->entries, head.size) ||
+	    !unpack(loader->zstd, buffer_text(&loader->body), loader->entries.data, head.size))
+		return false;
+	return entries_take(trace, (struct text){ (const char *)loader->entries.data, head.size });
+}
+
+static struct thread *add_thread(struct loader *loader, const struct chunk_head *head)
+{
+	struct thread *thread = g_new(struct thread, 1);
+
+	*thread = (struct thread){
+		.trace = loader->trace,
+		.number = head->thread,
+		.tid = head->tid,
+		.name = "",
+		.first = head->start,
+		.is_task = head->flags & CHUNK_TASK,
+		.dropped = loader->trace->info.keep ? head->ordinal : 0,
+		.chunks = g_array_new(false, false, sizeof(struct chunk_ref)),
+	};
+	g_hash_table_insert(loader->threads, &thread->number, thread);
+	g_ptr_array_add(loader->trace->threads, thread);
+	return thread;
+}
+
+static bool take_chunk(struct loader *loader, const struct block *block)
+{
+	struct chunk_head head;
+
+	if (!schema_get(block->head, &chunk_head_schema, &head) ||
+	    !chunk_head_is_sound(&head, block->body_size))
+		return false;
+	struct thread *thread = g_hash_table_lookup(loader->threads, &head.thread);
+
+	if (!chunk_depth_is_credible(&head, block->offset, thread ? thread->open_max : 0,
+				     &loader->unlisted))
+		return false;
+	thread = thread ? thread : add_thread(loader, &head);
+
+	struct chunk_ref ref = { block->offset, head.end, (uint32_t)head.kept, (uint32_t)head.steps,
+				 (uint32_t)head.flags };
+
+	// One that goes back in time, or that was there already, has no place in the thread.
+	if (head.start < thread_recorded_end(thread) || head.sequence <= thread->sequence)
+		return false;
+	g_array_append_val(thread->chunks, ref);
+	if (!text_equal(head.name, text_of(thread->name)))
+		thread->name = run_string(loader->trace->run, head.name);
+	thread->sequence = head.sequence;
+	thread->open_max = head.kept + head.opened.size / LISTED_FRAME_MIN;
+	thread->events += head.events;
+	thread->lost += head.lost;
+	thread->ended = head.flags & CHUNK_THREAD_ENDED;
+	return true;
+}
+
+static bool take_block(struct loader *loader, const struct block *block)
+{
+	switch (block->type) {
+	case BLOCK_LOG:
+		return take_log(loader, block);
+	case BLOCK_CHUNK:
+		return take_chunk(loader, block);
+	case BLOCK_ENDING:
+		loader->has_ending = true;
+		return schema_get(block->head, &ending_schema, &loader->trace->ending);
+	default:
+		return true;
+	}
+}
+
+static void take_blocks(struct loader *loader)
+{
+	struct trace *trace = loader->trace;
+	struct block block = { .next = loader->next };
+	enum block_result result;
+
+	loader->cut_at = 0;
+	while ((result = block_read(trace->source, block.next, &loader->head, &block)) !=
+	       BLOCK_NONE) {
+		if (result == BLOCK_CUT)
+			loader->cut_at = block.offset;
+		else if ((result != BLOCK_OK || !take_block(loader, &block)) &&
+			 loader->damages++ < DAMAGE_NOTICES_MAX)
+			run_warn(trace->run,
+				 "%s is damaged at offset %" PRIu64 ": %" PRIu64
+				 " bytes are skipped",
+				 trace->path, block.offset, block.next - block.offset);
+	}
+	loader->next = loader->cut_at ? loader->cut_at : block.offset;
+	trace->damaged = loader->damages > 0;
+	if (loader->damages > DAMAGE_NOTICES_MAX)
+		run_warn(trace->run, "%s is damaged in %u more places", trace->path,
+			 loader->damages - DAMAGE_NOTICES_MAX);
+}
+
+// Puts what the rings hold behind the file, as if it had been written.
+static void add_rings(struct trace *trace)
+{
+	struct ring_file rings;
+	struct recovered recovered;
+
+	trace->state =
+		file_is_locked(trace->source->fd, LOCK_RECORDING) ? TRACE_RUNNING : TRACE_CUT;
+	// With the rings gone, a recovery may have finished since the file's size was taken.
+	if (!ring_file_open(&rings, &trace->info, trace->path)) {
+		block_input_init(trace->source, trace->source->fd);
+		trace->size = trace->source->size;
+		return;
+	}
+	int err = rings_read(trace->source, &trace->info, rings.bytes, &recovered);
+
+	trace->size = trace->source->size;
+	if (!err && !recovered.has_ending) {
+		trace->state = rings.running ? TRACE_RUNNING : TRACE_DEAD;
+		trace->ending = recovered.ending;
+		trace->source->size = recovered.whole_size;
+		trace->source->tail =
+			(struct text){ g_memdup2(recovered.blocks.data, recovered.blocks.size),
+				       recovered.blocks.size };
+	}
+	buffer_deinit(&recovered.blocks);
+	ring_file_close(&rings);
+}
+
+static void explain_state(const struct loader *loader)
+{
+	struct trace *trace = loader->trace;
+	const struct process_info *info = &trace->info;
+	g_autofree char *word = shell_word(trace->path);
+	struct run *run = trace->run;
+
+	if (trace->state == TRACE_RUNNING)
+		run_warn(run,
+			 "%s is still being recorded (pid %" PRIu64
+			 "): this is what it holds so far",
+			 trace->path, info->pid);
+	else if (loader->cut_at)
+		run_warn(run,
+			 "%s is cut short in the block at offset %" PRIu64
+			 ": the whole chunks before it are read",
+			 trace->path, loader->cut_at);
+	if (trace->state == TRACE_DEAD)
+		run_warn(run,
+			 "the process of %s did not finish it, so its last events were read from "
+			 "its rings. Run `rectrace recover %s` before copying the trace",
+			 trace->path, word);
+	if (trace->state == TRACE_CUT)
+		run_warn(run,
+			 "%s is unfinished: it ends at offset %" PRIu64 " with no ending. If its "
+			 "process died, each thread's last 100 ms (at most %" PRIu64
+			 " KiB of records) may be missing; %s%s%s%s",
+			 trace->path, trace->size, info->ring_size >> 10,
+			 info->rings.size ? "`rectrace recover` adds them where its rings are: "
+					  : "its rings were in private memory",
+			 info->rings.data, info->rings.size ? " on host " : "",
+			 info->rings.size ? info->host.data : "");
+	if (trace->ending.error)
+		run_warn(run, "writing %s failed (%s): the last %" PRIu64 " events were lost",
+			 trace->path, g_strerror((int)trace->ending.error), trace->ending.lost);
+}
+
+static int by_number(const void *a, const void *b)
+{
+	uint64_t left = (*(struct thread *const *)a)->number,
+		 right = (*(struct thread *const *)b)->number;
+
+	return compare_u64(left, right);
+}
+
+// The flusher cuts the rings into other chunks than we would, so they are left alone until the
+// process has gone. A flight recorder's file does not grow, and cannot be followed.
+static bool can_follow(const struct trace *trace)
+{
+	return trace->run->options.follow && !trace->info.keep &&
+	       file_is_locked(trace->source->fd, LOCK_RECORDING);
+}
+
+bool trace_load(struct trace *trace)
+{
+	struct loader *loader = trace->loader ? trace->loader : loader_create(trace);
+	bool follows = can_follow(trace);
+	uint64_t from = loader->next;
+
+	trace->loader = loader;
+	if (follows) {
+		block_input_init(trace->source, trace->source->fd);
+		trace->size = trace->source->size;
+		trace->state = TRACE_RUNNING;
+	} else {
+		add_rings(trace);
+	}
+	take_blocks(loader);
+	if (loader->next != from)
+		g_ptr_array_sort(trace->threads, by_number);
+	if (follows && !loader->has_ending)
+		return loader->next != from;
+
+	if (loader->has_ending)
+		trace->state = TRACE_CLOSED;
+	trace->finished = loader->has_ending && ending_is_orderly(&trace->ending) &&
+			  !trace->ending.error && !loader->cut_at;
+	explain_state(loader);
+	g_clear_pointer(&trace->loader, loader_destroy);
+	return true;
+}

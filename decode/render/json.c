@@ -1,0 +1,93 @@
+#include "render/json.h"
+
+static void put_key(struct json *json, const char *key, const char *suffix)
+{
+	if (json->follows)
+		out_char(json->out, ',');
+	json->follows = true;
+	if (!key)
+		return;
+	out_char(json->out, '"');
+	out_string(json->out, key);
+	out_string(json->out, suffix);
+	out_string(json->out, "\":");
+}
+
+void json_open(struct json *json, const char *key, char bracket)
+{
+	put_key(json, key, "");
+	if (!key && json->depth)
+		out_char(json->out, '\n');
+	out_char(json->out, bracket);
+	json->depth++;
+	json->follows = false;
+}
+
+void json_close(struct json *json, char bracket)
+{
+	out_char(json->out, bracket);
+	json->follows = --json->depth;
+	if (!json->depth)
+		out_char(json->out, '\n');
+}
+
+static void put_number(struct json *json, const char *key, const char *suffix, uint64_t value,
+		       bool known)
+{
+	put_key(json, key, suffix);
+	if (known)
+		out_uint(json->out, value);
+	else
+		out_string(json->out, "null");
+}
+
+void json_uint(struct json *json, const char *key, uint64_t value)
+{
+	put_number(json, key, "", value, true);
+}
+
+void json_optional(struct json *json, const char *key, uint64_t value, bool known)
+{
+	put_number(json, key, "", value, known);
+}
+
+void json_bool(struct json *json, const char *key, bool value)
+{
+	put_key(json, key, "");
+	out_string(json->out, value ? "true" : "false");
+}
+
+void json_string(struct json *json, const char *key, const char *string)
+{
+	put_key(json, key, "");
+	if (string)
+		out_escaped(json->out, string, ESCAPE_JSON);
+	else
+		out_string(json->out, "null");
+}
+
+void json_text(struct json *json, const char *key, struct text text)
+{
+	put_key(json, key, "");
+	out_escaped_text(json->out, text, ESCAPE_JSON);
+}
+
+void json_key(struct json *json, const char *key)
+{
+	json_string(json, NULL, key);
+	out_char(json->out, ':');
+	json->follows = false;
+}
+
+void json_escaped(struct json *json, const char *key, struct text string)
+{
+	put_key(json, key, "");
+	out_text(json->out, string);
+}
+
+void json_time(struct json *json, const char *stem, uint64_t time, bool known)
+{
+	put_number(json, stem, "_ns", time, known && !json->logical);
+	if (json->logical)
+		put_number(json, stem, "_ticks", time, known);
+}

@@ -1,0 +1,283 @@
+#include "replay/walk.h"
+
+#include "replay/links.h"
+#include "replay/scan.h"
+
+// In the `user` of the track's own frames, when the walk keeps a second stack of the selected ones.
+enum {
+	SHOWN = 1 << 0,
+	IN_FOCUS = 1 << 1,
+	IN_SPAN = 1 << 2,
+	BARRED = 1 << 3, // and so is all below it
+};
+
+#define SHOWN_AT_SHIFT 8 // above those, a shown frame's place in the second stack
+
+// A link that the thread has taken up, and the depths of both stacks at that moment.
+struct taken_link {
+	const struct link *link;
+	uint32_t track_depth, depth;
+};
+
+struct walk {
+	struct track track;
+	const struct selection *selection;
+	struct event event;
+	GArray *shown; // struct frame
+	uint32_t depth;
+	GArray *taken;    // struct taken_link, by link; else NULL
+	uint64_t last_id; // no span after this one can become a root
+};
+
+// With `spans`, only the stretch from the first of them to the last need be read.
+static void narrow(struct walk *walk, struct thread *thread, struct selection *stretch)
+{
+	const GArray *ids = stretch->spans[thread->index];
+
+	walk->last_id = ids && ids->len ? g_array_index(ids, uint64_t, ids->len - 1) : 0;
+	if (walk->last_id)
+		stretch->from = max_u64(
+			stretch->from, thread_time_before(thread, g_array_index(ids, uint64_t, 0)));
+	else
+		stretch->from = 0;
+}
+
+struct walk *walk_create(struct thread *thread, const struct selection *selection)
+{
+	struct walk *walk = g_new(struct walk, 1);
+	struct selection stretch = *selection;
+
+	walk->last_id = UINT64_MAX;
+	if (selection->spans && !selection->links && !selection->context)
+		narrow(walk, thread, &stretch);
+	track_init(&walk->track, thread, &stretch);
+	walk->track.finished |= !walk->last_id;
+	walk->selection = selection;
+	walk->track.is_sifted = selection_picks_frames(selection);
+	walk->taken =
+		selection->links ? g_array_new(false, false, sizeof(struct taken_link)) : NULL;
+	walk->event = (struct event){ .thread = thread };
+	walk->shown = g_array_new(false, false, sizeof(struct frame));
+	walk->depth = 0;
+	return walk;
+}
+
+void walk_destroy(struct walk *walk)
+{
+	if (!walk)
+		return;
+	track_deinit(&walk->track);
+	g_array_unref(walk->shown);
+	if (walk->taken)
+		g_array_unref(walk->taken);
+	g_free(walk);
+}
+
+int compare_span_ids(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+static bool is_chosen_span(const struct walk *walk, const struct frame *frame)
+{
+	GArray *ids = walk->selection->spans[walk->event.thread->index];
+
+	return ids && g_array_binary_search(ids, &frame->id, compare_span_ids, NULL);
+}
+
+static struct taken_link *last_taken(const struct walk *walk)
+{
+	if (likely(!walk->taken) || !walk->taken->len)
+		return NULL;
+	return &g_array_index(walk->taken, struct taken_link, walk->taken->len - 1);
+}
+
+// What lies above a new frame or a mark.
+struct above {
+	uint64_t state;
+	uint32_t depth; // selected ancestors
+};
+
+// Also sets the event's `under`. @track_depth is the number of the track's frames above.
+static inline struct above look_up(struct walk *walk, uint32_t track_depth)
+{
+	const struct taken_link *taken = last_taken(walk);
+	struct above above = { track_depth ? walk->track.stack[track_depth - 1].user : 0,
+			       walk->depth ? walk->event.stack[walk->depth - 1].depth : 0 };
+
+	walk->event.under = NULL;
+	if (!taken || !taken->link->thread)
+		return above;
+	if (taken->track_depth == track_depth)
+		above.state = taken->link->state;
+	if (taken->depth == walk->depth) {
+		walk->event.under = taken->link;
+		above.depth = taken->link->depth;
+	}
+	return above;
+}
+
+static uint8_t choice_of(const struct selection *selection, const struct frame *frame)
+{
+	return selection->names ? selection->names[frame->site->name->index] : 0;
+}
+
+static uint64_t judge(const struct walk *walk, const struct frame *frame, struct above above)
+{
+	const struct selection *selection = walk->selection;
+	uint8_t choice = choice_of(selection, frame);
+	bool in_focus = !selection->focus || above.state & IN_FOCUS || choice & NAME_FOCUSED;
+
+	if (above.state & BARRED || choice & NAME_HIDDEN_BELOW ||
+	    (selection->depth && above.depth >= selection->depth) ||
+	    (selection->min && frame->end - frame->start < selection->min))
+		return BARRED;
+	if (selection->spans && !(above.state & IN_SPAN) && !is_chosen_span(walk, frame))
+		return in_focus ? IN_FOCUS : 0;
+	if (!in_focus)
+		return IN_SPAN;
+	return IN_SPAN | IN_FOCUS | (choice & NAME_HIDDEN ? 0 : SHOWN);
+}
+
+static bool select_enter(struct walk *walk, const struct event *event)
+{
+	struct frame *frame = &event->stack[event->depth - 1];
+	struct above above = look_up(walk, event->depth - 1);
+
+	frame->user = judge(walk, frame, above);
+	walk->event.outside = !(frame->user & SHOWN);
+	if (walk->selection->context && !(choice_of(walk->selection, frame) & NAME_HIDDEN))
+		frame->user |= SHOWN;
+	if (frame->id > walk->last_id && !(frame->user & IN_SPAN) && !walk->depth &&
+	    !(above.state & (IN_SPAN | BARRED)))
+		track_abandon(&walk->track);
+	if (!(frame->user & SHOWN))
+		return false;
+	if (walk->depth == walk->shown->len)
+		g_array_set_size(walk->shown, 2 * walk->depth + 16);
+	walk->event.stack = &g_array_index(walk->shown, struct frame, 0);
+
+	struct frame *shown = &walk->event.stack[walk->depth];
+
+	*shown = *frame;
+	shown->user = 0;
+	frame->user |= (uint64_t)walk->depth << SHOWN_AT_SHIFT;
+	shown->depth = above.depth + 1;
+	walk->event.depth = ++walk->depth;
+	return true;
+}
+
+static bool select_exit(struct walk *walk, const struct event *event)
+{
+	const struct frame *frame = event_frame(event);
+
+	while (last_taken(walk) && last_taken(walk)->track_depth >= event->depth)
+		g_array_set_size(walk->taken, walk->taken->len - 1);
+	if (!(frame->user & SHOWN))
+		return false;
+	walk->event.depth = walk->depth--;
+
+	struct frame *shown = &walk->event.stack[walk->depth];
+
+	shown->end = frame->end;
+	shown->flags = frame->flags;
+	shown->suspended = frame->suspended;
+	if (walk->depth)
+		shown[-1].children += shown->end - shown->start;
+	return true;
+}
+
+// Return: false for an id that is made again, which only a damaged trace has. The first counts.
+static bool follow_link(struct walk *walk, const struct event *event, struct above above)
+{
+	struct link *link = links_find(walk->selection->links, event);
+	struct taken_link taken = { link, event->depth, walk->depth };
+
+	if (event->mark.kind == MARK_LINK_MADE && link->thread)
+		return false;
+	walk->event.mark.link = link;
+	if (event->mark.kind == MARK_LINK_MADE)
+		*link = (struct link){ event->thread, 0, above.depth,
+				       above.state & (IN_FOCUS | IN_SPAN | BARRED) };
+	else if (event->mark.kind == MARK_LINK)
+		g_array_append_val(walk->taken, taken);
+	for (unsigned i = walk->taken->len; event->mark.kind == MARK_UNLINK && i--;)
+		if (g_array_index(walk->taken, struct taken_link, i).link == link) {
+			g_array_remove_index(walk->taken, i);
+			break;
+		}
+	return true;
+}
+
+static bool is_selected(const struct selection *selection, uint64_t state)
+{
+	return !(state & BARRED) && (!selection->focus || state & IN_FOCUS) &&
+	       (!selection->spans || state & IN_SPAN);
+}
+
+static bool select_mark(struct walk *walk, const struct event *event)
+{
+	const struct selection *selection = walk->selection;
+	struct above above = look_up(walk, event->depth);
+	const struct frame *span = event->mark.span;
+	enum mark_kind kind = event->mark.kind;
+
+	walk->event.mark = event->mark;
+	walk->event.depth = walk->depth;
+	walk->event.outside = !is_selected(selection, span ? span->user : above.state);
+	if (span && span->user & SHOWN)
+		walk->event.mark.span = &walk->event.stack[span->user >> SHOWN_AT_SHIFT];
+	if (span)
+		return span->user & SHOWN;
+	if (walk->taken && kind >= MARK_LINK_MADE && kind <= MARK_UNLINK)
+		return follow_link(walk, event, above);
+	// An unlink may be among the marks that were lost.
+	if (walk->taken && mark_hides_marks(&event->mark))
+		g_array_set_size(walk->taken, 0);
+	// A gap is shown wherever it is, since it may have swallowed anything.
+	return !walk->event.outside || kind == MARK_GAP || selection->context;
+}
+
+static __attribute__((noinline)) const struct event *select_next(struct walk *walk)
+{
+	const struct event *event;
+
+	while ((event = track_next(&walk->track))) {
+		if (event->kind == EVENT_ENTER  ? select_enter(walk, event)
+		    : event->kind == EVENT_EXIT ? select_exit(walk, event)
+						: select_mark(walk, event)) {
+			walk->event.kind = event->kind;
+			walk->event.time = event->time;
+			return &walk->event;
+		}
+	}
+	return NULL;
+}
+
+const struct event *walk_next(struct walk *walk)
+{
+	return walk->track.is_sifted ? select_next(walk) : track_next(&walk->track);
+}
+
+struct track *walk_track(struct walk *walk)
+{
+	return &walk->track;
+}
+
+bool walk_may_go_on(const struct walk *walk)
+{
+	const struct track *track = &walk->track;
+
+	return !track->finished && (track->depth || !track->thread->ended);
+}
+
+bool walk_is_suspended(const struct walk *walk)
+{
+	return walk->track.is_suspended;
+}
+
+double walk_share_done(const struct walk *walk)
+{
+	return (double)walk->track.chunk / walk->track.thread->chunks->len;
+}
