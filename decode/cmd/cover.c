@@ -61,8 +61,8 @@ static enum status cover_run(char **paths)
 
 		lcov_write(out, coverage);
 	}
-	for (unsigned i = 0; only_lcov && i < coverage->doubts->len; i++)
-		warn_user("a count of 0 proves nothing: %s", (char *)coverage->doubts->pdata[i]);
+	for (unsigned i = 0; only_lcov && i < coverage->caveats->len; i++)
+		warn_user("a count of 0 proves nothing: %s", (char *)coverage->caveats->pdata[i]);
 	if (only_lcov)
 		return STATUS_DONE;
 

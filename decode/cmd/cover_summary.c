@@ -109,7 +109,7 @@ static void put_parts(struct listing *listing, const struct covered_file *file,
 	uint32_t listed = UINT32_MAX;
 
 	for (unsigned i = 0; i < line->parts->len; i++) {
-		const struct part *part = line_part(line, i);
+		const struct line_part *part = line_part(line, i);
 
 		if (part->runs || part->column == listed)
 			continue;
@@ -171,7 +171,7 @@ void summary_write(struct out *out, const struct coverage *coverage, const struc
 {
 	g_autoptr(source_texts_t) texts = source_texts_create();
 	struct listing listing = { out, run->traces->pdata[run->traces->len - 1], texts,
-				   coverage->doubts->len ? "Not seen" : "Never ran",
+				   coverage->caveats->len ? "Not seen" : "Never ran",
 				   .limit = limit };
 
 	put_table(out, coverage);
@@ -182,9 +182,9 @@ void summary_write(struct out *out, const struct coverage *coverage, const struc
 			   human_count(listing.count - limit).text);
 	if (coverage->lacks_binary)
 		out_string(out, "\nWhat never ran cannot be listed without the binary.\n");
-	if (coverage->doubts->len)
+	if (coverage->caveats->len)
 		out_string(out, "\nThis does not prove that anything did not run:\n");
-	put_doubts(out, coverage->doubts);
+	put_caveats(out, coverage->caveats);
 }
 
 static void json_line(struct json *json, const struct covered_line *line)
@@ -234,9 +234,9 @@ void summary_write_json(struct out *out, const struct coverage *coverage)
 	struct json json = { out };
 
 	json_open(&json, NULL, '{');
-	json_bool(&json, "complete", !coverage->doubts->len && !coverage->lacks_binary);
+	json_bool(&json, "complete", !coverage->caveats->len && !coverage->lacks_binary);
 	json_bool(&json, "needs_binary", coverage->lacks_binary);
-	json_doubts(&json, coverage->doubts);
+	json_caveats(&json, coverage->caveats);
 	json_open(&json, "files", '[');
 	TREE_EACH (node, coverage->files)
 		json_file(&json, g_tree_node_value(node));

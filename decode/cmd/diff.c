@@ -76,7 +76,7 @@ static enum status compare_order(struct query *const pair[2])
 		     "--stats; use --focus or --hide");
 
 	g_autoptr(GPtrArray) differences = g_ptr_array_new_with_free_func(difference_destroy);
-	g_autoptr(GPtrArray) doubts = doubts_create();
+	g_autoptr(GPtrArray) caveats = caveats_create();
 	g_autoptr(codes_t) codes = codes_create(pair[0]->run->options.debug_dirs);
 	struct comparison comparison = {
 		.pair = { pair[0], pair[1] },
@@ -84,18 +84,18 @@ static enum status compare_order(struct query *const pair[2])
 		.limit = show_all ? limit : 1,
 		.context = context,
 		.differences = differences,
-		.doubts = doubts,
+		.caveats = caveats,
 	};
 
 	keys_init(comparison.keys, pair, block_matching());
 	explain_blocks(comparison.keys);
-	doubt_pair(doubts, pair);
-	if (!doubts->len)
+	caveats_add_pair(caveats, pair);
+	if (!caveats->len)
 		comparison_run(&comparison);
 
 	g_autoptr(out_t) out = out_open(NULL);
 
-	(as_json ? show_json : show_text)(out, &comparison, codes);
+	(as_json ? diff_write_json : diff_print)(out, &comparison, codes);
 	keys_deinit(comparison.keys);
 	return comparison_status(&comparison);
 }

@@ -2,15 +2,15 @@
 #include "compare/gdb.h"
 #include "query/caveats.h"
 
-static void json_place(struct json *json, struct place place)
+static void json_location(struct json *json, struct location location)
 {
-	json_string(json, "file", place.file);
-	json_optional(json, "line", place.line, place.line);
-	if (place.column)
-		json_uint(json, "column", place.column);
+	json_string(json, "file", location.file);
+	json_optional(json, "line", location.line, location.line);
+	if (location.column)
+		json_uint(json, "column", location.column);
 }
 
-static const char *move_kind(uint32_t key)
+static const char *token_kind(uint32_t key)
 {
 	static const char *const kinds[KEY_FIRST] = { "return", "unwind", "end", "gap" };
 
@@ -19,21 +19,22 @@ static const char *move_kind(uint32_t key)
 	return key_is_call(key) ? "call" : "block";
 }
 
-static void json_sightings(struct json *json, const char *key, struct codes *codes,
-			   const struct thread *thread, const GArray *sightings)
+static void json_tokens(struct json *json, const char *key, struct codes *codes,
+			const struct thread *thread, const GArray *tokens)
 {
 	json_open(json, key, '[');
-	for (unsigned i = 0; i < sightings->len; i++) {
-		const struct move *move = &sighting_at(sightings, i)->move;
-		const struct site *site = move_site(thread, move);
+	for (unsigned i = 0; i < tokens->len; i++) {
+		const struct token *token = &nested_token_at(tokens, i)->token;
+		const struct site *site = token_site(thread, token);
 
 		json_open(json, NULL, '{');
-		json_string(json, "kind", move_kind(move->key));
-		json_uint(json, "depth", sighting_at(sightings, i)->depth + key_is_call(move->key));
+		json_string(json, "kind", token_kind(token->key));
+		json_uint(json, "depth",
+			  nested_token_at(tokens, i)->depth + key_is_call(token->key));
 		if (thread && site) {
 			json_string(json, "name", site->name->text);
-			json_optional(json, "id", move->id, site->kind != SITE_BLOCK);
-			json_place(json, site_place(codes, site));
+			json_optional(json, "id", token->id, site->kind != SITE_BLOCK);
+			json_location(json, site_location(codes, site));
 		}
 		json_close(json, '}');
 	}
@@ -58,24 +59,24 @@ static void json_difference(struct json *json, const struct comparison *comparis
 {
 	const struct difference *difference = comparison->differences->pdata[index];
 	struct thread *const *threads = difference->threads.of;
-	struct place branch = branch_place(codes, difference);
+	struct location branch = branch_location(codes, difference);
 
 	json_open(json, NULL, '{');
 	json_uint(json, "agreed", difference->agreed);
 	json_uint(json, "depth", difference->depth);
-	json_sightings(json, "stack", codes, threads[0], difference->stack[0]);
-	json_sightings(json, "before", codes, threads[0], difference->before);
+	json_tokens(json, "stack", codes, threads[0], difference->stack[0]);
+	json_tokens(json, "before", codes, threads[0], difference->before);
 	if (branch.file) {
 		json_open(json, "branch", '{');
-		json_place(json, branch);
+		json_location(json, branch);
 		json_close(json, '}');
 	}
 	for (int side = 0; side < 2; side++) {
 		json_open(json, side ? "b" : "a", '{');
 		json_string(json, "thread", threads[side] ? threads[side]->label : NULL);
-		json_sightings(json, "next", codes, threads[side], difference->next[side]);
+		json_tokens(json, "next", codes, threads[side], difference->next[side]);
 		if (comparison->all)
-			json_uint(json, "calls", difference->detours[side].calls);
+			json_uint(json, "calls", difference->skipped[side].calls);
 		if (!index)
 			json_gdb(json, codes, difference, side);
 		json_close(json, '}');
@@ -85,7 +86,7 @@ static void json_difference(struct json *json, const struct comparison *comparis
 	json_close(json, '}');
 }
 
-void show_json(struct out *out, const struct comparison *comparison, struct codes *codes)
+void diff_write_json(struct out *out, const struct comparison *comparison, struct codes *codes)
 {
 	static const char *const results[] = { "same", "different", "unknown" };
 	struct json json = { out };
@@ -97,7 +98,7 @@ void show_json(struct out *out, const struct comparison *comparison, struct code
 	json_uint(&json, "threads", comparison->threads);
 	json_uint(&json, "different_threads", comparison->different_threads);
 	json_bool(&json, "more", comparison->has_more);
-	json_doubts(&json, comparison->doubts);
+	json_caveats(&json, comparison->caveats);
 	json_open(&json, "differences", '[');
 	for (unsigned i = 0; i < comparison->differences->len; i++)
 		json_difference(&json, comparison, codes, i);

@@ -28,7 +28,7 @@ struct stats {
 	bool logical;
 	GPtrArray *rows;
 	GHashTable *index; // of the rows, by parent and symbol
-	GPtrArray *doubts;
+	GPtrArray *caveats;
 };
 
 static const enum measure shown[] = { MEASURE_SELF, MEASURE_TOTAL, MEASURE_CALLS };
@@ -85,7 +85,7 @@ static void add_paths(struct stats *stats, struct query *query, int side)
 	for (uint32_t i = 1; i < paths->count; i++) {
 		const struct path *path = &paths->nodes[i];
 
-		if (path_is_link(paths, path))
+		if (path_is_back_edge(paths, path))
 			continue;
 		struct row *row = rows[i] = row_get(stats, rows[path->parent], path->site->name);
 
@@ -223,9 +223,9 @@ static void write_text(struct out *out, const struct stats *stats)
 	put_table(out, stats, 2, "\nOnly in B\n");
 	if (stats->logical)
 		out_styled(out, STYLE_DIM, "\nTimes are ticks of the logical clock.\n");
-	if (stats->doubts->len)
+	if (stats->caveats->len)
 		out_string(out, "\nThe figures may not compare:\n");
-	put_doubts(out, stats->doubts);
+	put_caveats(out, stats->caveats);
 }
 
 static void json_row(struct json *json, const struct row *row, bool by_path)
@@ -255,7 +255,7 @@ static void write_json(struct out *out, const struct stats *stats, const GPtrArr
 	struct json json = { out, stats->logical };
 
 	json_open(&json, NULL, '{');
-	json_doubts(&json, stats->doubts);
+	json_caveats(&json, stats->caveats);
 	json_open(&json, "failures", '[');
 	for (unsigned i = 0; i < failures->len; i++)
 		json_string(&json, NULL, failures->pdata[i]);
@@ -303,8 +303,8 @@ static enum status judge(const struct stats *stats, const GPtrArray *failures)
 {
 	for (unsigned i = 0; i < failures->len; i++)
 		say("failed %s", (const char *)failures->pdata[i]);
-	if (stats->options->thresholds && stats->doubts->len) {
-		say("cannot tell whether --fail-if holds: %s", (char *)stats->doubts->pdata[0]);
+	if (stats->options->thresholds && stats->caveats->len) {
+		say("cannot tell whether --fail-if holds: %s", (char *)stats->caveats->pdata[0]);
 		return STATUS_ERROR;
 	}
 	return failures->len ? STATUS_DIFFERENT : STATUS_DONE;
@@ -322,14 +322,14 @@ enum status stats_compare(struct query *const pair[2], const struct stats_option
 	g_autoptr(GPtrArray) rows = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) failures = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GHashTable) index = g_hash_table_new(row_hash, row_equal);
-	g_autoptr(GPtrArray) doubts = doubts_create();
-	struct stats stats = { options, logical, rows, index, doubts };
+	g_autoptr(GPtrArray) caveats = caveats_create();
+	struct stats stats = { options, logical, rows, index, caveats };
 	enum measure order = shown[options->sort];
 
-	doubt_pair(doubts, pair);
+	caveats_add_pair(caveats, pair);
 	for (int side = 0; side < 2; side++) {
 		(options->by_path ? add_paths : add_names)(&stats, pair[side], side);
-		doubt_losses(doubts, pair[side]->run, side_name(side));
+		caveats_add_losses(caveats, pair[side]->run, side_name(side));
 	}
 	g_ptr_array_sort_with_data(rows, by_change, &order);
 	for (unsigned i = 0; i < thresholds->len; i++)

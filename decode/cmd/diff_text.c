@@ -10,7 +10,7 @@
 #define STACK_SHOWN 16
 #define INDENT_MAX 16
 
-struct page {
+struct printer {
 	struct out *out;
 	const struct comparison *comparison;
 	struct codes *codes;
@@ -21,146 +21,148 @@ enum status comparison_status(const struct comparison *comparison)
 {
 	if (comparison->differences->len)
 		return STATUS_DIFFERENT;
-	return comparison->doubts->len ? STATUS_ERROR : STATUS_DONE;
+	return comparison->caveats->len ? STATUS_ERROR : STATUS_DONE;
 }
 
-static struct place place_of(const struct code_line *line)
+static struct location location_of(const struct code_line *line)
 {
-	return (struct place){ line->file, line->line, line->column };
+	return (struct location){ line->file, line->line, line->column };
 }
 
-struct place site_place(struct codes *codes, const struct site *site)
+struct location site_location(struct codes *codes, const struct site *site)
 {
 	const struct code *code = site->kind == SITE_BLOCK ? codes_find(codes, site->module) : NULL;
 	const struct code_line *start =
 		code ? code_block_start(code, code_block_at(code, site->address)) : NULL;
 
-	return start ? place_of(start) : (struct place){ site->file, site->line };
+	return start ? location_of(start) : (struct location){ site->file, site->line };
 }
 
-struct place branch_place(struct codes *codes, const struct difference *difference)
+struct location branch_location(struct codes *codes, const struct difference *difference)
 {
 	bool has_block = false;
 
 	for (int side = 0; side < 2; side++) {
-		uint32_t key = sighting_at(difference->next[side], 0)->move.key;
+		uint32_t key = nested_token_at(difference->next[side], 0)->token.key;
 
 		if (key != KEY_RETURN && (key < KEY_FIRST || key_is_call(key)))
-			return (struct place){ 0 };
+			return (struct location){ 0 };
 		has_block |= key != KEY_RETURN;
 	}
 	if (!has_block || !difference->depth)
-		return (struct place){ 0 };
+		return (struct location){ 0 };
 
 	// If the call has had no block of its own, it is in the one that came with its enter.
 	const struct trace *trace = difference->threads.of[0]->trace;
-	const struct sighting *call =
-		sighting_at(difference->stack[0], difference->stack[0]->len - 1);
+	const struct nested_token *call =
+		nested_token_at(difference->stack[0], difference->stack[0]->len - 1);
 	const struct site *site =
-		trace_site(trace, difference->block ? difference->block : call->move.site);
+		trace_site(trace, difference->block ? difference->block : call->token.site);
 	const struct code *code = codes_find(codes, site->module);
 	const struct code_block *block =
 		(difference->block ? code_block_at : code_first_block)(code, site->address);
 
 	if (!code_block_start(code, block))
-		return (struct place){ 0 };
-	return (struct place){ code_line(code, block->end_line - 1)->file,
-			       code_line(code, block->end_line - 1)->line };
+		return (struct location){ 0 };
+	return (struct location){ code_line(code, block->end_line - 1)->file,
+				  code_line(code, block->end_line - 1)->line };
 }
 
-static void put_place(struct out *out, struct place place)
+static void put_location(struct out *out, struct location location)
 {
-	out_escaped(out, source_path_shown(place.file), ESCAPE_TERMINAL);
-	if (place.line)
-		out_printf(out, ":%u", place.line);
-	if (place.column)
-		out_printf(out, ":%u", place.column);
+	out_escaped(out, source_path_shown(location.file), ESCAPE_TERMINAL);
+	if (location.line)
+		out_printf(out, ":%u", location.line);
+	if (location.column)
+		out_printf(out, ":%u", location.column);
 }
 
-static void put_source(struct page *page, const struct trace *trace, struct place place)
+static void put_source(struct printer *printer, const struct trace *trace, struct location location)
 {
-	struct text text = source_text(page->texts, trace, place.file, place.line);
+	struct text text = source_text(printer->texts, trace, location.file, location.line);
 
-	out_spaces(page->out, text.size ? 2 : 0);
-	out_escaped_text(page->out, text, ESCAPE_TERMINAL);
+	out_spaces(printer->out, text.size ? 2 : 0);
+	out_escaped_text(printer->out, text, ESCAPE_TERMINAL);
 }
 
-static void put_call(struct page *page, const struct thread *thread, const struct move *move)
+static void put_call(struct printer *printer, const struct thread *thread,
+		     const struct token *token)
 {
-	const struct site *site = move_site(thread, move);
-	struct out *out = page->out;
+	const struct site *site = token_site(thread, token);
+	struct out *out = printer->out;
 
 	out_escaped(out, site->name->text, ESCAPE_TERMINAL);
 	out_style(out, STYLE_DIM);
 	if (site->file) {
 		out_spaces(out, 2);
-		put_place(out, site_place(page->codes, site));
+		put_location(out, site_location(printer->codes, site));
 	}
 	if (site->caller_file) {
 		out_string(out, "  from ");
-		put_place(out, (struct place){ site->caller_file, site->caller_line });
+		put_location(out, (struct location){ site->caller_file, site->caller_line });
 	}
-	out_printf(out, "  [%s]", span_id_text(thread, move->id).text);
+	out_printf(out, "  [%s]", span_id_text(thread, token->id).text);
 	out_style(out, STYLE_PLAIN);
 }
 
-static void put_block(struct page *page, const struct thread *thread, const struct site *site)
+static void put_block(struct printer *printer, const struct thread *thread, const struct site *site)
 {
-	struct place place = site_place(page->codes, site);
+	struct location location = site_location(printer->codes, site);
 
-	out_style(page->out, STYLE_CYAN);
-	if (place.file)
-		put_place(page->out, place);
+	out_style(printer->out, STYLE_CYAN);
+	if (location.file)
+		put_location(printer->out, location);
 	else
-		out_printf(page->out, "the block at 0x%" G_GINT64_MODIFIER "x", site->address);
-	out_style(page->out, STYLE_PLAIN);
-	put_source(page, thread->trace, place);
+		out_printf(printer->out, "the block at 0x%" G_GINT64_MODIFIER "x", site->address);
+	out_style(printer->out, STYLE_PLAIN);
+	put_source(printer, thread->trace, location);
 }
 
-static void put_fate(struct out *out, const struct trace *trace)
+static void put_ending(struct out *out, const struct trace *trace)
 {
-	g_autofree char *fate = trace_fate(trace);
+	g_autofree char *ending = trace_ending_text(trace);
 
-	out_string(out, fate);
+	out_string(out, ending);
 }
 
-static void put_move(struct page *page, const struct thread *thread, const struct move *move)
+static void put_token(struct printer *printer, const struct thread *thread,
+		      const struct token *token)
 {
-	struct out *out = page->out;
+	struct out *out = printer->out;
 
 	if (!thread) {
 		out_string(out, "(it has no such thread)");
-	} else if (key_is_last(move->key) && thread->ended) {
+	} else if (key_is_last(token->key) && thread->ended) {
 		out_string(out, "(the thread ends)");
-	} else if (key_is_last(move->key)) {
+	} else if (key_is_last(token->key)) {
 		out_string(out, "(nothing more: the process ");
 		out_string(out, thread->trace->ending.kind == ENDING_SIGNALED ? "was " : "");
-		put_fate(out, thread->trace);
+		put_ending(out, thread->trace);
 		out_char(out, ')');
-	} else if (move->key < KEY_FIRST) {
-		out_string(out, move->key == KEY_RETURN ? "(returns from " : "(jumps out of ");
-		out_escaped(out, move_site(thread, move)->name->text, ESCAPE_TERMINAL);
+	} else if (token->key < KEY_FIRST) {
+		out_string(out, token->key == KEY_RETURN ? "(returns from " : "(jumps out of ");
+		out_escaped(out, token_site(thread, token)->name->text, ESCAPE_TERMINAL);
 		out_char(out, ')');
-	} else if (key_is_call(move->key)) {
-		put_call(page, thread, move);
+	} else if (key_is_call(token->key)) {
+		put_call(printer, thread, token);
 	} else {
-		put_block(page, thread, move_site(thread, move));
+		put_block(printer, thread, token_site(thread, token));
 	}
 }
 
-static void put_sightings(struct page *page, const struct thread *thread, const GArray *sightings,
-			  unsigned first)
+static void put_tokens(struct printer *printer, const struct thread *thread, const GArray *tokens,
+		       unsigned first)
 {
 	uint32_t base = UINT32_MAX;
 
-	for (unsigned i = first; i < sightings->len; i++)
-		base = MIN(base, sighting_at(sightings, i)->depth);
-	for (unsigned i = first; i < sightings->len; i++) {
-		const struct sighting *sighting = sighting_at(sightings, i);
+	for (unsigned i = first; i < tokens->len; i++)
+		base = MIN(base, nested_token_at(tokens, i)->depth);
+	for (unsigned i = first; i < tokens->len; i++) {
+		const struct nested_token *nested = nested_token_at(tokens, i);
 
-		out_spaces(page->out, 2 + 2 * min_u64(sighting->depth - base, INDENT_MAX));
-		put_move(page, thread, &sighting->move);
-		out_char(page->out, '\n');
+		out_spaces(printer->out, 2 + 2 * min_u64(nested->depth - base, INDENT_MAX));
+		put_token(printer, thread, &nested->token);
+		out_char(printer->out, '\n');
 	}
 }
 
@@ -171,51 +173,52 @@ static void put_heading(struct out *out, const char *heading)
 	out_char(out, '\n');
 }
 
-static void put_shared(struct page *page, const struct difference *difference)
+static void put_shared(struct printer *printer, const struct difference *difference)
 {
 	const struct thread *thread = difference->threads.of[0];
 	const GArray *stack = difference->stack[0];
-	struct place branch = branch_place(page->codes, difference);
+	struct location branch = branch_location(printer->codes, difference);
 	unsigned shown = MIN(stack->len, STACK_SHOWN);
 
 	if (shown)
-		put_heading(page->out, "Both are in");
+		put_heading(printer->out, "Both are in");
 	if (shown < difference->depth)
-		out_printf(page->out, "  (%s)\n",
+		out_printf(printer->out, "  (%s)\n",
 			   human_amount(difference->depth - shown, "outer frame").text);
-	put_sightings(page, thread, stack, stack->len - shown);
+	put_tokens(printer, thread, stack, stack->len - shown);
 	if (difference->before->len)
-		put_heading(page->out, "Both have just run");
-	put_sightings(page, thread, difference->before, 0);
+		put_heading(printer->out, "Both have just run");
+	put_tokens(printer, thread, difference->before, 0);
 	if (!branch.file)
 		return;
-	put_heading(page->out, "They branch differently at");
-	out_spaces(page->out, 2);
-	put_place(page->out, branch);
-	put_source(page, thread->trace, branch);
-	out_char(page->out, '\n');
+	put_heading(printer->out, "They branch differently at");
+	out_spaces(printer->out, 2);
+	put_location(printer->out, branch);
+	put_source(printer, thread->trace, branch);
+	out_char(printer->out, '\n');
 }
 
-static const char *side_path(const struct page *page, const struct difference *difference, int side)
+static const char *side_path(const struct printer *printer, const struct difference *difference,
+			     int side)
 {
 	const struct thread *thread = difference->threads.of[side];
-	const struct trace *first = page->comparison->pair[side]->run->traces->pdata[0];
+	const struct trace *first = printer->comparison->pair[side]->run->traces->pdata[0];
 
 	return thread ? thread->trace->path : first->path;
 }
 
-static void put_side(struct page *page, const struct difference *difference, int side)
+static void put_side(struct printer *printer, const struct difference *difference, int side)
 {
-	struct out *out = page->out;
+	struct out *out = printer->out;
 
 	out_char(out, '\n');
 	out_style(out, STYLE_BOLD);
 	out_printf(out, "%s (", side_name(side));
-	out_escaped(out, side_path(page, difference, side), ESCAPE_TERMINAL);
+	out_escaped(out, side_path(printer, difference, side), ESCAPE_TERMINAL);
 	out_string(out, ") goes on with");
 	out_style(out, STYLE_PLAIN);
 	out_char(out, '\n');
-	put_sightings(page, difference->threads.of[side], difference->next[side], 0);
+	put_tokens(printer, difference->threads.of[side], difference->next[side], 0);
 }
 
 static void put_shell_word(struct out *out, const char *word)
@@ -226,50 +229,50 @@ static void put_shell_word(struct out *out, const char *word)
 	out_escaped(out, quoted, ESCAPE_TERMINAL);
 }
 
-static void put_gdb(struct page *page, const struct difference *difference)
+static void put_gdb(struct printer *printer, const struct difference *difference)
 {
 	for (int side = 0; side < 2; side++) {
-		g_auto(GStrv) words = gdb_command(page->codes, difference, side);
+		g_auto(GStrv) words = gdb_command(printer->codes, difference, side);
 		g_autofree char *heading = g_strdup_printf(
 			"To stop %s %s", side_name(side),
-			sighting_at(difference->next[side], 0)->move.key >= KEY_FIRST
+			nested_token_at(difference->next[side], 0)->token.key >= KEY_FIRST
 				? "there"
 				: "at the start of the call that both are in");
 
 		if (!words)
 			continue;
-		put_heading(page->out, heading);
-		out_char(page->out, ' ');
+		put_heading(printer->out, heading);
+		out_char(printer->out, ' ');
 		for (char **word = words; *word; word++)
-			put_shell_word(page->out, *word);
-		out_char(page->out, '\n');
+			put_shell_word(printer->out, *word);
+		out_char(printer->out, '\n');
 	}
 }
 
-static void put_difference(struct page *page, unsigned index)
+static void put_difference(struct printer *printer, unsigned index)
 {
-	const struct difference *difference = page->comparison->differences->pdata[index];
+	const struct difference *difference = printer->comparison->differences->pdata[index];
 	struct thread *const *threads = difference->threads.of;
-	struct out *out = page->out;
+	struct out *out = printer->out;
 
-	if (page->comparison->all)
+	if (printer->comparison->all)
 		out_printf(out, "%s== Difference %u, in ", index ? "\n" : "", index + 1);
 	else
 		out_string(out, "The runs part in ");
 	put_thread_title(out, threads[!threads[0]]);
 	out_printf(out, "%s, after %s.\n", threads[0] ? "" : " of B",
 		   human_amount(difference->agreed, "equal call").text);
-	put_shared(page, difference);
-	put_side(page, difference, 0);
-	put_side(page, difference, 1);
-	if (page->comparison->all)
+	put_shared(printer, difference);
+	put_side(printer, difference, 0);
+	put_side(printer, difference, 1);
+	if (printer->comparison->all)
 		out_printf(out, "\n%s %s of A and %s of B.\n",
 			   difference->rejoins ? "They rejoin after"
 					       : "They do not rejoin in the last",
-			   human_amount(difference->detours[0].calls, "call").text,
-			   human_amount(difference->detours[1].calls, "call").text);
+			   human_amount(difference->skipped[0].calls, "call").text,
+			   human_amount(difference->skipped[1].calls, "call").text);
 	if (!index)
-		put_gdb(page, difference);
+		put_gdb(printer, difference);
 }
 
 static void put_rest(struct out *out, const struct comparison *comparison)
@@ -283,7 +286,7 @@ static void put_rest(struct out *out, const struct comparison *comparison)
 	else if (comparison->different_threads > 1)
 		out_printf(out, "\nThe runs differ in %s too; --all lists them.\n",
 			   human_amount(comparison->different_threads - 1, "other thread").text);
-	if (comparison->doubts->len)
+	if (comparison->caveats->len)
 		out_string(out, "\nNot everything could be compared:\n");
 }
 
@@ -291,7 +294,7 @@ static void put_sameness(struct out *out, const struct comparison *comparison)
 {
 	const struct trace *a = comparison->pair[0]->run->traces->pdata[0];
 	const struct trace *b = comparison->pair[1]->run->traces->pdata[0];
-	g_autofree char *first = trace_fate(a), *second = trace_fate(b);
+	g_autofree char *first = trace_ending_text(a), *second = trace_ending_text(b);
 
 	out_printf(out, "The runs are the same: %s", human_amount(comparison->calls, "call").text);
 	if (comparison->blocks)
@@ -301,18 +304,18 @@ static void put_sameness(struct out *out, const struct comparison *comparison)
 		out_printf(out, "They ended differently. A: %s. B: %s.\n", first, second);
 }
 
-void show_text(struct out *out, const struct comparison *comparison, struct codes *codes)
+void diff_print(struct out *out, const struct comparison *comparison, struct codes *codes)
 {
 	g_autoptr(source_texts_t) texts = source_texts_create();
-	struct page page = { out, comparison, codes, texts };
+	struct printer printer = { out, comparison, codes, texts };
 
 	for (unsigned i = 0; i < comparison->differences->len; i++)
-		put_difference(&page, i);
+		put_difference(&printer, i);
 	if (comparison->differences->len)
 		put_rest(out, comparison);
-	else if (comparison->doubts->len)
+	else if (comparison->caveats->len)
 		out_string(out, "Cannot tell whether the runs differ:\n");
 	else
 		put_sameness(out, comparison);
-	put_doubts(out, comparison->doubts);
+	put_caveats(out, comparison->caveats);
 }

@@ -5,19 +5,19 @@
 #include "render/out.h"
 #include "symbols/code.h"
 
-void show_text(struct out *out, const struct comparison *comparison, struct codes *codes);
-void show_json(struct out *out, const struct comparison *comparison, struct codes *codes);
+void diff_print(struct out *out, const struct comparison *comparison, struct codes *codes);
+void diff_write_json(struct out *out, const struct comparison *comparison, struct codes *codes);
 
 enum status comparison_status(const struct comparison *comparison);
 
 // What is known of it. Without a file the rest is 0.
-struct place {
+struct location {
 	const char *file;
 	uint32_t line, column;
 };
 
 // Where the function or span of @site is defined, or where the block begins.
-struct place site_place(struct codes *codes, const struct site *site);
+struct location site_location(struct codes *codes, const struct site *site);
 
 // The branch that the two runs took differently, if they went on to different blocks.
-struct place branch_place(struct codes *codes, const struct difference *difference);
+struct location branch_location(struct codes *codes, const struct difference *difference);

@@ -165,10 +165,10 @@ static ALWAYS_INLINE void put_exit_line(void *data, struct frame *frame,
 // Goes on with the thread of the last line, for as long as lines need nothing added.
 static void put_plain_lines(struct dump *dump, struct replay *replay)
 {
-	struct track *track = replay_track(replay);
+	struct scan *scan = replay_scan(replay);
 
-	if (track && !dump->query->source && !dump->query->callers)
-		sprint(track, SIZE_MAX, put_enter_line, put_exit_line, dump);
+	if (scan && !dump->query->source && !dump->query->callers)
+		fast_loop(scan, SIZE_MAX, put_enter_line, put_exit_line, dump);
 }
 
 static void put_json_span(struct dump *dump, const struct event *event)

@@ -61,7 +61,7 @@ static uint64_t decoded_events(struct query *query)
 
 	while (replay_next(replay))
 		continue;
-	return query->run->events - min_u64(query->run->events, query->run->oddities.unreadable);
+	return query->run->events - min_u64(query->run->events, query->run->anomalies.unreadable);
 }
 
 static void json_thread(struct json *json, const struct thread *thread)
@@ -98,7 +98,7 @@ static void json_mutes(struct json *json, const struct trace *trace)
 static void json_trace(struct json *json, const struct trace *trace)
 {
 	const struct ending *ending = &trace->ending;
-	g_autofree char *fate = trace_fate(trace), *date = start_date(trace);
+	g_autofree char *ended = trace_ending_text(trace), *date = start_date(trace);
 
 	json_open(json, NULL, '{');
 	json_string(json, "path", trace->path);
@@ -121,7 +121,7 @@ static void json_trace(struct json *json, const struct trace *trace)
 	json_uint(json, "events", trace->events);
 	json_uint(json, "lost", trace->lost);
 	json_bool(json, "finished", trace->finished);
-	json_string(json, "ending", fate);
+	json_string(json, "ending", ended);
 	json_optional(json, "exit_status", ending->status - 1,
 		      ending->kind == ENDING_EXITED && ending->status);
 	json_optional(json, "signal", ending->status, ending->kind == ENDING_SIGNALED);
@@ -144,7 +144,7 @@ static void json_run(struct out *out, const struct query *query, uint64_t events
 	json_open(&json, NULL, '{');
 	json_uint(&json, "events", events);
 	json_uint(&json, "lost", run->lost);
-	json_uint(&json, "damaged", run->oddities.damaged);
+	json_uint(&json, "damaged", run->anomalies.damaged);
 	json_uint(&json, "threads", run->threads->len - count_tasks(run->threads));
 	json_uint(&json, "tasks", count_tasks(run->threads));
 	json_bool(&json, "finished", finished);
@@ -224,7 +224,7 @@ static void put_recording(struct out *out, const struct trace *trace)
 
 static void put_trace(struct out *out, const struct trace *trace)
 {
-	g_autofree char *fate = trace_fate(trace), *date = start_date(trace);
+	g_autofree char *ended = trace_ending_text(trace), *date = start_date(trace);
 	uint64_t tasks = count_tasks(trace->threads);
 	g_autoptr(GString) command = g_string_new(NULL);
 
@@ -243,7 +243,7 @@ static void put_trace(struct out *out, const struct trace *trace)
 	put_fact(out, "started", "%s", date);
 	put_fact(out, "duration", "%s",
 		 human_duration(trace->end - trace->start, trace->run->logical).text);
-	put_fact(out, "ending", "%s", fate);
+	put_fact(out, "ending", "%s", ended);
 	put_fact(out, "finished", "%s", trace->finished ? "yes" : "no");
 	put_fact(out, "events", "%s", human_count(trace->events).text);
 	put_fact(out, "lost", "%s", human_count(trace->lost).text);

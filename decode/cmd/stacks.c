@@ -143,14 +143,14 @@ static void put_thread(const struct stacks *stacks, const struct thread *thread)
 
 static void json_thread(struct stacks *stacks, const struct thread *thread)
 {
-	g_autofree char *fate = trace_fate(thread->trace);
+	g_autofree char *ending = trace_ending_text(thread->trace);
 	struct json *json = &stacks->json;
 
 	json_open(json, NULL, '{');
 	json_string(json, "thread", thread->label);
 	json_string(json, "name", thread->name);
 	json_uint(json, "pid", thread->trace->info.pid);
-	json_string(json, "ending", fate);
+	json_string(json, "ending", ending);
 	if (thread->is_task)
 		json_bool(json, "suspended", stacks->suspended);
 	json_open(json, "spans", '[');
@@ -172,7 +172,7 @@ static void json_thread(struct stacks *stacks, const struct thread *thread)
 
 static void put_process(const struct stacks *stacks, const struct trace *trace)
 {
-	g_autofree char *fate = trace_fate(trace);
+	g_autofree char *ending = trace_ending_text(trace);
 	struct out *out = stacks->out;
 
 	out_printf(out, "%sprocess %" PRIu64 " (",
@@ -182,7 +182,7 @@ static void put_process(const struct stacks *stacks, const struct trace *trace)
 	if (at_text)
 		out_printf(out, ") at %s\n", human_duration(stacks->at, trace->run->logical).text);
 	else
-		out_printf(out, "): %s\n", fate);
+		out_printf(out, "): %s\n", ending);
 }
 
 static void show_trace(struct stacks *stacks, const struct trace *trace)

@@ -7,43 +7,43 @@
 #include "render/labels.h"
 #include "render/message.h"
 
-#define STAYS_SHOWN 3
-#define THREADS_NAMED 3 // of a crowd
+#define STATES_SHOWN 3
+#define THREADS_NAMED 3 // of a group
 #define SHARE_MIN 100   // less than one part in this many of the time is not worth a line
 #define EXACT_DEPTH 64  // recursion is folded below this
 
 // The time that a thread spent in one stack and one state.
-struct stay {
+struct thread_state {
 	uint32_t path;
 	bool suspended;
 	const struct name *awaited, *held; // locks, or NULL
 	uint64_t time;
 };
 
-// Threads that spent the whole span in one and the same stay.
-struct crowd {
-	struct stay stay; // first, so that a crowd is its own key
+// Threads that spent the whole span in one and the same state.
+struct thread_group {
+	struct thread_state state; // first, so that a group is its own key
 	const struct thread *named[THREADS_NAMED];
 	uint64_t count;
 };
 
-struct survey {
+struct during {
 	const struct found_span *span;
 	struct paths *paths;
 	struct out *out;
 	struct json json;
-	GHashTable *stays; // of the thread in hand
-	GHashTable *crowds;
+	GHashTable *states; // of the thread in hand
+	GHashTable *groups;
 };
 
-static unsigned stay_hash(const void *stay)
+static unsigned state_hash(const void *state)
 {
-	return ((const struct stay *)stay)->path;
+	return ((const struct thread_state *)state)->path;
 }
 
-static int stay_equal(const void *a, const void *b)
+static int state_equal(const void *a, const void *b)
 {
-	const struct stay *left = a, *right = b;
+	const struct thread_state *left = a, *right = b;
 
 	return left->path == right->path && left->suspended == right->suspended &&
 	       left->awaited == right->awaited && left->held == right->held;
@@ -56,7 +56,7 @@ struct hold {
 
 // Where a thread is, as its events go by.
 struct tracker {
-	struct stay now;
+	struct thread_state now;
 	uint32_t wait_depth;
 	GArray *held; // struct hold, the innermost last
 };
@@ -93,29 +93,29 @@ static void tracker_take(struct tracker *tracker, const struct event *event)
 	tracker->now.held = held->len ? g_array_index(held, struct hold, held->len - 1).name : NULL;
 }
 
-static void add_stay(struct survey *survey, struct stay key, uint64_t from, uint64_t to)
+static void add_state(struct during *during, struct thread_state key, uint64_t from, uint64_t to)
 {
-	from = max_u64(from, survey->span->start);
+	from = max_u64(from, during->span->start);
 	if (to <= from)
 		return;
 
-	struct stay *stay = g_hash_table_lookup(survey->stays, &key);
+	struct thread_state *state = g_hash_table_lookup(during->states, &key);
 
-	if (!stay) {
-		stay = g_memdup2(&key, sizeof(key));
-		g_hash_table_add(survey->stays, stay);
+	if (!state) {
+		state = g_memdup2(&key, sizeof(key));
+		g_hash_table_add(during->states, state);
 	}
-	stay->time += to - from;
+	state->time += to - from;
 }
 
 // A lock may have been taken before the span began. So the walk starts a
 // chunk early. A lock that is older still goes unnamed.
-static void survey_thread(struct survey *survey, struct thread *thread)
+static void measure_thread(struct during *during, struct thread *thread)
 {
-	const struct selection window = { .from = thread_time_ahead_of(thread, survey->span->start),
-					  .to = max_u64(survey->span->end, 1) };
+	const struct selection window = { .from = thread_time_ahead_of(thread, during->span->start),
+					  .to = max_u64(during->span->end, 1) };
 	uint64_t end =
-		min_u64(survey->span->end, thread->ended ? thread->last : thread->trace->end);
+		min_u64(during->span->end, thread->ended ? thread->last : thread->trace->end);
 	uint64_t since = max_u64(window.from, thread->first);
 	g_autoptr(GArray) held = g_array_new(false, false, sizeof(struct hold));
 	struct walk *walk = walk_create(thread, &window);
@@ -124,19 +124,19 @@ static void survey_thread(struct survey *survey, struct thread *thread)
 	for (const struct event *event; (event = walk_next(walk));) {
 		struct event after = *event;
 
-		add_stay(survey, tracker.now, since, min_u64(event->time, end));
+		add_state(during, tracker.now, since, min_u64(event->time, end));
 		since = event->time;
 		after.depth -= event->kind == EVENT_EXIT;
-		tracker.now.path = paths_locate(survey->paths, &after);
+		tracker.now.path = paths_locate(during->paths, &after);
 		tracker_take(&tracker, event);
 	}
-	add_stay(survey, tracker.now, since, end);
+	add_state(during, tracker.now, since, end);
 	walk_destroy(walk);
 }
 
 static int by_time(const void *a, const void *b)
 {
-	const struct stay *left = a, *right = b;
+	const struct thread_state *left = a, *right = b;
 
 	if (left->time != right->time)
 		return compare_u64(right->time, left->time);
@@ -154,111 +154,112 @@ static void put_lock(struct out *out, const char *state, const struct name *lock
 	out_style(out, STYLE_PLAIN);
 }
 
-static uint64_t whole_time(const struct survey *survey)
+static uint64_t whole_time(const struct during *during)
 {
-	return survey->span->end - survey->span->start;
+	return during->span->end - during->span->start;
 }
 
-static void put_stay(const struct survey *survey, const struct stay *stay)
+static void put_state(const struct during *during, const struct thread_state *state)
 {
-	g_autofree char *path = path_text(survey->paths, stay->path);
-	struct out *out = survey->out;
+	g_autofree char *path = path_text(during->paths, state->path);
+	struct out *out = during->out;
 
-	out_printf(out, "  %5s  %8s  ", human_share(stay->time, whole_time(survey)).text,
-		   human_time(stay->time, false).text);
+	out_printf(out, "  %5s  %8s  ", human_share(state->time, whole_time(during)).text,
+		   human_time(state->time, false).text);
 	out_escaped(out, path, ESCAPE_TERMINAL);
-	put_lock(out, "waiting for", stay->awaited);
-	put_lock(out, "holding", stay->held);
-	out_string(out, stay->suspended ? "  (suspended)\n" : "\n");
+	put_lock(out, "waiting for", state->awaited);
+	put_lock(out, "holding", state->held);
+	out_string(out, state->suspended ? "  (suspended)\n" : "\n");
 }
 
-static void put_thread(const struct survey *survey, const struct thread *thread, const GList *stays,
-		       bool all)
+static void put_thread(const struct during *during, const struct thread *thread,
+		       const GList *states, bool all)
 {
-	uint64_t whole = whole_time(survey), rest = 0;
-	struct out *out = survey->out;
+	uint64_t whole = whole_time(during), rest = 0;
+	struct out *out = during->out;
 
 	out_char(out, '\n');
 	put_thread_title(out, thread);
-	out_string(out, thread == survey->span->thread ? ", which ran the span\n" : "\n");
-	for (unsigned shown = 0; stays; stays = stays->next, shown++) {
-		const struct stay *stay = stays->data;
+	out_string(out, thread == during->span->thread ? ", which ran the span\n" : "\n");
+	for (unsigned shown = 0; states; states = states->next, shown++) {
+		const struct thread_state *state = states->data;
 
-		if (!all && (shown >= STAYS_SHOWN || (shown && stay->time < whole / SHARE_MIN)))
-			rest += stay->time;
+		if (!all && (shown >= STATES_SHOWN || (shown && state->time < whole / SHARE_MIN)))
+			rest += state->time;
 		else
-			put_stay(survey, stay);
+			put_state(during, state);
 	}
 	if (rest)
 		out_styled(out, STYLE_DIM, "  %5s  %8s  elsewhere\n", human_share(rest, whole).text,
 			   human_time(rest, false).text);
 }
 
-static void join_crowd(struct survey *survey, const struct thread *thread, const struct stay *stay)
+static void join_group(struct during *during, const struct thread *thread,
+		       const struct thread_state *state)
 {
-	struct crowd *crowd = g_hash_table_lookup(survey->crowds, stay);
+	struct thread_group *group = g_hash_table_lookup(during->groups, state);
 
-	if (!crowd) {
-		crowd = g_new0(struct crowd, 1);
-		crowd->stay = *stay;
-		g_hash_table_add(survey->crowds, crowd);
+	if (!group) {
+		group = g_new0(struct thread_group, 1);
+		group->state = *state;
+		g_hash_table_add(during->groups, group);
 	}
-	if (crowd->count < THREADS_NAMED)
-		crowd->named[crowd->count] = thread;
-	crowd->count++;
+	if (group->count < THREADS_NAMED)
+		group->named[group->count] = thread;
+	group->count++;
 }
 
 // The smallest first: one thread that is stuck says more than hundreds that are parked.
 static int by_size(const void *a, const void *b)
 {
-	const struct crowd *left = a, *right = b;
+	const struct thread_group *left = a, *right = b;
 
 	if (left->count != right->count)
 		return compare_u64(left->count, right->count);
 	return compare_u64(left->named[0]->index, right->named[0]->index);
 }
 
-static void put_crowds(const struct survey *survey)
+static void put_groups(const struct during *during)
 {
-	g_autoptr(GList) crowds = g_list_sort(g_hash_table_get_keys(survey->crowds), by_size);
-	struct out *out = survey->out;
+	g_autoptr(GList) groups = g_list_sort(g_hash_table_get_keys(during->groups), by_size);
+	struct out *out = during->out;
 
-	for (const GList *at = crowds; at; at = at->next) {
-		const struct crowd *crowd = at->data;
+	for (const GList *at = groups; at; at = at->next) {
+		const struct thread_group *group = at->data;
 
 		out_char(out, '\n');
-		if (crowd->count > 1)
+		if (group->count > 1)
 			out_printf(out,
-				   "%s in one stack throughout: ", human_count(crowd->count).text);
-		for (uint64_t i = 0; i < min_u64(crowd->count, THREADS_NAMED); i++) {
+				   "%s in one stack throughout: ", human_count(group->count).text);
+		for (uint64_t i = 0; i < min_u64(group->count, THREADS_NAMED); i++) {
 			out_string(out, i ? ", " : "");
-			put_thread_title(out, crowd->named[i]);
+			put_thread_title(out, group->named[i]);
 		}
-		if (crowd->count > THREADS_NAMED)
+		if (group->count > THREADS_NAMED)
 			out_printf(out, " and %s more",
-				   human_count(crowd->count - THREADS_NAMED).text);
+				   human_count(group->count - THREADS_NAMED).text);
 		out_char(out, '\n');
-		put_stay(survey, &crowd->stay);
+		put_state(during, &group->state);
 	}
 }
 
-static void write_thread(struct survey *survey, const struct thread *thread, const GList *stays)
+static void write_thread(struct during *during, const struct thread *thread, const GList *states)
 {
-	struct json *json = &survey->json;
+	struct json *json = &during->json;
 
 	json_open(json, NULL, '{');
 	json_string(json, "thread", thread->label);
 	json_string(json, "name", thread->name);
 	json_open(json, "stacks", '[');
-	for (; stays; stays = stays->next) {
-		const struct stay *stay = stays->data;
+	for (; states; states = states->next) {
+		const struct thread_state *state = states->data;
 
 		json_open(json, NULL, '{');
-		json_path(json, "path", survey->paths, stay->path);
-		json_time(json, "time", stay->time, true);
-		json_string(json, "waiting_for", stay->awaited ? stay->awaited->text : NULL);
-		json_string(json, "holding", stay->held ? stay->held->text : NULL);
-		json_bool(json, "suspended", stay->suspended);
+		json_path(json, "path", during->paths, state->path);
+		json_time(json, "time", state->time, true);
+		json_string(json, "waiting_for", state->awaited ? state->awaited->text : NULL);
+		json_string(json, "holding", state->held ? state->held->text : NULL);
+		json_bool(json, "suspended", state->suspended);
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -266,52 +267,52 @@ static void write_thread(struct survey *survey, const struct thread *thread, con
 }
 
 // Whether the thread ran, inside a span or a lock, for a share of the time that is worth a line.
-static bool was_busy(const struct survey *survey, const GList *stays)
+static bool was_busy(const struct during *during, const GList *states)
 {
 	uint64_t busy = 0;
 
-	for (; stays; stays = stays->next) {
-		const struct stay *stay = stays->data;
+	for (; states; states = states->next) {
+		const struct thread_state *state = states->data;
 
-		if (stay->awaited || stay->held || (stay->path && !stay->suspended))
-			busy += stay->time;
+		if (state->awaited || state->held || (state->path && !state->suspended))
+			busy += state->time;
 	}
-	return busy >= whole_time(survey) / SHARE_MIN;
+	return busy >= whole_time(during) / SHARE_MIN;
 }
 
 // Return: whether the thread was there, but is left out.
-static bool show_thread(struct survey *survey, struct thread *thread, bool as_json, bool all)
+static bool show_thread(struct during *during, struct thread *thread, bool as_json, bool all)
 {
-	g_hash_table_remove_all(survey->stays);
-	if (thread->first > survey->span->end ||
-	    (thread->ended && thread->last < survey->span->start))
+	g_hash_table_remove_all(during->states);
+	if (thread->first > during->span->end ||
+	    (thread->ended && thread->last < during->span->start))
 		return false;
-	survey_thread(survey, thread);
+	measure_thread(during, thread);
 
-	g_autoptr(GList) stays = g_list_sort(g_hash_table_get_keys(survey->stays), by_time);
+	g_autoptr(GList) states = g_list_sort(g_hash_table_get_keys(during->states), by_time);
 
-	if (!stays)
+	if (!states)
 		return false;
 
-	const struct stay *longest = stays->data;
-	bool in_full = all || thread == survey->span->thread;
+	const struct thread_state *longest = states->data;
+	bool in_full = all || thread == during->span->thread;
 
 	if (as_json)
-		write_thread(survey, thread, stays);
-	else if (!in_full && !was_busy(survey, stays))
+		write_thread(during, thread, states);
+	else if (!in_full && !was_busy(during, states))
 		return true;
-	else if (!in_full && longest->time == whole_time(survey))
-		join_crowd(survey, thread, longest);
+	else if (!in_full && longest->time == whole_time(during))
+		join_group(during, thread, longest);
 	else
-		put_thread(survey, thread, stays, all);
+		put_thread(during, thread, states, all);
 	return false;
 }
 
-static void begin_output(struct survey *survey, bool as_json)
+static void begin_output(struct during *during, bool as_json)
 {
-	const struct found_span *span = survey->span;
+	const struct found_span *span = during->span;
 	struct human id = span_id_text(span->thread, span->id);
-	struct json *json = &survey->json;
+	struct json *json = &during->json;
 
 	if (as_json) {
 		json_open(json, NULL, '{');
@@ -323,13 +324,13 @@ static void begin_output(struct survey *survey, bool as_json)
 		json_open(json, "threads", '[');
 		return;
 	}
-	out_string(survey->out, "during ");
-	out_escaped(survey->out, span->site->name->text, ESCAPE_TERMINAL);
-	out_printf(survey->out, " %s: %s, from %s into the run", id.text,
+	out_string(during->out, "during ");
+	out_escaped(during->out, span->site->name->text, ESCAPE_TERMINAL);
+	out_printf(during->out, " %s: %s, from %s into the run", id.text,
 		   human_time(span->end - span->start, false).text,
 		   human_time(span->start, false).text);
-	put_frame_note(survey->out, span->flags);
-	out_char(survey->out, '\n');
+	put_frame_note(during->out, span->flags);
+	out_char(during->out, '\n');
 }
 
 void during_print(struct query *query, const char *id, struct out *out, bool as_json, bool all)
@@ -342,24 +343,24 @@ void during_print(struct query *query, const char *id, struct out *out, bool as_
 
 	const struct found_span span = span_id_resolve(run, "--during", id);
 	g_autoptr(paths_t) paths = paths_create_empty(EXACT_DEPTH);
-	g_autoptr(GHashTable) stays = g_hash_table_new_full(stay_hash, stay_equal, g_free, NULL);
-	g_autoptr(GHashTable) crowds = g_hash_table_new_full(stay_hash, stay_equal, g_free, NULL);
-	struct survey survey = { &span, paths, out, { out }, stays, crowds };
+	g_autoptr(GHashTable) states = g_hash_table_new_full(state_hash, state_equal, g_free, NULL);
+	g_autoptr(GHashTable) groups = g_hash_table_new_full(state_hash, state_equal, g_free, NULL);
+	struct during during = { &span, paths, out, { out }, states, groups };
 	uint64_t idle = 0;
 
-	begin_output(&survey, as_json);
+	begin_output(&during, as_json);
 	if (query_has_thread(query, span.thread))
-		show_thread(&survey, span.thread, as_json, all);
+		show_thread(&during, span.thread, as_json, all);
 	for (unsigned i = 0; i < run->threads->len; i++) {
 		struct thread *thread = run->threads->pdata[i];
 
 		if (thread != span.thread && query_has_thread(query, thread))
-			idle += show_thread(&survey, thread, as_json, all);
+			idle += show_thread(&during, thread, as_json, all);
 	}
-	put_crowds(&survey);
+	put_groups(&during);
 	if (as_json) {
-		json_close(&survey.json, ']');
-		json_close(&survey.json, '}');
+		json_close(&during.json, ']');
+		json_close(&during.json, '}');
 	} else if (idle) {
 		out_printf(
 			out,

@@ -86,7 +86,8 @@ static void put_bar(const struct drawing *drawing, uint64_t part, uint64_t whole
 // Returns the columns used.
 static size_t put_figures(const struct drawing *drawing, const struct path *path)
 {
-	bool logical = drawing->query->run->logical, link = path_is_link(drawing->paths, path);
+	bool logical = drawing->query->run->logical,
+	     back_edge = path_is_back_edge(drawing->paths, path);
 	uint64_t whole = parent_of(drawing->paths, path)->total;
 	struct out *out = drawing->out;
 	char calls[sizeof(struct human)];
@@ -95,7 +96,7 @@ static size_t put_figures(const struct drawing *drawing, const struct path *path
 		   human_count(path->calls).text);
 	out_printf(out, "%*s", drawing->time_width, human_time(path->total, logical).text);
 	out_styled(out, heat(drawing, path->self, STYLE_PLAIN), "  %*s", drawing->time_width,
-		   link ? "-" : human_time(path->self, logical).text);
+		   back_edge ? "-" : human_time(path->self, logical).text);
 	if (drawing->task_width)
 		out_printf(out, "%*s%*s", drawing->task_width,
 			   human_time(path->total - path->suspended, logical).text,
@@ -148,7 +149,7 @@ static void put_row(struct drawing *drawing, const struct path *path)
 	}
 	if (out->columns && !show_all)
 		text_shorten(text, max_u64(out->columns, used + NAME_COLUMNS_MIN) - used);
-	if (path_is_link(drawing->paths, path)) {
+	if (path_is_back_edge(drawing->paths, path)) {
 		out_styled(out, STYLE_CYAN, "%s %s", drawing->glyphs->loop, text->str);
 		drawing->has_loops = true;
 	} else {
@@ -233,7 +234,7 @@ static void put_footer(const struct drawing *drawing, unsigned hidden, uint64_t 
 			out,
 			"%s was handed over by the row above it, whose time does not include it.\n",
 			drawing->glyphs->arrow);
-	if (!by_link && run->oddities.marks_seen & mark_bit(MARK_LINK_MADE))
+	if (!by_link && run->anomalies.marks_seen & mark_bit(MARK_LINK_MADE))
 		out_string(
 			out,
 			"Work was handed over: --logical shows it under the span that did so.\n");
@@ -265,7 +266,7 @@ static void draw_tree(const struct query *query, struct paths *paths, GArray *or
 		hidden_cost = max_u64(hidden_cost, path->total);
 	}
 	g_array_set_size(order, shown);
-	paths_link(paths, order);
+	paths_build_tree(paths, order);
 	measure(&drawing, order);
 	out_styled(out, STYLE_BOLD, "%*s  %*s", drawing.time_width, "TOTAL", drawing.time_width,
 		   "SELF");
@@ -314,7 +315,7 @@ static void write_tree(const struct query *query, struct paths *paths, const GAr
 	struct json json = { out, query->run->logical };
 	uint32_t depth = 0;
 
-	paths_link(paths, order);
+	paths_build_tree(paths, order);
 	json_open(&json, NULL, '{');
 	json_time(&json, "total", paths->nodes[PATH_ROOT].total, true);
 	json_extent(&json, query);
@@ -329,7 +330,7 @@ static void write_tree(const struct query *query, struct paths *paths, const GAr
 		json_uint(&json, "calls", path->calls);
 		json_time(&json, "total", path->total, true);
 		json_time(&json, "self", path->self, true);
-		if (path_is_link(paths, path))
+		if (path_is_back_edge(paths, path))
 			json_bool(&json, "calls_back", true);
 		else if (path->deepest > 1)
 			json_uint(&json, "recursion", path->deepest);
@@ -344,7 +345,7 @@ static void write_tree(const struct query *query, struct paths *paths, const GAr
 }
 
 // A name that calls itself needs no link: its own row says so.
-static void drop_direct_links(const struct paths *paths, GArray *order)
+static void drop_direct_back_edges(const struct paths *paths, GArray *order)
 {
 	unsigned kept = 0;
 
@@ -395,7 +396,7 @@ static enum status tree_run(char **operands)
 	g_autoptr(paths_t) paths = paths_create(query, 0);
 	g_autoptr(GArray) order = paths_by_cost(paths);
 
-	drop_direct_links(paths, order);
+	drop_direct_back_edges(paths, order);
 	if (only && !as_json)
 		put_instance(out, only);
 	if (as_json)

@@ -21,7 +21,7 @@ struct listing {
 	const struct thread *thread; // of the last line
 	struct json json;
 	// With --lines:
-	struct trail *trail;
+	struct line_trace *tracer;
 	struct source_texts *texts;
 	char short_times[SHORT_TIMES][TIME_WIDTH]; // as printed
 };
@@ -102,7 +102,7 @@ static bool is_listed(const struct event *event)
 	       (event->kind == EVENT_MARK && event->mark.kind != MARK_BLOCK);
 }
 
-static void put_line(void *data, const struct trail_step *step)
+static void put_line(void *data, const struct traced_line *step)
 {
 	struct listing *listing = data;
 	const struct code_line *line = code_line(step->code, step->line);
@@ -126,7 +126,7 @@ static void put_line(void *data, const struct trail_step *step)
 	out_char(out, '\n');
 }
 
-static void json_line(void *data, const struct trail_step *step)
+static void json_line(void *data, const struct traced_line *step)
 {
 	const struct code_line *line = code_line(step->code, step->line);
 	struct json *json = &((struct listing *)data)->json;
@@ -170,12 +170,12 @@ static void list_event(struct listing *listing, const struct event *event)
 static void list_text(struct listing *listing, struct replay *replay)
 {
 	for (const struct event *event; (event = replay_next(replay));) {
-		if (unlikely(listing->trail))
-			trail_take(listing->trail, event);
+		if (unlikely(listing->tracer))
+			line_trace_take(listing->tracer, event);
 		if (is_listed(event))
 			list_event(listing, event);
-		if (!listing->trail && event->thread == listing->thread)
-			sprint_ahead(replay_track(replay), list_call, list_nothing, listing);
+		if (!listing->tracer && event->thread == listing->thread)
+			fast_loop_ahead(replay_scan(replay), list_call, list_nothing, listing);
 	}
 }
 
@@ -203,7 +203,7 @@ static void json_marks(struct listing *listing, struct query *query)
 {
 	struct json *json = &listing->json;
 
-	if (!(query->run->oddities.marks_seen & ~mark_bit(MARK_BLOCK)))
+	if (!(query->run->anomalies.marks_seen & ~mark_bit(MARK_BLOCK)))
 		return;
 	query->selection.lookahead = false;
 
@@ -226,8 +226,8 @@ static void json_marks(struct listing *listing, struct query *query)
 static void list_json(struct listing *listing, struct replay *replay)
 {
 	for (const struct event *event; (event = replay_next(replay));) {
-		if (unlikely(listing->trail))
-			trail_take(listing->trail, event);
+		if (unlikely(listing->tracer))
+			line_trace_take(listing->tracer, event);
 		if (event->kind != EVENT_ENTER)
 			continue;
 		json_call(listing, event, event->depth);
@@ -235,7 +235,7 @@ static void list_json(struct listing *listing, struct replay *replay)
 	}
 }
 
-static void put_handover(struct listing *listing, const struct descendant *line)
+static void put_handover(struct listing *listing, const struct logical_node *line)
 {
 	const struct frame *frame = line->frame;
 
@@ -249,9 +249,9 @@ static void put_handover(struct listing *listing, const struct descendant *line)
 	out_styled(listing->out, STYLE_CYAN, ")");
 }
 
-static void put_descendant(struct listing *listing, const struct descendant *line)
+static void put_logical_node(struct listing *listing, const struct logical_node *line)
 {
-	const struct event event = descendant_event(line);
+	const struct event event = logical_node_event(line);
 	const struct frame *frame = line->frame;
 	struct out *out = listing->out;
 
@@ -268,9 +268,9 @@ static void put_descendant(struct listing *listing, const struct descendant *lin
 			   human_time(frame->suspended, false).text);
 }
 
-static void json_descendant(struct listing *listing, const struct descendant *line)
+static void json_logical_node(struct listing *listing, const struct logical_node *line)
 {
-	const struct event event = descendant_event(line);
+	const struct event event = logical_node_event(line);
 	const struct frame *frame = line->frame;
 	struct json *json = &listing->json;
 
@@ -282,22 +282,22 @@ static void json_descendant(struct listing *listing, const struct descendant *li
 	json_close(json, '}');
 }
 
-static void list_descent(struct listing *listing, struct query *query, bool as_json)
+static void list_logical_tree(struct listing *listing, struct query *query, bool as_json)
 {
-	g_autoptr(descent_t) descent = descent_create(query);
+	g_autoptr(logical_tree_t) tree = logical_tree_create(query);
 
 	for (unsigned i = 0; i < query->run->threads->len; i++) {
 		const struct thread *thread = query->run->threads->pdata[i];
 
-		for (const struct descendant *line = &descent->roots[i];
-		     (line = descendant_next(line));) {
+		for (const struct logical_node *line = &tree->roots[i];
+		     (line = logical_node_next(line));) {
 			if (as_json && line->is_call)
-				json_descendant(listing, line);
+				json_logical_node(listing, line);
 			if (as_json || (!line->is_call && line->mark.kind == MARK_LINK_MADE))
 				continue;
 			if (thread != listing->thread)
 				begin_thread(listing, thread);
-			put_descendant(listing, line);
+			put_logical_node(listing, line);
 			out_char(listing->out, '\n');
 		}
 	}
@@ -319,15 +319,15 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 	if (with_lines && !run_has_blocks(query->run))
 		fail("--lines: the trace holds no lines; build with `rectrace cc --lines` and -g");
 	if (with_lines)
-		listing.trail = trail_create(query->run, &query->selection, codes,
-					     as_json ? json_line : put_line, &listing);
+		listing.tracer = line_trace_create(query->run, &query->selection, codes,
+						   as_json ? json_line : put_line, &listing);
 	if (as_json) {
 		json_open(&listing.json, NULL, '{');
 		json_open(&listing.json, "calls", '[');
 	}
 	query->selection.lookahead = !query->by_link;
 	if (query->by_link)
-		list_descent(&listing, query, as_json);
+		list_logical_tree(&listing, query, as_json);
 	else
 		(as_json ? list_json : list_text)(&listing, query_replay(query, REPLAY_BY_THREAD));
 	if (as_json) {
@@ -337,6 +337,6 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 	}
 	if (!listing.thread)
 		query_found_nothing(query);
-	if (listing.trail)
-		trail_destroy(listing.trail);
+	if (listing.tracer)
+		line_trace_destroy(listing.tracer);
 }

@@ -12,66 +12,67 @@
 struct aligner {
 	struct comparison *comparison;
 	struct thread_pair threads;
-	struct moves sides[2];
-	GArray *stack[2]; // struct move
-	GArray *before;   // struct sighting
+	struct tokens sides[2];
+	GArray *stack[2]; // struct token
+	GArray *before;   // struct nested_token
 	GArray *blocks;   // uint32_t by depth: see `block` in struct difference
-	uint64_t time;    // of the last move
+	uint64_t time;    // of the last token
 	uint64_t calls;
 };
 
-const struct site *move_site(const struct thread *thread, const struct move *move)
+const struct site *token_site(const struct thread *thread, const struct token *token)
 {
-	return key_is_last(move->key) ? NULL : trace_site(thread->trace, move->site);
+	return key_is_last(token->key) ? NULL : trace_site(thread->trace, token->site);
 }
 
-static GArray *sightings_create(void)
+static GArray *nested_tokens_create(void)
 {
-	return g_array_new(false, false, sizeof(struct sighting));
+	return g_array_new(false, false, sizeof(struct nested_token));
 }
 
-// @depth is that after the last of @moves.
-static void remember(struct aligner *aligner, const struct move *moves, size_t count,
+// @depth is that after the last of @tokens.
+static void remember(struct aligner *aligner, const struct token *tokens, size_t count,
 		     uint32_t depth)
 {
 	size_t wanted = aligner->comparison->context, found = 0, at = count;
 	GArray *before = aligner->before;
 
 	while (at && found < wanted) {
-		depth -= (uint32_t)key_effect(moves[--at].key);
-		found += moves[at].key >= KEY_FIRST;
+		depth -= (uint32_t)key_effect(tokens[--at].key);
+		found += tokens[at].key >= KEY_FIRST;
 	}
 	if (before->len + found > wanted)
 		g_array_remove_range(before, 0, (unsigned)(before->len + found - wanted));
-	for (; at < count; depth += (uint32_t)key_effect(moves[at++].key))
-		if (moves[at].key >= KEY_FIRST)
-			g_array_append_vals(before, &(struct sighting){ moves[at], depth }, 1);
-	aligner->time = moves[count - 1].time;
+	for (; at < count; depth += (uint32_t)key_effect(tokens[at++].key))
+		if (tokens[at].key >= KEY_FIRST)
+			g_array_append_vals(before, &(struct nested_token){ tokens[at], depth }, 1);
+	aligner->time = tokens[count - 1].time;
 }
 
-static void remember_blocks(struct aligner *aligner, const struct move *moves, size_t count)
+static void remember_blocks(struct aligner *aligner, const struct token *tokens, size_t count)
 {
 	size_t depth = aligner->stack[0]->len;
 
 	g_array_set_size(aligner->blocks, (unsigned)(depth + count + 1));
-	for (const struct move *move = moves; move < moves + count; move++) {
-		depth += (size_t)key_effect(move->key);
-		if (move->key >= KEY_FIRST)
+	for (const struct token *token = tokens; token < tokens + count; token++) {
+		depth += (size_t)key_effect(token->key);
+		if (token->key >= KEY_FIRST)
 			g_array_index(aligner->blocks, uint32_t, depth) =
-				key_is_call(move->key) ? SITE_UNKNOWN : move->site;
+				key_is_call(token->key) ? SITE_UNKNOWN : token->site;
 	}
 }
 
-// Takes the moves that agree, up to a batch. Return: whether there were any.
+// Takes the tokens that agree, up to a batch. Return: whether there were any.
 static bool take_equal(struct aligner *aligner)
 {
-	struct moves *sides = aligner->sides;
-	size_t count =
-		min_u64(min_u64(moves_look(&sides[0], 1), moves_look(&sides[1], 1)), MOVES_BATCH);
-	const struct move *a = moves_next(&sides[0]), *b = moves_next(&sides[1]);
-	// By depth, counted from MOVES_BATCH below the present one: the move that opened the frame.
-	uint16_t openers[2 * MOVES_BATCH + 1];
-	size_t level = MOVES_BATCH, lowest = level, calls = 0, taken = 0;
+	struct tokens *sides = aligner->sides;
+	size_t count = min_u64(min_u64(tokens_look(&sides[0], 1), tokens_look(&sides[1], 1)),
+			       TOKENS_BATCH);
+	const struct token *a = tokens_next(&sides[0]), *b = tokens_next(&sides[1]);
+	// By depth, counted from TOKENS_BATCH below the present one: the token that opened the
+	// frame.
+	uint16_t openers[2 * TOKENS_BATCH + 1];
+	size_t level = TOKENS_BATCH, lowest = level, calls = 0, taken = 0;
 
 	for (; taken < count && a[taken].key == b[taken].key && !key_is_last(a[taken].key);
 	     taken++) {
@@ -87,7 +88,7 @@ static bool take_equal(struct aligner *aligner)
 	for (int side = 0; side < 2; side++) {
 		GArray *stack = aligner->stack[side];
 
-		g_array_set_size(stack, (unsigned)(stack->len + lowest - MOVES_BATCH));
+		g_array_set_size(stack, (unsigned)(stack->len + lowest - TOKENS_BATCH));
 		for (size_t at = lowest; at < level; at++)
 			g_array_append_vals(stack, &(side ? b : a)[openers[at]], 1);
 		sides[side].at += taken;
@@ -95,30 +96,31 @@ static bool take_equal(struct aligner *aligner)
 	remember(aligner, a, taken, aligner->stack[0]->len);
 	aligner->calls += calls;
 	aligner->comparison->calls += calls;
-	aligner->comparison->blocks += taken - calls - (calls + MOVES_BATCH - level);
+	aligner->comparison->blocks += taken - calls - (calls + TOKENS_BATCH - level);
 	return true;
 }
 
 static GArray *copy_stack(const GArray *stack)
 {
-	GArray *copy = sightings_create();
+	GArray *copy = nested_tokens_create();
 
 	for (uint32_t at = stack->len - MIN(stack->len, STACK_KEPT); at < stack->len; at++)
 		g_array_append_vals(
-			copy, &(struct sighting){ g_array_index(stack, struct move, at), at }, 1);
+			copy, &(struct nested_token){ g_array_index(stack, struct token, at), at },
+			1);
 	return copy;
 }
 
-static GArray *look_ahead(struct moves *moves, size_t wanted, uint32_t depth)
+static GArray *look_ahead(struct tokens *tokens, size_t wanted, uint32_t depth)
 {
-	size_t count = min_u64(moves_look(moves, wanted * LOOK_PER_CALL), wanted * LOOK_PER_CALL);
-	const struct move *move = moves_next(moves);
-	GArray *next = sightings_create();
+	size_t count = min_u64(tokens_look(tokens, wanted * LOOK_PER_CALL), wanted * LOOK_PER_CALL);
+	const struct token *token = tokens_next(tokens);
+	GArray *next = nested_tokens_create();
 
 	for (size_t i = 0; i < count && next->len < wanted; i++) {
-		if (!i || move[i].key >= KEY_FIRST)
-			g_array_append_vals(next, &(struct sighting){ move[i], depth }, 1);
-		depth += (uint32_t)key_effect(move[i].key);
+		if (!i || token[i].key >= KEY_FIRST)
+			g_array_append_vals(next, &(struct nested_token){ token[i], depth }, 1);
+		depth += (uint32_t)key_effect(token[i].key);
 	}
 	return next;
 }
@@ -129,7 +131,7 @@ static struct difference *difference_create(struct aligner *aligner)
 
 	*difference = (struct difference){
 		.threads = aligner->threads,
-		.time = moves_next(&aligner->sides[!aligner->threads.of[0]])->time,
+		.time = tokens_next(&aligner->sides[!aligner->threads.of[0]])->time,
 		.agreed = aligner->calls,
 		.depth = aligner->stack[0]->len,
 		.before = g_array_copy(aligner->before),
@@ -174,25 +176,25 @@ static void keep_difference(struct comparison *comparison, struct difference *di
 	}
 }
 
-// Leaves out of `next` what comes after the detour, but for the first move.
-static void trim_to_detour(GArray *next, const struct detour *detour)
+// Leaves out of `next` what comes after the skipped, but for the first token.
+static void trim_to_skipped(GArray *next, const struct skipped *skipped)
 {
-	uint64_t sightings = detour->moves - detour->calls; // all but the ends of calls
+	uint64_t tokens = skipped->tokens - skipped->calls; // all but the ends of calls
 
-	g_array_set_size(next, (unsigned)CLAMP(sightings, 1, next->len));
+	g_array_set_size(next, (unsigned)CLAMP(tokens, 1, next->len));
 }
 
 static bool go_past(struct aligner *aligner, struct difference *difference)
 {
-	struct moves *sides = aligner->sides;
+	struct tokens *sides = aligner->sides;
 
-	difference->rejoins = rejoin(sides, difference->detours);
+	difference->rejoins = rejoin(sides, difference->skipped);
 	for (int side = 0; side < 2; side++)
-		trim_to_detour(difference->next[side], &difference->detours[side]);
+		trim_to_skipped(difference->next[side], &difference->skipped[side]);
 	g_array_set_size(aligner->before, 0);
 	// One has returned from the frame and the other was unwound. Either way it is over.
-	if (difference->rejoins && moves_next(&sides[1])->key < KEY_FIRST)
-		sides[1].window[sides[1].at].key = moves_next(&sides[0])->key;
+	if (difference->rejoins && tokens_next(&sides[1])->key < KEY_FIRST)
+		sides[1].window[sides[1].at].key = tokens_next(&sides[0])->key;
 	return difference->rejoins;
 }
 
@@ -205,14 +207,15 @@ static bool note_gaps(struct aligner *aligner)
 	for (int side = 0; side < 2; side++) {
 		const struct thread *thread = aligner->threads.of[side];
 
-		if (moves_next(&aligner->sides[side])->key != KEY_GAP)
+		if (tokens_next(&aligner->sides[side])->key != KEY_GAP)
 			continue;
 		found = true;
-		doubt_losses(comparison->doubts, comparison->pair[side]->run, side_name(side));
+		caveats_add_losses(comparison->caveats, comparison->pair[side]->run,
+				   side_name(side));
 		if (thread)
-			doubts_add(comparison->doubts, "thread %s of %s is not known after %s",
-				   thread->label, side_name(side),
-				   human_amount(aligner->calls, "equal call").text);
+			caveats_add(comparison->caveats, "thread %s of %s is not known after %s",
+				    thread->label, side_name(side),
+				    human_amount(aligner->calls, "equal call").text);
 	}
 	return found;
 }
@@ -224,20 +227,20 @@ static bool find_difference(struct aligner *aligner, double done, double share)
 		if (batches % BATCHES_BETWEEN_REPORTS == 0 && aligner->sides[0].walk)
 			progress_show(done + share * walk_share_done(aligner->sides[0].walk));
 	return !note_gaps(aligner) &&
-	       moves_next(&aligner->sides[0])->key != moves_next(&aligner->sides[1])->key;
+	       tokens_next(&aligner->sides[0])->key != tokens_next(&aligner->sides[1])->key;
 }
 
 static void compare_threads(struct comparison *comparison, struct thread_pair threads, double share)
 {
-	struct aligner aligner = { comparison, threads, .before = sightings_create(),
+	struct aligner aligner = { comparison, threads, .before = nested_tokens_create(),
 				   .blocks = g_array_new(false, true, sizeof(uint32_t)) };
 	double done = share * (double)comparison->threads++;
 	size_t found = 0;
 
 	for (int side = 0; side < 2; side++) {
-		moves_init(&aligner.sides[side], comparison->pair[side], &comparison->keys[side],
-			   threads.of[side]);
-		aligner.stack[side] = g_array_new(false, false, sizeof(struct move));
+		tokens_init(&aligner.sides[side], comparison->pair[side], &comparison->keys[side],
+			    threads.of[side]);
+		aligner.stack[side] = g_array_new(false, false, sizeof(struct token));
 	}
 	for (bool goes_on = true; goes_on && find_difference(&aligner, done, share);) {
 		struct difference *difference = difference_create(&aligner);
@@ -251,7 +254,7 @@ static void compare_threads(struct comparison *comparison, struct thread_pair th
 		note_gaps(&aligner);
 	comparison->different_threads += found > 0;
 	for (int side = 0; side < 2; side++) {
-		moves_deinit(&aligner.sides[side]);
+		tokens_deinit(&aligner.sides[side]);
 		g_array_unref(aligner.stack[side]);
 	}
 	g_array_unref(aligner.before);
@@ -265,6 +268,6 @@ void comparison_run(struct comparison *comparison)
 	for (unsigned i = 0; i < pairs->len; i++)
 		compare_threads(comparison, g_array_index(pairs, struct thread_pair, i),
 				1.0 / pairs->len);
-	if (!comparison->differences->len && !comparison->calls && !comparison->doubts->len)
-		doubts_add(comparison->doubts, "neither run has a call to compare");
+	if (!comparison->differences->len && !comparison->calls && !comparison->caveats->len)
+		caveats_add(comparison->caveats, "neither run has a call to compare");
 }

@@ -6,9 +6,9 @@
 
 #define STACK_KEPT 1000
 
-// A move, and the number of frames around it.
-struct sighting {
-	struct move move;
+// A token, and the number of frames around it.
+struct nested_token {
+	struct token token;
 	uint32_t depth;
 };
 
@@ -17,13 +17,13 @@ struct difference {
 	uint64_t time;   // in A if it has one there; for the order of differences
 	uint64_t agreed; // calls of this thread before it
 	uint32_t depth;
-	// Arrays of struct sighting:
+	// Arrays of struct nested_token:
 	GArray *stack[2]; // the innermost STACK_KEPT frames, outermost first
 	GArray *before;   // in A: the last calls and blocks that agreed
-	GArray *next[2];  // the first move that differs, then calls and blocks
+	GArray *next[2];  // the first token that differs, then calls and blocks
 	uint32_t block;   // the site in A of the last block in the innermost frame, or SITE_UNKNOWN
 	// If all differences are looked for:
-	struct detour detours[2];
+	struct skipped skipped[2];
 	bool rejoins;
 };
 
@@ -40,18 +40,18 @@ struct comparison {
 	bool has_more;          // than the limit
 	uint64_t calls, blocks; // that agreed
 	uint64_t threads, different_threads;
-	GPtrArray *doubts;
+	GPtrArray *caveats;
 };
 
-// Fills in what is found, and adds to `doubts`.
+// Fills in what is found, and adds to `caveats`.
 void comparison_run(struct comparison *comparison);
 
 void difference_destroy(void *data);
 
-static inline const struct sighting *sighting_at(const GArray *sightings, size_t index)
+static inline const struct nested_token *nested_token_at(const GArray *tokens, size_t index)
 {
-	return &g_array_index(sightings, struct sighting, index);
+	return &g_array_index(tokens, struct nested_token, index);
 }
 
-// NULL for a last move.
-const struct site *move_site(const struct thread *thread, const struct move *move);
+// NULL for a last token.
+const struct site *token_site(const struct thread *thread, const struct token *token);

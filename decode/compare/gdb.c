@@ -36,7 +36,7 @@ static bool same_place(const struct site *a, const struct site *b)
 
 // Return: the hits of @site's breakpoint up to and including @target.
 static uint64_t count_hits(struct thread *thread, const struct site *site,
-			   const struct move *target, struct visits *visits)
+			   const struct token *target, struct visits *visits)
 {
 	static const struct selection everything;
 	struct walk *walk = walk_create(thread, &everything);
@@ -66,10 +66,10 @@ static uint64_t count_hits(struct thread *thread, const struct site *site,
 }
 
 // Return: how many stops there are, the last being the target; 0 if it was never entered here.
-static size_t plan_stops(struct thread *thread, const struct move *target, struct stop stops[2])
+static size_t plan_stops(struct thread *thread, const struct token *target, struct stop stops[2])
 {
 	const GPtrArray *names = thread->trace->run->names;
-	const struct site *site = move_site(thread, target);
+	const struct site *site = token_site(thread, target);
 	struct visits *visits = g_new0(struct visits, names->len);
 	uint64_t hits = count_hits(thread, site, target, visits), least = hits / 2;
 	size_t count = hits > 0;
@@ -235,35 +235,35 @@ static void add_start(struct script *script, const struct site *site)
 	}
 }
 
-static const struct move *target_of(const struct difference *difference, int side)
+static const struct token *target_of(const struct difference *difference, int side)
 {
-	const struct move *next = &sighting_at(difference->next[side], 0)->move;
+	const struct token *next = &nested_token_at(difference->next[side], 0)->token;
 	const GArray *stack = difference->stack[side];
 
 	if (next->key >= KEY_FIRST)
 		return next;
-	return stack->len ? &sighting_at(stack, stack->len - 1)->move : NULL;
+	return stack->len ? &nested_token_at(stack, stack->len - 1)->token : NULL;
 }
 
 char **gdb_command(struct codes *codes, const struct difference *difference, int side)
 {
 	struct thread *thread = difference->threads.of[side];
-	const struct move *target = target_of(difference, side);
+	const struct token *target = target_of(difference, side);
 
 	// A breakpoint cannot tell tasks apart, and gdb would stay with the parent of a fork.
 	if (!target || thread->is_task || is_fork(thread->trace))
 		return NULL;
 
 	struct run *run = thread->trace->run;
-	const struct oddities seen = run->oddities;
-	const struct site *site = move_site(thread, target);
+	const struct anomalies seen = run->anomalies;
+	const struct site *site = token_site(thread, target);
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 	g_auto(GStrv) arguments = trace_arguments(thread->trace);
 	struct script script = { words, codes_find(codes, site->module), gdb_thread(thread) };
 	struct stop stops[2];
 	size_t count = plan_stops(thread, target, stops);
 
-	run->oddities = seen; // or they would count twice
+	run->anomalies = seen; // or they would count twice
 	g_strv_builder_add_many(words, "gdb", "-q", NULL);
 	add_start(&script, site);
 	for (size_t i = 0; i < count; i++)

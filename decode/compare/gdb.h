@@ -1,4 +1,4 @@
-// The gdb commands that run a recorded program again, and stop it at one of its moves.
+// The gdb commands that run a recorded program again, and stop it at one of its tokens.
 #pragma once
 
 #include "compare/align.h"

@@ -3,11 +3,11 @@
 #include "compare/rejoin.h"
 
 #define LOOK_FIRST 1024
-#define LOOK_MAX (1u << 19) // moves
+#define LOOK_MAX (1u << 19) // tokens
 #define ITEMS_MAX 4096
-// Lists go on alike if this many items have the same keys, or this many moves are equal.
+// Lists go on alike if this many items have the same keys, or this many tokens are equal.
 #define ALIKE_ITEMS 3
-#define ALIKE_MOVES 16
+#define ALIKE_TOKENS 16
 // A renamed call costs two skips, and must win against a chance match that costs fewer.
 #define COST_SLACK 2
 // Comparisons of items, after which a search gives up and skips to the end of the frame.
@@ -15,14 +15,14 @@
 
 struct item {
 	uint32_t key;
-	uint32_t size; // in moves, or 0 if it reaches past the window
+	uint32_t size; // in tokens, or 0 if it reaches past the window
 	uint64_t hash;
 };
 
 struct list {
 	struct item items[ITEMS_MAX];
 	size_t count;
-	bool is_whole; // its last item is the move that ends the frame
+	bool is_whole; // its last item is the token that ends the frame
 };
 
 struct match {
@@ -30,10 +30,10 @@ struct match {
 	uint64_t score; // 0 for none
 };
 
-static void list_items(struct list *list, struct moves *moves, size_t look)
+static void list_items(struct list *list, struct tokens *tokens, size_t look)
 {
-	size_t ahead = MIN(moves_look(moves, look), look);
-	const struct move *move = moves_next(moves);
+	size_t ahead = MIN(tokens_look(tokens, look), look);
+	const struct token *token = tokens_next(tokens);
 	struct item *item = NULL;
 	size_t start = 0;
 	int depth = 0;
@@ -45,12 +45,13 @@ static void list_items(struct list *list, struct moves *moves, size_t look)
 			if (list->count == ITEMS_MAX)
 				return;
 			item = &list->items[list->count++];
-			*item = (struct item){ move[i].key };
-			list->is_whole = move[i].key < KEY_FIRST;
+			*item = (struct item){ token[i].key };
+			list->is_whole = token[i].key < KEY_FIRST;
 			start = i;
 		}
-		item->hash = (item->hash ^ item->hash >> 29 ^ move[i].key) * 0x9e3779b97f4a7c15 + 1;
-		depth += key_effect(move[i].key);
+		item->hash =
+			(item->hash ^ item->hash >> 29 ^ token[i].key) * 0x9e3779b97f4a7c15 + 1;
+		depth += key_effect(token[i].key);
 		if (!depth)
 			item->size = (uint32_t)(i + 1 - start);
 	}
@@ -74,7 +75,7 @@ static uint64_t score_from(const struct list lists[2], size_t first, size_t seco
 		if (!a->size && !b->size)
 			return score;
 	}
-	return run >= ALIKE_ITEMS || score >= ALIKE_MOVES ? score : 0;
+	return run >= ALIKE_ITEMS || score >= ALIKE_TOKENS ? score : 0;
 }
 
 static struct match best_match(const struct list lists[2], uint64_t *effort)
@@ -112,19 +113,19 @@ static bool is_settled(const struct list lists[2], const struct match *match)
 }
 
 // Takes up to @count items, however long, but not the end of the frame.
-static void skip_items(struct moves *moves, size_t count, struct detour *detour)
+static void skip_items(struct tokens *tokens, size_t count, struct skipped *skipped)
 {
 	for (int64_t depth = 0; count; count -= !depth) {
-		moves_look(moves, 1);
+		tokens_look(tokens, 1);
 
-		uint32_t key = moves_next(moves)->key;
+		uint32_t key = tokens_next(tokens)->key;
 
 		if (key_is_last(key) || (!depth && key < KEY_FIRST))
 			return;
 		depth += key_effect(key);
-		detour->moves++;
-		detour->calls += key_is_call(key);
-		moves->at++;
+		skipped->tokens++;
+		skipped->calls += key_is_call(key);
+		tokens->at++;
 	}
 }
 
@@ -141,7 +142,7 @@ static struct match blind_step(const struct list lists[2])
 	return step;
 }
 
-static struct match find_step(struct moves sides[2], struct list lists[2], uint64_t *effort)
+static struct match find_step(struct tokens sides[2], struct list lists[2], uint64_t *effort)
 {
 	struct match match = { 0 };
 
@@ -155,13 +156,13 @@ static struct match find_step(struct moves sides[2], struct list lists[2], uint6
 	return match.score ? match : blind_step(lists);
 }
 
-static uint32_t next_key(struct moves *moves)
+static uint32_t next_key(struct tokens *tokens)
 {
-	moves_look(moves, 1);
-	return moves_next(moves)->key;
+	tokens_look(tokens, 1);
+	return tokens_next(tokens)->key;
 }
 
-bool rejoin(struct moves sides[2], struct detour detours[2])
+bool rejoin(struct tokens sides[2], struct skipped skipped[2])
 {
 	g_autofree struct list *lists = g_new(struct list, 2);
 	uint32_t first = next_key(&sides[0]), second = next_key(&sides[1]);
@@ -172,8 +173,8 @@ bool rejoin(struct moves sides[2], struct detour detours[2])
 
 		if (effort < EFFORT_MAX)
 			step = find_step(sides, lists, &effort);
-		skip_items(&sides[0], step.skip[0], &detours[0]);
-		skip_items(&sides[1], step.skip[1], &detours[1]);
+		skip_items(&sides[0], step.skip[0], &skipped[0]);
+		skip_items(&sides[1], step.skip[1], &skipped[1]);
 		first = next_key(&sides[0]);
 		second = next_key(&sides[1]);
 		if (key_is_last(first) != key_is_last(second))

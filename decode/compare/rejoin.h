@@ -5,9 +5,9 @@
 #include "compare/tokens.h"
 
 // What one side did alone.
-struct detour {
-	uint64_t moves, calls;
+struct skipped {
+	uint64_t tokens, calls;
 };
 
-// Takes from each side up to where they agree. Return: false if a last move came first.
-bool rejoin(struct moves sides[2], struct detour detours[2]);
+// Takes from each side up to where they agree. Return: false if a last token came first.
+bool rejoin(struct tokens sides[2], struct skipped skipped[2]);

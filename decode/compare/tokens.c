@@ -11,61 +11,61 @@ static bool may_lack_threads(const struct run *run)
 	return false;
 }
 
-void moves_init(struct moves *moves, const struct query *query, const struct keys *keys,
-		struct thread *thread)
+void tokens_init(struct tokens *tokens, const struct query *query, const struct keys *keys,
+		 struct thread *thread)
 {
 	bool is_whole = thread ? trace_is_whole(thread->trace) : !may_lack_threads(query->run);
 
-	*moves = (struct moves){
-		.window = g_new(struct move, MOVES_BATCH),
-		.capacity = MOVES_BATCH,
+	*tokens = (struct tokens){
+		.window = g_new(struct token, TOKENS_BATCH),
+		.capacity = TOKENS_BATCH,
 		.walk = thread ? walk_create(thread, &query->selection) : NULL,
 		.keys = keys,
 		.last_key = is_whole ? KEY_END : KEY_GAP,
 	};
 	if (!thread)
-		moves->window[moves->end++] = (struct move){ moves->last_key };
+		tokens->window[tokens->end++] = (struct token){ tokens->last_key };
 }
 
-void moves_deinit(struct moves *moves)
+void tokens_deinit(struct tokens *tokens)
 {
-	walk_destroy(moves->walk);
-	g_free(moves->window);
+	walk_destroy(tokens->walk);
+	g_free(tokens->window);
 }
 
-// Return: whether the mark is a move.
-static bool take_mark(struct moves *moves, const struct event *event, struct move *move)
+// Return: whether the mark is a token.
+static bool take_mark(struct tokens *tokens, const struct event *event, struct token *token)
 {
 	const struct mark *mark = &event->mark;
 
 	if (mark->kind == MARK_GAP) {
-		*move = (struct move){ .key = KEY_GAP, .time = event->time };
-		return mark->count || moves->keys->has_blocks;
+		*token = (struct token){ .key = KEY_GAP, .time = event->time };
+		return mark->count || tokens->keys->has_blocks;
 	}
 	if (mark->kind != MARK_BLOCK)
 		return false;
 
 	uint32_t index = mark->site->name->index;
-	const struct name *opened = moves->keys->opens[index];
+	const struct name *opened = tokens->keys->opens[index];
 
 	// Some compilers record a function's first block before its enter, which then says as much.
 	// That shows at an outermost call, and holds for the recursive ones too.
 	if (opened && !(event->depth && event_frame(event)->site->name == opened))
-		moves->keys->of[index] = KEY_IGNORED;
-	*move = (struct move){ moves->keys->of[index], mark->site->id,
-			       block_counter_next(&moves->blocks, event->time), event->time };
-	return move->key != KEY_IGNORED;
+		tokens->keys->of[index] = KEY_IGNORED;
+	*token = (struct token){ tokens->keys->of[index], mark->site->id,
+				 block_counter_next(&tokens->blocks, event->time), event->time };
+	return token->key != KEY_IGNORED;
 }
 
-static uint32_t odd_exit_key(const struct moves *moves, uint32_t flags)
+static uint32_t odd_exit_key(const struct tokens *tokens, uint32_t flags)
 {
 	if (flags & (FRAME_OPEN | FRAME_LATER))
-		return moves->last_key;
+		return tokens->last_key;
 	return flags & FRAME_EXIT_LOST ? KEY_GAP : KEY_UNWIND;
 }
 
 struct filling {
-	struct move *move; // the next
+	struct token *token; // the next
 	const uint32_t *keys;
 };
 
@@ -75,8 +75,8 @@ static ALWAYS_INLINE void put_call(void *data, struct frame *frame,
 	struct filling *filling = data;
 	const struct site *site = frame->site;
 
-	*filling->move++ =
-		(struct move){ filling->keys[frame->name], site->id, frame->id, frame->start };
+	*filling->token++ =
+		(struct token){ filling->keys[frame->name], site->id, frame->id, frame->start };
 }
 
 static ALWAYS_INLINE void put_return(void *data, struct frame *frame,
@@ -84,26 +84,26 @@ static ALWAYS_INLINE void put_return(void *data, struct frame *frame,
 {
 	struct filling *filling = data;
 
-	*filling->move++ = (struct move){ KEY_RETURN, frame->site->id, frame->id, frame->end };
+	*filling->token++ = (struct token){ KEY_RETURN, frame->site->id, frame->id, frame->end };
 }
 
-static void fill(struct moves *moves, size_t end)
+static void fill(struct tokens *tokens, size_t end)
 {
-	struct filling filling = { &moves->window[moves->end], moves->keys->of };
-	struct move *limit = &moves->window[end];
-	struct track *track = walk_track(moves->walk);
+	struct filling filling = { &tokens->window[tokens->end], tokens->keys->of };
+	struct token *limit = &tokens->window[end];
+	struct scan *scan = walk_scan(tokens->walk);
 	bool is_over = false;
 
-	while (filling.move < limit && !is_over) {
-		const struct event *event = walk_next(moves->walk);
+	while (filling.token < limit && !is_over) {
+		const struct event *event = walk_next(tokens->walk);
 
 		if (unlikely(!event)) {
-			*filling.move++ =
-				(struct move){ .key = moves->last_key, .time = UINT64_MAX };
+			*filling.token++ =
+				(struct token){ .key = tokens->last_key, .time = UINT64_MAX };
 		} else if (unlikely(event->kind == EVENT_MARK)) {
-			if (!take_mark(moves, event, filling.move))
+			if (!take_mark(tokens, event, filling.token))
 				continue;
-			filling.move++;
+			filling.token++;
 		} else if (event->kind == EVENT_ENTER) {
 			put_call(&filling, &event->stack[event->depth - 1], NULL);
 		} else {
@@ -111,36 +111,36 @@ static void fill(struct moves *moves, size_t end)
 
 			put_return(&filling, frame, NULL);
 			if (unlikely(frame->flags & FRAME_NO_EXIT))
-				filling.move[-1].key = odd_exit_key(moves, frame->flags);
+				filling.token[-1].key = odd_exit_key(tokens, frame->flags);
 		}
-		is_over = key_is_last(filling.move[-1].key);
+		is_over = key_is_last(filling.token[-1].key);
 		// It stops before a call without a name, whose key is a last one.
 		if (!is_over)
-			sprint(track, (size_t)(limit - filling.move), put_call, put_return,
-			       &filling);
+			fast_loop(scan, (size_t)(limit - filling.token), put_call, put_return,
+				  &filling);
 	}
-	moves->end = (size_t)(filling.move - moves->window);
+	tokens->end = (size_t)(filling.token - tokens->window);
 	if (is_over)
-		walk_destroy(g_steal_pointer(&moves->walk));
+		walk_destroy(g_steal_pointer(&tokens->walk));
 }
 
-size_t moves_look(struct moves *moves, size_t count)
+size_t tokens_look(struct tokens *tokens, size_t count)
 {
-	size_t ahead = moves->end - moves->at;
+	size_t ahead = tokens->end - tokens->at;
 
-	if (ahead >= count || !moves->walk)
+	if (ahead >= count || !tokens->walk)
 		return ahead;
-	count = MAX(count, MOVES_BATCH);
+	count = MAX(count, TOKENS_BATCH);
 	// With room to spare, so that a long look does not shift the window each time.
-	if (moves->at + count > moves->capacity || !ahead) {
-		memmove(moves->window, moves_next(moves), ahead * sizeof(struct move));
-		moves->at = 0;
-		moves->end = ahead;
-		if (2 * count > moves->capacity) {
-			moves->capacity = 2 * count;
-			moves->window = g_renew(struct move, moves->window, moves->capacity);
+	if (tokens->at + count > tokens->capacity || !ahead) {
+		memmove(tokens->window, tokens_next(tokens), ahead * sizeof(struct token));
+		tokens->at = 0;
+		tokens->end = ahead;
+		if (2 * count > tokens->capacity) {
+			tokens->capacity = 2 * count;
+			tokens->window = g_renew(struct token, tokens->window, tokens->capacity);
 		}
 	}
-	fill(moves, moves->at + count);
-	return moves->end - moves->at;
+	fill(tokens, tokens->at + count);
+	return tokens->end - tokens->at;
 }

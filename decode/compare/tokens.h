@@ -1,12 +1,12 @@
-// One thread as a sequence of moves: calls, their ends, and basic blocks. It ends with one move
+// One thread as a sequence of tokens: calls, their ends, and basic blocks. It ends with one token
 // whose key_is_last(), which is never taken.
 #pragma once
 
 #include "compare/keys.h"
 
-#define MOVES_BATCH 256
+#define TOKENS_BATCH 256
 
-struct move {
+struct token {
 	uint32_t key;
 	uint32_t site;
 	uint64_t id; // of the span; for a block, how many before it have the same time
@@ -25,24 +25,24 @@ static inline uint64_t block_counter_next(struct block_counter *counter, uint64_
 	return counter->count++;
 }
 
-struct moves {
-	struct move *window; // what lies ahead is from `at` up to `end`
+struct tokens {
+	struct token *window; // what lies ahead is from `at` up to `end`
 	size_t at, end, capacity;
-	struct walk *walk; // NULL once the last move is in the window
+	struct walk *walk; // NULL once the last token is in the window
 	const struct keys *keys;
 	uint32_t last_key; // unless a gap comes first
 	struct block_counter blocks;
 };
 
 // @thread is NULL if the run has none to pair with the other's.
-void moves_init(struct moves *moves, const struct query *query, const struct keys *keys,
-		struct thread *thread);
-void moves_deinit(struct moves *moves);
+void tokens_init(struct tokens *tokens, const struct query *query, const struct keys *keys,
+		 struct thread *thread);
+void tokens_deinit(struct tokens *tokens);
 
-// Brings @count moves into the window, or all that are left. Return: how many it holds.
-size_t moves_look(struct moves *moves, size_t count);
+// Brings @count tokens into the window, or all that are left. Return: how many it holds.
+size_t tokens_look(struct tokens *tokens, size_t count);
 
-static inline const struct move *moves_next(const struct moves *moves)
+static inline const struct token *tokens_next(const struct tokens *tokens)
 {
-	return &moves->window[moves->at];
+	return &tokens->window[tokens->at];
 }

@@ -13,9 +13,9 @@
 static struct labels *labels;
 
 // Leaves the object open.
-static inline void event_open(const struct canvas *canvas, char phase)
+static inline void event_open(const struct timeline_target *target, char phase)
 {
-	struct out *out = canvas->out;
+	struct out *out = target->out;
 
 	// Only the first event of the file has no comma before it.
 	if (likely(out_size(out) != strlen(HEAD) || out_is_counter(out)))
@@ -23,22 +23,22 @@ static inline void event_open(const struct canvas *canvas, char phase)
 	out_string(out, "\n{\"ph\":\"");
 	out_char(out, phase);
 	out_string(out, "\",\"pid\":");
-	out_uint(out, canvas->pid);
+	out_uint(out, target->pid);
 	out_string(out, ",\"tid\":");
-	out_uint(out, canvas->tid);
+	out_uint(out, target->tid);
 }
 
 // Times are microseconds, with three decimals.
-static inline void timed_event_open(const struct canvas *canvas, char phase, uint64_t time)
+static inline void timed_event_open(const struct timeline_target *target, char phase, uint64_t time)
 {
 	unsigned ns = (unsigned)(time % 1000);
 	const char decimals[] = { '.', (char)('0' + ns / 100), (char)('0' + ns / 10 % 10),
 				  (char)('0' + ns % 10) };
 
-	event_open(canvas, phase);
-	out_string(canvas->out, ",\"ts\":");
-	out_uint(canvas->out, time / 1000);
-	out_bytes(canvas->out, decimals, sizeof(decimals));
+	event_open(target, phase);
+	out_string(target->out, ",\"ts\":");
+	out_uint(target->out, time / 1000);
+	out_bytes(target->out, decimals, sizeof(decimals));
 }
 
 static void put_args(struct out *out, struct args args)
@@ -55,37 +55,37 @@ static void put_args(struct out *out, struct args args)
 	json_close(&json, '}');
 }
 
-static void put_metadata(const struct canvas *canvas, const char *name, const char *key,
+static void put_metadata(const struct timeline_target *target, const char *name, const char *key,
 			 const char *text)
 {
 	const struct arg arg = { key, value_string(text_of(text)) };
 
-	event_open(canvas, 'M');
-	out_printf(canvas->out, ",\"name\":\"%s\"", name);
-	put_args(canvas->out, (struct args){ &arg, 1 });
-	out_char(canvas->out, '}');
+	event_open(target, 'M');
+	out_printf(target->out, ",\"name\":\"%s\"", name);
+	put_args(target->out, (struct args){ &arg, 1 });
+	out_char(target->out, '}');
 }
 
-static void define_process(const struct canvas *canvas)
+static void define_process(const struct timeline_target *target)
 {
-	g_autofree char *name = canvas_process_name(canvas);
+	g_autofree char *name = target_process_name(target);
 
-	put_metadata(canvas, "process_name", "name", name);
-	if (canvas->partial)
-		put_metadata(canvas, "process_labels", "labels", PARTIAL_LABEL);
+	put_metadata(target, "process_name", "name", name);
+	if (target->partial)
+		put_metadata(target, "process_labels", "labels", PARTIAL_LABEL);
 }
 
-static void define_thread(const struct canvas *canvas)
+static void define_thread(const struct timeline_target *target)
 {
-	put_metadata(canvas, "thread_name", "name", canvas->thread->name);
+	put_metadata(target, "thread_name", "name", target->thread->name);
 }
 
-static void begin(const struct canvas *canvas, const struct frame *frame)
+static void begin(const struct timeline_target *target, const struct frame *frame)
 {
 	const struct name *name = frame->site->name;
-	struct out *out = canvas->out;
+	struct out *out = target->out;
 
-	timed_event_open(canvas, 'B', frame->start);
+	timed_event_open(target, 'B', frame->start);
 	out_string(out, ",\"name\":");
 	out_text(out, label_name(labels, name));
 	if (name->file) {
@@ -96,52 +96,52 @@ static void begin(const struct canvas *canvas, const struct frame *frame)
 	out_char(out, '}');
 }
 
-static void end(const struct canvas *canvas, const struct frame *frame, struct args args)
+static void end(const struct timeline_target *target, const struct frame *frame, struct args args)
 {
-	timed_event_open(canvas, 'E', frame->end);
-	put_args(canvas->out, args);
-	out_char(canvas->out, '}');
+	timed_event_open(target, 'E', frame->end);
+	put_args(target->out, args);
+	out_char(target->out, '}');
 }
 
-// An arrow needs a slice at each end, so the note of a flow is one without length.
-static void put_note(const struct canvas *canvas, const struct note *note)
+// An arrow needs a slice at each end, so the marker of a flow is one without length.
+static void put_marker(const struct timeline_target *target, const struct marker *marker)
 {
-	static const char phases[] = { [NOTE_INSTANT] = 'i',
-				       [NOTE_STRETCH] = 'B',
-				       [NOTE_COUNTER] = 'C',
-				       [NOTE_FLOW_OUT] = 'B',
-				       [NOTE_FLOW_IN] = 'B' };
-	struct out *out = canvas->out;
+	static const char phases[] = { [MARKER_INSTANT] = 'i',
+				       [MARKER_STRETCH] = 'B',
+				       [MARKER_COUNTER] = 'C',
+				       [MARKER_FLOW_OUT] = 'B',
+				       [MARKER_FLOW_IN] = 'B' };
+	struct out *out = target->out;
 	struct json json = { .out = out, .follows = true, .depth = 1 };
 
-	timed_event_open(canvas, phases[note->kind], note->time);
-	json_string(&json, "cat", note->category);
-	json_text(&json, "name", note->name);
-	if (note->kind == NOTE_INSTANT)
+	timed_event_open(target, phases[marker->kind], marker->time);
+	json_string(&json, "cat", marker->category);
+	json_text(&json, "name", marker->name);
+	if (marker->kind == MARKER_INSTANT)
 		json_string(&json, "s", "t");
-	if (note->kind == NOTE_FLOW_OUT || note->kind == NOTE_FLOW_IN)
-		out_printf(out, ",\"bind_id\":\"0x%" PRIx64 "\",\"flow_out\":true", note->flow);
-	if (note->kind == NOTE_FLOW_IN)
+	if (marker->kind == MARKER_FLOW_OUT || marker->kind == MARKER_FLOW_IN)
+		out_printf(out, ",\"bind_id\":\"0x%" PRIx64 "\",\"flow_out\":true", marker->flow);
+	if (marker->kind == MARKER_FLOW_IN)
 		json_bool(&json, "flow_in", true);
-	put_args(out, (struct args){ note->args, note->arg_count });
+	put_args(out, (struct args){ marker->args, marker->arg_count });
 	out_char(out, '}');
-	if (phases[note->kind] == 'B') {
-		timed_event_open(canvas, 'E', note->end);
+	if (phases[marker->kind] == 'B') {
+		timed_event_open(target, 'E', marker->end);
 		out_char(out, '}');
 	}
 }
 
 static enum status chrome_write(struct query *query, struct out *out)
 {
-	static const struct painter painter = { .define_process = define_process,
-						.define_thread = define_thread,
-						.begin = begin,
-						.end = end,
-						.note = put_note };
+	static const struct timeline_ops ops = { .define_process = define_process,
+						 .define_thread = define_thread,
+						 .begin = begin,
+						 .end = end,
+						 .marker = put_marker };
 
 	labels = labels_create(query->run, ESCAPE_JSON);
 	out_string(out, HEAD);
-	timeline_write(query, out, &painter, strlen(TAIL));
+	timeline_write(query, out, &ops, strlen(TAIL));
 	out_string(out, TAIL);
 	labels_destroy(labels);
 	return STATUS_DONE;

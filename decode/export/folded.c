@@ -34,14 +34,14 @@ static enum status folded_write(struct query *query, struct out *out)
 	g_autoptr(GString) stack = g_string_new(NULL);
 	size_t *sizes = g_new0(size_t, paths->count); // of each node's stack
 
-	paths_link(paths, order);
+	paths_build_tree(paths, order);
 	for (const struct path *path = paths->nodes; (path = path_next(paths, path));) {
 		uint64_t value = weight == WEIGHT_CALLS ? path->calls : path->self;
 
 		g_string_truncate(stack, sizes[path->parent]);
 		append_frame(stack, query, labels, path->site->name);
 		sizes[path - paths->nodes] = stack->len;
-		if (!value || path_is_link(paths, path))
+		if (!value || path_is_back_edge(paths, path))
 			continue;
 		out_bytes(out, stack->str, stack->len);
 		out_char(out, ' ');

@@ -45,68 +45,68 @@ static void put_args(struct out *out, struct args args)
 	}
 }
 
-static void define_process(const struct canvas *canvas)
+static void define_process(const struct timeline_target *target)
 {
-	const struct trace *trace = canvas->thread->trace;
-	g_autofree char *name = canvas_process_name(canvas);
-	g_autofree char *fate = trace_fate(trace);
+	const struct trace *trace = target->thread->trace;
+	g_autofree char *name = target_process_name(target);
+	g_autofree char *ending = trace_ending_text(trace);
 
-	out_string(canvas->out, ",\n[\"process\"");
-	put_string(canvas->out, name);
-	put_string(canvas->out, fate);
-	out_char(canvas->out, ']');
+	out_string(target->out, ",\n[\"process\"");
+	put_string(target->out, name);
+	put_string(target->out, ending);
+	out_char(target->out, ']');
 }
 
-static void define_thread(const struct canvas *canvas)
+static void define_thread(const struct timeline_target *target)
 {
-	out_string(canvas->out, canvas->thread->is_task ? ",\n[\"task\"" : ",\n[\"thread\"");
-	put_string(canvas->out, canvas->thread->label);
-	put_string(canvas->out, canvas->thread->name);
-	out_char(canvas->out, ']');
+	out_string(target->out, target->thread->is_task ? ",\n[\"task\"" : ",\n[\"thread\"");
+	put_string(target->out, target->thread->label);
+	put_string(target->out, target->thread->name);
+	out_char(target->out, ']');
 }
 
-static void define_site(const struct canvas *canvas, const struct site *site)
+static void define_site(const struct timeline_target *target, const struct site *site)
 {
-	out_string(canvas->out, ",\n[\"site\"");
-	put_number(canvas->out, canvas_site_number(canvas, site));
-	put_string(canvas->out, site->name->text);
-	out_char(canvas->out, ',');
-	page_source(canvas->out, site->file, site->line);
-	out_char(canvas->out, ']');
+	out_string(target->out, ",\n[\"site\"");
+	put_number(target->out, target_site_number(target, site));
+	put_string(target->out, site->name->text);
+	out_char(target->out, ',');
+	page_source(target->out, site->file, site->line);
+	out_char(target->out, ']');
 }
 
-static void begin(const struct canvas *canvas, const struct frame *frame)
+static void begin(const struct timeline_target *target, const struct frame *frame)
 {
-	put_number(canvas->out, canvas_site_number(canvas, frame->site));
-	put_number(canvas->out, frame->id);
-	put_number(canvas->out, frame->start);
+	put_number(target->out, target_site_number(target, frame->site));
+	put_number(target->out, frame->id);
+	put_number(target->out, frame->start);
 }
 
-static void end(const struct canvas *canvas, const struct frame *frame, struct args args)
+static void end(const struct timeline_target *target, const struct frame *frame, struct args args)
 {
 	if (args.count) {
-		out_string(canvas->out, ",[\"values\"");
-		put_args(canvas->out, args);
-		out_char(canvas->out, ']');
+		out_string(target->out, ",[\"values\"");
+		put_args(target->out, args);
+		out_char(target->out, ']');
 	}
-	out_string(canvas->out, ",-");
-	out_uint(canvas->out, frame->end + 1);
+	out_string(target->out, ",-");
+	out_uint(target->out, frame->end + 1);
 }
 
-static void put_note(const struct canvas *canvas, const struct note *note)
+static void put_marker(const struct timeline_target *target, const struct marker *marker)
 {
-	static const char *const kinds[] = { [NOTE_INSTANT] = "note",
-					     [NOTE_STRETCH] = "note",
-					     [NOTE_COUNTER] = "count",
-					     [NOTE_FLOW_OUT] = "out",
-					     [NOTE_FLOW_IN] = "in" };
-	struct out *out = canvas->out;
+	static const char *const kinds[] = { [MARKER_INSTANT] = "note",
+					     [MARKER_STRETCH] = "note",
+					     [MARKER_COUNTER] = "count",
+					     [MARKER_FLOW_OUT] = "out",
+					     [MARKER_FLOW_IN] = "in" };
+	struct out *out = target->out;
 
 	out_printf(out, ",[\"%s\",%" PRIu64 ",%" PRIu64 ",%d,\"%s\",\"%" PRIx64 "\",",
-		   kinds[note->kind], note->time, note->end - note->time, note->rank,
-		   note->category, note->flow);
-	page_text(out, note->name);
-	put_args(out, (struct args){ note->args, note->arg_count });
+		   kinds[marker->kind], marker->time, marker->end - marker->time, marker->rank,
+		   marker->category, marker->flow);
+	page_text(out, marker->name);
+	put_args(out, (struct args){ marker->args, marker->arg_count });
 	out_char(out, ']');
 }
 
@@ -121,14 +121,14 @@ static void put_overview(const struct query *query, struct out *out)
 	const struct run *run = query->run;
 	const struct trace *first = run->traces->pdata[0];
 	g_autofree char *command = command_line_of(first);
-	g_autofree char *fate = trace_fate(first);
+	g_autofree char *ending = trace_ending_text(first);
 	uint64_t to = query->selection.to ? min_u64(query->selection.to, run->end) : run->end;
 
 	out_printf(out, "\"filtered\":%s,\"command\":",
 		   is_filtered(&query->selection) ? "true" : "false");
 	page_text(out, text_of(command));
 	out_string(out, ",\"fate\":");
-	page_text(out, text_of(fate));
+	page_text(out, text_of(ending));
 	out_printf(out,
 		   ",\"began\":%" PRIu64 ",\"logical\":%s,\"windowed\":%s,\"from\":%" PRIu64
 		   ",\"to\":%" PRIu64 ",\"duration\":%" PRIu64 ",\"events\":%" PRIu64
@@ -168,12 +168,12 @@ static const char *copy_until(struct out *out, const char *text, const char *pla
 
 static enum status html_write(struct query *query, struct out *out)
 {
-	static const struct painter painter = { .define_process = define_process,
-						.define_thread = define_thread,
-						.define_site = define_site,
-						.begin = begin,
-						.end = end,
-						.note = put_note };
+	static const struct timeline_ops ops = { .define_process = define_process,
+						 .define_thread = define_thread,
+						 .define_site = define_site,
+						 .begin = begin,
+						 .end = end,
+						 .marker = put_marker };
 	const char *rest = copy_until(out, (const char *)page_html, STYLE_PLACE);
 
 	out_printf(out, "<style>\n%s</style>", page_css);
@@ -185,7 +185,7 @@ static enum status html_write(struct query *query, struct out *out)
 	out_string(out, ",\n\"flame\":");
 	page_flame(query, out, export_max_size() / SUMMARY_PART);
 	out_string(out, ",\n\"timeline\":[[]");
-	timeline_write(query, out, &painter, WARNINGS_SIZE + sizeof(page_js) + strlen(rest));
+	timeline_write(query, out, &ops, WARNINGS_SIZE + sizeof(page_js) + strlen(rest));
 	out_string(out, "],\n\"warnings\":[");
 	put_warnings(query->run, out);
 	out_printf(out, "]}</script>\n<script>\n%s</script>%s", page_js, rest);

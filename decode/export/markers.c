@@ -6,75 +6,76 @@
 #include "render/labels.h"
 #include "replay/values.h"
 
-static void add_arg(struct note *note, const char *key, struct value value)
+static void add_arg(struct marker *marker, const char *key, struct value value)
 {
-	note->args[note->arg_count++] = (struct arg){ key, value };
+	marker->args[marker->arg_count++] = (struct arg){ key, value };
 }
 
-static void name_note(struct note *note, const char *category, const char *name,
-		      enum note_rank rank)
+static void name_marker(struct marker *marker, const char *category, const char *name,
+			enum marker_rank rank)
 {
-	note->category = category;
-	note->name = text_of(name);
-	note->rank = rank;
+	marker->category = category;
+	marker->name = text_of(name);
+	marker->rank = rank;
 }
 
-static void describe_log(struct note *note, const struct mark *mark, GString *scratch)
+static void describe_log(struct marker *marker, const struct mark *mark, GString *scratch)
 {
-	static const enum note_rank ranks[] = { NOTE_RANK_DETAIL, NOTE_RANK_DETAIL, NOTE_RANK_USUAL,
-						NOTE_RANK_WARNING, NOTE_RANK_ERROR };
+	static const enum marker_rank ranks[] = { MARKER_RANK_DETAIL, MARKER_RANK_DETAIL,
+						  MARKER_RANK_USUAL, MARKER_RANK_WARNING,
+						  MARKER_RANK_ERROR };
 	const struct site *site = mark->site;
 
-	name_note(note, "log", "", ranks[CLAMP(site->level, 1, ARRAY_SIZE(ranks)) - 1]);
+	name_marker(marker, "log", "", ranks[CLAMP(site->level, 1, ARRAY_SIZE(ranks)) - 1]);
 	log_append(scratch, site->name->text, mark->values);
 
 	size_t size = scratch->len;
 
-	add_arg(note, "level", value_string(text_of(level_name(site->level))));
+	add_arg(marker, "level", value_string(text_of(level_name(site->level))));
 	if (site->file) {
 		g_string_append_printf(scratch, "%s:%u", site->file, site->line);
-		add_arg(note, "source", value_string(text_of(scratch->str + size)));
+		add_arg(marker, "source", value_string(text_of(scratch->str + size)));
 	}
-	note->name = (struct text){ scratch->str, size };
+	marker->name = (struct text){ scratch->str, size };
 }
 
 // No viewer can plot a value that is not finite, so that stays an instant.
-static void describe_counter(struct note *note, const struct mark *mark)
+static void describe_counter(struct marker *marker, const struct mark *mark)
 {
 	struct value value = mark_value(mark);
 	long double number;
 
-	name_note(note, "counter", mark->site->name->text, NOTE_RANK_USUAL);
+	name_marker(marker, "counter", mark->site->name->text, MARKER_RANK_USUAL);
 	if (value.type == VALUE_BOOL)
 		value.type = VALUE_UINT;
-	add_arg(note, "value", value);
+	add_arg(marker, "value", value);
 	if (value_number(value, &number) && isfinite(number)) {
-		note->kind = NOTE_COUNTER;
-		note->site = mark->site;
+		marker->kind = MARKER_COUNTER;
+		marker->site = mark->site;
 	}
 }
 
-static void describe_address(struct note *note, const char *category, const char *verb,
+static void describe_address(struct marker *marker, const char *category, const char *verb,
 			     const struct mark *mark, GString *scratch)
 {
 	struct cursor values = cursor_of(mark->values);
 
-	name_note(note, category, verb, NOTE_RANK_DETAIL);
+	name_marker(marker, category, verb, MARKER_RANK_DETAIL);
 	if (mark->kind != MARK_ALLOC && mark->kind != MARK_FREE)
-		add_arg(note, "lock", value_string(text_of(mark->site->name->text)));
+		add_arg(marker, "lock", value_string(text_of(mark->site->name->text)));
 	g_string_printf(scratch, "0x%" PRIx64, value_next_uint(&values));
-	add_arg(note, "address", value_string(string_text(scratch)));
+	add_arg(marker, "address", value_string(string_text(scratch)));
 	if (mark->kind == MARK_ALLOC)
-		add_arg(note, "size", value_uint(value_next_uint(&values)));
+		add_arg(marker, "size", value_uint(value_next_uint(&values)));
 }
 
 // With the logical clock each thread has its own time, so an arrow would mean nothing.
-static void describe_flow(struct note *note, const struct event *event, const char *name,
-			  enum note_kind kind, uint64_t flow)
+static void describe_flow(struct marker *marker, const struct event *event, const char *name,
+			  enum marker_kind kind, uint64_t flow)
 {
-	name_note(note, "flow", name, NOTE_RANK_USUAL);
-	note->kind = event->thread->trace->run->logical ? NOTE_INSTANT : kind;
-	note->flow = flow;
+	name_marker(marker, "flow", name, MARKER_RANK_USUAL);
+	marker->kind = event->thread->trace->run->logical ? MARKER_INSTANT : kind;
+	marker->flow = flow;
 }
 
 // The third value: the span that a traceparent names.
@@ -85,84 +86,86 @@ static uint64_t named_span(struct cursor values)
 	return value_next_uint(&values);
 }
 
-static void describe_gap(struct note *note, const struct mark *mark, uint64_t marks_lost)
+static void describe_gap(struct marker *marker, const struct mark *mark, uint64_t marks_lost)
 {
-	name_note(note, "loss", "events lost", NOTE_RANK_LOSS);
-	add_arg(note, "lost", value_uint(mark->count));
+	name_marker(marker, "loss", "events lost", MARKER_RANK_LOSS);
+	add_arg(marker, "lost", value_uint(mark->count));
 	if (marks_lost)
-		add_arg(note, "marks_lost", value_uint(marks_lost));
+		add_arg(marker, "marks_lost", value_uint(marks_lost));
 }
 
-bool note_of_mark(struct note *note, const struct event *event, GString *scratch)
+bool marker_of_mark(struct marker *marker, const struct event *event, GString *scratch)
 {
 	const struct mark *mark = &event->mark;
 	struct cursor values = cursor_of(mark->values), rest = values;
 	uint64_t first = value_next_uint(&rest), link = first ^ event->thread->trace->info.id;
 
-	*note = (struct note){ .time = event->time, .end = event->time };
+	*marker = (struct marker){ .time = event->time, .end = event->time };
 	g_string_truncate(scratch, 0);
 	switch (mark->kind) {
 	case MARK_GAP:
-		describe_gap(note, mark, first);
+		describe_gap(marker, mark, first);
 		break;
 	case MARK_STRAY:
-		name_note(note, "recorder", "stray exit", NOTE_RANK_WARNING);
-		add_arg(note, "span", value_string(text_of(mark->site->name->text)));
+		name_marker(marker, "recorder", "stray exit", MARKER_RANK_WARNING);
+		add_arg(marker, "span", value_string(text_of(mark->site->name->text)));
 		break;
 	case MARK_WAIT:
-		name_note(note, "recorder", "recorder wait", NOTE_RANK_WARNING);
-		add_arg(note, "wait_ns", value_uint(first));
+		name_marker(marker, "recorder", "recorder wait", MARKER_RANK_WARNING);
+		add_arg(marker, "wait_ns", value_uint(first));
 		break;
 	case MARK_MISUSE:
-		name_note(note, "recorder", "misuse", NOTE_RANK_WARNING);
-		add_arg(note, "problem", mark_value(mark));
+		name_marker(marker, "recorder", "misuse", MARKER_RANK_WARNING);
+		add_arg(marker, "problem", mark_value(mark));
 		break;
 	case MARK_LOG:
-		describe_log(note, mark, scratch);
+		describe_log(marker, mark, scratch);
 		break;
 	case MARK_COUNTER:
-		describe_counter(note, mark);
+		describe_counter(marker, mark);
 		break;
 	case MARK_FRAME:
-		name_note(note, "frame", mark->site->name->text, NOTE_RANK_USUAL);
+		name_marker(marker, "frame", mark->site->name->text, MARKER_RANK_USUAL);
 		break;
 	case MARK_BLOCK:
-		name_note(note, "block", mark->site->name->text, NOTE_RANK_DETAIL);
+		name_marker(marker, "block", mark->site->name->text, MARKER_RANK_DETAIL);
 		break;
 	case MARK_ALLOC:
-		describe_address(note, "memory", "alloc", mark, scratch);
+		describe_address(marker, "memory", "alloc", mark, scratch);
 		break;
 	case MARK_FREE:
-		describe_address(note, "memory", "free", mark, scratch);
+		describe_address(marker, "memory", "free", mark, scratch);
 		break;
 	case MARK_LOCK_WAIT:
-		describe_address(note, "lock", "lock wait", mark, scratch);
+		describe_address(marker, "lock", "lock wait", mark, scratch);
 		break;
 	case MARK_LOCK_ACQUIRE:
-		describe_address(note, "lock", "lock acquire", mark, scratch);
+		describe_address(marker, "lock", "lock acquire", mark, scratch);
 		break;
 	case MARK_LOCK_RELEASE:
-		describe_address(note, "lock", "lock release", mark, scratch);
+		describe_address(marker, "lock", "lock release", mark, scratch);
 		break;
 	case MARK_LINK_MADE:
-		describe_flow(note, event, "link made", NOTE_FLOW_OUT, link);
+		describe_flow(marker, event, "link made", MARKER_FLOW_OUT, link);
 		break;
 	case MARK_LINK:
-		describe_flow(note, event, "link", NOTE_FLOW_IN, link);
+		describe_flow(marker, event, "link", MARKER_FLOW_IN, link);
 		break;
 	case MARK_GIVEN:
-		describe_flow(note, event, "traceparent given", NOTE_FLOW_OUT, named_span(values));
+		describe_flow(marker, event, "traceparent given", MARKER_FLOW_OUT,
+			      named_span(values));
 		break;
 	case MARK_REMOTE:
-		describe_flow(note, event, "traceparent taken", NOTE_FLOW_IN, named_span(values));
-		return note->flow;
+		describe_flow(marker, event, "traceparent taken", MARKER_FLOW_IN,
+			      named_span(values));
+		return marker->flow;
 	case MARK_RESUME:
-		name_note(note, "task", "resume", NOTE_RANK_USUAL);
-		add_arg(note, "thread", value_uint(first));
+		name_marker(marker, "task", "resume", MARKER_RANK_USUAL);
+		add_arg(marker, "thread", value_uint(first));
 		break;
 	case MARK_SUSPEND:
-		name_note(note, "task", "suspended", NOTE_RANK_USUAL);
-		note->kind = NOTE_STRETCH;
+		name_marker(marker, "task", "suspended", MARKER_RANK_USUAL);
+		marker->kind = MARKER_STRETCH;
 		break;
 	default:
 		return false;

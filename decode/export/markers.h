@@ -1,9 +1,9 @@
-// What a timeline shows of each mark: a note at a moment, a value on a span, or both.
+// What a timeline shows of each mark: a marker at a moment, a value on a span, or both.
 #pragma once
 
 #include "replay/walk.h"
 
-#define NOTE_ARGS_MAX 3
+#define MARKER_ARGS_MAX 3
 #define SPAN_VALUES_MAX 1024 // distinct keys on one span
 
 struct arg {
@@ -16,38 +16,38 @@ struct args {
 	size_t count;
 };
 
-enum note_kind {
-	NOTE_INSTANT,
-	NOTE_STRETCH,  // lasts until `end`, and nothing else happens in its thread meanwhile
-	NOTE_COUNTER,  // of `site`; its one argument is a finite number
-	NOTE_FLOW_OUT, // an instant where an arrow begins
-	NOTE_FLOW_IN,  // an instant that the arrow of the same `flow` leads to
+enum marker_kind {
+	MARKER_INSTANT,
+	MARKER_STRETCH,  // lasts until `end`, and nothing else happens in its thread meanwhile
+	MARKER_COUNTER,  // of `site`; its one argument is a finite number
+	MARKER_FLOW_OUT, // an instant where an arrow begins
+	MARKER_FLOW_IN,  // an instant that the arrow of the same `flow` leads to
 };
 
-// Which notes a capped export keeps first: the highest.
-enum note_rank {
-	NOTE_RANK_DETAIL = 1,
-	NOTE_RANK_USUAL,
-	NOTE_RANK_WARNING,
-	NOTE_RANK_ERROR,
-	NOTE_RANK_LOSS,
+// Which markers a capped export keeps first: the highest.
+enum marker_rank {
+	MARKER_RANK_DETAIL = 1,
+	MARKER_RANK_USUAL,
+	MARKER_RANK_WARNING,
+	MARKER_RANK_ERROR,
+	MARKER_RANK_LOSS,
 };
 
-struct note {
-	enum note_kind kind;
-	enum note_rank rank;
+struct marker {
+	enum marker_kind kind;
+	enum marker_rank rank;
 	const char *category;
 	struct text name;
 	const struct site *site; // of a counter
 	uint64_t time, end;
 	uint64_t flow; // unique in the run
-	struct arg args[NOTE_ARGS_MAX];
+	struct arg args[MARKER_ARGS_MAX];
 	size_t arg_count;
 };
 
-// Returns false if the mark of @event makes no note. The note's texts last as long as the event,
-// and until @scratch is used again.
-bool note_of_mark(struct note *note, const struct event *event, GString *scratch);
+// Returns false if the mark of @event makes no marker. The marker's texts last as long as the
+// event, and until @scratch is used again.
+bool marker_of_mark(struct marker *marker, const struct event *event, GString *scratch);
 
 // A list of struct arg that owns its strings.
 GArray *span_values_create(void);

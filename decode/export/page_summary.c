@@ -12,9 +12,9 @@
 #define BIN_COUNT (64 * BINS_AN_OCTAVE + 1)
 #define FLAME_EXACT_DEPTH 256
 
-// Neither list is ever written past its budget: an item goes to a counting output first.
+// Neither list is ever written past its bytes: an item goes to a counting output first.
 struct list {
-	struct out *out, *scale;
+	struct out *out, *counter;
 	uint64_t budget;
 	uint64_t count;
 };
@@ -29,9 +29,9 @@ static struct list list_open(struct out *out, uint64_t budget)
 
 static bool list_add(struct list *list, item_writer *write, const void *context, uint32_t index)
 {
-	out_string(list->scale, ",\n");
-	write(list->scale, context, index);
-	if (out_size(list->scale) > list->budget)
+	out_string(list->counter, ",\n");
+	write(list->counter, context, index);
+	if (out_size(list->counter) > list->budget)
 		return false;
 	out_string(list->out, list->count++ ? ",\n" : "\n");
 	write(list->out, context, index);
@@ -41,7 +41,7 @@ static bool list_add(struct list *list, item_writer *write, const void *context,
 static void list_close(struct list *list)
 {
 	out_char(list->out, ']');
-	out_close(list->scale);
+	out_close(list->counter);
 }
 
 static void put_bins(struct out *out, const struct histogram *histogram)
@@ -153,7 +153,7 @@ void page_flame(struct query *query, struct out *out, uint64_t budget)
 		uint32_t node = g_array_index(order, uint32_t, i);
 
 		places[node] = (uint32_t)list.count;
-		if (!path_is_link(paths, &paths->nodes[node]))
+		if (!path_is_back_edge(paths, &paths->nodes[node]))
 			left_out += left_out || !list_add(&list, put_node, &flame, node);
 	}
 	list_close(&list);

@@ -73,24 +73,24 @@ enum event_type {
 static struct proto packet;
 
 // Threads have the smallest, since each event carries one.
-static uint64_t thread_uuid(const struct canvas *canvas)
+static uint64_t thread_uuid(const struct timeline_target *target)
 {
-	return (uint64_t)canvas->thread->index + 1;
+	return (uint64_t)target->thread->index + 1;
 }
 
-static uint64_t process_uuid(const struct canvas *canvas)
+static uint64_t process_uuid(const struct timeline_target *target)
 {
-	return (uint64_t)(canvas->process + 1) << 32;
+	return (uint64_t)(target->process + 1) << 32;
 }
 
-static uint64_t counter_uuid(const struct canvas *canvas, const struct site *site)
+static uint64_t counter_uuid(const struct timeline_target *target, const struct site *site)
 {
-	return process_uuid(canvas) + site->name->index + 1;
+	return process_uuid(target) + site->name->index + 1;
 }
 
-static uint64_t site_iid(const struct canvas *canvas, const struct site *site)
+static uint64_t site_iid(const struct timeline_target *target, const struct site *site)
 {
-	return canvas_site_number(canvas, site) + 1;
+	return target_site_number(target, site) + 1;
 }
 
 static size_t packet_open(void)
@@ -114,10 +114,10 @@ struct nest {
 	size_t outer, inner;
 };
 
-static void nest_close(const struct canvas *canvas, struct nest nest)
+static void nest_close(const struct timeline_target *target, struct nest nest)
 {
 	proto_close(&packet, nest.inner);
-	packet_close(canvas->out, nest.outer);
+	packet_close(target->out, nest.outer);
 }
 
 static struct nest track_open(uint64_t uuid)
@@ -140,42 +140,42 @@ static struct nest event_open(enum event_type type, uint64_t track, uint64_t tim
 	return nest;
 }
 
-static void define_process(const struct canvas *canvas)
+static void define_process(const struct timeline_target *target)
 {
-	g_autofree char *name = canvas_process_name(canvas);
-	g_autofree char *command = command_line_of(canvas->thread->trace);
-	struct nest track = track_open(process_uuid(canvas));
+	g_autofree char *name = target_process_name(target);
+	g_autofree char *command = command_line_of(target->thread->trace);
+	struct nest track = track_open(process_uuid(target));
 	size_t process = proto_open(&packet, TRACK_PROCESS);
 
-	proto_uint(&packet, PROCESS_PID, canvas->pid);
+	proto_uint(&packet, PROCESS_PID, target->pid);
 	proto_string(&packet, PROCESS_COMMAND, text_of(command));
 	proto_string(&packet, PROCESS_NAME, text_of(name));
-	if (canvas->partial)
+	if (target->partial)
 		proto_string(&packet, PROCESS_LABEL, text_of(PARTIAL_LABEL));
 	proto_close(&packet, process);
-	nest_close(canvas, track);
+	nest_close(target, track);
 }
 
-static void define_thread(const struct canvas *canvas)
+static void define_thread(const struct timeline_target *target)
 {
-	struct nest track = track_open(thread_uuid(canvas));
+	struct nest track = track_open(thread_uuid(target));
 
 	// A viewer packs the tracks of tasks that have the same name into a few rows.
-	if (canvas->thread->is_task) {
-		proto_uint(&packet, TRACK_PARENT, process_uuid(canvas));
-		proto_string(&packet, TRACK_NAME, text_of(canvas->thread->name));
+	if (target->thread->is_task) {
+		proto_uint(&packet, TRACK_PARENT, process_uuid(target));
+		proto_string(&packet, TRACK_NAME, text_of(target->thread->name));
 	} else {
 		size_t thread = proto_open(&packet, TRACK_THREAD);
 
-		proto_uint(&packet, THREAD_PID, canvas->pid);
-		proto_uint(&packet, THREAD_TID, canvas->tid);
-		proto_string(&packet, THREAD_NAME, text_of(canvas->thread->name));
+		proto_uint(&packet, THREAD_PID, target->pid);
+		proto_uint(&packet, THREAD_TID, target->tid);
+		proto_string(&packet, THREAD_NAME, text_of(target->thread->name));
 		proto_close(&packet, thread);
 	}
-	nest_close(canvas, track);
+	nest_close(target, track);
 }
 
-static void define_site(const struct canvas *canvas, const struct site *site)
+static void define_site(const struct timeline_target *target, const struct site *site)
 {
 	struct nest nest = { .outer = packet_open() };
 
@@ -184,29 +184,29 @@ static void define_site(const struct canvas *canvas, const struct site *site)
 
 	size_t entry = proto_open(&packet, INTERNED_NAME);
 
-	proto_uint(&packet, ENTRY_IID, site_iid(canvas, site));
+	proto_uint(&packet, ENTRY_IID, site_iid(target, site));
 	proto_string(&packet, ENTRY_TEXT, text_of(site->name->text));
 	proto_close(&packet, entry);
 	if (site->file) {
 		entry = proto_open(&packet, INTERNED_SOURCE);
-		proto_uint(&packet, ENTRY_IID, site_iid(canvas, site));
+		proto_uint(&packet, ENTRY_IID, site_iid(target, site));
 		proto_string(&packet, ENTRY_TEXT, text_of(site->file));
 		proto_string(&packet, SOURCE_FUNCTION,
 			     text_of(site->function ? site->function : site->name->text));
 		proto_uint(&packet, SOURCE_LINE, site->line);
 		proto_close(&packet, entry);
 	}
-	nest_close(canvas, nest);
+	nest_close(target, nest);
 }
 
-static void define_counter(const struct canvas *canvas, const struct site *site)
+static void define_counter(const struct timeline_target *target, const struct site *site)
 {
-	struct nest track = track_open(counter_uuid(canvas, site));
+	struct nest track = track_open(counter_uuid(target, site));
 
-	proto_uint(&packet, TRACK_PARENT, process_uuid(canvas));
+	proto_uint(&packet, TRACK_PARENT, process_uuid(target));
 	proto_string(&packet, TRACK_NAME, text_of(site->name->text));
 	proto_bytes(&packet, TRACK_COUNTER, text_of(""));
-	nest_close(canvas, track);
+	nest_close(target, track);
 }
 
 static void put_annotation(const struct arg *arg)
@@ -239,9 +239,9 @@ static inline uint8_t *uint_put(uint8_t *to, unsigned field, uint64_t value)
 
 // Nearly every packet is one of these. Both of its lengths fit in a byte, so it is built in place.
 static inline __attribute__((always_inline)) void
-put_bare_event(const struct canvas *canvas, uint64_t time, const struct site *begun)
+put_bare_event(const struct timeline_target *target, uint64_t time, const struct site *begun)
 {
-	uint8_t *start = (uint8_t *)out_room(canvas->out, BARE_PACKET_MAX);
+	uint8_t *start = (uint8_t *)out_room(target->out, BARE_PACKET_MAX);
 	uint8_t *outer = proto_key_put(start, TRACE_PACKET, WIRE_BYTES);
 	uint8_t *at = uint_put(outer + 1, PACKET_SEQUENCE, SEQUENCE);
 
@@ -252,9 +252,9 @@ put_bare_event(const struct canvas *canvas, uint64_t time, const struct site *be
 	uint8_t *inner = proto_key_put(at, PACKET_EVENT, WIRE_BYTES);
 
 	at = uint_put(inner + 1, TRACK_EVENT_TYPE, begun ? TYPE_BEGIN : TYPE_END);
-	at = uint_put(at, TRACK_EVENT_TRACK, thread_uuid(canvas));
+	at = uint_put(at, TRACK_EVENT_TRACK, thread_uuid(target));
 	if (begun) {
-		uint64_t iid = site_iid(canvas, begun);
+		uint64_t iid = site_iid(target, begun);
 
 		at = uint_put(at, TRACK_EVENT_NAME_IID, iid);
 		if (begun->file)
@@ -262,36 +262,37 @@ put_bare_event(const struct canvas *canvas, uint64_t time, const struct site *be
 	}
 	*inner = (uint8_t)(at - inner - 1);
 	*outer = (uint8_t)(at - outer - 1);
-	canvas->out->at = (char *)at;
+	target->out->at = (char *)at;
 }
 
-static void begin(const struct canvas *canvas, const struct frame *frame)
+static void begin(const struct timeline_target *target, const struct frame *frame)
 {
-	put_bare_event(canvas, frame->start, frame->site);
+	put_bare_event(target, frame->start, frame->site);
 }
 
-static __attribute__((noinline)) void end_annotated(const struct canvas *canvas, uint64_t time,
-						    struct args args)
+static __attribute__((noinline)) void end_annotated(const struct timeline_target *target,
+						    uint64_t time, struct args args)
 {
-	struct nest event = event_open(TYPE_END, thread_uuid(canvas), time);
+	struct nest event = event_open(TYPE_END, thread_uuid(target), time);
 
 	for (size_t i = 0; i < args.count; i++)
 		put_annotation(&args.items[i]);
-	nest_close(canvas, event);
+	nest_close(target, event);
 }
 
-static void end(const struct canvas *canvas, const struct frame *frame, struct args args)
+static void end(const struct timeline_target *target, const struct frame *frame, struct args args)
 {
 	if (likely(!args.count))
-		put_bare_event(canvas, frame->end, NULL);
+		put_bare_event(target, frame->end, NULL);
 	else
-		end_annotated(canvas, frame->end, args);
+		end_annotated(target, frame->end, args);
 }
 
-static void put_counter(const struct canvas *canvas, const struct note *note)
+static void put_counter(const struct timeline_target *target, const struct marker *marker)
 {
-	struct nest event = event_open(TYPE_COUNTER, counter_uuid(canvas, note->site), note->time);
-	struct value value = note->args[0].value;
+	struct nest event =
+		event_open(TYPE_COUNTER, counter_uuid(target, marker->site), marker->time);
+	struct value value = marker->args[0].value;
 
 	if (value.type == VALUE_DOUBLE)
 		proto_double(&packet, TRACK_EVENT_DOUBLE_COUNTER, value.real);
@@ -299,40 +300,40 @@ static void put_counter(const struct canvas *canvas, const struct note *note)
 		proto_double(&packet, TRACK_EVENT_DOUBLE_COUNTER, (double)value.uint);
 	else
 		proto_uint(&packet, TRACK_EVENT_COUNTER, value.uint);
-	nest_close(canvas, event);
+	nest_close(target, event);
 }
 
-static void put_note(const struct canvas *canvas, const struct note *note)
+static void put_marker(const struct timeline_target *target, const struct marker *marker)
 {
-	if (note->kind == NOTE_COUNTER) {
-		put_counter(canvas, note);
+	if (marker->kind == MARKER_COUNTER) {
+		put_counter(target, marker);
 		return;
 	}
-	struct nest event = event_open(note->kind == NOTE_STRETCH ? TYPE_BEGIN : TYPE_INSTANT,
-				       thread_uuid(canvas), note->time);
+	struct nest event = event_open(marker->kind == MARKER_STRETCH ? TYPE_BEGIN : TYPE_INSTANT,
+				       thread_uuid(target), marker->time);
 
-	proto_string(&packet, TRACK_EVENT_CATEGORY, text_of(note->category));
-	proto_string(&packet, TRACK_EVENT_NAME, note->name);
-	for (size_t i = 0; i < note->arg_count; i++)
-		put_annotation(&note->args[i]);
+	proto_string(&packet, TRACK_EVENT_CATEGORY, text_of(marker->category));
+	proto_string(&packet, TRACK_EVENT_NAME, marker->name);
+	for (size_t i = 0; i < marker->arg_count; i++)
+		put_annotation(&marker->args[i]);
 	// A link may be followed more than once, so no event ends its flow.
-	if (note->kind == NOTE_FLOW_OUT || note->kind == NOTE_FLOW_IN)
-		proto_fixed64(&packet, TRACK_EVENT_FLOW, note->flow);
-	nest_close(canvas, event);
-	if (note->kind == NOTE_STRETCH)
-		put_bare_event(canvas, note->end, NULL);
+	if (marker->kind == MARKER_FLOW_OUT || marker->kind == MARKER_FLOW_IN)
+		proto_fixed64(&packet, TRACK_EVENT_FLOW, marker->flow);
+	nest_close(target, event);
+	if (marker->kind == MARKER_STRETCH)
+		put_bare_event(target, marker->end, NULL);
 }
 
 static enum status perfetto_write(struct query *query, struct out *out)
 {
-	static const struct painter painter = { define_process, define_thread, define_site,
-						define_counter, begin,         end,
-						put_note };
+	static const struct timeline_ops ops = { define_process, define_thread, define_site,
+						 define_counter, begin,         end,
+						 put_marker };
 	size_t first = packet_open();
 
 	proto_uint(&packet, PACKET_SEQUENCE_FLAGS, STATE_CLEARED);
 	packet_close(out, first);
-	timeline_write(query, out, &painter, 0);
+	timeline_write(query, out, &ops, 0);
 	proto_deinit(&packet);
 	return STATUS_DONE;
 }

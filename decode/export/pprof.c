@@ -174,7 +174,7 @@ static enum status pprof_write(struct query *query, struct out *out)
 	for (uint32_t i = 1; i < paths->count; i++) {
 		const struct path *path = &paths->nodes[i];
 
-		if (path_is_link(paths, path))
+		if (path_is_back_edge(paths, path))
 			continue;
 		if (!pprof.defined[path->site->name->index])
 			add_name(&pprof, path->site->name);

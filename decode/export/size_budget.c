@@ -1,48 +1,48 @@
 #include "export/size_budget.h"
 
-void quota_init(struct quota *quota, size_t definitions)
+void budget_init(struct size_budget *budget, size_t definitions)
 {
-	*quota = (struct quota){ .needed_at = g_new0(uint16_t, definitions + 1) };
+	*budget = (struct size_budget){ .needed_at = g_new0(uint16_t, definitions + 1) };
 }
 
-void quota_deinit(struct quota *quota)
+void budget_deinit(struct size_budget *budget)
 {
-	g_free(quota->needed_at);
+	g_free(budget->needed_at);
 }
 
-uint64_t quota_total(const struct quota *quota)
+uint64_t budget_total(const struct size_budget *budget)
 {
 	uint64_t total = 0;
 
 	for (uint32_t rank = 1; rank < RANK_COUNT; rank++)
-		total += quota->bytes[rank];
+		total += budget->bytes[rank];
 	return total;
 }
 
-void quota_settle(struct quota *quota, uint64_t budget)
+void budget_settle(struct size_budget *budget, uint64_t bytes)
 {
 	uint32_t rank = RANK_COUNT - 1;
 
-	for (; rank && quota->bytes[rank] <= budget; rank--)
-		budget -= quota->bytes[rank];
-	quota->cut = rank;
-	quota->left = budget;
-	quota->share = rank ? (double)budget / (double)quota->bytes[rank] : 1;
+	for (; rank && budget->bytes[rank] <= bytes; rank--)
+		bytes -= budget->bytes[rank];
+	budget->cut = rank;
+	budget->left = bytes;
+	budget->share = rank ? (double)bytes / (double)budget->bytes[rank] : 1;
 }
 
-bool quota_offer(struct quota *quota, uint64_t price)
+bool budget_offer(struct size_budget *budget, uint64_t price)
 {
-	bool due = quota->credit >= 0;
+	bool due = budget->credit >= 0;
 
-	quota->credit += quota->share * (double)price;
+	budget->credit += budget->share * (double)price;
 	return due;
 }
 
-bool quota_pay(struct quota *quota, uint64_t price, uint64_t deposit)
+bool budget_pay(struct size_budget *budget, uint64_t price, uint64_t reserve)
 {
-	if (price + deposit > quota->left)
+	if (price + reserve > budget->left)
 		return false;
-	quota->left -= price + deposit;
-	quota->credit -= (double)price;
+	budget->left -= price + reserve;
+	budget->credit -= (double)price;
 	return true;
 }

@@ -11,7 +11,7 @@
 
 #define RANK_COUNT (1u << HISTOGRAM_BUCKET_BITS) // ranks count from 1
 
-struct quota {
+struct size_budget {
 	uint64_t bytes[RANK_COUNT];
 	uint16_t *needed_at; // by definition: the highest rank that needs it, or 0
 	uint32_t cut;        // 0 keeps everything
@@ -19,28 +19,29 @@ struct quota {
 	double share, credit;
 };
 
-void quota_init(struct quota *quota, size_t definitions);
-void quota_deinit(struct quota *quota);
+void budget_init(struct size_budget *budget, size_t definitions);
+void budget_deinit(struct size_budget *budget);
 
-static inline void quota_need(struct quota *quota, uint32_t rank, size_t definition, uint64_t price)
+static inline void budget_need(struct size_budget *budget, uint32_t rank, size_t definition,
+			       uint64_t price)
 {
-	uint16_t *needed_at = &quota->needed_at[definition];
+	uint16_t *needed_at = &budget->needed_at[definition];
 
 	if (likely(rank <= *needed_at))
 		return;
-	quota->bytes[*needed_at] -= price;
-	quota->bytes[rank] += price;
+	budget->bytes[*needed_at] -= price;
+	budget->bytes[rank] += price;
 	*needed_at = (uint16_t)rank;
 }
 
-uint64_t quota_total(const struct quota *quota);
+uint64_t budget_total(const struct size_budget *budget);
 
 // Ends the first pass.
-void quota_settle(struct quota *quota, uint64_t budget);
+void budget_settle(struct size_budget *budget, uint64_t bytes);
 
 // Counts an item at the cut as met. Returns whether it is its turn to be kept.
-bool quota_offer(struct quota *quota, uint64_t price);
+bool budget_offer(struct size_budget *budget, uint64_t price);
 
-// Pays for keeping it, and puts @deposit aside until the caller adds to `left` what it did not
+// Pays for keeping it, and puts @reserve aside until the caller adds to `left` what it did not
 // need. Returns false if there is not that much.
-bool quota_pay(struct quota *quota, uint64_t price, uint64_t deposit);
+bool budget_pay(struct size_budget *budget, uint64_t price, uint64_t reserve);

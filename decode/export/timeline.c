@@ -1,6 +1,6 @@
 // A capped timeline takes two passes. The survey prices every item; the second pass writes those
 // that the quotas keep. A span's rank is its duration, which is never more than its parent's, so
-// the longest spans come with their ancestors. Notes have no duration, and a quota of their own.
+// the longest spans come with their ancestors. Markers have no duration, and a budget of their own.
 #include "export/timeline.h"
 
 #include "base/units.h"
@@ -8,8 +8,8 @@
 #include "export/export.h"
 #include "export/size_budget.h"
 
-// Notes may take one part in this many from the spans.
-#define NOTES_PART 4
+// Markers may take one part in this many from the spans.
+#define MARKERS_PART 4
 #define NEEDS_MAX 3
 
 // frame->user is the span's values (a GArray, or NULL), with these in its low bits.
@@ -43,32 +43,32 @@ struct needs {
 
 struct timeline {
 	struct query *query;
-	const struct painter *painter;
-	struct canvas canvas;
-	struct out *scale; // only counts
+	const struct timeline_ops *ops;
+	struct timeline_target target;
+	struct out *counter; // only counts
 	bool surveying;
 	struct definition *definitions;
 	struct definition *sites; // among those: the current process's, by id
 	size_t first_of[DEFINE_COUNTER + 1];
 	bool thread_written;
-	struct quota spans, notes;
+	struct size_budget spans, markers;
 	// By rank: the dearest values of any span. They are known only at its end, and never
 	// dropped.
-	uint64_t deposits[RANK_COUNT];
-	struct note stretch; // waits for the next event, which ends it
+	uint64_t reserves[RANK_COUNT];
+	struct marker stretch; // waits for the next event, which ends it
 	GString *scratch;
-	uint64_t span_count, spans_left_out, longest_left_out, notes_left_out, keys_left_out;
+	uint64_t span_count, spans_left_out, longest_left_out, markers_left_out, keys_left_out;
 };
 
 static inline size_t definition_number(const struct timeline *timeline, enum definition_kind kind,
 				       const struct site *site)
 {
-	const struct canvas *canvas = &timeline->canvas;
+	const struct timeline_target *target = &timeline->target;
 
-	return timeline->first_of[kind] + (kind == DEFINE_PROCESS ? canvas->process
+	return timeline->first_of[kind] + (kind == DEFINE_PROCESS ? target->process
 					   : kind == DEFINE_THREAD
-						   ? canvas->thread->index
-						   : canvas_site_number(canvas, site));
+						   ? target->thread->index
+						   : target_site_number(target, site));
 }
 
 static inline struct needs span_needs(const struct frame *frame)
@@ -76,43 +76,43 @@ static inline struct needs span_needs(const struct frame *frame)
 	return (struct needs){ frame->site, { DEFINE_PROCESS, DEFINE_THREAD, DEFINE_SITE }, 3 };
 }
 
-static struct needs note_needs(const struct note *note)
+static struct needs marker_needs(const struct marker *marker)
 {
-	return (struct needs){ note->site,
+	return (struct needs){ marker->site,
 			       { DEFINE_PROCESS, DEFINE_THREAD, DEFINE_COUNTER },
-			       note->kind == NOTE_COUNTER ? 3 : 2 };
+			       marker->kind == MARKER_COUNTER ? 3 : 2 };
 }
 
-static void define(const struct painter *painter, const struct canvas *canvas,
+static void define(const struct timeline_ops *ops, const struct timeline_target *target,
 		   enum definition_kind kind, const struct site *site)
 {
 	if (kind == DEFINE_PROCESS)
-		painter->define_process(canvas);
+		ops->define_process(target);
 	else if (kind == DEFINE_THREAD)
-		painter->define_thread(canvas);
-	else if (kind == DEFINE_SITE && painter->define_site)
-		painter->define_site(canvas, site);
-	else if (kind == DEFINE_COUNTER && painter->define_counter)
-		painter->define_counter(canvas, site);
+		ops->define_thread(target);
+	else if (kind == DEFINE_SITE && ops->define_site)
+		ops->define_site(target, site);
+	else if (kind == DEFINE_COUNTER && ops->define_counter)
+		ops->define_counter(target, site);
 }
 
-// A canvas on which out_size() gives the price of what is painted.
-static struct canvas empty_scale(const struct timeline *timeline)
+// A target on which out_size() gives the price of what is painted.
+static struct timeline_target counting_target(const struct timeline *timeline)
 {
-	struct canvas scale = timeline->canvas;
+	struct timeline_target counter = timeline->target;
 
-	scale.out = timeline->scale;
-	scale.out->at = scale.out->buffer;
-	scale.out->flushed = 0;
-	scale.partial = true;
-	return scale;
+	counter.out = timeline->counter;
+	counter.out->at = counter.out->buffer;
+	counter.out->flushed = 0;
+	counter.partial = true;
+	return counter;
 }
 
-static uint64_t weigh_span(const struct timeline *timeline, const struct frame *frame,
+static uint64_t span_price(const struct timeline *timeline, const struct frame *frame,
 			   struct args args)
 {
-	const struct canvas scale = empty_scale(timeline);
-	const struct thread *thread = scale.thread;
+	const struct timeline_target counter = counting_target(timeline);
+	const struct thread *thread = counter.thread;
 	const struct frame widest = {
 		.site = frame->site,
 		.id = thread->dropped + thread->events + thread->lost + DEPTH_MAX,
@@ -120,32 +120,32 @@ static uint64_t weigh_span(const struct timeline *timeline, const struct frame *
 		.end = thread->trace->end,
 	};
 
-	timeline->painter->begin(&scale, &widest);
-	timeline->painter->end(&scale, &widest, args);
-	return out_size(scale.out);
+	timeline->ops->begin(&counter, &widest);
+	timeline->ops->end(&counter, &widest, args);
+	return out_size(counter.out);
 }
 
 static inline uint64_t bare_span_price(const struct timeline *timeline, const struct frame *frame)
 {
 	struct definition *site = &timeline->sites[frame->site->id];
 
-	if (unlikely(site->span_thread != timeline->canvas.thread->index + 1)) {
-		site->span_thread = timeline->canvas.thread->index + 1;
+	if (unlikely(site->span_thread != timeline->target.thread->index + 1)) {
+		site->span_thread = timeline->target.thread->index + 1;
 		site->span_rank = 0;
-		site->span_price = (uint32_t)weigh_span(timeline, frame, (struct args){ 0 });
+		site->span_price = (uint32_t)span_price(timeline, frame, (struct args){ 0 });
 	}
 	return site->span_price;
 }
 
-static uint64_t note_price(const struct timeline *timeline, const struct note *note)
+static uint64_t marker_price(const struct timeline *timeline, const struct marker *marker)
 {
-	const struct canvas scale = empty_scale(timeline);
+	const struct timeline_target counter = counting_target(timeline);
 
-	timeline->painter->note(&scale, note);
-	return out_size(scale.out);
+	timeline->ops->marker(&counter, marker);
+	return out_size(counter.out);
 }
 
-static void count_needs(struct timeline *timeline, struct quota *quota, uint32_t rank,
+static void count_needs(struct timeline *timeline, struct size_budget *budget, uint32_t rank,
 			struct needs needs)
 {
 	for (size_t i = 0; i < needs.count; i++) {
@@ -153,18 +153,18 @@ static void count_needs(struct timeline *timeline, struct quota *quota, uint32_t
 		struct definition *definition = &timeline->definitions[number];
 
 		if (!definition->priced) {
-			const struct canvas scale = empty_scale(timeline);
+			const struct timeline_target counter = counting_target(timeline);
 
-			define(timeline->painter, &scale, needs.kinds[i], needs.site);
-			definition->price = (uint32_t)out_size(scale.out);
+			define(timeline->ops, &counter, needs.kinds[i], needs.site);
+			definition->price = (uint32_t)out_size(counter.out);
 			definition->priced = true;
 		}
-		quota_need(quota, rank, number, definition->price);
+		budget_need(budget, rank, number, definition->price);
 	}
 }
 
 // For an item at the cut: what it must pay for definitions that no item above the cut does.
-static uint64_t needs_price(const struct timeline *timeline, const struct quota *quota,
+static uint64_t needs_price(const struct timeline *timeline, const struct size_budget *budget,
 			    struct needs needs)
 {
 	uint64_t price = 0;
@@ -173,7 +173,7 @@ static uint64_t needs_price(const struct timeline *timeline, const struct quota 
 		size_t number = definition_number(timeline, needs.kinds[i], needs.site);
 
 		if (!timeline->definitions[number].written &&
-		    quota->needed_at[number] <= quota->cut)
+		    budget->needed_at[number] <= budget->cut)
 			price += timeline->definitions[number].price;
 	}
 	return price;
@@ -185,34 +185,34 @@ static void write_needs(struct timeline *timeline, struct needs needs)
 		size_t number = definition_number(timeline, needs.kinds[i], needs.site);
 
 		if (!timeline->definitions[number].written)
-			define(timeline->painter, &timeline->canvas, needs.kinds[i], needs.site);
+			define(timeline->ops, &timeline->target, needs.kinds[i], needs.site);
 		timeline->definitions[number].written = true;
 	}
 	timeline->thread_written = true;
 }
 
-static bool keep_note(struct timeline *timeline, const struct note *note)
+static bool keep_marker(struct timeline *timeline, const struct marker *marker)
 {
-	struct quota *quota = &timeline->notes;
+	struct size_budget *budget = &timeline->markers;
 
-	if (note->rank != quota->cut)
-		return note->rank > quota->cut;
-	uint64_t price =
-		note_price(timeline, note) + needs_price(timeline, quota, note_needs(note));
+	if (marker->rank != budget->cut)
+		return marker->rank > budget->cut;
+	uint64_t price = marker_price(timeline, marker) +
+			 needs_price(timeline, budget, marker_needs(marker));
 
-	return quota_offer(quota, price) && quota_pay(quota, price, 0);
+	return budget_offer(budget, price) && budget_pay(budget, price, 0);
 }
 
-static void take_note(struct timeline *timeline, const struct note *note)
+static void take_marker(struct timeline *timeline, const struct marker *marker)
 {
 	if (timeline->surveying) {
-		timeline->notes.bytes[note->rank] += note_price(timeline, note);
-		count_needs(timeline, &timeline->notes, note->rank, note_needs(note));
-	} else if (keep_note(timeline, note)) {
-		write_needs(timeline, note_needs(note));
-		timeline->painter->note(&timeline->canvas, note);
+		timeline->markers.bytes[marker->rank] += marker_price(timeline, marker);
+		count_needs(timeline, &timeline->markers, marker->rank, marker_needs(marker));
+	} else if (keep_marker(timeline, marker)) {
+		write_needs(timeline, marker_needs(marker));
+		timeline->ops->marker(&timeline->target, marker);
 	} else {
-		timeline->notes_left_out++;
+		timeline->markers_left_out++;
 	}
 }
 
@@ -226,25 +226,25 @@ static GArray *values_of(struct frame *frame)
 static void take_mark(struct timeline *timeline, const struct event *event)
 {
 	struct frame *span = event->mark.span;
-	struct note note;
+	struct marker marker;
 
 	if (span && !(span->user & SPAN_LEFT_OUT) &&
 	    !span_values_add(values_of(span), &event->mark))
 		timeline->keys_left_out += !timeline->surveying;
-	if (!note_of_mark(&note, event, timeline->scratch))
+	if (!marker_of_mark(&marker, event, timeline->scratch))
 		return;
-	if (note.kind == NOTE_STRETCH)
-		timeline->stretch = note;
+	if (marker.kind == MARKER_STRETCH)
+		timeline->stretch = marker;
 	else
-		take_note(timeline, &note);
+		take_marker(timeline, &marker);
 }
 
 static void end_stretch(struct timeline *timeline, const struct event *next)
 {
-	if (next && next->thread == timeline->canvas.thread)
+	if (next && next->thread == timeline->target.thread)
 		timeline->stretch.end = next->time;
-	take_note(timeline, &timeline->stretch);
-	timeline->stretch.kind = NOTE_INSTANT;
+	take_marker(timeline, &timeline->stretch);
+	timeline->stretch.kind = MARKER_INSTANT;
 }
 
 static inline uint32_t span_rank(const struct frame *frame)
@@ -267,10 +267,10 @@ static uint64_t end_with_values(struct timeline *timeline, struct frame *frame)
 	const struct args args = { (const struct arg *)(void *)values->data, values->len };
 
 	if (!timeline->surveying)
-		timeline->painter->end(&timeline->canvas, frame, args);
+		timeline->ops->end(&timeline->target, frame, args);
 	if (!timeline->surveying && !(frame->user & SPAN_AT_CUT))
 		return 0;
-	return weigh_span(timeline, frame, args) - bare_span_price(timeline, frame);
+	return span_price(timeline, frame, args) - bare_span_price(timeline, frame);
 }
 
 static inline void survey_span(struct timeline *timeline, struct frame *frame)
@@ -289,25 +289,25 @@ static inline void survey_span(struct timeline *timeline, struct frame *frame)
 	uint64_t price = end_with_values(timeline, frame);
 
 	timeline->spans.bytes[rank] += price;
-	timeline->deposits[rank] = max_u64(timeline->deposits[rank], price);
+	timeline->reserves[rank] = max_u64(timeline->reserves[rank], price);
 }
 
 static inline bool keep_span(struct timeline *timeline, struct frame *frame)
 {
-	struct quota *quota = &timeline->spans;
+	struct size_budget *budget = &timeline->spans;
 	uint64_t parent = frame->depth > 1 ? frame[-1].user : 0;
 	uint32_t rank = span_rank(frame);
 
-	if (rank != quota->cut)
-		return rank > quota->cut && !(parent & SPAN_LEFT_OUT);
+	if (rank != budget->cut)
+		return rank > budget->cut && !(parent & SPAN_LEFT_OUT);
 	uint64_t price = bare_span_price(timeline, frame);
 
 	if (unlikely(!timeline->thread_written || !timeline->sites[frame->site->id].written))
-		price += needs_price(timeline, quota, span_needs(frame));
+		price += needs_price(timeline, budget, span_needs(frame));
 	frame->user = SPAN_AT_CUT;
 	// A chain of nearly equal spans cannot be thinned, so it takes its first one's turn.
-	return (quota_offer(quota, price) || parent & SPAN_AT_CUT) && !(parent & SPAN_LEFT_OUT) &&
-	       quota_pay(quota, price, timeline->deposits[rank]);
+	return (budget_offer(budget, price) || parent & SPAN_AT_CUT) && !(parent & SPAN_LEFT_OUT) &&
+	       budget_pay(budget, price, timeline->reserves[rank]);
 }
 
 static inline void begin_span(struct timeline *timeline, struct frame *frame)
@@ -321,7 +321,7 @@ static inline void begin_span(struct timeline *timeline, struct frame *frame)
 	}
 	if (unlikely(!timeline->thread_written || !timeline->sites[frame->site->id].written))
 		write_needs(timeline, span_needs(frame));
-	timeline->painter->begin(&timeline->canvas, frame);
+	timeline->ops->begin(&timeline->target, frame);
 }
 
 static inline void end_span(struct timeline *timeline, struct frame *frame)
@@ -331,21 +331,21 @@ static inline void end_span(struct timeline *timeline, struct frame *frame)
 	if (frame->user & SPAN_LEFT_OUT)
 		return;
 	if (likely(span_is_bare(frame)))
-		timeline->painter->end(&timeline->canvas, frame, (struct args){ 0 });
+		timeline->ops->end(&timeline->target, frame, (struct args){ 0 });
 	else
 		price = end_with_values(timeline, frame);
 	if (unlikely(frame->user & SPAN_AT_CUT)) {
-		uint64_t deposit = timeline->deposits[timeline->spans.cut];
+		uint64_t reserve = timeline->reserves[timeline->spans.cut];
 
-		timeline->spans.left += deposit - min_u64(deposit, price);
+		timeline->spans.left += reserve - min_u64(reserve, price);
 	}
 }
 
 static void turn_to(struct timeline *timeline, const struct thread *thread)
 {
-	canvas_turn_to(&timeline->canvas, thread);
+	target_turn_to(&timeline->target, thread);
 	timeline->sites = &timeline->definitions[timeline->first_of[DEFINE_SITE] +
-						 timeline->canvas.first_site];
+						 timeline->target.first_site];
 	timeline->thread_written = false;
 }
 
@@ -359,11 +359,11 @@ static inline __attribute__((always_inline)) void make_pass(struct timeline *tim
 	for (;;) {
 		const struct event *event = replay_next(replay);
 
-		if (unlikely(timeline->stretch.kind == NOTE_STRETCH))
+		if (unlikely(timeline->stretch.kind == MARKER_STRETCH))
 			end_stretch(timeline, event);
 		if (unlikely(!event))
 			break;
-		if (unlikely(event->thread != timeline->canvas.thread))
+		if (unlikely(event->thread != timeline->target.thread))
 			turn_to(timeline, event->thread);
 		if (unlikely(event->kind == EVENT_MARK))
 			take_mark(timeline, event);
@@ -376,14 +376,14 @@ static inline __attribute__((always_inline)) void make_pass(struct timeline *tim
 	}
 }
 
-static void share_out(struct timeline *timeline, uint64_t budget)
+static void share_out(struct timeline *timeline, uint64_t bytes)
 {
-	uint64_t spans = quota_total(&timeline->spans), notes = quota_total(&timeline->notes);
+	uint64_t spans = budget_total(&timeline->spans), markers = budget_total(&timeline->markers);
 
-	notes = min_u64(notes, max_u64(budget / NOTES_PART, budget - min_u64(budget, spans)));
-	quota_settle(&timeline->notes, notes);
-	quota_settle(&timeline->spans, budget - notes);
-	timeline->canvas.partial = timeline->spans.cut || timeline->notes.cut;
+	markers = min_u64(markers, max_u64(bytes / MARKERS_PART, bytes - min_u64(bytes, spans)));
+	budget_settle(&timeline->markers, markers);
+	budget_settle(&timeline->spans, bytes - markers);
+	timeline->target.partial = timeline->spans.cut || timeline->markers.cut;
 }
 
 static void warn_left_out(const struct timeline *timeline)
@@ -399,10 +399,10 @@ static void warn_left_out(const struct timeline *timeline)
 				human_count(timeline->spans_left_out).text,
 				human_amount(timeline->span_count, "span").text,
 				human_duration(timeline->longest_left_out, run->logical).text);
-	if (timeline->notes_left_out)
+	if (timeline->markers_left_out)
 		g_string_append_printf(what, "%s%s of the logs, counter values and other marks",
 				       what->len ? ", and " : "",
-				       human_count(timeline->notes_left_out).text);
+				       human_count(timeline->markers_left_out).text);
 	if (what->len)
 		run_warn(run,
 			 "to fit in %s, the timeline leaves out %s; zoom in with --from and --to, "
@@ -411,43 +411,43 @@ static void warn_left_out(const struct timeline *timeline)
 }
 
 static struct timeline *timeline_create(struct query *query, struct out *out,
-					const struct painter *painter)
+					const struct timeline_ops *ops)
 {
 	struct timeline *timeline = g_new0(struct timeline, 1);
 	size_t *first_of = timeline->first_of;
 
 	timeline->query = query;
-	timeline->painter = painter;
-	timeline->scale = out_open_counter();
+	timeline->ops = ops;
+	timeline->counter = out_open_counter();
 	timeline->scratch = g_string_new(NULL);
-	canvas_init(&timeline->canvas, query->run, out);
+	target_init(&timeline->target, query->run, out);
 	first_of[DEFINE_THREAD] = query->run->traces->len;
 	first_of[DEFINE_SITE] = first_of[DEFINE_THREAD] + query->run->threads->len;
-	first_of[DEFINE_COUNTER] = first_of[DEFINE_SITE] + timeline->canvas.site_count;
+	first_of[DEFINE_COUNTER] = first_of[DEFINE_SITE] + timeline->target.site_count;
 
-	size_t count = first_of[DEFINE_COUNTER] + timeline->canvas.site_count;
+	size_t count = first_of[DEFINE_COUNTER] + timeline->target.site_count;
 
 	timeline->definitions = g_new0(struct definition, count);
-	quota_init(&timeline->spans, count);
-	quota_init(&timeline->notes, count);
+	budget_init(&timeline->spans, count);
+	budget_init(&timeline->markers, count);
 	return timeline;
 }
 
 static void timeline_destroy(struct timeline *timeline)
 {
-	quota_deinit(&timeline->spans);
-	quota_deinit(&timeline->notes);
-	canvas_deinit(&timeline->canvas);
-	out_close(timeline->scale);
+	budget_deinit(&timeline->spans);
+	budget_deinit(&timeline->markers);
+	target_deinit(&timeline->target);
+	out_close(timeline->counter);
 	g_string_free(timeline->scratch, true);
 	g_free(timeline->definitions);
 	g_free(timeline);
 }
 
-void timeline_write(struct query *query, struct out *out, const struct painter *painter,
+void timeline_write(struct query *query, struct out *out, const struct timeline_ops *ops,
 		    size_t tail)
 {
-	struct timeline *timeline = timeline_create(query, out, painter);
+	struct timeline *timeline = timeline_create(query, out, ops);
 	uint64_t limit = export_max_size();
 
 	if (limit != SIZE_UNLIMITED) {
@@ -457,7 +457,7 @@ void timeline_write(struct query *query, struct out *out, const struct painter *
 	query->selection.lookahead = timeline->spans.cut;
 	make_pass(timeline, false);
 	query->selection.lookahead = false;
-	if (!timeline->canvas.thread)
+	if (!timeline->target.thread)
 		query_found_nothing(query);
 	warn_left_out(timeline);
 	timeline_destroy(timeline);

@@ -10,5 +10,5 @@
 
 // What @out holds already counts towards the size, and so do @tail bytes that the caller may add.
 // If anything is left out, the run gets a warning.
-void timeline_write(struct query *query, struct out *out, const struct painter *painter,
+void timeline_write(struct query *query, struct out *out, const struct timeline_ops *ops,
 		    size_t tail);

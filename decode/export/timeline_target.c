@@ -20,7 +20,7 @@ static uint32_t claim_id(struct ids *ids, uint64_t wanted)
 	return ids->spare++;
 }
 
-static void number_threads(struct canvas *canvas, const struct trace *trace, uint32_t pid,
+static void number_threads(struct timeline_target *target, const struct trace *trace, uint32_t pid,
 			   struct ids *ids)
 {
 	bool has_main = false;
@@ -29,18 +29,18 @@ static void number_threads(struct canvas *canvas, const struct trace *trace, uin
 		const struct thread *thread = trace->threads->pdata[i];
 		bool is_main = !has_main && !thread->is_task && thread->tid == trace->info.pid;
 
-		canvas->tids[thread->index] =
+		target->tids[thread->index] =
 			is_main ? pid : claim_id(ids, thread->is_task ? 0 : thread->tid);
 		has_main |= is_main;
 	}
 }
 
-void canvas_init(struct canvas *canvas, const struct run *run, struct out *out)
+void target_init(struct timeline_target *target, const struct run *run, struct out *out)
 {
 	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
 	struct ids ids = { taken, FIRST_SPARE_ID };
 
-	*canvas = (struct canvas){
+	*target = (struct timeline_target){
 		.out = out,
 		.pids = g_new(uint32_t, run->traces->len),
 		.tids = g_new(uint32_t, run->threads->len),
@@ -49,40 +49,40 @@ void canvas_init(struct canvas *canvas, const struct run *run, struct out *out)
 	for (unsigned i = 0; i < run->traces->len; i++) {
 		const struct trace *trace = run->traces->pdata[i];
 
-		canvas->pids[i] = claim_id(&ids, trace->info.pid);
-		canvas->site_bases[i] = canvas->site_count;
-		canvas->site_count += trace->sites->len;
-		number_threads(canvas, trace, canvas->pids[i], &ids);
+		target->pids[i] = claim_id(&ids, trace->info.pid);
+		target->site_bases[i] = target->site_count;
+		target->site_count += trace->sites->len;
+		number_threads(target, trace, target->pids[i], &ids);
 	}
 }
 
-void canvas_deinit(struct canvas *canvas)
+void target_deinit(struct timeline_target *target)
 {
-	g_free(canvas->pids);
-	g_free(canvas->tids);
-	g_free(canvas->site_bases);
+	g_free(target->pids);
+	g_free(target->tids);
+	g_free(target->site_bases);
 }
 
-void canvas_turn_to(struct canvas *canvas, const struct thread *thread)
+void target_turn_to(struct timeline_target *target, const struct thread *thread)
 {
 	const GPtrArray *traces = thread->trace->run->traces;
 
-	while (traces->pdata[canvas->process] != thread->trace)
-		canvas->process = (canvas->process + 1) % traces->len;
-	canvas->thread = thread;
-	canvas->pid = canvas->pids[canvas->process];
-	canvas->tid = canvas->tids[thread->index];
-	canvas->first_site = canvas->site_bases[canvas->process];
+	while (traces->pdata[target->process] != thread->trace)
+		target->process = (target->process + 1) % traces->len;
+	target->thread = thread;
+	target->pid = target->pids[target->process];
+	target->tid = target->tids[thread->index];
+	target->first_site = target->site_bases[target->process];
 }
 
-char *canvas_process_name(const struct canvas *canvas)
+char *target_process_name(const struct timeline_target *target)
 {
-	const struct process_info *info = &canvas->thread->trace->info;
+	const struct process_info *info = &target->thread->trace->info;
 	g_autofree char *path =
 		g_strndup(info->command.size ? info->command.data : "", COMMAND_SHOWN);
 	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
 
-	if (canvas->pid == info->pid)
+	if (target->pid == info->pid)
 		return g_strdup(name);
 	return g_strdup_printf("%s (pid %" PRIu64 ")", name, info->pid);
 }

@@ -7,7 +7,7 @@
 #define PARTIAL_LABEL "partial: the shortest spans are left out"
 
 // Where to write, and whose events these are.
-struct canvas {
+struct timeline_target {
 	struct out *out;
 	const struct thread *thread;
 	uint32_t process;   // the place of its trace in the run
@@ -25,30 +25,34 @@ struct canvas {
 //
 // To learn what an item would cost, these are also called with an output that only counts. So they
 // keep no state, and a greater time or id never takes fewer bytes.
-struct painter {
-	void (*define_process)(const struct canvas *canvas);
-	void (*define_thread)(const struct canvas *canvas);
-	void (*define_site)(const struct canvas *canvas, const struct site *site);    // or NULL
-	void (*define_counter)(const struct canvas *canvas, const struct site *site); // or NULL
-	void (*begin)(const struct canvas *canvas, const struct frame *frame);
-	void (*end)(const struct canvas *canvas, const struct frame *frame, struct args args);
-	void (*note)(const struct canvas *canvas, const struct note *note);
+struct timeline_ops {
+	void (*define_process)(const struct timeline_target *target);
+	void (*define_thread)(const struct timeline_target *target);
+	void (*define_site)(const struct timeline_target *target,
+			    const struct site *site); // or NULL
+	void (*define_counter)(const struct timeline_target *target,
+			       const struct site *site); // or NULL
+	void (*begin)(const struct timeline_target *target, const struct frame *frame);
+	void (*end)(const struct timeline_target *target, const struct frame *frame,
+		    struct args args);
+	void (*marker)(const struct timeline_target *target, const struct marker *marker);
 };
 
-void canvas_init(struct canvas *canvas, const struct run *run, struct out *out);
-void canvas_deinit(struct canvas *canvas);
+void target_init(struct timeline_target *target, const struct run *run, struct out *out);
+void target_deinit(struct timeline_target *target);
 
 // Quick if threads come in the order of the run.
-void canvas_turn_to(struct canvas *canvas, const struct thread *thread);
+void target_turn_to(struct timeline_target *target, const struct thread *thread);
 
 // Unique in the run, and below site_count.
-static inline size_t canvas_site_number(const struct canvas *canvas, const struct site *site)
+static inline size_t target_site_number(const struct timeline_target *target,
+					const struct site *site)
 {
-	return canvas->first_site + site->id;
+	return target->first_site + site->id;
 }
 
-// The program's name, with its real pid if the canvas uses another. The caller frees it.
-char *canvas_process_name(const struct canvas *canvas);
+// The program's name, with its real pid if the target uses another. The caller frees it.
+char *target_process_name(const struct timeline_target *target);
 
 // The start of the command line of @trace, with spaces between the arguments. The caller frees it.
 char *command_line_of(const struct trace *trace);

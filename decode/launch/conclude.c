@@ -57,18 +57,19 @@ static void suggest_next(const char *path, const char *command)
 		say("next: rectrace %s %s", command, quoted);
 }
 
-static void summarize(const struct run *run, const char *path, const struct witness *witness,
+static void summarize(const struct run *run, const char *path, const struct known_ending *known,
 		      const struct settings *settings)
 {
 	uint64_t size = 0;
-	bool killed = witness->ending.kind == ENDING_SIGNALED;
+	bool killed = known->ending.kind == ENDING_SIGNALED;
 
 	for (unsigned i = 0; i < run->traces->len; i++)
 		size += ((const struct trace *)run->traces->pdata[i])->size;
 	if (killed) {
-		g_autofree char *fate = trace_fate(&(struct trace){ .ending = witness->ending });
+		g_autofree char *ending =
+			trace_ending_text(&(struct trace){ .ending = known->ending });
 
-		say("the program was %s", fate);
+		say("the program was %s", ending);
 	}
 	g_autofree char *others =
 		run->traces->len > 1 ? g_strdup_printf(" in %u files", run->traces->len) : NULL;
@@ -87,9 +88,9 @@ static void summarize(const struct run *run, const char *path, const struct witn
 		suggest_next(path, killed ? "stacks" : "tree");
 }
 
-static void explain_no_trace(const char *program, const struct witness *witness)
+static void explain_no_trace(const char *program, const struct known_ending *known)
 {
-	if (witness->ending.kind == ENDING_EXITED && witness->ending.status == EXIT_NOT_FOUND + 1)
+	if (known->ending.kind == ENDING_EXITED && known->ending.status == EXIT_NOT_FOUND + 1)
 		warn_user("no trace was written: '%s' ended with status %d, as when a library or a "
 			  "command is not found; for librec.so, link with -Wl,-rpath,DIR or set "
 			  "LD_LIBRARY_PATH",
@@ -100,7 +101,7 @@ static void explain_no_trace(const char *program, const struct witness *witness)
 			  program, HOW_TO_ADD_PROBES);
 }
 
-void conclude_recording(const char *program, const char *path, const struct witness *witness,
+void conclude_recording(const char *program, const char *path, const struct known_ending *known,
 			const struct settings *settings)
 {
 	const char *const paths[] = { path, NULL };
@@ -109,15 +110,15 @@ void conclude_recording(const char *program, const char *path, const struct witn
 	struct run *run = run_open(paths, &(struct run_options){ .lines = true }, &error);
 
 	if (run) {
-		finish_run(run, witness, NULL);
+		finish_run(run, known, NULL);
 		run_close(run);
 		run = run_open(paths, &options, &error);
 	}
 	if (run) {
-		summarize(run, path, witness, settings);
+		summarize(run, path, known, settings);
 		run_close(run);
 	} else if (access(path, F_OK)) {
-		explain_no_trace(program, witness);
+		explain_no_trace(program, known);
 	} else {
 		warn_user("%s", error->message);
 	}

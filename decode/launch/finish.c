@@ -10,7 +10,7 @@ static int finish_trace(const struct trace *trace, const struct ending *known)
 {
 	struct buffer entries = { 0 };
 
-	sources_put(trace, &entries);
+	debug_info_put(trace, &entries);
 
 	int result = recover_trace(trace->path, known, buffer_text(&entries));
 
@@ -30,17 +30,17 @@ static const struct trace *newest_of_process(const struct run *run, uint64_t pid
 	return NULL;
 }
 
-bool finish_run(const struct run *run, const struct witness *witness,
+bool finish_run(const struct run *run, const struct known_ending *known,
 		void (*report)(const struct trace *trace, int recovery))
 {
-	const struct trace *witnessed = witness ? newest_of_process(run, witness->pid) : NULL;
+	const struct trace *waited_for = known ? newest_of_process(run, known->pid) : NULL;
 	bool written = true;
 
 	(void)signal(SIGXFSZ, SIG_IGN);
 	for (unsigned i = 0; i < run->traces->len; i++) {
 		const struct trace *trace = run->traces->pdata[i];
-		bool known = witnessed && trace == witnessed;
-		int result = finish_trace(trace, known ? &witness->ending : NULL);
+		bool is_known = waited_for && trace == waited_for;
+		int result = finish_trace(trace, is_known ? &known->ending : NULL);
 
 		if (result < 0) {
 			warn_user(

@@ -4,18 +4,18 @@
 #include "read/run.h"
 
 // How a process ended, as the one that waited for it knows.
-struct witness {
+struct known_ending {
 	uint64_t pid;
 	struct ending ending;
 };
 
 /**
  * finish_run() - Fold the rings of each trace of @run into its file, and add what is known since.
- * @witness: goes to the newest trace of that process; or NULL.
+ * @known: goes to the newest trace of that process; or NULL.
  * @report: is told each trace's enum recovery; or NULL.
  *
  * @run then shows the files as they were: open them again to see the result.
  * Return: false if a file could not be written, which has been reported.
  */
-bool finish_run(const struct run *run, const struct witness *witness,
+bool finish_run(const struct run *run, const struct known_ending *known,
 		void (*report)(const struct trace *trace, int recovery));

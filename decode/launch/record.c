@@ -112,19 +112,19 @@ static void take_place(void *context)
 	g_setenv(RUN_VARIABLE, text, true);
 }
 
-static struct witness witness_of(const struct child *child)
+static struct known_ending witness_of(const struct child *child)
 {
-	struct witness witness = { .pid = (uint64_t)child->pid };
+	struct known_ending known = { .pid = (uint64_t)child->pid };
 	bool signaled = WIFSIGNALED(child->status);
 
-	witness.ending.kind = signaled ? ENDING_SIGNALED : ENDING_EXITED;
-	witness.ending.status =
+	known.ending.kind = signaled ? ENDING_SIGNALED : ENDING_EXITED;
+	known.ending.status =
 		(uint64_t)(signaled ? WTERMSIG(child->status) : WEXITSTATUS(child->status) + 1);
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	witness.ending.end_ns = timespec_ns(now);
-	return witness;
+	known.ending.end_ns = timespec_ns(now);
+	return known;
 }
 
 // @path as the user would type it here.
@@ -146,11 +146,11 @@ static enum status record_run(char **argv)
 
 	struct launch *launch = shared_alloc(sizeof(*launch));
 	struct child child = child_run(argv, take_place, launch);
-	struct witness witness = witness_of(&child);
+	struct known_ending known = witness_of(&child);
 	const char *path = short_path(launch->target.path);
 
 	if (child.started)
-		conclude_recording(argv[0], path, &witness, &settings);
+		conclude_recording(argv[0], path, &known, &settings);
 	if (launch->removed_trace && access(path, F_OK))
 		say("the earlier %s was removed, so that it cannot pass for this run's", path);
 	shared_free(launch, sizeof(*launch));

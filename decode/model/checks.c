@@ -92,10 +92,10 @@ enum status checks_judge(const GArray *checks, const struct query *query,
 	g_autofree char *remark =
 		extent ? g_strdup_printf(" (not all traffic: %s)", extent) : g_strdup("");
 	g_autofree char *left_out = run_extent(query->run);
-	g_autoptr(GPtrArray) losses = doubts_create();
+	g_autoptr(GPtrArray) losses = caveats_create();
 	enum status status = STATUS_DONE;
 
-	doubt_losses(losses, query->run, "the trace");
+	caveats_add_losses(losses, query->run, "the trace");
 
 	const struct gaps gaps = { losses->len ? losses->pdata[0] : NULL, left_out };
 

@@ -6,14 +6,14 @@
 #include "query/span_id.h"
 #include "render/table.h"
 
-struct times {
+struct durations {
 	uint64_t count, total, max;
 };
 
 struct holder {
 	const struct name *name;
 	uint32_t path;
-	struct times holds;
+	struct durations holds;
 	uint64_t blocked;            // time that selected threads waited meanwhile
 	const struct thread *thread; // of the longest hold that counts,
 	uint64_t span, longest;      // its innermost span, and its length
@@ -22,23 +22,23 @@ struct holder {
 struct row {
 	const struct name *name;
 	uint64_t acquired, still_held, still_waiting;
-	struct times waits, holds;
+	struct durations waits, holds;
 	GPtrArray *holders;
 };
 
 // What a wait owes to one holder. It counts only once the lock is acquired: a thread that gave up
 // leaves no mark of when it did.
-struct debt {
+struct blame {
 	struct holder *holder;
 	uint64_t time;
-	struct claim hold; // the longest
+	struct lock_use hold; // the longest
 	uint64_t longest;
 };
 
 struct waiter {
 	bool selected;
-	uint64_t settled; // its debts are known up to this time
-	GArray *debts;
+	uint64_t settled; // its blames are known up to this time
+	GArray *blames;
 };
 
 // In the `user` of a hold: its holder, plus this if it is selected.
@@ -94,8 +94,8 @@ static void contention_destroy(void *section)
 	struct contention *contention = section;
 
 	for (unsigned i = 0; i < contention->run->threads->len; i++)
-		if (contention->waiters[i].debts)
-			g_array_unref(contention->waiters[i].debts);
+		if (contention->waiters[i].blames)
+			g_array_unref(contention->waiters[i].blames);
 	g_free(contention->waiters);
 	locks_destroy(contention->locks);
 	g_hash_table_unref(contention->by_name);
@@ -129,24 +129,24 @@ static struct holder *holder_at(struct contention *contention, const struct even
 	return holder;
 }
 
-static struct holder *holder_of(const struct claim *hold)
+static struct holder *holder_of(const struct lock_use *hold)
 {
 	return (struct holder *)((uintptr_t)hold->user & ~SELECTED);
 }
 
-static bool is_selected(const struct claim *hold)
+static bool is_selected(const struct lock_use *hold)
 {
 	return (uintptr_t)hold->user & SELECTED;
 }
 
-static void times_add(struct times *times, uint64_t time)
+static void durations_add(struct durations *durations, uint64_t time)
 {
-	times->count++;
-	times->total += time;
-	times->max = max_u64(times->max, time);
+	durations->count++;
+	durations->total += time;
+	durations->max = max_u64(durations->max, time);
 }
 
-static void note_hold(struct contention *contention, const struct claim *hold, uint64_t length)
+static void note_hold(struct contention *contention, const struct lock_use *hold, uint64_t length)
 {
 	struct holder *holder = holder_of(hold);
 
@@ -160,28 +160,28 @@ static void note_hold(struct contention *contention, const struct claim *hold, u
 }
 
 // Charges the time since it was last settled to the hold that keeps @wait out.
-static void settle(struct contention *contention, const struct claim *wait, uint64_t now)
+static void settle(struct contention *contention, const struct lock_use *wait, uint64_t now)
 {
 	struct waiter *waiter = &contention->waiters[wait->thread->index];
-	const struct claim *hold = claim_blocker(wait);
+	const struct lock_use *hold = lock_blocker(wait);
 	unsigned at = 0;
 
 	if (!hold || !waiter->selected)
 		return;
-	while (at < waiter->debts->len &&
-	       g_array_index(waiter->debts, struct debt, at).holder != holder_of(hold))
+	while (at < waiter->blames->len &&
+	       g_array_index(waiter->blames, struct blame, at).holder != holder_of(hold))
 		at++;
-	if (at == waiter->debts->len)
-		g_array_set_size(waiter->debts, at + 1);
+	if (at == waiter->blames->len)
+		g_array_set_size(waiter->blames, at + 1);
 
-	struct debt *debt = &g_array_index(waiter->debts, struct debt, at);
+	struct blame *blame = &g_array_index(waiter->blames, struct blame, at);
 
-	debt->holder = holder_of(hold);
-	debt->time += now - max_u64(waiter->settled, hold->since);
+	blame->holder = holder_of(hold);
+	blame->time += now - max_u64(waiter->settled, hold->since);
 	waiter->settled = now;
-	if (now - hold->since >= debt->longest) {
-		debt->hold = *hold;
-		debt->longest = now - hold->since;
+	if (now - hold->since >= blame->longest) {
+		blame->hold = *hold;
+		blame->longest = now - hold->since;
 	}
 }
 
@@ -189,34 +189,34 @@ static void begin_wait(struct contention *contention, const struct event *event,
 {
 	struct waiter *waiter = &contention->waiters[event->thread->index];
 
-	if (!waiter->debts)
-		waiter->debts = g_array_new(false, true, sizeof(struct debt));
-	g_array_set_size(waiter->debts, 0);
+	if (!waiter->blames)
+		waiter->blames = g_array_new(false, true, sizeof(struct blame));
+	g_array_set_size(waiter->blames, 0);
 	waiter->selected = selected;
 	waiter->settled = event->time;
 }
 
-static void end_wait(struct contention *contention, const struct claim *wait, uint64_t now)
+static void end_wait(struct contention *contention, const struct lock_use *wait, uint64_t now)
 {
 	const struct waiter *waiter = &contention->waiters[wait->thread->index];
 
 	if (!waiter->selected)
 		return;
-	times_add(&row_of(contention, wait->name)->waits, now - wait->since);
-	for (unsigned i = 0; i < waiter->debts->len; i++) {
-		const struct debt *debt = &g_array_index(waiter->debts, struct debt, i);
+	durations_add(&row_of(contention, wait->name)->waits, now - wait->since);
+	for (unsigned i = 0; i < waiter->blames->len; i++) {
+		const struct blame *blame = &g_array_index(waiter->blames, struct blame, i);
 
-		debt->holder->blocked += debt->time;
-		note_hold(contention, &debt->hold, debt->longest);
+		blame->holder->blocked += blame->time;
+		note_hold(contention, &blame->hold, blame->longest);
 	}
 }
 
-static void end_hold(struct contention *contention, const struct claim *hold, uint64_t now)
+static void end_hold(struct contention *contention, const struct lock_use *hold, uint64_t now)
 {
 	if (!is_selected(hold))
 		return;
-	times_add(&row_of(contention, hold->name)->holds, now - hold->since);
-	times_add(&holder_of(hold)->holds, now - hold->since);
+	durations_add(&row_of(contention, hold->name)->holds, now - hold->since);
+	durations_add(&holder_of(hold)->holds, now - hold->since);
 	note_hold(contention, hold, now - hold->since);
 }
 
@@ -224,7 +224,7 @@ static void contention_take(void *section, const struct event *event, bool selec
 {
 	struct contention *contention = section;
 	enum mark_kind kind = event->mark.kind;
-	struct claim ended;
+	struct lock_use ended;
 
 	if (!mark_is_about_lock(kind))
 		return;
@@ -234,7 +234,7 @@ static void contention_take(void *section, const struct event *event, bool selec
 	for (unsigned i = 0; lock && kind != MARK_LOCK_WAIT && i < lock->waiters->len; i++)
 		settle(contention, lock->waiters->pdata[i], event->time);
 
-	struct claim *begun = locks_take(contention->locks, event, &ended);
+	struct lock_use *begun = locks_take(contention->locks, event, &ended);
 
 	if (kind == MARK_LOCK_WAIT) {
 		begin_wait(contention, event, selected);
@@ -256,7 +256,7 @@ static void count_unfinished(void *key, G_GNUC_UNUSED void *value, void *section
 	const struct lock *lock = key;
 
 	for (unsigned i = 0; i < lock->holds->len; i++) {
-		const struct claim *hold = &g_array_index(lock->holds, struct claim, i);
+		const struct lock_use *hold = &g_array_index(lock->holds, struct lock_use, i);
 
 		if (is_selected(hold)) {
 			row_of(contention, hold->name)->still_held++;
@@ -264,7 +264,7 @@ static void count_unfinished(void *key, G_GNUC_UNUSED void *value, void *section
 		}
 	}
 	for (unsigned i = 0; i < lock->waiters->len; i++) {
-		const struct claim *wait = lock->waiters->pdata[i];
+		const struct lock_use *wait = lock->waiters->pdata[i];
 
 		if (contention->waiters[wait->thread->index].selected)
 			row_of(contention, wait->name)->still_waiting++;
@@ -298,10 +298,10 @@ static bool contention_finish(void *section)
 	return contention->rows->len;
 }
 
-static void add_times(struct table *table, const struct times *times, bool logical)
+static void add_durations(struct table *table, const struct durations *durations, bool logical)
 {
-	table_add(table, times->count ? human_time(times->total, logical).text : "-");
-	table_add(table, times->count ? human_time(times->max, logical).text : "-");
+	table_add(table, durations->count ? human_time(durations->total, logical).text : "-");
+	table_add(table, durations->count ? human_time(durations->max, logical).text : "-");
 }
 
 static void add_row(struct table *table, const struct row *row, bool logical)
@@ -315,8 +315,8 @@ static void add_row(struct table *table, const struct row *row, bool logical)
 		g_string_append_printf(name, "  (%s never acquired)",
 				       human_amount(row->still_waiting, "wait").text);
 	table_add(table, human_count(row->acquired).text);
-	add_times(table, &row->waits, logical);
-	add_times(table, &row->holds, logical);
+	add_durations(table, &row->waits, logical);
+	add_durations(table, &row->holds, logical);
 	table_add(table, name->str);
 }
 

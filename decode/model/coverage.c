@@ -106,7 +106,7 @@ static struct covered_line *line_get(struct covered_file *file, uint32_t number)
 	struct covered_line wanted = { number }, *line = g_tree_lookup(file->lines, &wanted);
 
 	if (!line) {
-		wanted.parts = g_array_new(false, false, sizeof(struct part));
+		wanted.parts = g_array_new(false, false, sizeof(struct line_part));
 		line = g_memdup2(&wanted, sizeof(wanted));
 		g_tree_insert(file->lines, line, line);
 	}
@@ -132,12 +132,12 @@ static void add_function(struct counting *counting, const char *path, const char
 	}
 }
 
-static void add_part(struct covered_line *line, struct part found)
+static void add_part(struct covered_line *line, struct line_part found)
 {
 	unsigned at = 0;
 
 	for (; at < line->parts->len; at++) {
-		struct part *part = &g_array_index(line->parts, struct part, at);
+		struct line_part *part = &g_array_index(line->parts, struct line_part, at);
 
 		if (part->column == found.column && part->rank == found.rank) {
 			part->runs += found.runs;
@@ -167,7 +167,7 @@ static uint64_t calls_of(const struct counts *counts, const struct code_function
 	return GPOINTER_TO_SIZE(g_hash_table_lookup(counts->calls, function));
 }
 
-static void count_step(void *data, const struct trail_step *step)
+static void count_step(void *data, const struct traced_line *step)
 {
 	struct counting *counting = data;
 
@@ -220,8 +220,8 @@ static uint64_t *replay_all(struct counting *counting, struct query *query)
 {
 	uint64_t *calls = g_new0(uint64_t, query->run->names->len);
 	g_autofree struct variant *variants = variants_of(query->run);
-	g_autoptr(trail_t) trail = trail_create(query->run, &query->selection,
-						counting->coverage->codes, count_step, counting);
+	g_autoptr(line_trace_t) tracer = line_trace_create(
+		query->run, &query->selection, counting->coverage->codes, count_step, counting);
 	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
 	bool has_blocks = run_has_blocks(query->run);
 
@@ -230,7 +230,7 @@ static uint64_t *replay_all(struct counting *counting, struct query *query)
 		if (event->kind == EVENT_ENTER && !(event_frame(event)->flags & FRAME_INHERITED))
 			count_call(calls, variants, event);
 		if (has_blocks)
-			trail_take(trail, event);
+			line_trace_take(tracer, event);
 	}
 	return calls;
 }
@@ -284,7 +284,7 @@ static void add_block(struct counting *counting, const struct code *code,
 		g_hash_table_insert(ranks, place, GUINT_TO_POINTER(rank + 1));
 		line->runs += counts->lines[i].runs;
 		line->is_reached |= calls_of(counts, block->function) > 0;
-		add_part(line, (struct part){ from->column, rank, counts->lines[i].passes });
+		add_part(line, (struct line_part){ from->column, rank, counts->lines[i].passes });
 	}
 }
 
@@ -309,8 +309,8 @@ static void add_code(void *key, void *value, void *data)
 							code_first_block(code, function->address) !=
 								NULL });
 		if (!calls && !strcmp(function->symbol, "main"))
-			doubts_add(counting->coverage->doubts,
-				   "the call of main in %s was not recorded", code->path);
+			caveats_add(counting->coverage->caveats,
+				    "the call of main in %s was not recorded", code->path);
 	}
 	for (unsigned i = 0; i < code->blocks->len; i++) {
 		const struct code_block *block = &g_array_index(code->blocks, struct code_block, i);
@@ -356,17 +356,17 @@ static void finish_file(struct covered_file *file, struct scores *all)
 	}
 }
 
-static void find_doubts(GPtrArray *doubts, const struct query *query)
+static void find_caveats(GPtrArray *caveats, const struct query *query)
 {
-	doubt_losses(doubts, query->run, WHO);
-	doubt_omissions(doubts, query, WHO);
-	doubt_rules(doubts, query->run, WHO);
+	caveats_add_losses(caveats, query->run, WHO);
+	caveats_add_omissions(caveats, query, WHO);
+	caveats_add_rules(caveats, query->run, WHO);
 	for (unsigned i = 0; i < query->run->traces->len; i++) {
 		const struct trace *trace = query->run->traces->pdata[i];
 
 		if (trace->ending.kind == ENDING_STOPPED)
-			doubts_add(doubts, "%s ends at rec_stop(), not with its process",
-				   trace->path);
+			caveats_add(caveats, "%s ends at rec_stop(), not with its process",
+				    trace->path);
 	}
 }
 
@@ -378,13 +378,13 @@ struct coverage *coverage_create(struct query *query, bool (*is_wanted)(const ch
 
 	*coverage = (struct coverage){
 		.files = g_tree_new_full(compare_strings, NULL, NULL, file_destroy),
-		.doubts = doubts_create(),
+		.caveats = caveats_create(),
 		.codes = codes_create(query->run->options.debug_dirs),
 	};
 
 	g_autofree uint64_t *calls = replay_all(&counting, query);
 
-	find_doubts(coverage->doubts, query);
+	find_caveats(coverage->caveats, query);
 	for (unsigned i = 0; i < query->run->traces->len; i++)
 		credit_calls(&counting, query->run->traces->pdata[i], calls);
 	g_hash_table_foreach(counts, add_code, &counting);
@@ -396,7 +396,7 @@ struct coverage *coverage_create(struct query *query, bool (*is_wanted)(const ch
 void coverage_destroy(struct coverage *coverage)
 {
 	g_tree_unref(coverage->files);
-	g_ptr_array_unref(coverage->doubts);
+	g_ptr_array_unref(coverage->caveats);
 	codes_destroy(coverage->codes);
 	g_free(coverage);
 }

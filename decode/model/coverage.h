@@ -14,7 +14,7 @@ struct covered_function {
 };
 
 // A line has a part for each block that it has code in, such as the arms of an `if`.
-struct part {
+struct line_part {
 	uint32_t column;
 	uint32_t rank; // among those with that column in one function
 	uint64_t runs;
@@ -24,7 +24,7 @@ struct covered_line {
 	uint32_t number;
 	uint64_t runs;
 	bool is_reached; // a function that holds it was called
-	GArray *parts;   // struct part, by column; none for a line that only heads a function
+	GArray *parts;   // struct line_part, by column; none for a line that only heads a function
 };
 
 struct score {
@@ -47,8 +47,8 @@ struct covered_file {
 typedef struct coverage {
 	GTree *files; // from a path to struct covered_file
 	struct scores scores;
-	GPtrArray *doubts; // why what was not seen may have run all the same
-	bool lacks_binary; // so there is more code than is counted
+	GPtrArray *caveats; // why what was not seen may have run all the same
+	bool lacks_binary;  // so there is more code than is counted
 	struct codes *codes;
 } coverage_t; // g_autoptr() needs a name of one word
 
@@ -57,9 +57,9 @@ struct coverage *coverage_create(struct query *query, bool (*is_wanted)(const ch
 void coverage_destroy(struct coverage *coverage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(coverage_t, coverage_destroy)
 
-static inline const struct part *line_part(const struct covered_line *line, size_t index)
+static inline const struct line_part *line_part(const struct covered_line *line, size_t index)
 {
-	return &g_array_index(line->parts, struct part, index);
+	return &g_array_index(line->parts, struct line_part, index);
 }
 
 void lcov_write(struct out *out, const struct coverage *coverage);

@@ -26,7 +26,7 @@ struct position {
 	uint64_t own;                // its time so far, less that of waiting for other threads
 };
 
-struct inquiry {
+struct explainer {
 	struct explanation *result;
 	const struct query *query;
 	const bool *wanted;
@@ -35,7 +35,7 @@ struct inquiry {
 	GHashTable *givers; // those of them that made a link
 	uint32_t low, high; // the histogram's buckets that count as typical
 	struct locks *locks;
-	struct errands *errands;
+	struct handoffs *handoffs;
 	struct position *positions; // by thread index
 	GArray *waiting;            // indexes of the threads with a role that may be waiting
 };
@@ -54,7 +54,7 @@ static int instance_equal(const void *a, const void *b)
 	return left->thread == right->thread && left->frame.id == right->frame.id;
 }
 
-static void choose_calls(struct inquiry *inquiry, const struct instances *instances, bool alike)
+static void choose_calls(struct explainer *explainer, const struct instances *instances, bool alike)
 {
 	const struct histogram *histogram = &instances->tally.histogram;
 	uint64_t median = tally_measure(&instances->tally, MEASURE_P50);
@@ -66,34 +66,35 @@ static void choose_calls(struct inquiry *inquiry, const struct instances *instan
 		if (i && time / SLOW_FACTOR <= median)
 			continue;
 		if (time < least)
-			inquiry->result->dwarfed++;
+			explainer->result->dwarfed++;
 		else
-			g_hash_table_add(inquiry->slow, instances->longest->pdata[i]);
+			g_hash_table_add(explainer->slow, instances->longest->pdata[i]);
 	}
-	inquiry->low = histogram_bucket(histogram_quantile(histogram, 250));
-	inquiry->high = histogram_bucket(histogram_quantile(histogram, 750));
+	explainer->low = histogram_bucket(histogram_quantile(histogram, 250));
+	explainer->high = histogram_bucket(histogram_quantile(histogram, 750));
 }
 
-static enum role role_of(const struct inquiry *inquiry, const struct event *event,
+static enum role role_of(const struct explainer *explainer, const struct event *event,
 			 const struct instance **slow)
 {
 	const struct instance call = { event->thread, event->stack[event->depth - 1] };
 	uint32_t bucket = histogram_bucket(instance_duration(&call));
 
-	*slow = g_hash_table_lookup(inquiry->slow, &call);
+	*slow = g_hash_table_lookup(explainer->slow, &call);
 	if (*slow)
 		return ROLE_SLOW;
-	if (call.frame.flags & FRAME_NOT_WHOLE || bucket < inquiry->low || bucket > inquiry->high)
+	if (call.frame.flags & FRAME_NOT_WHOLE || bucket < explainer->low ||
+	    bucket > explainer->high)
 		return ROLE_NONE;
 	return ROLE_TYPICAL;
 }
 
 // The thread that @thread waits for in the end, or itself.
-static uint32_t find_culprit(const struct inquiry *inquiry, uint32_t thread)
+static uint32_t find_culprit(const struct explainer *explainer, uint32_t thread)
 {
-	const struct claim *hold;
+	const struct lock_use *hold;
 
-	for (int i = 0; i < CHAIN_MAX && (hold = claim_blocker(&inquiry->locks->waits[thread]));
+	for (int i = 0; i < CHAIN_MAX && (hold = lock_blocker(&explainer->locks->waits[thread]));
 	     i++)
 		thread = hold->thread->index;
 	return thread;
@@ -106,59 +107,61 @@ static struct cause *cause_at(GArray *causes, uint32_t path)
 	return &g_array_index(causes, struct cause, path);
 }
 
-static void charge_until(struct inquiry *inquiry, uint32_t thread, uint64_t now)
+static void charge_until(struct explainer *explainer, uint32_t thread, uint64_t now)
 {
-	struct position *position = &inquiry->positions[thread];
-	uint32_t culprit = find_culprit(inquiry, thread), path = inquiry->positions[culprit].path;
+	struct position *position = &explainer->positions[thread];
+	uint32_t culprit = find_culprit(explainer, thread),
+		 path = explainer->positions[culprit].path;
 	uint64_t time = now - position->charged;
-	struct cause *cause = cause_at(inquiry->result->causes, path);
+	struct cause *cause = cause_at(explainer->result->causes, path);
 	bool slow = position->role == ROLE_SLOW;
 	struct charge *charge = slow ? &cause->slow : &cause->typical;
 
 	position->charged = now;
-	(slow ? &inquiry->result->slow : &inquiry->result->typical)->time += time;
+	(slow ? &explainer->result->slow : &explainer->result->typical)->time += time;
 	charge->time += time;
 	if (culprit != thread) {
 		charge->blocked += time;
 		if (slow)
-			cause->lock = inquiry->locks->waits[thread].name;
+			cause->lock = explainer->locks->waits[thread].name;
 		return;
 	}
 	if (position->suspended)
 		charge->suspended += time;
 	position->own += time;
-	if (slow && position->own > inquiry->lead_own) {
-		inquiry->lead_own = position->own;
-		inquiry->result->lead = position->slow;
+	if (slow && position->own > explainer->lead_own) {
+		explainer->lead_own = position->own;
+		explainer->result->lead = position->slow;
 	}
 }
 
 // Any thread's event may move a holder on, so those who wait are brought up to date before each.
-static void charge_waiting(struct inquiry *inquiry, uint64_t now)
+static void charge_waiting(struct explainer *explainer, uint64_t now)
 {
-	for (unsigned i = inquiry->waiting->len; i--;) {
-		uint32_t thread = g_array_index(inquiry->waiting, uint32_t, i);
+	for (unsigned i = explainer->waiting->len; i--;) {
+		uint32_t thread = g_array_index(explainer->waiting, uint32_t, i);
 
-		if (inquiry->locks->waits[thread].lock && inquiry->positions[thread].role) {
-			charge_until(inquiry, thread, now);
+		if (explainer->locks->waits[thread].lock && explainer->positions[thread].role) {
+			charge_until(explainer, thread, now);
 		} else {
-			inquiry->positions[thread].listed = false;
-			g_array_remove_index_fast(inquiry->waiting, i);
+			explainer->positions[thread].listed = false;
+			g_array_remove_index_fast(explainer->waiting, i);
 		}
 	}
 }
 
-static void charge_errand(struct inquiry *inquiry, const struct event *event,
-			  const struct position *position)
+static void charge_handoff(struct explainer *explainer, const struct event *event,
+			   const struct position *position)
 {
-	const struct errand own = { event->thread, position->end, position->path,
-				    position->role == ROLE_SLOW };
-	struct errand ran;
-	uint64_t time = errands_take(inquiry->errands, event, position->role ? &own : NULL, &ran);
+	const struct handoff own = { event->thread, position->end, position->path,
+				     position->role == ROLE_SLOW };
+	struct handoff ran;
+	uint64_t time =
+		handoffs_take(explainer->handoffs, event, position->role ? &own : NULL, &ran);
 
 	if (!time)
 		return;
-	struct cause *cause = cause_at(inquiry->result->handed, ran.path);
+	struct cause *cause = cause_at(explainer->result->handed, ran.path);
 	struct charge *charge = ran.slow ? &cause->slow : &cause->typical;
 
 	charge->time += time;
@@ -166,19 +169,19 @@ static void charge_errand(struct inquiry *inquiry, const struct event *event,
 }
 
 // frame->user is the path that the thread goes back to at the exit.
-static void take_enter(struct inquiry *inquiry, const struct event *event,
+static void take_enter(struct explainer *explainer, const struct event *event,
 		       struct position *position)
 {
 	struct frame *frame = &event->stack[event->depth - 1];
-	struct explanation *result = inquiry->result;
+	struct explanation *result = explainer->result;
 
 	frame->user = position->path;
-	if (!position->depth && inquiry->wanted[frame->site->name->index]) {
+	if (!position->depth && explainer->wanted[frame->site->name->index]) {
 		// Paths start at the wanted call, so that calls from anywhere compare.
 		position->path = PATH_ROOT;
-		if (query_selects(inquiry->query, event)) {
+		if (query_selects(explainer->query, event)) {
 			position->depth = event->depth;
-			position->role = role_of(inquiry, event, &position->slow);
+			position->role = role_of(explainer, event, &position->slow);
 			position->own = 0;
 			position->end = frame->end;
 			position->charged = event->time;
@@ -189,7 +192,8 @@ static void take_enter(struct inquiry *inquiry, const struct event *event,
 	position->path = paths_child(result->paths, position->path, frame);
 }
 
-static void take_exit(struct inquiry *inquiry, const struct event *event, struct position *position)
+static void take_exit(struct explainer *explainer, const struct event *event,
+		      struct position *position)
 {
 	position->path = (uint32_t)event->stack[event->depth - 1].user;
 	if (event->depth == position->depth) {
@@ -197,46 +201,47 @@ static void take_exit(struct inquiry *inquiry, const struct event *event, struct
 		position->role = ROLE_NONE;
 	}
 	// It has left the span in which it began to wait, so it gave up.
-	if (event->depth <= inquiry->locks->waits[event->thread->index].depth)
-		locks_stop_waiting(inquiry->locks, event->thread);
+	if (event->depth <= explainer->locks->waits[event->thread->index].depth)
+		locks_stop_waiting(explainer->locks, event->thread);
 }
 
-static void take_mark(struct inquiry *inquiry, const struct event *event, struct position *position)
+static void take_mark(struct explainer *explainer, const struct event *event,
+		      struct position *position)
 {
 	enum mark_kind kind = event->mark.kind;
-	struct claim ended;
+	struct lock_use ended;
 
 	if (kind == MARK_SUSPEND || kind == MARK_RESUME)
 		position->suspended = kind == MARK_SUSPEND;
 	if (kind == MARK_LINK_MADE && position->role == ROLE_SLOW)
-		g_hash_table_add(inquiry->givers, (void *)position->slow);
+		g_hash_table_add(explainer->givers, (void *)position->slow);
 	// Without a shared clock, nothing tells where the holder was.
-	if (!mark_is_about_lock(kind) || inquiry->query->run->logical)
+	if (!mark_is_about_lock(kind) || explainer->query->run->logical)
 		return;
-	locks_take(inquiry->locks, event, &ended);
+	locks_take(explainer->locks, event, &ended);
 	if (kind == MARK_LOCK_WAIT && position->role && !position->listed) {
 		position->listed = true;
-		g_array_append_val(inquiry->waiting, event->thread->index);
+		g_array_append_val(explainer->waiting, event->thread->index);
 	}
 }
 
-static void follow_threads(struct inquiry *inquiry, struct replay *replay)
+static void follow_threads(struct explainer *explainer, struct replay *replay)
 {
 	for (const struct event *event; (event = replay_next(replay));) {
-		struct position *position = &inquiry->positions[event->thread->index];
+		struct position *position = &explainer->positions[event->thread->index];
 
-		charge_waiting(inquiry, event->time);
+		charge_waiting(explainer, event->time);
 		if (position->role)
-			charge_until(inquiry, event->thread->index, event->time);
+			charge_until(explainer, event->thread->index, event->time);
 		// Without a shared clock, nothing tells what ran while a call was open.
-		if (!inquiry->query->run->logical)
-			charge_errand(inquiry, event, position);
+		if (!explainer->query->run->logical)
+			charge_handoff(explainer, event, position);
 		if (event->kind == EVENT_ENTER)
-			take_enter(inquiry, event, position);
+			take_enter(explainer, event, position);
 		else if (event->kind == EVENT_EXIT)
-			take_exit(inquiry, event, position);
+			take_exit(explainer, event, position);
 		else
-			take_mark(inquiry, event, position);
+			take_mark(explainer, event, position);
 	}
 }
 
@@ -273,7 +278,7 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 	g_autoptr(GHashTable) givers = g_hash_table_new(NULL, NULL);
 	g_autoptr(locks_t) locks = locks_create(query->run);
 	g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(uint32_t));
-	struct inquiry inquiry = {
+	struct explainer explainer = {
 		.result = result,
 		.query = query,
 		.wanted = wanted,
@@ -287,14 +292,14 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 	result->paths = paths_create_empty(0);
 	result->causes = g_array_new(false, true, sizeof(struct cause));
 	result->handed = g_array_new(false, true, sizeof(struct cause));
-	inquiry.errands = errands_create(query->run, result->paths);
-	choose_calls(&inquiry, instances, alike);
-	follow_threads(&inquiry, query_replay_in_context(query, true));
+	explainer.handoffs = handoffs_create(query->run, result->paths);
+	choose_calls(&explainer, instances, alike);
+	follow_threads(&explainer, query_replay_in_context(query, true));
 	result->lead_hands_over = g_hash_table_contains(givers, result->lead);
 	rank_causes(result, result->causes);
 	rank_causes(result, result->handed);
-	errands_destroy(inquiry.errands);
-	g_free(inquiry.positions);
+	handoffs_destroy(explainer.handoffs);
+	g_free(explainer.positions);
 	return result;
 }
 

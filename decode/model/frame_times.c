@@ -27,7 +27,7 @@ struct row {
 	uint64_t slowest_at;
 };
 
-struct frames {
+struct frame_times {
 	struct run *run;
 	GHashTable *sequences;
 	GTree *rows;     // by the name's text
@@ -54,24 +54,24 @@ static void row_destroy(void *row)
 	g_free(row);
 }
 
-static void *frames_create(const struct query *query, G_GNUC_UNUSED struct paths *paths)
+static void *frame_times_create(const struct query *query, G_GNUC_UNUSED struct paths *paths)
 {
-	struct frames frames = {
+	struct frame_times times = {
 		.run = query->run,
 		.sequences = g_hash_table_new_full(sequence_hash, sequence_equal, g_free, NULL),
 		.rows = section_rows_create(row_destroy),
 	};
 
-	return g_memdup2(&frames, sizeof(frames));
+	return g_memdup2(&times, sizeof(times));
 }
 
-static void frames_destroy(void *section)
+static void frame_times_destroy(void *section)
 {
-	struct frames *frames = section;
+	struct frame_times *times = section;
 
-	g_hash_table_unref(frames->sequences);
-	g_tree_unref(frames->rows);
-	g_free(frames);
+	g_hash_table_unref(times->sequences);
+	g_tree_unref(times->rows);
+	g_free(times);
 }
 
 static bool was_paused(const struct trace *trace, uint64_t from, uint64_t to)
@@ -106,11 +106,11 @@ static struct sample sample_around(const struct event *event)
 }
 
 // Whether no mark can be missing between the two.
-static bool are_adjacent(struct frames *frames, const struct sequence *last,
+static bool are_adjacent(struct frame_times *times, const struct sequence *last,
 			 const struct sequence *next, const struct trace *trace)
 {
 	if (last->sample.thread != next->sample.thread || last->sample.id != next->sample.id) {
-		run_warn(frames->run,
+		run_warn(times->run,
 			 "frames of '%s' are left out, since sampling may have dropped the marks "
 			 "between them; call rec_frame() outside the sampled spans",
 			 next->name->text);
@@ -119,9 +119,9 @@ static bool are_adjacent(struct frames *frames, const struct sequence *last,
 	return last->breaks == next->breaks && !was_paused(trace, last->start, next->start);
 }
 
-static void add_frame(struct frames *frames, const struct sequence *sequence, uint64_t end)
+static void add_frame(struct frame_times *times, const struct sequence *sequence, uint64_t end)
 {
-	struct row *row = section_row(frames->rows, sequence->name, sizeof(*row));
+	struct row *row = section_row(times->rows, sequence->name, sizeof(*row));
 
 	row->name = sequence->name;
 	if (end - sequence->start > row->tally.max || !row->tally.whole)
@@ -129,45 +129,45 @@ static void add_frame(struct frames *frames, const struct sequence *sequence, ui
 	tally_add_duration(&row->tally, end - sequence->start, 1);
 }
 
-static void frames_take(void *section, const struct event *event, bool selected)
+static void frame_times_take(void *section, const struct event *event, bool selected)
 {
-	struct frames *frames = section;
+	struct frame_times *times = section;
 
-	frames->breaks += event->mark.kind == MARK_GAP;
+	times->breaks += event->mark.kind == MARK_GAP;
 	if (event->mark.kind != MARK_FRAME)
 		return;
 
 	const struct trace *trace = event->thread->trace;
-	struct sequence next = { frames->run->logical ? (const void *)event->thread : trace,
+	struct sequence next = { times->run->logical ? (const void *)event->thread : trace,
 				 event->mark.site->name,
 				 event->time,
-				 frames->breaks,
+				 times->breaks,
 				 selected,
 				 sample_around(event) };
-	struct sequence *sequence = g_hash_table_lookup(frames->sequences, &next);
+	struct sequence *sequence = g_hash_table_lookup(times->sequences, &next);
 
 	if (!sequence) {
-		g_hash_table_add(frames->sequences, g_memdup2(&next, sizeof(next)));
+		g_hash_table_add(times->sequences, g_memdup2(&next, sizeof(next)));
 		return;
 	}
-	if (selected && sequence->selected && are_adjacent(frames, sequence, &next, trace))
-		add_frame(frames, sequence, event->time);
+	if (selected && sequence->selected && are_adjacent(times, sequence, &next, trace))
+		add_frame(times, sequence, event->time);
 	*sequence = next;
 }
 
-static bool frames_finish(void *section)
+static bool frame_times_finish(void *section)
 {
-	return g_tree_nnodes(((struct frames *)section)->rows);
+	return g_tree_nnodes(((struct frame_times *)section)->rows);
 }
 
-static void frames_print(const void *section, struct out *out)
+static void frame_times_print(const void *section, struct out *out)
 {
-	const struct frames *frames = section;
+	const struct frame_times *times = section;
 	g_autoptr(table_t) table =
 		table_create("FRAMES|MIN|MEAN|P50|P99|P99.9|MAX|SLOWEST AT|<NAME");
-	bool logical = frames->run->logical;
+	bool logical = times->run->logical;
 
-	TREE_EACH (at, frames->rows) {
+	TREE_EACH (at, times->rows) {
 		const struct row *row = g_tree_node_value(at);
 
 		table_add(table, human_count(row->tally.whole).text);
@@ -180,12 +180,12 @@ static void frames_print(const void *section, struct out *out)
 	table_print(table, out);
 }
 
-static void frames_write(const void *section, struct json *json, const char *key)
+static void frame_times_write(const void *section, struct json *json, const char *key)
 {
-	const struct frames *frames = section;
+	const struct frame_times *times = section;
 
 	json_open(json, key, '[');
-	TREE_EACH (at, frames->rows) {
+	TREE_EACH (at, times->rows) {
 		const struct row *row = g_tree_node_value(at);
 
 		json_open(json, NULL, '{');
@@ -202,10 +202,10 @@ static void frames_write(const void *section, struct json *json, const char *key
 const struct section_type frame_section = {
 	.key = "frames",
 	.marks = 1ull << MARK_FRAME,
-	.create = frames_create,
-	.take = frames_take,
-	.finish = frames_finish,
-	.print = frames_print,
-	.write = frames_write,
-	.destroy = frames_destroy,
+	.create = frame_times_create,
+	.take = frame_times_take,
+	.finish = frame_times_finish,
+	.print = frame_times_print,
+	.write = frame_times_write,
+	.destroy = frame_times_destroy,
 };

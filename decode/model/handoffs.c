@@ -5,7 +5,7 @@
 struct handover {
 	const struct trace *trace;
 	uint64_t link;
-	struct errand errand;
+	struct handoff handoff;
 };
 
 struct taken_link {
@@ -15,11 +15,11 @@ struct taken_link {
 
 struct worker {
 	GArray *taken; // struct taken_link, the latest last; NULL until there is one
-	GArray *stack; // struct errand, by depth, from then on
+	GArray *stack; // struct handoff, by depth, from then on
 	uint64_t time; // of its last event
 };
 
-struct errands {
+struct handoffs {
 	struct paths *paths;
 	GHashTable *handovers; // by trace and link
 	unsigned prune_at;     // with so many, those whose calls have ended are forgotten
@@ -39,9 +39,9 @@ static int handover_equal(const void *a, const void *b)
 	return left->link == right->link && left->trace == right->trace;
 }
 
-struct errands *errands_create(const struct run *run, struct paths *paths)
+struct handoffs *handoffs_create(const struct run *run, struct paths *paths)
 {
-	struct errands errands = {
+	struct handoffs handoffs = {
 		.paths = paths,
 		.handovers = g_hash_table_new_full(handover_hash, handover_equal, g_free, NULL),
 		.prune_at = PRUNE_MIN,
@@ -49,25 +49,25 @@ struct errands *errands_create(const struct run *run, struct paths *paths)
 		.worker_count = run->threads->len,
 	};
 
-	return g_memdup2(&errands, sizeof(errands));
+	return g_memdup2(&handoffs, sizeof(handoffs));
 }
 
-void errands_destroy(struct errands *errands)
+void handoffs_destroy(struct handoffs *handoffs)
 {
-	for (unsigned i = 0; i < errands->worker_count; i++) {
-		g_clear_pointer(&errands->workers[i].taken, g_array_unref);
-		g_clear_pointer(&errands->workers[i].stack, g_array_unref);
+	for (unsigned i = 0; i < handoffs->worker_count; i++) {
+		g_clear_pointer(&handoffs->workers[i].taken, g_array_unref);
+		g_clear_pointer(&handoffs->workers[i].stack, g_array_unref);
 	}
-	g_hash_table_unref(errands->handovers);
-	g_free(errands->workers);
-	g_free(errands);
+	g_hash_table_unref(handoffs->handovers);
+	g_free(handoffs->workers);
+	g_free(handoffs);
 }
 
-static struct errand errand_at(const struct worker *worker, uint32_t depth)
+static struct handoff handoff_at(const struct worker *worker, uint32_t depth)
 {
 	return worker->stack && depth < worker->stack->len
-		       ? g_array_index(worker->stack, struct errand, depth)
-		       : (struct errand){ 0 };
+		       ? g_array_index(worker->stack, struct handoff, depth)
+		       : (struct handoff){ 0 };
 }
 
 static const struct taken_link *last_taken(const struct worker *worker)
@@ -77,43 +77,43 @@ static const struct taken_link *last_taken(const struct worker *worker)
 	return &g_array_index(worker->taken, struct taken_link, worker->taken->len - 1);
 }
 
-// The errand that something begun at @event, directly under @depth, is part of.
-static struct errand errand_under(const struct errands *errands, const struct event *event,
-				  uint32_t depth)
+// The handoff that something begun at @event, directly under @depth, is part of.
+static struct handoff handoff_under(const struct handoffs *handoffs, const struct event *event,
+				    uint32_t depth)
 {
-	const struct worker *worker = &errands->workers[event->thread->index];
+	const struct worker *worker = &handoffs->workers[event->thread->index];
 	const struct taken_link *taken = worker->taken ? last_taken(worker) : NULL;
 
 	if (!taken || taken->depth != depth)
-		return errand_at(worker, depth);
+		return handoff_at(worker, depth);
 
 	const struct handover key = { event->thread->trace, taken->link };
-	const struct handover *handover = g_hash_table_lookup(errands->handovers, &key);
+	const struct handover *handover = g_hash_table_lookup(handoffs->handovers, &key);
 
-	return handover ? handover->errand : (struct errand){ 0 };
+	return handover ? handover->handoff : (struct handoff){ 0 };
 }
 
 static int has_ended(void *handover, G_GNUC_UNUSED void *same, void *now)
 {
-	return ((struct handover *)handover)->errand.until <= *(uint64_t *)now;
+	return ((struct handover *)handover)->handoff.until <= *(uint64_t *)now;
 }
 
-static void hand_over(struct errands *errands, const struct handover *handover, uint64_t now)
+static void hand_over(struct handoffs *handoffs, const struct handover *handover, uint64_t now)
 {
-	if (handover->errand.until <= now)
+	if (handover->handoff.until <= now)
 		return;
-	g_hash_table_add(errands->handovers, g_memdup2(handover, sizeof(*handover)));
-	if (g_hash_table_size(errands->handovers) < errands->prune_at)
+	g_hash_table_add(handoffs->handovers, g_memdup2(handover, sizeof(*handover)));
+	if (g_hash_table_size(handoffs->handovers) < handoffs->prune_at)
 		return;
-	g_hash_table_foreach_remove(errands->handovers, has_ended, &now);
-	errands->prune_at = PRUNE_MIN + 2 * g_hash_table_size(errands->handovers);
+	g_hash_table_foreach_remove(handoffs->handovers, has_ended, &now);
+	handoffs->prune_at = PRUNE_MIN + 2 * g_hash_table_size(handoffs->handovers);
 }
 
 static void take_up(struct worker *worker, struct taken_link taken)
 {
 	if (!worker->taken) {
 		worker->taken = g_array_new(false, false, sizeof(struct taken_link));
-		worker->stack = g_array_new(false, true, sizeof(struct errand));
+		worker->stack = g_array_new(false, true, sizeof(struct handoff));
 	}
 	g_array_append_val(worker->taken, taken);
 }
@@ -127,17 +127,18 @@ static void let_go(struct worker *worker, uint64_t link)
 		}
 }
 
-static void take_mark(struct errands *errands, const struct event *event, const struct errand *own)
+static void take_mark(struct handoffs *handoffs, const struct event *event,
+		      const struct handoff *own)
 {
-	struct worker *worker = &errands->workers[event->thread->index];
+	struct worker *worker = &handoffs->workers[event->thread->index];
 	struct cursor values = cursor_of(event->mark.values);
 	enum mark_kind kind = event->mark.kind;
 
 	if (kind == MARK_LINK_MADE)
-		hand_over(errands,
+		hand_over(handoffs,
 			  &(struct handover){ event->thread->trace, value_next_uint(&values),
 					      own ? *own
-						  : errand_under(errands, event, event->depth) },
+						  : handoff_under(handoffs, event, event->depth) },
 			  event->time);
 	else if (kind == MARK_LINK)
 		take_up(worker, (struct taken_link){ value_next_uint(&values), event->depth });
@@ -147,28 +148,28 @@ static void take_mark(struct errands *errands, const struct event *event, const 
 		g_array_set_size(worker->taken, 0); // an unlink may be among them
 }
 
-static void take_enter(struct errands *errands, const struct event *event, struct worker *worker)
+static void take_enter(struct handoffs *handoffs, const struct event *event, struct worker *worker)
 {
-	struct errand errand = errand_under(errands, event, event->depth - 1);
+	struct handoff handoff = handoff_under(handoffs, event, event->depth - 1);
 
-	if (errand.until > event->time)
-		errand.path = paths_child(errands->paths, errand.path, event_frame(event));
+	if (handoff.until > event->time)
+		handoff.path = paths_child(handoffs->paths, handoff.path, event_frame(event));
 	g_array_set_size(worker->stack, event->depth);
-	g_array_append_val(worker->stack, errand);
+	g_array_append_val(worker->stack, handoff);
 }
 
-uint64_t errands_take(struct errands *errands, const struct event *event, const struct errand *own,
-		      struct errand *ran)
+uint64_t handoffs_take(struct handoffs *handoffs, const struct event *event,
+		       const struct handoff *own, struct handoff *ran)
 {
-	struct worker *worker = &errands->workers[event->thread->index];
+	struct worker *worker = &handoffs->workers[event->thread->index];
 	uint64_t since = worker->time;
 
-	*ran = errand_at(worker, event->depth - (event->kind == EVENT_ENTER));
+	*ran = handoff_at(worker, event->depth - (event->kind == EVENT_ENTER));
 	worker->time = event->time;
 	if (event->kind == EVENT_MARK)
-		take_mark(errands, event, own);
+		take_mark(handoffs, event, own);
 	else if (event->kind == EVENT_ENTER && worker->taken)
-		take_enter(errands, event, worker);
+		take_enter(handoffs, event, worker);
 	// What a call's own thread does is that call's own time.
 	if (ran->owner == event->thread)
 		return 0;

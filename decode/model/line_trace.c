@@ -2,26 +2,26 @@
 
 #include <signal.h>
 
-struct spot {
+struct code_position {
 	const struct code *code;
 	const struct code_block *block; // NULL if there is none to follow
 };
 
 // How far a call has come in its present block.
-struct cursor_in_call {
+struct call_progress {
 	const char *symbol;
-	struct spot at;
-	uint32_t line, call;                   // the next of each
+	struct code_position at;
+	uint32_t line, next_call;              // the next of each
 	const struct code_line *last, *lowest; // of those passed since it came to the line
 };
 
-struct trail {
-	struct spot *spots; // by name index; for a function, its first block
-	GArray *calls;      // struct cursor_in_call; the first is for blocks outside any call
+struct line_trace {
+	struct code_position *positions; // by name index; for a function, its first block
+	GArray *calls; // struct call_progress; the first is for blocks outside any call
 	const struct code_block *early; // a block that belongs to the next enter
 	bool hides;
 	const struct thread *thread;
-	trail_visitor *visit;
+	line_visitor *visit;
 	void *data;
 };
 
@@ -34,7 +34,8 @@ void warn_of_missing_binary(struct run *run, const struct module *module)
 		module->path, module->build_id[0] ? " of build id " : "", module->build_id);
 }
 
-static void find_spots(struct trail *trail, struct codes *codes, const struct trace *trace)
+static void find_positions(struct line_trace *tracer, struct codes *codes,
+			   const struct trace *trace)
 {
 	for (unsigned i = 0; i < trace->sites->len; i++) {
 		const struct site *site = trace->sites->pdata[i];
@@ -46,12 +47,13 @@ static void find_spots(struct trail *trail, struct codes *codes, const struct tr
 		const struct code *code = codes_find(codes, site->module);
 
 		if (site->kind == SITE_FUNCTION) {
-			trail->spots[site->name->index] =
-				(struct spot){ code, code_first_block(code, site->address) };
+			tracer->positions[site->name->index] =
+				(struct code_position){ code,
+							code_first_block(code, site->address) };
 			continue;
 		}
-		trail->spots[site->name->index] =
-			(struct spot){ code, code_block_at(code, site->address) };
+		tracer->positions[site->name->index] =
+			(struct code_position){ code, code_block_at(code, site->address) };
 		if (!code)
 			warn_of_missing_binary(trace->run, site->module);
 		else if (!code->lines->len)
@@ -60,72 +62,72 @@ static void find_spots(struct trail *trail, struct codes *codes, const struct tr
 	}
 }
 
-struct trail *trail_create(struct run *run, const struct selection *selection, struct codes *codes,
-			   trail_visitor *visit, void *data)
+struct line_trace *line_trace_create(struct run *run, const struct selection *selection,
+				     struct codes *codes, line_visitor *visit, void *data)
 {
-	struct trail *trail = g_new(struct trail, 1);
+	struct line_trace *tracer = g_new(struct line_trace, 1);
 
-	*trail = (struct trail){
-		.spots = g_new0(struct spot, run->names->len),
-		.calls = g_array_new(false, true, sizeof(struct cursor_in_call)),
+	*tracer = (struct line_trace){
+		.positions = g_new0(struct code_position, run->names->len),
+		.calls = g_array_new(false, true, sizeof(struct call_progress)),
 		.hides = selection->names,
 		.visit = visit,
 		.data = data,
 	};
 	for (unsigned i = 0; i < run->traces->len; i++)
-		find_spots(trail, codes, run->traces->pdata[i]);
-	return trail;
+		find_positions(tracer, codes, run->traces->pdata[i]);
+	return tracer;
 }
 
-void trail_destroy(struct trail *trail)
+void line_trace_destroy(struct line_trace *tracer)
 {
-	g_free(trail->spots);
-	g_array_unref(trail->calls);
-	g_free(trail);
+	g_free(tracer->positions);
+	g_array_unref(tracer->calls);
+	g_free(tracer);
 }
 
-static struct cursor_in_call *innermost(const struct trail *trail)
+static struct call_progress *innermost(const struct line_trace *tracer)
 {
-	return &g_array_index(trail->calls, struct cursor_in_call, trail->calls->len - 1);
+	return &g_array_index(tracer->calls, struct call_progress, tracer->calls->len - 1);
 }
 
 // Visits the lines of the innermost call's block that begin at or before @address, and the first.
-static void advance(struct trail *trail, uint64_t address, uint32_t depth, bool is_sure)
+static void advance(struct line_trace *tracer, uint64_t address, uint32_t depth, bool is_sure)
 {
-	struct cursor_in_call *cursor = innermost(trail);
-	const struct code_block *block = cursor->at.block;
+	struct call_progress *call = innermost(tracer);
+	const struct code_block *block = call->at.block;
 
-	for (; block && cursor->line < block->end_line; cursor->line++) {
-		const struct code_line *line = code_line(cursor->at.code, cursor->line);
-		const struct code_line *last = cursor->last;
+	for (; block && call->line < block->end_line; call->line++) {
+		const struct code_line *line = code_line(call->at.code, call->line);
+		const struct code_line *last = call->last;
 		bool moved = !last || last->line != line->line || last->file != line->file;
-		bool is_new = moved || (line >= cursor->lowest && line <= last);
+		bool is_new = moved || (line >= call->lowest && line <= last);
 
-		if (line->address > address && cursor->line > block->first_line)
+		if (line->address > address && call->line > block->first_line)
 			break;
-		trail->visit(trail->data, &(struct trail_step){ cursor->at.code, cursor->line,
-								depth, is_new, is_sure });
-		cursor->last = line;
-		cursor->lowest = moved ? line : MIN(line, cursor->lowest);
+		tracer->visit(tracer->data, &(struct traced_line){ call->at.code, call->line, depth,
+								   is_new, is_sure });
+		call->last = line;
+		call->lowest = moved ? line : MIN(line, call->lowest);
 	}
 }
 
-static void begin_block(struct trail *trail, struct spot spot)
+static void begin_block(struct line_trace *tracer, struct code_position position)
 {
-	struct cursor_in_call *cursor = innermost(trail);
+	struct call_progress *call = innermost(tracer);
 
-	cursor->at = spot;
-	cursor->line = spot.block ? spot.block->first_line : 0;
-	cursor->call = spot.block ? spot.block->first_call : 0;
+	call->at = position;
+	call->line = position.block ? position.block->first_line : 0;
+	call->next_call = position.block ? position.block->first_call : 0;
 }
 
 // Moves past the call in the block that entered @symbol. Return: its address, or 0 if none did.
-static uint64_t take_call(struct cursor_in_call *cursor, const char *symbol)
+static uint64_t take_call(struct call_progress *call, const char *symbol)
 {
-	uint32_t end = cursor->at.block ? cursor->at.block->end_call : 0, found = end;
+	uint32_t end = call->at.block ? call->at.block->end_call : 0, found = end;
 
-	for (uint32_t i = cursor->call; i < end; i++) {
-		const char *callee = code_call(cursor->at.code, i)->symbol;
+	for (uint32_t i = call->next_call; i < end; i++) {
+		const char *callee = code_call(call->at.code, i)->symbol;
 
 		if (callee && !strcmp(callee, symbol)) {
 			found = i;
@@ -136,57 +138,57 @@ static uint64_t take_call(struct cursor_in_call *cursor, const char *symbol)
 	}
 	if (found == end)
 		return 0;
-	cursor->call = found + 1;
-	return code_call(cursor->at.code, found)->address;
+	call->next_call = found + 1;
+	return code_call(call->at.code, found)->address;
 }
 
 // Where the rest of the block has the line of @span, or 0.
-static uint64_t find_span(const struct cursor_in_call *cursor, const struct site *span)
+static uint64_t find_span(const struct call_progress *call, const struct site *span)
 {
-	for (uint32_t i = cursor->line; cursor->at.block && i < cursor->at.block->end_line; i++)
-		if (code_line(cursor->at.code, i)->line == span->line)
-			return code_line(cursor->at.code, i)->address;
+	for (uint32_t i = call->line; call->at.block && i < call->at.block->end_line; i++)
+		if (code_line(call->at.code, i)->line == span->line)
+			return code_line(call->at.code, i)->address;
 	return 0;
 }
 
-static void take_enter(struct trail *trail, const struct event *event)
+static void take_enter(struct line_trace *tracer, const struct event *event)
 {
 	const struct site *site = event_frame(event)->site;
-	struct cursor_in_call *caller = innermost(trail);
+	struct call_progress *caller = innermost(tracer);
 
 	if (site->kind != SITE_FUNCTION) {
-		advance(trail, find_span(caller, site), event->depth - 1, true);
+		advance(tracer, find_span(caller, site), event->depth - 1, true);
 		return;
 	}
-	advance(trail, take_call(caller, site->symbol), event->depth - 1, true);
-	g_array_append_vals(trail->calls, &(struct cursor_in_call){ site->symbol }, 1);
+	advance(tracer, take_call(caller, site->symbol), event->depth - 1, true);
+	g_array_append_vals(tracer->calls, &(struct call_progress){ site->symbol }, 1);
 
 	// The early block of a root may lie outside the selection.
-	struct spot first = trail->spots[site->name->index];
+	struct code_position first = tracer->positions[site->name->index];
 	bool is_root = event->depth == 1 && !(event_frame(event)->flags & FRAME_NO_ENTER);
 
-	if (first.block && first.block->is_early && (is_root || first.block == trail->early))
-		begin_block(trail, first);
-	trail->early = NULL;
+	if (first.block && first.block->is_early && (is_root || first.block == tracer->early))
+		begin_block(tracer, first);
+	tracer->early = NULL;
 }
 
 // A call that did not return has reached the exit(), longjmp() or throw of its block, if there is
 // one. Return: its address, or 0.
-static uint64_t find_way_out(const struct cursor_in_call *cursor, const struct event *event)
+static uint64_t find_way_out(const struct call_progress *call, const struct event *event)
 {
 	const struct ending *ending = &event->thread->trace->ending;
 	bool has_exited = ending->kind == ENDING_EXITED ||
 			  (ending->kind == ENDING_SIGNALED && ending->status == SIGABRT);
 
-	if (!cursor->at.block || !(event_frame(event)->flags & FRAME_UNWOUND || has_exited))
+	if (!call->at.block || !(event_frame(event)->flags & FRAME_UNWOUND || has_exited))
 		return 0;
-	for (uint32_t i = cursor->call; i < cursor->at.block->end_call; i++)
-		if (code_call(cursor->at.code, i)->is_final)
-			return code_call(cursor->at.code, i)->address;
+	for (uint32_t i = call->next_call; i < call->at.block->end_call; i++)
+		if (code_call(call->at.code, i)->is_final)
+			return code_call(call->at.code, i)->address;
 	return 0;
 }
 
-static void take_exit(struct trail *trail, const struct event *event)
+static void take_exit(struct line_trace *tracer, const struct event *event)
 {
 	const struct frame *frame = event_frame(event);
 	bool returned = !(frame->flags & FRAME_NO_EXIT);
@@ -194,46 +196,46 @@ static void take_exit(struct trail *trail, const struct event *event)
 	if (frame->site->kind != SITE_FUNCTION)
 		return;
 
-	uint64_t reached = returned ? UINT64_MAX : find_way_out(innermost(trail), event);
+	uint64_t reached = returned ? UINT64_MAX : find_way_out(innermost(tracer), event);
 
-	advance(trail, reached, event->depth, true);
+	advance(tracer, reached, event->depth, true);
 	if (!reached)
-		advance(trail, UINT64_MAX, event->depth, false);
-	g_array_set_size(trail->calls, trail->calls->len - 1);
+		advance(tracer, UINT64_MAX, event->depth, false);
+	g_array_set_size(tracer->calls, tracer->calls->len - 1);
 	if (!returned)
-		begin_block(trail, (struct spot){ 0 });
+		begin_block(tracer, (struct code_position){ 0 });
 }
 
-static void take_block(struct trail *trail, const struct event *event)
+static void take_block(struct line_trace *tracer, const struct event *event)
 {
 	const struct site *site = event->mark.site;
-	struct spot spot = trail->spots[site->name->index];
+	struct code_position position = tracer->positions[site->name->index];
 
-	if (spot.block && spot.block->is_early) {
-		trail->early = spot.block;
+	if (position.block && position.block->is_early) {
+		tracer->early = position.block;
 		return;
 	}
-	if (trail->hides && g_strcmp0(site->symbol, innermost(trail)->symbol))
+	if (tracer->hides && g_strcmp0(site->symbol, innermost(tracer)->symbol))
 		return;
-	advance(trail, UINT64_MAX, event->depth, true);
-	begin_block(trail, spot);
+	advance(tracer, UINT64_MAX, event->depth, true);
+	begin_block(tracer, position);
 }
 
-void trail_take(struct trail *trail, const struct event *event)
+void line_trace_take(struct line_trace *tracer, const struct event *event)
 {
-	if (unlikely(event->thread != trail->thread)) {
-		trail->thread = event->thread;
-		g_array_set_size(trail->calls, 0);
-		g_array_set_size(trail->calls, 1);
+	if (unlikely(event->thread != tracer->thread)) {
+		tracer->thread = event->thread;
+		g_array_set_size(tracer->calls, 0);
+		g_array_set_size(tracer->calls, 1);
 	}
 	if (event->kind == EVENT_ENTER) {
-		take_enter(trail, event);
+		take_enter(tracer, event);
 	} else if (event->kind == EVENT_EXIT) {
-		take_exit(trail, event);
+		take_exit(tracer, event);
 	} else if (event->mark.kind == MARK_BLOCK) {
-		take_block(trail, event);
+		take_block(tracer, event);
 	} else if (event->mark.kind == MARK_GAP) {
-		advance(trail, 0, event->depth, true);
-		begin_block(trail, (struct spot){ 0 });
+		advance(tracer, 0, event->depth, true);
+		begin_block(tracer, (struct code_position){ 0 });
 	}
 }

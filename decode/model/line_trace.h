@@ -8,7 +8,7 @@
 #include "replay/walk.h"
 #include "symbols/code.h"
 
-struct trail_step {
+struct traced_line {
 	const struct code *code;
 	uint32_t line;  // in code->lines
 	uint32_t depth; // of the selected frames around it
@@ -16,18 +16,18 @@ struct trail_step {
 	bool is_sure;   // false in the rest of a block in which the trace ends
 };
 
-typedef void trail_visitor(void *data, const struct trail_step *step);
+typedef void line_visitor(void *data, const struct traced_line *step);
 
-typedef struct trail trail_t; // g_autoptr() needs a name of one word
+typedef struct line_trace line_trace_t; // g_autoptr() needs a name of one word
 
 // Warns in the run of modules whose blocks cannot be followed.
-struct trail *trail_create(struct run *run, const struct selection *selection, struct codes *codes,
-			   trail_visitor *visit, void *data);
-void trail_destroy(struct trail *trail);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(trail_t, trail_destroy)
+struct line_trace *line_trace_create(struct run *run, const struct selection *selection,
+				     struct codes *codes, line_visitor *visit, void *data);
+void line_trace_destroy(struct line_trace *tracer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(line_trace_t, line_trace_destroy)
 
 // Visits the lines that ran before @event. It must be given every event of a REPLAY_BY_THREAD.
-void trail_take(struct trail *trail, const struct event *event);
+void line_trace_take(struct line_trace *tracer, const struct event *event);
 
 // Says that what was recorded of @module needs its binary.
 void warn_of_missing_binary(struct run *run, const struct module *module);

@@ -29,7 +29,7 @@ struct locks *locks_create(const struct run *run)
 	struct locks *locks = g_new(struct locks, 1);
 
 	locks->by_address = g_hash_table_new_full(lock_hash, lock_equal, lock_destroy, NULL);
-	locks->waits = g_new0(struct claim, run->threads->len);
+	locks->waits = g_new0(struct lock_use, run->threads->len);
 	return locks;
 }
 
@@ -59,18 +59,18 @@ struct lock *locks_find(const struct locks *locks, const struct event *event)
 	return g_hash_table_lookup(locks->by_address, &key);
 }
 
-static struct claim claim_of(struct locks *locks, const struct event *event)
+static struct lock_use use_of(struct locks *locks, const struct event *event)
 {
 	struct lock *lock = locks_find(locks, event);
 
 	if (!lock) {
 		lock = g_new(struct lock, 1);
 		*lock = lock_key(event);
-		lock->holds = g_array_new(false, false, sizeof(struct claim));
+		lock->holds = g_array_new(false, false, sizeof(struct lock_use));
 		lock->waiters = g_ptr_array_new();
 		g_hash_table_add(locks->by_address, lock);
 	}
-	return (struct claim){
+	return (struct lock_use){
 		.thread = event->thread,
 		.name = event->mark.site->name,
 		.lock = lock,
@@ -88,7 +88,7 @@ static void drop_if_idle(struct locks *locks, struct lock *lock)
 
 void locks_stop_waiting(struct locks *locks, const struct thread *thread)
 {
-	struct claim *wait = &locks->waits[thread->index];
+	struct lock_use *wait = &locks->waits[thread->index];
 	struct lock *lock = g_steal_pointer(&wait->lock);
 
 	if (!lock)
@@ -97,10 +97,10 @@ void locks_stop_waiting(struct locks *locks, const struct thread *thread)
 	drop_if_idle(locks, lock);
 }
 
-static struct claim *take_acquire(struct locks *locks, const struct event *event,
-				  struct claim *ended)
+static struct lock_use *take_acquire(struct locks *locks, const struct event *event,
+				     struct lock_use *ended)
 {
-	struct claim hold = claim_of(locks, event), *wait = &locks->waits[event->thread->index];
+	struct lock_use hold = use_of(locks, event), *wait = &locks->waits[event->thread->index];
 	GArray *holds = hold.lock->holds;
 
 	if (holds->len == HOLDS_MAX)
@@ -110,22 +110,22 @@ static struct claim *take_acquire(struct locks *locks, const struct event *event
 		*ended = *wait;
 		locks_stop_waiting(locks, event->thread);
 	}
-	return &g_array_index(holds, struct claim, holds->len - 1);
+	return &g_array_index(holds, struct lock_use, holds->len - 1);
 }
 
 // Ends the thread's newest hold. A semaphore may be released by a thread that has none, and then
 // the oldest ends; but not without a clock that the threads share.
-static void take_release(struct locks *locks, const struct event *event, struct claim *ended)
+static void take_release(struct locks *locks, const struct event *event, struct lock_use *ended)
 {
 	struct lock *lock = locks_find(locks, event);
 	unsigned at = lock ? lock->holds->len : 0;
 
 	if (!at)
 		return;
-	while (--at && g_array_index(lock->holds, struct claim, at).thread != event->thread)
+	while (--at && g_array_index(lock->holds, struct lock_use, at).thread != event->thread)
 		continue;
 
-	const struct claim *hold = &g_array_index(lock->holds, struct claim, at);
+	const struct lock_use *hold = &g_array_index(lock->holds, struct lock_use, at);
 
 	if (hold->thread != event->thread && lock->trace->run->logical)
 		return;
@@ -134,11 +134,11 @@ static void take_release(struct locks *locks, const struct event *event, struct 
 	drop_if_idle(locks, lock);
 }
 
-struct claim *locks_take(struct locks *locks, const struct event *event, struct claim *ended)
+struct lock_use *locks_take(struct locks *locks, const struct event *event, struct lock_use *ended)
 {
-	struct claim *wait = &locks->waits[event->thread->index];
+	struct lock_use *wait = &locks->waits[event->thread->index];
 
-	*ended = (struct claim){ 0 };
+	*ended = (struct lock_use){ 0 };
 	if (event->mark.kind == MARK_LOCK_ACQUIRE)
 		return take_acquire(locks, event, ended);
 	if (event->mark.kind == MARK_LOCK_RELEASE) {
@@ -146,17 +146,17 @@ struct claim *locks_take(struct locks *locks, const struct event *event, struct 
 		return NULL;
 	}
 	locks_stop_waiting(locks, event->thread);
-	*wait = claim_of(locks, event);
+	*wait = use_of(locks, event);
 	g_ptr_array_add(wait->lock->waiters, wait);
 	return wait;
 }
 
-const struct claim *claim_blocker(const struct claim *waiter)
+const struct lock_use *lock_blocker(const struct lock_use *waiter)
 {
 	const struct lock *lock = waiter->lock;
 
 	for (unsigned i = 0; lock && !lock->trace->run->logical && i < lock->holds->len; i++)
-		if (g_array_index(lock->holds, struct claim, i).thread != waiter->thread)
-			return &g_array_index(lock->holds, struct claim, i);
+		if (g_array_index(lock->holds, struct lock_use, i).thread != waiter->thread)
+			return &g_array_index(lock->holds, struct lock_use, i);
 	return NULL;
 }

@@ -6,7 +6,7 @@
 #include "replay/walk.h"
 
 // One thread's wait for a lock, or its hold of one.
-struct claim {
+struct lock_use {
 	const struct thread *thread;
 	const struct name *name;
 	struct lock *lock;
@@ -19,13 +19,13 @@ struct claim {
 struct lock {
 	const struct trace *trace;
 	uint64_t address;
-	GArray *holds;      // struct claim, the oldest first
-	GPtrArray *waiters; // struct claim
+	GArray *holds;      // struct lock_use, the oldest first
+	GPtrArray *waiters; // struct lock_use
 };
 
 typedef struct locks {
 	GHashTable *by_address; // those that are held or waited for
-	struct claim *waits;    // by thread index; `lock` is NULL if the thread does not wait
+	struct lock_use *waits; // by thread index; `lock` is NULL if the thread does not wait
 } locks_t;                      // g_autoptr() needs a name of one word
 
 struct locks *locks_create(const struct run *run);
@@ -48,10 +48,10 @@ struct lock *locks_find(const struct locks *locks, const struct event *event);
  *	`lock` is not to be used.
  * Return: the claim that begins, until the next call; NULL for a release.
  */
-struct claim *locks_take(struct locks *locks, const struct event *event, struct claim *ended);
+struct lock_use *locks_take(struct locks *locks, const struct event *event, struct lock_use *ended);
 
 // Forgets the wait of @thread, if there is one: it gave up.
 void locks_stop_waiting(struct locks *locks, const struct thread *thread);
 
 // The hold that keeps @waiter out, or NULL if none is known.
-const struct claim *claim_blocker(const struct claim *waiter);
+const struct lock_use *lock_blocker(const struct lock_use *waiter);

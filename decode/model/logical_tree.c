@@ -3,26 +3,26 @@
 #include "base/units.h"
 #include "render/message.h"
 
-// The `user` of frames and links is a struct descendant.
-static struct descendant *descendant_at(uint64_t user)
+// The `user` of frames and links is a struct logical_node.
+static struct logical_node *logical_node_at(uint64_t user)
 {
-	return (struct descendant *)(uintptr_t)user;
+	return (struct logical_node *)(uintptr_t)user;
 }
 
-static struct descendant *descent_add(struct descent *descent, const struct event *event)
+static struct logical_node *logical_tree_add(struct logical_tree *tree, const struct event *event)
 {
 	uint32_t above = event->depth - (event->kind == EVENT_ENTER);
-	struct descendant *caller = above ? descendant_at(event->stack[above - 1].user) : NULL;
-	struct descendant *parent = caller ? caller : &descent->roots[event->thread->index];
-	struct descendant *added = g_new(struct descendant, 1);
+	struct logical_node *caller = above ? logical_node_at(event->stack[above - 1].user) : NULL;
+	struct logical_node *parent = caller ? caller : &tree->roots[event->thread->index];
+	struct logical_node *added = g_new(struct logical_node, 1);
 
-	if (descent->all->len == DESCENT_MAX)
+	if (tree->all->len == LOGICAL_TREE_MAX)
 		fail("--calls --logical lists at most %s calls and marks; select fewer with "
 		     "--span, --where or --focus",
-		     human_count(DESCENT_MAX).text);
+		     human_count(LOGICAL_TREE_MAX).text);
 	if (event->under)
-		parent = descendant_at(event->under->user);
-	*added = (struct descendant){
+		parent = logical_node_at(event->under->user);
+	*added = (struct logical_node){
 		.parent = parent,
 		.thread = event->thread,
 		.frame = caller ? caller->frame : NULL,
@@ -32,20 +32,20 @@ static struct descendant *descent_add(struct descent *descent, const struct even
 	};
 	*(parent->last_child ? &parent->last_child->next : &parent->first_child) = added;
 	parent->last_child = added;
-	g_ptr_array_add(descent->all, added);
+	g_ptr_array_add(tree->all, added);
 	return added;
 }
 
-static void take_enter(struct descent *descent, const struct event *event)
+static void take_enter(struct logical_tree *tree, const struct event *event)
 {
-	struct descendant *added = descent_add(descent, event);
+	struct logical_node *added = logical_tree_add(tree, event);
 
 	added->is_call = true;
 	added->frame = &added->call;
 	event->stack[event->depth - 1].user = (uintptr_t)added;
 }
 
-static void take_mark(struct descent *descent, const struct event *event)
+static void take_mark(struct logical_tree *tree, const struct event *event)
 {
 	const struct mark *mark = &event->mark;
 
@@ -55,68 +55,68 @@ static void take_mark(struct descent *descent, const struct event *event)
 	if (mark->kind == MARK_RESUME && !event->depth)
 		return;
 
-	struct descendant *added = descent_add(descent, event);
+	struct logical_node *added = logical_tree_add(tree, event);
 
 	added->mark = *mark;
 	added->mark.link = NULL;
 	if (mark->values.size)
-		added->mark.values.data = g_string_chunk_insert_len(
-			descent->values, mark->values.data, (gssize)mark->values.size);
+		added->mark.values.data = g_string_chunk_insert_len(tree->values, mark->values.data,
+								    (gssize)mark->values.size);
 	if (mark->span)
-		added->mark.span = descendant_at(mark->span->user)->frame;
+		added->mark.span = logical_node_at(mark->span->user)->frame;
 	if (mark->kind == MARK_LINK_MADE)
 		mark->link->user = (uintptr_t)added;
 }
 
-struct descent *descent_create(struct query *query)
+struct logical_tree *logical_tree_create(struct query *query)
 {
 	struct replay *replay = query_replay(query, REPLAY_BY_LINK);
-	struct descent descent = { g_new0(struct descendant, query->run->threads->len),
-				   g_ptr_array_new_with_free_func(g_free),
-				   g_string_chunk_new(1 << 16) };
+	struct logical_tree tree = { g_new0(struct logical_node, query->run->threads->len),
+				     g_ptr_array_new_with_free_func(g_free),
+				     g_string_chunk_new(1 << 16) };
 
 	for (const struct event *event; (event = replay_next(replay));) {
 		if (event->kind == EVENT_ENTER) {
-			take_enter(&descent, event);
+			take_enter(&tree, event);
 		} else if (event->kind == EVENT_MARK) {
-			take_mark(&descent, event);
+			take_mark(&tree, event);
 		} else {
 			const struct frame *frame = &event->stack[event->depth - 1];
 
-			descendant_at(frame->user)->call = *frame;
+			logical_node_at(frame->user)->call = *frame;
 		}
 	}
-	return g_memdup2(&descent, sizeof(descent));
+	return g_memdup2(&tree, sizeof(tree));
 }
 
-void descent_destroy(struct descent *descent)
+void logical_tree_destroy(struct logical_tree *tree)
 {
-	g_free(descent->roots);
-	g_ptr_array_unref(descent->all);
-	g_string_chunk_free(descent->values);
-	g_free(descent);
+	g_free(tree->roots);
+	g_ptr_array_unref(tree->all);
+	g_string_chunk_free(tree->values);
+	g_free(tree);
 }
 
-const struct descendant *descendant_next(const struct descendant *descendant)
+const struct logical_node *logical_node_next(const struct logical_node *node)
 {
-	if (descendant->first_child)
-		return descendant->first_child;
-	while (descendant && !descendant->next)
-		descendant = descendant->parent;
-	return descendant ? descendant->next : NULL;
+	if (node->first_child)
+		return node->first_child;
+	while (node && !node->next)
+		node = node->parent;
+	return node ? node->next : NULL;
 }
 
-struct event descendant_event(const struct descendant *descendant)
+struct event logical_node_event(const struct logical_node *node)
 {
 	struct event event = {
-		.kind = descendant->is_call ? EVENT_ENTER : EVENT_MARK,
-		.time = descendant->time,
-		.thread = descendant->thread,
-		.stack = descendant->frame,
-		.depth = descendant->frame != NULL,
+		.kind = node->is_call ? EVENT_ENTER : EVENT_MARK,
+		.time = node->time,
+		.thread = node->thread,
+		.stack = node->frame,
+		.depth = node->frame != NULL,
 	};
 
-	if (!descendant->is_call)
-		event.mark = descendant->mark;
+	if (!node->is_call)
+		event.mark = node->mark;
 	return event;
 }

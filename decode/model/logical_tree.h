@@ -4,11 +4,11 @@
 
 #include "query/query.h"
 
-#define DESCENT_MAX 4000000
+#define LOGICAL_TREE_MAX 4000000
 
 // A call, or a mark.
-struct descendant {
-	struct descendant *parent, *first_child, *last_child, *next;
+struct logical_node {
+	struct logical_node *parent, *first_child, *last_child, *next;
 	struct thread *thread;
 	struct frame *frame; // the call; for a mark the innermost one around it, or NULL
 	uint32_t depth;      // of the line; what a MARK_LINK_MADE handed over has that mark's
@@ -20,19 +20,20 @@ struct descendant {
 	};
 };
 
-typedef struct descent {
-	struct descendant *roots; // by thread index: its children are what no link places elsewhere
+typedef struct logical_tree {
+	struct logical_node
+		*roots; // by thread index: its children are what no link places elsewhere
 	GPtrArray *all;
 	GStringChunk *values;
-} descent_t; // g_autoptr() needs a name of one word
+} logical_tree_t; // g_autoptr() needs a name of one word
 
-// Replays the selection. Ends the program past DESCENT_MAX calls and marks.
-struct descent *descent_create(struct query *query);
-void descent_destroy(struct descent *descent);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(descent_t, descent_destroy)
+// Replays the selection. Ends the program past LOGICAL_TREE_MAX calls and marks.
+struct logical_tree *logical_tree_create(struct query *query);
+void logical_tree_destroy(struct logical_tree *tree);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(logical_tree_t, logical_tree_destroy)
 
 // The next one depth first, or NULL. Start from one of the roots.
-const struct descendant *descendant_next(const struct descendant *descendant);
+const struct logical_node *logical_node_next(const struct logical_node *node);
 
 // As the replay gave it, but with only the innermost frame on the stack, and that one complete.
-struct event descendant_event(const struct descendant *descendant);
+struct event logical_node_event(const struct logical_node *node);

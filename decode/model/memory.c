@@ -1,5 +1,5 @@
 // The memory section of a report: bytes, peak and what was never freed, by call path. Our own
-// memory follows the blocks that are live at one time.
+// memory follows the allocations that are live at one time.
 #include "base/order.h"
 #include "base/units.h"
 #include "model/sections.h"
@@ -8,23 +8,23 @@
 struct usage {
 	uint32_t path;
 	uint64_t allocations, bytes;
-	uint64_t live_blocks, live, peak;
+	uint64_t live_count, live, peak;
 };
 
-struct block {
+struct allocation {
 	const struct thread *thread;
 	uint64_t size;
 	struct usage *usage; // NULL if it is not selected
 };
 
-// An address has several blocks if a free was not recorded, or comes later in the replay than the
-// allocation that reuses the address.
+// An address has several allocations if a free was not recorded, or comes later in the replay than
+// the allocation that reuses the address.
 struct address {
 	const struct trace *trace;
 	uint64_t value;
-	GQueue blocks; // the oldest first
-	// Frees that found no block. In a logical run, it may come with a thread that is replayed
-	// later.
+	GQueue allocations; // the oldest first
+	// Frees that found no allocation. In a logical run, it may come with a thread that is
+	// replayed later.
 	uint64_t early_frees;
 	const struct thread *early_thread;
 };
@@ -54,7 +54,7 @@ static int address_equal(const void *a, const void *b)
 
 static void address_destroy(void *address)
 {
-	g_queue_clear_full(&((struct address *)address)->blocks, g_free);
+	g_queue_clear_full(&((struct address *)address)->allocations, g_free);
 	g_free(address);
 }
 
@@ -99,39 +99,38 @@ static void usage_add(struct usage *usage, uint64_t size)
 {
 	usage->allocations++;
 	usage->bytes += size;
-	usage->live_blocks++;
+	usage->live_count++;
 	usage->live += size;
 	usage->peak = max_u64(usage->peak, usage->live);
 }
 
 static void usage_remove(struct usage *usage, uint64_t size)
 {
-	usage->live_blocks--;
+	usage->live_count--;
 	usage->live -= size;
 }
 
-static void release_block(struct memory *memory, struct block *block)
+static void release(struct memory *memory, struct allocation *allocation)
 {
-	if (block->usage) {
-		usage_remove(block->usage, block->size);
-		usage_remove(&memory->all, block->size);
+	if (allocation->usage) {
+		usage_remove(allocation->usage, allocation->size);
+		usage_remove(&memory->all, allocation->size);
 	}
-	g_free(block);
+	g_free(allocation);
 }
 
 static void take_free(struct memory *memory, struct address *address, const struct thread *thread)
 {
-	const struct block *newest = g_queue_peek_tail(&address->blocks);
+	const struct allocation *newest = g_queue_peek_tail(&address->allocations);
 
 	if (newest) {
-		release_block(memory, newest->thread == thread
-					      ? g_queue_pop_tail(&address->blocks)
-					      : g_queue_pop_head(&address->blocks));
+		release(memory, newest->thread == thread ? g_queue_pop_tail(&address->allocations)
+							 : g_queue_pop_head(&address->allocations));
 	} else if (thread->trace->run->logical) {
 		address->early_frees++;
 		address->early_thread = thread;
 	}
-	if (!address->blocks.length && !address->early_frees)
+	if (!address->allocations.length && !address->early_frees)
 		g_hash_table_remove(memory->addresses, address);
 }
 
@@ -159,26 +158,26 @@ static void memory_take(void *section, const struct event *event, bool selected)
 		take_free(memory, address, event->thread);
 		return;
 	}
-	struct block block = { event->thread, value_next_uint(&values) };
+	struct allocation allocation = { event->thread, value_next_uint(&values) };
 
 	if (selected) {
-		block.usage = usage_of(memory, paths_locate(memory->paths, event));
-		usage_add(block.usage, block.size);
-		usage_add(&memory->all, block.size);
+		allocation.usage = usage_of(memory, paths_locate(memory->paths, event));
+		usage_add(allocation.usage, allocation.size);
+		usage_add(&memory->all, allocation.size);
 	}
-	g_queue_push_tail(&address->blocks, g_memdup2(&block, sizeof(block)));
+	g_queue_push_tail(&address->allocations, g_memdup2(&allocation, sizeof(allocation)));
 }
 
 static void settle_early_frees(void *key, G_GNUC_UNUSED void *value, void *memory)
 {
 	struct address *address = key;
 
-	for (; address->early_frees && address->blocks.length; address->early_frees--) {
-		const struct block *oldest = g_queue_peek_head(&address->blocks);
+	for (; address->early_frees && address->allocations.length; address->early_frees--) {
+		const struct allocation *oldest = g_queue_peek_head(&address->allocations);
 
 		if (oldest->thread == address->early_thread)
 			break;
-		release_block(memory, g_queue_pop_head(&address->blocks));
+		release(memory, g_queue_pop_head(&address->allocations));
 	}
 }
 
@@ -200,12 +199,12 @@ static bool memory_finish(void *section)
 	return memory->rows->len;
 }
 
-// Whether a block may have been freed without the replay seeing it.
+// Whether a allocation may have been freed without the replay seeing it.
 static bool may_miss_frees(const struct query *query)
 {
 	const struct run *run = query->run;
-	bool misses = query->selection.to || run->lost || run->oddities.marks_lost ||
-		      run->oddities.damaged;
+	bool misses = query->selection.to || run->lost || run->anomalies.marks_lost ||
+		      run->anomalies.damaged;
 
 	for (unsigned t = 0; t < run->traces->len; t++) {
 		const struct trace *trace = run->traces->pdata[t];
@@ -238,7 +237,7 @@ static void memory_print(const void *section, struct out *out)
 			  human_size(all->bytes).text,
 			  human_amount(all->allocations, "allocation").text,
 			  peak_text(memory, all).text, human_size(all->live).text,
-			  human_amount(all->live_blocks, "block").text);
+			  human_amount(all->live_count, "block").text);
 	for (unsigned i = 0; i < MIN(memory->rows->len, SECTION_ROWS_MAX); i++) {
 		const struct usage *usage = memory->rows->pdata[i];
 		g_autofree char *path = path_text(memory->paths, usage->path);
@@ -247,14 +246,14 @@ static void memory_print(const void *section, struct out *out)
 		table_add(table, human_count(usage->allocations).text);
 		table_add(table, peak_text(memory, usage).text);
 		table_add(table, human_size(usage->live).text);
-		table_add(table, human_count(usage->live_blocks).text);
+		table_add(table, human_count(usage->live_count).text);
 		table_add(table, path);
 	}
 	table_print(table, out);
 	put_rows_left_out(out, memory->rows->len);
 	if (memory->unordered)
 		out_styled(out, STYLE_DIM, "A peak across threads needs a real clock.\n");
-	if (all->live_blocks && may_miss_frees(memory->query))
+	if (all->live_count && may_miss_frees(memory->query))
 		out_styled(
 			out, STYLE_YELLOW,
 			"Some of NEVER FREED may be freed later, or in what was not recorded.\n");
@@ -266,7 +265,7 @@ static void write_usage(const struct memory *memory, const struct usage *usage, 
 	json_uint(json, "bytes", usage->bytes);
 	json_optional(json, "peak_bytes", usage->peak, !memory->unordered);
 	json_uint(json, "never_freed_bytes", usage->live);
-	json_uint(json, "never_freed_blocks", usage->live_blocks);
+	json_uint(json, "never_freed_blocks", usage->live_count);
 }
 
 static void memory_write(const void *section, struct json *json, const char *key)

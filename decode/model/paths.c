@@ -18,11 +18,11 @@
 struct path_slot {
 	uint64_t key;
 	uint32_t target;
-	uint32_t link; // or PATH_ROOT, if the child is its own target
+	uint32_t back_edge; // or PATH_ROOT, if the child is its own target
 };
 
-// With --callers, calls of one name from different places are different nodes.
-struct places {
+// With --callers, calls of one name from different callers are different nodes.
+struct callers {
 	struct labels *labels;
 	GHashTable *by_site, *by_text; // to numbers from 1
 };
@@ -46,7 +46,7 @@ static struct path_slot *slot_find(const struct paths *paths, uint64_t key)
 
 static uint32_t slot_node(const struct path_slot *slot)
 {
-	return slot->link ? slot->link : slot->target;
+	return slot->back_edge ? slot->back_edge : slot->target;
 }
 
 static void paths_resize(struct paths *paths, size_t slot_count)
@@ -101,20 +101,20 @@ static struct path_slot *paths_add(struct paths *paths, uint64_t key, const stru
 	return slot;
 }
 
-static uint32_t place_number(struct places *places, const struct site *site)
+static uint32_t caller_number(struct callers *callers, const struct site *site)
 {
-	void *number = g_hash_table_lookup(places->by_site, site);
+	void *number = g_hash_table_lookup(callers->by_site, site);
 
 	if (number)
 		return GPOINTER_TO_UINT(number);
 	char *text = g_strdup_printf("%u %s", site->name->index,
-				     label_caller(places->labels, site).data);
+				     label_caller(callers->labels, site).data);
 
-	number = g_hash_table_lookup(places->by_text, text);
+	number = g_hash_table_lookup(callers->by_text, text);
 	if (!number)
-		number = GUINT_TO_POINTER(g_hash_table_size(places->by_text) + 1);
-	g_hash_table_insert(places->by_text, text, number);
-	g_hash_table_insert(places->by_site, (void *)site, number);
+		number = GUINT_TO_POINTER(g_hash_table_size(callers->by_text) + 1);
+	g_hash_table_insert(callers->by_text, text, number);
+	g_hash_table_insert(callers->by_site, (void *)site, number);
 	return GPOINTER_TO_UINT(number);
 }
 
@@ -177,18 +177,19 @@ uint32_t paths_locate(struct paths *paths, const struct event *event)
 	return node;
 }
 
-// frame->user holds the node that counts the call in its low half, and the link, if any, above.
+// frame->user holds the node that counts the call in its low half, and the back_edge, if any,
+// above.
 static ALWAYS_INLINE void paths_enter(struct paths *paths, struct frame *frame, uint32_t parent,
 				      uint32_t name)
 {
 	const struct path_slot *slot = paths_slot(paths, parent, name, frame->site);
-	uint32_t link = slot->link;
+	uint32_t back_edge = slot->back_edge;
 
 	frame->user = slot->target;
 	path_enter(&paths->nodes[slot->target], frame);
-	if (unlikely(link)) {
-		frame->user |= (uint64_t)link << 32;
-		path_enter(&paths->nodes[link], frame);
+	if (unlikely(back_edge)) {
+		frame->user |= (uint64_t)back_edge << 32;
+		path_enter(&paths->nodes[back_edge], frame);
 	}
 }
 
@@ -224,9 +225,9 @@ static inline uint32_t node_at(const struct event *event, uint32_t depth)
 	return depth ? (uint32_t)event->stack[depth - 1].user : PATH_ROOT;
 }
 
-static inline uint32_t name_key(struct places *places, const struct frame *frame)
+static inline uint32_t name_key(struct callers *callers, const struct frame *frame)
 {
-	return unlikely(places) ? place_number(places, frame->site) : frame->name;
+	return unlikely(callers) ? caller_number(callers, frame->site) : frame->name;
 }
 
 // `open` counts the calls of one thread, so they are taken out while another has its turn.
@@ -262,7 +263,7 @@ static void replay_links(struct paths *paths, struct replay *replay)
 
 		if (event->kind == EVENT_ENTER)
 			paths_enter(paths, &event->stack[above], parent,
-				    name_key(paths->places, &event->stack[above]) |
+				    name_key(paths->callers, &event->stack[above]) |
 					    (event->under && parent ? HANDED : 0));
 		else if (event->mark.kind == MARK_LINK_MADE)
 			event->mark.link->user = parent;
@@ -281,16 +282,18 @@ static void take_walk(void *paths, struct walk *walk)
 	reduce_walk(walk, count_enter, paths_exit, paths_mark, paths);
 }
 
-static ALWAYS_INLINE void count_placed_enter(void *data, struct frame *frame, struct frame *parent)
+static ALWAYS_INLINE void count_enter_by_caller(void *data, struct frame *frame,
+						struct frame *parent)
 {
 	struct paths *paths = data;
 
-	paths_enter(paths, frame, (uint32_t)parent->user, place_number(paths->places, frame->site));
+	paths_enter(paths, frame, (uint32_t)parent->user,
+		    caller_number(paths->callers, frame->site));
 }
 
-static void take_placed_walk(void *paths, struct walk *walk)
+static void take_walk_by_caller(void *paths, struct walk *walk)
 {
-	reduce_walk(walk, count_placed_enter, paths_exit, paths_mark, paths);
+	reduce_walk(walk, count_enter_by_caller, paths_exit, paths_mark, paths);
 }
 
 // The part before has counted the call.
@@ -339,7 +342,7 @@ static void *create_part(void *context)
 	const struct paths *model = context;
 	struct paths *paths = paths_create_empty(model->exact_depth);
 
-	paths->places = model->places;
+	paths->callers = model->callers;
 	return paths;
 }
 
@@ -354,13 +357,13 @@ static struct paths *paths_replay(struct query *query, uint32_t exact_depth)
 	g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) by_text =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct places places = { labels, by_site, by_text };
+	struct callers callers = { labels, by_site, by_text };
 	struct paths model = { .exact_depth = exact_depth,
-			       .places = query->callers ? &places : NULL };
+			       .callers = query->callers ? &callers : NULL };
 	// Places are numbered as they are met, so they allow only one part.
 	const struct reducer reducer = {
-		create_part,   destroy_part, model.places ? take_placed_walk : take_walk,
-		give_up_frame, adopt_frame,  model.places ? NULL : merge_part
+		create_part,   destroy_part, model.callers ? take_walk_by_caller : take_walk,
+		give_up_frame, adopt_frame,  model.callers ? NULL : merge_part
 	};
 	struct paths *paths;
 
@@ -368,9 +371,10 @@ static struct paths *paths_replay(struct query *query, uint32_t exact_depth)
 		paths = create_part(&model);
 		replay_links(paths, query_replay(query, REPLAY_BY_LINK));
 	} else {
-		paths = reduce(query->run, &query->selection, &reducer, &model, progress_show);
+		paths = parallel_reduce(query->run, &query->selection, &reducer, &model,
+					progress_show);
 	}
-	paths->places = NULL;
+	paths->callers = NULL;
 	return paths;
 }
 
@@ -391,7 +395,7 @@ struct paths *paths_create(struct query *query, uint32_t exact_depth)
 
 	for (uint32_t i = 1; i < paths->count; i++) {
 		root->total += paths->nodes[i].self;
-		if (!path_is_link(paths, &paths->nodes[i]))
+		if (!path_is_back_edge(paths, &paths->nodes[i]))
 			root->calls += paths->nodes[i].calls;
 	}
 	if (paths->count == 1)
@@ -431,7 +435,7 @@ GArray *paths_by_cost(const struct paths *paths)
 	return order;
 }
 
-void paths_link(struct paths *paths, const GArray *order)
+void paths_build_tree(struct paths *paths, const GArray *order)
 {
 	for (unsigned i = order->len; i--;) {
 		uint32_t node = g_array_index(order, uint32_t, i);

@@ -26,7 +26,7 @@ struct path {
 	uint32_t target;         // itself, unless it is a link
 	uint32_t depth;
 	uint32_t flags;                     // enum frame_flag, of any of its calls
-	uint32_t first_child, next_sibling; // PATH_ROOT for none; set by paths_link()
+	uint32_t first_child, next_sibling; // PATH_ROOT for none; set by paths_build_tree()
 	uint32_t color;                     // the last one given: PATH_COLORED and 0xRRGGBB, or 0
 	bool handed;                        // its parent handed it over, by rec_link() or as a task
 };
@@ -38,8 +38,8 @@ typedef struct paths {
 	struct path_slot *slots;
 	size_t slot_mask;
 	uint32_t exact_depth;
-	struct places *places; // while it is filled, with --callers
-} paths_t;                     // g_autoptr() needs a name of one word
+	struct callers *callers; // while it is filled, with --callers
+} paths_t;                       // g_autoptr() needs a name of one word
 
 // Replays the selection. Recursion is folded only where it goes deeper than @exact_depth.
 struct paths *paths_create(struct query *query, uint32_t exact_depth);
@@ -62,7 +62,7 @@ char *path_text(const struct paths *paths, uint32_t node);
 // Writes a list of all its names, outermost first.
 void json_path(struct json *json, const char *key, const struct paths *paths, uint32_t node);
 
-static inline bool path_is_link(const struct paths *paths, const struct path *path)
+static inline bool path_is_back_edge(const struct paths *paths, const struct path *path)
 {
 	return &paths->nodes[path->target] != path;
 }
@@ -71,7 +71,7 @@ static inline bool path_is_link(const struct paths *paths, const struct path *pa
 GArray *paths_by_cost(const struct paths *paths);
 
 // Makes a tree of the nodes in @order, siblings in that order. It must hold their parents too.
-void paths_link(struct paths *paths, const GArray *order);
+void paths_build_tree(struct paths *paths, const GArray *order);
 
 // The linked node after @path, depth first, or NULL. Start from the root.
 const struct path *path_next(const struct paths *paths, const struct path *path);

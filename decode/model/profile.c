@@ -199,7 +199,7 @@ struct profile *profile_create(struct query *query)
 	static const struct reducer reducer = { create_part,   destroy_part, take_walk,
 						give_up_frame, adopt_frame,  merge_part };
 	struct profile *profile =
-		reduce(query->run, &query->selection, &reducer, query->run, progress_show);
+		parallel_reduce(query->run, &query->selection, &reducer, query->run, progress_show);
 
 	for (unsigned i = 0; i < query->run->names->len; i++)
 		add_pending(&profile->tallies[i], profile->tallies[i].pending);

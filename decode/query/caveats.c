@@ -6,7 +6,7 @@
 #include "query/notices.h"
 #include "replay/values.h"
 
-#define DOUBTS_MAX 20
+#define CAVEATS_MAX 20
 #define NO_RULES "no filter"
 
 GHashTable *run_builds(const struct run *run)
@@ -24,18 +24,18 @@ GHashTable *run_builds(const struct run *run)
 	return builds;
 }
 
-GPtrArray *doubts_create(void)
+GPtrArray *caveats_create(void)
 {
 	return g_ptr_array_new_with_free_func(g_free);
 }
 
-void doubts_add(GPtrArray *doubts, const char *format, ...)
+void caveats_add(GPtrArray *caveats, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (doubts->len < DOUBTS_MAX)
-		sentences_vadd(doubts, format, arguments);
+	if (caveats->len < CAVEATS_MAX)
+		sentences_vadd(caveats, format, arguments);
 	va_end(arguments);
 }
 
@@ -59,7 +59,7 @@ static char *trace_rules(const struct trace *trace)
 			 : g_steal_pointer(&words);
 }
 
-static void doubt_muting(GPtrArray *doubts, const struct query *query, const char *who)
+static void add_muting(GPtrArray *caveats, const struct query *query, const char *who)
 {
 	const uint8_t *choices = query->selection.names;
 	const struct name *example = NULL;
@@ -72,66 +72,66 @@ static void doubt_muting(GPtrArray *doubts, const struct query *query, const cha
 			example = name;
 	}
 	if (example)
-		doubts_add(doubts, "%s has %s muted, such as %s; record with REC_MUTE=off", who,
-			   human_amount(count, "function").text, example->text);
+		caveats_add(caveats, "%s has %s muted, such as %s; record with REC_MUTE=off", who,
+			    human_amount(count, "function").text, example->text);
 }
 
-void doubt_omissions(GPtrArray *doubts, const struct query *query, const char *who)
+void caveats_add_omissions(GPtrArray *caveats, const struct query *query, const char *who)
 {
 	g_autofree char *extent = run_extent(query->run);
 
 	if (extent)
-		doubts_add(doubts, "%s holds %s", who, extent);
-	doubt_muting(doubts, query, who);
+		caveats_add(caveats, "%s holds %s", who, extent);
+	add_muting(caveats, query, who);
 }
 
-void doubt_losses(GPtrArray *doubts, const struct run *run, const char *who)
+void caveats_add_losses(GPtrArray *caveats, const struct run *run, const char *who)
 {
-	if (run->lost || run->oddities.marks_lost)
-		doubts_add(doubts, "%s has gaps, with %s lost; record with REC_FULL=wait", who,
-			   human_amount(run->lost + run->oddities.marks_lost, "event").text);
-	if (run->oddities.damaged)
-		doubts_add(doubts, "%s is damaged", who);
-	if (run->oddities.overflowed)
-		doubts_add(doubts, "%s has more names than the recorder could keep", who);
+	if (run->lost || run->anomalies.marks_lost)
+		caveats_add(caveats, "%s has gaps, with %s lost; record with REC_FULL=wait", who,
+			    human_amount(run->lost + run->anomalies.marks_lost, "event").text);
+	if (run->anomalies.damaged)
+		caveats_add(caveats, "%s is damaged", who);
+	if (run->anomalies.overflowed)
+		caveats_add(caveats, "%s has more names than the recorder could keep", who);
 	for (unsigned i = 0; i < run->traces->len; i++) {
 		const struct trace *trace = run->traces->pdata[i];
 
 		if (trace->damaged)
-			doubts_add(doubts, "%s is damaged", who);
+			caveats_add(caveats, "%s is damaged", who);
 		else if (trace->state == TRACE_RUNNING)
-			doubts_add(doubts, "%s is still being recorded", who);
+			caveats_add(caveats, "%s is still being recorded", who);
 		else if (!trace_is_whole(trace) && !trace->ending.lost)
-			doubts_add(doubts, "%s is cut short", who);
+			caveats_add(caveats, "%s is cut short", who);
 	}
 }
 
-void doubt_rules(GPtrArray *doubts, const struct run *run, const char *who)
+void caveats_add_rules(GPtrArray *caveats, const struct run *run, const char *who)
 {
 	for (unsigned i = 0; i < run->traces->len; i++) {
 		g_autofree char *rules = trace_rules(run->traces->pdata[i]);
 
 		if (strcmp(rules, NO_RULES) != 0)
-			doubts_add(doubts, "%s was recorded with %s", who, rules);
+			caveats_add(caveats, "%s was recorded with %s", who, rules);
 	}
 }
 
 // The distinct rules of the run's processes.
 static char *run_rules(const struct run *run)
 {
-	g_autoptr(GPtrArray) all = doubts_create();
+	g_autoptr(GPtrArray) all = caveats_create();
 
 	for (unsigned i = 0; i < run->traces->len; i++) {
 		g_autofree char *rules = trace_rules(run->traces->pdata[i]);
 
-		doubts_add(all, "%s", rules);
+		caveats_add(all, "%s", rules);
 	}
 	g_ptr_array_add(all, NULL);
 	return g_strjoinv(", then ", (char **)all->pdata);
 }
 
 // Without symbols a function goes by its offset, which means nothing in another build.
-static void doubt_offsets(GPtrArray *doubts, const struct query *query, const char *who)
+static void add_offsets(GPtrArray *caveats, const struct query *query, const char *who)
 {
 	g_autoptr(GHashTable) builds = run_builds(query->other);
 
@@ -144,39 +144,40 @@ static void doubt_offsets(GPtrArray *doubts, const struct query *query, const ch
 			if (site && site->kind == SITE_FUNCTION && site->module &&
 			    !site->symbol[0] &&
 			    !g_hash_table_contains(builds, module_build(site->module)))
-				doubts_add(doubts,
-					   "%s of %s has no symbols, and the other run has another "
-					   "build; give --debug-dir",
-					   site->module->path, who);
+				caveats_add(
+					caveats,
+					"%s of %s has no symbols, and the other run has another "
+					"build; give --debug-dir",
+					site->module->path, who);
 		}
 	}
 }
 
-void doubt_pair(GPtrArray *doubts, struct query *const pair[2])
+void caveats_add_pair(GPtrArray *caveats, struct query *const pair[2])
 {
 	g_autofree char *first = run_rules(pair[0]->run), *second = run_rules(pair[1]->run);
 
 	if (strcmp(first, second) != 0)
-		doubts_add(doubts, "A was recorded with %s, but B with %s", first, second);
+		caveats_add(caveats, "A was recorded with %s, but B with %s", first, second);
 	for (int side = 0; side < 2; side++) {
-		doubt_omissions(doubts, pair[side], side_name(side));
-		doubt_offsets(doubts, pair[side], side_name(side));
+		caveats_add_omissions(caveats, pair[side], side_name(side));
+		add_offsets(caveats, pair[side], side_name(side));
 	}
 }
 
-void put_doubts(struct out *out, const GPtrArray *doubts)
+void put_caveats(struct out *out, const GPtrArray *caveats)
 {
-	for (unsigned i = 0; i < doubts->len; i++) {
+	for (unsigned i = 0; i < caveats->len; i++) {
 		out_string(out, "  ");
-		out_escaped(out, doubts->pdata[i], ESCAPE_TERMINAL);
+		out_escaped(out, caveats->pdata[i], ESCAPE_TERMINAL);
 		out_char(out, '\n');
 	}
 }
 
-void json_doubts(struct json *json, const GPtrArray *doubts)
+void json_caveats(struct json *json, const GPtrArray *caveats)
 {
 	json_open(json, "doubts", '[');
-	for (unsigned i = 0; i < doubts->len; i++)
-		json_string(json, NULL, doubts->pdata[i]);
+	for (unsigned i = 0; i < caveats->len; i++)
+		json_string(json, NULL, caveats->pdata[i]);
 	json_close(json, ']');
 }

@@ -18,25 +18,25 @@ static inline const char *module_build(const struct module *module)
 // The set of each module_build() in @run.
 GHashTable *run_builds(const struct run *run);
 
-GPtrArray *doubts_create(void);
-void doubts_add(GPtrArray *doubts, const char *format, ...) G_GNUC_PRINTF(2, 3);
+GPtrArray *caveats_create(void);
+void caveats_add(GPtrArray *caveats, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 // Whether nothing is missing from the end of any of its threads.
 bool trace_is_whole(const struct trace *trace);
 
 // Calls that were left out on purpose, and not the same way in every run: by sampling, muting, a
 // pause, a flight recorder or a change of rules. A muted name that the query hides does no harm.
-void doubt_omissions(GPtrArray *doubts, const struct query *query, const char *who);
+void caveats_add_omissions(GPtrArray *caveats, const struct query *query, const char *who);
 
 // Events that were lost, or have yet to come. Call it after the replay, which finds damage.
-void doubt_losses(GPtrArray *doubts, const struct run *run, const char *who);
+void caveats_add_losses(GPtrArray *caveats, const struct run *run, const char *who);
 
 // Any filter or level.
-void doubt_rules(GPtrArray *doubts, const struct run *run, const char *who);
+void caveats_add_rules(GPtrArray *caveats, const struct run *run, const char *who);
 
 // The omissions of both runs, and filters, levels or names that do not compare.
-void doubt_pair(GPtrArray *doubts, struct query *const pair[2]);
+void caveats_add_pair(GPtrArray *caveats, struct query *const pair[2]);
 
 // Prints one a line, indented.
-void put_doubts(struct out *out, const GPtrArray *doubts);
-void json_doubts(struct json *json, const GPtrArray *doubts);
+void put_caveats(struct out *out, const GPtrArray *caveats);
+void json_caveats(struct json *json, const GPtrArray *caveats);

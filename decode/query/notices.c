@@ -85,56 +85,56 @@ static void explain_muting(const struct run *run)
 		    human_amount(muted, "function").text);
 }
 
-static void explain_nesting(const struct oddities *odd)
+static void explain_nesting(const struct anomalies *met)
 {
-	if (odd->unwound >= STACK_SWITCH_SIGNS && odd->strays >= STACK_SWITCH_SIGNS) {
+	if (met->unwound >= STACK_SWITCH_SIGNS && met->strays >= STACK_SWITCH_SIGNS) {
 		warn_user("%s ended without an exit and %s matched no open span, so the tree may "
 			  "be wrong there. That suggests fibers or other stack switching without "
 			  "rec_task_begin(), rec_task_suspend() and rec_task_resume(), or a "
 			  "longjmp in a program not built with `rectrace cc`; `rectrace dump` "
 			  "marks them unwound and rec.stray",
-			  human_amount(odd->unwound, "span").text,
-			  human_amount(odd->strays, "exit").text);
+			  human_amount(met->unwound, "span").text,
+			  human_amount(met->strays, "exit").text);
 		return;
 	}
-	if (odd->unwound)
+	if (met->unwound)
 		say("%s ended without an exit (a longjmp, an exception, or a missing span_exit); "
 		    "`rectrace dump` marks them unwound",
-		    human_amount(odd->unwound, "span").text);
-	if (odd->strays)
+		    human_amount(met->unwound, "span").text);
+	if (met->strays)
 		warn_user("ignored %s that matched no open span (an exit twice, out of order, or "
 			  "with no enter); `rectrace dump` shows each as rec.stray",
-			  human_amount(odd->strays, "exit").text);
+			  human_amount(met->strays, "exit").text);
 }
 
-static void explain_oddities(const struct oddities *odd)
+static void explain_anomalies(const struct anomalies *met)
 {
-	explain_nesting(odd);
-	if (odd->misuses)
+	explain_nesting(met);
+	if (met->misuses)
 		warn_user("ignored %s that misused the API; `rectrace dump` shows them as "
 			  "rec.misuse, or with span=0 if the span of a value had ended",
-			  human_amount(odd->misuses, "call").text);
-	if (odd->damaged)
+			  human_amount(met->misuses, "call").text);
+	if (met->damaged)
 		warn_user("damaged chunks held %s, so counts are too low; read another copy of the "
 			  "file if there is one",
-			  human_amount(odd->damaged, "event").text);
-	if (odd->marks_lost)
+			  human_amount(met->damaged, "event").text);
+	if (met->marks_lost)
 		warn_user("lost %s besides enters and exits; record with REC_FULL=wait",
-			  human_amount(odd->marks_lost, "mark").text);
-	if (odd->clock_jumps)
+			  human_amount(met->marks_lost, "mark").text);
+	if (met->clock_jumps)
 		warn_user("the clock jumped %s, so the spans open then have unreliable times; "
 			  "record with REC_CLOCK=monotonic",
-			  human_amount(odd->clock_jumps, "time").text);
-	if (odd->overflowed)
+			  human_amount(met->clock_jumps, "time").text);
+	if (met->overflowed)
 		warn_user("the recorder's table of names overflowed, so one name stands for %s; "
 			  "make fewer names at run time",
-			  human_amount(odd->overflowed, "call").text);
-	if (odd->waits)
+			  human_amount(met->overflowed, "call").text);
+	if (met->waits)
 		say("the recorder held threads up %s, for %s in all, which is part of the times "
 		    "shown; `rectrace dump` shows each as rec.wait. A thread waits while its ring "
 		    "is set up or grows and, with REC_FULL=wait, while it is full; a busy machine "
 		    "makes that longer",
-		    human_amount(odd->waits, "time").text, human_time(odd->wait_ns, false).text);
+		    human_amount(met->waits, "time").text, human_time(met->wait_ns, false).text);
 }
 
 void notices_print(const struct run *run)
@@ -150,5 +150,5 @@ void notices_print(const struct run *run)
 	if (extent)
 		say("the trace does not hold all traffic: %s", extent);
 	explain_muting(run);
-	explain_oddities(&run->oddities);
+	explain_anomalies(&run->anomalies);
 }

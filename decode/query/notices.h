@@ -8,7 +8,7 @@
 	"span_enter() "                                                                        \
 	"calls from <librec.h>"
 
-// Prints the run's warnings, its loss, and the oddities that walks have met, to standard error.
+// Prints the run's warnings, its loss, and the anomalies that walks have met, to standard error.
 void notices_print(const struct run *run);
 
 // The last change of @kind in @trace, or NULL.

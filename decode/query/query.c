@@ -351,7 +351,7 @@ static struct replay *start_replay(struct query *query, const struct selection *
 	if (query->replay)
 		replay_destroy(query->replay);
 	// Or a second pass would count them twice.
-	query->run->oddities = (struct oddities){ 0 };
+	query->run->anomalies = (struct anomalies){ 0 };
 	query->replay = replay_create(query->run, selection, order);
 	replay_on_progress(query->replay, progress_show);
 	return query->replay;

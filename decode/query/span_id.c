@@ -29,7 +29,7 @@ bool span_find(struct thread *thread, uint64_t id, struct found_span *span)
 {
 	const struct selection selection = { .from = thread_time_before(thread, id),
 					     .lookahead = true };
-	const struct oddities before = thread->trace->run->oddities;
+	const struct anomalies before = thread->trace->run->anomalies;
 	struct walk *walk = walk_create(thread, &selection);
 	const struct event *event;
 
@@ -43,7 +43,7 @@ bool span_find(struct thread *thread, uint64_t id, struct found_span *span)
 		*span = (struct found_span){ thread,       frame->site, id,
 					     frame->start, frame->end,  frame->flags };
 	walk_destroy(walk);
-	thread->trace->run->oddities = before;
+	thread->trace->run->anomalies = before;
 	return found;
 }
 

@@ -256,7 +256,7 @@ static GArray **find_spans(struct query *query, GArray *conditions)
 		}
 	}
 	replay_destroy(replay);
-	query->run->oddities = (struct oddities){ 0 };
+	query->run->anomalies = (struct anomalies){ 0 };
 	sort_ids(query->run, spans);
 	warn_unmatched(&whole, conditions, met, keys);
 	if (met == all && !found)

@@ -82,7 +82,7 @@ static void warn_of_nameless(struct run *run, const struct module *module)
 			 module->path);
 }
 
-void sources_complete(struct run *run, const struct run_options *options)
+void debug_info_complete(struct run *run, const struct run_options *options)
 {
 	struct debug_files *files = debug_files_create(options->debug_dirs);
 	g_autoptr(codes_t) codes = codes_create(options->debug_dirs);
@@ -110,7 +110,7 @@ void sources_complete(struct run *run, const struct run_options *options)
 	debug_files_destroy(files);
 }
 
-void sources_put(const struct trace *trace, struct buffer *entries)
+void debug_info_put(const struct trace *trace, struct buffer *entries)
 {
 	for (unsigned i = 0; i < trace->sites->len; i++) {
 		const struct site *site = trace->sites->pdata[i];

@@ -5,7 +5,7 @@
 
 // Gives symbols to the functions of stripped modules and, if @options ask for them, file and line
 // to all that lack them. Warns of modules that stay nameless.
-void sources_complete(struct run *run, const struct run_options *options);
+void debug_info_complete(struct run *run, const struct run_options *options);
 
 // Appends log entries that hold what is known about the functions of @trace, if that is news.
-void sources_put(const struct trace *trace, struct buffer *entries);
+void debug_info_put(const struct trace *trace, struct buffer *entries);

@@ -86,7 +86,7 @@ void names_assign(struct run *run, const struct run_options *options)
 	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GPtrArray) functions = g_ptr_array_new();
 
-	sources_complete(run, options);
+	debug_info_complete(run, options);
 	remember_names(run, known);
 	for (unsigned t = 0; t < run->traces->len; t++) {
 		const struct trace *trace = run->traces->pdata[t];

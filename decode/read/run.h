@@ -124,7 +124,7 @@ struct run_options {
 };
 
 // What walks have met so far. Whole-run counts are right once each thread was walked once.
-struct oddities {
+struct anomalies {
 	uint64_t unwound;     // frames that ended without an exit
 	uint64_t strays;      // exits that matched no open frame
 	uint64_t clock_jumps; // times that a thread's counter jumped
@@ -145,7 +145,7 @@ struct run {
 	uint64_t origin_real_ns; // CLOCK_REALTIME at time 0
 	uint64_t end;
 	uint64_t events, lost;
-	struct oddities oddities;
+	struct anomalies anomalies;
 	GPtrArray *warnings; // char *: what a user must know about the files; walks may add more
 	GStringChunk *strings;
 	struct run_options options;

@@ -177,7 +177,7 @@ struct human human_threads(const GPtrArray *threads)
 	return human;
 }
 
-char *trace_fate(const struct trace *trace)
+char *trace_ending_text(const struct trace *trace)
 {
 	uint64_t status = trace->ending.status;
 

@@ -94,7 +94,7 @@ struct human human_threads(const GPtrArray *threads);
 uint64_t count_tasks(const GPtrArray *threads);
 
 // "exited with status 3", "killed by SIGSEGV", "still running"; only what is known. Caller frees.
-char *trace_fate(const struct trace *trace);
+char *trace_ending_text(const struct trace *trace);
 
 // "rdtsc", "monotonic", "logical"
 const char *clock_name(const struct trace *trace);

@@ -13,12 +13,12 @@
 typedef void frame_visitor(void *data, struct frame *frame, struct frame *parent);
 
 // The stack, with what changes most in registers. Frames above `base` are not filled in wholly.
-struct sprint_stack {
+struct fast_loop_stack {
 	struct frame *base, *top;
 	struct frame parent; // stands for *top
 };
 
-static ALWAYS_INLINE void sprint_load_top(struct sprint_stack *stack)
+static ALWAYS_INLINE void fast_loop_load_top(struct fast_loop_stack *stack)
 {
 	stack->parent.id = stack->top->id;
 	stack->parent.flags = stack->top == stack->base ? stack->base->flags : 0;
@@ -26,15 +26,15 @@ static ALWAYS_INLINE void sprint_load_top(struct sprint_stack *stack)
 	stack->parent.user = stack->top->user;
 }
 
-static ALWAYS_INLINE void sprint_store_top(struct sprint_stack *stack)
+static ALWAYS_INLINE void fast_loop_store_top(struct fast_loop_stack *stack)
 {
 	stack->top->children = stack->parent.children;
 	stack->top->user = stack->parent.user;
 }
 
 // Enters @frame. Storing it first frees registers for the visitor.
-static ALWAYS_INLINE void sprint_push(struct sprint_stack *stack, struct frame *frame,
-				      frame_visitor *enter, void *data)
+static ALWAYS_INLINE void fast_loop_push(struct fast_loop_stack *stack, struct frame *frame,
+					 frame_visitor *enter, void *data)
 {
 	struct frame *above = stack->top + 1;
 
@@ -43,12 +43,12 @@ static ALWAYS_INLINE void sprint_push(struct sprint_stack *stack, struct frame *
 	above->start = frame->start;
 	above->name = frame->name;
 	enter(data, frame, &stack->parent);
-	sprint_store_top(stack);
+	fast_loop_store_top(stack);
 	stack->top = above;
 	stack->parent = *frame;
 }
 
-static ALWAYS_INLINE void sprint_pop(struct sprint_stack *stack, struct frame *frame)
+static ALWAYS_INLINE void fast_loop_pop(struct fast_loop_stack *stack, struct frame *frame)
 {
 	const struct frame *top = stack->top--;
 
@@ -56,29 +56,29 @@ static ALWAYS_INLINE void sprint_pop(struct sprint_stack *stack, struct frame *f
 	frame_begin(frame, &stack->parent, top->site, top->name, top->id, top->start, 0);
 	frame->children = stack->parent.children;
 	frame->user = stack->parent.user;
-	sprint_load_top(stack);
+	fast_loop_load_top(stack);
 }
 
-// @lookahead is that of the track, as a constant.
-static ALWAYS_INLINE void sprint_as(struct track *track, bool lookahead, size_t most,
-				    frame_visitor *enter, frame_visitor *leave, void *data)
+// @lookahead is that of the scan, as a constant.
+static ALWAYS_INLINE void fast_loop_as(struct scan *scan, bool lookahead, size_t most,
+				       frame_visitor *enter, frame_visitor *leave, void *data)
 {
-	if (track->is_sifted || track->step >= track->plain_end || track->lookahead != lookahead ||
-	    track->is_suspended || track->next_id < track->jumped_below || !most)
+	if (scan->is_filtered || scan->step >= scan->plain_end || scan->lookahead != lookahead ||
+	    scan->is_suspended || scan->next_id < scan->jumped_below || !most)
 		return;
-	const struct site *const *sites = (void *)track->thread->trace->sites->pdata;
-	const uint32_t *names = (void *)track->thread->trace->name_indexes->data;
-	const size_t site_count = track->thread->trace->name_indexes->len;
-	const uint32_t *codes = track->steps.codes;
-	const uint64_t *times = track->steps.times;
+	const struct site *const *sites = (void *)scan->thread->trace->sites->pdata;
+	const uint32_t *names = (void *)scan->thread->trace->name_indexes->data;
+	const size_t site_count = scan->thread->trace->name_indexes->len;
+	const uint32_t *codes = scan->steps.codes;
+	const uint64_t *times = scan->steps.times;
 	// The last step is left, since an enter looks at the one after it.
-	size_t step = track->step, end = step + min_u64(most, track->plain_end - step) - 1;
-	struct frame *const base = track->stack + track->depth - 1;
-	const struct frame *last = track->stack + track->capacity - 1;
-	struct sprint_stack stack = { base, base, { .depth = track->depth } };
-	uint64_t id = track->next_id;
+	size_t step = scan->step, end = step + min_u64(most, scan->plain_end - step) - 1;
+	struct frame *const base = scan->stack + scan->depth - 1;
+	const struct frame *last = scan->stack + scan->capacity - 1;
+	struct fast_loop_stack stack = { base, base, { .depth = scan->depth } };
+	uint64_t id = scan->next_id;
 
-	sprint_load_top(&stack);
+	fast_loop_load_top(&stack);
 	while (step < end) {
 		size_t code = codes[step];
 		struct frame frame;
@@ -86,7 +86,7 @@ static ALWAYS_INLINE void sprint_as(struct track *track, bool lookahead, size_t 
 		if (code == CODE_EXIT) {
 			if (unlikely(stack.top == base))
 				break;
-			sprint_pop(&stack, &frame);
+			fast_loop_pop(&stack, &frame);
 			frame_end(&frame, &stack.parent, times[step++], 0, 0);
 			leave(data, &frame, &stack.parent);
 			continue;
@@ -99,7 +99,7 @@ static ALWAYS_INLINE void sprint_as(struct track *track, bool lookahead, size_t 
 			frame_begin(&frame, &stack.parent, sites[code - 1], names[code - 1], id,
 				    times[step], 0);
 			if (lookahead)
-				frame.end = foresight_take(&track->foresight).end;
+				frame.end = lookahead_take(&scan->ahead).end;
 			enter(data, &frame, &stack.parent);
 			frame_end(&frame, &stack.parent, times[step + 1], 0, 0);
 			leave(data, &frame, &stack.parent);
@@ -107,42 +107,42 @@ static ALWAYS_INLINE void sprint_as(struct track *track, bool lookahead, size_t 
 			id++;
 			continue;
 		}
-		if (unlikely(stack.top == last || (lookahead && !track_foresees_exit(track))))
+		if (unlikely(stack.top == last || (lookahead && !scan_exit_is_ahead(scan))))
 			break;
 		frame_begin(&frame, &stack.parent, sites[code - 1], names[code - 1], id,
 			    times[step], 0);
 		if (lookahead)
-			stack.top[1].end = frame.end = foresight_take(&track->foresight).end;
-		sprint_push(&stack, &frame, enter, data);
+			stack.top[1].end = frame.end = lookahead_take(&scan->ahead).end;
+		fast_loop_push(&stack, &frame, enter, data);
 		step++;
 		id++;
 	}
-	sprint_store_top(&stack);
+	fast_loop_store_top(&stack);
 	for (struct frame *open = base + 1; open <= stack.top; open++) {
 		open->begun = open->start;
 		open->end = lookahead ? open->end : 0;
-		open->suspended = track->suspended;
+		open->suspended = scan->suspended;
 		open->flags = 0;
-		open->depth = ++track->depth;
+		open->depth = ++scan->depth;
 	}
-	track->next_id = id;
-	track->now = times[step - 1];
-	track->step = step;
+	scan->next_id = id;
+	scan->now = times[step - 1];
+	scan->step = step;
 }
 
 // Takes from none to @most events. The visitors should be ALWAYS_INLINE.
-static ALWAYS_INLINE void sprint(struct track *track, size_t most, frame_visitor *enter,
-				 frame_visitor *leave, void *data)
+static ALWAYS_INLINE void fast_loop(struct scan *scan, size_t most, frame_visitor *enter,
+				    frame_visitor *leave, void *data)
 {
-	sprint_as(track, false, most, enter, leave, data);
+	fast_loop_as(scan, false, most, enter, leave, data);
 }
 
 // The same for a selection with `lookahead`.
-static ALWAYS_INLINE void sprint_ahead(struct track *track, frame_visitor *enter,
-				       frame_visitor *leave, void *data)
+static ALWAYS_INLINE void fast_loop_ahead(struct scan *scan, frame_visitor *enter,
+					  frame_visitor *leave, void *data)
 {
-	sprint_as(track, true, SIZE_MAX, enter, leave, data);
+	fast_loop_as(scan, true, SIZE_MAX, enter, leave, data);
 }
 
-// The track that gave the last event of @replay, if the next ones are its own too; else NULL.
-struct track *replay_track(struct replay *replay);
+// The scan that gave the last event of @replay, if the next ones are its own too; else NULL.
+struct scan *replay_scan(struct replay *replay);

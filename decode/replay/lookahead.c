@@ -2,13 +2,13 @@
 
 #include "read/load.h"
 
-void foresight_deinit(struct foresight *foresight)
+void lookahead_deinit(struct lookahead *ahead)
 {
-	if (foresight->fates) {
-		g_array_unref(foresight->fates);
-		g_array_unref(foresight->open);
+	if (ahead->ends) {
+		g_array_unref(ahead->ends);
+		g_array_unref(ahead->open);
 	}
-	steps_deinit(&foresight->later);
+	steps_deinit(&ahead->later);
 }
 
 uint64_t thread_open_until(const struct thread *thread)
@@ -30,31 +30,31 @@ static void reserve(GArray *array, size_t more)
 }
 
 // For @count more calls of begin_frame(), which is too frequent to call into GLib.
-static void make_room(struct foresight *foresight, size_t count)
+static void make_room(struct lookahead *ahead, size_t count)
 {
-	reserve(foresight->fates, count);
-	reserve(foresight->open, count);
+	reserve(ahead->ends, count);
+	reserve(ahead->open, count);
 }
 
-static inline void begin_frame(struct foresight *foresight)
+static inline void begin_frame(struct lookahead *ahead)
 {
-	g_array_index(foresight->open, unsigned, foresight->open->len++) = foresight->fates->len++;
+	g_array_index(ahead->open, unsigned, ahead->open->len++) = ahead->ends->len++;
 }
 
 // Leaves room for @later more.
-static void begin_frames(struct foresight *foresight, size_t count, size_t later)
+static void begin_frames(struct lookahead *ahead, size_t count, size_t later)
 {
-	make_room(foresight, count + later);
+	make_room(ahead, count + later);
 	while (count--)
-		begin_frame(foresight);
+		begin_frame(ahead);
 }
 
-static void end_frames(struct foresight *foresight, size_t count, struct fate fate)
+static void end_frames(struct lookahead *ahead, size_t count, struct span_end end)
 {
-	for (; count && foresight->open->len; count--) {
-		unsigned index = g_array_index(foresight->open, unsigned, --foresight->open->len);
+	for (; count && ahead->open->len; count--) {
+		unsigned index = g_array_index(ahead->open, unsigned, --ahead->open->len);
 
-		g_array_index(foresight->fates, struct fate, index) = fate;
+		g_array_index(ahead->ends, struct span_end, index) = end;
 	}
 }
 
@@ -71,60 +71,60 @@ static int64_t step_effect(const struct steps *steps, size_t step, size_t *marks
 }
 
 // Ends those of the open frames, which lie above @floor, that @chunk closes.
-static void search_chunk(struct foresight *foresight, const struct thread *thread, size_t chunk,
+static void search_chunk(struct lookahead *ahead, const struct thread *thread, size_t chunk,
 			 size_t floor)
 {
-	struct steps *later = &foresight->later;
+	struct steps *later = &ahead->later;
 	size_t kept = max_u64(thread_chunk(thread, chunk)->kept, floor), marks = 0;
 
 	steps_load(later, thread, chunk);
 
 	size_t depth = later->head.depth;
 
-	for (size_t i = 0; i < later->count && floor + foresight->open->len > kept; i++) {
-		size_t ours = floor + foresight->open->len;
+	for (size_t i = 0; i < later->count && floor + ahead->open->len > kept; i++) {
+		size_t ours = floor + ahead->open->len;
 		uint32_t flags;
 
 		depth += (size_t)step_effect(later, i, &marks, &flags);
 		if (depth < ours)
-			end_frames(foresight, ours - depth,
-				   (struct fate){ later->times[i], flags });
+			end_frames(ahead, ours - depth,
+				   (struct span_end){ later->times[i], flags });
 	}
-	if (floor + foresight->open->len > kept)
-		end_frames(foresight, floor + foresight->open->len - kept,
-			   (struct fate){ trace_time(thread->trace, later->head.start),
-					  FRAME_EXIT_LOST });
+	if (floor + ahead->open->len > kept)
+		end_frames(ahead, floor + ahead->open->len - kept,
+			   (struct span_end){ trace_time(thread->trace, later->head.start),
+					      FRAME_EXIT_LOST });
 }
 
-static void search_onwards(struct foresight *foresight, const struct thread *thread, size_t chunk,
+static void search_onwards(struct lookahead *ahead, const struct thread *thread, size_t chunk,
 			   size_t floor)
 {
-	for (; chunk < thread->chunks->len && foresight->open->len; chunk++)
-		if (thread_chunk(thread, chunk)->kept < floor + foresight->open->len)
-			search_chunk(foresight, thread, chunk, floor);
-	end_frames(foresight, SIZE_MAX, (struct fate){ thread_open_until(thread), FRAME_OPEN });
+	for (; chunk < thread->chunks->len && ahead->open->len; chunk++)
+		if (thread_chunk(thread, chunk)->kept < floor + ahead->open->len)
+			search_chunk(ahead, thread, chunk, floor);
+	end_frames(ahead, SIZE_MAX, (struct span_end){ thread_open_until(thread), FRAME_OPEN });
 }
 
-void foresee_frames(struct foresight *foresight, const struct thread *thread, size_t chunk,
-		    size_t depth, size_t count)
+void lookahead_add_frames(struct lookahead *ahead, const struct thread *thread, size_t chunk,
+			  size_t depth, size_t count)
 {
-	if (!foresight->fates) {
-		foresight->fates = g_array_new(false, false, sizeof(struct fate));
-		foresight->open = g_array_new(false, false, sizeof(unsigned));
+	if (!ahead->ends) {
+		ahead->ends = g_array_new(false, false, sizeof(struct span_end));
+		ahead->open = g_array_new(false, false, sizeof(unsigned));
 	}
-	g_array_set_size(foresight->fates, 0);
-	foresight->taken = 0;
-	begin_frames(foresight, count, 0);
-	search_onwards(foresight, thread, chunk, depth);
+	g_array_set_size(ahead->ends, 0);
+	ahead->taken = 0;
+	begin_frames(ahead, count, 0);
+	search_onwards(ahead, thread, chunk, depth);
 }
 
 // Takes the enters and exits from @step on. Return: the step of the next mark, or the count.
-static size_t foresee_plain(struct foresight *foresight, const struct steps *steps, size_t step,
-			    size_t *depth)
+static size_t lookahead_add_plain(struct lookahead *ahead, const struct steps *steps, size_t step,
+				  size_t *depth)
 {
-	struct fate *fates = (void *)foresight->fates->data;
-	unsigned *open = (void *)foresight->open->data;
-	unsigned begun = foresight->fates->len, open_count = foresight->open->len;
+	struct span_end *ends = (void *)ahead->ends->data;
+	unsigned *open = (void *)ahead->open->data;
+	unsigned begun = ahead->ends->len, open_count = ahead->open->len;
 	const uint32_t *codes = steps->codes;
 	const uint64_t *times = steps->times;
 	size_t from = step;
@@ -133,34 +133,34 @@ static size_t foresee_plain(struct foresight *foresight, const struct steps *ste
 		if (codes[step] != CODE_EXIT)
 			open[open_count++] = begun++;
 		else if (likely(open_count))
-			fates[open[--open_count]] = (struct fate){ times[step] };
+			ends[open[--open_count]] = (struct span_end){ times[step] };
 	}
-	size_t enters = begun - foresight->fates->len, exits = step - from - enters;
+	size_t enters = begun - ahead->ends->len, exits = step - from - enters;
 
 	*depth += enters - exits;
-	foresight->fates->len = begun;
-	foresight->open->len = open_count;
+	ahead->ends->len = begun;
+	ahead->open->len = open_count;
 	return step;
 }
 
-void foresee_steps(struct foresight *foresight, const struct thread *thread, size_t chunk,
-		   const struct steps *steps)
+void lookahead_add_steps(struct lookahead *ahead, const struct thread *thread, size_t chunk,
+			 const struct steps *steps)
 {
 	size_t depth = steps->head.depth, marks = 0;
 
-	make_room(foresight, steps->count);
-	for (size_t i = 0; (i = foresee_plain(foresight, steps, i, &depth)) < steps->count; i++) {
+	make_room(ahead, steps->count);
+	for (size_t i = 0; (i = lookahead_add_plain(ahead, steps, i, &depth)) < steps->count; i++) {
 		uint32_t flags;
 		int64_t effect = step_effect(steps, i, &marks, &flags);
 
 		depth += (size_t)effect;
 		if (effect == 1)
-			begin_frame(foresight);
+			begin_frame(ahead);
 		else if (effect > 0)
-			begin_frames(foresight, (size_t)effect, steps->count - i);
+			begin_frames(ahead, (size_t)effect, steps->count - i);
 		else
-			end_frames(foresight, (size_t)-effect,
-				   (struct fate){ steps->times[i], flags });
+			end_frames(ahead, (size_t)-effect,
+				   (struct span_end){ steps->times[i], flags });
 	}
-	search_onwards(foresight, thread, chunk + 1, depth - foresight->open->len);
+	search_onwards(ahead, thread, chunk + 1, depth - ahead->open->len);
 }

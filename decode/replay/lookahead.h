@@ -4,38 +4,38 @@
 
 #include "replay/steps.h"
 
-struct fate {
+struct span_end {
 	uint64_t end;
 	uint32_t flags;
 };
 
 // All zeroes is ready for use.
-struct foresight {
-	GArray *fates; // struct fate, in the order in which the frames begin
+struct lookahead {
+	GArray *ends; // struct span_end, in the order in which the frames begin
 	size_t taken;
-	GArray *open; // indexes into `fates`
+	GArray *open; // indexes into `ends`
 	struct steps later;
 };
 
-void foresight_deinit(struct foresight *foresight);
+void lookahead_deinit(struct lookahead *ahead);
 
-// Starts afresh, with the fates of @count frames above @depth that are open before @chunk.
-void foresee_frames(struct foresight *foresight, const struct thread *thread, size_t chunk,
-		    size_t depth, size_t count);
+// Starts afresh, with the ends of @count frames above @depth that are open before @chunk.
+void lookahead_add_frames(struct lookahead *ahead, const struct thread *thread, size_t chunk,
+			  size_t depth, size_t count);
 
-// Adds the fates of the frames that begin in @steps, which are those of @chunk.
-void foresee_steps(struct foresight *foresight, const struct thread *thread, size_t chunk,
-		   const struct steps *steps);
+// Adds the ends of the frames that begin in @steps, which are those of @chunk.
+void lookahead_add_steps(struct lookahead *ahead, const struct thread *thread, size_t chunk,
+			 const struct steps *steps);
 
 // When a frame that the trace never closes is last known to have been open.
 uint64_t thread_open_until(const struct thread *thread);
 
-static inline struct fate foresight_peek(const struct foresight *foresight)
+static inline struct span_end lookahead_peek(const struct lookahead *ahead)
 {
-	return g_array_index(foresight->fates, struct fate, foresight->taken);
+	return g_array_index(ahead->ends, struct span_end, ahead->taken);
 }
 
-static inline struct fate foresight_take(struct foresight *foresight)
+static inline struct span_end lookahead_take(struct lookahead *ahead)
 {
-	return g_array_index(foresight->fates, struct fate, foresight->taken++);
+	return g_array_index(ahead->ends, struct span_end, ahead->taken++);
 }

@@ -22,7 +22,7 @@ struct reduction {
 	uint64_t chunks, steps;
 	// Relaxed: neither guards other data. Figures are handed over by joining the workers.
 	_Atomic uint64_t chunks_done;
-	_Atomic bool spoilt;
+	_Atomic bool failed;
 };
 
 struct part {
@@ -31,11 +31,11 @@ struct part {
 	bool is_first, is_whole;
 	GThread *worker;
 	void *figures;
-	struct oddities oddities;
-	GArray *assumed, *reached; // track_state() at a cut within a thread, or NULL
+	struct anomalies anomalies;
+	GArray *assumed, *reached; // scan_state() at a cut within a thread, or NULL
 };
 
-static void add_oddities(struct oddities *sum, const struct oddities *more)
+static void add_anomalies(struct anomalies *sum, const struct anomalies *more)
 {
 	sum->unwound += more->unwound;
 	sum->strays += more->strays;
@@ -50,18 +50,18 @@ static void add_oddities(struct oddities *sum, const struct oddities *more)
 	sum->marks_seen |= more->marks_seen;
 }
 
-// All that a track carries from one chunk into the next, as words to compare.
-static GArray *track_state(const struct track *track)
+// All that a scan carries from one chunk into the next, as words to compare.
+static GArray *scan_state(const struct scan *scan)
 {
 	GArray *state = g_array_new(false, false, sizeof(uint64_t));
-	const uint64_t own[] = { track->now, track->sequence, track->ordinal, track->suspended,
-				 track->is_suspended };
+	const uint64_t own[] = { scan->now, scan->sequence, scan->ordinal, scan->suspended,
+				 scan->is_suspended };
 
 	g_array_append_vals(state, own, ARRAY_SIZE(own));
-	for (uint32_t i = 0; i < track->depth; i++) {
-		const struct frame *frame = &track->stack[i];
+	for (uint32_t i = 0; i < scan->depth; i++) {
+		const struct frame *frame = &scan->stack[i];
 		const uint64_t words[] = { frame->site->id, frame->id, frame->start, frame->flags,
-					   track_has_failed(track, frame) };
+					   scan_has_failed(scan, frame) };
 
 		g_array_append_vals(state, words, ARRAY_SIZE(words));
 	}
@@ -73,74 +73,74 @@ static bool states_equal(const GArray *a, const GArray *b)
 	return a->len == b->len && !memcmp(a->data, b->data, a->len * sizeof(uint64_t));
 }
 
-static void begin_within(struct part *part, struct track *track)
+static void begin_within(struct part *part, struct scan *scan)
 {
 	struct steps first = { 0 };
 
-	steps_load_head(&first, track->thread, 0);
-	track->seeking = true;
-	track_skip_to_chunk(track, part->from.chunk);
-	track->seeking = false;
-	track->now = trace_time(track->thread->trace,
-				thread_chunk(track->thread, track->chunk - 1)->end);
-	for (struct frame *frame = track->stack; frame < track->stack + track->depth; frame++) {
+	steps_load_head(&first, scan->thread, 0);
+	scan->seeking = true;
+	scan_skip_to_chunk(scan, part->from.chunk);
+	scan->seeking = false;
+	scan->now =
+		trace_time(scan->thread->trace, thread_chunk(scan->thread, scan->chunk - 1)->end);
+	for (struct frame *frame = scan->stack; frame < scan->stack + scan->depth; frame++) {
 		// An earlier part has seen it begin.
 		if (frame->id >= first.head.first_id)
 			frame->flags &= ~(uint32_t)FRAME_EARLIER;
 		part->reduction->reducer->adopt(part->figures, frame, frame - 1);
 	}
-	part->assumed = track_state(track);
+	part->assumed = scan_state(scan);
 	steps_deinit(&first);
 }
 
-static void end_within(struct part *part, struct track *track)
+static void end_within(struct part *part, struct scan *scan)
 {
-	part->reached = track_state(track);
-	for (struct frame *frame = track->stack + track->depth; frame-- > track->stack;)
+	part->reached = scan_state(scan);
+	for (struct frame *frame = scan->stack + scan->depth; frame-- > scan->stack;)
 		part->reduction->reducer->give_up(part->figures, frame, frame - 1);
 }
 
-static bool is_spoilt(const struct reduction *reduction)
+static bool has_failed(const struct reduction *reduction)
 {
-	return atomic_load_explicit(&reduction->spoilt, memory_order_relaxed);
+	return atomic_load_explicit(&reduction->failed, memory_order_relaxed);
 }
 
 static void take_chunks(struct part *part, struct walk *walk, size_t end)
 {
 	struct reduction *reduction = part->reduction;
-	struct track *track = walk_track(walk);
+	struct scan *scan = walk_scan(walk);
 
 	do {
-		size_t from = track->chunk;
+		size_t from = scan->chunk;
 
-		track->stop = min_u64(from + CHUNKS_BETWEEN_REPORTS, end);
+		scan->stop = min_u64(from + CHUNKS_BETWEEN_REPORTS, end);
 		reduction->reducer->take(part->figures, walk);
-		if (track->met_damage && !part->is_whole)
-			atomic_store_explicit(&reduction->spoilt, true, memory_order_relaxed);
+		if (scan->met_damage && !part->is_whole)
+			atomic_store_explicit(&reduction->failed, true, memory_order_relaxed);
 
-		uint64_t done = atomic_fetch_add_explicit(
-			&reduction->chunks_done, track->chunk - from, memory_order_relaxed);
+		uint64_t done = atomic_fetch_add_explicit(&reduction->chunks_done,
+							  scan->chunk - from, memory_order_relaxed);
 
-		if (part->is_first && track->chunk == track->stop)
+		if (part->is_first && scan->chunk == scan->stop)
 			reduction->progress((double)done / (double)reduction->chunks);
-	} while (!track->finished && track->chunk == track->stop && track->stop < end &&
-		 !is_spoilt(reduction));
+	} while (!scan->finished && scan->chunk == scan->stop && scan->stop < end &&
+		 !has_failed(reduction));
 }
 
 static void take_thread(struct part *part, unsigned index)
 {
 	struct reduction *reduction = part->reduction;
 	struct walk *walk = walk_create(reduction->threads->pdata[index], reduction->selection);
-	struct track *track = walk_track(walk);
+	struct scan *scan = walk_scan(walk);
 	bool ends_within = index == part->to.thread;
 
 	if (!part->is_whole)
-		track->apart = &part->oddities;
+		scan->apart = &part->anomalies;
 	if (index == part->from.thread && part->from.chunk)
-		begin_within(part, track);
+		begin_within(part, scan);
 	take_chunks(part, walk, ends_within ? part->to.chunk : SIZE_MAX);
 	if (ends_within)
-		end_within(part, track);
+		end_within(part, scan);
 	walk_destroy(walk);
 }
 
@@ -148,7 +148,7 @@ static void take_part(struct part *part)
 {
 	unsigned end = part->to.thread + (part->to.chunk > 0);
 
-	for (unsigned i = part->from.thread; i < end && !is_spoilt(part->reduction); i++)
+	for (unsigned i = part->from.thread; i < end && !has_failed(part->reduction); i++)
 		take_thread(part, i);
 }
 
@@ -190,9 +190,9 @@ static void *reduce_in_parts(struct reduction *reduction, struct run *run, void 
 	g_autofree struct part *parts = g_new0(struct part, wanted);
 	unsigned count = plan(reduction, parts, wanted);
 
-	run->oddities = (struct oddities){ 0 };
+	run->anomalies = (struct anomalies){ 0 };
 	reduction->chunks_done = 0;
-	reduction->spoilt = false;
+	reduction->failed = false;
 	for (struct part *part = parts; part < parts + count; part++) {
 		part->reduction = reduction;
 		part->is_first = part == parts;
@@ -206,13 +206,13 @@ static void *reduce_in_parts(struct reduction *reduction, struct run *run, void 
 			g_thread_join(part->worker);
 		else
 			take_part(part);
-		add_oddities(&run->oddities, &part->oddities);
+		add_anomalies(&run->anomalies, &part->anomalies);
 		if (part->is_first)
 			continue;
-		if (!is_spoilt(reduction) && part->assumed &&
+		if (!has_failed(reduction) && part->assumed &&
 		    !states_equal(part[-1].reached, part->assumed))
-			reduction->spoilt = true;
-		if (!is_spoilt(reduction))
+			reduction->failed = true;
+		if (!has_failed(reduction))
 			reducer->merge(parts->figures, part->figures);
 		reducer->destroy(part->figures);
 	}
@@ -220,7 +220,7 @@ static void *reduce_in_parts(struct reduction *reduction, struct run *run, void 
 		g_clear_pointer(&part->assumed, g_array_unref);
 		g_clear_pointer(&part->reached, g_array_unref);
 	}
-	if (is_spoilt(reduction))
+	if (has_failed(reduction))
 		reducer->destroy(g_steal_pointer(&parts->figures));
 	return parts->figures;
 }
@@ -248,8 +248,8 @@ static unsigned parts_wanted(const struct reduction *reduction, struct run *run)
 	return (unsigned)CLAMP(reduction->steps / PART_STEPS_MIN, 1, most);
 }
 
-void *reduce(struct run *run, const struct selection *selection, const struct reducer *reducer,
-	     void *context, void (*progress)(double done))
+void *parallel_reduce(struct run *run, const struct selection *selection,
+		      const struct reducer *reducer, void *context, void (*progress)(double done))
 {
 	g_autoptr(GPtrArray) threads = g_ptr_array_new();
 	struct reduction reduction = { selection, reducer, progress, threads };

@@ -21,16 +21,16 @@ struct reducer {
 	void (*merge)(void *figures, const void *next);
 };
 
-// Sets run->oddities, and calls @progress now and then with the share done, from 0 to 1. Without
+// Sets run->anomalies, and calls @progress now and then with the share done, from 0 to 1. Without
 // `merge` there is one part.
-void *reduce(struct run *run, const struct selection *selection, const struct reducer *reducer,
-	     void *context, void (*progress)(double done));
+void *parallel_reduce(struct run *run, const struct selection *selection,
+		      const struct reducer *reducer, void *context, void (*progress)(double done));
 
 // For `take`.
 static ALWAYS_INLINE void reduce_walk(struct walk *walk, frame_visitor *enter, frame_visitor *leave,
 				      void (*note)(void *data, const struct mark *mark), void *data)
 {
-	struct track *track = walk_track(walk);
+	struct scan *scan = walk_scan(walk);
 
 	for (const struct event *event; (event = walk_next(walk));) {
 		struct frame *frame = event_frame(event), none = { 0 };
@@ -42,6 +42,6 @@ static ALWAYS_INLINE void reduce_walk(struct walk *walk, frame_visitor *enter, f
 			enter(data, frame, parent);
 		else
 			leave(data, frame, parent);
-		sprint(track, SIZE_MAX, enter, leave, data);
+		fast_loop(scan, SIZE_MAX, enter, leave, data);
 	}
 }

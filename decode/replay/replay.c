@@ -32,7 +32,7 @@ struct replay {
 
 	void (*report)(double done);
 	unsigned until_report;
-	size_t sprint_chunk; // as replay_track() last saw it
+	size_t fast_loop_chunk; // as replay_scan() last saw it
 	uint64_t chunks, chunks_done;
 };
 
@@ -255,18 +255,18 @@ static __attribute__((noinline)) const struct event *next_in_time(struct replay 
 	return replay->taken ? runner_at(replay, 0)->event : NULL;
 }
 
-struct track *replay_track(struct replay *replay)
+struct scan *replay_scan(struct replay *replay)
 {
 	if (replay->interleaves)
 		return NULL;
 
-	struct track *track = walk_track(replay->walk);
+	struct scan *scan = walk_scan(replay->walk);
 
-	// The events of a sprint are not counted.
-	if (track->chunk != replay->sprint_chunk)
+	// The events of a fast_loop are not counted.
+	if (scan->chunk != replay->fast_loop_chunk)
 		report_progress(replay);
-	replay->sprint_chunk = track->chunk;
-	return track;
+	replay->fast_loop_chunk = scan->chunk;
+	return scan;
 }
 
 const struct event *replay_next(struct replay *replay)

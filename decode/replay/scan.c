@@ -4,265 +4,264 @@
 
 #define DAMAGE_NOTICES_MAX 10
 
-void track_grow(struct track *track)
+void scan_grow(struct scan *scan)
 {
-	struct frame *block = track->stack ? track->stack - 1 : NULL;
+	struct frame *block = scan->stack ? scan->stack - 1 : NULL;
 
-	track->capacity = track->capacity ? 2 * track->capacity : 16;
-	block = g_renew(struct frame, block, track->capacity + 1);
+	scan->capacity = scan->capacity ? 2 * scan->capacity : 16;
+	block = g_renew(struct frame, block, scan->capacity + 1);
 	block[0] = (struct frame){ 0 };
-	track->event.stack = track->stack = block + 1;
+	scan->event.stack = scan->stack = block + 1;
 }
 
-void track_foretell(struct track *track, struct frame *frame)
+void scan_set_end(struct scan *scan, struct frame *frame)
 {
-	struct fate fate = foresight_take(&track->foresight);
+	struct span_end end = lookahead_take(&scan->ahead);
 
-	frame->end = max_u64(min_u64(fate.end, track->window_end), frame->start);
-	frame->flags |= fate.end > track->window_end ? FRAME_LATER : fate.flags;
+	frame->end = max_u64(min_u64(end.end, scan->window_end), frame->start);
+	frame->flags |= end.end > scan->window_end ? FRAME_LATER : end.flags;
 }
 
-static struct oddities *oddities(struct track *track)
+static struct anomalies *anomalies(struct scan *scan)
 {
-	if (track->seeking)
-		return &track->unseen;
-	return track->apart ? track->apart : &track->thread->trace->run->oddities;
+	if (scan->seeking)
+		return &scan->unseen;
+	return scan->apart ? scan->apart : &scan->thread->trace->run->anomalies;
 }
 
-static void set_suspended(struct track *track, bool is_suspended)
+static void set_suspended(struct scan *scan, bool is_suspended)
 {
-	track->suspended = track_suspended(track);
-	track->suspended_at = track->now;
-	track->is_suspended = is_suspended;
+	scan->suspended = scan_suspended(scan);
+	scan->suspended_at = scan->now;
+	scan->is_suspended = is_suspended;
 }
 
-static void expect(struct track *track, const struct site *site, uint64_t id, uint64_t time,
+static void expect(struct scan *scan, const struct site *site, uint64_t id, uint64_t time,
 		   uint32_t flags)
 {
 	struct frame frame = { .site = site, .id = id, .begun = time, .flags = flags };
 
 	if (site->id == SITE_UNKNOWN)
 		frame.flags |= FRAME_UNKNOWN;
-	if (id < track->steps.head.inherited_below)
+	if (id < scan->steps.head.inherited_below)
 		frame.flags |= FRAME_INHERITED;
-	g_array_append_val(track->incoming, frame);
+	g_array_append_val(scan->incoming, frame);
 }
 
-static void expect_nameless(struct track *track, size_t count, bool numbered)
+static void expect_nameless(struct scan *scan, size_t count, bool numbered)
 {
 	while (count--)
-		expect(track, trace_site(track->thread->trace, SITE_UNKNOWN),
-		       numbered ? track->next_id++ : 0, track->now, 0);
+		expect(scan, trace_site(scan->thread->trace, SITE_UNKNOWN),
+		       numbered ? scan->next_id++ : 0, scan->now, 0);
 }
 
 // Expects the frames in @list, which lie above @depth, except those that the stack has already.
 // Return: the depth up to which the stack is right.
-static uint32_t expect_list(struct track *track, struct text list, uint32_t depth, uint32_t have)
+static uint32_t expect_list(struct scan *scan, struct text list, uint32_t depth, uint32_t have)
 {
-	const struct trace *trace = track->thread->trace;
+	const struct trace *trace = scan->thread->trace;
 	struct cursor cur = cursor_of(list);
 	struct open_frame frame = { 0 };
 
-	while (depth + track->incoming->len < DEPTH_MAX && frames_next(&cur, &frame)) {
-		if (!track->incoming->len && depth < have && track->stack[depth].id == frame.id)
+	while (depth + scan->incoming->len < DEPTH_MAX && frames_next(&cur, &frame)) {
+		if (!scan->incoming->len && depth < have && scan->stack[depth].id == frame.id)
 			depth++;
 		else
-			expect(track, trace_site(trace, record_site(frame.record)), frame.id,
-			       trace_time(trace, min_u64(frame.time, track->steps.head.end)),
+			expect(scan, trace_site(trace, record_site(frame.record)), frame.id,
+			       trace_time(trace, min_u64(frame.time, scan->steps.head.end)),
 			       FRAME_EARLIER);
 	}
 	return depth;
 }
 
 // Makes the stack, with what is incoming, exactly @depth deep.
-static void expect_depth(struct track *track, size_t depth)
+static void expect_depth(struct scan *scan, size_t depth)
 {
-	track->close_to = (uint32_t)min_u64(track->close_to, depth);
-	if (track->close_to + track->incoming->len > depth)
-		g_array_set_size(track->incoming, (unsigned)depth - track->close_to);
-	expect_nameless(track, depth - track->close_to - track->incoming->len, false);
+	scan->close_to = (uint32_t)min_u64(scan->close_to, depth);
+	if (scan->close_to + scan->incoming->len > depth)
+		g_array_set_size(scan->incoming, (unsigned)depth - scan->close_to);
+	expect_nameless(scan, depth - scan->close_to - scan->incoming->len, false);
 }
 
-static void note_gap(struct track *track, uint64_t events, bool damaged)
+static void note_gap(struct scan *scan, uint64_t events, bool damaged)
 {
-	track->gap = (struct mark){ MARK_GAP, trace_site(track->thread->trace, SITE_UNKNOWN),
-				    events + (track->gap_due ? track->gap.count : 0) };
-	track->gap_due = true;
-	oddities(track)->damaged += damaged ? events : 0;
+	scan->gap = (struct mark){ MARK_GAP, trace_site(scan->thread->trace, SITE_UNKNOWN),
+				   events + (scan->gap_due ? scan->gap.count : 0) };
+	scan->gap_due = true;
+	anomalies(scan)->damaged += damaged ? events : 0;
 }
 
 // Brings the stack to what the chunk just loaded starts from, should chunks be missing before it.
-static void join_up(struct track *track)
+static void join_up(struct scan *scan)
 {
-	const struct chunk_head *head = &track->steps.head;
-	const struct trace *trace = track->thread->trace;
-	bool follows = head->sequence == track->sequence + 1 && head->depth == track->depth;
+	const struct chunk_head *head = &scan->steps.head;
+	const struct trace *trace = scan->thread->trace;
+	bool follows = head->sequence == scan->sequence + 1 && head->depth == scan->depth;
 
-	track->close_to = follows ? track->depth : 0;
+	scan->close_to = follows ? scan->depth : 0;
 	// A flight recorder leaves out a chunk that is larger than its store, and counts it as
 	// lost.
-	if (head->ordinal > track->ordinal)
-		note_gap(track, head->ordinal - track->ordinal,
-			 trace->damaged || !trace->info.keep);
+	if (head->ordinal > scan->ordinal)
+		note_gap(scan, head->ordinal - scan->ordinal, trace->damaged || !trace->info.keep);
 	// A key chunk also gives the stand-ins of an earlier break their names back.
 	if (head->flags & CHUNK_KEY)
-		track->close_to = expect_list(track, head->base, 0, track->depth);
-	expect_depth(track, head->depth);
+		scan->close_to = expect_list(scan, head->base, 0, scan->depth);
+	expect_depth(scan, head->depth);
 }
 
 // Takes a chunk's effect on the stack from its head alone.
-static void skip_over(struct track *track)
+static void skip_over(struct scan *scan)
 {
-	const struct chunk_head *head = &track->steps.head;
+	const struct chunk_head *head = &scan->steps.head;
 
-	expect_depth(track, head->kept);
-	expect_list(track, head->opened, track->close_to, 0);
+	expect_depth(scan, head->kept);
+	expect_list(scan, head->opened, scan->close_to, 0);
 }
 
-static void reach_end_of_chunk(struct track *track)
+static void reach_end_of_chunk(struct scan *scan)
 {
-	const struct chunk_head *head = &track->steps.head;
+	const struct chunk_head *head = &scan->steps.head;
 
-	track->sequence = head->sequence;
-	track->ordinal = head->ordinal + head->events + head->lost;
-	track->jumped_below = head->jumped_below;
-	track->next_id = head->first_id;
-	track->step = track->mark = 0;
-	track->close_flags = FRAME_EXIT_LOST;
+	scan->sequence = head->sequence;
+	scan->ordinal = head->ordinal + head->events + head->lost;
+	scan->jumped_below = head->jumped_below;
+	scan->next_id = head->first_id;
+	scan->step = scan->mark = 0;
+	scan->close_flags = FRAME_EXIT_LOST;
 }
 
-static void load_chunk(struct track *track)
+static void load_chunk(struct scan *scan)
 {
-	struct thread *thread = track->thread;
+	struct thread *thread = scan->thread;
 	struct run *run = thread->trace->run;
-	size_t chunk = track->chunk++;
-	bool sound = steps_load(&track->steps, thread, chunk);
+	size_t chunk = scan->chunk++;
+	bool sound = steps_load(&scan->steps, thread, chunk);
 
-	join_up(track);
+	join_up(scan);
 	if (!sound) {
-		track->met_damage = true;
-		if (!track->apart && run->warnings->len < DAMAGE_NOTICES_MAX)
+		scan->met_damage = true;
+		if (!scan->apart && run->warnings->len < DAMAGE_NOTICES_MAX)
 			run_warn(run,
 				 "%s is damaged at offset %" PRIu64 ": a chunk of %" PRIu64
 				 " events is skipped",
 				 thread->trace->path, thread_chunk(thread, chunk)->offset,
-				 track->steps.head.events);
-		note_gap(track, track->steps.head.events, true);
-		oddities(track)->unreadable += track->steps.head.events;
-		skip_over(track);
+				 scan->steps.head.events);
+		note_gap(scan, scan->steps.head.events, true);
+		anomalies(scan)->unreadable += scan->steps.head.events;
+		skip_over(scan);
 	}
-	reach_end_of_chunk(track);
-	oddities(track)->clock_jumps += !!(track->steps.head.flags & CHUNK_CLOCK_JUMP);
-	oddities(track)->overflowed += track->steps.overflowed;
-	if (track->lookahead) {
-		foresee_frames(&track->foresight, thread, sound ? chunk : chunk + 1,
-			       track->close_to, track->incoming->len);
-		foresee_steps(&track->foresight, thread, chunk, &track->steps);
+	reach_end_of_chunk(scan);
+	anomalies(scan)->clock_jumps += !!(scan->steps.head.flags & CHUNK_CLOCK_JUMP);
+	anomalies(scan)->overflowed += scan->steps.overflowed;
+	if (scan->lookahead) {
+		lookahead_add_frames(&scan->ahead, thread, sound ? chunk : chunk + 1,
+				     scan->close_to, scan->incoming->len);
+		lookahead_add_steps(&scan->ahead, thread, chunk, &scan->steps);
 	}
 }
 
 // Return: whether the span at @depth had failed before.
-static bool note_failure(struct track *track, uint32_t depth)
+static bool note_failure(struct scan *scan, uint32_t depth)
 {
-	if (!track->failed)
-		track->failed = g_array_new(false, true, sizeof(uint64_t));
-	if (track->failed->len <= depth)
-		g_array_set_size(track->failed, depth + 1);
+	if (!scan->failed)
+		scan->failed = g_array_new(false, true, sizeof(uint64_t));
+	if (scan->failed->len <= depth)
+		g_array_set_size(scan->failed, depth + 1);
 
-	uint64_t *id = &g_array_index(track->failed, uint64_t, depth), before = *id;
+	uint64_t *id = &g_array_index(scan->failed, uint64_t, depth), before = *id;
 
-	*id = track->stack[depth - 1].id;
+	*id = scan->stack[depth - 1].id;
 	return before && before == *id;
 }
 
-static const struct event *give_mark(struct track *track, const struct mark *mark)
+static const struct event *give_mark(struct scan *scan, const struct mark *mark)
 {
-	track->event.kind = EVENT_MARK;
-	track->event.time = track->now;
-	track->event.depth = track->depth;
-	track->event.mark = *mark;
-	track->event.mark.span = NULL;
-	if (mark_is_about_span(mark->kind) && mark->count && mark->count <= track->depth)
-		track->event.mark.span = &track->stack[track->depth - mark->count];
+	scan->event.kind = EVENT_MARK;
+	scan->event.time = scan->now;
+	scan->event.depth = scan->depth;
+	scan->event.mark = *mark;
+	scan->event.mark.span = NULL;
+	if (mark_is_about_span(mark->kind) && mark->count && mark->count <= scan->depth)
+		scan->event.mark.span = &scan->stack[scan->depth - mark->count];
 	else
-		oddities(track)->misuses += mark_is_about_span(mark->kind);
-	if (mark->kind == MARK_ERROR && track->event.mark.span)
-		track->event.mark.repeats = note_failure(track, track->event.mark.span->depth);
-	oddities(track)->marks_seen |= mark_bit(mark->kind);
-	return &track->event;
+		anomalies(scan)->misuses += mark_is_about_span(mark->kind);
+	if (mark->kind == MARK_ERROR && scan->event.mark.span)
+		scan->event.mark.repeats = note_failure(scan, scan->event.mark.span->depth);
+	anomalies(scan)->marks_seen |= mark_bit(mark->kind);
+	return &scan->event;
 }
 
 // Return: the event, or NULL if the mark only makes others due.
-static const struct event *take_mark(struct track *track)
+static const struct event *take_mark(struct scan *scan)
 {
-	const struct mark *mark = &g_array_index(track->steps.marks, struct mark, track->mark++);
+	const struct mark *mark = &g_array_index(scan->steps.marks, struct mark, scan->mark++);
 	struct cursor values = cursor_of(mark->values);
-	struct oddities *odd = oddities(track);
+	struct anomalies *met = anomalies(scan);
 
-	track->now = track->steps.times[track->step++];
+	scan->now = scan->steps.times[scan->step++];
 	switch (mark->kind) {
 	case MARK_UNWOUND:
 	case MARK_EXITS_LOST:
-		odd->unwound += mark->kind == MARK_UNWOUND ? mark->count : 0;
-		track->close_to = track->depth - (uint32_t)mark->count;
-		track->close_flags = mark_exit_flags(mark);
+		met->unwound += mark->kind == MARK_UNWOUND ? mark->count : 0;
+		scan->close_to = scan->depth - (uint32_t)mark->count;
+		scan->close_flags = mark_exit_flags(mark);
 		return NULL;
 	case MARK_ENTERS_LOST:
-		expect_nameless(track, mark->count, true);
+		expect_nameless(scan, mark->count, true);
 		return NULL;
 	case MARK_INHERITED:
-		expect(track, mark->site, track->next_id++, track->now, FRAME_INHERITED);
+		expect(scan, mark->site, scan->next_id++, scan->now, FRAME_INHERITED);
 		return NULL;
 	case MARK_GAP:
-		track->next_id += mark->count / 2;
-		odd->marks_lost += value_next_uint(&values);
+		scan->next_id += mark->count / 2;
+		met->marks_lost += value_next_uint(&values);
 		break;
 	case MARK_STRAY:
-		odd->strays++;
+		met->strays++;
 		break;
 	case MARK_SUSPEND:
 	case MARK_RESUME:
-		set_suspended(track, mark->kind == MARK_SUSPEND);
+		set_suspended(scan, mark->kind == MARK_SUSPEND);
 		break;
 	case MARK_MISUSE:
-		odd->misuses++;
+		met->misuses++;
 		break;
 	case MARK_WAIT:
-		odd->waits++;
-		odd->wait_ns += value_next_uint(&values);
+		met->waits++;
+		met->wait_ns += value_next_uint(&values);
 		break;
 	default:
 		break;
 	}
-	return give_mark(track, mark);
+	return give_mark(scan, mark);
 }
 
-static const struct event *take_incoming(struct track *track)
+static const struct event *take_incoming(struct scan *scan)
 {
-	struct frame coming = g_array_index(track->incoming, struct frame, track->incoming_at++);
+	struct frame coming = g_array_index(scan->incoming, struct frame, scan->incoming_at++);
 
-	if (track->incoming_at == track->incoming->len) {
-		g_array_set_size(track->incoming, 0);
-		track->incoming_at = 0;
+	if (scan->incoming_at == scan->incoming->len) {
+		g_array_set_size(scan->incoming, 0);
+		scan->incoming_at = 0;
 	}
-	track->now = max_u64(track->now, coming.begun);
-	track_enter(track, coming.site, coming.id);
-	track->stack[track->depth - 1].begun = coming.begun;
-	track->stack[track->depth - 1].flags |= coming.flags;
-	return &track->event;
+	scan->now = max_u64(scan->now, coming.begun);
+	scan_enter(scan, coming.site, coming.id);
+	scan->stack[scan->depth - 1].begun = coming.begun;
+	scan->stack[scan->depth - 1].flags |= coming.flags;
+	return &scan->event;
 }
 
 // The first step that is past the limit.
-static size_t find_plain_end(const struct track *track)
+static size_t find_plain_end(const struct scan *scan)
 {
-	size_t low = track->step, high = track->steps.count;
+	size_t low = scan->step, high = scan->steps.count;
 
-	if (low == high || track->steps.times[high - 1] <= track->limit)
+	if (low == high || scan->steps.times[high - 1] <= scan->limit)
 		return high;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (track->steps.times[middle] <= track->limit)
+		if (scan->steps.times[middle] <= scan->limit)
 			low = middle + 1;
 		else
 			high = middle;
@@ -271,79 +270,79 @@ static size_t find_plain_end(const struct track *track)
 }
 
 // There is nothing more up to the limit. Return: whether frames are left to close.
-static bool finish(struct track *track, bool exhausted)
+static bool finish(struct scan *scan, bool exhausted)
 {
-	uint64_t end = exhausted ? thread_open_until(track->thread) : UINT64_MAX;
+	uint64_t end = exhausted ? thread_open_until(scan->thread) : UINT64_MAX;
 
-	if (track->seeking || track->finished || (exhausted && track->thread->trace->loader))
+	if (scan->seeking || scan->finished || (exhausted && scan->thread->trace->loader))
 		return false;
-	track->finished = true;
-	track->now = max_u64(track->now, min_u64(end, track->limit));
-	track->close_to = 0;
-	track->close_flags = end > track->limit ? FRAME_LATER : FRAME_OPEN;
+	scan->finished = true;
+	scan->now = max_u64(scan->now, min_u64(end, scan->limit));
+	scan->close_to = 0;
+	scan->close_flags = end > scan->limit ? FRAME_LATER : FRAME_OPEN;
 	return true;
 }
 
 // Takes the next thing that is not yet due. Return: false at the end.
-static bool proceed(struct track *track, const struct event **event)
+static bool proceed(struct scan *scan, const struct event **event)
 {
-	if (track->finished)
+	if (scan->finished)
 		return false;
-	if (track->incoming->len) {
-		if (g_array_index(track->incoming, struct frame, track->incoming_at).begun >
-		    track->limit)
-			return finish(track, false);
-		*event = take_incoming(track);
-	} else if (track->step < track->steps.count) {
-		if (track->steps.times[track->step] > track->limit)
-			return finish(track, false);
-		if (track->steps.codes[track->step] == CODE_MARK) {
-			*event = take_mark(track);
+	if (scan->incoming->len) {
+		if (g_array_index(scan->incoming, struct frame, scan->incoming_at).begun >
+		    scan->limit)
+			return finish(scan, false);
+		*event = take_incoming(scan);
+	} else if (scan->step < scan->steps.count) {
+		if (scan->steps.times[scan->step] > scan->limit)
+			return finish(scan, false);
+		if (scan->steps.codes[scan->step] == CODE_MARK) {
+			*event = take_mark(scan);
 		} else {
-			*event = track_take_plain(track);
-			track->plain_end = find_plain_end(track);
+			*event = scan_take_plain(scan);
+			scan->plain_end = find_plain_end(scan);
 		}
-	} else if (track->chunk == track->stop) {
+	} else if (scan->chunk == scan->stop) {
 		return false;
-	} else if (track->chunk < track->thread->chunks->len) {
-		load_chunk(track);
+	} else if (scan->chunk < scan->thread->chunks->len) {
+		load_chunk(scan);
 	} else {
-		return finish(track, true);
+		return finish(scan, true);
 	}
 	return true;
 }
 
 // Announces a frame that was open when the window began.
-static const struct event *reopen(struct track *track)
+static const struct event *reopen(struct scan *scan)
 {
-	struct frame *frame = &track->stack[track->reopening++];
+	struct frame *frame = &scan->stack[scan->reopening++];
 
-	frame->start = track->now;
+	frame->start = scan->now;
 	frame->children = 0;
-	frame->suspended = track_suspended(track);
+	frame->suspended = scan_suspended(scan);
 	frame->flags |= FRAME_EARLIER;
-	track->event.kind = EVENT_ENTER;
-	track->event.time = track->now;
-	track->event.depth = track->reopening;
-	return &track->event;
+	scan->event.kind = EVENT_ENTER;
+	scan->event.time = scan->now;
+	scan->event.depth = scan->reopening;
+	return &scan->event;
 }
 
-const struct event *track_next_slowly(struct track *track)
+const struct event *scan_next_slowly(struct scan *scan)
 {
 	const struct event *event = NULL;
 
-	track->plain_end = 0;
-	if (track->reopening < track->reopened)
-		return reopen(track);
+	scan->plain_end = 0;
+	if (scan->reopening < scan->reopened)
+		return reopen(scan);
 	do {
-		if (track->gap_due) {
-			track->gap_due = false;
-			return give_mark(track, &track->gap);
+		if (scan->gap_due) {
+			scan->gap_due = false;
+			return give_mark(scan, &scan->gap);
 		}
-		if (track->close_flags && track->depth > track->close_to)
-			return track_exit(track, track->close_flags);
-		track->close_flags = 0;
-	} while (proceed(track, &event) && !event);
+		if (scan->close_flags && scan->depth > scan->close_to)
+			return scan_exit(scan, scan->close_flags);
+		scan->close_flags = 0;
+	} while (proceed(scan, &event) && !event);
 	return event;
 }
 
@@ -400,54 +399,54 @@ uint64_t thread_real_time(const struct thread *thread, uint64_t time)
 	return real;
 }
 
-void track_skip_to_chunk(struct track *track, size_t target)
+void scan_skip_to_chunk(struct scan *scan, size_t target)
 {
-	bool lookahead = track->lookahead;
+	bool lookahead = scan->lookahead;
 	size_t chunk = target ? target - 1 : 0;
 
-	while (chunk && !(thread_chunk(track->thread, chunk)->flags & CHUNK_KEY))
+	while (chunk && !(thread_chunk(scan->thread, chunk)->flags & CHUNK_KEY))
 		chunk--;
-	track->lookahead = false;
+	scan->lookahead = false;
 	for (; chunk < target; chunk++) {
-		steps_load_head(&track->steps, track->thread, chunk);
-		join_up(track);
-		skip_over(track);
-		reach_end_of_chunk(track);
-		set_suspended(track, track->steps.head.flags & CHUNK_SUSPENDED);
-		track->depth = track->close_to;
-		while (track->incoming->len)
-			take_incoming(track);
+		steps_load_head(&scan->steps, scan->thread, chunk);
+		join_up(scan);
+		skip_over(scan);
+		reach_end_of_chunk(scan);
+		set_suspended(scan, scan->steps.head.flags & CHUNK_SUSPENDED);
+		scan->depth = scan->close_to;
+		while (scan->incoming->len)
+			take_incoming(scan);
 	}
-	track->gap_due = false;
-	track->close_flags = 0;
-	track->chunk = target;
-	track->lookahead = lookahead;
+	scan->gap_due = false;
+	scan->close_flags = 0;
+	scan->chunk = target;
+	scan->lookahead = lookahead;
 	if (!lookahead)
 		return;
-	foresee_frames(&track->foresight, track->thread, target, 0, track->depth);
-	for (uint32_t i = 0; i < track->depth; i++)
-		track_foretell(track, &track->stack[i]);
+	lookahead_add_frames(&scan->ahead, scan->thread, target, 0, scan->depth);
+	for (uint32_t i = 0; i < scan->depth; i++)
+		scan_set_end(scan, &scan->stack[i]);
 }
 
-static void seek(struct track *track, uint64_t from)
+static void seek(struct scan *scan, uint64_t from)
 {
-	track->seeking = true;
-	track_skip_to_chunk(track, find_chunk(track->thread, from));
-	track->limit = from - 1;
-	while (track_next(track))
+	scan->seeking = true;
+	scan_skip_to_chunk(scan, find_chunk(scan->thread, from));
+	scan->limit = from - 1;
+	while (scan_next(scan))
 		;
 	// The chunk that was loaded last reaches into the window.
-	track->thread->trace->run->oddities.overflowed += track->steps.overflowed;
-	track->seeking = false;
-	track->limit = track->window_end;
-	track->now = from;
-	track->finished = from > thread_open_until(track->thread) || from > track->limit;
-	track->reopened = track->finished ? 0 : track->depth;
+	scan->thread->trace->run->anomalies.overflowed += scan->steps.overflowed;
+	scan->seeking = false;
+	scan->limit = scan->window_end;
+	scan->now = from;
+	scan->finished = from > thread_open_until(scan->thread) || from > scan->limit;
+	scan->reopened = scan->finished ? 0 : scan->depth;
 }
 
-void track_init(struct track *track, struct thread *thread, const struct selection *selection)
+void scan_init(struct scan *scan, struct thread *thread, const struct selection *selection)
 {
-	*track = (struct track){
+	*scan = (struct scan){
 		.event.thread = thread,
 		.thread = thread,
 		.stop = SIZE_MAX,
@@ -457,20 +456,20 @@ void track_init(struct track *track, struct thread *thread, const struct selecti
 		.lookahead = selection->lookahead || selection->min,
 		.incoming = g_array_new(false, false, sizeof(struct frame)),
 	};
-	track->window_end = track->limit;
-	track_grow(track);
+	scan->window_end = scan->limit;
+	scan_grow(scan);
 	if (selection->from > thread->first)
-		seek(track, selection->from);
+		seek(scan, selection->from);
 	else
-		track->finished = thread->first > track->limit;
+		scan->finished = thread->first > scan->limit;
 }
 
-void track_deinit(struct track *track)
+void scan_deinit(struct scan *scan)
 {
-	g_free(track->stack - 1);
-	g_array_unref(track->incoming);
-	if (track->failed)
-		g_array_unref(track->failed);
-	steps_deinit(&track->steps);
-	foresight_deinit(&track->foresight);
+	g_free(scan->stack - 1);
+	g_array_unref(scan->incoming);
+	if (scan->failed)
+		g_array_unref(scan->failed);
+	steps_deinit(&scan->steps);
+	lookahead_deinit(&scan->ahead);
 }

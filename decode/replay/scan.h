@@ -1,10 +1,10 @@
-// A track gives all of one thread's events within a window of time. A walk selects among them.
+// A scan gives all of one thread's events within a window of time. A walk selects among them.
 #pragma once
 
 #include "read/load.h"
 #include "replay/lookahead.h"
 
-struct track {
+struct scan {
 	struct event event;
 	struct thread *thread;
 	struct frame *stack; // stack[-1] stands in for the parent of the roots
@@ -15,9 +15,9 @@ struct track {
 	bool lookahead;
 	bool seeking; // events go unseen, and running out of them closes nothing
 	bool finished;
-	bool is_sifted; // its walk selects among its frames
+	bool is_filtered; // its walk selects among its frames
 	bool met_damage;
-	struct oddities *apart; // if set, counts go here and the run is left alone
+	struct anomalies *apart; // if set, counts go here and the run is left alone
 
 	struct steps steps;
 	size_t chunk;               // the next to load
@@ -40,52 +40,52 @@ struct track {
 	size_t incoming_at;
 
 	GArray *failed; // by depth, the id of the last span there to have an error; or NULL
-	struct foresight foresight;
-	struct oddities unseen; // met while seeking
+	struct lookahead ahead;
+	struct anomalies unseen; // met while seeking
 };
 
-void track_init(struct track *track, struct thread *thread, const struct selection *selection);
-void track_deinit(struct track *track);
+void scan_init(struct scan *scan, struct thread *thread, const struct selection *selection);
+void scan_deinit(struct scan *scan);
 
-struct track *walk_track(struct walk *walk);
+struct scan *walk_scan(struct walk *walk);
 
-// Rebuilds the stack of a new track as it is before @target, from the heads since a key chunk.
-void track_skip_to_chunk(struct track *track, size_t target);
+// Rebuilds the stack of a new scan as it is before @target, from the heads since a key chunk.
+void scan_skip_to_chunk(struct scan *scan, size_t target);
 
 // Whether @frame, which is open, has had an error.
-static inline bool track_has_failed(const struct track *track, const struct frame *frame)
+static inline bool scan_has_failed(const struct scan *scan, const struct frame *frame)
 {
-	return track->failed && frame->depth < track->failed->len && frame->id &&
-	       g_array_index(track->failed, uint64_t, frame->depth) == frame->id;
+	return scan->failed && frame->depth < scan->failed->len && frame->id &&
+	       g_array_index(scan->failed, uint64_t, frame->depth) == frame->id;
 }
 
 // Gives no more events, not even the exits of the frames that are open.
-static inline void track_abandon(struct track *track)
+static inline void scan_abandon(struct scan *scan)
 {
-	track->finished = true;
-	track->plain_end = track->reopened = track->close_flags = 0;
+	scan->finished = true;
+	scan->plain_end = scan->reopened = scan->close_flags = 0;
 }
 
-const struct event *track_next_slowly(struct track *track);
-void track_grow(struct track *track);
-void track_foretell(struct track *track, struct frame *frame);
+const struct event *scan_next_slowly(struct scan *scan);
+void scan_grow(struct scan *scan);
+void scan_set_end(struct scan *scan, struct frame *frame);
 
 // With `lookahead`: whether the next frame to begin has a recorded exit within the window.
-static inline bool track_foresees_exit(const struct track *track)
+static inline bool scan_exit_is_ahead(const struct scan *scan)
 {
-	struct fate fate = foresight_peek(&track->foresight);
+	struct span_end end = lookahead_peek(&scan->ahead);
 
-	return !fate.flags && fate.end <= track->window_end;
+	return !end.flags && end.end <= scan->window_end;
 }
 
 // A count that runs only while the task is suspended.
-static inline uint64_t track_suspended(const struct track *track)
+static inline uint64_t scan_suspended(const struct scan *scan)
 {
-	return track->suspended +
-	       (unlikely(track->is_suspended) ? track->now - track->suspended_at : 0);
+	return scan->suspended +
+	       (unlikely(scan->is_suspended) ? scan->now - scan->suspended_at : 0);
 }
 
-// @suspended is track_suspended() at @time, here and in the next.
+// @suspended is scan_suspended() at @time, here and in the next.
 static inline void frame_begin(struct frame *frame, const struct frame *parent,
 			       const struct site *site, uint32_t name, uint64_t id, uint64_t time,
 			       uint64_t suspended)
@@ -108,50 +108,49 @@ static inline void frame_end(struct frame *frame, struct frame *parent, uint64_t
 	parent->children += time - frame->start;
 }
 
-static inline const struct event *track_enter(struct track *track, const struct site *site,
-					      uint64_t id)
+static inline const struct event *scan_enter(struct scan *scan, const struct site *site,
+					     uint64_t id)
 {
-	if (unlikely(track->depth == track->capacity))
-		track_grow(track);
+	if (unlikely(scan->depth == scan->capacity))
+		scan_grow(scan);
 
-	struct frame *frame = &track->stack[track->depth++];
+	struct frame *frame = &scan->stack[scan->depth++];
 
-	frame_begin(frame, frame - 1, site, site->name->index, id, track->now,
-		    track_suspended(track));
-	if (unlikely(track->lookahead))
-		track_foretell(track, frame);
-	track->event.kind = EVENT_ENTER;
-	track->event.time = track->now;
-	track->event.depth = track->depth;
-	return &track->event;
+	frame_begin(frame, frame - 1, site, site->name->index, id, scan->now, scan_suspended(scan));
+	if (unlikely(scan->lookahead))
+		scan_set_end(scan, frame);
+	scan->event.kind = EVENT_ENTER;
+	scan->event.time = scan->now;
+	scan->event.depth = scan->depth;
+	return &scan->event;
 }
 
-static inline const struct event *track_exit(struct track *track, uint32_t flags)
+static inline const struct event *scan_exit(struct scan *scan, uint32_t flags)
 {
-	struct frame *frame = &track->stack[track->depth - 1];
+	struct frame *frame = &scan->stack[scan->depth - 1];
 
-	frame_end(frame, frame - 1, track->now, track_suspended(track),
-		  flags | (frame->id < track->jumped_below ? FRAME_CLOCK_JUMP : 0));
-	track->event.kind = EVENT_EXIT;
-	track->event.time = track->now;
-	track->event.depth = track->depth--;
-	return &track->event;
+	frame_end(frame, frame - 1, scan->now, scan_suspended(scan),
+		  flags | (frame->id < scan->jumped_below ? FRAME_CLOCK_JUMP : 0));
+	scan->event.kind = EVENT_EXIT;
+	scan->event.time = scan->now;
+	scan->event.depth = scan->depth--;
+	return &scan->event;
 }
 
 // The step must be an enter or an exit.
-static inline const struct event *track_take_plain(struct track *track)
+static inline const struct event *scan_take_plain(struct scan *scan)
 {
-	uint32_t code = track->steps.codes[track->step];
+	uint32_t code = scan->steps.codes[scan->step];
 
-	track->now = track->steps.times[track->step++];
+	scan->now = scan->steps.times[scan->step++];
 	if (code == CODE_EXIT)
-		return track_exit(track, 0);
-	return track_enter(track, trace_site(track->thread->trace, code - 1), track->next_id++);
+		return scan_exit(scan, 0);
+	return scan_enter(scan, trace_site(scan->thread->trace, code - 1), scan->next_id++);
 }
 
-static inline const struct event *track_next(struct track *track)
+static inline const struct event *scan_next(struct scan *scan)
 {
-	if (likely(track->step < track->plain_end && track->steps.codes[track->step] != CODE_MARK))
-		return track_take_plain(track);
-	return track_next_slowly(track);
+	if (likely(scan->step < scan->plain_end && scan->steps.codes[scan->step] != CODE_MARK))
+		return scan_take_plain(scan);
+	return scan_next_slowly(scan);
 }

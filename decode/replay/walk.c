@@ -3,7 +3,7 @@
 #include "replay/links.h"
 #include "replay/scan.h"
 
-// In the `user` of the track's own frames, when the walk keeps a second stack of the selected ones.
+// In the `user` of the scan's own frames, when the walk keeps a second stack of the selected ones.
 enum {
 	SHOWN = 1 << 0,
 	IN_FOCUS = 1 << 1,
@@ -16,11 +16,11 @@ enum {
 // A link that the thread has taken up, and the depths of both stacks at that moment.
 struct taken_link {
 	const struct link *link;
-	uint32_t track_depth, depth;
+	uint32_t scan_depth, depth;
 };
 
 struct walk {
-	struct track track;
+	struct scan scan;
 	const struct selection *selection;
 	struct event event;
 	GArray *shown; // struct frame
@@ -50,10 +50,10 @@ struct walk *walk_create(struct thread *thread, const struct selection *selectio
 	walk->last_id = UINT64_MAX;
 	if (selection->spans && !selection->links && !selection->context)
 		narrow(walk, thread, &stretch);
-	track_init(&walk->track, thread, &stretch);
-	walk->track.finished |= !walk->last_id;
+	scan_init(&walk->scan, thread, &stretch);
+	walk->scan.finished |= !walk->last_id;
 	walk->selection = selection;
-	walk->track.is_sifted = selection_picks_frames(selection);
+	walk->scan.is_filtered = selection_picks_frames(selection);
 	walk->taken =
 		selection->links ? g_array_new(false, false, sizeof(struct taken_link)) : NULL;
 	walk->event = (struct event){ .thread = thread };
@@ -66,7 +66,7 @@ void walk_destroy(struct walk *walk)
 {
 	if (!walk)
 		return;
-	track_deinit(&walk->track);
+	scan_deinit(&walk->scan);
 	g_array_unref(walk->shown);
 	if (walk->taken)
 		g_array_unref(walk->taken);
@@ -99,17 +99,17 @@ struct above {
 	uint32_t depth; // selected ancestors
 };
 
-// Also sets the event's `under`. @track_depth is the number of the track's frames above.
-static inline struct above look_up(struct walk *walk, uint32_t track_depth)
+// Also sets the event's `under`. @scan_depth is the number of the scan's frames above.
+static inline struct above look_up(struct walk *walk, uint32_t scan_depth)
 {
 	const struct taken_link *taken = last_taken(walk);
-	struct above above = { track_depth ? walk->track.stack[track_depth - 1].user : 0,
+	struct above above = { scan_depth ? walk->scan.stack[scan_depth - 1].user : 0,
 			       walk->depth ? walk->event.stack[walk->depth - 1].depth : 0 };
 
 	walk->event.under = NULL;
 	if (!taken || !taken->link->thread)
 		return above;
-	if (taken->track_depth == track_depth)
+	if (taken->scan_depth == scan_depth)
 		above.state = taken->link->state;
 	if (taken->depth == walk->depth) {
 		walk->event.under = taken->link;
@@ -151,7 +151,7 @@ static bool select_enter(struct walk *walk, const struct event *event)
 		frame->user |= SHOWN;
 	if (frame->id > walk->last_id && !(frame->user & IN_SPAN) && !walk->depth &&
 	    !(above.state & (IN_SPAN | BARRED)))
-		track_abandon(&walk->track);
+		scan_abandon(&walk->scan);
 	if (!(frame->user & SHOWN))
 		return false;
 	if (walk->depth == walk->shown->len)
@@ -172,7 +172,7 @@ static bool select_exit(struct walk *walk, const struct event *event)
 {
 	const struct frame *frame = event_frame(event);
 
-	while (last_taken(walk) && last_taken(walk)->track_depth >= event->depth)
+	while (last_taken(walk) && last_taken(walk)->scan_depth >= event->depth)
 		g_array_set_size(walk->taken, walk->taken->len - 1);
 	if (!(frame->user & SHOWN))
 		return false;
@@ -243,7 +243,7 @@ static __attribute__((noinline)) const struct event *select_next(struct walk *wa
 {
 	const struct event *event;
 
-	while ((event = track_next(&walk->track))) {
+	while ((event = scan_next(&walk->scan))) {
 		if (event->kind == EVENT_ENTER  ? select_enter(walk, event)
 		    : event->kind == EVENT_EXIT ? select_exit(walk, event)
 						: select_mark(walk, event)) {
@@ -257,27 +257,27 @@ static __attribute__((noinline)) const struct event *select_next(struct walk *wa
 
 const struct event *walk_next(struct walk *walk)
 {
-	return walk->track.is_sifted ? select_next(walk) : track_next(&walk->track);
+	return walk->scan.is_filtered ? select_next(walk) : scan_next(&walk->scan);
 }
 
-struct track *walk_track(struct walk *walk)
+struct scan *walk_scan(struct walk *walk)
 {
-	return &walk->track;
+	return &walk->scan;
 }
 
 bool walk_may_go_on(const struct walk *walk)
 {
-	const struct track *track = &walk->track;
+	const struct scan *scan = &walk->scan;
 
-	return !track->finished && (track->depth || !track->thread->ended);
+	return !scan->finished && (scan->depth || !scan->thread->ended);
 }
 
 bool walk_is_suspended(const struct walk *walk)
 {
-	return walk->track.is_suspended;
+	return walk->scan.is_suspended;
 }
 
 double walk_share_done(const struct walk *walk)
 {
-	return (double)walk->track.chunk / walk->track.thread->chunks->len;
+	return (double)walk->scan.chunk / walk->scan.thread->chunks->len;
 }

@@ -14,7 +14,7 @@
 #define COMPLAINTS_MAX 5
 #define COMPLAINT_SIZE_MAX 300
 
-// Ended spans wait, since a traceparent or a link may yet change their ids: see lineage.h.
+// Ended spans wait, since a traceparent or a link may yet change their ids: see context.h.
 #define HELD_SPANS_MAX 65536
 #define HELD_SIZE_MAX (64u << 20)
 #define HELD_MS_DEFAULT 1000
@@ -30,7 +30,7 @@ const struct flag collector_flags[] = {
 	{ 0 },
 };
 
-struct shipment {
+struct exporter {
 	const struct protocol *protocol;
 	struct query *query;
 	struct out *out; // either this or `http`
@@ -72,12 +72,12 @@ void batch_list_resource(struct batch *batch, const struct trace *trace)
 	offer_text(batch, "telemetry.sdk.version", RECTRACE_VERSION);
 }
 
-static void complain(struct shipment *shipment, const struct http_reply *reply, uint64_t lost,
+static void complain(struct exporter *exporter, const struct http_reply *reply, uint64_t lost,
 		     GString *message)
 {
-	const char *url = http_shown_url(shipment->http), *colon = message->len ? ": " : "";
+	const char *url = http_shown_url(exporter->http), *colon = message->len ? ": " : "";
 
-	if (shipment->complaints++ >= COMPLAINTS_MAX && !shipment->given_up)
+	if (exporter->complaints++ >= COMPLAINTS_MAX && !exporter->given_up)
 		return;
 	g_string_truncate(message, COMPLAINT_SIZE_MAX);
 	if (reply->outcome != HTTP_ACCEPTED)
@@ -90,17 +90,17 @@ static void complain(struct shipment *shipment, const struct http_reply *reply, 
 		warn_user("%s says: %s", url, message->str);
 }
 
-static void post_batch(struct shipment *shipment)
+static void post_batch(struct exporter *exporter)
 {
-	const struct protocol *protocol = shipment->protocol;
-	uint64_t count = shipment->batch.spans->len, rejected = 0;
+	const struct protocol *protocol = exporter->protocol;
+	uint64_t count = exporter->batch.spans->len, rejected = 0;
 	g_autoptr(GString) message = g_string_new(NULL);
-	GString *body = shipment->body;
+	GString *body = exporter->body;
 
-	protocol->encode(g_string_assign(body, protocol->opening), &shipment->batch);
+	protocol->encode(g_string_assign(body, protocol->opening), &exporter->batch);
 	g_string_append(body, protocol->closing);
 
-	struct http_reply reply = http_post(shipment->http, string_text(body));
+	struct http_reply reply = http_post(exporter->http, string_text(body));
 	bool accepted = reply.outcome == HTTP_ACCEPTED;
 
 	if (protocol->read_reply && (accepted || reply.is_protobuf))
@@ -108,64 +108,64 @@ static void post_batch(struct shipment *shipment)
 	else if (!accepted && reply.body.size)
 		g_string_append_len(message, reply.body.data, (gssize)reply.body.size);
 	rejected = accepted ? min_u64(rejected, count) : count;
-	shipment->delivered += count - rejected;
-	shipment->undelivered += rejected;
-	shipment->given_up = reply.outcome == HTTP_HOPELESS;
+	exporter->delivered += count - rejected;
+	exporter->undelivered += rejected;
+	exporter->given_up = reply.outcome == HTTP_HOPELESS;
 	if (rejected || message->len)
-		complain(shipment, &reply, rejected, message);
+		complain(exporter, &reply, rejected, message);
 }
 
-static void write_batch(struct shipment *shipment)
+static void write_batch(struct exporter *exporter)
 {
-	const struct protocol *protocol = shipment->protocol;
+	const struct protocol *protocol = exporter->protocol;
 
-	g_string_assign(shipment->body, shipment->delivered ? protocol->separator : "");
-	protocol->encode(shipment->body, &shipment->batch);
-	out_text(shipment->out, string_text(shipment->body));
-	shipment->delivered += shipment->batch.spans->len;
+	g_string_assign(exporter->body, exporter->delivered ? protocol->separator : "");
+	protocol->encode(exporter->body, &exporter->batch);
+	out_text(exporter->out, string_text(exporter->body));
+	exporter->delivered += exporter->batch.spans->len;
 }
 
-static bool has_span_seen_by(struct shipment *shipment, int64_t time)
+static bool has_span_seen_by(struct exporter *exporter, int64_t time)
 {
-	const struct span *oldest = g_queue_peek_head(&shipment->spans.ended);
+	const struct span *oldest = g_queue_peek_head(&exporter->spans.ended);
 
 	return oldest && oldest->seen <= time;
 }
 
-static void ship_batch(struct shipment *shipment, int64_t seen_by)
+static void export_batch(struct exporter *exporter, int64_t seen_by)
 {
-	GPtrArray *batch = shipment->batch.spans;
+	GPtrArray *batch = exporter->batch.spans;
 
-	for (size_t size = 0; batch->len < shipment->batch_max && size < BATCH_SIZE_MAX &&
-			      has_span_seen_by(shipment, seen_by);) {
-		struct span *span = spans_pop(&shipment->spans);
+	for (size_t size = 0; batch->len < exporter->batch_max && size < BATCH_SIZE_MAX &&
+			      has_span_seen_by(exporter, seen_by);) {
+		struct span *span = spans_pop(&exporter->spans);
 
 		size += span->size;
 		g_ptr_array_add(batch, span);
 	}
-	if (shipment->given_up)
-		shipment->undelivered += batch->len;
-	else if (shipment->http)
-		post_batch(shipment);
+	if (exporter->given_up)
+		exporter->undelivered += batch->len;
+	else if (exporter->http)
+		post_batch(exporter);
 	else
-		write_batch(shipment);
+		write_batch(exporter);
 	g_ptr_array_set_size(batch, 0);
 }
 
-static void ship_all(struct shipment *shipment, int64_t seen_by)
+static void export_all(struct exporter *exporter, int64_t seen_by)
 {
-	while (has_span_seen_by(shipment, seen_by))
-		ship_batch(shipment, seen_by);
-	if (shipment->out)
-		out_flush(shipment->out);
+	while (has_span_seen_by(exporter, seen_by))
+		export_batch(exporter, seen_by);
+	if (exporter->out)
+		out_flush(exporter->out);
 }
 
-static void ship_run(struct shipment *shipment)
+static void export_run(struct exporter *exporter)
 {
 	int64_t hold_us =
 		1000 * (int64_t)variable_number("OTEL_BSP_SCHEDULE_DELAY", 0, HELD_MS_DEFAULT);
-	struct replay *replay = query_replay(shipment->query, REPLAY_BY_TIME);
-	struct spans *spans = &shipment->spans;
+	struct replay *replay = query_replay(exporter->query, REPLAY_BY_TIME);
+	struct spans *spans = &exporter->spans;
 
 	do {
 		spans->now = g_get_monotonic_time();
@@ -173,23 +173,23 @@ static void ship_run(struct shipment *shipment)
 			spans_take(spans, event);
 			if (spans->ended.length > HELD_SPANS_MAX ||
 			    spans->ended_size > HELD_SIZE_MAX)
-				ship_batch(shipment, INT64_MAX);
+				export_batch(exporter, INT64_MAX);
 		}
-		ship_all(shipment, spans->now - hold_us);
-	} while (!shipment->given_up && follow_wait(shipment->query));
-	ship_all(shipment, INT64_MAX);
+		export_all(exporter, spans->now - hold_us);
+	} while (!exporter->given_up && follow_wait(exporter->query));
+	export_all(exporter, INT64_MAX);
 }
 
 // The trace keeps what cannot be sent yet, so an outage need lose nothing while the program runs.
-static bool persists(const void *shipment)
+static bool persists(const void *exporter)
 {
-	return follow_goes_on(((const struct shipment *)shipment)->query);
+	return follow_goes_on(((const struct exporter *)exporter)->query);
 }
 
 // Return: NULL if the spans go to a file.
-static struct http *open_endpoint(const struct shipment *shipment, const char *output)
+static struct http *open_endpoint(const struct exporter *exporter, const char *output)
 {
-	const struct protocol *protocol = shipment->protocol;
+	const struct protocol *protocol = exporter->protocol;
 	const char *variable = variable_choose(protocol->prefixes, "ENDPOINT");
 	const char *wire = variable_choose(protocol->prefixes, "PROTOCOL");
 	bool is_base = !endpoint && !g_str_has_prefix(variable, protocol->prefixes[0]);
@@ -201,7 +201,7 @@ static struct http *open_endpoint(const struct shipment *shipment, const char *o
 		.content_type = protocol->content_type,
 		.prefixes = protocol->prefixes,
 		.persists = persists,
-		.context = shipment,
+		.context = exporter,
 	};
 
 	if (output && endpoint)
@@ -216,10 +216,10 @@ static struct http *open_endpoint(const struct shipment *shipment, const char *o
 	return http_create(&options);
 }
 
-static void note_omissions(const struct shipment *shipment)
+static void note_omissions(const struct exporter *exporter)
 {
-	const struct spans *spans = &shipment->spans;
-	struct run *run = shipment->query->run;
+	const struct spans *spans = &exporter->spans;
+	struct run *run = exporter->query->run;
 	unsigned open = g_hash_table_size(spans->open);
 
 	if (run->logical)
@@ -235,26 +235,26 @@ static void note_omissions(const struct shipment *shipment)
 			 "the span that made the link is not among those read for %s, which stay "
 			 "in their own threads' trees",
 			 human_amount(spans->makers.unknown, "span").text);
-	if (!shipment->delivered && !shipment->undelivered && !open)
-		query_found_nothing(shipment->query);
+	if (!exporter->delivered && !exporter->undelivered && !open)
+		query_found_nothing(exporter->query);
 }
 
-static void report_delivery(const struct shipment *shipment)
+static void report_delivery(const struct exporter *exporter)
 {
-	const char *url = http_shown_url(shipment->http);
+	const char *url = http_shown_url(exporter->http);
 
-	if (shipment->undelivered)
+	if (exporter->undelivered)
 		say("error: %s of %s did not reach %s. The trace is untouched, and another export "
 		    "gives the same ids",
-		    human_count(shipment->undelivered).text,
-		    human_amount(shipment->delivered + shipment->undelivered, "span").text, url);
+		    human_count(exporter->undelivered).text,
+		    human_amount(exporter->delivered + exporter->undelivered, "span").text, url);
 	else
-		say("sent %s to %s", human_amount(shipment->delivered, "span").text, url);
+		say("sent %s to %s", human_amount(exporter->delivered, "span").text, url);
 }
 
-static void shipment_init(struct shipment *shipment, const struct protocol *protocol)
+static void exporter_init(struct exporter *exporter, const struct protocol *protocol)
 {
-	*shipment = (struct shipment){
+	*exporter = (struct exporter){
 		.protocol = protocol,
 		.batch = { .spans = g_ptr_array_new_with_free_func(span_destroy),
 			   .resource = variable_pairs("OTEL_RESOURCE_ATTRIBUTES"),
@@ -263,48 +263,48 @@ static void shipment_init(struct shipment *shipment, const struct protocol *prot
 			variable_number("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", 1, BATCH_SPANS_DEFAULT),
 		.body = g_string_new(NULL),
 	};
-	spans_init(&shipment->spans);
-	shipment->spans.attributes_max =
+	spans_init(&exporter->spans);
+	exporter->spans.attributes_max =
 		variable_number("OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT", 0, COUNT_LIMIT_DEFAULT);
-	shipment->spans.notes_max =
+	exporter->spans.logs_max =
 		variable_number("OTEL_SPAN_EVENT_COUNT_LIMIT", 0, COUNT_LIMIT_DEFAULT);
 }
 
-static void shipment_deinit(struct shipment *shipment)
+static void exporter_deinit(struct exporter *exporter)
 {
-	spans_deinit(&shipment->spans);
-	g_ptr_array_unref(shipment->batch.spans);
-	g_ptr_array_unref(shipment->batch.resource);
-	g_array_unref(shipment->batch.attributes);
-	g_string_free(shipment->body, true);
-	g_clear_pointer(&shipment->http, http_destroy);
+	spans_deinit(&exporter->spans);
+	g_ptr_array_unref(exporter->batch.spans);
+	g_ptr_array_unref(exporter->batch.resource);
+	g_array_unref(exporter->batch.attributes);
+	g_string_free(exporter->body, true);
+	g_clear_pointer(&exporter->http, http_destroy);
 }
 
 enum status collector_export(const struct protocol *protocol, char **paths, const char *output)
 {
-	struct shipment shipment;
+	struct exporter exporter;
 
-	shipment_init(&shipment, protocol);
-	shipment.http = open_endpoint(&shipment, output);
-	shipment.query = export_open_query(paths, follow);
+	exporter_init(&exporter, protocol);
+	exporter.http = open_endpoint(&exporter, output);
+	exporter.query = export_open_query(paths, follow);
 	// A followed walk cannot look ahead, and a span is not needed before its length is known.
 	if (follow) {
-		shipment.spans.min = shipment.query->selection.min;
-		shipment.query->selection.min = 0;
+		exporter.spans.min = exporter.query->selection.min;
+		exporter.query->selection.min = 0;
 	}
-	if (!shipment.http) {
-		shipment.out = export_open_output();
-		out_string(shipment.out, protocol->opening);
+	if (!exporter.http) {
+		exporter.out = export_open_output();
+		out_string(exporter.out, protocol->opening);
 	}
-	ship_run(&shipment);
-	if (shipment.out) {
-		out_string(shipment.out, protocol->closing);
-		out_close(shipment.out);
+	export_run(&exporter);
+	if (exporter.out) {
+		out_string(exporter.out, protocol->closing);
+		out_close(exporter.out);
 	}
-	note_omissions(&shipment);
-	query_close(shipment.query);
-	if (shipment.http)
-		report_delivery(&shipment);
-	shipment_deinit(&shipment);
-	return shipment.undelivered ? STATUS_ERROR : STATUS_DONE;
+	note_omissions(&exporter);
+	query_close(exporter.query);
+	if (exporter.http)
+		report_delivery(&exporter);
+	exporter_deinit(&exporter);
+	return exporter.undelivered ? STATUS_ERROR : STATUS_DONE;
 }

@@ -99,48 +99,48 @@ static void put_trace_id(struct proto *proto, unsigned field, struct trace_id id
 	proto_bytes(proto, field, (struct text){ (const char *)halves, sizeof(halves) });
 }
 
-static void put_lineage(struct proto *proto, const struct lineage *lineage)
+static void put_context(struct proto *proto, const struct span_context *context)
 {
-	put_trace_id(proto, SPAN_TRACE_ID, lineage->trace);
-	put_span_id(proto, SPAN_ID, lineage->id);
-	if (lineage->parent_id)
-		put_span_id(proto, SPAN_PARENT_ID, lineage->parent_id);
+	put_trace_id(proto, SPAN_TRACE_ID, context->trace);
+	put_span_id(proto, SPAN_ID, context->id);
+	if (context->parent_id)
+		put_span_id(proto, SPAN_PARENT_ID, context->parent_id);
 	proto_uint(proto, SPAN_KIND,
-		   lineage->parent_is_remote ? KIND_SERVER
-		   : lineage->given          ? KIND_CLIENT
+		   context->parent_is_remote ? KIND_SERVER
+		   : context->given          ? KIND_CLIENT
 					     : KIND_INTERNAL);
 	proto_fixed32(proto, SPAN_FLAGS,
 		      FLAG_SAMPLED | FLAG_KNOWS_IF_REMOTE |
-			      (lineage->parent_is_remote ? FLAG_REMOTE : 0));
-	if (!lineage->cause_id)
+			      (context->parent_is_remote ? FLAG_REMOTE : 0));
+	if (!context->cause_id)
 		return;
 	size_t link = proto_open(proto, SPAN_LINKS);
 
-	put_trace_id(proto, LINK_TRACE_ID, lineage->cause_trace);
-	put_span_id(proto, LINK_SPAN_ID, lineage->cause_id);
+	put_trace_id(proto, LINK_TRACE_ID, context->cause_trace);
+	put_span_id(proto, LINK_SPAN_ID, context->cause_id);
 	proto_close(proto, link);
 }
 
-static void put_notes(struct proto *proto, const struct span *span)
+static void put_logs(struct proto *proto, const struct span *span)
 {
-	for (unsigned i = 0; span->notes && i < span->notes->len; i++) {
-		const struct note *note = &g_array_index(span->notes, struct note, i);
+	for (unsigned i = 0; span->logs && i < span->logs->len; i++) {
+		const struct span_log *log = &g_array_index(span->logs, struct span_log, i);
 		size_t event = proto_open(proto, SPAN_EVENTS);
 
-		proto_fixed64(proto, EVENT_TIME, span_real_time(span, note->time));
-		proto_string(proto, EVENT_NAME, note->text);
-		put_attribute(proto, EVENT_ATTRIBUTES, "level", value_string(text_of(note->level)));
+		proto_fixed64(proto, EVENT_TIME, span_real_time(span, log->time));
+		proto_string(proto, EVENT_NAME, log->text);
+		put_attribute(proto, EVENT_ATTRIBUTES, "level", value_string(text_of(log->level)));
 		proto_close(proto, event);
 	}
-	if (span->notes_dropped)
-		proto_uint(proto, SPAN_EVENTS_DROPPED, span->notes_dropped);
+	if (span->logs_dropped)
+		proto_uint(proto, SPAN_EVENTS_DROPPED, span->logs_dropped);
 }
 
 static void put_span(struct proto *proto, const struct span *span, GArray *attributes)
 {
 	size_t start = proto_open(proto, SCOPE_SPANS_SPANS);
 
-	put_lineage(proto, span->lineage);
+	put_context(proto, span->context);
 	proto_string(proto, SPAN_NAME, text_of(span_name(span)));
 	proto_fixed64(proto, SPAN_START, span_real_time(span, span->start));
 	proto_fixed64(proto, SPAN_END, span_real_time(span, span->end));
@@ -148,7 +148,7 @@ static void put_span(struct proto *proto, const struct span *span, GArray *attri
 	put_attributes(proto, SPAN_ATTRIBUTES, attributes);
 	if (span->attributes_dropped)
 		proto_uint(proto, SPAN_ATTRIBUTES_DROPPED, span->attributes_dropped);
-	put_notes(proto, span);
+	put_logs(proto, span);
 	if (span->failed) {
 		size_t status = proto_open(proto, SPAN_STATUS);
 

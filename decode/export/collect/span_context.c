@@ -18,32 +18,32 @@ static uint64_t hash(const struct thread *thread, enum domain domain, uint64_t v
 	return mix(mix(thread->trace->info.id, domain), value);
 }
 
-static struct lineage *lineage_hold(struct lineage *lineage)
+static struct span_context *context_hold(struct span_context *context)
 {
-	if (lineage)
-		lineage->refs++;
-	return lineage;
+	if (context)
+		context->refs++;
+	return context;
 }
 
-void lineage_release(struct lineage *lineage)
+void context_release(struct span_context *context)
 {
-	while (lineage && !--lineage->refs) {
-		struct lineage *parent = lineage->parent;
+	while (context && !--context->refs) {
+		struct span_context *parent = context->parent;
 
-		g_free(lineage);
-		lineage = parent;
+		g_free(context);
+		context = parent;
 	}
 }
 
-void makers_init(struct makers *makers)
+void makers_init(struct link_makers *makers)
 {
-	*makers = (struct makers){
-		.by_key = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)lineage_release),
+	*makers = (struct link_makers){
+		.by_key = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)context_release),
 		.chain = g_ptr_array_new(),
 	};
 }
 
-void makers_deinit(struct makers *makers)
+void makers_deinit(struct link_makers *makers)
 {
 	g_hash_table_unref(makers->by_key);
 	g_queue_clear(&makers->keys);
@@ -55,133 +55,134 @@ uint64_t link_key(const struct thread *thread, uint64_t link)
 	return max_u64(hash(thread, DOMAIN_LINK, link), 1);
 }
 
-void makers_add(struct makers *makers, uint64_t key, struct lineage *maker)
+void makers_add(struct link_makers *makers, uint64_t key, struct span_context *maker)
 {
 	if (makers->keys.length == LINKS_MAX)
 		g_hash_table_remove(makers->by_key, g_queue_pop_head(&makers->keys));
 	g_queue_push_tail(&makers->keys, GSIZE_TO_POINTER(key));
-	g_hash_table_insert(makers->by_key, GSIZE_TO_POINTER(key), lineage_hold(maker));
+	g_hash_table_insert(makers->by_key, GSIZE_TO_POINTER(key), context_hold(maker));
 }
 
-struct lineage *lineage_create(const struct thread *thread, const struct frame *frame,
-			       struct lineage *parent, uint64_t link)
+struct span_context *context_create(const struct thread *thread, const struct frame *frame,
+				    struct span_context *parent, uint64_t link)
 {
-	struct lineage *lineage = g_new(struct lineage, 1);
+	struct span_context *context = g_new(struct span_context, 1);
 	// A frame that stands in for one in a damaged chunk has no number.
 	uint64_t number = frame->id ? frame->id : mix(frame->begun, frame->depth);
 
-	*lineage = (struct lineage){
+	*context = (struct span_context){
 		.id = max_u64(mix(hash(thread, DOMAIN_THREAD, thread->number), number), 1),
 		.refs = 1,
 		.link = link,
-		.parent = lineage_hold(parent),
+		.parent = context_hold(parent),
 	};
 	// Should it turn out to be a root.
-	lineage->trace = (struct trace_id){ hash(thread, DOMAIN_TRACE, lineage->id), lineage->id };
-	return lineage;
+	context->trace = (struct trace_id){ hash(thread, DOMAIN_TRACE, context->id), context->id };
+	return context;
 }
 
-void lineage_join(struct lineage *lineage, struct trace_id trace, uint64_t parent_id)
+void context_join(struct span_context *context, struct trace_id trace, uint64_t parent_id)
 {
-	if (lineage->settled || (!trace.high && !trace.low))
+	if (context->settled || (!trace.high && !trace.low))
 		return;
-	lineage->trace = trace;
-	lineage->has_trace = true;
-	lineage->parent_id = parent_id;
-	lineage->parent_is_remote = parent_id;
+	context->trace = trace;
+	context->has_trace = true;
+	context->parent_id = parent_id;
+	context->parent_is_remote = parent_id;
 }
 
-static void follow_link(struct lineage *lineage, struct makers *makers)
+static void follow_link(struct span_context *context, struct link_makers *makers)
 {
 	void *maker;
 
-	if (!lineage->link ||
-	    !g_hash_table_lookup_extended(makers->by_key, GSIZE_TO_POINTER(lineage->link), NULL,
+	if (!context->link ||
+	    !g_hash_table_lookup_extended(makers->by_key, GSIZE_TO_POINTER(context->link), NULL,
 					  &maker))
 		return;
-	lineage->link = 0;
+	context->link = 0;
 	if (!maker)
 		return;
-	lineage_hold(maker);
-	lineage_release(lineage->parent);
-	lineage->parent = maker;
+	context_hold(maker);
+	context_release(context->parent);
+	context->parent = maker;
 }
 
-// Lists @lineage and its ancestors in makers->chain, as far as they are not settled.
-static void list_unsettled(struct lineage *lineage, struct makers *makers)
+// Lists @context and its ancestors in makers->chain, as far as they are not settled.
+static void list_unsettled(struct span_context *context, struct link_makers *makers)
 {
 	g_ptr_array_set_size(makers->chain, 0);
-	for (; lineage && !lineage->settled; lineage = lineage->parent) {
-		lineage->settling = true;
-		g_ptr_array_add(makers->chain, lineage);
-		follow_link(lineage, makers);
+	for (; context && !context->settled; context = context->parent) {
+		context->settling = true;
+		g_ptr_array_add(makers->chain, context);
+		follow_link(context, makers);
 		// Only a forged trace has links in a circle.
-		if (lineage->parent && lineage->parent->settling)
-			g_clear_pointer(&lineage->parent, lineage_release);
+		if (context->parent && context->parent->settling)
+			g_clear_pointer(&context->parent, context_release);
 	}
 	for (unsigned i = 0; i < makers->chain->len; i++)
-		((struct lineage *)makers->chain->pdata[i])->settling = false;
+		((struct span_context *)makers->chain->pdata[i])->settling = false;
 }
 
 // A root that has no trace of the program's choosing joins the first one that begins below it.
-static void offer_to_root(struct lineage *lineage, struct makers *makers, struct trace_id trace)
+static void offer_to_root(struct span_context *context, struct link_makers *makers,
+			  struct trace_id trace)
 {
-	list_unsettled(lineage, makers);
+	list_unsettled(context, makers);
 	for (unsigned i = 0; i < makers->chain->len; i++) {
-		lineage = makers->chain->pdata[i];
-		if (lineage->has_trace)
+		context = makers->chain->pdata[i];
+		if (context->has_trace)
 			return;
 	}
-	if (!lineage->parent)
-		lineage_join(lineage, trace, 0);
+	if (!context->parent)
+		context_join(context, trace, 0);
 }
 
-struct lineage *lineage_give(struct lineage *lineage, struct makers *makers, struct trace_id trace,
-			     uint64_t id)
+struct span_context *context_give(struct span_context *context, struct link_makers *makers,
+				  struct trace_id trace, uint64_t id)
 {
-	bool too_late = lineage->settled || lineage->given;
+	bool too_late = context->settled || context->given;
 
-	if (!id || id == lineage->given || (!trace.high && !trace.low))
+	if (!id || id == context->given || (!trace.high && !trace.low))
 		return NULL;
-	lineage->given = id;
+	context->given = id;
 	if (too_late) {
-		struct lineage *child = g_new(struct lineage, 1);
+		struct span_context *child = g_new(struct span_context, 1);
 
-		*child = (struct lineage){
-			.id = id, .given = id, .refs = 1, .parent = lineage_hold(lineage)
+		*child = (struct span_context){
+			.id = id, .given = id, .refs = 1, .parent = context_hold(context)
 		};
-		lineage_join(child, trace, 0);
+		context_join(child, trace, 0);
 		return child;
 	}
-	offer_to_root(lineage, makers, trace);
-	lineage->id = id;
-	lineage_join(lineage, trace, lineage->parent_id);
+	offer_to_root(context, makers, trace);
+	context->id = id;
+	context_join(context, trace, context->parent_id);
 	return NULL;
 }
 
-static void settle_under_parent(struct lineage *lineage)
+static void settle_under_parent(struct span_context *context)
 {
-	const struct lineage *parent = lineage->parent;
+	const struct span_context *parent = context->parent;
 
-	if (!lineage->has_trace)
-		lineage->trace = parent->trace;
-	if (!lineage->parent_id && trace_id_equal(lineage->trace, parent->trace))
-		lineage->parent_id = parent->id;
-	if (lineage->parent_id != parent->id) {
-		lineage->cause_trace = parent->trace;
-		lineage->cause_id = parent->id;
+	if (!context->has_trace)
+		context->trace = parent->trace;
+	if (!context->parent_id && trace_id_equal(context->trace, parent->trace))
+		context->parent_id = parent->id;
+	if (context->parent_id != parent->id) {
+		context->cause_trace = parent->trace;
+		context->cause_id = parent->id;
 	}
-	g_clear_pointer(&lineage->parent, lineage_release);
+	g_clear_pointer(&context->parent, context_release);
 }
 
-void lineage_settle(struct lineage *lineage, struct makers *makers)
+void context_settle(struct span_context *context, struct link_makers *makers)
 {
-	list_unsettled(lineage, makers);
+	list_unsettled(context, makers);
 	for (unsigned i = makers->chain->len; i--;) {
-		lineage = makers->chain->pdata[i];
-		if (lineage->parent)
-			settle_under_parent(lineage);
-		makers->unknown += lineage->link != 0;
-		lineage->settled = true;
+		context = makers->chain->pdata[i];
+		if (context->parent)
+			settle_under_parent(context);
+		makers->unknown += context->link != 0;
+		context->settled = true;
 	}
 }

@@ -2,7 +2,7 @@
 //
 // They are hashes of the trace file's random id, the thread's number and the span's, so they differ
 // between hosts and are the same on every export. What the program put in a traceparent, or took
-// from one, overrides them. That may come after the span's children have ended, so a lineage stays
+// from one, overrides them. That may come after the span's children have ended, so a context stays
 // open to change until it is settled, which settles its ancestors too.
 #pragma once
 
@@ -17,7 +17,7 @@ static inline bool trace_id_equal(struct trace_id a, struct trace_id b)
 	return a.high == b.high && a.low == b.low;
 }
 
-struct lineage {
+struct span_context {
 	// These hold once it is settled. Zero is no span.
 	struct trace_id trace;
 	uint64_t id, parent_id;
@@ -29,39 +29,39 @@ struct lineage {
 	bool has_trace, settling, settled;
 	uint64_t refs;
 	uint64_t link; // whose maker is to replace `parent`
-	struct lineage *parent;
+	struct span_context *parent;
 };
 
 // The spans in which links were made. Only the newest LINKS_MAX are remembered.
 #define LINKS_MAX (1u << 19)
 
-struct makers {
+struct link_makers {
 	GHashTable *by_key;
 	GQueue keys;
 	GPtrArray *chain; // scratch
 	uint64_t unknown; // spans whose link was not found
 };
 
-void makers_init(struct makers *makers);
-void makers_deinit(struct makers *makers);
+void makers_init(struct link_makers *makers);
+void makers_deinit(struct link_makers *makers);
 
 // Never zero, and unique in the run.
 uint64_t link_key(const struct thread *thread, uint64_t link);
 
 // @maker may be NULL.
-void makers_add(struct makers *makers, uint64_t key, struct lineage *maker);
+void makers_add(struct link_makers *makers, uint64_t key, struct span_context *maker);
 
 // @parent may be NULL, and @link 0.
-struct lineage *lineage_create(const struct thread *thread, const struct frame *frame,
-			       struct lineage *parent, uint64_t link);
-void lineage_release(struct lineage *lineage);
+struct span_context *context_create(const struct thread *thread, const struct frame *frame,
+				    struct span_context *parent, uint64_t link);
+void context_release(struct span_context *context);
 
 // The span begins @trace, or joins it under @parent_id.
-void lineage_join(struct lineage *lineage, struct trace_id trace, uint64_t parent_id);
+void context_join(struct span_context *context, struct trace_id trace, uint64_t parent_id);
 
 // The span was named in a traceparent. Return: NULL; or, if it is too late to rename the span, the
-// lineage of a child that must stand in for it.
-struct lineage *lineage_give(struct lineage *lineage, struct makers *makers, struct trace_id trace,
-			     uint64_t id);
+// context of a child that must stand in for it.
+struct span_context *context_give(struct span_context *context, struct link_makers *makers,
+				  struct trace_id trace, uint64_t id);
 
-void lineage_settle(struct lineage *lineage, struct makers *makers);
+void context_settle(struct span_context *context, struct link_makers *makers);

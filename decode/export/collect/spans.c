@@ -27,9 +27,9 @@ static void attribute_clear(void *data)
 		g_free((char *)attribute->value.text.data);
 }
 
-static void note_clear(void *note)
+static void log_clear(void *log)
 {
-	g_free((char *)((struct note *)note)->text.data);
+	g_free((char *)((struct span_log *)log)->text.data);
 }
 
 void span_destroy(void *data)
@@ -37,9 +37,9 @@ void span_destroy(void *data)
 	struct span *span = data;
 
 	g_clear_pointer(&span->attributes, g_array_unref);
-	g_clear_pointer(&span->notes, g_array_unref);
+	g_clear_pointer(&span->logs, g_array_unref);
 	g_free((char *)span->error.data);
-	lineage_release(span->lineage);
+	context_release(span->context);
 	g_free(span);
 }
 
@@ -142,9 +142,9 @@ static struct span *span_of(const struct frame *frame)
 	return frame ? GSIZE_TO_POINTER(frame->user) : NULL;
 }
 
-static struct lineage *lineage_of(const struct frame *frame)
+static struct span_context *context_of(const struct frame *frame)
 {
-	return frame ? span_of(frame)->lineage : NULL;
+	return frame ? span_of(frame)->context : NULL;
 }
 
 static const struct link_in_force *innermost_link(const struct spans *spans,
@@ -177,7 +177,7 @@ static void pop_link(struct spans *spans, const struct thread *thread)
 }
 
 static struct span *span_create(const struct event *event, const struct frame *frame,
-				struct lineage *lineage)
+				struct span_context *context)
 {
 	const struct site *site = frame->site;
 	struct span *span = g_new(struct span, 1);
@@ -185,7 +185,7 @@ static struct span *span_create(const struct event *event, const struct frame *f
 	*span = (struct span){
 		.site = site,
 		.thread = event->thread,
-		.lineage = lineage,
+		.context = context,
 		.start = event->time,
 		.end = event->time,
 		.size = SPAN_OVERHEAD + 2 * strlen(site->name->text) + text_of(site->file).size,
@@ -204,10 +204,10 @@ static void take_enter(struct spans *spans, const struct event *event)
 {
 	const struct link_in_force *link = innermost_link(spans, event->thread);
 	struct frame *frame = event_frame(event);
-	struct lineage *lineage =
-		lineage_create(event->thread, frame, lineage_of(event_parent(event)),
+	struct span_context *context =
+		context_create(event->thread, frame, context_of(event_parent(event)),
 			       link && link->depth == event->depth - 1 ? link->key : 0);
-	struct span *span = span_create(event, frame, lineage);
+	struct span *span = span_create(event, frame, context);
 
 	frame->user = GPOINTER_TO_SIZE(span);
 	g_hash_table_add(spans->open, span);
@@ -282,16 +282,16 @@ static void take_attribute(const struct spans *spans, struct span *span, const s
 	}
 }
 
-static void take_note(const struct spans *spans, struct span *span, const struct event *event)
+static void take_log(const struct spans *spans, struct span *span, const struct event *event)
 {
 	const struct mark *mark = &event->mark;
 
-	if (!span->notes) {
-		span->notes = g_array_new(false, false, sizeof(struct note));
-		g_array_set_clear_func(span->notes, note_clear);
+	if (!span->logs) {
+		span->logs = g_array_new(false, false, sizeof(struct span_log));
+		g_array_set_clear_func(span->logs, log_clear);
 	}
-	if (span->notes->len >= spans->notes_max) {
-		span->notes_dropped++;
+	if (span->logs->len >= spans->logs_max) {
+		span->logs_dropped++;
 		return;
 	}
 	GString *text = g_string_new(NULL);
@@ -303,10 +303,10 @@ static void take_note(const struct spans *spans, struct span *span, const struct
 	if (!text->len)
 		g_string_assign(text, "(empty)");
 
-	struct note note = { event->time, keep_text(span, text),
-			     mark->kind == MARK_LOG ? level_name(mark->site->level) : "warn" };
+	struct span_log log = { event->time, keep_text(span, text),
+				mark->kind == MARK_LOG ? level_name(mark->site->level) : "warn" };
 
-	g_array_append_val(span->notes, note);
+	g_array_append_val(span->logs, log);
 }
 
 static void take_traceparent(struct spans *spans, struct span *span, const struct event *event)
@@ -320,10 +320,10 @@ static void take_traceparent(struct spans *spans, struct span *span, const struc
 	uint64_t id = value_next_uint(&values);
 
 	if (event->mark.kind == MARK_REMOTE) {
-		lineage_join(span->lineage, trace, id);
+		context_join(span->context, trace, id);
 		return;
 	}
-	struct lineage *child = lineage_give(span->lineage, &spans->makers, trace, id);
+	struct span_context *child = context_give(span->context, &spans->makers, trace, id);
 
 	if (child) {
 		span = span_create(event, event->mark.span, child);
@@ -355,7 +355,7 @@ static void take_link(struct spans *spans, const struct event *event)
 	const struct link_in_force *link = innermost_link(spans, event->thread);
 
 	if (event->mark.kind == MARK_LINK_MADE)
-		makers_add(&spans->makers, key, lineage_of(event_frame(event)));
+		makers_add(&spans->makers, key, context_of(event_frame(event)));
 	else if (event->mark.kind == MARK_LINK)
 		push_link(spans, event, key);
 	else if (link && link->key == key)
@@ -379,7 +379,7 @@ void spans_take(struct spans *spans, const struct event *event)
 	else if (kind == MARK_LINK_MADE || kind == MARK_LINK || kind == MARK_UNLINK)
 		take_link(spans, event);
 	else if (event->depth && (kind == MARK_LOG || kind == MARK_GAP))
-		take_note(spans, span_of(event_frame(event)), event);
+		take_log(spans, span_of(event_frame(event)), event);
 	else
 		spans->loose_logs += kind == MARK_LOG;
 }
@@ -389,6 +389,6 @@ struct span *spans_pop(struct spans *spans)
 	struct span *span = g_queue_pop_head(&spans->ended);
 
 	spans->ended_size -= span->size;
-	lineage_settle(span->lineage, &spans->makers);
+	context_settle(span->context, &spans->makers);
 	return span;
 }

@@ -10,7 +10,7 @@ struct attribute {
 };
 
 // A log line or a gap.
-struct note {
+struct span_log {
 	uint64_t time;
 	struct text text;
 	const char *level;
@@ -19,15 +19,15 @@ struct note {
 struct span {
 	const struct site *site;
 	const struct thread *thread;
-	struct lineage *lineage;
+	struct span_context *context;
 	uint64_t start, end, suspended;
 	uint32_t flags; // enum frame_flag
-	bool stands_in; // see lineage_give()
+	bool stands_in; // see context_give()
 	bool failed;
 	struct text error;
 	GArray *attributes; // struct attribute, or NULL
-	GArray *notes;      // struct note, or NULL
-	uint32_t attributes_dropped, notes_dropped;
+	GArray *logs;       // struct span_log, or NULL
+	uint32_t attributes_dropped, logs_dropped;
 	size_t size;  // roughly, once encoded
 	int64_t seen; // when it was queued, by g_get_monotonic_time()
 };
@@ -49,14 +49,14 @@ void attributes_offer(GArray *list, const char *key, struct value value);
 struct spans {
 	// Set by the caller.
 	uint64_t min; // shorter spans are left out
-	uint64_t attributes_max, notes_max;
+	uint64_t attributes_max, logs_max;
 	int64_t now;
 
 	GQueue ended; // struct span, the oldest first
 	size_t ended_size;
 	GHashTable *open;  // struct span, so that they can be freed if the replay stops early
 	GPtrArray *linked; // by thread index: NULL, or a stack of the links in force
-	struct makers makers;
+	struct link_makers makers;
 	uint64_t loose_logs; // outside any span
 };
 

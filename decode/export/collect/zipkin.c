@@ -20,17 +20,17 @@ static void put_text(GString *to, const char *key, struct text text)
 	escape_append(g_string_append(to, key), text, ESCAPE_JSON);
 }
 
-static void put_lineage(GString *to, const struct lineage *lineage)
+static void put_context(GString *to, const struct span_context *context)
 {
-	put_hex(g_string_append(to, "\"traceId\":\""), lineage->trace.high);
-	put_hex(to, lineage->trace.low);
-	put_hex(g_string_append(to, "\",\"id\":\""), lineage->id);
-	if (lineage->parent_id)
-		put_hex(g_string_append(to, "\",\"parentId\":\""), lineage->parent_id);
+	put_hex(g_string_append(to, "\"traceId\":\""), context->trace.high);
+	put_hex(to, context->trace.low);
+	put_hex(g_string_append(to, "\",\"id\":\""), context->id);
+	if (context->parent_id)
+		put_hex(g_string_append(to, "\",\"parentId\":\""), context->parent_id);
 	g_string_append_c(to, '"');
-	if (lineage->parent_is_remote)
+	if (context->parent_is_remote)
 		g_string_append(to, ",\"kind\":\"SERVER\"");
-	else if (lineage->given)
+	else if (context->given)
 		g_string_append(to, ",\"kind\":\"CLIENT\"");
 }
 
@@ -45,18 +45,17 @@ static void put_times(GString *to, const struct span *span)
 }
 
 // Zipkin wants no annotation twice, so a repeat within a microsecond says which one it is.
-static void put_notes(GString *to, const struct span *span, GString *scratch)
+static void put_logs(GString *to, const struct span *span, GString *scratch)
 {
-	const struct note *notes = (const struct note *)(void *)span->notes->data;
+	const struct span_log *logs = (const struct span_log *)(void *)span->logs->data;
 
 	g_string_append(to, ",\"annotations\":[");
-	for (unsigned i = 0; i < span->notes->len; i++) {
-		uint64_t time = span_real_time(span, notes[i].time) / NS_PER_US, repeats = 0;
+	for (unsigned i = 0; i < span->logs->len; i++) {
+		uint64_t time = span_real_time(span, logs[i].time) / NS_PER_US, repeats = 0;
 
-		for (unsigned j = i;
-		     j-- && span_real_time(span, notes[j].time) / NS_PER_US == time;)
-			repeats += text_equal(notes[j].text, notes[i].text);
-		value_append(g_string_truncate(scratch, 0), value_string(notes[i].text));
+		for (unsigned j = i; j-- && span_real_time(span, logs[j].time) / NS_PER_US == time;)
+			repeats += text_equal(logs[j].text, logs[i].text);
+		value_append(g_string_truncate(scratch, 0), value_string(logs[i].text));
 		if (repeats)
 			put_number(scratch, " #", repeats + 1);
 		put_number(to, i ? ",{\"timestamp\":" : "{\"timestamp\":", time);
@@ -82,7 +81,7 @@ static void list_tags(const struct span *span, GArray *tags, const GArray *resou
 	attributes_offer(tags, "otel.scope.name", value_string(text_of(span->site->scope)));
 	attributes_offer(tags, "otel.scope.version", value_string(text_of(span->site->version)));
 	offer_count(tags, "otel.dropped_attributes_count", span->attributes_dropped);
-	offer_count(tags, "otel.dropped_events_count", span->notes_dropped);
+	offer_count(tags, "otel.dropped_events_count", span->logs_dropped);
 	for (unsigned i = 1; i < resource->len; i++) {
 		const struct attribute *attribute = &g_array_index(resource, struct attribute, i);
 
@@ -115,14 +114,14 @@ static void zipkin_encode(GString *to, struct batch *batch)
 
 		if (span->thread->trace != listed)
 			batch_list_resource(batch, listed = span->thread->trace);
-		put_lineage(g_string_append(to, i ? ",\n{" : "{"), span->lineage);
+		put_context(g_string_append(to, i ? ",\n{" : "{"), span->context);
 		put_text(to, ",\"name\":", text_of(span_name(span)));
 		put_times(to, span);
 		put_text(to, ",\"localEndpoint\":{\"serviceName\":",
 			 g_array_index(resource, struct attribute, 0).value.text);
 		g_string_append_c(to, '}');
-		if (span->notes)
-			put_notes(to, span, scratch);
+		if (span->logs)
+			put_logs(to, span, scratch);
 		list_tags(span, tags, resource);
 		put_tags(to, tags, scratch);
 		g_string_append_c(to, '}');
