@@ -15,6 +15,3 @@ static inline int compare_strings(const void *a, const void *b, G_GNUC_UNUSED vo
 {
 	return strcmp(a, b);
 }
-
-#define TREE_EACH(node, tree) \
-	for (GTreeNode *node = g_tree_node_first(tree); node; node = g_tree_node_next(node))

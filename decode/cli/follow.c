@@ -47,9 +47,7 @@ struct query *follow_open(char **paths)
 
 	struct query *query = query_open_followed(paths);
 
-	for (unsigned i = 0; i < query->run->traces->len; i++) {
-		const struct trace *trace = query->run->traces->pdata[i];
-
+	EACH_POINTER (const struct trace, trace, query->run->traces) {
 		if (trace->info.keep && trace->state == TRACE_RUNNING)
 			fail("%s belongs to a flight recorder (REC_KEEP), which cannot be "
 			     "followed; read a snapshot, or record without it",
@@ -76,11 +74,8 @@ bool follow_wait(struct query *query)
 
 bool follow_goes_on(const struct query *query)
 {
-	for (unsigned i = 0; !stop_asked && i < query->run->traces->len; i++) {
-		const struct trace *trace = query->run->traces->pdata[i];
-
+	EACH_POINTER (const struct trace, trace, query->run->traces)
 		if (trace->loader && file_is_locked(trace->source->fd, LOCK_RECORDING))
-			return true;
-	}
+			return !stop_asked;
 	return false;
 }

@@ -16,16 +16,10 @@ static void put_function(struct out *out, const char *tag, uint64_t number, cons
 
 static void put_functions(struct out *out, const struct covered_file *file)
 {
-	TREE_EACH (node, file->functions) {
-		const struct covered_function *function = g_tree_node_key(node);
-
+	EACH_VALUE (const struct covered_function, function, file->functions)
 		put_function(out, "FN", function->line, function->symbol);
-	}
-	TREE_EACH (node, file->functions) {
-		const struct covered_function *function = g_tree_node_key(node);
-
+	EACH_VALUE (const struct covered_function, function, file->functions)
 		put_function(out, "FNDA", function->calls, function->symbol);
-	}
 	out_printf(out, "FNF:%" PRIu64 "\nFNH:%" PRIu64 "\n", file->scores.functions.all,
 		   file->scores.functions.run);
 }
@@ -33,9 +27,7 @@ static void put_functions(struct out *out, const struct covered_file *file)
 // The parts of a line are its branches. Those of a line that never ran have no count.
 static void put_parts(struct out *out, const struct covered_file *file)
 {
-	TREE_EACH (node, file->lines) {
-		const struct covered_line *line = g_tree_node_key(node);
-
+	EACH_VALUE (const struct covered_line, line, file->lines) {
 		for (unsigned i = 0; line->parts->len > 1 && i < line->parts->len; i++) {
 			out_printf(out, "BRDA:%u,0,%u,", line->number, i);
 			if (line->runs)
@@ -61,15 +53,12 @@ static void put_lines(struct out *out, const struct covered_file *file)
 	struct score score = { 0 };
 	uint64_t calls = 0;
 
-	TREE_EACH (node, file->lines) {
-		const struct covered_line *line = g_tree_node_key(node);
-
+	EACH_VALUE (const struct covered_line, line, file->lines)
 		put_line(out, &score, line->number, line->runs);
-	}
-	TREE_EACH (node, file->functions) {
+	for (GTreeNode *node = g_tree_node_first(file->functions), *next; node; node = next) {
 		const struct covered_function *function = g_tree_node_key(node);
-		GTreeNode *next = g_tree_node_next(node);
 
+		next = g_tree_node_next(node);
 		calls += function->calls;
 		if (next &&
 		    ((struct covered_function *)g_tree_node_key(next))->line == function->line)
@@ -83,9 +72,7 @@ static void put_lines(struct out *out, const struct covered_file *file)
 
 void lcov_write(struct out *out, const struct coverage *coverage)
 {
-	TREE_EACH (node, coverage->files) {
-		const struct covered_file *file = g_tree_node_value(node);
-
+	EACH_VALUE (const struct covered_file, file, coverage->files) {
 		if (file->is_module) {
 			warn_user("the lcov file leaves out the functions of %s that have no line "
 				  "numbers; build it with -g",

@@ -50,11 +50,8 @@ static void put_table(struct out *out, const struct coverage *coverage)
 		out_styled(out, STYLE_BOLD, "%*s  ", width, "LINES");
 	out_styled(out, STYLE_BOLD, "FILE");
 	out_char(out, '\n');
-	TREE_EACH (node, coverage->files) {
-		const struct covered_file *file = g_tree_node_value(node);
-
+	EACH_VALUE (const struct covered_file, file, coverage->files)
 		put_row(out, coverage, &file->scores, source_path_shown(file->path));
-	}
 	if (g_tree_nnodes(coverage->files) > 1)
 		put_row(out, coverage, &coverage->scores, "(all)");
 }
@@ -108,9 +105,7 @@ static void put_parts(struct listing *listing, const struct covered_file *file,
 {
 	uint32_t listed = UINT32_MAX;
 
-	for (unsigned i = 0; i < line->parts->len; i++) {
-		const struct line_part *part = line_part(line, i);
-
+	EACH_ELEMENT (const struct line_part, part, line->parts) {
 		if (part->runs || part->column == listed)
 			continue;
 		listed = part->column;
@@ -154,9 +149,7 @@ static void put_missed(struct listing *listing, const struct covered_file *file)
 {
 	GTreeNode *line = g_tree_node_first(file->lines);
 
-	TREE_EACH (node, file->functions) {
-		const struct covered_function *function = g_tree_node_key(node);
-
+	EACH_VALUE (const struct covered_function, function, file->functions) {
 		while (line &&
 		       ((struct covered_line *)g_tree_node_key(line))->number < function->line)
 			line = put_lines(listing, file, line);
@@ -175,8 +168,8 @@ void summary_write(struct out *out, const struct coverage *coverage, const struc
 				   .limit = limit };
 
 	put_table(out, coverage);
-	TREE_EACH (node, coverage->files)
-		put_missed(&listing, g_tree_node_value(node));
+	EACH_VALUE (const struct covered_file, file, coverage->files)
+		put_missed(&listing, file);
 	if (listing.count > limit)
 		out_styled(out, STYLE_DIM, "(%s more; --all lists them)\n",
 			   human_count(listing.count - limit).text);
@@ -194,10 +187,10 @@ static void json_line(struct json *json, const struct covered_line *line)
 	json_uint(json, "runs", line->runs);
 	if (line->parts->len > 1) {
 		json_open(json, "parts", '[');
-		for (unsigned i = 0; i < line->parts->len; i++) {
+		EACH_ELEMENT (const struct line_part, part, line->parts) {
 			json_open(json, NULL, '{');
-			json_uint(json, "column", line_part(line, i)->column);
-			json_uint(json, "runs", line_part(line, i)->runs);
+			json_uint(json, "column", part->column);
+			json_uint(json, "runs", part->runs);
 			json_close(json, '}');
 		}
 		json_close(json, ']');
@@ -210,8 +203,7 @@ static void json_file(struct json *json, const struct covered_file *file)
 	json_open(json, NULL, '{');
 	json_string(json, file->is_module ? "module" : "file", file->path);
 	json_open(json, "functions", '[');
-	TREE_EACH (node, file->functions) {
-		const struct covered_function *function = g_tree_node_key(node);
+	EACH_VALUE (const struct covered_function, function, file->functions) {
 		g_autofree char *name = demangle_to_instance(function->symbol);
 
 		json_open(json, NULL, '{');
@@ -223,8 +215,8 @@ static void json_file(struct json *json, const struct covered_file *file)
 	}
 	json_close(json, ']');
 	json_open(json, "lines", '[');
-	TREE_EACH (node, file->lines)
-		json_line(json, g_tree_node_key(node));
+	EACH_VALUE (const struct covered_line, line, file->lines)
+		json_line(json, line);
 	json_close(json, ']');
 	json_close(json, '}');
 }
@@ -238,8 +230,8 @@ void summary_write_json(struct out *out, const struct coverage *coverage)
 	json_bool(&json, "needs_binary", coverage->lacks_binary);
 	json_caveats(&json, coverage->caveats);
 	json_open(&json, "files", '[');
-	TREE_EACH (node, coverage->files)
-		json_file(&json, g_tree_node_value(node));
+	EACH_VALUE (const struct covered_file, file, coverage->files)
+		json_file(&json, file);
 	json_close(&json, ']');
 	json_close(&json, '}');
 }

@@ -23,14 +23,13 @@ static void json_tokens(struct json *json, const char *key, struct codes *codes,
 			const struct thread *thread, const GArray *tokens)
 {
 	json_open(json, key, '[');
-	for (unsigned i = 0; i < tokens->len; i++) {
-		const struct token *token = &nested_token_at(tokens, i)->token;
+	EACH_ELEMENT (const struct nested_token, nested, tokens) {
+		const struct token *token = &nested->token;
 		const struct site *site = token_site(thread, token);
 
 		json_open(json, NULL, '{');
 		json_string(json, "kind", token_kind(token->key));
-		json_uint(json, "depth",
-			  nested_token_at(tokens, i)->depth + key_is_call(token->key));
+		json_uint(json, "depth", nested->depth + key_is_call(token->key));
 		if (thread && site) {
 			json_string(json, "name", site->name->text);
 			json_optional(json, "id", token->id, site->kind != SITE_BLOCK);

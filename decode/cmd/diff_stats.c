@@ -276,8 +276,7 @@ static void check(const struct stats *stats, const struct threshold *threshold,
 
 	if (stats->options->by_path && m >= MEASURE_MIN)
 		fail("--fail-if '%s': paths have only calls, self and total", threshold->text);
-	for (unsigned i = 0; i < stats->rows->len; i++) {
-		const struct row *row = stats->rows->pdata[i];
+	EACH_POINTER (const struct row, row, stats->rows) {
 		uint64_t a = row->figures[0][m], b = row->figures[1][m];
 
 		if (!threshold_is_about(threshold, row->name) ||

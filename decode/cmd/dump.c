@@ -227,9 +227,7 @@ static uint64_t tail_end(const struct query *query)
 	const struct run *run = query->run;
 	uint64_t end = 0, threads = 0;
 
-	for (unsigned i = 0; i < run->threads->len; i++) {
-		const struct thread *thread = run->threads->pdata[i];
-
+	EACH_POINTER (const struct thread, thread, run->threads) {
 		if (query_has_thread(query, thread)) {
 			end = max_u64(end, thread->last);
 			threads++;

@@ -82,9 +82,7 @@ static void json_thread(struct json *json, const struct thread *thread)
 static void json_mutes(struct json *json, const struct trace *trace)
 {
 	json_open(json, "muted", '[');
-	for (unsigned i = 0; i < trace->changes->len; i++) {
-		const struct change *change = &g_array_index(trace->changes, struct change, i);
-
+	EACH_ELEMENT (const struct change, change, trace->changes) {
 		if (change->kind != CHANGE_MUTE || !change->site)
 			continue;
 		json_open(json, NULL, '{');
@@ -139,8 +137,8 @@ static void json_run(struct out *out, const struct query *query, uint64_t events
 	struct json json = { out, run->logical };
 	bool finished = true;
 
-	for (unsigned i = 0; i < run->traces->len; i++)
-		finished &= ((const struct trace *)run->traces->pdata[i])->finished;
+	EACH_POINTER (const struct trace, trace, run->traces)
+		finished &= trace->finished;
 	json_open(&json, NULL, '{');
 	json_uint(&json, "events", events);
 	json_uint(&json, "lost", run->lost);
@@ -211,9 +209,7 @@ static void put_recording(struct out *out, const struct trace *trace)
 		put_fact(out, "keep", "the newest %s", human_size(info->keep).text);
 	if (cost)
 		put_fact(out, "probe", "%.1f ns an event", (double)cost->value / 1000);
-	for (unsigned i = 0; i < trace->changes->len; i++) {
-		const struct change *change = &g_array_index(trace->changes, struct change, i);
-
+	EACH_ELEMENT (const struct change, change, trace->changes) {
 		if (change->site && (change->kind == CHANGE_MUTE || change->kind == CHANGE_UNMUTE))
 			put_fact(out, change->kind == CHANGE_MUTE ? "muted" : "unmuted", "%s at %s",
 				 change->site->name->text, human_time(change->time, false).text);

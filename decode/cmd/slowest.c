@@ -56,8 +56,7 @@ static void put_instances(const struct findings *findings)
 	const GPtrArray *longest = findings->instances->longest;
 	bool logical = findings->query->run->logical;
 
-	for (unsigned i = 0; i < longest->len; i++) {
-		const struct instance *instance = longest->pdata[i];
+	EACH_POINTER (const struct instance, instance, longest) {
 		const char *name = instance->frame.site->name->text;
 		g_autofree char *date = instance_date(instance);
 		g_autofree char *details = instance_details(instance);
@@ -185,9 +184,7 @@ static void write_causes(const struct explanation *explanation, struct json *jso
 	const struct group *slow = &explanation->slow, *typical = &explanation->typical;
 
 	json_open(json, key, '[');
-	for (unsigned i = 0; i < causes->len; i++) {
-		const struct cause *cause = &g_array_index(causes, struct cause, i);
-
+	EACH_ELEMENT (const struct cause, cause, causes) {
 		json_open(json, NULL, '{');
 		json_path(json, "path", explanation->paths, cause->path);
 		json_time(json, "extra", cause->extra, true);
@@ -253,11 +250,9 @@ static bool *match_spans(const struct run *run, const char *glob)
 {
 	bool *wanted = g_new0(bool, run->names->len + 1), found = false;
 
-	for (unsigned i = 0; i < run->names->len; i++) {
-		const struct name *name = run->names->pdata[i];
-
-		wanted[i] = name->kind <= SITE_FUNCTION && name_matches(name, glob);
-		found |= wanted[i];
+	EACH_POINTER (const struct name, name, run->names) {
+		wanted[name->index] = name->kind <= SITE_FUNCTION && name_matches(name, glob);
+		found |= wanted[name->index];
 	}
 	if (!found) {
 		warn_unmatched_name(run, "slowest", glob);

@@ -154,9 +154,7 @@ static void json_thread(struct stacks *stacks, const struct thread *thread)
 	if (thread->is_task)
 		json_bool(json, "suspended", stacks->suspended);
 	json_open(json, "spans", '[');
-	for (unsigned i = 0; i < stacks->frames->len; i++) {
-		const struct frame *frame = &g_array_index(stacks->frames, struct frame, i);
-
+	EACH_ELEMENT (const struct frame, frame, stacks->frames) {
 		json_open(json, NULL, '{');
 		json_escaped(json, "name", label_name(stacks->labels, frame->site->name));
 		json_uint(json, "id", frame->id);
@@ -191,9 +189,7 @@ static void show_trace(struct stacks *stacks, const struct trace *trace)
 
 	if (!as_json)
 		put_process(stacks, trace);
-	for (unsigned i = 0; i < trace->threads->len; i++) {
-		struct thread *thread = trace->threads->pdata[i];
-
+	EACH_POINTER (struct thread, thread, trace->threads) {
 		if (!query_has_thread(stacks->query, thread))
 			continue;
 		find_frames(stacks, thread);

@@ -351,12 +351,9 @@ void during_print(struct query *query, const char *id, struct out *out, bool as_
 	begin_output(&during, as_json);
 	if (query_has_thread(query, span.thread))
 		show_thread(&during, span.thread, as_json, all);
-	for (unsigned i = 0; i < run->threads->len; i++) {
-		struct thread *thread = run->threads->pdata[i];
-
+	EACH_POINTER (struct thread, thread, run->threads)
 		if (thread != span.thread && query_has_thread(query, thread))
 			idle += show_thread(&during, thread, as_json, all);
-	}
 	put_groups(&during);
 	if (as_json) {
 		json_close(&during.json, ']');

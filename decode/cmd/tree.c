@@ -218,9 +218,9 @@ static void put_footer(const struct drawing *drawing, unsigned hidden, uint64_t 
 	struct out *out = drawing->out;
 	g_autoptr(GPtrArray) threads = g_ptr_array_new();
 
-	for (unsigned i = 0; i < run->threads->len; i++)
-		if (may_show(drawing->query, run->threads->pdata[i]))
-			g_ptr_array_add(threads, run->threads->pdata[i]);
+	EACH_POINTER (struct thread, thread, run->threads)
+		if (may_show(drawing->query, thread))
+			g_ptr_array_add(threads, thread);
 	out_style(out, STYLE_DIM);
 	out_printf(out, "\n%s in %s, summed over %s%s.\n",
 		   human_duration(root->total, run->logical).text,
@@ -349,13 +349,10 @@ static void drop_direct_back_edges(const struct paths *paths, GArray *order)
 {
 	unsigned kept = 0;
 
-	for (unsigned i = 0; i < order->len; i++) {
-		uint32_t node = g_array_index(order, uint32_t, i);
-
-		if (paths->nodes[node].target != paths->nodes[node].parent ||
-		    paths->nodes[node].handed)
-			g_array_index(order, uint32_t, kept++) = node;
-	}
+	EACH_ELEMENT (const uint32_t, node, order)
+		if (paths->nodes[*node].target != paths->nodes[*node].parent ||
+		    paths->nodes[*node].handed)
+			g_array_index(order, uint32_t, kept++) = *node;
 	g_array_set_size(order, kept);
 }
 

@@ -286,10 +286,8 @@ static void list_logical_tree(struct listing *listing, struct query *query, bool
 {
 	g_autoptr(logical_tree_t) tree = logical_tree_create(query);
 
-	for (unsigned i = 0; i < query->run->threads->len; i++) {
-		const struct thread *thread = query->run->threads->pdata[i];
-
-		for (const struct logical_node *line = &tree->roots[i];
+	EACH_POINTER (const struct thread, thread, query->run->threads) {
+		for (const struct logical_node *line = &tree->roots[thread->index];
 		     (line = logical_node_next(line));) {
 			if (as_json && line->is_call)
 				json_logical_node(listing, line);

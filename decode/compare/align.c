@@ -265,9 +265,8 @@ void comparison_run(struct comparison *comparison)
 {
 	g_autoptr(GArray) pairs = pair_threads(comparison->pair);
 
-	for (unsigned i = 0; i < pairs->len; i++)
-		compare_threads(comparison, g_array_index(pairs, struct thread_pair, i),
-				1.0 / pairs->len);
+	EACH_ELEMENT (const struct thread_pair, pair, pairs)
+		compare_threads(comparison, *pair, 1.0 / pairs->len);
 	if (!comparison->differences->len && !comparison->calls && !comparison->caveats->len)
 		caveats_add(comparison->caveats, "neither run has a call to compare");
 }

@@ -159,9 +159,8 @@ static GPtrArray *locations_of(const struct code *code, const struct site *site)
 	} else if (site->kind == SITE_BLOCK) {
 		g_ptr_array_add(locations, block ? locate(code, block->hook) : NULL);
 	} else if (function) {
-		for (unsigned i = 0; i < function->entries->len; i++)
-			g_ptr_array_add(locations, locate(code, g_array_index(function->entries,
-									      uint64_t, i)));
+		EACH_ELEMENT (const uint64_t, entry, function->entries)
+			g_ptr_array_add(locations, locate(code, *entry));
 	} else if (consists_of(site->symbol, WORD_CHARACTERS)) {
 		g_ptr_array_add(locations, g_strdup_printf("*%s", site->symbol));
 	}
@@ -213,12 +212,9 @@ static unsigned gdb_thread(const struct thread *thread)
 // A process that was forked, and has run no program of its own.
 static bool is_fork(const struct trace *trace)
 {
-	for (unsigned i = 0; i < trace->run->traces->len; i++) {
-		const struct trace *other = trace->run->traces->pdata[i];
-
+	EACH_POINTER (const struct trace, other, trace->run->traces)
 		if (other->info.id == trace->info.parent)
 			return text_equal(other->info.command, trace->info.command);
-	}
 	return false;
 }
 

@@ -66,13 +66,9 @@ static GPtrArray *placed_sites(const struct run *run)
 {
 	GPtrArray *sites = g_ptr_array_new();
 
-	for (unsigned t = 0; t < run->traces->len; t++) {
-		const struct trace *trace = run->traces->pdata[t];
-
-		for (unsigned i = 0; i < trace->sites->len; i++) {
-			struct site *site = trace->sites->pdata[i];
-
-			if (site && site->module &&
+	EACH_POINTER (const struct trace, trace, run->traces) {
+		EACH_POINTER (struct site, site, trace->sites) {
+			if (site->module &&
 			    (site->kind == SITE_FUNCTION || site->kind == SITE_BLOCK))
 				g_ptr_array_add(sites, site);
 		}
@@ -88,12 +84,9 @@ static void assign_blocks(struct keying *keying)
 	const struct site *previous = NULL, *nearest = NULL;
 	struct keys *keys = keying->keys;
 
-	for (unsigned i = 0; i < sites->len; i++) {
-		struct site *site = sites->pdata[i];
-
+	EACH_POINTER (struct site, site, sites)
 		if (site->kind == SITE_FUNCTION)
 			g_hash_table_insert(functions, (void *)site->symbol, site);
-	}
 	for (unsigned i = 0; i < sites->len; previous = sites->pdata[i++]) {
 		const struct site *site = sites->pdata[i];
 
@@ -119,11 +112,10 @@ static void assign_calls(struct keying *keying)
 	const struct run *run = keying->query->run;
 	uint32_t *keys = keying->keys->of;
 
-	for (unsigned i = 0; i < run->names->len; i++) {
-		const struct name *name = run->names->pdata[i];
-
+	EACH_POINTER (const struct name, name, run->names) {
 		if (name->kind != SITE_BLOCK)
-			keys[i] = key_for(keying, false, g_strconcat("call ", name->symbol, NULL));
+			keys[name->index] =
+				key_for(keying, false, g_strconcat("call ", name->symbol, NULL));
 	}
 	keys[trace_site(run->traces->pdata[0], SITE_UNKNOWN)->name->index] = KEY_GAP;
 	keys[trace_site(run->traces->pdata[0], SITE_OVERFLOW)->name->index] = KEY_GAP;

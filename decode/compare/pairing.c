@@ -65,8 +65,7 @@ static void pair_round(GArray *couples, GPtrArray *unpaired, describer *describe
 		if (text)
 			g_queue_push_tail(g_hash_table_lookup(waiting, text), &unpaired->pdata[i]);
 	}
-	for (unsigned i = 0; i < couples->len; i++) {
-		struct couple *couple = &g_array_index(couples, struct couple, i);
+	EACH_ELEMENT (struct couple, couple, couples) {
 		g_autofree char *text = couple->of[1] ? NULL : describe(couple->of[0]);
 		GQueue *queue = text ? g_hash_table_lookup(waiting, text) : NULL;
 		void **slot = queue ? g_queue_pop_head(queue) : NULL;
@@ -85,10 +84,8 @@ static GArray *pair_up(GPtrArray *first, GPtrArray *second, describer *const *ro
 		g_array_append_vals(couples, &(struct couple){ { first->pdata[i] } }, 1);
 	for (; *rounds; rounds++)
 		pair_round(couples, second, *rounds);
-	for (unsigned i = 0; i < second->len; i++)
-		if (second->pdata[i])
-			g_array_append_vals(couples, &(struct couple){ { NULL, second->pdata[i] } },
-					    1);
+	EACH_POINTER (void, left_over, second)
+		g_array_append_vals(couples, &(struct couple){ { NULL, left_over } }, 1);
 	g_ptr_array_unref(first);
 	g_ptr_array_unref(second);
 	return couples;
@@ -136,8 +133,7 @@ static void add_threads(GArray *pairs, struct query *const pair[2], const struct
 	g_autoptr(GArray) couples = pair_up(threads_by_creation(traces->of[0]),
 					    threads_by_creation(traces->of[1]), rounds);
 
-	for (unsigned i = 0; i < couples->len; i++) {
-		const struct couple *couple = &g_array_index(couples, struct couple, i);
+	EACH_ELEMENT (const struct couple, couple, couples) {
 		struct thread_pair threads = { { couple->of[0], couple->of[1] } };
 		int judge = !threads.of[0];
 

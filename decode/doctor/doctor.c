@@ -1,4 +1,5 @@
 // rectrace doctor: how well this machine can record, with the settings in the environment.
+#include "base/each.h"
 #include "cli/command.h"
 #include "doctor/finding.h"
 #include "render/json.h"
@@ -43,9 +44,7 @@ static void check_spelling(GPtrArray *findings)
 
 static void put_text(struct out *out, const GPtrArray *findings)
 {
-	for (unsigned i = 0; i < findings->len; i++) {
-		const struct finding *finding = findings->pdata[i];
-
+	EACH_POINTER (const struct finding, finding, findings) {
 		out_styled(out, finding->remedy ? STYLE_YELLOW : STYLE_DIM, "%-6s",
 			   finding->remedy ? "warn" : "ok");
 		out_styled(out, STYLE_BOLD, "%-12s", finding->check);
@@ -64,9 +63,7 @@ static void put_json(struct out *out, const GPtrArray *findings)
 
 	json_open(&json, NULL, '{');
 	json_open(&json, "checks", '[');
-	for (unsigned i = 0; i < findings->len; i++) {
-		const struct finding *finding = findings->pdata[i];
-
+	EACH_POINTER (const struct finding, finding, findings) {
 		json_open(&json, NULL, '{');
 		json_string(&json, "check", finding->check);
 		json_string(&json, "finding", finding->text);

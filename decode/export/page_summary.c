@@ -149,12 +149,10 @@ void page_flame(struct query *query, struct out *out, uint64_t budget)
 	g_autoptr(GArray) order = paths_by_cost(paths);
 
 	list_add(&list, put_node, &flame, PATH_ROOT);
-	for (unsigned i = 0; i < order->len; i++) {
-		uint32_t node = g_array_index(order, uint32_t, i);
-
-		places[node] = (uint32_t)list.count;
-		if (!path_is_back_edge(paths, &paths->nodes[node]))
-			left_out += left_out || !list_add(&list, put_node, &flame, node);
+	EACH_ELEMENT (const uint32_t, node, order) {
+		places[*node] = (uint32_t)list.count;
+		if (!path_is_back_edge(paths, &paths->nodes[*node]))
+			left_out += left_out || !list_add(&list, put_node, &flame, *node);
 	}
 	list_close(&list);
 	g_free(places);

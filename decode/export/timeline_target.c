@@ -25,8 +25,7 @@ static void number_threads(struct timeline_target *target, const struct trace *t
 {
 	bool has_main = false;
 
-	for (unsigned i = 0; i < trace->threads->len; i++) {
-		const struct thread *thread = trace->threads->pdata[i];
+	EACH_POINTER (const struct thread, thread, trace->threads) {
 		bool is_main = !has_main && !thread->is_task && thread->tid == trace->info.pid;
 
 		target->tids[thread->index] =

@@ -38,8 +38,8 @@ static bool muting_would_help(const struct run *run, const struct settings *sett
 	bool functions = false;
 	uint64_t busy = 0;
 
-	for (unsigned i = 0; i < run->names->len; i++)
-		functions |= ((const struct name *)run->names->pdata[i])->kind == SITE_FUNCTION;
+	EACH_POINTER (const struct name, name, run->names)
+		functions |= name->kind == SITE_FUNCTION;
 	if (!functions || run->logical || settings->mute_ns)
 		return false;
 	for (unsigned i = 0; i < run->threads->len && busy < BUSY_EVENTS; i++)
@@ -63,8 +63,8 @@ static void summarize(const struct run *run, const char *path, const struct know
 	uint64_t size = 0;
 	bool killed = known->ending.kind == ENDING_SIGNALED;
 
-	for (unsigned i = 0; i < run->traces->len; i++)
-		size += ((const struct trace *)run->traces->pdata[i])->size;
+	EACH_POINTER (const struct trace, trace, run->traces)
+		size += trace->size;
 	if (killed) {
 		g_autofree char *ending =
 			trace_ending_text(&(struct trace){ .ending = known->ending });

@@ -37,8 +37,7 @@ bool finish_run(const struct run *run, const struct known_ending *known,
 	bool written = true;
 
 	(void)signal(SIGXFSZ, SIG_IGN);
-	for (unsigned i = 0; i < run->traces->len; i++) {
-		const struct trace *trace = run->traces->pdata[i];
+	EACH_POINTER (const struct trace, trace, run->traces) {
 		bool is_known = waited_for && trace == waited_for;
 		int result = finish_trace(trace, is_known ? &known->ending : NULL);
 

@@ -1,3 +1,4 @@
+#include "base/each.h"
 #include "cli/command.h"
 #include "manual/manual.h"
 
@@ -14,9 +15,7 @@ static void put_command(struct out *out, const struct command *command)
 	g_autofree char *operands = g_shell_quote(command->operands ? command->operands : "");
 
 	out_printf(out, "\t%s) operands=%s flags=(", command->name, operands);
-	for (unsigned i = 0; i < flags->len; i++) {
-		const struct flag *flag = &g_array_index(flags, struct flag, i);
-
+	EACH_ELEMENT (const struct flag, flag, flags) {
 		put_form(out, "--", flag->name, flag->argument);
 		if (flag->letter)
 			put_form(out, "-", (const char[]){ flag->letter, 0 }, flag->argument);

@@ -1,3 +1,4 @@
+#include "base/each.h"
 #include "cli/help.h"
 #include "cli/version.h"
 #include "common/config/settings.h"
@@ -52,8 +53,7 @@ static void put_command(struct out *out, const struct command *command)
 	out_string(out, ".SS\n");
 	put_line(out, usage);
 	put_line(out, g_strchomp(text));
-	for (unsigned i = 0; i < flags->len; i++) {
-		const struct flag *flag = &g_array_index(flags, struct flag, i);
+	EACH_ELEMENT (const struct flag, flag, flags) {
 		g_autofree char *term = help_term(flag);
 
 		put_entry(out, term, flag->help);

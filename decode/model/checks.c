@@ -47,9 +47,8 @@ static enum status judge(const struct threshold *check, const struct profile *pr
 	const char *reason = NULL;
 	bool found = false, failed = false;
 
-	for (unsigned i = 0; i < run->names->len; i++) {
-		const struct name *name = run->names->pdata[i];
-		const struct tally *tally = &profile->tallies[i];
+	EACH_POINTER (const struct name, name, run->names) {
+		const struct tally *tally = &profile->tallies[name->index];
 
 		if (!tally_is_used(tally) || !tally_knows(tally, check->measure) ||
 		    !threshold_is_about(check, name))

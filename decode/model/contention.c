@@ -203,9 +203,7 @@ static void end_wait(struct contention *contention, const struct lock_use *wait,
 	if (!waiter->selected)
 		return;
 	durations_add(&row_of(contention, wait->name)->waits, now - wait->since);
-	for (unsigned i = 0; i < waiter->blames->len; i++) {
-		const struct blame *blame = &g_array_index(waiter->blames, struct blame, i);
-
+	EACH_ELEMENT (const struct blame, blame, waiter->blames) {
 		blame->holder->blocked += blame->time;
 		note_hold(contention, &blame->hold, blame->longest);
 	}
@@ -255,20 +253,15 @@ static void count_unfinished(void *key, G_GNUC_UNUSED void *value, void *section
 	struct contention *contention = section;
 	const struct lock *lock = key;
 
-	for (unsigned i = 0; i < lock->holds->len; i++) {
-		const struct lock_use *hold = &g_array_index(lock->holds, struct lock_use, i);
-
+	EACH_ELEMENT (const struct lock_use, hold, lock->holds) {
 		if (is_selected(hold)) {
 			row_of(contention, hold->name)->still_held++;
 			note_hold(contention, hold, 0);
 		}
 	}
-	for (unsigned i = 0; i < lock->waiters->len; i++) {
-		const struct lock_use *wait = lock->waiters->pdata[i];
-
+	EACH_POINTER (const struct lock_use, wait, lock->waiters)
 		if (contention->waiters[wait->thread->index].selected)
 			row_of(contention, wait->name)->still_waiting++;
-	}
 }
 
 static int by_wait(const void *a, const void *b)
@@ -293,8 +286,8 @@ static bool contention_finish(void *section)
 
 	g_hash_table_foreach(contention->locks->by_address, count_unfinished, contention);
 	g_ptr_array_sort(contention->rows, by_wait);
-	for (unsigned i = 0; i < contention->rows->len; i++)
-		g_ptr_array_sort(((struct row *)contention->rows->pdata[i])->holders, by_blocked);
+	EACH_POINTER (struct row, row, contention->rows)
+		g_ptr_array_sort(row->holders, by_blocked);
 	return contention->rows->len;
 }
 
@@ -347,9 +340,7 @@ static void contention_print(const void *section, struct out *out)
 	g_autoptr(GPtrArray) all = g_ptr_array_new();
 	uint64_t waited = 0;
 
-	for (unsigned i = 0; i < contention->rows->len; i++) {
-		const struct row *row = contention->rows->pdata[i];
-
+	EACH_POINTER (const struct row, row, contention->rows) {
 		add_row(locks, row, contention->run->logical);
 		g_ptr_array_extend(all, row->holders, NULL, NULL);
 		waited += row->waits.total;
@@ -386,9 +377,7 @@ static void contention_write(const void *section, struct json *json, const char 
 	const struct contention *contention = section;
 
 	json_open(json, key, '[');
-	for (unsigned i = 0; i < contention->rows->len; i++) {
-		const struct row *row = contention->rows->pdata[i];
-
+	EACH_POINTER (const struct row, row, contention->rows) {
 		json_open(json, NULL, '{');
 		json_string(json, "name", row->name->text);
 		json_uint(json, "acquired", row->acquired);

@@ -97,9 +97,7 @@ static void counters_print(const void *rows, struct out *out)
 	g_autoptr(table_t) table = table_create("SAMPLES|MIN|MEAN|MAX|LAST|<NAME");
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	TREE_EACH (at, (GTree *)rows) {
-		const struct row *row = g_tree_node_value(at);
-
+	EACH_VALUE (const struct row, row, rows) {
 		table_add(table, human_count(row->samples).text);
 		for (size_t i = 0; i < FIGURE_COUNT; i++) {
 			g_string_truncate(text, 0);
@@ -118,9 +116,7 @@ static void counters_print(const void *rows, struct out *out)
 static void counters_write(const void *rows, struct json *json, const char *key)
 {
 	json_open(json, key, '[');
-	TREE_EACH (at, (GTree *)rows) {
-		const struct row *row = g_tree_node_value(at);
-
+	EACH_VALUE (const struct row, row, rows) {
 		json_open(json, NULL, '{');
 		json_string(json, "name", row->name->text);
 		json_uint(json, "samples", row->samples);

@@ -189,12 +189,11 @@ static struct variant *variants_of(const struct run *run)
 {
 	struct variant *variants = g_new0(struct variant, run->names->len);
 
-	for (unsigned i = 0; i < run->names->len; i++) {
-		const struct name *name = run->names->pdata[i];
+	EACH_POINTER (const struct name, name, run->names) {
 		unsigned rank = name->kind == SITE_FUNCTION ? demangle_variant(name->symbol) : 0;
 
 		if (rank)
-			variants[i] = (struct variant){ rank, identity_of(name->symbol) };
+			variants[name->index] = (struct variant){ rank, identity_of(name->symbol) };
 	}
 	return variants;
 }
@@ -238,10 +237,8 @@ static uint64_t *replay_all(struct counting *counting, struct query *query)
 // Sites share names, so each name's calls are taken from @calls by the first.
 static void credit_calls(struct counting *counting, const struct trace *trace, uint64_t *calls)
 {
-	for (unsigned i = 0; i < trace->sites->len; i++) {
-		const struct site *site = trace->sites->pdata[i];
-
-		if (!site || site->kind != SITE_FUNCTION || !site->module)
+	EACH_POINTER (const struct site, site, trace->sites) {
+		if (site->kind != SITE_FUNCTION || !site->module)
 			continue;
 
 		const struct code *code = codes_find(counting->coverage->codes, site->module);
@@ -296,8 +293,7 @@ static void add_code(void *key, void *value, void *data)
 	g_autoptr(GHashTable) called = g_hash_table_new(NULL, NULL); // identities
 	bool is_spare = false;
 
-	for (unsigned i = 0; i < code->functions->len; i++) {
-		const struct code_function *function = code->functions->pdata[i];
+	EACH_POINTER (const struct code_function, function, code->functions) {
 		uint64_t calls = calls_of(value, function);
 
 		if (!function->entries->len)
@@ -312,10 +308,8 @@ static void add_code(void *key, void *value, void *data)
 			caveats_add(counting->coverage->caveats,
 				    "the call of main in %s was not recorded", code->path);
 	}
-	for (unsigned i = 0; i < code->blocks->len; i++) {
-		const struct code_block *block = &g_array_index(code->blocks, struct code_block, i);
-
-		if (!i || block->function != block[-1].function) {
+	EACH_ELEMENT (const struct code_block, block, code->blocks) {
+		if (block == (void *)code->blocks->data || block->function != block[-1].function) {
 			g_hash_table_remove_all(ranks);
 			// The lines of a function are those of the variants that did its work.
 			is_spare =
@@ -337,8 +331,7 @@ static void score(struct score *of_file, struct score *of_all, uint64_t runs)
 
 static void finish_file(struct covered_file *file, struct scores *all)
 {
-	TREE_EACH (node, file->functions) {
-		const struct covered_function *function = g_tree_node_key(node);
+	EACH_VALUE (const struct covered_function, function, file->functions) {
 		struct covered_line *head = function->has_blocks && function->line
 						    ? line_get(file, function->line)
 						    : NULL;
@@ -347,9 +340,7 @@ static void finish_file(struct covered_file *file, struct scores *all)
 		if (head && !head->parts->len)
 			head->runs += function->calls;
 	}
-	TREE_EACH (node, file->lines) {
-		const struct covered_line *line = g_tree_node_key(node);
-
+	EACH_VALUE (const struct covered_line, line, file->lines) {
 		score(&file->scores.lines, &all->lines, line->runs);
 		for (unsigned i = 0; line->parts->len > 1 && i < line->parts->len; i++)
 			score(&file->scores.parts, &all->parts, line_part(line, i)->runs);
@@ -361,9 +352,7 @@ static void find_caveats(GPtrArray *caveats, const struct query *query)
 	caveats_add_losses(caveats, query->run, WHO);
 	caveats_add_omissions(caveats, query, WHO);
 	caveats_add_rules(caveats, query->run, WHO);
-	for (unsigned i = 0; i < query->run->traces->len; i++) {
-		const struct trace *trace = query->run->traces->pdata[i];
-
+	EACH_POINTER (const struct trace, trace, query->run->traces) {
 		if (trace->ending.kind == ENDING_STOPPED)
 			caveats_add(caveats, "%s ends at rec_stop(), not with its process",
 				    trace->path);
@@ -388,8 +377,8 @@ struct coverage *coverage_create(struct query *query, bool (*is_wanted)(const ch
 	for (unsigned i = 0; i < query->run->traces->len; i++)
 		credit_calls(&counting, query->run->traces->pdata[i], calls);
 	g_hash_table_foreach(counts, add_code, &counting);
-	TREE_EACH (node, coverage->files)
-		finish_file(g_tree_node_value(node), &coverage->scores);
+	EACH_VALUE (struct covered_file, file, coverage->files)
+		finish_file(file, &coverage->scores);
 	return coverage;
 }
 

@@ -92,9 +92,7 @@ static struct sample sample_around(const struct event *event)
 	const struct trace *trace = event->thread->trace;
 	const struct change *rule = NULL;
 
-	for (unsigned i = 0; i < trace->changes->len; i++) {
-		const struct change *change = &g_array_index(trace->changes, struct change, i);
-
+	EACH_ELEMENT (const struct change, change, trace->changes) {
 		if (change->kind == CHANGE_SAMPLE &&
 		    (trace->run->logical ? change->value > 1 : change->time <= event->time))
 			rule = change;
@@ -167,9 +165,7 @@ static void frame_times_print(const void *section, struct out *out)
 		table_create("FRAMES|MIN|MEAN|P50|P99|P99.9|MAX|SLOWEST AT|<NAME");
 	bool logical = times->run->logical;
 
-	TREE_EACH (at, times->rows) {
-		const struct row *row = g_tree_node_value(at);
-
+	EACH_VALUE (const struct row, row, times->rows) {
 		table_add(table, human_count(row->tally.whole).text);
 		for (enum measure m = MEASURE_MIN; m <= MEASURE_MAX; m++)
 			table_add(table, human_time(tally_measure(&row->tally, m), logical).text);
@@ -185,9 +181,7 @@ static void frame_times_write(const void *section, struct json *json, const char
 	const struct frame_times *times = section;
 
 	json_open(json, key, '[');
-	TREE_EACH (at, times->rows) {
-		const struct row *row = g_tree_node_value(at);
-
+	EACH_VALUE (const struct row, row, times->rows) {
 		json_open(json, NULL, '{');
 		json_string(json, "name", row->name->text);
 		json_uint(json, "frames", row->tally.whole);

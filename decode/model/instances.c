@@ -146,10 +146,7 @@ char *instance_details(const struct instance *instance)
 	g_autoptr(GString) text = g_string_new(NULL);
 	GString *details = g_string_new(NULL);
 
-	for (unsigned i = 0; i < instance->values->len; i++) {
-		const struct named_value *named =
-			&g_array_index(instance->values, struct named_value, i);
-
+	EACH_ELEMENT (const struct named_value, named, instance->values) {
 		escape_append(details, text_of(named->key), ESCAPE_WORD);
 		g_string_append_c(details, '=');
 		value_append(g_string_truncate(text, 0), named->value);
@@ -179,10 +176,7 @@ void json_instance(struct json *json, const char *key, const struct instance *in
 	json_time(json, "suspended", instance->frame.suspended, true);
 	json_frame_flags(json, instance->frame.flags);
 	json_open(json, "values", '{');
-	for (unsigned i = 0; i < instance->values->len; i++) {
-		const struct named_value *named =
-			&g_array_index(instance->values, struct named_value, i);
-
+	EACH_ELEMENT (const struct named_value, named, instance->values) {
 		json_key(json, named->key);
 		json_value(json, NULL, named->value);
 	}

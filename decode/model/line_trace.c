@@ -37,11 +37,8 @@ void warn_of_missing_binary(struct run *run, const struct module *module)
 static void find_positions(struct line_trace *tracer, struct codes *codes,
 			   const struct trace *trace)
 {
-	for (unsigned i = 0; i < trace->sites->len; i++) {
-		const struct site *site = trace->sites->pdata[i];
-
-		if (!site || !site->module ||
-		    (site->kind != SITE_BLOCK && site->kind != SITE_FUNCTION))
+	EACH_POINTER (const struct site, site, trace->sites) {
+		if (!site->module || (site->kind != SITE_BLOCK && site->kind != SITE_FUNCTION))
 			continue;
 
 		const struct code *code = codes_find(codes, site->module);

@@ -206,14 +206,9 @@ static bool may_miss_frees(const struct query *query)
 	bool misses = query->selection.to || run->lost || run->anomalies.marks_lost ||
 		      run->anomalies.damaged;
 
-	for (unsigned t = 0; t < run->traces->len; t++) {
-		const struct trace *trace = run->traces->pdata[t];
-
+	EACH_POINTER (const struct trace, trace, run->traces) {
 		misses |= !trace->finished || trace->ending.kind == ENDING_SNAPSHOT;
-		for (unsigned i = 0; i < trace->changes->len; i++) {
-			const struct change *change =
-				&g_array_index(trace->changes, struct change, i);
-
+		EACH_ELEMENT (const struct change, change, trace->changes) {
 			misses |= (change->kind == CHANGE_FILTER && *change->text) ||
 				  (change->kind == CHANGE_LEVEL && change->value > 1) ||
 				  (change->kind == CHANGE_PAUSE && change->value);
@@ -276,9 +271,7 @@ static void memory_write(const void *section, struct json *json, const char *key
 	write_usage(memory, &memory->all, json);
 	json_bool(json, "all_frees_seen", !may_miss_frees(memory->query));
 	json_open(json, "paths", '[');
-	for (unsigned i = 0; i < memory->rows->len; i++) {
-		const struct usage *usage = memory->rows->pdata[i];
-
+	EACH_POINTER (const struct usage, usage, memory->rows) {
 		json_open(json, NULL, '{');
 		json_path(json, "path", memory->paths, usage->path);
 		write_usage(memory, usage, json);

@@ -15,11 +15,10 @@ static double probe_cost(const struct run *run)
 {
 	double picoseconds = 0, events = 0;
 
-	for (unsigned i = 0; !run->logical && i < run->traces->len; i++) {
-		const struct trace *trace = run->traces->pdata[i];
+	EACH_POINTER (const struct trace, trace, run->traces) {
 		const struct change *cost = trace_last_change(trace, CHANGE_PROBE_COST);
 
-		if (cost) {
+		if (cost && !run->logical) {
 			picoseconds += (double)cost->value * (double)trace->events;
 			events += (double)trace->events;
 		}

@@ -13,13 +13,9 @@ GHashTable *run_builds(const struct run *run)
 {
 	GHashTable *builds = g_hash_table_new(g_str_hash, g_str_equal);
 
-	for (unsigned t = 0; t < run->traces->len; t++) {
-		const struct trace *trace = run->traces->pdata[t];
-
-		for (unsigned i = 0; i < trace->modules->len; i++)
-			if (trace->modules->pdata[i])
-				g_hash_table_add(builds,
-						 (void *)module_build(trace->modules->pdata[i]));
+	EACH_POINTER (const struct trace, trace, run->traces) {
+		EACH_POINTER (const struct module, module, trace->modules)
+			g_hash_table_add(builds, (void *)module_build(module));
 	}
 	return builds;
 }
@@ -65,10 +61,8 @@ static void add_muting(GPtrArray *caveats, const struct query *query, const char
 	const struct name *example = NULL;
 	uint64_t count = 0;
 
-	for (unsigned i = 0; i < query->run->names->len; i++) {
-		const struct name *name = query->run->names->pdata[i];
-
-		if (name->muted && !(choices && choices[i] & NAME_HIDDEN) && !count++)
+	EACH_POINTER (const struct name, name, query->run->names) {
+		if (name->muted && !(choices && choices[name->index] & NAME_HIDDEN) && !count++)
 			example = name;
 	}
 	if (example)
@@ -94,9 +88,7 @@ void caveats_add_losses(GPtrArray *caveats, const struct run *run, const char *w
 		caveats_add(caveats, "%s is damaged", who);
 	if (run->anomalies.overflowed)
 		caveats_add(caveats, "%s has more names than the recorder could keep", who);
-	for (unsigned i = 0; i < run->traces->len; i++) {
-		const struct trace *trace = run->traces->pdata[i];
-
+	EACH_POINTER (const struct trace, trace, run->traces) {
 		if (trace->damaged)
 			caveats_add(caveats, "%s is damaged", who);
 		else if (trace->state == TRACE_RUNNING)
@@ -135,14 +127,9 @@ static void add_offsets(GPtrArray *caveats, const struct query *query, const cha
 {
 	g_autoptr(GHashTable) builds = run_builds(query->other);
 
-	for (unsigned t = 0; t < query->run->traces->len; t++) {
-		const struct trace *trace = query->run->traces->pdata[t];
-
-		for (unsigned i = 0; i < trace->sites->len; i++) {
-			const struct site *site = trace->sites->pdata[i];
-
-			if (site && site->kind == SITE_FUNCTION && site->module &&
-			    !site->symbol[0] &&
+	EACH_POINTER (const struct trace, trace, query->run->traces) {
+		EACH_POINTER (const struct site, site, trace->sites) {
+			if (site->kind == SITE_FUNCTION && site->module && !site->symbol[0] &&
 			    !g_hash_table_contains(builds, module_build(site->module)))
 				caveats_add(
 					caveats,

@@ -39,9 +39,7 @@ static bool trace_rule_changed(const struct trace *trace, enum change_kind kind)
 	const char *filter = "";
 	bool is_set = false;
 
-	for (unsigned i = 0; i < trace->changes->len; i++) {
-		const struct change *change = &g_array_index(trace->changes, struct change, i);
-
+	EACH_ELEMENT (const struct change, change, trace->changes) {
 		if (change->kind != kind ||
 		    (max_u64(change->value, 1) == level && !strcmp(change->text, filter)))
 			continue;
@@ -59,9 +57,7 @@ static uint64_t trace_sample_rate(const struct trace *trace)
 	uint64_t rate = 1, first = first_event(trace);
 	bool changed = false;
 
-	for (unsigned i = 0; i < trace->changes->len; i++) {
-		const struct change *change = &g_array_index(trace->changes, struct change, i);
-
+	EACH_ELEMENT (const struct change, change, trace->changes) {
 		if (change->kind != CHANGE_SAMPLE || max_u64(change->value, 1) == rate)
 			continue;
 		if (changed || is_late(trace, change, first))
@@ -84,13 +80,10 @@ uint64_t run_sample_rate(const struct run *run)
 
 static bool trace_has_wrapped(const struct trace *trace)
 {
-	for (unsigned i = 0; trace->info.keep && i < trace->threads->len; i++) {
-		const struct thread *thread = trace->threads->pdata[i];
-
-		// Threads count from 1, so a higher number means that a whole one is gone.
-		if (thread->dropped || thread->number > trace->threads->len)
+	// Threads count from 1, so a higher number means that a whole one is gone.
+	EACH_POINTER (const struct thread, thread, trace->threads)
+		if (trace->info.keep && (thread->dropped || thread->number > trace->threads->len))
 			return true;
-	}
 	return false;
 }
 

@@ -23,8 +23,7 @@ static void explain_no_events(const struct run *run)
 {
 	bool whole = true;
 
-	for (unsigned i = 0; i < run->traces->len; i++) {
-		const struct trace *trace = run->traces->pdata[i];
+	EACH_POINTER (const struct trace, trace, run->traces) {
 		const struct change *filter = trace_last_change(trace, CHANGE_FILTER);
 		const struct change *level = trace_last_change(trace, CHANGE_LEVEL);
 		const struct change *pause = trace_last_change(trace, CHANGE_PAUSE);
@@ -61,11 +60,8 @@ static void explain_loss(const struct run *run)
 {
 	bool drops = false;
 
-	for (unsigned i = 0; i < run->traces->len; i++) {
-		const struct trace *trace = run->traces->pdata[i];
-
+	EACH_POINTER (const struct trace, trace, run->traces)
 		drops |= trace->lost && !trace->info.waits && !trace->ending.error;
-	}
 	warn_user("lost %s of %s (%s), so the trace has gaps and counts are too low; %s",
 		  human_count(run->lost).text, human_amount(run->events + run->lost, "event").text,
 		  human_share(run->lost, run->events + run->lost).text,
@@ -77,8 +73,8 @@ static void explain_muting(const struct run *run)
 {
 	uint64_t muted = 0;
 
-	for (unsigned i = 0; i < run->names->len; i++)
-		muted += ((const struct name *)run->names->pdata[i])->muted;
+	EACH_POINTER (const struct name, name, run->names)
+		muted += name->muted;
 	if (muted)
 		say("%s muted for part of the run: counts are lower bounds, and the time falls to "
 		    "the callers; REC_MUTE=off records every call",

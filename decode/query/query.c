@@ -86,14 +86,13 @@ static bool match_threads(const struct run *run, const char *pattern, void *mark
 	bool is_number = g_ascii_string_to_unsigned(pattern, 10, 0, UINT64_MAX, &number, NULL);
 	bool found = false;
 
-	for (unsigned i = 0; i < run->threads->len; i++) {
-		const struct thread *thread = run->threads->pdata[i];
+	EACH_POINTER (const struct thread, thread, run->threads) {
 		g_autofree char *full = g_strdup_printf("%" G_GUINT64_FORMAT ":%" G_GUINT64_FORMAT,
 							thread->trace->info.pid, thread->number);
 
 		if (is_number ? thread->number == number
 			      : glob_matches(pattern, full) || glob_matches(pattern, thread->name))
-			found = ((bool *)marks)[i] = true;
+			found = ((bool *)marks)[thread->index] = true;
 	}
 	return found;
 }
@@ -105,11 +104,9 @@ static bool match_names(const struct run *run, const char *pattern, uint8_t *mar
 	g_autofree char *glob =
 		g_strndup(pattern, strlen(pattern) - (below ? strlen(SUBTREE_SUFFIX) : 0));
 
-	for (unsigned i = 0; i < run->names->len; i++) {
-		const struct name *name = run->names->pdata[i];
-
+	EACH_POINTER (const struct name, name, run->names) {
 		if (name_matches(name, glob)) {
-			marks[i] |= below ? subtree : alone;
+			marks[name->index] |= below ? subtree : alone;
 			found = true;
 		}
 	}
@@ -130,10 +127,9 @@ void warn_unmatched_name(const struct run *run, const char *flag, const char *pa
 {
 	struct suggestion nearest = { .typed = pattern };
 
-	for (unsigned i = 0; i < run->names->len; i++)
-		if (((const struct name *)run->names->pdata[i])->kind <= SITE_FUNCTION)
-			suggestion_offer(&nearest,
-					 ((const struct name *)run->names->pdata[i])->text);
+	EACH_POINTER (const struct name, name, run->names)
+		if (name->kind <= SITE_FUNCTION)
+			suggestion_offer(&nearest, name->text);
 	if (nearest.best)
 		warn_user("%s '%s' matches no name; did you mean '%s'?", flag, pattern,
 			  nearest.best);
@@ -242,15 +238,10 @@ static void select_times(struct query *query)
 
 static bool knows_callers(const struct run *run)
 {
-	for (unsigned i = 0; i < run->traces->len; i++) {
-		const struct trace *trace = run->traces->pdata[i];
-
-		for (unsigned id = 0; id < trace->sites->len; id++) {
-			const struct site *site = trace->sites->pdata[id];
-
-			if (site && site->caller_address)
+	EACH_POINTER (const struct trace, trace, run->traces) {
+		EACH_POINTER (const struct site, site, trace->sites)
+			if (site->caller_address)
 				return true;
-		}
 	}
 	return false;
 }

@@ -73,8 +73,7 @@ struct found_span span_id_resolve(struct run *run, const char *flag, const char 
 		fail("%s: expected a span's ID, [PID:]THREAD:N as `rectrace slowest` prints it, "
 		     "not '%s'",
 		     flag, text);
-	for (unsigned i = 0; i < run->threads->len; i++) {
-		struct thread *thread = run->threads->pdata[i];
+	EACH_POINTER (struct thread, thread, run->threads) {
 		uint64_t pid = thread->trace->info.pid;
 
 		if (thread->number != wanted.thread || (wanted.pid && pid != wanted.pid))

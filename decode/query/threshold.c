@@ -123,12 +123,9 @@ void threshold_fail_unmatched(const struct threshold *threshold, const struct ru
 {
 	struct suggestion nearest = { .typed = threshold->name };
 
-	for (unsigned i = 0; i < run->names->len; i++) {
-		const struct name *name = run->names->pdata[i];
-
+	EACH_POINTER (const struct name, name, run->names)
 		if (name->kind != SITE_LABEL && !threshold_is_about(threshold, name))
 			suggestion_offer(&nearest, name->text);
-	}
 	if (nearest.best)
 		fail(FLAG " '%s': there is no call of '%s' to check; did you mean '%s'?",
 		     threshold->text, threshold->name, nearest.best);

@@ -88,16 +88,12 @@ void debug_info_complete(struct run *run, const struct run_options *options)
 	g_autoptr(codes_t) codes = codes_create(options->debug_dirs);
 	const struct module *warned = NULL;
 
-	for (unsigned t = 0; t < run->traces->len; t++) {
-		const struct trace *trace = run->traces->pdata[t];
-
-		for (unsigned i = 0; i < trace->sites->len; i++) {
-			struct site *site = trace->sites->pdata[i];
-
-			if (site && site->kind == SITE_BLOCK &&
+	EACH_POINTER (const struct trace, trace, run->traces) {
+		EACH_POINTER (struct site, site, trace->sites) {
+			if (site->kind == SITE_BLOCK &&
 			    (!site->symbol[0] || (options->lines && !site->line)))
 				complete_block(codes, run, site);
-			if (!site || site->kind != SITE_FUNCTION || !site->module)
+			if (site->kind != SITE_FUNCTION || !site->module)
 				continue;
 			if (!site->symbol[0])
 				find_symbol(files, run, site);
@@ -112,10 +108,8 @@ void debug_info_complete(struct run *run, const struct run_options *options)
 
 void debug_info_put(const struct trace *trace, struct buffer *entries)
 {
-	for (unsigned i = 0; i < trace->sites->len; i++) {
-		const struct site *site = trace->sites->pdata[i];
-
-		if (!site || !site->completed)
+	EACH_POINTER (const struct site, site, trace->sites) {
+		if (!site->completed)
 			continue;
 		entry_put(entries, ENTRY_SOURCE,
 			  &(struct source_entry){

@@ -47,26 +47,18 @@ static struct name *name_create(struct run *run, const struct site *site)
 // Those that an earlier call gave out, in a run that is followed.
 static void remember_names(const struct run *run, GHashTable *known)
 {
-	for (unsigned t = 0; t < run->traces->len; t++) {
-		const struct trace *trace = run->traces->pdata[t];
-
-		for (unsigned s = 0; s < trace->sites->len; s++) {
-			const struct site *site = trace->sites->pdata[s];
-
-			if (site && site->name)
+	EACH_POINTER (const struct trace, trace, run->traces) {
+		EACH_POINTER (const struct site, site, trace->sites)
+			if (site->name)
 				g_hash_table_insert(known, identity(site), site->name);
-		}
 	}
 }
 
 bool names_are_due(const struct trace *trace)
 {
-	for (unsigned s = 0; s < trace->sites->len; s++) {
-		const struct site *site = trace->sites->pdata[s];
-
-		if (site && !site->name)
+	EACH_POINTER (const struct site, site, trace->sites)
+		if (!site->name)
 			return true;
-	}
 	return trace->changes_placed < trace->changes->len;
 }
 
@@ -88,13 +80,9 @@ void names_assign(struct run *run, const struct run_options *options)
 
 	debug_info_complete(run, options);
 	remember_names(run, known);
-	for (unsigned t = 0; t < run->traces->len; t++) {
-		const struct trace *trace = run->traces->pdata[t];
-
-		for (unsigned s = 0; s < trace->sites->len; s++) {
-			struct site *site = trace->sites->pdata[s];
-
-			if (!site || site->name)
+	EACH_POINTER (const struct trace, trace, run->traces) {
+		EACH_POINTER (struct site, site, trace->sites) {
+			if (site->name)
 				continue;
 			char *key = identity(site);
 
@@ -103,20 +91,13 @@ void names_assign(struct run *run, const struct run_options *options)
 				site->name = name_create(run, site);
 			g_hash_table_insert(known, key, site->name);
 		}
-		for (unsigned c = 0; c < trace->changes->len; c++) {
-			const struct change *change =
-				&g_array_index(trace->changes, struct change, c);
-
+		EACH_ELEMENT (const struct change, change, trace->changes)
 			if (change->kind == CHANGE_MUTE && change->site)
 				change->site->name->muted = true;
-		}
 	}
-	for (unsigned i = 0; i < run->names->len; i++) {
-		struct name *name = run->names->pdata[i];
-
+	EACH_POINTER (struct name, name, run->names)
 		if (name->kind == SITE_FUNCTION)
 			g_ptr_array_add(functions, name);
-	}
 	titles_assign(functions, options->full_names, run->strings);
 	for (unsigned i = 0; i < run->traces->len; i++)
 		index_names(run->traces->pdata[i]);

@@ -171,9 +171,7 @@ static void place_in_run(struct run *run, struct trace *trace)
 	run->lost -= trace->lost;
 	trace->events = 0;
 	trace->lost = trace->ending.lost;
-	for (unsigned i = 0; i < trace->threads->len; i++) {
-		struct thread *thread = trace->threads->pdata[i];
-
+	EACH_POINTER (struct thread, thread, trace->threads) {
 		if (!thread->label)
 			add_thread(run, trace, thread);
 		thread->last = trace_time(trace, thread_recorded_end(thread));
@@ -191,15 +189,13 @@ static void warn_if_rival(struct run *run, const struct trace *trace)
 {
 	const struct process_info *info = &trace->info;
 
-	for (unsigned i = 0; info->keep && i < run->traces->len; i++) {
-		const struct trace *other = run->traces->pdata[i];
-
-		if (other->info.id == info->id && other->source->size != trace->source->size)
+	EACH_POINTER (const struct trace, other, run->traces)
+		if (info->keep && other->info.id == info->id &&
+		    other->source->size != trace->source->size)
 			run_warn(run,
 				 "%s is left out: it and %s are parts of one flight recording. "
 				 "Read them one at a time",
 				 trace->path, other->path);
-	}
 }
 
 static bool open_traces(struct run *run, const char *const *paths, GError **error)
@@ -227,9 +223,7 @@ static bool assemble(struct run *run, const struct run_options *options, GError 
 
 	run->logical = first->info.clock == CLOCK_KIND_LOGICAL;
 	run->origin_real_ns = first->info.start_real_ns;
-	for (unsigned i = 0; i < run->traces->len; i++) {
-		struct trace *trace = run->traces->pdata[i];
-
+	EACH_POINTER (struct trace, trace, run->traces) {
 		if ((trace->info.clock == CLOCK_KIND_LOGICAL) != run->logical) {
 			g_set_error(error, RUN_ERROR, 0,
 				    "%s and %s cannot be read together: only one has the logical "
@@ -249,11 +243,8 @@ static void adopt_newcomers(struct run *run)
 {
 	unsigned known = run->traces->len, warnings = run->warnings->len;
 
-	for (unsigned i = 0; i < run->roots->len; i++) {
-		const struct trace *root = run->roots->pdata[i];
-
+	EACH_POINTER (const struct trace, root, run->roots)
 		adopt_descendants(run, root->path, root->info.run);
-	}
 	// A file that cannot be read yet is one that is being created.
 	g_ptr_array_set_size(run->warnings, (int)warnings);
 	while (known < run->traces->len) {
@@ -342,8 +333,8 @@ void run_close(struct run *run)
 
 bool run_has_blocks(const struct run *run)
 {
-	for (unsigned i = 0; i < run->names->len; i++)
-		if (((const struct name *)run->names->pdata[i])->kind == SITE_BLOCK)
+	EACH_POINTER (const struct name, name, run->names)
+		if (name->kind == SITE_BLOCK)
 			return true;
 	return false;
 }

@@ -7,6 +7,7 @@
 
 #include <glib.h>
 
+#include "base/each.h"
 #include "common/format/schema.h"
 #include "symbols/module.h"
 

@@ -74,9 +74,7 @@ static bool refine_all(const GPtrArray *functions, refinement *refine, GStringCh
 	GHashTableIter iterator;
 	GPtrArray *group;
 
-	for (unsigned i = 0; i < functions->len; i++) {
-		struct name *name = functions->pdata[i];
-
+	EACH_POINTER (struct name, name, functions) {
 		group = g_hash_table_lookup(groups, name->text);
 		if (!group)
 			g_hash_table_insert(groups, (char *)name->text, group = g_ptr_array_new());
@@ -101,8 +99,7 @@ void titles_assign(const GPtrArray *functions, bool full_names, GStringChunk *st
 		with_number,
 	};
 
-	for (unsigned i = 0; i < functions->len; i++) {
-		struct name *name = functions->pdata[i];
+	EACH_POINTER (struct name, name, functions) {
 		g_autofree char *brief = demangle_to_short(name->symbol);
 		g_autofree char *full = full_names ? demangle_to_full(name->symbol) : NULL;
 

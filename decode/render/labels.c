@@ -160,8 +160,8 @@ uint64_t count_tasks(const GPtrArray *threads)
 {
 	uint64_t tasks = 0;
 
-	for (unsigned i = 0; i < threads->len; i++)
-		tasks += ((const struct thread *)threads->pdata[i])->is_task;
+	EACH_POINTER (const struct thread, thread, threads)
+		tasks += thread->is_task;
 	return tasks;
 }
 

@@ -254,10 +254,8 @@ void *parallel_reduce(struct run *run, const struct selection *selection,
 	g_autoptr(GPtrArray) threads = g_ptr_array_new();
 	struct reduction reduction = { selection, reducer, progress, threads };
 
-	for (unsigned i = 0; i < run->threads->len; i++) {
-		struct thread *thread = run->threads->pdata[i];
-
-		if (selection->threads && !selection->threads[i])
+	EACH_POINTER (struct thread, thread, run->threads) {
+		if (selection->threads && !selection->threads[thread->index])
 			continue;
 		g_ptr_array_add(threads, thread);
 		reduction.chunks += thread->chunks->len;

@@ -67,9 +67,7 @@ void replay_resume(struct replay *replay)
 	g_array_set_size(replay->turns, run->threads->len);
 	g_ptr_array_set_size(replay->threads, 0);
 	replay->started = 0;
-	for (unsigned i = 0; i < run->threads->len; i++) {
-		struct thread *thread = run->threads->pdata[i];
-
+	EACH_POINTER (struct thread, thread, run->threads) {
 		if (!has_news(replay, thread))
 			continue;
 		g_ptr_array_add(replay->threads, thread);

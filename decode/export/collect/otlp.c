@@ -79,11 +79,8 @@ static void put_attribute(struct proto *proto, unsigned field, const char *key, 
 
 static void put_attributes(struct proto *proto, unsigned field, const GArray *list)
 {
-	for (unsigned i = 0; i < list->len; i++) {
-		const struct attribute *attribute = &g_array_index(list, struct attribute, i);
-
+	EACH_ELEMENT (const struct attribute, attribute, list)
 		put_attribute(proto, field, attribute->key, attribute->value);
-	}
 }
 
 static void put_span_id(struct proto *proto, unsigned field, uint64_t id)

@@ -119,8 +119,8 @@ static void list_unsettled(struct span_context *context, struct link_makers *mak
 		if (context->parent && context->parent->settling)
 			g_clear_pointer(&context->parent, context_release);
 	}
-	for (unsigned i = 0; i < makers->chain->len; i++)
-		((struct span_context *)makers->chain->pdata[i])->settling = false;
+	EACH_POINTER (struct span_context, listed, makers->chain)
+		listed->settling = false;
 }
 
 // A root that has no trace of the program's choosing joins the first one that begins below it.

@@ -59,9 +59,9 @@ uint64_t span_real_time(const struct span *span, uint64_t time)
 
 static struct attribute *attributes_find(const GArray *list, const char *key)
 {
-	for (unsigned i = 0; i < list->len; i++)
-		if (!strcmp(g_array_index(list, struct attribute, i).key, key))
-			return &g_array_index(list, struct attribute, i);
+	EACH_ELEMENT (struct attribute, attribute, list)
+		if (!strcmp(attribute->key, key))
+			return attribute;
 	return NULL;
 }
 
