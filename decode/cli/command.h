@@ -2,15 +2,9 @@
 // the parser and the help.
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 
-enum status {
-	STATUS_DONE,
-	STATUS_DIFFERENT, // a difference, or a failed threshold
-	STATUS_ERROR,
-};
+#include "base/errors.h"
 
 // What a flag's target points to.
 enum flag_type {

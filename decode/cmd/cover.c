@@ -71,7 +71,7 @@ static enum status cover_run(char **paths)
 	if (as_json)
 		summary_write_json(out, coverage);
 	else
-		summary_write(out, coverage, query->run, show_all ? SIZE_MAX : LISTED_DEFAULT);
+		summary_write(out, coverage, query, show_all ? SIZE_MAX : LISTED_DEFAULT);
 	return STATUS_DONE;
 }
 

@@ -11,6 +11,7 @@
 
 struct listing {
 	struct out *out;
+	const struct query *query;
 	const struct trace *trace; // the newest
 	struct source_texts *texts;
 	const char *heading;
@@ -94,9 +95,10 @@ static void put_function(struct listing *listing, const struct covered_file *fil
 
 static void put_source(struct listing *listing, const struct covered_file *file, uint32_t number)
 {
-	out_escaped_text(listing->out,
-			 source_text(listing->texts, listing->trace, file->path, number),
-			 ESCAPE_TERMINAL);
+	out_escaped_text(
+		listing->out,
+		source_text(listing->texts, listing->query, listing->trace, file->path, number),
+		ESCAPE_TERMINAL);
 	out_char(listing->out, '\n');
 }
 
@@ -159,11 +161,15 @@ static void put_missed(struct listing *listing, const struct covered_file *file)
 		line = put_lines(listing, file, line);
 }
 
-void summary_write(struct out *out, const struct coverage *coverage, const struct run *run,
+void summary_write(struct out *out, const struct coverage *coverage, const struct query *query,
 		   size_t limit)
 {
+	const GPtrArray *traces = query->run->traces;
 	g_autoptr(source_texts_t) texts = source_texts_create();
-	struct listing listing = { out, run->traces->pdata[run->traces->len - 1], texts,
+	struct listing listing = { out,
+				   query,
+				   traces->pdata[traces->len - 1],
+				   texts,
 				   coverage->caveats->len ? "Not seen" : "Never ran",
 				   .limit = limit };
 

@@ -40,10 +40,10 @@ static void json_tokens(struct json *json, const char *key, struct codes *codes,
 	json_close(json, ']');
 }
 
-static void json_gdb(struct json *json, struct codes *codes, const struct difference *difference,
-		     int side)
+static void json_gdb(struct json *json, const struct comparison *comparison, struct codes *codes,
+		     const struct difference *difference, int side)
 {
-	g_auto(GStrv) words = gdb_command(codes, difference, side);
+	g_auto(GStrv) words = gdb_command(comparison, codes, difference, side);
 
 	if (!words)
 		return;
@@ -57,7 +57,7 @@ static void json_difference(struct json *json, const struct comparison *comparis
 			    struct codes *codes, unsigned index)
 {
 	const struct difference *difference = comparison->differences->pdata[index];
-	struct thread *const *threads = difference->threads.of;
+	const struct thread *const *threads = difference->threads.of;
 	struct location branch = branch_location(codes, difference);
 
 	json_open(json, NULL, '{');
@@ -77,7 +77,7 @@ static void json_difference(struct json *json, const struct comparison *comparis
 		if (comparison->all)
 			json_uint(json, "calls", difference->skipped[side].calls);
 		if (!index)
-			json_gdb(json, codes, difference, side);
+			json_gdb(json, comparison, codes, difference, side);
 		json_close(json, '}');
 	}
 	if (comparison->all)

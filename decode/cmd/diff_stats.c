@@ -328,7 +328,7 @@ enum status stats_compare(struct query *const pair[2], const struct stats_option
 	caveats_add_pair(caveats, pair);
 	for (int side = 0; side < 2; side++) {
 		(options->by_path ? add_paths : add_names)(&stats, pair[side], side);
-		caveats_add_losses(caveats, pair[side]->run, side_name(side));
+		caveats_add_losses(caveats, pair[side], side_name(side));
 	}
 	g_ptr_array_sort_with_data(rows, by_change, &order);
 	for (unsigned i = 0; i < thresholds->len; i++)

@@ -79,7 +79,9 @@ static void put_location(struct out *out, struct location location)
 
 static void put_source(struct printer *printer, const struct trace *trace, struct location location)
 {
-	struct text text = source_text(printer->texts, trace, location.file, location.line);
+	struct query *const *pair = printer->comparison->pair;
+	struct text text = source_text(printer->texts, pair[trace->run != pair[0]->run], trace,
+				       location.file, location.line);
 
 	out_spaces(printer->out, text.size ? 2 : 0);
 	out_escaped_text(printer->out, text, ESCAPE_TERMINAL);
@@ -232,7 +234,8 @@ static void put_shell_word(struct out *out, const char *word)
 static void put_gdb(struct printer *printer, const struct difference *difference)
 {
 	for (int side = 0; side < 2; side++) {
-		g_auto(GStrv) words = gdb_command(printer->codes, difference, side);
+		g_auto(GStrv) words =
+			gdb_command(printer->comparison, printer->codes, difference, side);
 		g_autofree char *heading = g_strdup_printf(
 			"To stop %s %s", side_name(side),
 			nested_token_at(difference->next[side], 0)->token.key >= KEY_FIRST
@@ -252,7 +255,7 @@ static void put_gdb(struct printer *printer, const struct difference *difference
 static void put_difference(struct printer *printer, unsigned index)
 {
 	const struct difference *difference = printer->comparison->differences->pdata[index];
-	struct thread *const *threads = difference->threads.of;
+	const struct thread *const *threads = difference->threads.of;
 	struct out *out = printer->out;
 
 	if (printer->comparison->all)

@@ -2,7 +2,7 @@
 #include "cli/follow.h"
 #include "render/marks.h"
 #include "render/message.h"
-#include "replay/fast_loop.h"
+#include "replay/visit.h"
 
 // The first stretch that --last looks at, and how fast it grows.
 #define TAIL_FIRST 4096
@@ -25,43 +25,33 @@ struct dump {
 	struct labels *labels;
 	struct json json;
 	struct text thread; // the label of the current one
+	bool has_origins;   // with --source or --callers
 	uint64_t lines;
 	struct digits_series seq, id, parent, time;
 	uint64_t from; // as asked for, before --last moves the window
 };
 
-// The flags that say how this end of the span was inferred.
-static uint32_t event_flags(const struct event *event)
+// The flags that say how the enter or the exit of @frame was inferred.
+static inline uint32_t end_flags(const struct frame *frame, bool enters)
 {
-	if (event->kind == EVENT_MARK)
-		return 0;
-	return event_frame(event)->flags &
-	       (event->kind == EVENT_ENTER ? FRAME_NO_ENTER : ~(uint32_t)FRAME_NO_ENTER);
+	return frame->flags & (enters ? FRAME_NO_ENTER : ~(uint32_t)FRAME_NO_ENTER);
 }
 
-static const struct site *event_site(const struct event *event)
+// --last leaves out the enters and exits that only mark the edges of the trace or the window.
+static inline bool is_left_out(const struct frame *frame, bool enters)
 {
-	if (event->kind != EVENT_MARK)
-		return event_frame(event)->site;
-	return mark_site(&event->mark);
+	return end_flags(frame, enters) & (FRAME_EARLIER | FRAME_OPEN | FRAME_LATER) && last;
+}
+
+static bool is_printed(const struct event *event)
+{
+	return event->kind == EVENT_MARK ||
+	       !is_left_out(event_frame(event), event->kind == EVENT_ENTER);
 }
 
 static uint64_t duration(const struct dump *dump, const struct frame *frame)
 {
 	return frame->end - max_u64(frame->begun, dump->from);
-}
-
-static void put_text_mark(struct dump *dump, const struct event *event)
-{
-	struct out *out = dump->out;
-
-	out_uint(out, dump->lines);
-	out_char(out, ' ');
-	put_mark_fields(out, dump->labels, event);
-	out_string(out, " t=");
-	out_uint(out, event->time);
-	out_string(out, " thread=");
-	out_text(out, dump->thread);
 }
 
 #define PUT(at, literal) (char *)mempcpy(at, literal, sizeof(literal) - 1)
@@ -70,29 +60,11 @@ static void put_text_mark(struct dump *dump, const struct event *event)
 static ALWAYS_INLINE char *begin_span(struct dump *dump, const struct frame *frame, bool enters)
 {
 	struct text name = label_frame(dump->labels, frame);
-	char *at = digits_put_next(&dump->seq, out_room(dump->out, LINE_ROOM), dump->lines);
+	char *at = digits_put_next(&dump->seq, out_room(dump->out, LINE_ROOM), ++dump->lines);
 
 	at = enters ? PUT(at, " span.enter ") : PUT(at, " span.exit ");
 	at = label_put(dump->out, at, name);
 	return digits_put_next(&dump->id, PUT(at, " id="), frame->id);
-}
-
-static ALWAYS_INLINE void put_text_enter(struct dump *dump, const struct frame *frame,
-					 const struct frame *parent, uint64_t time)
-{
-	char *at = PUT(begin_span(dump, frame, true), " parent=");
-
-	at = parent->flags & FRAME_UNKNOWN ? PUT(at, "unknown")
-					   : digits_put_next(&dump->parent, at, parent->id);
-	at = digits_put_next(&dump->time, PUT(at, " t="), time);
-	dump->out->at = label_put(dump->out, PUT(at, " thread="), dump->thread);
-}
-
-static ALWAYS_INLINE void put_text_exit(struct dump *dump, const struct frame *frame)
-{
-	char *at = digits_put(PUT(begin_span(dump, frame, false), " dt="), duration(dump, frame));
-
-	dump->out->at = label_put(dump->out, PUT(at, " thread="), dump->thread);
 }
 
 static void put_field(struct dump *dump, const char *key, struct text label)
@@ -105,80 +77,76 @@ static void put_field(struct dump *dump, const char *key, struct text label)
 	out_text(dump->out, label);
 }
 
-static void put_places(struct dump *dump, const struct event *event)
+// @site may be NULL.
+static ALWAYS_INLINE void end_text_line(struct dump *dump, const struct site *site, uint32_t flags)
 {
-	const struct site *site = event_site(event);
-
-	if (!site || event->kind == EVENT_EXIT)
-		return;
-	if (as_json) {
-		json_origin(&dump->json, dump->labels, site, dump->query->source,
-			    dump->query->callers);
-		return;
+	if (unlikely(dump->has_origins) && site) {
+		if (dump->query->source)
+			put_field(dump, "source", label_source(dump->labels, site->name));
+		if (dump->query->callers)
+			put_field(dump, "caller", label_caller(dump->labels, site));
 	}
-	if (dump->query->source)
-		put_field(dump, "source", label_source(dump->labels, site->name));
-	if (dump->query->callers)
-		put_field(dump, "caller", label_caller(dump->labels, site));
-}
-
-static void put_text_line(struct dump *dump, const struct event *event)
-{
-	struct out *out = dump->out;
-	const struct frame *frame = event_frame(event), *parent = event_parent(event);
-	static const struct frame none;
-	uint32_t flags = event_flags(event);
-
-	dump->thread = label_thread(dump->labels, event->thread);
-	if (event->kind == EVENT_ENTER)
-		put_text_enter(dump, frame, parent ? parent : &none, event->time);
-	else if (event->kind == EVENT_EXIT)
-		put_text_exit(dump, frame);
-	else
-		put_text_mark(dump, event);
-	if (unlikely(dump->query->source || dump->query->callers))
-		put_places(dump, event);
 	if (unlikely(flags))
-		put_frame_flags(out, flags);
-	out_char(out, '\n');
-}
-
-static ALWAYS_INLINE void put_enter_line(void *data, struct frame *frame, struct frame *parent)
-{
-	struct dump *dump = data;
-
-	dump->lines++;
-	put_text_enter(dump, frame, parent, frame->start);
+		put_frame_flags(dump->out, flags);
 	out_char(dump->out, '\n');
 }
 
-static ALWAYS_INLINE void put_exit_line(void *data, struct frame *frame,
+static ALWAYS_INLINE void put_text_enter(void *data, struct frame *frame, struct frame *parent)
+{
+	struct dump *dump = data;
+
+	if (is_left_out(frame, true))
+		return;
+
+	char *at = PUT(begin_span(dump, frame, true), " parent=");
+
+	at = parent->flags & FRAME_UNKNOWN ? PUT(at, "unknown")
+					   : digits_put_next(&dump->parent, at, parent->id);
+	at = digits_put_next(&dump->time, PUT(at, " t="), frame->start);
+	dump->out->at = label_put(dump->out, PUT(at, " thread="), dump->thread);
+	end_text_line(dump, frame->site, end_flags(frame, true));
+}
+
+static ALWAYS_INLINE void put_text_exit(void *data, struct frame *frame,
 					G_GNUC_UNUSED struct frame *parent)
 {
 	struct dump *dump = data;
 
-	dump->lines++;
-	put_text_exit(dump, frame);
-	out_char(dump->out, '\n');
+	if (is_left_out(frame, false))
+		return;
+
+	char *at = digits_put(PUT(begin_span(dump, frame, false), " dt="), duration(dump, frame));
+
+	dump->out->at = label_put(dump->out, PUT(at, " thread="), dump->thread);
+	end_text_line(dump, NULL, end_flags(frame, false));
 }
 
-// Goes on with the thread of the last line, for as long as lines need nothing added.
-static void put_plain_lines(struct dump *dump, struct replay *replay)
+static ALWAYS_INLINE void put_text_event(void *data, const struct event *event)
 {
-	struct scan *scan = replay_scan(replay);
+	struct dump *dump = data;
+	struct out *out = dump->out;
 
-	if (scan && !dump->query->source && !dump->query->callers)
-		fast_loop(scan, SIZE_MAX, put_enter_line, put_exit_line, dump);
+	dump->thread = label_thread(dump->labels, event->thread);
+	if (event->kind != EVENT_MARK)
+		return;
+	out_uint(out, ++dump->lines);
+	out_char(out, ' ');
+	put_mark_fields(out, dump->labels, event);
+	out_string(out, " t=");
+	out_uint(out, event->time);
+	out_string(out, " thread=");
+	out_text(out, dump->thread);
+	end_text_line(dump, mark_site(&event->mark), 0);
 }
 
 static void put_json_span(struct dump *dump, const struct event *event)
 {
-	const struct frame *frame = event_frame(event), *parent = event_parent(event);
+	const struct frame *frame = &event->stack[event->depth - 1], *parent = event_parent(event);
 	struct json *json = &dump->json;
 	bool enter = event->kind == EVENT_ENTER;
 
 	json_escaped(json, "event", text_of(enter ? "\"span.enter\"" : "\"span.exit\""));
-	json_escaped(json, "name", label_name(dump->labels, frame->site->name));
+	json_escaped(json, "name", label_frame(dump->labels, frame));
 	json_uint(json, "id", frame->id);
 	if (enter)
 		json_optional(json, "parent", parent ? parent->id : 0,
@@ -189,25 +157,22 @@ static void put_json_span(struct dump *dump, const struct event *event)
 
 static void put_json_line(struct dump *dump, const struct event *event)
 {
+	const struct frame *frame = event->kind == EVENT_MARK ? NULL : event_frame(event);
+	const struct site *site = frame ? frame->site : mark_site(&event->mark);
 	struct json *json = &dump->json;
 
 	json_open(json, NULL, '{');
-	json_uint(json, "seq", dump->lines);
-	if (event->kind == EVENT_MARK)
-		json_mark_fields(json, dump->labels, event);
-	else
+	json_uint(json, "seq", ++dump->lines);
+	if (frame)
 		put_json_span(dump, event);
+	else
+		json_mark_fields(json, dump->labels, event);
 	json_time(json, "t", event->time, true);
 	json_escaped(json, "thread", label_thread(dump->labels, event->thread));
-	put_places(dump, event);
-	json_frame_flags(json, event_flags(event));
+	if (dump->has_origins && site && event->kind != EVENT_EXIT)
+		json_origin(json, dump->labels, site, dump->query->source, dump->query->callers);
+	json_frame_flags(json, frame ? end_flags(frame, event->kind == EVENT_ENTER) : 0);
 	json_close(json, '}');
-}
-
-// --last leaves out the enters and exits that only mark the edges of the trace or the window.
-static bool is_edge(const struct event *event)
-{
-	return event_flags(event) & (FRAME_EARLIER | FRAME_OPEN | FRAME_LATER);
 }
 
 static uint64_t count_events(struct query *query)
@@ -216,7 +181,7 @@ static uint64_t count_events(struct query *query)
 	uint64_t count = 0;
 
 	for (const struct event *event; (event = replay_next(replay));)
-		count += !is_edge(event);
+		count += is_printed(event);
 	return count;
 }
 
@@ -254,27 +219,18 @@ static uint64_t seek_tail(struct query *query)
 	}
 }
 
-static void put_lines(struct dump *dump, struct replay *replay, uint64_t skip)
+static void put_lines(struct dump *dump, struct replay *replay)
 {
+	static const struct visitor text = { put_text_enter, put_text_exit, put_text_event };
 	g_autoptr(labels_t) labels =
 		labels_create(dump->query->run, as_json ? ESCAPE_JSON : ESCAPE_WORD);
 
 	dump->labels = labels;
-	for (const struct event *event; (event = replay_next(replay));) {
-		if (last && is_edge(event))
-			continue;
-		if (skip) {
-			skip--;
-			continue;
-		}
-		dump->lines++;
-		if (as_json) {
+	if (!as_json)
+		replay_visit(replay, &text, dump);
+	for (const struct event *event; as_json && (event = replay_next(replay));)
+		if (is_printed(event))
 			put_json_line(dump, event);
-			continue;
-		}
-		put_text_line(dump, event);
-		put_plain_lines(dump, replay);
-	}
 	dump->labels = NULL;
 }
 
@@ -286,14 +242,16 @@ static enum status dump_run(char **paths)
 
 	if (follow && query->selection.min)
 		fail("--follow prints a call before its length is known, so it takes no --min");
+	dump.has_origins = query->source || query->callers;
 	dump.from = query->selection.from;
 	uint64_t skip = last ? seek_tail(query) : 0;
 	struct replay *replay = query_replay(query, REPLAY_BY_TIME);
 
+	for (const struct event *event; skip && (event = replay_next(replay));)
+		skip -= is_printed(event);
 	do {
-		put_lines(&dump, replay, skip);
+		put_lines(&dump, replay);
 		out_flush(out);
-		skip = 0;
 	} while (follow_wait(query));
 	if (!dump.lines)
 		query_found_nothing(query);

@@ -61,7 +61,7 @@ static uint64_t decoded_events(struct query *query)
 
 	while (replay_next(replay))
 		continue;
-	return query->run->events - min_u64(query->run->events, query->run->anomalies.unreadable);
+	return query->run->events - min_u64(query->run->events, query->walker.anomalies.unreadable);
 }
 
 static void json_thread(struct json *json, const struct thread *thread)
@@ -142,7 +142,7 @@ static void json_run(struct out *out, const struct query *query, uint64_t events
 	json_open(&json, NULL, '{');
 	json_uint(&json, "events", events);
 	json_uint(&json, "lost", run->lost);
-	json_uint(&json, "damaged", run->anomalies.damaged);
+	json_uint(&json, "damaged", query->walker.anomalies.damaged);
 	json_uint(&json, "threads", run->threads->len - count_tasks(run->threads));
 	json_uint(&json, "tasks", count_tasks(run->threads));
 	json_bool(&json, "finished", finished);

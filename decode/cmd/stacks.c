@@ -44,7 +44,7 @@ static void keep_frames(struct stacks *stacks, const struct event *event)
 }
 
 // Reads only a window of the thread, in which the walk supplies the frames begun earlier.
-static void find_frames(struct stacks *stacks, struct thread *thread)
+static void find_frames(struct stacks *stacks, const struct thread *thread)
 {
 	struct selection window = stacks->query->selection;
 
@@ -55,7 +55,7 @@ static void find_frames(struct stacks *stacks, struct thread *thread)
 	window.from = at_text ? min_u64(stacks->at, thread->last) : thread->last;
 	window.to = at_text ? max_u64(stacks->at, 1) : 0;
 
-	struct walk *walk = walk_create(thread, &window);
+	struct walk *walk = walk_create(&stacks->query->walker, thread, &window);
 
 	for (const struct event *event; (event = walk_next(walk));) {
 		bool ends = event->kind == EVENT_EXIT &&

@@ -28,6 +28,7 @@ struct thread_group {
 };
 
 struct during {
+	struct query *query;
 	const struct found_span *span;
 	struct paths *paths;
 	struct out *out;
@@ -110,15 +111,20 @@ static void add_state(struct during *during, struct thread_state key, uint64_t f
 
 // A lock may have been taken before the span began. So the walk starts a
 // chunk early. A lock that is older still goes unnamed.
-static void measure_thread(struct during *during, struct thread *thread)
+static void measure_thread(struct during *during, const struct thread *thread)
 {
-	const struct selection window = { .from = thread_time_ahead_of(thread, during->span->start),
-					  .to = max_u64(during->span->end, 1) };
+	size_t chunk = thread_find_chunk(thread, during->span->start);
+	const struct selection window = {
+		.from = chunk > 1
+				? trace_time(thread->trace, thread_recorded_end(thread, chunk - 1))
+				: 0,
+		.to = max_u64(during->span->end, 1)
+	};
 	uint64_t end =
 		min_u64(during->span->end, thread->ended ? thread->last : thread->trace->end);
 	uint64_t since = max_u64(window.from, thread->first);
 	g_autoptr(GArray) held = g_array_new(false, false, sizeof(struct hold));
-	struct walk *walk = walk_create(thread, &window);
+	struct walk *walk = walk_create(&during->query->walker, thread, &window);
 	struct tracker tracker = { .now.suspended = walk_is_suspended(walk), .held = held };
 
 	for (const struct event *event; (event = walk_next(walk));) {
@@ -281,7 +287,7 @@ static bool was_busy(const struct during *during, const GList *states)
 }
 
 // Return: whether the thread was there, but is left out.
-static bool show_thread(struct during *during, struct thread *thread, bool as_json, bool all)
+static bool show_thread(struct during *during, const struct thread *thread, bool as_json, bool all)
 {
 	g_hash_table_remove_all(during->states);
 	if (thread->first > during->span->end ||
@@ -335,17 +341,17 @@ static void begin_output(struct during *during, bool as_json)
 
 void during_print(struct query *query, const char *id, struct out *out, bool as_json, bool all)
 {
-	struct run *run = query->run;
+	const struct run *run = query->run;
 
 	if (run->logical)
 		fail("--during needs a time that threads share, and this trace has the logical "
 		     "clock; record with REC_CLOCK=auto");
 
-	const struct found_span span = span_id_resolve(run, "--during", id);
+	const struct found_span span = span_id_resolve(query, "--during", id);
 	g_autoptr(paths_t) paths = paths_create_empty(EXACT_DEPTH);
 	g_autoptr(GHashTable) states = g_hash_table_new_full(state_hash, state_equal, g_free, NULL);
 	g_autoptr(GHashTable) groups = g_hash_table_new_full(state_hash, state_equal, g_free, NULL);
-	struct during during = { &span, paths, out, { out }, states, groups };
+	struct during during = { query, &span, paths, out, { out }, states, groups };
 	uint64_t idle = 0;
 
 	begin_output(&during, as_json);

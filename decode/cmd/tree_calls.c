@@ -7,7 +7,7 @@
 #include "query/span_id.h"
 #include "render/marks.h"
 #include "render/message.h"
-#include "replay/fast_loop.h"
+#include "replay/visit.h"
 
 #define TIME_WIDTH 10
 #define SPACES_AT_ONCE 64
@@ -118,9 +118,10 @@ static void put_line(void *data, const struct traced_line *step)
 	out_uint(out, line->line);
 	out_style(out, STYLE_PLAIN);
 	out_spaces(out, 2);
-	out_escaped_text(
-		out, source_text(listing->texts, listing->thread->trace, line->file, line->line),
-		ESCAPE_TERMINAL);
+	out_escaped_text(out,
+			 source_text(listing->texts, listing->query, listing->thread->trace,
+				     line->file, line->line),
+			 ESCAPE_TERMINAL);
 	if (!step->is_sure)
 		out_styled(out, STYLE_YELLOW, "  (perhaps)");
 	out_char(out, '\n');
@@ -151,32 +152,28 @@ static ALWAYS_INLINE void list_call(void *data, struct frame *frame,
 	out_char(listing->out, '\n');
 }
 
-static ALWAYS_INLINE void list_nothing(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct frame *frame,
-				       G_GNUC_UNUSED struct frame *parent)
+// Prints all that comes before a call's own line: a thread's heading, source lines and marks.
+static ALWAYS_INLINE void list_event(void *data, const struct event *event)
 {
-}
+	struct listing *listing = data;
 
-static void list_event(struct listing *listing, const struct event *event)
-{
+	if (unlikely(listing->tracer))
+		line_trace_take(listing->tracer, event);
+	if (!is_listed(event))
+		return;
 	if (unlikely(event->thread != listing->thread))
 		begin_thread(listing, event->thread);
-	if (event->kind == EVENT_ENTER)
-		put_call(listing, &event->stack[event->depth - 1], event->depth);
-	else
+	if (event->kind == EVENT_MARK) {
 		put_mark(listing, event, event->depth + 1);
-	out_char(listing->out, '\n');
+		out_char(listing->out, '\n');
+	}
 }
 
 static void list_text(struct listing *listing, struct replay *replay)
 {
-	for (const struct event *event; (event = replay_next(replay));) {
-		if (unlikely(listing->tracer))
-			line_trace_take(listing->tracer, event);
-		if (is_listed(event))
-			list_event(listing, event);
-		if (!listing->tracer && event->thread == listing->thread)
-			fast_loop_ahead(replay_scan(replay), list_call, list_nothing, listing);
-	}
+	static const struct visitor visitor = { list_call, NULL, list_event, .lookahead = true };
+
+	replay_visit(replay, &visitor, listing);
 }
 
 // Leaves the object open.
@@ -203,7 +200,7 @@ static void json_marks(struct listing *listing, struct query *query)
 {
 	struct json *json = &listing->json;
 
-	if (!(query->run->anomalies.marks_seen & ~mark_bit(MARK_BLOCK)))
+	if (!(query->walker.anomalies.marks_seen & ~mark_bit(MARK_BLOCK)))
 		return;
 	query->selection.lookahead = false;
 
@@ -317,13 +314,14 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 	if (with_lines && !run_has_blocks(query->run))
 		fail("--lines: the trace holds no lines; build with `rectrace cc --lines` and -g");
 	if (with_lines)
-		listing.tracer = line_trace_create(query->run, &query->selection, codes,
-						   as_json ? json_line : put_line, &listing);
+		listing.tracer =
+			line_trace_create(query, codes, as_json ? json_line : put_line, &listing);
 	if (as_json) {
 		json_open(&listing.json, NULL, '{');
 		json_open(&listing.json, "calls", '[');
 	}
 	query->selection.lookahead = !query->by_link;
+	query->selection.every_event = with_lines;
 	if (query->by_link)
 		list_logical_tree(&listing, query, as_json);
 	else

@@ -2,9 +2,7 @@
 
 #include "base/units.h"
 #include "query/caveats.h"
-#include "render/message.h"
 
-#define BATCHES_BETWEEN_REPORTS 4096
 // Moves to look through, for each call that is wanted after a difference.
 #define LOOK_PER_CALL 16
 
@@ -210,8 +208,7 @@ static bool note_gaps(struct aligner *aligner)
 		if (tokens_next(&aligner->sides[side])->key != KEY_GAP)
 			continue;
 		found = true;
-		caveats_add_losses(comparison->caveats, comparison->pair[side]->run,
-				   side_name(side));
+		caveats_add_losses(comparison->caveats, comparison->pair[side], side_name(side));
 		if (thread)
 			caveats_add(comparison->caveats, "thread %s of %s is not known after %s",
 				    thread->label, side_name(side),
@@ -221,28 +218,28 @@ static bool note_gaps(struct aligner *aligner)
 }
 
 // Return: false at the end of what can be compared.
-static bool find_difference(struct aligner *aligner, double done, double share)
+static bool find_difference(struct aligner *aligner)
 {
-	for (unsigned batches = 1; take_equal(aligner); batches++)
-		if (batches % BATCHES_BETWEEN_REPORTS == 0 && aligner->sides[0].walk)
-			progress_show(done + share * walk_share_done(aligner->sides[0].walk));
+	while (take_equal(aligner))
+		continue;
 	return !note_gaps(aligner) &&
 	       tokens_next(&aligner->sides[0])->key != tokens_next(&aligner->sides[1])->key;
 }
 
-static void compare_threads(struct comparison *comparison, struct thread_pair threads, double share)
+static void compare_threads(struct comparison *comparison, struct thread_pair threads)
 {
 	struct aligner aligner = { comparison, threads, .before = nested_tokens_create(),
 				   .blocks = g_array_new(false, true, sizeof(uint32_t)) };
-	double done = share * (double)comparison->threads++;
 	size_t found = 0;
+
+	comparison->threads++;
 
 	for (int side = 0; side < 2; side++) {
 		tokens_init(&aligner.sides[side], comparison->pair[side], &comparison->keys[side],
 			    threads.of[side]);
 		aligner.stack[side] = g_array_new(false, false, sizeof(struct token));
 	}
-	for (bool goes_on = true; goes_on && find_difference(&aligner, done, share);) {
+	for (bool goes_on = true; goes_on && find_difference(&aligner);) {
 		struct difference *difference = difference_create(&aligner);
 
 		// One past the limit shows that there are more.
@@ -264,9 +261,14 @@ static void compare_threads(struct comparison *comparison, struct thread_pair th
 void comparison_run(struct comparison *comparison)
 {
 	g_autoptr(GArray) pairs = pair_threads(comparison->pair);
+	struct query *first = comparison->pair[0];
+
+	// The progress is that of A.
+	walker_begin(&first->walker, first->run, &first->selection);
+	comparison->pair[1]->walker.chunks = 0;
 
 	EACH_ELEMENT (const struct thread_pair, pair, pairs)
-		compare_threads(comparison, *pair, 1.0 / pairs->len);
+		compare_threads(comparison, *pair);
 	if (!comparison->differences->len && !comparison->calls && !comparison->caveats->len)
 		caveats_add(comparison->caveats, "neither run has a call to compare");
 }

@@ -35,11 +35,13 @@ static bool same_place(const struct site *a, const struct site *b)
 }
 
 // Return: the hits of @site's breakpoint up to and including @target.
-static uint64_t count_hits(struct thread *thread, const struct site *site,
-			   const struct token *target, struct visits *visits)
+static uint64_t count_hits(struct walker *walker, const struct thread *thread,
+			   const struct site *site, const struct token *target,
+			   struct visits *visits)
 {
 	static const struct selection everything;
-	struct walk *walk = walk_create(thread, &everything);
+	const struct anomalies counted = walker->anomalies;
+	struct walk *walk = walk_create(walker, thread, &everything);
 	struct block_counter blocks = { 0 };
 	uint64_t hits = 0;
 	bool found = false;
@@ -62,16 +64,18 @@ static uint64_t count_hits(struct thread *thread, const struct site *site,
 		}
 	}
 	walk_destroy(walk);
+	walker->anomalies = counted; // the comparison has met the same ones
 	return found ? hits : 0;
 }
 
 // Return: how many stops there are, the last being the target; 0 if it was never entered here.
-static size_t plan_stops(struct thread *thread, const struct token *target, struct stop stops[2])
+static size_t plan_stops(struct walker *walker, const struct thread *thread,
+			 const struct token *target, struct stop stops[2])
 {
 	const GPtrArray *names = thread->trace->run->names;
 	const struct site *site = token_site(thread, target);
 	struct visits *visits = g_new0(struct visits, names->len);
-	uint64_t hits = count_hits(thread, site, target, visits), least = hits / 2;
+	uint64_t hits = count_hits(walker, thread, site, target, visits), least = hits / 2;
 	size_t count = hits > 0;
 
 	stops[0] = (struct stop){ site, hits };
@@ -241,25 +245,23 @@ static const struct token *target_of(const struct difference *difference, int si
 	return stack->len ? &nested_token_at(stack, stack->len - 1)->token : NULL;
 }
 
-char **gdb_command(struct codes *codes, const struct difference *difference, int side)
+char **gdb_command(const struct comparison *comparison, struct codes *codes,
+		   const struct difference *difference, int side)
 {
-	struct thread *thread = difference->threads.of[side];
+	const struct thread *thread = difference->threads.of[side];
 	const struct token *target = target_of(difference, side);
 
 	// A breakpoint cannot tell tasks apart, and gdb would stay with the parent of a fork.
 	if (!target || thread->is_task || is_fork(thread->trace))
 		return NULL;
 
-	struct run *run = thread->trace->run;
-	const struct anomalies seen = run->anomalies;
 	const struct site *site = token_site(thread, target);
 	g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 	g_auto(GStrv) arguments = trace_arguments(thread->trace);
 	struct script script = { words, codes_find(codes, site->module), gdb_thread(thread) };
 	struct stop stops[2];
-	size_t count = plan_stops(thread, target, stops);
+	size_t count = plan_stops(&comparison->pair[side]->walker, thread, target, stops);
 
-	run->anomalies = seen; // or they would count twice
 	g_strv_builder_add_many(words, "gdb", "-q", NULL);
 	add_start(&script, site);
 	for (size_t i = 0; i < count; i++)

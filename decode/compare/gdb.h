@@ -9,4 +9,5 @@
  * on with or, if it has none, at the call that both were in.
  * Return: the words that start gdb, to g_strfreev(), or NULL if there is no telling it where.
  */
-char **gdb_command(struct codes *codes, const struct difference *difference, int side);
+char **gdb_command(const struct comparison *comparison, struct codes *codes,
+		   const struct difference *difference, int side);

@@ -11,16 +11,6 @@ struct couple {
 	void *of[2];
 };
 
-char **trace_arguments(const struct trace *trace)
-{
-	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-	struct text command = trace->info.command;
-
-	for (size_t at = 0; at < command.size; at += strlen(command.data + at) + 1)
-		g_strv_builder_add(builder, command.data + at);
-	return g_strv_builder_end(builder);
-}
-
 static char *whole_command(const void *trace)
 {
 	g_auto(GStrv) arguments = trace_arguments(trace);

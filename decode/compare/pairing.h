@@ -4,7 +4,7 @@
 #include "query/query.h"
 
 struct thread_pair {
-	struct thread *of[2]; // one may be NULL
+	const struct thread *of[2]; // one may be NULL
 };
 
 // A struct thread_pair for every selected thread of either run. The caller frees the array.
@@ -12,6 +12,3 @@ GArray *pair_threads(struct query *const pair[2]);
 
 // The threads of @trace, in order of creation. The caller frees the array.
 GPtrArray *threads_by_creation(const struct trace *trace);
-
-// The program and its arguments, to g_strfreev().
-char **trace_arguments(const struct trace *trace);

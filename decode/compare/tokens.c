@@ -1,7 +1,7 @@
 #include "compare/tokens.h"
 
 #include "query/caveats.h"
-#include "replay/fast_loop.h"
+#include "replay/visit.h"
 
 static bool may_lack_threads(const struct run *run)
 {
@@ -11,15 +11,15 @@ static bool may_lack_threads(const struct run *run)
 	return false;
 }
 
-void tokens_init(struct tokens *tokens, const struct query *query, const struct keys *keys,
-		 struct thread *thread)
+void tokens_init(struct tokens *tokens, struct query *query, const struct keys *keys,
+		 const struct thread *thread)
 {
 	bool is_whole = thread ? trace_is_whole(thread->trace) : !may_lack_threads(query->run);
 
 	*tokens = (struct tokens){
 		.window = g_new(struct token, TOKENS_BATCH),
 		.capacity = TOKENS_BATCH,
-		.walk = thread ? walk_create(thread, &query->selection) : NULL,
+		.walk = thread ? walk_create(&query->walker, thread, &query->selection) : NULL,
 		.keys = keys,
 		.last_key = is_whole ? KEY_END : KEY_GAP,
 	};
@@ -64,8 +64,10 @@ static uint32_t odd_exit_key(const struct tokens *tokens, uint32_t flags)
 	return flags & FRAME_EXIT_LOST ? KEY_GAP : KEY_UNWIND;
 }
 
+// What fill() works on, which can live in registers.
 struct filling {
-	struct token *token; // the next
+	struct tokens *tokens;
+	struct token *next, *first, *limit;
 	const uint32_t *keys;
 };
 
@@ -73,54 +75,50 @@ static ALWAYS_INLINE void put_call(void *data, struct frame *frame,
 				   G_GNUC_UNUSED struct frame *parent)
 {
 	struct filling *filling = data;
-	const struct site *site = frame->site;
 
-	*filling->token++ =
-		(struct token){ filling->keys[frame->name], site->id, frame->id, frame->start };
+	*filling->next++ = (struct token){ filling->keys[frame->name], frame->site->id, frame->id,
+					   frame->start };
 }
 
 static ALWAYS_INLINE void put_return(void *data, struct frame *frame,
 				     G_GNUC_UNUSED struct frame *parent)
 {
 	struct filling *filling = data;
+	uint32_t key = frame->flags & FRAME_NO_EXIT ? odd_exit_key(filling->tokens, frame->flags)
+						    : KEY_RETURN;
 
-	*filling->token++ = (struct token){ KEY_RETURN, frame->site->id, frame->id, frame->end };
+	*filling->next++ = (struct token){ key, frame->site->id, frame->id, frame->end };
 }
 
+static ALWAYS_INLINE void put_mark(void *data, const struct event *event)
+{
+	struct filling *filling = data;
+
+	if (event->kind == EVENT_MARK)
+		filling->next += take_mark(filling->tokens, event, filling->next);
+}
+
+// The fast loop never passes a last token, since it stops before a call that has no name.
+static ALWAYS_INLINE size_t room_left(const void *data)
+{
+	const struct filling *filling = data;
+	bool is_over = filling->next > filling->first && key_is_last(filling->next[-1].key);
+
+	return is_over ? 0 : (size_t)(filling->limit - filling->next);
+}
+
+// Adds tokens to the window up to @end, or up to the last token.
 static void fill(struct tokens *tokens, size_t end)
 {
-	struct filling filling = { &tokens->window[tokens->end], tokens->keys->of };
-	struct token *limit = &tokens->window[end];
-	struct scan *scan = walk_scan(tokens->walk);
-	bool is_over = false;
+	static const struct visitor visitor = { put_call, put_return, put_mark, room_left };
+	struct token *first = &tokens->window[tokens->end];
+	struct filling filling = { tokens, first, first, &tokens->window[end], tokens->keys->of };
+	struct replay replay = replay_of_walk(tokens->walk);
 
-	while (filling.token < limit && !is_over) {
-		const struct event *event = walk_next(tokens->walk);
-
-		if (unlikely(!event)) {
-			*filling.token++ =
-				(struct token){ .key = tokens->last_key, .time = UINT64_MAX };
-		} else if (unlikely(event->kind == EVENT_MARK)) {
-			if (!take_mark(tokens, event, filling.token))
-				continue;
-			filling.token++;
-		} else if (event->kind == EVENT_ENTER) {
-			put_call(&filling, &event->stack[event->depth - 1], NULL);
-		} else {
-			struct frame *frame = &event->stack[event->depth - 1];
-
-			put_return(&filling, frame, NULL);
-			if (unlikely(frame->flags & FRAME_NO_EXIT))
-				filling.token[-1].key = odd_exit_key(tokens, frame->flags);
-		}
-		is_over = key_is_last(filling.token[-1].key);
-		// It stops before a call without a name, whose key is a last one.
-		if (!is_over)
-			fast_loop(scan, (size_t)(limit - filling.token), put_call, put_return,
-				  &filling);
-	}
-	tokens->end = (size_t)(filling.token - tokens->window);
-	if (is_over)
+	if (!replay_visit(&replay, &visitor, &filling))
+		*filling.next++ = (struct token){ .key = tokens->last_key, .time = UINT64_MAX };
+	tokens->end = (size_t)(filling.next - tokens->window);
+	if (key_is_last(filling.next[-1].key))
 		walk_destroy(g_steal_pointer(&tokens->walk));
 }
 

@@ -35,8 +35,8 @@ struct tokens {
 };
 
 // @thread is NULL if the run has none to pair with the other's.
-void tokens_init(struct tokens *tokens, const struct query *query, const struct keys *keys,
-		 struct thread *thread);
+void tokens_init(struct tokens *tokens, struct query *query, const struct keys *keys,
+		 const struct thread *thread);
 void tokens_deinit(struct tokens *tokens);
 
 // Brings @count tokens into the window, or all that are left. Return: how many it holds.

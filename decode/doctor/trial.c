@@ -5,8 +5,10 @@
 #include "base/units.h"
 #include "doctor/finding.h"
 #include "doctor/helper.h"
+#include "read/open.h"
 #include "render/labels.h"
 #include "render/message.h"
+#include "replay/replay.h"
 
 #define PROGRAM "rectrace-trial"
 #define COARSE_NS 100
@@ -106,7 +108,8 @@ static uint64_t find_step(const uint64_t *counts, uint64_t rare, uint64_t shorte
 static uint64_t measure_step(struct run *run)
 {
 	const struct selection all = { 0 };
-	struct replay *replay = replay_create(run, &all, REPLAY_BY_THREAD);
+	struct walker walker = { 0 };
+	struct replay *replay = replay_create(&walker, run, &all, REPLAY_BY_THREAD);
 	uint64_t counts[LENGTHS_MAX] = { 0 }, total = 0, shortest = UINT64_MAX, previous = 0;
 
 	for (const struct event *event; (event = replay_next(replay)); previous = event->time) {
@@ -119,6 +122,7 @@ static uint64_t measure_step(struct run *run)
 		}
 	}
 	replay_destroy(replay);
+	unpacker_deinit(&walker.unpacker);
 
 	return find_step(counts, total / RARE_SHARE, shortest);
 }

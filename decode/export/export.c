@@ -148,20 +148,20 @@ struct paths *export_paths(struct query *query)
 	struct paths *paths = paths_create(query, EXACT_DEPTH);
 
 	if (paths->folded)
-		run_warn(query->run,
-			 "recursion deeper than %d calls is folded into the calls above it",
-			 EXACT_DEPTH);
+		query_warn(query,
+			   "recursion deeper than %d calls is folded into the calls above it",
+			   EXACT_DEPTH);
 	return paths;
 }
 
 static void select_around(struct query *query)
 {
 	struct selection *selection = &query->selection;
-	struct run *run = query->run;
+	const struct run *run = query->run;
 
 	if (query_has_window(query))
 		fail("--around chooses the window, and so do --from and --to; give only one");
-	struct found_span span = span_id_resolve(run, "--around", around);
+	struct found_span span = span_id_resolve(query, "--around", around);
 	uint64_t margin = max_u64(span.end - span.start, run->logical ? MARGIN_TICKS : MARGIN_NS);
 
 	selection->from = span.start - min_u64(span.start, margin);

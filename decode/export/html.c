@@ -138,14 +138,14 @@ static void put_overview(const struct query *query, struct out *out)
 		   to, run->end, run->events, run->lost, run->threads->len, run->traces->len);
 }
 
-static void put_warnings(const struct run *run, struct out *out)
+static void put_warnings(const struct query *query, struct out *out)
 {
 	g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
 	uint64_t last_start = out_size(out) + WARNINGS_SIZE - 2 * ESCAPED_TEXT_MAX;
 	unsigned done = 0;
 
 	messages_divert(notices);
-	notices_print(run);
+	notices_print(query->run, &query->walker);
 	messages_divert(NULL);
 	for (; done < notices->len && out_size(out) < last_start; done++) {
 		if (done)
@@ -187,7 +187,7 @@ static enum status html_write(struct query *query, struct out *out)
 	out_string(out, ",\n\"timeline\":[[]");
 	timeline_write(query, out, &ops, WARNINGS_SIZE + sizeof(page_js) + strlen(rest));
 	out_string(out, "],\n\"warnings\":[");
-	put_warnings(query->run, out);
+	put_warnings(query, out);
 	out_printf(out, "]}</script>\n<script>\n%s</script>%s", page_js, rest);
 	return STATUS_DONE;
 }

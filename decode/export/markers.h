@@ -1,7 +1,7 @@
 // What a timeline shows of each mark: a marker at a moment, a value on a span, or both.
 #pragma once
 
-#include "replay/walk.h"
+#include "replay/event.h"
 
 #define MARKER_ARGS_MAX 3
 #define SPAN_VALUES_MAX 1024 // distinct keys on one span

@@ -105,9 +105,10 @@ void page_report(struct query *query, struct out *out, uint64_t budget)
 	       list_add(&list, put_row, profile, g_array_index(order, uint32_t, list.count)))
 		;
 	if (list.count < order->len)
-		run_warn(query->run,
-			 "the page's report has the costliest %s of %s; `rectrace report` has all",
-			 human_count(list.count).text, human_amount(order->len, "name").text);
+		query_warn(
+			query,
+			"the page's report has the costliest %s of %s; `rectrace report` has all",
+			human_count(list.count).text, human_amount(order->len, "name").text);
 	list_close(&list);
 }
 
@@ -157,13 +158,13 @@ void page_flame(struct query *query, struct out *out, uint64_t budget)
 	list_close(&list);
 	g_free(places);
 	if (left_out)
-		run_warn(
-			query->run,
+		query_warn(
+			query,
 			"the page's flame graph leaves out the cheapest %s; narrow it with --focus",
 			human_amount(left_out, "call path").text);
 	if (paths->folded)
-		run_warn(query->run,
-			 "the page's flame graph folds recursion deeper than %d calls into the "
-			 "calls above it",
-			 FLAME_EXACT_DEPTH);
+		query_warn(query,
+			   "the page's flame graph folds recursion deeper than %d calls into the "
+			   "calls above it",
+			   FLAME_EXACT_DEPTH);
 }

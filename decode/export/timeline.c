@@ -7,6 +7,7 @@
 #include "common/format/chunk.h"
 #include "export/export.h"
 #include "export/size_budget.h"
+#include "replay/visit.h"
 
 // Markers may take one part in this many from the spans.
 #define MARKERS_PART 4
@@ -273,8 +274,10 @@ static uint64_t end_with_values(struct timeline *timeline, struct frame *frame)
 	return span_price(timeline, frame, args) - bare_span_price(timeline, frame);
 }
 
-static inline void survey_span(struct timeline *timeline, struct frame *frame)
+static ALWAYS_INLINE void survey_span(void *data, struct frame *frame,
+				      G_GNUC_UNUSED struct frame *parent)
 {
+	struct timeline *timeline = data;
 	struct definition *site = &timeline->sites[frame->site->id];
 	uint32_t rank = span_rank(frame);
 
@@ -292,10 +295,9 @@ static inline void survey_span(struct timeline *timeline, struct frame *frame)
 	timeline->reserves[rank] = max_u64(timeline->reserves[rank], price);
 }
 
-static inline bool keep_span(struct timeline *timeline, struct frame *frame)
+static inline bool keep_span(struct timeline *timeline, struct frame *frame, uint64_t parent)
 {
 	struct size_budget *budget = &timeline->spans;
-	uint64_t parent = frame->depth > 1 ? frame[-1].user : 0;
 	uint32_t rank = span_rank(frame);
 
 	if (rank != budget->cut)
@@ -310,9 +312,11 @@ static inline bool keep_span(struct timeline *timeline, struct frame *frame)
 	       budget_pay(budget, price, timeline->reserves[rank]);
 }
 
-static inline void begin_span(struct timeline *timeline, struct frame *frame)
+static ALWAYS_INLINE void begin_span(void *data, struct frame *frame, struct frame *parent)
 {
-	if (timeline->spans.cut && !keep_span(timeline, frame)) {
+	struct timeline *timeline = data;
+
+	if (timeline->spans.cut && !keep_span(timeline, frame, parent->user)) {
 		frame->user = SPAN_LEFT_OUT;
 		timeline->spans_left_out++;
 		timeline->longest_left_out =
@@ -324,8 +328,10 @@ static inline void begin_span(struct timeline *timeline, struct frame *frame)
 	timeline->ops->begin(&timeline->target, frame);
 }
 
-static inline void end_span(struct timeline *timeline, struct frame *frame)
+static ALWAYS_INLINE void end_span(void *data, struct frame *frame,
+				   G_GNUC_UNUSED struct frame *parent)
 {
+	struct timeline *timeline = data;
 	uint64_t price = 0;
 
 	if (frame->user & SPAN_LEFT_OUT)
@@ -349,31 +355,35 @@ static void turn_to(struct timeline *timeline, const struct thread *thread)
 	timeline->thread_written = false;
 }
 
-// Inlined, so that each pass has a loop of its own.
-static inline __attribute__((always_inline)) void make_pass(struct timeline *timeline,
-							    bool surveying)
+static ALWAYS_INLINE void take_event(void *data, const struct event *event)
 {
+	struct timeline *timeline = data;
+
+	if (unlikely(timeline->stretch.kind == MARKER_STRETCH))
+		end_stretch(timeline, event);
+	if (unlikely(event->thread != timeline->target.thread))
+		turn_to(timeline, event->thread);
+	if (unlikely(event->kind == EVENT_MARK))
+		take_mark(timeline, event);
+}
+
+static void make_pass(struct timeline *timeline, bool surveying)
+{
+	static const struct visitor survey = { NULL, survey_span, take_event };
+	static const struct visitor write_all = { begin_span, end_span, take_event };
+	static const struct visitor write_longest = { begin_span, end_span, take_event,
+						      .lookahead = true };
 	struct replay *replay = query_replay(timeline->query, REPLAY_BY_THREAD);
 
 	timeline->surveying = surveying;
-	for (;;) {
-		const struct event *event = replay_next(replay);
-
-		if (unlikely(timeline->stretch.kind == MARKER_STRETCH))
-			end_stretch(timeline, event);
-		if (unlikely(!event))
-			break;
-		if (unlikely(event->thread != timeline->target.thread))
-			turn_to(timeline, event->thread);
-		if (unlikely(event->kind == EVENT_MARK))
-			take_mark(timeline, event);
-		else if (surveying && event->kind == EVENT_EXIT)
-			survey_span(timeline, &event->stack[event->depth - 1]);
-		else if (event->kind == EVENT_EXIT)
-			end_span(timeline, &event->stack[event->depth - 1]);
-		else if (!surveying)
-			begin_span(timeline, &event->stack[event->depth - 1]);
-	}
+	if (surveying)
+		replay_visit(replay, &survey, timeline);
+	else if (timeline->spans.cut)
+		replay_visit(replay, &write_longest, timeline);
+	else
+		replay_visit(replay, &write_all, timeline);
+	if (timeline->stretch.kind == MARKER_STRETCH)
+		end_stretch(timeline, NULL);
 }
 
 static void share_out(struct timeline *timeline, uint64_t bytes)
@@ -388,12 +398,12 @@ static void share_out(struct timeline *timeline, uint64_t bytes)
 
 static void warn_left_out(const struct timeline *timeline)
 {
-	struct run *run = timeline->query->run;
+	const struct run *run = timeline->query->run;
 	g_autoptr(GString) what = g_string_new(NULL);
 
 	if (timeline->keys_left_out)
-		run_warn(run, "left out %s of spans that already had %d",
-			 human_amount(timeline->keys_left_out, "value").text, SPAN_VALUES_MAX);
+		query_warn(timeline->query, "left out %s of spans that already had %d",
+			   human_amount(timeline->keys_left_out, "value").text, SPAN_VALUES_MAX);
 	if (timeline->spans_left_out)
 		g_string_printf(what, "%s of %s, none longer than %s",
 				human_count(timeline->spans_left_out).text,
@@ -404,10 +414,11 @@ static void warn_left_out(const struct timeline *timeline)
 				       what->len ? ", and " : "",
 				       human_count(timeline->markers_left_out).text);
 	if (what->len)
-		run_warn(run,
-			 "to fit in %s, the timeline leaves out %s; zoom in with --from and --to, "
-			 "--thread or --around ID, or raise --max-size",
-			 human_size(export_max_size()).text, what->str);
+		query_warn(
+			timeline->query,
+			"to fit in %s, the timeline leaves out %s; zoom in with --from and --to, "
+			"--thread or --around ID, or raise --max-size",
+			human_size(export_max_size()).text, what->str);
 }
 
 static struct timeline *timeline_create(struct query *query, struct out *out,

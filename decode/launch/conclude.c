@@ -7,6 +7,7 @@
 #include "common/output/path.h"
 #include "launch/child.h"
 #include "query/notices.h"
+#include "read/open.h"
 #include "render/labels.h"
 #include "render/message.h"
 #include "replay/steps.h"
@@ -16,20 +17,21 @@
 #define BUSY_NS_PER_EVENT 100
 
 // Chunk by chunk, so that idle time does not hide a busy phase.
-static uint64_t count_busy_events(struct thread *thread)
+static uint64_t count_busy_events(const struct thread *thread)
 {
-	struct steps steps = { 0 };
+	struct unpacker unpacker = { 0 };
+	struct chunk_head head;
 	uint64_t busy = 0;
 
 	for (size_t chunk = 0; chunk < thread->chunks->len && busy < BUSY_EVENTS; chunk++) {
-		steps_load_head(&steps, thread, chunk);
+		chunk_head_load(&head, &unpacker, thread, chunk);
 
-		uint64_t events = steps.head.events + steps.head.lost;
+		uint64_t events = head.events + head.lost;
 
-		if (events && (steps.head.end - steps.head.start) / events < BUSY_NS_PER_EVENT)
+		if (events && (head.end - head.start) / events < BUSY_NS_PER_EVENT)
 			busy += events;
 	}
-	steps_deinit(&steps);
+	unpacker_deinit(&unpacker);
 	return busy;
 }
 
@@ -77,7 +79,7 @@ static void summarize(const struct run *run, const char *path, const struct know
 	say("wrote %s: %s, %s lost, %s, %s%s", path, human_amount(run->events, "event").text,
 	    human_count(run->lost).text, human_threads(run->threads).text, human_size(size).text,
 	    others ? others : "");
-	notices_print(run);
+	notices_print(run, &(struct walker){ 0 });
 	if (muting_would_help(run, settings))
 		say("most calls are so short that the probes slow them down; REC_MUTE=auto (--mute "
 		    "auto) stops recording the hot, tiny functions");

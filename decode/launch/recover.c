@@ -3,6 +3,7 @@
 #include "common/recover/append.h"
 #include "launch/finish.h"
 #include "query/query.h"
+#include "read/open.h"
 #include "render/message.h"
 
 static void report_recovery(const struct trace *trace, int recovery)

@@ -94,7 +94,7 @@ enum status checks_judge(const GArray *checks, const struct query *query,
 	g_autoptr(GPtrArray) losses = caveats_create();
 	enum status status = STATUS_DONE;
 
-	caveats_add_losses(losses, query->run, "the trace");
+	caveats_add_losses(losses, query, "the trace");
 
 	const struct gaps gaps = { losses->len ? losses->pdata[0] : NULL, left_out };
 

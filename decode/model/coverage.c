@@ -19,6 +19,7 @@ struct counts {
 };
 
 struct counting {
+	const struct query *query;
 	struct coverage *coverage;
 	bool (*is_wanted)(const char *path);
 	GHashTable *counts; // by struct code
@@ -219,8 +220,8 @@ static uint64_t *replay_all(struct counting *counting, struct query *query)
 {
 	uint64_t *calls = g_new0(uint64_t, query->run->names->len);
 	g_autofree struct variant *variants = variants_of(query->run);
-	g_autoptr(line_trace_t) tracer = line_trace_create(
-		query->run, &query->selection, counting->coverage->codes, count_step, counting);
+	g_autoptr(line_trace_t) tracer =
+		line_trace_create(query, counting->coverage->codes, count_step, counting);
 	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
 	bool has_blocks = run_has_blocks(query->run);
 
@@ -256,7 +257,7 @@ static void credit_calls(struct counting *counting, const struct trace *trace, u
 				(struct covered_function){ site->name->symbol, site->line, count });
 		if (!code || (!function && count)) {
 			counting->coverage->lacks_binary = true;
-			warn_of_missing_binary(trace->run, site->module);
+			warn_of_missing_binary(counting->query, site->module);
 		}
 	}
 }
@@ -349,7 +350,7 @@ static void finish_file(struct covered_file *file, struct scores *all)
 
 static void find_caveats(GPtrArray *caveats, const struct query *query)
 {
-	caveats_add_losses(caveats, query->run, WHO);
+	caveats_add_losses(caveats, query, WHO);
 	caveats_add_omissions(caveats, query, WHO);
 	caveats_add_rules(caveats, query->run, WHO);
 	EACH_POINTER (const struct trace, trace, query->run->traces) {
@@ -363,7 +364,7 @@ struct coverage *coverage_create(struct query *query, bool (*is_wanted)(const ch
 {
 	struct coverage *coverage = g_new(struct coverage, 1);
 	g_autoptr(GHashTable) counts = g_hash_table_new_full(NULL, NULL, NULL, counts_destroy);
-	struct counting counting = { coverage, is_wanted, counts };
+	struct counting counting = { query, coverage, is_wanted, counts };
 
 	*coverage = (struct coverage){
 		.files = g_tree_new_full(compare_strings, NULL, NULL, file_destroy),

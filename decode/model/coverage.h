@@ -65,6 +65,6 @@ static inline const struct line_part *line_part(const struct covered_line *line,
 void lcov_write(struct out *out, const struct coverage *coverage);
 
 // Lists at most @limit things that never ran.
-void summary_write(struct out *out, const struct coverage *coverage, const struct run *run,
+void summary_write(struct out *out, const struct coverage *coverage, const struct query *query,
 		   size_t limit);
 void summary_write_json(struct out *out, const struct coverage *coverage);

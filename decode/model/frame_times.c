@@ -28,7 +28,7 @@ struct row {
 };
 
 struct frame_times {
-	struct run *run;
+	const struct query *query;
 	GHashTable *sequences;
 	GTree *rows;     // by the name's text
 	uint64_t breaks; // gaps so far, in which a mark may have been lost
@@ -57,7 +57,7 @@ static void row_destroy(void *row)
 static void *frame_times_create(const struct query *query, G_GNUC_UNUSED struct paths *paths)
 {
 	struct frame_times times = {
-		.run = query->run,
+		.query = query,
 		.sequences = g_hash_table_new_full(sequence_hash, sequence_equal, g_free, NULL),
 		.rows = section_rows_create(row_destroy),
 	};
@@ -108,10 +108,10 @@ static bool are_adjacent(struct frame_times *times, const struct sequence *last,
 			 const struct sequence *next, const struct trace *trace)
 {
 	if (last->sample.thread != next->sample.thread || last->sample.id != next->sample.id) {
-		run_warn(times->run,
-			 "frames of '%s' are left out, since sampling may have dropped the marks "
-			 "between them; call rec_frame() outside the sampled spans",
-			 next->name->text);
+		query_warn(times->query,
+			   "frames of '%s' are left out, since sampling may have dropped the marks "
+			   "between them; call rec_frame() outside the sampled spans",
+			   next->name->text);
 		return false;
 	}
 	return last->breaks == next->breaks && !was_paused(trace, last->start, next->start);
@@ -136,7 +136,7 @@ static void frame_times_take(void *section, const struct event *event, bool sele
 		return;
 
 	const struct trace *trace = event->thread->trace;
-	struct sequence next = { times->run->logical ? (const void *)event->thread : trace,
+	struct sequence next = { times->query->run->logical ? (const void *)event->thread : trace,
 				 event->mark.site->name,
 				 event->time,
 				 times->breaks,
@@ -163,7 +163,7 @@ static void frame_times_print(const void *section, struct out *out)
 	const struct frame_times *times = section;
 	g_autoptr(table_t) table =
 		table_create("FRAMES|MIN|MEAN|P50|P99|P99.9|MAX|SLOWEST AT|<NAME");
-	bool logical = times->run->logical;
+	bool logical = times->query->run->logical;
 
 	EACH_VALUE (const struct row, row, times->rows) {
 		table_add(table, human_count(row->tally.whole).text);

@@ -119,6 +119,9 @@ struct instances *instances_create(struct query *query, const bool *wanted, uint
 	}
 	g_array_unref(search.values);
 	keep_top(instances->longest, top);
+	EACH_POINTER (struct instance, instance, instances->longest)
+		instance->real_start = thread_real_time(&query->walker.unpacker, instance->thread,
+							instance->frame.start);
 	return instances;
 }
 
@@ -134,7 +137,7 @@ char *instance_date(const struct instance *instance)
 	if (instance->thread->trace->run->logical)
 		return NULL;
 
-	uint64_t real = thread_real_time(instance->thread, instance->frame.start);
+	uint64_t real = instance->real_start;
 	g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc((int64_t)(real / NS_PER_SECOND));
 	g_autofree char *seconds = g_date_time_format(date, "%Y-%m-%dT%H:%M:%S");
 

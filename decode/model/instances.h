@@ -12,9 +12,10 @@ struct named_value {
 };
 
 struct instance {
-	struct thread *thread;
-	struct frame frame; // `start` is when it began, as far as the window goes
-	GArray *values;     // struct named_value, in the order in which the keys were first set
+	const struct thread *thread;
+	struct frame frame;  // `start` is when it began, as far as the window goes
+	uint64_t real_start; // CLOCK_REALTIME at `start`, unless the run is logical
+	GArray *values;      // struct named_value, in the order in which the keys were first set
 };
 
 typedef struct instances {

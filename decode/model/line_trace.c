@@ -25,17 +25,17 @@ struct line_trace {
 	void *data;
 };
 
-void warn_of_missing_binary(struct run *run, const struct module *module)
+void warn_of_missing_binary(const struct query *query, const struct module *module)
 {
-	run_warn(
-		run,
+	query_warn(
+		query,
 		"the binary %s is needed, but it is gone, stripped or rebuilt; --debug-dir names a "
 		"folder with an unstripped copy%s%s",
 		module->path, module->build_id[0] ? " of build id " : "", module->build_id);
 }
 
-static void find_positions(struct line_trace *tracer, struct codes *codes,
-			   const struct trace *trace)
+static void find_positions(struct line_trace *tracer, const struct query *query,
+			   struct codes *codes, const struct trace *trace)
 {
 	EACH_POINTER (const struct site, site, trace->sites) {
 		if (!site->module || (site->kind != SITE_BLOCK && site->kind != SITE_FUNCTION))
@@ -52,27 +52,26 @@ static void find_positions(struct line_trace *tracer, struct codes *codes,
 		tracer->positions[site->name->index] =
 			(struct code_position){ code, code_block_at(code, site->address) };
 		if (!code)
-			warn_of_missing_binary(trace->run, site->module);
+			warn_of_missing_binary(query, site->module);
 		else if (!code->lines->len)
-			run_warn(trace->run, "%s has no line numbers; build it with -g",
-				 code->path);
+			query_warn(query, "%s has no line numbers; build it with -g", code->path);
 	}
 }
 
-struct line_trace *line_trace_create(struct run *run, const struct selection *selection,
-				     struct codes *codes, line_visitor *visit, void *data)
+struct line_trace *line_trace_create(const struct query *query, struct codes *codes,
+				     line_visitor *visit, void *data)
 {
 	struct line_trace *tracer = g_new(struct line_trace, 1);
 
 	*tracer = (struct line_trace){
-		.positions = g_new0(struct code_position, run->names->len),
+		.positions = g_new0(struct code_position, query->run->names->len),
 		.calls = g_array_new(false, true, sizeof(struct call_progress)),
-		.hides = selection->names,
+		.hides = query->selection.names,
 		.visit = visit,
 		.data = data,
 	};
-	for (unsigned i = 0; i < run->traces->len; i++)
-		find_positions(tracer, codes, run->traces->pdata[i]);
+	EACH_POINTER (const struct trace, trace, query->run->traces)
+		find_positions(tracer, query, codes, trace);
 	return tracer;
 }
 

@@ -5,7 +5,7 @@
 // or its function returns. So what follows a call that never came back is not taken to have run.
 #pragma once
 
-#include "replay/walk.h"
+#include "query/query.h"
 #include "symbols/code.h"
 
 struct traced_line {
@@ -20,9 +20,9 @@ typedef void line_visitor(void *data, const struct traced_line *step);
 
 typedef struct line_trace line_trace_t; // g_autoptr() needs a name of one word
 
-// Warns in the run of modules whose blocks cannot be followed.
-struct line_trace *line_trace_create(struct run *run, const struct selection *selection,
-				     struct codes *codes, line_visitor *visit, void *data);
+// Warns in @query of modules whose blocks cannot be followed.
+struct line_trace *line_trace_create(const struct query *query, struct codes *codes,
+				     line_visitor *visit, void *data);
 void line_trace_destroy(struct line_trace *tracer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(line_trace_t, line_trace_destroy)
 
@@ -30,4 +30,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(line_trace_t, line_trace_destroy)
 void line_trace_take(struct line_trace *tracer, const struct event *event);
 
 // Says that what was recorded of @module needs its binary.
-void warn_of_missing_binary(struct run *run, const struct module *module);
+void warn_of_missing_binary(const struct query *query, const struct module *module);

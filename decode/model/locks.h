@@ -3,7 +3,7 @@
 // was recorded after the next acquire.
 #pragma once
 
-#include "replay/walk.h"
+#include "replay/event.h"
 
 // One thread's wait for a lock, or its hold of one.
 struct lock_use {

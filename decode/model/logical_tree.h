@@ -9,7 +9,7 @@
 // A call, or a mark.
 struct logical_node {
 	struct logical_node *parent, *first_child, *last_child, *next;
-	struct thread *thread;
+	const struct thread *thread;
 	struct frame *frame; // the call; for a mark the innermost one around it, or NULL
 	uint32_t depth;      // of the line; what a MARK_LINK_MADE handed over has that mark's
 	bool is_call, handed;

@@ -203,8 +203,8 @@ static bool memory_finish(void *section)
 static bool may_miss_frees(const struct query *query)
 {
 	const struct run *run = query->run;
-	bool misses = query->selection.to || run->lost || run->anomalies.marks_lost ||
-		      run->anomalies.damaged;
+	bool misses = query->selection.to || run->lost || query->walker.anomalies.marks_lost ||
+		      query->walker.anomalies.damaged;
 
 	EACH_POINTER (const struct trace, trace, run->traces) {
 		misses |= !trace->finished || trace->ending.kind == ENDING_SNAPSHOT;

@@ -207,16 +207,18 @@ static ALWAYS_INLINE void paths_exit(void *data, struct frame *frame,
 		path_exit(&paths->nodes[frame->user >> 32], frame);
 }
 
-static void paths_mark(void *data, const struct mark *mark)
+static ALWAYS_INLINE void paths_mark(void *data, const struct event *event)
 {
+	const struct mark *mark = &event->mark;
 	struct paths *paths = data;
-	struct cursor values = cursor_of(mark->values);
 
+	if (event->kind != EVENT_MARK)
+		return;
 	if (mark_fails_span(mark))
 		paths->nodes[(uint32_t)mark->span->user].errors++;
 	else if (mark->kind == MARK_COLOR && mark->span)
 		paths->nodes[(uint32_t)mark->span->user].color =
-			PATH_COLORED | (value_next_uint(&values) & 0xffffff);
+			PATH_COLORED | (mark_number(mark) & 0xffffff);
 }
 
 // The node of the last of the event's first @depth frames.
@@ -268,7 +270,7 @@ static void replay_links(struct paths *paths, struct replay *replay)
 		else if (event->mark.kind == MARK_LINK_MADE)
 			event->mark.link->user = parent;
 		else
-			paths_mark(paths, &event->mark);
+			paths_mark(paths, event);
 	}
 }
 
@@ -277,9 +279,11 @@ static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, struct fr
 	paths_enter(data, frame, (uint32_t)parent->user, frame->name);
 }
 
-static void take_walk(void *paths, struct walk *walk)
+static void take_events(void *paths, struct replay *replay)
 {
-	reduce_walk(walk, count_enter, paths_exit, paths_mark, paths);
+	static const struct visitor visitor = { count_enter, paths_exit, paths_mark };
+
+	replay_visit(replay, &visitor, paths);
 }
 
 static ALWAYS_INLINE void count_enter_by_caller(void *data, struct frame *frame,
@@ -291,9 +295,11 @@ static ALWAYS_INLINE void count_enter_by_caller(void *data, struct frame *frame,
 		    caller_number(paths->callers, frame->site));
 }
 
-static void take_walk_by_caller(void *paths, struct walk *walk)
+static void take_events_by_caller(void *paths, struct replay *replay)
 {
-	reduce_walk(walk, count_enter_by_caller, paths_exit, paths_mark, paths);
+	static const struct visitor visitor = { count_enter_by_caller, paths_exit, paths_mark };
+
+	replay_visit(replay, &visitor, paths);
 }
 
 // The part before has counted the call.
@@ -362,7 +368,7 @@ static struct paths *paths_replay(struct query *query, uint32_t exact_depth)
 			       .callers = query->callers ? &callers : NULL };
 	// Places are numbered as they are met, so they allow only one part.
 	const struct reducer reducer = {
-		create_part,   destroy_part, model.callers ? take_walk_by_caller : take_walk,
+		create_part,   destroy_part, model.callers ? take_events_by_caller : take_events,
 		give_up_frame, adopt_frame,  model.callers ? NULL : merge_part
 	};
 	struct paths *paths;
@@ -371,8 +377,8 @@ static struct paths *paths_replay(struct query *query, uint32_t exact_depth)
 		paths = create_part(&model);
 		replay_links(paths, query_replay(query, REPLAY_BY_LINK));
 	} else {
-		paths = parallel_reduce(query->run, &query->selection, &reducer, &model,
-					progress_show);
+		paths = parallel_reduce(&query->walker, query->run, &query->selection, &reducer,
+					&model);
 	}
 	paths->callers = NULL;
 	return paths;

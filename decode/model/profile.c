@@ -66,7 +66,7 @@ static void add_pending(struct tally *tally, const uint16_t *pending)
 			tally_add_calls(tally, duration, pending[duration], true);
 }
 
-// What take_walk() works on, which can live in registers.
+// What take_events() works on, which can live in registers.
 struct counting {
 	struct profile *profile;
 	struct tally *tallies;
@@ -118,18 +118,19 @@ static ALWAYS_INLINE void count_exit(void *data, struct frame *frame,
 		tally_add_calls(tally, duration, UINT16_MAX + 1, true);
 }
 
-static void count_mark(void *data, const struct mark *mark)
+static ALWAYS_INLINE void count_mark(void *data, const struct event *event)
 {
-	if (mark_fails_span(mark))
-		((struct counting *)data)->tallies[mark->span->name].errors++;
+	if (event->kind == EVENT_MARK && mark_fails_span(&event->mark))
+		((struct counting *)data)->tallies[event->mark.span->name].errors++;
 }
 
-static void take_walk(void *data, struct walk *walk)
+static void take_events(void *data, struct replay *replay)
 {
+	static const struct visitor visitor = { count_enter, count_exit, count_mark };
 	struct profile *profile = data;
 	struct counting counting = { profile, profile->tallies, profile->entered };
 
-	reduce_walk(walk, count_enter, count_exit, count_mark, &counting);
+	replay_visit(replay, &visitor, &counting);
 	profile->entered = counting.entered;
 }
 
@@ -195,10 +196,10 @@ static void destroy_part(void *profile)
 
 struct profile *profile_create(struct query *query)
 {
-	static const struct reducer reducer = { create_part,   destroy_part, take_walk,
+	static const struct reducer reducer = { create_part,   destroy_part, take_events,
 						give_up_frame, adopt_frame,  merge_part };
-	struct profile *profile =
-		parallel_reduce(query->run, &query->selection, &reducer, query->run, progress_show);
+	struct profile *profile = parallel_reduce(&query->walker, query->run, &query->selection,
+						  &reducer, (void *)query->run);
 
 	for (unsigned i = 0; i < query->run->names->len; i++)
 		add_pending(&profile->tallies[i], profile->tallies[i].pending);

@@ -13,7 +13,7 @@ struct sections {
 
 static void replay_marks(struct sections *sections, struct query *query)
 {
-	struct anomalies counted = query->run->anomalies;
+	struct anomalies counted = query->walker.anomalies;
 	struct replay *replay = query_replay_in_context(query, false);
 
 	for (const struct event *event; (event = replay_next(replay));) {
@@ -24,7 +24,7 @@ static void replay_marks(struct sections *sections, struct query *query)
 				types[i]->take(sections->states[i], event,
 					       query_selects(query, event));
 	}
-	query->run->anomalies = counted;
+	query->walker.anomalies = counted;
 }
 
 struct sections *sections_create(struct query *query)
@@ -33,7 +33,7 @@ struct sections *sections_create(struct query *query)
 
 	sections->paths = paths_create_empty(0);
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		if (query->run->anomalies.marks_seen & types[i]->marks)
+		if (query->walker.anomalies.marks_seen & types[i]->marks)
 			sections->states[i] = types[i]->create(query, sections->paths);
 	if (!sections_are_empty(sections))
 		replay_marks(sections, query);

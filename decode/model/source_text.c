@@ -52,7 +52,8 @@ static struct text tidy(char *line)
 	return text;
 }
 
-static struct source_file *source_file_read(const struct trace *trace, const char *path)
+static struct source_file *source_file_read(const struct query *query, const struct trace *trace,
+					    const char *path)
 {
 	struct source_file *file = g_new0(struct source_file, 1);
 	GStatBuf status;
@@ -64,8 +65,7 @@ static struct source_file *source_file_read(const struct trace *trace, const cha
 	    status.st_size > FILE_SIZE_MAX || !g_file_get_contents(path, &file->bytes, &size, NULL))
 		return file;
 	if (timespec_ns(status.st_mtim) > trace->info.start_real_ns)
-		run_warn(trace->run, "%s is newer than the trace, so its lines may have moved",
-			 path);
+		query_warn(query, "%s is newer than the trace, so its lines may have moved", path);
 	for (char *line = file->bytes, *end; line < file->bytes + size; line = end + 1) {
 		end = memchr(line, '\n', (size_t)(file->bytes + size - line));
 		end = end ? end : file->bytes + size;
@@ -78,8 +78,8 @@ static struct source_file *source_file_read(const struct trace *trace, const cha
 	return file;
 }
 
-struct text source_text(struct source_texts *texts, const struct trace *trace, const char *file,
-			uint32_t line)
+struct text source_text(struct source_texts *texts, const struct query *query,
+			const struct trace *trace, const char *file, uint32_t line)
 {
 	if (!file || !line)
 		return text_of("");
@@ -87,7 +87,7 @@ struct text source_text(struct source_texts *texts, const struct trace *trace, c
 	struct source_file *found = g_hash_table_lookup(texts->files, file);
 
 	if (!found) {
-		found = source_file_read(trace, file);
+		found = source_file_read(query, trace, file);
 		g_hash_table_insert(texts->files, g_strdup(file), found);
 	}
 	return line <= found->lines->len ? g_array_index(found->lines, struct text, line - 1)

@@ -35,12 +35,6 @@ void caveats_add(GPtrArray *caveats, const char *format, ...)
 	va_end(arguments);
 }
 
-bool trace_is_whole(const struct trace *trace)
-{
-	return (trace->state == TRACE_CLOSED || trace->state == TRACE_DEAD) && !trace->damaged &&
-	       !trace->ending.lost && !trace->ending.error;
-}
-
 // The last filter and level of @trace, in words.
 static char *trace_rules(const struct trace *trace)
 {
@@ -79,14 +73,17 @@ void caveats_add_omissions(GPtrArray *caveats, const struct query *query, const 
 	add_muting(caveats, query, who);
 }
 
-void caveats_add_losses(GPtrArray *caveats, const struct run *run, const char *who)
+void caveats_add_losses(GPtrArray *caveats, const struct query *query, const char *who)
 {
-	if (run->lost || run->anomalies.marks_lost)
+	const struct anomalies *met = &query->walker.anomalies;
+	const struct run *run = query->run;
+
+	if (run->lost || met->marks_lost)
 		caveats_add(caveats, "%s has gaps, with %s lost; record with REC_FULL=wait", who,
-			    human_amount(run->lost + run->anomalies.marks_lost, "event").text);
-	if (run->anomalies.damaged)
+			    human_amount(run->lost + met->marks_lost, "event").text);
+	if (met->damaged)
 		caveats_add(caveats, "%s is damaged", who);
-	if (run->anomalies.overflowed)
+	if (met->overflowed)
 		caveats_add(caveats, "%s has more names than the recorder could keep", who);
 	EACH_POINTER (const struct trace, trace, run->traces) {
 		if (trace->damaged)

@@ -21,15 +21,12 @@ GHashTable *run_builds(const struct run *run);
 GPtrArray *caveats_create(void);
 void caveats_add(GPtrArray *caveats, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-// Whether nothing is missing from the end of any of its threads.
-bool trace_is_whole(const struct trace *trace);
-
 // Calls that were left out on purpose, and not the same way in every run: by sampling, muting, a
 // pause, a flight recorder or a change of rules. A muted name that the query hides does no harm.
 void caveats_add_omissions(GPtrArray *caveats, const struct query *query, const char *who);
 
 // Events that were lost, or have yet to come. Call it after the replay, which finds damage.
-void caveats_add_losses(GPtrArray *caveats, const struct run *run, const char *who);
+void caveats_add_losses(GPtrArray *caveats, const struct query *query, const char *who);
 
 // Any filter or level.
 void caveats_add_rules(GPtrArray *caveats, const struct run *run, const char *who);

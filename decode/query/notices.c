@@ -8,17 +8,6 @@
 // Both unwound frames and stray exits in such numbers are no slip in one place.
 #define STACK_SWITCH_SIGNS 2
 
-const struct change *trace_last_change(const struct trace *trace, enum change_kind kind)
-{
-	for (unsigned i = trace->changes->len; i--;) {
-		const struct change *change = &g_array_index(trace->changes, struct change, i);
-
-		if (change->kind == kind)
-			return change;
-	}
-	return NULL;
-}
-
 static void explain_no_events(const struct run *run)
 {
 	bool whole = true;
@@ -133,12 +122,14 @@ static void explain_anomalies(const struct anomalies *met)
 		    human_amount(met->waits, "time").text, human_time(met->wait_ns, false).text);
 }
 
-void notices_print(const struct run *run)
+void notices_print(const struct run *run, const struct walker *walker)
 {
 	g_autofree char *extent = run_extent(run);
 
 	for (unsigned i = 0; i < run->warnings->len; i++)
 		warn_user("%s", (const char *)run->warnings->pdata[i]);
+	for (unsigned i = 0; walker->warnings && i < walker->warnings->len; i++)
+		warn_user("%s", (const char *)walker->warnings->pdata[i]);
 	if (run->lost)
 		explain_loss(run);
 	else if (!run->events)
@@ -146,5 +137,5 @@ void notices_print(const struct run *run)
 	if (extent)
 		say("the trace does not hold all traffic: %s", extent);
 	explain_muting(run);
-	explain_anomalies(&run->anomalies);
+	explain_anomalies(&walker->anomalies);
 }

@@ -1,7 +1,7 @@
 // What a user must know before trusting a result, each with its next step.
 #pragma once
 
-#include "read/run.h"
+#include "replay/walker.h"
 
 #define HOW_TO_ADD_PROBES                                                                      \
 	"build it with `rectrace cc` (as in make clean; make CC=\"rectrace cc gcc\"), or add " \
@@ -9,7 +9,4 @@
 	"calls from <librec.h>"
 
 // Prints the run's warnings, its loss, and the anomalies that walks have met, to standard error.
-void notices_print(const struct run *run);
-
-// The last change of @kind in @trace, or NULL.
-const struct change *trace_last_change(const struct trace *trace, enum change_kind kind);
+void notices_print(const struct run *run, const struct walker *walker);

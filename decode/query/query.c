@@ -7,6 +7,7 @@
 #include "common/config/settings.h"
 #include "query/notices.h"
 #include "query/where.h"
+#include "read/open.h"
 #include "render/message.h"
 
 #define SUBTREE_SUFFIX "/**"
@@ -267,6 +268,9 @@ static struct query *query_read(char **paths, bool follow, bool lines)
 	query->run = run_open(paths_or_default(paths), &options, &error);
 	if (!query->run)
 		fail("%s", error->message);
+	query->walker = (struct walker){ .warnings = g_ptr_array_new_with_free_func(g_free),
+					 .progress = progress_show,
+					 .jobs = g_getenv("RECTRACE_JOBS") };
 	return query;
 }
 
@@ -310,7 +314,7 @@ struct query *query_open_followed(char **paths)
 
 bool query_update(struct query *query)
 {
-	struct run *run = query->run;
+	struct run *run = (struct run *)query->run;
 	unsigned names = run->names->len, threads = run->threads->len;
 	bool followed = run_update(run);
 
@@ -328,9 +332,11 @@ void query_close(struct query *query)
 	progress_end();
 	if (query->replay)
 		replay_destroy(query->replay);
-	notices_print(query->run);
+	notices_print(query->run, &query->walker);
 	where_clear(query);
-	run_close(query->run);
+	run_close((struct run *)query->run);
+	unpacker_deinit(&query->walker.unpacker);
+	g_ptr_array_unref(query->walker.warnings);
 	g_free((void *)query->selection.names);
 	g_free((void *)query->selection.threads);
 	g_free(query);
@@ -341,10 +347,7 @@ static struct replay *start_replay(struct query *query, const struct selection *
 {
 	if (query->replay)
 		replay_destroy(query->replay);
-	// Or a second pass would count them twice.
-	query->run->anomalies = (struct anomalies){ 0 };
-	query->replay = replay_create(query->run, selection, order);
-	replay_on_progress(query->replay, progress_show);
+	query->replay = replay_create(&query->walker, query->run, selection, order);
 	return query->replay;
 }
 
@@ -370,17 +373,17 @@ bool query_selects(const struct query *query, const struct event *event)
 
 bool query_has_thread(const struct query *query, const struct thread *thread)
 {
-	return !query->selection.threads || query->selection.threads[thread->index];
+	return selection_has_thread(&query->selection, thread);
 }
 
 bool query_has_window(const struct query *query)
 {
-	return query->selection.from || query->selection.to;
+	return selection_has_window(&query->selection);
 }
 
 void query_found_nothing(const struct query *query)
 {
 	if (query->run->events)
-		run_warn(query->run, "the flags select none of the trace's %s",
-			 human_amount(query->run->events, "event").text);
+		query_warn(query, "the flags select none of the trace's %s",
+			   human_amount(query->run->events, "event").text);
 }

@@ -2,8 +2,9 @@
 // the flags select, and the notices at the end.
 #pragma once
 
+#include "base/sentences.h"
 #include "cli/command.h"
-#include "replay/walk.h"
+#include "replay/replay.h"
 
 extern const struct flag thread_flags[];    // --thread
 extern const struct flag selection_flags[]; // --from, --to, --depth, --min, --where and so on
@@ -14,12 +15,13 @@ extern const struct flag caller_flags[];    // --callers
 #define QUERY_FLAGS thread_flags, selection_flags, naming_flags
 
 typedef struct query {
-	struct run *run;
+	const struct run *run;
 	const struct run *other; // that it is compared with, or NULL
 	struct selection selection;
-	bool source;  // show where each name is defined
-	bool callers; // show where each call came from
-	bool by_link; // show the logical tree
+	struct walker walker; // has the anomalies of the last pass, and the warnings so far
+	bool source;          // show where each name is defined
+	bool callers;         // show where each call came from
+	bool by_link;         // show the logical tree
 	struct replay *replay;
 	struct selection context; // of query_replay_in_context()
 } query_t;                        // g_autoptr() needs a name of one word
@@ -68,6 +70,9 @@ uint64_t query_parse_time(const struct query *query, const char *flag, const cha
 
 // "./trace.rtrace" if @paths is empty, else @paths.
 const char *const *paths_or_default(char **paths);
+
+// Adds to the warnings of @query, unless the same text is there.
+#define query_warn(query, ...) sentences_add((query)->walker.warnings, __VA_ARGS__)
 
 // Says that the replay gave no call, unless that is because the run has none.
 void query_found_nothing(const struct query *query);

@@ -25,12 +25,15 @@ void json_span_id(struct json *json, const struct thread *thread, uint64_t id)
 	json_string(json, "full_id", id ? span_id_text(thread, id).text : NULL);
 }
 
-bool span_find(struct thread *thread, uint64_t id, struct found_span *span)
+// Return: whether @thread holds the span. Decodes only the chunks in which that begins and ends.
+static bool span_find(struct walker *walker, const struct thread *thread, uint64_t id,
+		      struct found_span *span)
 {
-	const struct selection selection = { .from = thread_time_before(thread, id),
-					     .lookahead = true };
-	const struct anomalies before = thread->trace->run->anomalies;
-	struct walk *walk = walk_create(thread, &selection);
+	const struct selection selection = {
+		.from = thread_time_before(&walker->unpacker, thread, id), .lookahead = true
+	};
+	const struct anomalies before = walker->anomalies;
+	struct walk *walk = walk_create(walker, thread, &selection);
 	const struct event *event;
 
 	while ((event = walk_next(walk)))
@@ -43,7 +46,7 @@ bool span_find(struct thread *thread, uint64_t id, struct found_span *span)
 		*span = (struct found_span){ thread,       frame->site, id,
 					     frame->start, frame->end,  frame->flags };
 	walk_destroy(walk);
-	thread->trace->run->anomalies = before;
+	walker->anomalies = before;
 	return found;
 }
 
@@ -63,7 +66,7 @@ static bool span_id_parse(const char *text, struct span_id *parsed)
 	return true;
 }
 
-struct found_span span_id_resolve(struct run *run, const char *flag, const char *text)
+struct found_span span_id_resolve(struct query *query, const char *flag, const char *text)
 {
 	const struct thread *named = NULL;
 	struct found_span found = { 0 }, other;
@@ -73,13 +76,13 @@ struct found_span span_id_resolve(struct run *run, const char *flag, const char 
 		fail("%s: expected a span's ID, [PID:]THREAD:N as `rectrace slowest` prints it, "
 		     "not '%s'",
 		     flag, text);
-	EACH_POINTER (struct thread, thread, run->threads) {
+	EACH_POINTER (struct thread, thread, query->run->threads) {
 		uint64_t pid = thread->trace->info.pid;
 
 		if (thread->number != wanted.thread || (wanted.pid && pid != wanted.pid))
 			continue;
 		named = thread;
-		if (!span_find(thread, wanted.id, &other))
+		if (!span_find(&query->walker, thread, wanted.id, &other))
 			continue;
 		if (!found.thread)
 			found = other;

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/units.h"
+#include "query/query.h"
 #include "render/json.h"
-#include "replay/walk.h"
 
 struct found_span {
-	struct thread *thread;
+	const struct thread *thread;
 	const struct site *site;
 	uint64_t id;
 	uint64_t start, end; // as far as the trace holds it
@@ -19,8 +19,5 @@ struct human span_id_text(const struct thread *thread, uint64_t id);
 // Writes "thread", "id" and the ID as "full_id". The last two are null if @id is 0.
 void json_span_id(struct json *json, const struct thread *thread, uint64_t id);
 
-// Returns whether @thread holds the span. Decodes only the chunks in which that begins and ends.
-bool span_find(struct thread *thread, uint64_t id, struct found_span *span);
-
 // The span whose ID is @text. Ends the program, naming @flag and the cause, if there is none.
-struct found_span span_id_resolve(struct run *run, const char *flag, const char *text);
+struct found_span span_id_resolve(struct query *query, const char *flag, const char *text);

@@ -171,7 +171,7 @@ static void sort_ids(const struct run *run, GArray **spans)
 {
 	for (unsigned i = 0; i < run->threads->len; i++)
 		if (spans[i])
-			g_array_sort(spans[i], compare_span_ids);
+			g_array_sort(spans[i], compare_u64_at);
 }
 
 static void append_keys(GString *text, GList *keys)
@@ -236,14 +236,13 @@ static GArray **find_spans(struct query *query, GArray *conditions)
 {
 	const struct selection whole = { .threads = query->selection.threads,
 					 .spans = query->selection.spans };
-	struct replay *replay = replay_create(query->run, &whole, REPLAY_BY_THREAD);
+	struct replay *replay = replay_create(&query->walker, query->run, &whole, REPLAY_BY_THREAD);
 	GArray **spans = g_new0(GArray *, query->run->threads->len + 1);
 	uint64_t all = UINT64_MAX >> (CONDITIONS_MAX - conditions->len), met = 0;
 	bool found = false;
 	g_autoptr(GString) scratch = g_string_new(NULL);
 	g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
 
-	replay_on_progress(replay, progress_show);
 	for (const struct event *event; (event = replay_next(replay));) {
 		if (event->kind == EVENT_MARK && event->mark.span)
 			test_mark(conditions, met, &event->mark, keys, scratch);
@@ -256,7 +255,7 @@ static GArray **find_spans(struct query *query, GArray *conditions)
 		}
 	}
 	replay_destroy(replay);
-	query->run->anomalies = (struct anomalies){ 0 };
+	query->walker.anomalies = (struct anomalies){ 0 };
 	sort_ids(query->run, spans);
 	warn_unmatched(&whole, conditions, met, keys);
 	if (met == all && !found)
@@ -279,7 +278,7 @@ static void select_ids(struct query *query, const GPtrArray *ids)
 
 	query->selection.spans = spans;
 	for (unsigned i = 0; i < ids->len; i++) {
-		struct found_span span = span_id_resolve(query->run, "--span", ids->pdata[i]);
+		struct found_span span = span_id_resolve(query, "--span", ids->pdata[i]);
 
 		add_id(spans, span.thread, span.id);
 	}

@@ -1,7 +1,5 @@
 #include "read/entries.h"
 
-#include "read/load.h"
-
 #define MODULES_MAX (1u << 20)
 
 static const char *optional_string(struct run *run, struct text text)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/errors.h"
 #include "base/order.h"
 #include "base/shell.h"
 #include "common/base/file.h"
@@ -58,29 +59,27 @@ static void explain_start(const char *path, enum start_result result, uint64_t v
 			  GError **error)
 {
 	if (result == START_EMPTY)
-		g_set_error(
-			error, RUN_ERROR, result,
-			"%s is empty: nothing was recorded to it. Record a trace with `rectrace "
-			"record -- PROGRAM`",
-			path);
+		set_error(error,
+			  "%s is empty: nothing was recorded to it. Record a trace with `rectrace "
+			  "record -- PROGRAM`",
+			  path);
 	else if (result == START_FOREIGN)
-		g_set_error(
-			error, RUN_ERROR, result,
+		set_error(
+			error,
 			"%s is not a librec trace. Name the .rtrace file that `rectrace record` or "
 			"REC_OUTPUT wrote",
 			path);
 	else if (result == START_NEWER)
-		g_set_error(error, RUN_ERROR, result,
-			    "%s has format version %" PRIu64
-			    ", which is newer than this rectrace reads "
-			    "(%d). Upgrade rectrace",
-			    path, version, FORMAT_VERSION);
+		set_error(error,
+			  "%s has format version %" PRIu64
+			  ", which is newer than this rectrace reads "
+			  "(%d). Upgrade rectrace",
+			  path, version, FORMAT_VERSION);
 	else
-		g_set_error(
-			error, RUN_ERROR, result,
-			"%s is cut short or damaged in its first block, so no event can be read. "
-			"Copy it again from where it was recorded",
-			path);
+		set_error(error,
+			  "%s is cut short or damaged in its first block, so no event can be read. "
+			  "Copy it again from where it was recorded",
+			  path);
 }
 
 static void thread_destroy(void *data)
@@ -103,8 +102,7 @@ struct trace *trace_create(struct run *run, const char *path, int fd, GError **e
 
 	if (result != START_OK) {
 		if (err)
-			g_set_error(error, RUN_ERROR, err, "cannot read %s: %s", path,
-				    g_strerror(-err));
+			set_error(error, "cannot read %s: %s", path, g_strerror(-err));
 		else
 			explain_start(path, result, info.id, error);
 		close(fd);
@@ -197,7 +195,8 @@ static bool take_chunk(struct loader *loader, const struct block *block)
 				 (uint32_t)head.flags };
 
 	// One that goes back in time, or that was there already, has no place in the thread.
-	if (head.start < thread_recorded_end(thread) || head.sequence <= thread->sequence)
+	if (head.start < thread_recorded_end(thread, thread->chunks->len) ||
+	    head.sequence <= thread->sequence)
 		return false;
 	g_array_append_val(thread->chunks, ref);
 	if (!text_equal(head.name, text_of(thread->name)))

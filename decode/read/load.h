@@ -13,18 +13,3 @@ struct trace *trace_create(struct run *run, const char *path, int fd, GError **e
 bool trace_load(struct trace *trace);
 
 void trace_destroy(void *trace);
-
-// The time of its last step so far, as recorded.
-static inline uint64_t thread_recorded_end(const struct thread *thread)
-{
-	const GArray *chunks = thread->chunks;
-
-	return chunks->len ? g_array_index(chunks, struct chunk_ref, chunks->len - 1).end : 0;
-}
-
-// From a time as recorded to the run's.
-static inline uint64_t trace_time(const struct trace *trace, uint64_t recorded)
-{
-	return (trace->run->logical ? recorded : max_u64(recorded, trace->info.start_ns)) +
-	       trace->time_shift;
-}

@@ -1,1 +1,2 @@
-rectrace_sources += files('debug_info.c', 'entries.c', 'load.c', 'names.c', 'run.c', 'titles.c')
+rectrace_sources += files('debug_info.c', 'entries.c', 'load.c', 'names.c', 'open.c', 'run.c',
+                          'titles.c')

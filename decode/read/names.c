@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "read/debug_info.h"
-#include "read/load.h"
 #include "read/titles.h"
 
 static char *identity(const struct site *site)

@@ -1,5 +1,6 @@
 // A run is everything that one command reads: the traces named, their descendants, and the rings
-// that still hold their last events. Opening it reads names and chunk heads, never the events.
+// that still hold their last events. Only read/ changes a run, so any number of threads may read
+// one at once.
 //
 // Times are nanoseconds since the first trace of the run began, or ticks if the run is logical.
 // Strings are the program's own bytes, with any zero byte replaced: escape them before printing.
@@ -124,20 +125,6 @@ struct run_options {
 	bool follow;                   // leave running traces open to run_update()
 };
 
-// What walks have met so far. Whole-run counts are right once each thread was walked once.
-struct anomalies {
-	uint64_t unwound;     // frames that ended without an exit
-	uint64_t strays;      // exits that matched no open frame
-	uint64_t clock_jumps; // times that a thread's counter jumped
-	uint64_t waits, wait_ns;
-	uint64_t marks_lost;
-	uint64_t misuses;    // MARK_MISUSE, and values for spans that had ended
-	uint64_t overflowed; // calls of sites past the recorder's limits
-	uint64_t damaged;    // enters and exits in chunks that could not be read
-	uint64_t unreadable; // those of them that `events` counts, since their heads are whole
-	uint64_t marks_seen; // mark_bit() of each kind
-};
-
 struct run {
 	GPtrArray *traces;  // struct trace, in order of start
 	GPtrArray *threads; // struct thread, by trace and then number
@@ -146,8 +133,7 @@ struct run {
 	uint64_t origin_real_ns; // CLOCK_REALTIME at time 0
 	uint64_t end;
 	uint64_t events, lost;
-	struct anomalies anomalies;
-	GPtrArray *warnings; // char *: what a user must know about the files; walks may add more
+	GPtrArray *warnings; // char *: what a user must know about the files
 	GStringChunk *strings;
 	struct run_options options;
 	bool followed;    // a trace was still being recorded, so names and threads may be to come
@@ -155,24 +141,41 @@ struct run {
 	GHashTable *ids, *files; // of its traces
 };
 
-#define RUN_ERROR g_quark_from_static_string("rectrace-run")
-
-/**
- * run_open() - Read the traces at @paths, a NULL-terminated list, and their descendants.
- * Return: the run, or NULL with a message in @error that names the cause and the next step.
- */
-struct run *run_open(const char *const *paths, const struct run_options *options, GError **error);
-void run_close(struct run *run);
-
-// Takes in what followed traces have gained, and new descendants. Traces, threads and names are
-// appended, and keep their addresses. Return: whether any trace is still followed.
-bool run_update(struct run *run);
-
-// Adds to run->warnings, unless the same text is there.
+// For read/ only. Adds to run->warnings, unless the same text is there.
 void run_warn(struct run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-// A copy of @text that lasts as long as the run, with any zero byte replaced.
+// For read/ only. A copy of @text that lasts as long as the run, with any zero byte replaced.
 const char *run_string(struct run *run, struct text text);
 
 // Whether any of it was built with `rectrace cc --lines`.
 bool run_has_blocks(const struct run *run);
+
+// The last change of @kind in @trace, or NULL.
+const struct change *trace_last_change(const struct trace *trace, enum change_kind kind);
+
+// Whether nothing is missing from the end of any thread of @trace.
+bool trace_is_whole(const struct trace *trace);
+
+// The program and its arguments, to g_strfreev().
+char **trace_arguments(const struct trace *trace);
+
+// The last time at which a frame that the trace never closes is known to have been open.
+uint64_t thread_open_until(const struct thread *thread);
+
+static inline const struct chunk_ref *thread_chunk(const struct thread *thread, size_t chunk)
+{
+	return &g_array_index(thread->chunks, struct chunk_ref, chunk);
+}
+
+// Converts a time as recorded to a time of the run.
+static inline uint64_t trace_time(const struct trace *trace, uint64_t recorded)
+{
+	return (trace->run->logical ? recorded : max_u64(recorded, trace->info.start_ns)) +
+	       trace->time_shift;
+}
+
+// The time at which the first @chunks chunks of @thread end, as recorded.
+static inline uint64_t thread_recorded_end(const struct thread *thread, size_t chunks)
+{
+	return chunks ? thread_chunk(thread, chunks - 1)->end : 0;
+}

@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "render/json.h"
-#include "replay/walk.h"
+#include "replay/event.h"
 
 typedef struct labels {
 	enum escape style;

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/escape.h"
-#include "cli/command.h"
 
 #define PROGRESS_DELAY_US 500000
 #define PROGRESS_PERIOD_US 100000

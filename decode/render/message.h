@@ -1,7 +1,7 @@
 // Standard error: messages of one line, which may hold a user's text, and the progress bar.
 #pragma once
 
-#include <glib.h>
+#include "base/errors.h"
 
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void warn_user(const char *format, ...) G_GNUC_PRINTF(1, 2);

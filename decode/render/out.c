@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/command.h"
 #include "common/base/file.h"
 #include "common/format/block.h"
 #include "common/output/path.h"

@@ -21,7 +21,7 @@ struct links {
 	struct selection selection;
 	const GPtrArray *threads;
 	unsigned started;
-	uint64_t chunks_done;
+	struct walker *walker;
 	GHashTable *entries;
 	struct runner *current;
 	GQueue ready;
@@ -53,13 +53,15 @@ static void runner_destroy(void *runner)
 	g_free(runner);
 }
 
-struct links *links_create(const GPtrArray *threads, const struct selection *selection)
+struct links *links_create(struct walker *walker, const GPtrArray *threads,
+			   const struct selection *selection)
 {
 	struct links *links = g_new(struct links, 1);
 
 	*links = (struct links){
 		.selection = *selection,
 		.threads = threads,
+		.walker = walker,
 		.entries = g_hash_table_new_full(entry_hash, entry_equal, entry_destroy, NULL),
 		.parked = g_sequence_new(NULL),
 	};
@@ -69,8 +71,6 @@ struct links *links_create(const GPtrArray *threads, const struct selection *sel
 
 void links_destroy(struct links *links)
 {
-	if (!links)
-		return;
 	for (GSequenceIter *at = g_sequence_get_begin_iter(links->parked);
 	     !g_sequence_iter_is_end(at); at = g_sequence_iter_next(at))
 		runner_destroy(g_sequence_get(at));
@@ -79,11 +79,6 @@ void links_destroy(struct links *links)
 	runner_destroy(links->current);
 	g_hash_table_unref(links->entries);
 	g_free(links);
-}
-
-uint64_t links_chunks_done(const struct links *links)
-{
-	return links->chunks_done;
 }
 
 struct link *links_find(struct links *links, const struct event *event)
@@ -126,7 +121,8 @@ static struct runner *next_runner(struct links *links)
 {
 	if (!links->ready.length && links->started < links->threads->len) {
 		struct thread *thread = links->threads->pdata[links->started++];
-		struct runner runner = { walk_create(thread, &links->selection), thread };
+		struct runner runner = { walk_create(links->walker, thread, &links->selection),
+					 thread };
 
 		return g_memdup2(&runner, sizeof(runner));
 	}
@@ -159,7 +155,6 @@ const struct event *links_next(struct links *links)
 			follow_mark(links, event);
 		if (event)
 			return event;
-		links->chunks_done += links->current->thread->chunks->len;
 		runner_destroy(g_steal_pointer(&links->current));
 	}
 	return NULL;

@@ -6,13 +6,11 @@
 #include "replay/walk.h"
 
 // @threads and @selection must outlive it.
-struct links *links_create(const GPtrArray *threads, const struct selection *selection);
+struct links *links_create(struct walker *walker, const GPtrArray *threads,
+			   const struct selection *selection);
 void links_destroy(struct links *links);
 
 const struct event *links_next(struct links *links);
-
-// Chunks of the threads that have been walked to their end.
-uint64_t links_chunks_done(const struct links *links);
 
 // The link that @event, a mark, names. It lasts as long as @links.
 struct link *links_find(struct links *links, const struct event *event);

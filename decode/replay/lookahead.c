@@ -1,7 +1,5 @@
 #include "replay/lookahead.h"
 
-#include "read/load.h"
-
 void lookahead_deinit(struct lookahead *ahead)
 {
 	if (ahead->ends) {
@@ -9,16 +7,6 @@ void lookahead_deinit(struct lookahead *ahead)
 		g_array_unref(ahead->open);
 	}
 	steps_deinit(&ahead->later);
-}
-
-uint64_t thread_open_until(const struct thread *thread)
-{
-	const struct trace *trace = thread->trace;
-
-	// Where the trace stops early, the thread may have gone on to leave the frame.
-	if (trace->run->logical || trace->state == TRACE_CUT || trace->ending.error)
-		return thread->last;
-	return trace->end;
 }
 
 static void reserve(GArray *array, size_t more)
@@ -71,13 +59,12 @@ static int64_t step_effect(const struct steps *steps, size_t step, size_t *marks
 }
 
 // Ends those of the open frames, which lie above @floor, that @chunk closes.
-static void search_chunk(struct lookahead *ahead, const struct thread *thread, size_t chunk,
-			 size_t floor)
+static void search_chunk(struct lookahead *ahead, size_t chunk, size_t floor)
 {
 	struct steps *later = &ahead->later;
-	size_t kept = max_u64(thread_chunk(thread, chunk)->kept, floor), marks = 0;
+	size_t kept = max_u64(thread_chunk(ahead->thread, chunk)->kept, floor), marks = 0;
 
-	steps_load(later, thread, chunk);
+	steps_load(later, ahead->unpacker, ahead->thread, chunk);
 
 	size_t depth = later->head.depth;
 
@@ -92,21 +79,20 @@ static void search_chunk(struct lookahead *ahead, const struct thread *thread, s
 	}
 	if (floor + ahead->open->len > kept)
 		end_frames(ahead, floor + ahead->open->len - kept,
-			   (struct span_end){ trace_time(thread->trace, later->head.start),
+			   (struct span_end){ trace_time(ahead->thread->trace, later->head.start),
 					      FRAME_EXIT_LOST });
 }
 
-static void search_onwards(struct lookahead *ahead, const struct thread *thread, size_t chunk,
-			   size_t floor)
+static void search_onwards(struct lookahead *ahead, size_t chunk, size_t floor)
 {
-	for (; chunk < thread->chunks->len && ahead->open->len; chunk++)
-		if (thread_chunk(thread, chunk)->kept < floor + ahead->open->len)
-			search_chunk(ahead, thread, chunk, floor);
-	end_frames(ahead, SIZE_MAX, (struct span_end){ thread_open_until(thread), FRAME_OPEN });
+	for (; chunk < ahead->thread->chunks->len && ahead->open->len; chunk++)
+		if (thread_chunk(ahead->thread, chunk)->kept < floor + ahead->open->len)
+			search_chunk(ahead, chunk, floor);
+	end_frames(ahead, SIZE_MAX,
+		   (struct span_end){ thread_open_until(ahead->thread), FRAME_OPEN });
 }
 
-void lookahead_add_frames(struct lookahead *ahead, const struct thread *thread, size_t chunk,
-			  size_t depth, size_t count)
+void lookahead_add_frames(struct lookahead *ahead, size_t chunk, size_t depth, size_t count)
 {
 	if (!ahead->ends) {
 		ahead->ends = g_array_new(false, false, sizeof(struct span_end));
@@ -115,7 +101,7 @@ void lookahead_add_frames(struct lookahead *ahead, const struct thread *thread, 
 	g_array_set_size(ahead->ends, 0);
 	ahead->taken = 0;
 	begin_frames(ahead, count, 0);
-	search_onwards(ahead, thread, chunk, depth);
+	search_onwards(ahead, chunk, depth);
 }
 
 // Takes the enters and exits from @step on. Return: the step of the next mark, or the count.
@@ -143,8 +129,7 @@ static size_t lookahead_add_plain(struct lookahead *ahead, const struct steps *s
 	return step;
 }
 
-void lookahead_add_steps(struct lookahead *ahead, const struct thread *thread, size_t chunk,
-			 const struct steps *steps)
+void lookahead_add_steps(struct lookahead *ahead, size_t chunk, const struct steps *steps)
 {
 	size_t depth = steps->head.depth, marks = 0;
 
@@ -162,5 +147,5 @@ void lookahead_add_steps(struct lookahead *ahead, const struct thread *thread, s
 			end_frames(ahead, (size_t)-effect,
 				   (struct span_end){ steps->times[i], flags });
 	}
-	search_onwards(ahead, thread, chunk + 1, depth - ahead->open->len);
+	search_onwards(ahead, chunk + 1, depth - ahead->open->len);
 }

@@ -9,8 +9,10 @@ struct span_end {
 	uint32_t flags;
 };
 
-// All zeroes is ready for use.
+// Ready for use once the first two members are set, and the rest are zero.
 struct lookahead {
+	struct unpacker *unpacker;
+	const struct thread *thread;
 	GArray *ends; // struct span_end, in the order in which the frames begin
 	size_t taken;
 	GArray *open; // indexes into `ends`
@@ -20,15 +22,10 @@ struct lookahead {
 void lookahead_deinit(struct lookahead *ahead);
 
 // Starts afresh, with the ends of @count frames above @depth that are open before @chunk.
-void lookahead_add_frames(struct lookahead *ahead, const struct thread *thread, size_t chunk,
-			  size_t depth, size_t count);
+void lookahead_add_frames(struct lookahead *ahead, size_t chunk, size_t depth, size_t count);
 
 // Adds the ends of the frames that begin in @steps, which are those of @chunk.
-void lookahead_add_steps(struct lookahead *ahead, const struct thread *thread, size_t chunk,
-			 const struct steps *steps);
-
-// When a frame that the trace never closes is last known to have been open.
-uint64_t thread_open_until(const struct thread *thread);
+void lookahead_add_steps(struct lookahead *ahead, size_t chunk, const struct steps *steps);
 
 static inline struct span_end lookahead_peek(const struct lookahead *ahead)
 {

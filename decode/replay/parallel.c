@@ -1,9 +1,9 @@
 #include "replay/parallel.h"
 
 #include <sched.h>
-#include <stdatomic.h>
 
-#define CHUNKS_BETWEEN_REPORTS 8
+#include "base/sentences.h"
+
 #define PART_STEPS_MIN (1u << 19)
 // Each part takes as much memory as the whole would.
 #define PARTS_MAX 8
@@ -17,21 +17,17 @@ struct cut {
 struct reduction {
 	const struct selection *selection;
 	const struct reducer *reducer;
-	void (*progress)(double done);
+	void *context;
 	GPtrArray *threads;
-	uint64_t chunks, steps;
-	// Relaxed: neither guards other data. Figures are handed over by joining the workers.
-	_Atomic uint64_t chunks_done;
-	_Atomic bool failed;
+	uint64_t steps;
 };
 
 struct part {
-	struct reduction *reduction;
+	const struct reduction *reduction;
 	struct cut from, to;
-	bool is_first, is_whole;
-	GThread *worker;
+	GThread *worker; // or NULL, if the caller takes the part
 	void *figures;
-	struct anomalies anomalies;
+	struct walker walker;
 	GArray *assumed, *reached; // scan_state() at a cut within a thread, or NULL
 };
 
@@ -75,22 +71,20 @@ static bool states_equal(const GArray *a, const GArray *b)
 
 static void begin_within(struct part *part, struct scan *scan)
 {
-	struct steps first = { 0 };
+	struct chunk_head first;
 
-	steps_load_head(&first, scan->thread, 0);
+	chunk_head_load(&first, &part->walker.unpacker, scan->thread, 0);
 	scan->seeking = true;
 	scan_skip_to_chunk(scan, part->from.chunk);
 	scan->seeking = false;
-	scan->now =
-		trace_time(scan->thread->trace, thread_chunk(scan->thread, scan->chunk - 1)->end);
+	scan->now = trace_time(scan->thread->trace, thread_recorded_end(scan->thread, scan->chunk));
 	for (struct frame *frame = scan->stack; frame < scan->stack + scan->depth; frame++) {
 		// An earlier part has seen it begin.
-		if (frame->id >= first.head.first_id)
+		if (frame->id >= first.first_id)
 			frame->flags &= ~(uint32_t)FRAME_EARLIER;
 		part->reduction->reducer->adopt(part->figures, frame, frame - 1);
 	}
 	part->assumed = scan_state(scan);
-	steps_deinit(&first);
 }
 
 static void end_within(struct part *part, struct scan *scan)
@@ -100,67 +94,36 @@ static void end_within(struct part *part, struct scan *scan)
 		part->reduction->reducer->give_up(part->figures, frame, frame - 1);
 }
 
-static bool has_failed(const struct reduction *reduction)
+static void take_thread(struct part *part, struct walker *walker, unsigned index)
 {
-	return atomic_load_explicit(&reduction->failed, memory_order_relaxed);
-}
+	const struct reduction *reduction = part->reduction;
+	struct walk *walk =
+		walk_create(walker, reduction->threads->pdata[index], reduction->selection);
+	struct replay replay = replay_of_walk(walk);
 
-static void take_chunks(struct part *part, struct walk *walk, size_t end)
-{
-	struct reduction *reduction = part->reduction;
-	struct scan *scan = walk_scan(walk);
-
-	do {
-		size_t from = scan->chunk;
-
-		scan->stop = min_u64(from + CHUNKS_BETWEEN_REPORTS, end);
-		reduction->reducer->take(part->figures, walk);
-		if (scan->met_damage && !part->is_whole)
-			atomic_store_explicit(&reduction->failed, true, memory_order_relaxed);
-
-		uint64_t done = atomic_fetch_add_explicit(&reduction->chunks_done,
-							  scan->chunk - from, memory_order_relaxed);
-
-		if (part->is_first && scan->chunk == scan->stop)
-			reduction->progress((double)done / (double)reduction->chunks);
-	} while (!scan->finished && scan->chunk == scan->stop && scan->stop < end &&
-		 !has_failed(reduction));
-}
-
-static void take_thread(struct part *part, unsigned index)
-{
-	struct reduction *reduction = part->reduction;
-	struct walk *walk = walk_create(reduction->threads->pdata[index], reduction->selection);
-	struct scan *scan = walk_scan(walk);
-	bool ends_within = index == part->to.thread;
-
-	if (!part->is_whole)
-		scan->apart = &part->anomalies;
 	if (index == part->from.thread && part->from.chunk)
-		begin_within(part, scan);
-	take_chunks(part, walk, ends_within ? part->to.chunk : SIZE_MAX);
-	if (ends_within)
-		end_within(part, scan);
+		begin_within(part, replay.scan);
+	if (index == part->to.thread)
+		replay.scan->stop = part->to.chunk;
+	reduction->reducer->take(part->figures, &replay);
+	if (index == part->to.thread)
+		end_within(part, replay.scan);
 	walk_destroy(walk);
 }
 
-static void take_part(struct part *part)
+static void *take_part(void *data)
 {
+	struct part *part = data;
 	unsigned end = part->to.thread + (part->to.chunk > 0);
 
-	for (unsigned i = part->from.thread; i < end && !has_failed(part->reduction); i++)
-		take_thread(part, i);
-}
-
-static void *work(void *part)
-{
-	take_part(part);
-	steps_release_scratch();
+	for (unsigned i = part->from.thread; i < end && !part->walker.met_damage; i++)
+		take_thread(part, &part->walker, i);
+	unpacker_deinit(&part->walker.unpacker);
 	return NULL;
 }
 
 // Cuts into at most @wanted parts with about as many steps each. Return: how many.
-static unsigned plan(struct reduction *reduction, struct part *parts, unsigned wanted)
+static unsigned plan(const struct reduction *reduction, struct part *parts, unsigned wanted)
 {
 	unsigned count = 1;
 	uint64_t steps = 0;
@@ -176,6 +139,7 @@ static unsigned plan(struct reduction *reduction, struct part *parts, unsigned w
 				count++;
 			}
 			steps += thread_chunk(thread, c)->steps;
+			parts[count - 1].walker.chunks++;
 		}
 	}
 	parts[count - 1].to = (struct cut){ reduction->threads->len, 0 };
@@ -183,63 +147,61 @@ static unsigned plan(struct reduction *reduction, struct part *parts, unsigned w
 }
 
 // Return: the figures, or NULL if the parts do not fit together.
-static void *reduce_in_parts(struct reduction *reduction, struct run *run, void *context,
+static void *reduce_in_parts(const struct reduction *reduction, struct walker *walker,
 			     unsigned wanted)
 {
 	const struct reducer *reducer = reduction->reducer;
 	g_autofree struct part *parts = g_new0(struct part, wanted);
 	unsigned count = plan(reduction, parts, wanted);
+	bool fit = true;
 
-	run->anomalies = (struct anomalies){ 0 };
-	reduction->chunks_done = 0;
-	reduction->failed = false;
+	// The parts are equally long, so the progress of the first stands for all.
+	parts->walker.progress = walker->progress;
 	for (struct part *part = parts; part < parts + count; part++) {
 		part->reduction = reduction;
-		part->is_first = part == parts;
-		part->is_whole = count == 1;
-		part->figures = reducer->create(context);
-		if (!part->is_first)
-			part->worker = g_thread_try_new("reduce", work, part, NULL);
+		part->figures = reducer->create(reduction->context);
+		if (part > parts)
+			part->worker = g_thread_try_new("reduce", take_part, part, NULL);
 	}
 	for (struct part *part = parts; part < parts + count; part++) {
 		if (part->worker)
 			g_thread_join(part->worker);
 		else
 			take_part(part);
-		add_anomalies(&run->anomalies, &part->anomalies);
-		if (part->is_first)
-			continue;
-		if (!has_failed(reduction) && part->assumed &&
-		    !states_equal(part[-1].reached, part->assumed))
-			reduction->failed = true;
-		if (!has_failed(reduction))
+		add_anomalies(&walker->anomalies, &part->walker.anomalies);
+		fit = fit && !part->walker.met_damage &&
+		      (!part->assumed || states_equal(part[-1].reached, part->assumed));
+		if (part > parts && fit)
 			reducer->merge(parts->figures, part->figures);
-		reducer->destroy(part->figures);
+		if (part > parts)
+			reducer->destroy(part->figures);
 	}
 	for (struct part *part = parts; part < parts + count; part++) {
 		g_clear_pointer(&part->assumed, g_array_unref);
 		g_clear_pointer(&part->reached, g_array_unref);
 	}
-	if (has_failed(reduction))
+	if (!fit)
 		reducer->destroy(g_steal_pointer(&parts->figures));
+	walker->parts = count;
 	return parts->figures;
 }
 
-static unsigned parts_wanted(const struct reduction *reduction, struct run *run)
+static unsigned parts_wanted(const struct reduction *reduction, const struct walker *walker)
 {
 	const struct selection *selection = reduction->selection;
-	const char *jobs = g_getenv("RECTRACE_JOBS");
+	const char *jobs = walker->jobs;
 	guint64 asked;
 	cpu_set_t cpus;
 
-	if (!reduction->reducer->merge || selection_picks_frames(selection) || selection->from ||
-	    selection->to || selection->lookahead)
+	if (!reduction->reducer->merge || selection_picks_frames(selection) ||
+	    selection_has_window(selection) || selection->lookahead || selection->every_event)
 		return 1;
 	if (jobs && g_ascii_string_to_unsigned(jobs, 10, 1, PARTS_ASKED_MAX, &asked, NULL))
 		return (unsigned)asked;
-	if (jobs && *jobs)
-		run_warn(run, "RECTRACE_JOBS is ignored: it must be a number from 1 to %d",
-			 PARTS_ASKED_MAX);
+	if (jobs && *jobs && walker->warnings)
+		sentences_add(walker->warnings,
+			      "RECTRACE_JOBS is ignored: it must be a number from 1 to %d",
+			      PARTS_ASKED_MAX);
 
 	uint64_t most = sched_getaffinity(0, sizeof(cpus), &cpus)
 				? PARTS_MAX
@@ -248,21 +210,30 @@ static unsigned parts_wanted(const struct reduction *reduction, struct run *run)
 	return (unsigned)CLAMP(reduction->steps / PART_STEPS_MIN, 1, most);
 }
 
-void *parallel_reduce(struct run *run, const struct selection *selection,
-		      const struct reducer *reducer, void *context, void (*progress)(double done))
+void *parallel_reduce(struct walker *walker, const struct run *run,
+		      const struct selection *selection, const struct reducer *reducer,
+		      void *context)
 {
 	g_autoptr(GPtrArray) threads = g_ptr_array_new();
-	struct reduction reduction = { selection, reducer, progress, threads };
+	struct reduction reduction = { selection, reducer, context, threads };
+	struct part whole = { &reduction, .to.thread = UINT_MAX };
 
 	EACH_POINTER (struct thread, thread, run->threads) {
-		if (selection->threads && !selection->threads[thread->index])
+		if (!selection_has_thread(selection, thread))
 			continue;
 		g_ptr_array_add(threads, thread);
-		reduction.chunks += thread->chunks->len;
-		for (unsigned c = 0; c < thread->chunks->len; c++)
-			reduction.steps += thread_chunk(thread, c)->steps;
+		EACH_ELEMENT (const struct chunk_ref, chunk, thread->chunks)
+			reduction.steps += chunk->steps;
 	}
-	void *figures = reduce_in_parts(&reduction, run, context, parts_wanted(&reduction, run));
+	unsigned wanted = parts_wanted(&reduction, walker);
 
-	return figures ? figures : reduce_in_parts(&reduction, run, context, 1);
+	walker_begin(walker, run, selection);
+	if (wanted > 1 && (whole.figures = reduce_in_parts(&reduction, walker, wanted)))
+		return whole.figures;
+	walker_begin(walker, run, selection);
+	walker->parts = 1;
+	whole.figures = reducer->create(context);
+	for (unsigned i = 0; i < threads->len; i++)
+		take_thread(&whole, walker, i);
+	return whole.figures;
 }

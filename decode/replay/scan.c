@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/sentences.h"
+
 #define DAMAGE_NOTICES_MAX 10
 
 void scan_grow(struct scan *scan)
@@ -24,9 +26,7 @@ void scan_set_end(struct scan *scan, struct frame *frame)
 
 static struct anomalies *anomalies(struct scan *scan)
 {
-	if (scan->seeking)
-		return &scan->unseen;
-	return scan->apart ? scan->apart : &scan->thread->trace->run->anomalies;
+	return scan->seeking ? &scan->unseen : &scan->walker->anomalies;
 }
 
 static void set_suspended(struct scan *scan, bool is_suspended)
@@ -132,31 +132,33 @@ static void reach_end_of_chunk(struct scan *scan)
 
 static void load_chunk(struct scan *scan)
 {
-	struct thread *thread = scan->thread;
-	struct run *run = thread->trace->run;
+	const struct thread *thread = scan->thread;
+	struct walker *walker = scan->walker;
 	size_t chunk = scan->chunk++;
-	bool sound = steps_load(&scan->steps, thread, chunk);
+	bool sound = steps_load(&scan->steps, &walker->unpacker, thread, chunk);
 
 	join_up(scan);
 	if (!sound) {
-		scan->met_damage = true;
-		if (!scan->apart && run->warnings->len < DAMAGE_NOTICES_MAX)
-			run_warn(run,
-				 "%s is damaged at offset %" PRIu64 ": a chunk of %" PRIu64
-				 " events is skipped",
-				 thread->trace->path, thread_chunk(thread, chunk)->offset,
-				 scan->steps.head.events);
+		walker->met_damage = true;
+		if (walker->warnings &&
+		    walker->warnings->len + thread->trace->run->warnings->len < DAMAGE_NOTICES_MAX)
+			sentences_add(walker->warnings,
+				      "%s is damaged at offset %" PRIu64 ": a chunk of %" PRIu64
+				      " events is skipped",
+				      thread->trace->path, thread_chunk(thread, chunk)->offset,
+				      scan->steps.head.events);
 		note_gap(scan, scan->steps.head.events, true);
 		anomalies(scan)->unreadable += scan->steps.head.events;
 		skip_over(scan);
 	}
 	reach_end_of_chunk(scan);
+	walker_advance(walker, 1);
 	anomalies(scan)->clock_jumps += !!(scan->steps.head.flags & CHUNK_CLOCK_JUMP);
 	anomalies(scan)->overflowed += scan->steps.overflowed;
 	if (scan->lookahead) {
-		lookahead_add_frames(&scan->ahead, thread, sound ? chunk : chunk + 1,
-				     scan->close_to, scan->incoming->len);
-		lookahead_add_steps(&scan->ahead, thread, chunk, &scan->steps);
+		lookahead_add_frames(&scan->ahead, sound ? chunk : chunk + 1, scan->close_to,
+				     scan->incoming->len);
+		lookahead_add_steps(&scan->ahead, chunk, &scan->steps);
 	}
 }
 
@@ -195,7 +197,6 @@ static const struct event *give_mark(struct scan *scan, const struct mark *mark)
 static const struct event *take_mark(struct scan *scan)
 {
 	const struct mark *mark = &g_array_index(scan->steps.marks, struct mark, scan->mark++);
-	struct cursor values = cursor_of(mark->values);
 	struct anomalies *met = anomalies(scan);
 
 	scan->now = scan->steps.times[scan->step++];
@@ -214,7 +215,7 @@ static const struct event *take_mark(struct scan *scan)
 		return NULL;
 	case MARK_GAP:
 		scan->next_id += mark->count / 2;
-		met->marks_lost += value_next_uint(&values);
+		met->marks_lost += mark_number(mark);
 		break;
 	case MARK_STRAY:
 		met->strays++;
@@ -228,7 +229,7 @@ static const struct event *take_mark(struct scan *scan)
 		break;
 	case MARK_WAIT:
 		met->waits++;
-		met->wait_ns += value_next_uint(&values);
+		met->wait_ns += mark_number(mark);
 		break;
 	default:
 		break;
@@ -346,59 +347,6 @@ const struct event *scan_next_slowly(struct scan *scan)
 	return event;
 }
 
-// The first chunk that ends at @time or later.
-static size_t find_chunk(const struct thread *thread, uint64_t time)
-{
-	size_t low = 0, high = thread->chunks->len;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (trace_time(thread->trace, thread_chunk(thread, middle)->end) < time)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-uint64_t thread_time_before(const struct thread *thread, uint64_t id)
-{
-	size_t low = 0, high = thread->chunks->len;
-	struct steps steps = { 0 };
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (steps_load_head(&steps, thread, middle) && steps.head.next_id <= id)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	steps_deinit(&steps);
-	return low ? thread_chunk(thread, low - 1)->end + thread->trace->time_shift : 0;
-}
-
-uint64_t thread_time_ahead_of(const struct thread *thread, uint64_t time)
-{
-	size_t chunk = find_chunk(thread, time);
-
-	return chunk > 1 ? trace_time(thread->trace, thread_chunk(thread, chunk - 2)->end) : 0;
-}
-
-uint64_t thread_real_time(const struct thread *thread, uint64_t time)
-{
-	uint64_t real = thread->trace->run->origin_real_ns + time;
-	struct steps steps = { 0 };
-
-	if (steps_load_head(&steps, thread,
-			    min_u64(find_chunk(thread, time), thread->chunks->len - 1)) &&
-	    steps.head.real_offset)
-		real = time - thread->trace->time_shift + steps.head.real_offset;
-	steps_deinit(&steps);
-	return real;
-}
-
 void scan_skip_to_chunk(struct scan *scan, size_t target)
 {
 	bool lookahead = scan->lookahead;
@@ -408,7 +356,7 @@ void scan_skip_to_chunk(struct scan *scan, size_t target)
 		chunk--;
 	scan->lookahead = false;
 	for (; chunk < target; chunk++) {
-		steps_load_head(&scan->steps, scan->thread, chunk);
+		chunk_head_load(&scan->steps.head, &scan->walker->unpacker, scan->thread, chunk);
 		join_up(scan);
 		skip_over(scan);
 		reach_end_of_chunk(scan);
@@ -420,10 +368,11 @@ void scan_skip_to_chunk(struct scan *scan, size_t target)
 	scan->gap_due = false;
 	scan->close_flags = 0;
 	scan->chunk = target;
+	walker_advance(scan->walker, target);
 	scan->lookahead = lookahead;
 	if (!lookahead)
 		return;
-	lookahead_add_frames(&scan->ahead, scan->thread, target, 0, scan->depth);
+	lookahead_add_frames(&scan->ahead, target, 0, scan->depth);
 	for (uint32_t i = 0; i < scan->depth; i++)
 		scan_set_end(scan, &scan->stack[i]);
 }
@@ -431,12 +380,12 @@ void scan_skip_to_chunk(struct scan *scan, size_t target)
 static void seek(struct scan *scan, uint64_t from)
 {
 	scan->seeking = true;
-	scan_skip_to_chunk(scan, find_chunk(scan->thread, from));
+	scan_skip_to_chunk(scan, thread_find_chunk(scan->thread, from));
 	scan->limit = from - 1;
 	while (scan_next(scan))
 		;
 	// The chunk that was loaded last reaches into the window.
-	scan->thread->trace->run->anomalies.overflowed += scan->steps.overflowed;
+	scan->walker->anomalies.overflowed += scan->steps.overflowed;
 	scan->seeking = false;
 	scan->limit = scan->window_end;
 	scan->now = from;
@@ -444,11 +393,14 @@ static void seek(struct scan *scan, uint64_t from)
 	scan->reopened = scan->finished ? 0 : scan->depth;
 }
 
-void scan_init(struct scan *scan, struct thread *thread, const struct selection *selection)
+void scan_init(struct scan *scan, struct walker *walker, const struct thread *thread,
+	       const struct selection *selection)
 {
 	*scan = (struct scan){
 		.event.thread = thread,
+		.walker = walker,
 		.thread = thread,
+		.ahead = { &walker->unpacker, thread },
 		.stop = SIZE_MAX,
 		.now = thread->first,
 		.ordinal = thread->dropped,

@@ -1,12 +1,13 @@
 // A scan gives all of one thread's events within a window of time. A walk selects among them.
 #pragma once
 
-#include "read/load.h"
 #include "replay/lookahead.h"
+#include "replay/walker.h"
 
 struct scan {
 	struct event event;
-	struct thread *thread;
+	struct walker *walker;
+	const struct thread *thread;
 	struct frame *stack; // stack[-1] stands in for the parent of the roots
 	uint32_t depth, capacity;
 	uint64_t now, limit; // no event is later than the limit
@@ -15,9 +16,6 @@ struct scan {
 	bool lookahead;
 	bool seeking; // events go unseen, and running out of them closes nothing
 	bool finished;
-	bool is_filtered; // its walk selects among its frames
-	bool met_damage;
-	struct anomalies *apart; // if set, counts go here and the run is left alone
 
 	struct steps steps;
 	size_t chunk;               // the next to load
@@ -44,10 +42,9 @@ struct scan {
 	struct anomalies unseen; // met while seeking
 };
 
-void scan_init(struct scan *scan, struct thread *thread, const struct selection *selection);
+void scan_init(struct scan *scan, struct walker *walker, const struct thread *thread,
+	       const struct selection *selection);
 void scan_deinit(struct scan *scan);
-
-struct scan *walk_scan(struct walk *walk);
 
 // Rebuilds the stack of a new scan as it is before @target, from the heads since a key chunk.
 void scan_skip_to_chunk(struct scan *scan, size_t target);

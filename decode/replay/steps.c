@@ -1,97 +1,72 @@
 #include "replay/steps.h"
 
+#include "common/format/block.h"
 #include "common/format/marks.h"
 #include "common/format/packer.h"
-#include "read/load.h"
 
 // Loops of a fixed length become vector instructions.
 #define GROUP 16
 
-// Needed only while a chunk is being loaded, so all walks of a thread of ours share it.
-static __thread struct {
-	ZSTD_DCtx *zstd;
-	struct buffer head, body, columns[COLUMN_COUNT], deltas, marks;
-} scratch;
-
-void steps_release_scratch(void)
+void unpacker_deinit(struct unpacker *unpacker)
 {
-	ZSTD_freeDCtx(g_steal_pointer(&scratch.zstd));
-	buffer_deinit(&scratch.head);
-	buffer_deinit(&scratch.body);
-	buffer_deinit(&scratch.deltas);
-	buffer_deinit(&scratch.marks);
-	for (size_t i = 0; i < ARRAY_SIZE(scratch.columns); i++)
-		buffer_deinit(&scratch.columns[i]);
+	ZSTD_freeDCtx(g_steal_pointer(&unpacker->zstd));
+	buffer_deinit(&unpacker->head);
+	buffer_deinit(&unpacker->body);
+	buffer_deinit(&unpacker->deltas);
+	for (size_t i = 0; i < ARRAY_SIZE(unpacker->columns); i++)
+		buffer_deinit(&unpacker->columns[i]);
 }
 
 void steps_deinit(struct steps *steps)
 {
 	g_free(steps->codes);
 	g_free(steps->times);
-	if (steps->marks) {
-		g_array_unref(steps->marks);
-		g_byte_array_unref(steps->head_bytes);
-		g_byte_array_unref(steps->extras);
-	}
-	*steps = (struct steps){ 0 };
+	g_clear_pointer(&steps->marks, g_array_unref);
+	g_clear_pointer(&steps->values, g_byte_array_unref);
 }
 
-static bool load_head(struct steps *steps, const struct thread *thread, size_t chunk,
-		      struct block *block)
+static bool load_head(struct chunk_head *head, struct unpacker *unpacker,
+		      const struct thread *thread, size_t chunk, struct block *block)
 {
-	if (!steps->marks) {
-		steps->marks = g_array_new(false, false, sizeof(struct mark));
-		steps->head_bytes = g_byte_array_new();
-		steps->extras = g_byte_array_new();
-	}
-	steps->count = steps->overflowed = 0;
-	g_array_set_size(steps->marks, 0);
-	g_byte_array_set_size(steps->head_bytes, 0);
-	if (block_read(thread->trace->source, thread_chunk(thread, chunk)->offset, &scratch.head,
-		       block) == BLOCK_OK) {
-		g_byte_array_append(steps->head_bytes, scratch.head.data,
-				    (unsigned)scratch.head.size);
-		if (schema_get((struct text){ (char *)steps->head_bytes->data,
-					      steps->head_bytes->len },
-			       &chunk_head_schema, &steps->head) &&
-		    chunk_head_is_sound(&steps->head, block->body_size))
-			return true;
-	}
-	steps->head = (struct chunk_head){ 0 };
+	if (block_read(thread->trace->source, thread_chunk(thread, chunk)->offset, &unpacker->head,
+		       block) == BLOCK_OK &&
+	    schema_get(block->head, &chunk_head_schema, head) &&
+	    chunk_head_is_sound(head, block->body_size))
+		return true;
+	*head = (struct chunk_head){ 0 };
 	return false;
 }
 
-bool steps_load_head(struct steps *steps, const struct thread *thread, size_t chunk)
+bool chunk_head_load(struct chunk_head *head, struct unpacker *unpacker,
+		     const struct thread *thread, size_t chunk)
 {
 	struct block block;
 
-	return load_head(steps, thread, chunk, &block);
+	return load_head(head, unpacker, thread, chunk, &block);
 }
 
-static bool unpack_columns(struct steps *steps)
+// Marks point into their column, so that one goes to the steps' own memory.
+static bool unpack_columns(struct steps *steps, struct unpacker *unpacker)
 {
-	struct cursor body = cursor_of(buffer_text(&scratch.body));
+	struct cursor body = cursor_of(buffer_text(&unpacker->body));
+	const struct chunk_head *head = &steps->head;
+	size_t marks_size = head->size[COLUMN_EXTRAS];
+	// Each difference in a repeat takes a byte or more, and becomes one value.
+	size_t differences = min_u64(marks_size, RECORD_NUMBERS_MAX * head->steps);
 
-	if (!scratch.zstd)
-		scratch.zstd = ZSTD_createDCtx();
-
+	if (!unpacker->zstd)
+		unpacker->zstd = ZSTD_createDCtx();
+	g_byte_array_set_size(steps->values,
+			      (unsigned)(marks_size + differences * VALUE_OVERHEAD + 1));
 	for (int i = 0; i < COLUMN_COUNT; i++) {
-		size_t size = steps->head.size[i];
-		void *to = buffer_reserve(&scratch.columns[i], size);
+		void *to = i == COLUMN_EXTRAS
+				   ? steps->values->data
+				   : buffer_reserve(&unpacker->columns[i], head->size[i]);
 
 		if (!to ||
-		    !unpack(scratch.zstd, cursor_take(&body, steps->head.stored[i]), to, size))
+		    !unpack(unpacker->zstd, cursor_take(&body, head->stored[i]), to, head->size[i]))
 			return false;
 	}
-
-	struct text marks = { (char *)scratch.columns[COLUMN_EXTRAS].data,
-			      steps->head.size[COLUMN_EXTRAS] };
-
-	scratch.marks.size = 0;
-	if (!marks_expand(marks, steps->head.steps, &scratch.marks))
-		return false;
-	g_byte_array_set_size(steps->extras, 0);
-	g_byte_array_append(steps->extras, scratch.marks.data, (unsigned)scratch.marks.size);
 	return true;
 }
 
@@ -136,27 +111,52 @@ static inline bool follow_group(const uint32_t *codes, uint64_t *depth)
 	return true;
 }
 
-static bool read_mark(struct cursor *extras, const struct trace *trace, struct mark *mark)
+struct mark_reader {
+	struct cursor column;
+	uint8_t *free;                  // where the values of the next repeat go
+	struct mark recent[MARK_SLOTS]; // the last mark in each slot
+};
+
+// Adds @differences to the values of @mark. Return: false unless there is a number for each.
+static bool repeat_mark(struct mark_reader *reader, struct mark *mark, struct text differences)
+{
+	struct cursor values = cursor_of(mark->values), more = cursor_of(differences);
+	uint8_t *start = reader->free;
+
+	for (struct value value; more.left; reader->free = value_put(reader->free, value)) {
+		if (!value_next(&values, &value) || value.type >= VALUE_STRING)
+			return false;
+		value.uint += unzigzag(cursor_varint(&more));
+	}
+	mark->values = (struct text){ (const char *)start, (size_t)(reader->free - start) };
+	return !values.left;
+}
+
+// Return: NULL if the next mark is impossible.
+static const struct mark *read_mark(struct mark_reader *reader, const struct trace *trace)
 {
 	struct stored_mark stored;
 
-	if (!mark_next(extras, &stored))
-		return false;
-	mark->kind = (enum mark_kind)stored.kind;
-	mark->site = trace_site(trace, stored.site);
-	mark->count = stored.count;
-	mark->values = stored.values;
-	return stored.kind &&
-	       (stored.kind <= MARK_INHERITED || stored.kind >= MARK_FIRST_OPTIONAL) &&
-	       stored.count < 1ull << 62;
+	if (!mark_next(&reader->column, &stored) || !stored.kind || stored.count >> 62 ||
+	    (stored.kind > MARK_INHERITED && stored.kind < MARK_FIRST_OPTIONAL))
+		return NULL;
+
+	struct mark *mark = &reader->recent[stored.slot];
+
+	if (stored.kind == MARK_REPEAT)
+		return repeat_mark(reader, mark, stored.values) ? mark : NULL;
+	*mark = (struct mark){ (enum mark_kind)stored.kind, trace_site(trace, stored.site),
+			       stored.count, stored.values };
+	return mark;
 }
 
 // Reads the marks, and checks that the stack stays within its bounds. In a logical trace, where
 // time counts events, that gives the times too.
 static bool follow_stack(struct steps *steps, const struct trace *trace)
 {
-	struct cursor extras = { steps->extras->data, steps->extras->len, false };
 	const struct chunk_head *head = &steps->head;
+	struct mark_reader reader = { { steps->values->data, head->size[COLUMN_EXTRAS] },
+				      steps->values->data + head->size[COLUMN_EXTRAS] };
 	const uint32_t *codes = steps->codes;
 	uint64_t *times = steps->times, depth = head->depth, time = head->start,
 		 events = head->steps;
@@ -176,15 +176,15 @@ static bool follow_stack(struct steps *steps, const struct trace *trace)
 			overflowed += codes[i] == SITE_OVERFLOW + 1;
 			time++;
 		} else {
-			struct mark mark = { 0 };
+			const struct mark *mark = read_mark(&reader, trace);
 
-			if (!read_mark(&extras, trace, &mark))
+			if (!mark)
 				return false;
-			g_array_append_val(steps->marks, mark);
-			depth += (uint64_t)mark_effect(&mark);
-			time += mark.kind == MARK_GAP ? mark.count : mark.kind == MARK_STRAY;
-			events -= mark.kind != MARK_STRAY;
-			nameless += mark.kind == MARK_ENTERS_LOST ? mark.count : 0;
+			g_array_append_vals(steps->marks, mark, 1);
+			depth += (uint64_t)mark_effect(mark);
+			time += mark->kind == MARK_GAP ? mark->count : mark->kind == MARK_STRAY;
+			events -= mark->kind != MARK_STRAY;
+			nameless += mark->kind == MARK_ENTERS_LOST ? mark->count : 0;
 			if (nameless > head->opened.size / LISTED_FRAME_MIN + CHUNK_UNLISTED_MAX)
 				return false;
 			if (time >> 62 && trace->run->logical)
@@ -199,9 +199,9 @@ static bool follow_stack(struct steps *steps, const struct trace *trace)
 }
 
 // Return: a byte for each step, or NULL. A half byte that is not in the palette becomes DELTA_LONG.
-static const uint8_t *whole_deltas(const struct chunk_head *head)
+static const uint8_t *whole_deltas(struct unpacker *unpacker, const struct chunk_head *head)
 {
-	const uint8_t *column = scratch.columns[COLUMN_DELTAS].data;
+	const uint8_t *column = unpacker->columns[COLUMN_DELTAS].data;
 	size_t size = head->size[COLUMN_DELTAS];
 	uint8_t palette[HALF_LONG + 1];
 	uint16_t pairs[256], *deltas;
@@ -209,7 +209,7 @@ static const uint8_t *whole_deltas(const struct chunk_head *head)
 	if (!head->palette.size)
 		return size == head->steps ? column : NULL;
 	if (size != (head->steps + 1) / 2 ||
-	    !(deltas = (void *)buffer_reserve(&scratch.deltas, 2 * size)))
+	    !(deltas = (void *)buffer_reserve(&unpacker->deltas, 2 * size)))
 		return NULL;
 	memset(palette, DELTA_LONG, sizeof(palette));
 	memcpy(palette, head->palette.data, head->palette.size);
@@ -221,12 +221,12 @@ static const uint8_t *whole_deltas(const struct chunk_head *head)
 	return (const uint8_t *)deltas;
 }
 
-static bool compute_times(struct steps *steps, const struct trace *trace)
+static bool compute_times(struct steps *steps, struct unpacker *unpacker, const struct trace *trace)
 {
 	const struct chunk_head *head = &steps->head;
-	struct cursor longs = { scratch.columns[COLUMN_LONG_DELTAS].data,
+	struct cursor longs = { unpacker->columns[COLUMN_LONG_DELTAS].data,
 				head->size[COLUMN_LONG_DELTAS], false };
-	const uint8_t *deltas = whole_deltas(head);
+	const uint8_t *deltas = whole_deltas(unpacker, head);
 	uint64_t long_base = head->palette.size ? 0 : DELTA_LONG;
 	uint64_t *times = steps->times, start = trace_time(trace, head->start);
 	uint64_t time = start, any = 0;
@@ -250,23 +250,73 @@ static bool compute_times(struct steps *steps, const struct trace *trace)
 	return !longs.failed && !(any >> 63) && head->start + (time - start) == head->end;
 }
 
-bool steps_load(struct steps *steps, const struct thread *thread, size_t chunk)
+bool steps_load(struct steps *steps, struct unpacker *unpacker, const struct thread *thread,
+		size_t chunk)
 {
 	const struct trace *trace = thread->trace;
 	struct block block;
 
-	if (!load_head(steps, thread, chunk, &block) ||
-	    !block_read_body(trace->source, &block, &scratch.body) || !unpack_columns(steps))
+	if (!steps->marks) {
+		steps->marks = g_array_new(false, false, sizeof(struct mark));
+		steps->values = g_byte_array_new();
+	}
+	steps->count = steps->overflowed = 0;
+	g_array_set_size(steps->marks, 0);
+	if (!load_head(&steps->head, unpacker, thread, chunk, &block) ||
+	    !block_read_body(trace->source, &block, &unpacker->body) ||
+	    !unpack_columns(steps, unpacker))
 		return false;
 	if (steps->head.steps > steps->capacity) {
 		steps->capacity = steps->head.steps;
 		steps->codes = g_renew(uint32_t, steps->codes, steps->capacity);
 		steps->times = g_renew(uint64_t, steps->times, steps->capacity);
 	}
-	widen_codes(steps->codes, scratch.columns[COLUMN_CODES].data, steps->head.steps,
+	widen_codes(steps->codes, unpacker->columns[COLUMN_CODES].data, steps->head.steps,
 		    steps->head.code_size);
-	if (!follow_stack(steps, trace) || (!trace->run->logical && !compute_times(steps, trace)))
+	if (!follow_stack(steps, trace) ||
+	    (!trace->run->logical && !compute_times(steps, unpacker, trace)))
 		return false;
 	steps->count = steps->head.steps;
 	return true;
+}
+
+size_t thread_find_chunk(const struct thread *thread, uint64_t time)
+{
+	size_t low = 0, high = thread->chunks->len;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (trace_time(thread->trace, thread_chunk(thread, middle)->end) < time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+uint64_t thread_time_before(struct unpacker *unpacker, const struct thread *thread, uint64_t id)
+{
+	size_t low = 0, high = thread->chunks->len;
+	struct chunk_head head;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (chunk_head_load(&head, unpacker, thread, middle) && head.next_id <= id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? thread_recorded_end(thread, low) + thread->trace->time_shift : 0;
+}
+
+uint64_t thread_real_time(struct unpacker *unpacker, const struct thread *thread, uint64_t time)
+{
+	size_t chunk = min_u64(thread_find_chunk(thread, time), thread->chunks->len - 1);
+	struct chunk_head head;
+
+	if (chunk_head_load(&head, unpacker, thread, chunk) && head.real_offset)
+		return time - thread->trace->time_shift + head.real_offset;
+	return thread->trace->run->origin_real_ns + time;
 }

@@ -1,36 +1,49 @@
-// One chunk, unpacked and checked: whoever goes through its steps need check nothing.
+// The steps of one chunk, unpacked and checked, so that their reader need check nothing.
 #pragma once
 
+#include <zstd.h>
+
 #include "common/format/chunk.h"
-#include "replay/walk.h"
+#include "replay/event.h"
+
+// Buffers that are needed only while a chunk is being loaded. All zeroes is ready for use.
+struct unpacker {
+	ZSTD_DCtx *zstd;
+	struct buffer head, body, columns[COLUMN_COUNT], deltas;
+};
+
+void unpacker_deinit(struct unpacker *unpacker);
 
 // All zeroes is ready for use, and may be loaded any number of times.
 struct steps {
-	struct chunk_head head; // its texts point into `head_bytes`
+	struct chunk_head head; // its texts last until the unpacker is used again
 	size_t count;           // 0 unless the body was loaded
 	uint32_t *codes;
-	uint64_t *times;     // the run's
+	uint64_t *times;     // of the run
 	GArray *marks;       // struct mark, one for each CODE_MARK
 	uint64_t overflowed; // enters of SITE_OVERFLOW
 	size_t capacity;
-	GByteArray *head_bytes, *extras;
+	GByteArray *values; // the column of marks, and then the values of its repeats in full
 };
 
 void steps_deinit(struct steps *steps);
 
-// For a thread of ours that has loaded chunks, before it ends.
-void steps_release_scratch(void);
-
-// Return: false if the file has changed since it was opened.
-bool steps_load_head(struct steps *steps, const struct thread *thread, size_t chunk);
-
 // Return: false if the chunk is damaged. The head may have been loaded all the same.
-bool steps_load(struct steps *steps, const struct thread *thread, size_t chunk);
+bool steps_load(struct steps *steps, struct unpacker *unpacker, const struct thread *thread,
+		size_t chunk);
 
-static inline const struct chunk_ref *thread_chunk(const struct thread *thread, size_t chunk)
-{
-	return &g_array_index(thread->chunks, struct chunk_ref, chunk);
-}
+// Return: false, with @head all zeroes, if the file has changed since it was opened.
+bool chunk_head_load(struct chunk_head *head, struct unpacker *unpacker,
+		     const struct thread *thread, size_t chunk);
+
+// The first chunk of @thread that ends at @time or later.
+size_t thread_find_chunk(const struct thread *thread, uint64_t time);
+
+// A time at or before the start of span @id of @thread, and at most about a chunk before it.
+uint64_t thread_time_before(struct unpacker *unpacker, const struct thread *thread, uint64_t id);
+
+// CLOCK_REALTIME at @time of a run that is not logical, as the clock stood then.
+uint64_t thread_real_time(struct unpacker *unpacker, const struct thread *thread, uint64_t time);
 
 // How many frames @mark opens, or if negative closes.
 static inline int64_t mark_effect(const struct mark *mark)

@@ -3,7 +3,7 @@
 
 #include "common/config/settings.h"
 #include "render/json.h"
-#include "replay/walk.h"
+#include "replay/event.h"
 
 // Follows a string of which the trace holds only the start.
 #define VALUE_CUT_MARK "...[cut]"

@@ -1,5 +1,6 @@
 #include "replay/walk.h"
 
+#include "base/order.h"
 #include "replay/links.h"
 #include "replay/scan.h"
 
@@ -22,6 +23,7 @@ struct taken_link {
 struct walk {
 	struct scan scan;
 	const struct selection *selection;
+	bool is_filtered;
 	struct event event;
 	GArray *shown; // struct frame
 	uint32_t depth;
@@ -30,30 +32,33 @@ struct walk {
 };
 
 // With `spans`, only the stretch from the first of them to the last need be read.
-static void narrow(struct walk *walk, struct thread *thread, struct selection *stretch)
+static void narrow(struct walk *walk, struct unpacker *unpacker, const struct thread *thread,
+		   struct selection *stretch)
 {
 	const GArray *ids = stretch->spans[thread->index];
 
 	walk->last_id = ids && ids->len ? g_array_index(ids, uint64_t, ids->len - 1) : 0;
 	if (walk->last_id)
-		stretch->from = max_u64(
-			stretch->from, thread_time_before(thread, g_array_index(ids, uint64_t, 0)));
+		stretch->from =
+			max_u64(stretch->from, thread_time_before(unpacker, thread,
+								  g_array_index(ids, uint64_t, 0)));
 	else
 		stretch->from = 0;
 }
 
-struct walk *walk_create(struct thread *thread, const struct selection *selection)
+struct walk *walk_create(struct walker *walker, const struct thread *thread,
+			 const struct selection *selection)
 {
 	struct walk *walk = g_new(struct walk, 1);
 	struct selection stretch = *selection;
 
 	walk->last_id = UINT64_MAX;
 	if (selection->spans && !selection->links && !selection->context)
-		narrow(walk, thread, &stretch);
-	scan_init(&walk->scan, thread, &stretch);
+		narrow(walk, &walker->unpacker, thread, &stretch);
+	scan_init(&walk->scan, walker, thread, &stretch);
 	walk->scan.finished |= !walk->last_id;
 	walk->selection = selection;
-	walk->scan.is_filtered = selection_picks_frames(selection);
+	walk->is_filtered = selection_picks_frames(selection);
 	walk->taken =
 		selection->links ? g_array_new(false, false, sizeof(struct taken_link)) : NULL;
 	walk->event = (struct event){ .thread = thread };
@@ -73,17 +78,11 @@ void walk_destroy(struct walk *walk)
 	g_free(walk);
 }
 
-int compare_span_ids(const void *a, const void *b)
-{
-	return (*(const uint64_t *)a > *(const uint64_t *)b) -
-	       (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 static bool is_chosen_span(const struct walk *walk, const struct frame *frame)
 {
 	GArray *ids = walk->selection->spans[walk->event.thread->index];
 
-	return ids && g_array_binary_search(ids, &frame->id, compare_span_ids, NULL);
+	return ids && g_array_binary_search(ids, &frame->id, compare_u64_at, NULL);
 }
 
 static struct taken_link *last_taken(const struct walk *walk)
@@ -257,12 +256,12 @@ static __attribute__((noinline)) const struct event *select_next(struct walk *wa
 
 const struct event *walk_next(struct walk *walk)
 {
-	return walk->scan.is_filtered ? select_next(walk) : scan_next(&walk->scan);
+	return walk->is_filtered ? select_next(walk) : scan_next(&walk->scan);
 }
 
-struct scan *walk_scan(struct walk *walk)
+struct scan *walk_plain_scan(struct walk *walk)
 {
-	return &walk->scan;
+	return walk->is_filtered || walk->selection->every_event ? NULL : &walk->scan;
 }
 
 bool walk_may_go_on(const struct walk *walk)
@@ -275,9 +274,4 @@ bool walk_may_go_on(const struct walk *walk)
 bool walk_is_suspended(const struct walk *walk)
 {
 	return walk->scan.is_suspended;
-}
-
-double walk_share_done(const struct walk *walk)
-{
-	return (double)walk->scan.chunk / walk->scan.thread->chunks->len;
 }

@@ -10,7 +10,8 @@
 #include "common/base/crc.h"
 #include "common/recover/read_rings.h"
 #include "common/ringfile/layout.h"
-#include "replay/walk.h"
+#include "read/open.h"
+#include "replay/replay.h"
 #include "support.h"
 
 #define IMAGE_MAX (16u << 20)
@@ -76,11 +77,14 @@ static void replay_all(struct text trace, const struct recovered *recovered,
 		(const char *[]){ scratch_fill(buffer_text(&whole))->path, NULL }, NULL, NULL);
 
 	REQUIRE(run);
-	struct replay *replay = replay_create(run, &(struct selection){ 0 }, REPLAY_BY_TIME);
+	struct walker walker = { 0 };
+	struct replay *replay =
+		replay_create(&walker, run, &(struct selection){ 0 }, REPLAY_BY_TIME);
 
 	for (int i = 0; i < EVENTS_MAX && replay_next(replay); i++)
 		;
 	replay_destroy(replay);
+	unpacker_deinit(&walker.unpacker);
 	run_close(run);
 }
 

@@ -6,7 +6,7 @@
 
 #include "cli/command.h"
 #include "common/format/block.h"
-#include "replay/walk.h"
+#include "read/open.h"
 #include "support.h"
 
 // N stands for a name in the trace, and T for a time within it.

@@ -219,22 +219,22 @@ static struct http *open_endpoint(const struct exporter *exporter, const char *o
 static void note_omissions(const struct exporter *exporter)
 {
 	const struct spans *spans = &exporter->spans;
-	struct run *run = exporter->query->run;
 	unsigned open = g_hash_table_size(spans->open);
 
-	if (run->logical)
-		run_warn(run,
-			 "the logical clock knows no times: each tick stands as a microsecond");
+	if (exporter->query->run->logical)
+		query_warn(exporter->query,
+			   "the logical clock knows no times: each tick stands as a microsecond");
 	if (open)
-		run_warn(run, "left out %s that had not ended", human_amount(open, "span").text);
+		query_warn(exporter->query, "left out %s that had not ended",
+			   human_amount(open, "span").text);
 	if (spans->loose_logs)
-		run_warn(run, "left out %s outside any span",
-			 human_amount(spans->loose_logs, "log line").text);
+		query_warn(exporter->query, "left out %s outside any span",
+			   human_amount(spans->loose_logs, "log line").text);
 	if (spans->makers.unknown)
-		run_warn(run,
-			 "the span that made the link is not among those read for %s, which stay "
-			 "in their own threads' trees",
-			 human_amount(spans->makers.unknown, "span").text);
+		query_warn(exporter->query,
+			   "the span that made the link is not among those read for %s, which stay "
+			   "in their own threads' trees",
+			   human_amount(spans->makers.unknown, "span").text);
 	if (!exporter->delivered && !exporter->undelivered && !open)
 		query_found_nothing(exporter->query);
 }

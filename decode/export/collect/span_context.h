@@ -6,7 +6,7 @@
 // open to change until it is settled, which settles its ancestors too.
 #pragma once
 
-#include "replay/walk.h"
+#include "replay/event.h"
 
 struct trace_id {
 	uint64_t high, low;

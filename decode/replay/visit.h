@@ -1,9 +1,12 @@
-// The short way through a walk: a loop over a chunk's columns, with the consumer's code compiled
-// into it. It takes only named enters and the recorded exits of those, and walk_next() gives
-// whatever it stops at. So the compiler knows that its frames have no flags and were never
-// suspended.
+// replay_visit() passes the events of a replay to a visitor, whose code is compiled into it.
+//
+// Most events go through the fast loop, which reads a chunk's columns directly. That loop takes
+// only named enters and their recorded exits, so the compiler knows that its frames have no flags
+// and were never suspended. Marks, gaps, interleaved threads and filtered walks go the general way,
+// through replay_next(), to the same visitor.
 #pragma once
 
+#include "replay/replay.h"
 #include "replay/scan.h"
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
@@ -11,6 +14,18 @@
 // The @parent of a root is a stand-in, which is all zeroes unless a visitor has changed it. Of a
 // @parent only `id`, `flags` and `user` may be used, and of either frame only `user` changed.
 typedef void frame_visitor(void *data, struct frame *frame, struct frame *parent);
+
+// Define it as a static constant, with ALWAYS_INLINE functions. Any of them may be NULL.
+struct visitor {
+	frame_visitor *enter, *leave;
+	// Sees each event that goes the general way, before `enter` or `leave` does. That includes
+	// every mark, the event after each mark, and the first enter or exit after a change of
+	// thread.
+	void (*event)(void *data, const struct event *event);
+	// How many more events the visitor can take. Without this there is no limit.
+	size_t (*room)(const void *data);
+	bool lookahead; // the fast loop runs only if the selection's `lookahead` is the same
+};
 
 // The stack, with what changes most in registers. Frames above `base` are not filled in wholly.
 struct fast_loop_stack {
@@ -59,11 +74,16 @@ static ALWAYS_INLINE void fast_loop_pop(struct fast_loop_stack *stack, struct fr
 	fast_loop_load_top(stack);
 }
 
-// @lookahead is that of the scan, as a constant.
-static ALWAYS_INLINE void fast_loop_as(struct scan *scan, bool lookahead, size_t most,
-				       frame_visitor *enter, frame_visitor *leave, void *data)
+static ALWAYS_INLINE void visit_nothing(G_GNUC_UNUSED void *data, G_GNUC_UNUSED struct frame *frame,
+					G_GNUC_UNUSED struct frame *parent)
 {
-	if (scan->is_filtered || scan->step >= scan->plain_end || scan->lookahead != lookahead ||
+}
+
+// Takes from none to @most events.
+static ALWAYS_INLINE void fast_loop(struct scan *scan, bool lookahead, size_t most,
+				    frame_visitor *enter, frame_visitor *leave, void *data)
+{
+	if (!scan || scan->step >= scan->plain_end || scan->lookahead != lookahead ||
 	    scan->is_suspended || scan->next_id < scan->jumped_below || !most)
 		return;
 	const struct site *const *sites = (void *)scan->thread->trace->sites->pdata;
@@ -130,19 +150,33 @@ static ALWAYS_INLINE void fast_loop_as(struct scan *scan, bool lookahead, size_t
 	scan->step = step;
 }
 
-// Takes from none to @most events. The visitors should be ALWAYS_INLINE.
-static ALWAYS_INLINE void fast_loop(struct scan *scan, size_t most, frame_visitor *enter,
-				    frame_visitor *leave, void *data)
+// Return: false at the end of the replay, or true if the visitor has no more room.
+static ALWAYS_INLINE bool replay_visit(struct replay *replay, const struct visitor *visitor,
+				       void *data)
 {
-	fast_loop_as(scan, false, most, enter, leave, data);
-}
+	frame_visitor *enter = visitor->enter ? visitor->enter : visit_nothing;
+	frame_visitor *leave = visitor->leave ? visitor->leave : visit_nothing;
 
-// The same for a selection with `lookahead`.
-static ALWAYS_INLINE void fast_loop_ahead(struct scan *scan, frame_visitor *enter,
-					  frame_visitor *leave, void *data)
-{
-	fast_loop_as(scan, true, SIZE_MAX, enter, leave, data);
-}
+	while (!visitor->room || visitor->room(data)) {
+		const struct event *event = replay_next(replay);
+		struct frame none = { 0 };
 
-// The scan that gave the last event of @replay, if the next ones are its own too; else NULL.
-struct scan *replay_scan(struct replay *replay);
+		if (unlikely(!event))
+			return false;
+		if (visitor->event)
+			visitor->event(data, event);
+		if (event->kind == EVENT_MARK)
+			continue;
+
+		struct frame *frame = &event->stack[event->depth - 1];
+		struct frame *parent = event->depth > 1 ? frame - 1 : &none;
+
+		if (event->kind == EVENT_ENTER)
+			enter(data, frame, parent);
+		else
+			leave(data, frame, parent);
+		fast_loop(replay->scan, visitor->lookahead,
+			  visitor->room ? visitor->room(data) : SIZE_MAX, enter, leave, data);
+	}
+	return true;
+}

@@ -1,0 +1,311 @@
+#include "read/open.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "base/errors.h"
+#include "base/order.h"
+#include "common/base/file.h"
+#include "common/output/path.h"
+#include "read/load.h"
+#include "read/names.h"
+
+// Reading seeks, so what comes down a pipe goes to a nameless file first.
+static int open_seekable(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) || !S_ISFIFO(status.st_mode))
+		return fd;
+	AUTO_CLOSE int pipe_fd = fd;
+	int copy = open(g_get_tmp_dir(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
+	char bytes[1 << 16];
+	ssize_t size = 0;
+
+	while (copy >= 0 && (size = read(pipe_fd, bytes, sizeof(bytes))) > 0 &&
+	       !file_write(copy, (struct text){ bytes, (size_t)size }))
+		;
+	if (size)
+		fd_cleanup(&copy);
+	return size ? -1 : copy;
+}
+
+static struct trace *open_trace(struct run *run, const char *path, GError **error)
+{
+	int fd = open_seekable(path);
+
+	if (fd >= 0)
+		return trace_create(run, path, fd, error);
+	if (errno == ENOENT)
+		set_error(
+			error,
+			"there is no trace at %s. Record one with `rectrace record -- PROGRAM`, or "
+			"run the program with REC_OUTPUT=%s",
+			path, path);
+	else
+		set_error(error, "cannot read %s: %s", path, g_strerror(errno));
+	return NULL;
+}
+
+// A trace that is named twice, or copied, counts once.
+static bool adopt(struct run *run, struct trace *trace)
+{
+	g_hash_table_add(run->files, (char *)trace->path);
+	if (g_hash_table_contains(run->ids, &trace->info.id)) {
+		trace_destroy(trace);
+		return false;
+	}
+	g_hash_table_add(run->ids, &trace->info.id);
+	g_ptr_array_add(run->traces, trace);
+	return true;
+}
+
+static void adopt_descendants(struct run *run, const char *path, uint64_t run_id)
+{
+	g_autofree char *real =
+		g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? realpath(path, NULL) : NULL;
+	g_autofree char *base = g_path_get_basename(real ? real : path);
+	g_autofree char *folder = g_path_get_dirname(real ? real : path);
+	g_autoptr(GDir) list = g_dir_open(folder, 0, NULL);
+	const char *name;
+
+	while (list && (name = g_dir_read_name(list))) {
+		if (!output_path_names_descendant(base, name))
+			continue;
+		g_autofree char *other =
+			strcmp(folder, ".") ? g_build_filename(folder, name, NULL) : g_strdup(name);
+
+		if (g_hash_table_contains(run->files, other))
+			continue;
+		g_autoptr(GError) error = NULL;
+		struct trace *trace = g_file_test(other, G_FILE_TEST_IS_REGULAR)
+					      ? open_trace(run, other, &error)
+					      : NULL;
+
+		if (trace && trace->info.run == run_id)
+			adopt(run, trace);
+		else if (trace)
+			trace_destroy(trace);
+		else if (error)
+			run_warn(run, "a file that may belong to this run is left out: %s",
+				 error->message);
+	}
+}
+
+static int by_start(const void *a, const void *b)
+{
+	const struct process_info *left = &(*(struct trace *const *)a)->info;
+	const struct process_info *right = &(*(struct trace *const *)b)->info;
+
+	if (left->start_real_ns != right->start_real_ns)
+		return compare_u64(left->start_real_ns, right->start_real_ns);
+	return compare_u64(left->id, right->id);
+}
+
+// Within one boot the monotonic clock is shared, and exact. Across boots only real time is.
+static uint64_t start_in_run(const struct trace *trace, const struct trace *first)
+{
+	if (trace->info.boot.size && text_equal(trace->info.boot, first->info.boot) &&
+	    trace->info.start_ns >= first->info.start_ns)
+		return trace->info.start_ns - first->info.start_ns;
+	return trace->info.start_real_ns - first->info.start_real_ns;
+}
+
+static void add_thread(struct run *run, struct trace *trace, struct thread *thread)
+{
+	g_autofree char *label =
+		run->traces->len > 1
+			? g_strdup_printf("%" PRIu64 ":%" PRIu64, trace->info.pid, thread->number)
+			: g_strdup_printf("%" PRIu64, thread->number);
+
+	thread->index = run->threads->len;
+	thread->label = run_string(run, text_of(label));
+	thread->first = trace_time(trace, thread->first);
+	g_ptr_array_add(run->threads, thread);
+}
+
+// May be repeated, as the trace grows.
+static void place_in_run(struct run *run, struct trace *trace)
+{
+	uint64_t start = min_u64(start_in_run(trace, run->traces->pdata[0]), 1ull << 62);
+
+	if (!run->logical) {
+		trace->start = start;
+		trace->time_shift = start - trace->info.start_ns;
+		trace->end = trace_time(trace, min_u64(trace->ending.end_ns, 1ull << 62));
+	}
+	while (trace->changes_placed < trace->changes->len) {
+		struct change *change =
+			&g_array_index(trace->changes, struct change, trace->changes_placed++);
+
+		change->time = start +
+			       (max_u64(change->time, trace->info.start_ns) - trace->info.start_ns);
+	}
+	run->events -= trace->events;
+	run->lost -= trace->lost;
+	trace->events = 0;
+	trace->lost = trace->ending.lost;
+	EACH_POINTER (struct thread, thread, trace->threads) {
+		if (!thread->label)
+			add_thread(run, trace, thread);
+		thread->last = trace_time(trace, thread_recorded_end(thread, thread->chunks->len));
+		trace->events += thread->events;
+		trace->lost += thread->lost;
+		trace->end = max_u64(trace->end, thread->last);
+	}
+	run->events += trace->events;
+	run->lost += trace->lost;
+	run->end = max_u64(run->end, trace->end);
+}
+
+// Snapshots have the id of their process, and may overlap.
+static void warn_if_rival(struct run *run, const struct trace *trace)
+{
+	const struct process_info *info = &trace->info;
+
+	EACH_POINTER (const struct trace, other, run->traces)
+		if (info->keep && other->info.id == info->id &&
+		    other->source->size != trace->source->size)
+			run_warn(run,
+				 "%s is left out: it and %s are parts of one flight recording. "
+				 "Read them one at a time",
+				 trace->path, other->path);
+}
+
+static bool open_traces(struct run *run, const char *const *paths, GError **error)
+{
+	for (; *paths; paths++) {
+		struct trace *trace = open_trace(run, *paths, error);
+
+		if (!trace)
+			return false;
+		uint64_t run_id = trace->info.run;
+
+		warn_if_rival(run, trace);
+		if (adopt(run, trace))
+			g_ptr_array_add(run->roots, trace);
+		adopt_descendants(run, *paths, run_id);
+	}
+	return true;
+}
+
+static bool assemble(struct run *run, const struct run_options *options, GError **error)
+{
+	g_ptr_array_sort(run->traces, by_start);
+
+	const struct trace *first = run->traces->pdata[0];
+
+	run->logical = first->info.clock == CLOCK_KIND_LOGICAL;
+	run->origin_real_ns = first->info.start_real_ns;
+	EACH_POINTER (struct trace, trace, run->traces) {
+		if ((trace->info.clock == CLOCK_KIND_LOGICAL) != run->logical)
+			return set_error(
+				error,
+				"%s and %s cannot be read together: only one has the logical "
+				"clock. Read them one at a time",
+				first->path, trace->path);
+		trace_load(trace);
+		run->followed |= trace->loader != NULL;
+		place_in_run(run, trace);
+	}
+	names_assign(run, options);
+	return true;
+}
+
+static void adopt_newcomers(struct run *run)
+{
+	unsigned known = run->traces->len, warnings = run->warnings->len;
+
+	EACH_POINTER (const struct trace, root, run->roots)
+		adopt_descendants(run, root->path, root->info.run);
+	// A file that cannot be read yet is one that is being created.
+	g_ptr_array_set_size(run->warnings, (int)warnings);
+	while (known < run->traces->len) {
+		const struct trace *trace = run->traces->pdata[known];
+
+		if ((trace->info.clock == CLOCK_KIND_LOGICAL) == run->logical) {
+			known++;
+			continue;
+		}
+		run_warn(run, "%s is left out, because it has another kind of clock", trace->path);
+		g_hash_table_remove(run->ids, &trace->info.id);
+		g_ptr_array_remove_index(run->traces, known);
+	}
+}
+
+bool run_update(struct run *run)
+{
+	unsigned known = run->traces->len;
+	bool followed = false, renames = false;
+
+	adopt_newcomers(run);
+	for (unsigned i = 0; i < run->traces->len; i++) {
+		struct trace *trace = run->traces->pdata[i];
+
+		if ((i >= known || trace->loader) && trace_load(trace)) {
+			renames |= names_are_due(trace);
+			place_in_run(run, trace);
+		}
+		followed |= trace->loader != NULL;
+	}
+	if (renames)
+		names_assign(run, &run->options);
+	return followed;
+}
+
+// A run keeps a descriptor for each of its processes.
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+struct run *run_open(const char *const *paths, const struct run_options *options, GError **error)
+{
+	static const char *const default_paths[] = { DEFAULT_TRACE, NULL };
+	static const struct run_options default_options;
+	struct run *run = g_new(struct run, 1);
+
+	*run = (struct run){
+		.traces = g_ptr_array_new_with_free_func(trace_destroy),
+		.threads = g_ptr_array_new(),
+		.names = g_ptr_array_new_with_free_func(g_free),
+		.warnings = g_ptr_array_new_with_free_func(g_free),
+		.strings = g_string_chunk_new(1 << 16),
+		.options = options ? *options : default_options,
+		.roots = g_ptr_array_new(),
+		.ids = g_hash_table_new(g_int64_hash, g_int64_equal),
+		.files = g_hash_table_new(g_str_hash, g_str_equal),
+	};
+	allow_many_files();
+	if (open_traces(run, *paths ? paths : default_paths, error) &&
+	    assemble(run, &run->options, error))
+		return run;
+	run_close(run);
+	return NULL;
+}
+
+void run_close(struct run *run)
+{
+	if (!run)
+		return;
+	g_ptr_array_unref(run->traces);
+	g_ptr_array_unref(run->threads);
+	g_ptr_array_unref(run->names);
+	g_ptr_array_unref(run->warnings);
+	g_ptr_array_unref(run->roots);
+	g_hash_table_unref(run->ids);
+	g_hash_table_unref(run->files);
+	g_string_chunk_free(run->strings);
+	g_free(run);
+}

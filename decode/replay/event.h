@@ -1,0 +1,116 @@
+// What a replay gives: events, and the frames and marks in them.
+//
+// Enters and exits always pair up and nest, and a thread's times never decrease. Where the trace
+// holds no record for an enter or an exit, the replay supplies one and sets a flag of the frame.
+#pragma once
+
+#include "common/format/values.h"
+#include "read/run.h"
+
+enum frame_flag {
+	// No record stands behind the enter:
+	FRAME_EARLIER = 1 << 0,   // it began before the window, or in a part that is missing
+	FRAME_INHERITED = 1 << 1, // it began in the parent process
+	FRAME_UNKNOWN = 1 << 2,   // its enter was dropped, and its name with it
+	// No record stands behind the exit:
+	FRAME_OPEN = 1 << 3,      // the trace ends inside it
+	FRAME_LATER = 1 << 4,     // the window ends inside it
+	FRAME_UNWOUND = 1 << 5,   // left by a jump, an exception or an outer span's exit
+	FRAME_EXIT_LOST = 1 << 6, // its exit was dropped, or is in a part that is missing
+	// Its duration cannot be trusted:
+	FRAME_CLOCK_JUMP = 1 << 7,
+
+	FRAME_NO_ENTER = FRAME_EARLIER | FRAME_INHERITED | FRAME_UNKNOWN,
+	FRAME_NO_EXIT = FRAME_OPEN | FRAME_LATER | FRAME_UNWOUND | FRAME_EXIT_LOST,
+};
+
+// One span. Pointers to frames last until the next event of the same walk.
+struct frame {
+	const struct site *site;
+	uint64_t id;        // from 1 in each thread, whatever is selected
+	uint64_t start;     // within the window
+	uint64_t end;       // likewise; set by the exit, or from the enter on with `lookahead`
+	uint64_t children;  // time in the selected frames directly below it, so far
+	uint64_t begun;     // its start, whatever the window
+	uint64_t suspended; // of its time in the window, how long its task did not run; set by the
+			    // exit
+	uint64_t user;      // the consumer's; zero at the enter
+	uint32_t flags;     // those about the exit are set when `end` is
+	uint32_t depth;     // among selected frames; 1 is a root
+	uint32_t name;      // site->name->index, without the two loads
+};
+
+enum event_kind {
+	EVENT_ENTER,
+	EVENT_EXIT,
+	EVENT_MARK, // MARK_STRAY, MARK_GAP, or a kind from MARK_FIRST_OPTIONAL on
+};
+
+// Where a link was made. Only REPLAY_BY_LINK gives these; they last as long as the replay.
+struct link {
+	const struct thread *thread; // NULL until it is made
+	uint64_t user;               // the consumer's; zero at MARK_LINK_MADE
+	uint32_t depth;              // of the selected frame that made it
+	uint32_t state;              // the walk's
+};
+
+struct mark {
+	enum mark_kind kind;
+	const struct site *site; // if the kind has one
+	uint64_t count;
+	struct text values; // for value_next()
+	struct frame *span; // that it is about, if mark_is_about_span(); NULL if that had ended
+	struct link *link;  // that it makes, takes up or leaves, by link
+	bool repeats;       // a MARK_ERROR for a span that had one already
+};
+
+// The first value of @mark if that is an unsigned number, such as an address or a link; else 0.
+static inline uint64_t mark_number(const struct mark *mark)
+{
+	struct cursor values = cursor_of(mark->values);
+
+	return value_next_uint(&values);
+}
+
+// Whether @mark is a gap in which marks were lost, or may have been.
+static inline bool mark_hides_marks(const struct mark *mark)
+{
+	return mark->kind == MARK_GAP && (!mark->values.size || mark_number(mark));
+}
+
+// Whether @mark gives its span an error status for the first time.
+static inline bool mark_fails_span(const struct mark *mark)
+{
+	return mark->kind == MARK_ERROR && mark->span && !mark->repeats;
+}
+
+// For sets of kinds. Those that this reader does not know share one bit.
+static inline uint64_t mark_bit(enum mark_kind kind)
+{
+	return 1ull << min_u64(kind, 63);
+}
+
+struct event {
+	enum event_kind kind;
+	uint64_t time;
+	const struct thread *thread;
+	// The selected frames that are open, outermost first. At an enter or an exit, that frame is
+	// the last of them.
+	struct frame *stack;
+	uint32_t depth;
+	struct mark mark;
+	// By link: the link that this enter or mark is directly under, or NULL. Its maker is the
+	// logical parent, and frame->depth counts logical ancestors.
+	const struct link *under;
+	bool outside; // this enter or mark is not selected, and is given only as context
+};
+
+static inline struct frame *event_frame(const struct event *event)
+{
+	return event->depth ? &event->stack[event->depth - 1] : NULL;
+}
+
+static inline struct frame *event_parent(const struct event *event)
+{
+	return event->depth > 1 ? &event->stack[event->depth - 2] : NULL;
+}
