@@ -91,8 +91,8 @@ static void add_paths(struct stats *stats, struct query *query, int side)
 
 		row->sources[side]++;
 		row->figures[side][MEASURE_CALLS] += path->calls;
-		row->figures[side][MEASURE_SELF] += path->self;
-		row->figures[side][MEASURE_TOTAL] += path->total;
+		row->figures[side][MEASURE_SELF] += path->times.self;
+		row->figures[side][MEASURE_TOTAL] += path->times.total;
 	}
 }
 

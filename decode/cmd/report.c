@@ -89,7 +89,7 @@ static void json_row(struct json *json, const struct profile *profile, const str
 	json_uint(json, "open", tally->open);
 	json_uint(json, "unwound", tally->unwound);
 	json_uint(json, "errors", tally->errors);
-	json_time(json, "suspended", tally->suspended, true);
+	json_time(json, "suspended", tally->times.suspended, true);
 	json_bool(json, "muted", row->name->muted);
 	json_string(json, "file", row->name->file);
 	json_optional(json, "line", row->name->line, row->name->file);
@@ -151,7 +151,7 @@ static void write_csv(const struct report *report)
 		out_escaped(out, row->name->file, ESCAPE_CSV);
 		csv_number(out, row->name->line, row->name->file);
 		csv_number(out, tally->errors, true);
-		csv_number(out, tally->suspended, true);
+		csv_number(out, tally->times.suspended, true);
 		out_char(out, ',');
 		out_escaped(out, report->extent, ESCAPE_CSV);
 		out_char(out, '\n');
@@ -189,9 +189,9 @@ static void put_remarks(struct out *out, const struct row *row)
 		if (remarks[i].count)
 			out_styled(out, STYLE_YELLOW, "  (%s %s)",
 				   human_count(remarks[i].count).text, remarks[i].word);
-	if (tally->suspended)
+	if (tally->times.suspended)
 		out_styled(out, STYLE_CYAN, "  (%s suspended)",
-			   human_time(tally->suspended, false).text);
+			   human_time(tally->times.suspended, false).text);
 	put_frame_note(out, tally->flags & (FRAME_INHERITED | FRAME_CLOCK_JUMP));
 	if (row->name->muted)
 		out_styled(out, STYLE_YELLOW, "  (muted)");
@@ -213,7 +213,7 @@ static void put_row(const struct report *report, const struct row *row, const si
 		out_styled(
 			out, STYLE_DIM, "%5s  ",
 			human_share(profile_probe_time(report->profile, row->tally, MEASURE_TOTAL),
-				    row->tally->total)
+				    row->tally->times.total)
 				.text);
 	out_text(out, label_name(labels, row->name));
 	put_remarks(out, row);

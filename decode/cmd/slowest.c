@@ -80,17 +80,20 @@ static void add_cause(struct table *table, const struct explanation *explanation
 	g_autoptr(GString) text = g_string_new(path);
 
 	if (cause->slow.blocked)
-		g_string_append_printf(text, "  (%s of it waiting for lock %s, held there)",
-				       human_share(cause->slow.blocked, cause->slow.time).text,
-				       cause->lock->text);
-	if (cause->slow.suspended)
-		g_string_append_printf(text, "  (%s of it suspended)",
-				       human_share(cause->slow.suspended, cause->slow.time).text);
+		g_string_append_printf(
+			text, "  (%s of it waiting for lock %s, held there)",
+			human_share(cause->slow.blocked, cause->slow.times.total).text,
+			cause->lock->text);
+	if (cause->slow.times.suspended)
+		g_string_append_printf(
+			text, "  (%s of it suspended)",
+			human_share(cause->slow.times.suspended, cause->slow.times.total).text);
 	table_add(table, human_time(cause->extra, logical).text);
 	table_add(table, human_share(cause->extra, all_extra).text);
-	table_add(table, human_time(group_mean(slow, cause->slow.time), logical).text);
+	table_add(table, human_time(group_mean(slow, cause->slow.times.total), logical).text);
 	table_add(table,
-		  human_time(group_mean(&explanation->typical, cause->typical.time), logical).text);
+		  human_time(group_mean(&explanation->typical, cause->typical.times.total), logical)
+			  .text);
 	table_add(table, text->str);
 }
 
@@ -188,10 +191,10 @@ static void write_causes(const struct explanation *explanation, struct json *jso
 		json_open(json, NULL, '{');
 		json_path(json, "path", explanation->paths, cause->path);
 		json_time(json, "extra", cause->extra, true);
-		json_time(json, "slow", group_mean(slow, cause->slow.time), true);
-		json_time(json, "typical", group_mean(typical, cause->typical.time), true);
+		json_time(json, "slow", group_mean(slow, cause->slow.times.total), true);
+		json_time(json, "typical", group_mean(typical, cause->typical.times.total), true);
 		json_time(json, "blocked", group_mean(slow, cause->slow.blocked), true);
-		json_time(json, "suspended", group_mean(slow, cause->slow.suspended), true);
+		json_time(json, "suspended", group_mean(slow, cause->slow.times.suspended), true);
 		json_string(json, "lock", cause->slow.blocked ? cause->lock->text : NULL);
 		json_close(json, '}');
 	}

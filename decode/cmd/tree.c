@@ -60,7 +60,7 @@ static const struct path *parent_of(const struct paths *paths, const struct path
 // Red where a fifth of all the time is spent, and dim where next to none is.
 static enum style heat(const struct drawing *drawing, uint64_t time, enum style ordinary)
 {
-	uint64_t whole = drawing->paths->nodes[PATH_ROOT].total;
+	uint64_t whole = drawing->paths->nodes[PATH_ROOT].times.total;
 
 	if (time > whole / 5)
 		return STYLE_RED;
@@ -88,23 +88,24 @@ static size_t put_figures(const struct drawing *drawing, const struct path *path
 {
 	bool logical = drawing->query->run->logical,
 	     back_edge = path_is_back_edge(drawing->paths, path);
-	uint64_t whole = parent_of(drawing->paths, path)->total;
+	uint64_t whole = parent_of(drawing->paths, path)->times.total;
 	struct out *out = drawing->out;
 	char calls[sizeof(struct human)];
 
 	g_snprintf(calls, sizeof(calls), "%s%s", path->site->name->muted ? ">=" : "",
 		   human_count(path->calls).text);
-	out_printf(out, "%*s", drawing->time_width, human_time(path->total, logical).text);
-	out_styled(out, heat(drawing, path->self, STYLE_PLAIN), "  %*s", drawing->time_width,
-		   back_edge ? "-" : human_time(path->self, logical).text);
+	out_printf(out, "%*s", drawing->time_width, human_time(path->times.total, logical).text);
+	out_styled(out, heat(drawing, path->times.self, STYLE_PLAIN), "  %*s", drawing->time_width,
+		   back_edge ? "-" : human_time(path->times.self, logical).text);
 	if (drawing->task_width)
 		out_printf(out, "%*s%*s", drawing->task_width,
-			   human_time(path->total - path->suspended, logical).text,
+			   human_time(times_running(path->times), logical).text,
 			   drawing->task_width,
-			   path->suspended ? human_time(path->suspended, logical).text : "-");
+			   path->times.suspended ? human_time(path->times.suspended, logical).text
+						 : "-");
 	out_printf(out, "  %*s  %5s ", drawing->calls_width, calls,
-		   path->handed ? "-" : human_share(path->total, whole).text);
-	put_bar(drawing, path->handed ? 0 : path->total, whole);
+		   path->handed ? "-" : human_share(path->times.total, whole).text);
+	put_bar(drawing, path->handed ? 0 : path->times.total, whole);
 	out_string(out, "  ");
 	return (size_t)(2 * (drawing->time_width + drawing->task_width) + drawing->calls_width) +
 	       BAR_WIDTH + strlen("      99.9%   ");
@@ -153,7 +154,7 @@ static void put_row(struct drawing *drawing, const struct path *path)
 		out_styled(out, STYLE_CYAN, "%s %s", drawing->glyphs->loop, text->str);
 		drawing->has_loops = true;
 	} else {
-		bool hot = heat(drawing, path->self, STYLE_PLAIN) == STYLE_RED;
+		bool hot = heat(drawing, path->times.self, STYLE_PLAIN) == STYLE_RED;
 
 		out_styled(out, hot ? STYLE_BOLD : STYLE_PLAIN, "%s", text->str);
 		if (path->deepest > 1)
@@ -192,10 +193,10 @@ static void measure(struct drawing *drawing, const GArray *order)
 		const struct path *path = &drawing->paths->nodes[g_array_index(order, uint32_t, i)];
 		size_t bound = path->site->name->muted ? strlen(">=") : 0;
 
-		time = max_u64(time, human_time(path->total, logical).size);
-		time = max_u64(time, human_time(path->self, logical).size);
+		time = max_u64(time, human_time(path->times.total, logical).size);
+		time = max_u64(time, human_time(path->times.self, logical).size);
 		calls = max_u64(calls, bound + human_count(path->calls).size);
-		if (path->suspended)
+		if (path->times.suspended)
 			drawing->task_width = (int)strlen("  SUSPENDED");
 		drawing->roomy &= path->depth <= ROOMY_DEPTH;
 	}
@@ -223,7 +224,7 @@ static void put_footer(const struct drawing *drawing, unsigned hidden, uint64_t 
 			g_ptr_array_add(threads, thread);
 	out_style(out, STYLE_DIM);
 	out_printf(out, "\n%s in %s, summed over %s%s.\n",
-		   human_duration(root->total, run->logical).text,
+		   human_duration(root->times.total, run->logical).text,
 		   human_amount(root->calls, "call").text, human_threads(threads).text,
 		   query_has_window(drawing->query) ? ", within the window" : "");
 	if (drawing->has_loops)
@@ -263,7 +264,7 @@ static void draw_tree(const struct query *query, struct paths *paths, GArray *or
 		const struct path *path = &paths->nodes[g_array_index(order, uint32_t, i)];
 
 		hidden_children[path->parent]++;
-		hidden_cost = max_u64(hidden_cost, path->total);
+		hidden_cost = max_u64(hidden_cost, path->times.total);
 	}
 	g_array_set_size(order, shown);
 	paths_build_tree(paths, order);
@@ -294,9 +295,9 @@ static void write_marks(struct json *json, const struct path *path)
 {
 	char color[sizeof("#rrggbb")];
 
-	if (path->suspended) {
-		json_time(json, "running", path->total - path->suspended, true);
-		json_time(json, "suspended", path->suspended, true);
+	if (path->times.suspended) {
+		json_time(json, "running", times_running(path->times), true);
+		json_time(json, "suspended", path->times.suspended, true);
 	}
 	if (path->handed)
 		json_bool(json, "handed", true);
@@ -317,7 +318,7 @@ static void write_tree(const struct query *query, struct paths *paths, const GAr
 
 	paths_build_tree(paths, order);
 	json_open(&json, NULL, '{');
-	json_time(&json, "total", paths->nodes[PATH_ROOT].total, true);
+	json_time(&json, "total", paths->nodes[PATH_ROOT].times.total, true);
 	json_extent(&json, query);
 	if (only)
 		json_instance(&json, "selected", only);
@@ -328,8 +329,8 @@ static void write_tree(const struct query *query, struct paths *paths, const GAr
 		json_open(&json, NULL, '{');
 		json_escaped(&json, "name", label_name(labels, path->site->name));
 		json_uint(&json, "calls", path->calls);
-		json_time(&json, "total", path->total, true);
-		json_time(&json, "self", path->self, true);
+		json_time(&json, "total", path->times.total, true);
+		json_time(&json, "self", path->times.self, true);
 		if (path_is_back_edge(paths, path))
 			json_bool(&json, "calls_back", true);
 		else if (path->deepest > 1)

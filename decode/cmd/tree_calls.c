@@ -81,7 +81,7 @@ static ALWAYS_INLINE void put_call(struct listing *listing, const struct frame *
 	const struct query *query = listing->query;
 	struct out *out = listing->out;
 	struct text name = label_frame(listing->labels, frame);
-	char *at = put_time(listing, out_room(out, LINE_ROOM), frame->end - frame->start);
+	char *at = put_time(listing, out_room(out, LINE_ROOM), frame_duration(frame));
 
 	out->at = label_put(out, put_indent(at, depth), name);
 	if (unlikely(frame->flags))
@@ -189,7 +189,7 @@ static void json_call(struct listing *listing, const struct event *event, uint32
 	json_uint(json, "id", frame->id);
 	json_uint(json, "depth", depth);
 	json_time(json, "start", frame->start, true);
-	json_time(json, "total", frame->end - frame->start, true);
+	json_time(json, "total", frame_duration(frame), true);
 	json_origin(json, listing->labels, frame->site, listing->query->source,
 		    listing->query->callers);
 	json_frame_flags(json, frame->flags);
@@ -259,10 +259,10 @@ static void put_logical_node(struct listing *listing, const struct logical_node 
 	put_call(listing, frame, line->depth);
 	if (line->handed)
 		put_handover(listing, line);
-	if (frame->suspended)
+	if (frame->times.suspended)
 		out_styled(out, STYLE_CYAN, "  (%s running, %s suspended)",
-			   human_time(frame->end - frame->start - frame->suspended, false).text,
-			   human_time(frame->suspended, false).text);
+			   human_time(times_running(frame->times), false).text,
+			   human_time(frame->times.suspended, false).text);
 }
 
 static void json_logical_node(struct listing *listing, const struct logical_node *line)
@@ -272,8 +272,8 @@ static void json_logical_node(struct listing *listing, const struct logical_node
 	struct json *json = &listing->json;
 
 	json_call(listing, &event, line->depth);
-	json_time(json, "running", frame->end - frame->start - frame->suspended, true);
-	json_time(json, "suspended", frame->suspended, true);
+	json_time(json, "running", times_running(frame->times), true);
+	json_time(json, "suspended", frame->times.suspended, true);
 	if (line->handed)
 		json_bool(json, "handed", true);
 	json_close(json, '}');

@@ -36,7 +36,7 @@ static enum status folded_write(struct query *query, struct out *out)
 
 	paths_build_tree(paths, order);
 	for (const struct path *path = paths->nodes; (path = path_next(paths, path));) {
-		uint64_t value = weight == WEIGHT_CALLS ? path->calls : path->self;
+		uint64_t value = weight == WEIGHT_CALLS ? path->calls : path->times.self;
 
 		g_string_truncate(stack, sizes[path->parent]);
 		append_frame(stack, query, labels, path->site->name);

@@ -225,9 +225,9 @@ bool span_values_add(GArray *values, const struct mark *mark)
 
 void span_values_finish(GArray *values, const struct frame *frame, bool logical)
 {
-	if (frame->suspended)
+	if (frame->times.suspended)
 		set_value(values, logical ? "rec.suspended_ticks" : "rec.suspended_ns",
-			  value_uint(frame->suspended), SIZE_MAX);
+			  value_uint(frame->times.suspended), SIZE_MAX);
 	if (!frame->flags)
 		return;
 	g_autoptr(GString) words = g_string_new(NULL);

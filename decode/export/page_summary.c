@@ -72,7 +72,7 @@ static void put_row(struct out *out, const void *context, uint32_t index)
 	out_char(out, ',');
 	page_source(out, name->file, name->line);
 	out_printf(out, ",[%d,%" PRIu64 ",%" PRIu64 ",%" PRIu64 "],[", name->muted, tally->partial,
-		   tally->errors, tally->suspended);
+		   tally->errors, tally->times.suspended);
 	for (enum measure m = 0; m < MEASURE_COUNT && tally_knows(tally, m); m++) {
 		if (m)
 			out_char(out, ',');
@@ -85,8 +85,8 @@ static void put_row(struct out *out, const void *context, uint32_t index)
 
 static int by_total(const void *a, const void *b, void *tallies)
 {
-	uint64_t first = ((const struct tally *)tallies)[*(const uint32_t *)a].total;
-	uint64_t second = ((const struct tally *)tallies)[*(const uint32_t *)b].total;
+	uint64_t first = ((const struct tally *)tallies)[*(const uint32_t *)a].times.total;
+	uint64_t second = ((const struct tally *)tallies)[*(const uint32_t *)b].times.total;
 
 	return (first < second) - (first > second);
 }
@@ -125,16 +125,16 @@ static void put_node(struct out *out, const void *context, uint32_t index)
 	out_char(out, '[');
 	page_text(out, text_of(path->site ? path->site->name->text : "all"));
 	out_printf(out, ",%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]", flame->places[path->parent],
-		   path->total, path->self, path->calls);
+		   path->times.total, path->times.self, path->calls);
 }
 
 // Where recursion is folded the totals of siblings can overlap, which boxes cannot.
 static void total_from_self_times(struct paths *paths)
 {
 	for (uint32_t i = 0; i < paths->count; i++)
-		paths->nodes[i].total = paths->nodes[i].self;
+		paths->nodes[i].times.total = paths->nodes[i].times.self;
 	for (uint32_t i = paths->count; --i;)
-		paths->nodes[paths->nodes[i].parent].total += paths->nodes[i].total;
+		paths->nodes[paths->nodes[i].parent].times.total += paths->nodes[i].times.total;
 }
 
 void page_flame(struct query *query, struct out *out, uint64_t budget)

@@ -157,7 +157,7 @@ static void add_sample(struct proto *proto, const struct paths *paths, const str
 	proto_close(proto, list);
 	list = proto_open(proto, SAMPLE_VALUES);
 	proto_packed(proto, leaf->calls);
-	proto_packed(proto, leaf->self);
+	proto_packed(proto, leaf->times.self);
 	proto_close(proto, list);
 	proto_close(proto, start);
 }

@@ -250,12 +250,12 @@ static void end_stretch(struct timeline *timeline, const struct event *next)
 
 static inline uint32_t span_rank(const struct frame *frame)
 {
-	return histogram_bucket(frame->end - frame->start) + 1;
+	return histogram_bucket(frame_duration(frame)) + 1;
 }
 
 static inline bool span_is_bare(const struct frame *frame)
 {
-	return !((frame->user & ~(uint64_t)SPAN_BITS) | frame->flags | frame->suspended);
+	return !((frame->user & ~(uint64_t)SPAN_BITS) | frame->flags | frame->times.suspended);
 }
 
 // Writes the end of a span, unless this is the survey. Returns the price of its values, if needed.
@@ -320,7 +320,7 @@ static ALWAYS_INLINE void begin_span(void *data, struct frame *frame, struct fra
 		frame->user = SPAN_LEFT_OUT;
 		timeline->spans_left_out++;
 		timeline->longest_left_out =
-			max_u64(timeline->longest_left_out, frame->end - frame->start);
+			max_u64(timeline->longest_left_out, frame_duration(frame));
 		return;
 	}
 	if (unlikely(!timeline->thread_written || !timeline->sites[frame->site->id].written))

@@ -119,7 +119,7 @@ static void charge_until(struct explainer *explainer, uint32_t thread, uint64_t 
 
 	position->charged = now;
 	(slow ? &explainer->result->slow : &explainer->result->typical)->time += time;
-	charge->time += time;
+	charge->times.total += time;
 	if (culprit != thread) {
 		charge->blocked += time;
 		if (slow)
@@ -127,7 +127,7 @@ static void charge_until(struct explainer *explainer, uint32_t thread, uint64_t 
 		return;
 	}
 	if (position->suspended)
-		charge->suspended += time;
+		charge->times.suspended += time;
 	position->own += time;
 	if (slow && position->own > explainer->lead_own) {
 		explainer->lead_own = position->own;
@@ -164,8 +164,8 @@ static void charge_handoff(struct explainer *explainer, const struct event *even
 	struct cause *cause = cause_at(explainer->result->handed, ran.path);
 	struct charge *charge = ran.slow ? &cause->slow : &cause->typical;
 
-	charge->time += time;
-	charge->suspended += position->suspended ? time : 0;
+	charge->times.total += time;
+	charge->times.suspended += position->suspended ? time : 0;
 }
 
 // frame->user is the path that the thread goes back to at the exit.
@@ -258,11 +258,11 @@ static void rank_causes(const struct explanation *result, GArray *causes)
 
 	for (uint32_t path = 0; path < causes->len; path++) {
 		struct cause cause = g_array_index(causes, struct cause, path);
-		uint64_t slow = group_mean(&result->slow, cause.slow.time);
+		uint64_t slow = group_mean(&result->slow, cause.slow.times.total);
 
 		cause.path = path;
-		cause.extra =
-			slow - min_u64(slow, group_mean(&result->typical, cause.typical.time));
+		cause.extra = slow - min_u64(slow, group_mean(&result->typical,
+							      cause.typical.times.total));
 		if (cause.extra)
 			g_array_index(causes, struct cause, kept++) = cause;
 	}

@@ -12,8 +12,8 @@
 #include "model/paths.h"
 
 struct charge {
-	uint64_t time;
-	uint64_t blocked, suspended; // parts of it
+	struct times times; // without `self`
+	uint64_t blocked;   // the share of `total` that was spent waiting for a lock
 };
 
 struct cause {

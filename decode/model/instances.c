@@ -156,9 +156,9 @@ char *instance_details(const struct instance *instance)
 		escape_append(details, string_text(text), ESCAPE_WORD);
 		g_string_append_c(details, ' ');
 	}
-	if (instance->frame.suspended)
+	if (instance->frame.times.suspended)
 		g_string_append_printf(details, "(%s suspended) ",
-				       human_time(instance->frame.suspended, false).text);
+				       human_time(instance->frame.times.suspended, false).text);
 	for (unsigned bit = 0; bit < FRAME_FLAG_COUNT; bit++)
 		if (instance->frame.flags >> bit & 1)
 			g_string_append_printf(details, "(%s) ", frame_flag_words[bit]);
@@ -176,7 +176,7 @@ void json_instance(struct json *json, const char *key, const struct instance *in
 	json_time(json, "start", instance->frame.start, true);
 	json_string(json, "started", date);
 	json_time(json, "total", instance_duration(instance), true);
-	json_time(json, "suspended", instance->frame.suspended, true);
+	json_time(json, "suspended", instance->frame.times.suspended, true);
 	json_frame_flags(json, instance->frame.flags);
 	json_open(json, "values", '{');
 	EACH_ELEMENT (const struct named_value, named, instance->values) {

@@ -34,7 +34,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(instances_t, instances_destroy)
 
 static inline uint64_t instance_duration(const struct instance *instance)
 {
-	return instance->frame.end - instance->frame.start;
+	return frame_duration(&instance->frame);
 }
 
 // Each of these returns a text for people, which the caller frees.

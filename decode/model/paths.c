@@ -130,8 +130,8 @@ static inline void path_exit(struct path *path, const struct frame *frame)
 {
 	if (unlikely(--path->open))
 		return;
-	path->total += frame->end - frame->start;
-	path->suspended += frame->suspended;
+	path->times.total += frame->times.total;
+	times_add_shares(&path->times, frame->times);
 }
 
 static __attribute__((cold, noinline)) const struct path_slot *
@@ -198,9 +198,8 @@ static ALWAYS_INLINE void paths_exit(void *data, struct frame *frame,
 {
 	struct paths *paths = data;
 	struct path *path = &paths->nodes[(uint32_t)frame->user];
-	uint64_t duration = frame->end - frame->start;
 
-	path->self += duration - frame->children;
+	path->times.self += frame->times.self;
 	path->flags |= frame->flags;
 	path_exit(path, frame);
 	if (unlikely(frame->user >> 32))
@@ -315,7 +314,8 @@ static void adopt_frame(void *data, struct frame *frame, struct frame *parent)
 
 static void give_up_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)
 {
-	((struct paths *)data)->nodes[(uint32_t)frame->user].self -= frame->children;
+	((struct paths *)data)->nodes[(uint32_t)frame->user].times.self -=
+		times_in_children(frame->times);
 }
 
 static void merge_part(void *data, const void *next)
@@ -333,9 +333,7 @@ static void merge_part(void *data, const void *next)
 		struct path *path = &paths->nodes[ours[i]];
 
 		path->calls += from->calls;
-		path->total += from->total;
-		path->self += from->self;
-		path->suspended += from->suspended;
+		times_add(&path->times, from->times);
 		path->errors += from->errors;
 		path->flags |= from->flags;
 		path->deepest = MAX(path->deepest, from->deepest);
@@ -400,7 +398,7 @@ struct paths *paths_create(struct query *query, uint32_t exact_depth)
 	struct path *root = &paths->nodes[PATH_ROOT];
 
 	for (uint32_t i = 1; i < paths->count; i++) {
-		root->total += paths->nodes[i].self;
+		root->times.total += paths->nodes[i].times.self;
 		if (!path_is_back_edge(paths, &paths->nodes[i]))
 			root->calls += paths->nodes[i].calls;
 	}
@@ -431,7 +429,7 @@ GArray *paths_by_cost(const struct paths *paths)
 
 	// A node costs no less than any below it.
 	for (uint32_t i = paths->count; --i;) {
-		costs[i] = max_u64(costs[i], paths->nodes[i].total);
+		costs[i] = max_u64(costs[i], paths->nodes[i].times.total);
 		costs[paths->nodes[i].parent] = max_u64(costs[paths->nodes[i].parent], costs[i]);
 	}
 	for (uint32_t i = 1; i < paths->count; i++)

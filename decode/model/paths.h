@@ -17,13 +17,12 @@
 struct path {
 	const struct site *site; // the first one seen; NULL for the root
 	uint64_t calls;          // of a link: those that its target counts too
-	uint64_t total;          // time with at least one of the calls open
-	uint64_t self;           // zero for a link
-	uint32_t open, deepest;  // calls open at once: now, and at most if more than one
-	uint64_t suspended;      // of `total`
-	uint64_t errors;         // calls with an error status
-	uint32_t parent;         // comes earlier in the table
-	uint32_t target;         // itself, unless it is a link
+	struct times times; // `total` counts once while several calls are open; a back edge has no
+			    // `self`
+	uint32_t open, deepest; // calls open at once: now, and at most if more than one
+	uint64_t errors;        // calls with an error status
+	uint32_t parent;        // comes earlier in the table
+	uint32_t target;        // itself, unless it is a link
 	uint32_t depth;
 	uint32_t flags;                     // enum frame_flag, of any of its calls
 	uint32_t first_child, next_sibling; // PATH_ROOT for none; set by paths_build_tree()

@@ -40,8 +40,8 @@ static bool tally_odd_call(struct tally *tally, uint32_t flags)
 // Counts calls as if they were outermost and made no others. The visitors correct for that.
 static void tally_add_calls(struct tally *tally, uint64_t duration, uint64_t calls, bool whole)
 {
-	tally->total += duration * calls;
-	tally->self += duration * calls;
+	tally->times.total += duration * calls;
+	tally->times.self += duration * calls;
 	tally->probes += calls;
 	if (whole)
 		tally_add_duration(tally, duration, calls);
@@ -84,7 +84,7 @@ static ALWAYS_INLINE void open_call(struct tally *tally, uint64_t entered)
 static ALWAYS_INLINE void close_call(struct tally *tally, const struct frame *frame,
 				     uint64_t entered)
 {
-	tally->self -= frame->children;
+	tally->times.self -= times_in_children(frame->times);
 	tally->children += frame->user;
 	if (likely(!--tally->depth))
 		tally->probes += 2 * entered;
@@ -103,13 +103,13 @@ static ALWAYS_INLINE void count_exit(void *data, struct frame *frame,
 {
 	struct counting *counting = data;
 	struct tally *tally = &counting->tallies[frame->name];
-	uint64_t duration = frame->end - frame->start;
+	uint64_t duration = frame->times.total;
 
 	close_call(tally, frame, counting->entered);
 	if (likely(!tally->depth)) {
-		tally->suspended += frame->suspended;
+		times_add_shares(&tally->times, frame->times);
 	} else {
-		tally->total -= duration;
+		tally->times.total -= duration;
 		tally->probes--;
 	}
 	if (unlikely(frame->flags || duration >= tally->pending_size))
@@ -155,8 +155,7 @@ static void tally_merge(struct tally *tally, const struct tally *more)
 	tally->max = max_u64(tally->max, more->max);
 	tally->whole += more->whole;
 	tally->whole_time += more->whole_time;
-	tally->total += more->total;
-	tally->self += more->self;
+	times_add(&tally->times, more->times);
 	histogram_merge(&tally->histogram, &more->histogram);
 	tally->children += more->children;
 	tally->probes += more->probes;
@@ -164,7 +163,6 @@ static void tally_merge(struct tally *tally, const struct tally *more)
 	tally->partial += more->partial;
 	tally->open += more->open;
 	tally->unwound += more->unwound;
-	tally->suspended += more->suspended;
 	tally->errors += more->errors;
 	add_pending(tally, more->pending);
 }
@@ -229,9 +227,9 @@ uint64_t tally_measure(const struct tally *tally, enum measure measure)
 {
 	switch (measure) {
 	case MEASURE_TOTAL:
-		return tally->total;
+		return tally->times.total;
 	case MEASURE_SELF:
-		return tally->self;
+		return tally->times.self;
 	case MEASURE_CALLS:
 		return tally->whole + tally->partial;
 	case MEASURE_MIN:

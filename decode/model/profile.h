@@ -6,10 +6,10 @@
 #include "query/query.h"
 
 struct tally {
-	uint16_t *pending;     // while it is counted: whole calls yet to be added, by duration
-	uint32_t pending_size; // 0 unless the name is busy
-	uint32_t depth;        // of the calls open now
-	uint64_t total, self;
+	uint16_t *pending;          // while it is counted: whole calls yet to be added, by duration
+	uint32_t pending_size;      // 0 unless the name is busy
+	uint32_t depth;             // of the calls open now
+	struct times times;         // `total` counts a recursion once
 	uint64_t children;          // calls made directly
 	uint64_t probes;            // events whose cost falls within `total`
 	uint64_t whole, whole_time; // calls with both ends, and their durations summed
@@ -18,8 +18,7 @@ struct tally {
 	uint32_t flags;   // enum frame_flag, of any of its calls
 	uint64_t partial; // calls that are not whole
 	uint64_t open, unwound;
-	uint64_t suspended; // of `total`
-	uint64_t errors;    // calls with an error status
+	uint64_t errors; // calls with an error status
 };
 
 typedef struct profile {

@@ -6,6 +6,7 @@
 
 #include "common/format/values.h"
 #include "read/run.h"
+#include "replay/times.h"
 
 enum frame_flag {
 	// No record stands behind the enter:
@@ -30,15 +31,19 @@ struct frame {
 	uint64_t id;        // from 1 in each thread, whatever is selected
 	uint64_t start;     // within the window
 	uint64_t end;       // likewise; set by the exit, or from the enter on with `lookahead`
-	uint64_t children;  // time in the selected frames directly below it, so far
 	uint64_t begun;     // its start, whatever the window
-	uint64_t suspended; // of its time in the window, how long its task did not run; set by the
-			    // exit
+	struct times times; // within the window; complete at the exit
 	uint64_t user;      // the consumer's; zero at the enter
 	uint32_t flags;     // those about the exit are set when `end` is
 	uint32_t depth;     // among selected frames; 1 is a root
 	uint32_t name;      // site->name->index, without the two loads
 };
+
+// Known once `end` is.
+static inline uint64_t frame_duration(const struct frame *frame)
+{
+	return frame->end - frame->start;
+}
 
 enum event_kind {
 	EVENT_ENTER,

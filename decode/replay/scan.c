@@ -319,8 +319,7 @@ static const struct event *reopen(struct scan *scan)
 	struct frame *frame = &scan->stack[scan->reopening++];
 
 	frame->start = scan->now;
-	frame->children = 0;
-	frame->suspended = scan_suspended(scan);
+	frame->times = times_negated(scan_clocks(scan));
 	frame->flags |= FRAME_EARLIER;
 	scan->event.kind = EVENT_ENTER;
 	scan->event.time = scan->now;

@@ -82,27 +82,33 @@ static inline uint64_t scan_suspended(const struct scan *scan)
 	       (unlikely(scan->is_suspended) ? scan->now - scan->suspended_at : 0);
 }
 
-// @suspended is scan_suspended() at @time, here and in the next.
+// A clock for each of a frame's times. A frame subtracts them at its enter, and adds them at its
+// exit.
+static inline struct times scan_clocks(const struct scan *scan)
+{
+	return (struct times){ scan->now, scan->now, scan_suspended(scan) };
+}
+
 static inline void frame_begin(struct frame *frame, const struct frame *parent,
-			       const struct site *site, uint32_t name, uint64_t id, uint64_t time,
-			       uint64_t suspended)
+			       const struct site *site, uint32_t name, uint64_t id,
+			       struct times clocks)
 {
 	*frame = (struct frame){ .site = site,
 				 .id = id,
-				 .start = time,
-				 .begun = time,
-				 .suspended = suspended,
+				 .start = clocks.total,
+				 .begun = clocks.total,
+				 .times = times_negated(clocks),
 				 .depth = parent->depth + 1,
 				 .name = name };
 }
 
-static inline void frame_end(struct frame *frame, struct frame *parent, uint64_t time,
-			     uint64_t suspended, uint32_t flags)
+static inline void frame_end(struct frame *frame, struct frame *parent, struct times clocks,
+			     uint32_t flags)
 {
-	frame->end = time;
-	frame->suspended = suspended - frame->suspended;
+	frame->end = clocks.total;
+	times_add(&frame->times, clocks);
 	frame->flags = (frame->flags & ~(uint32_t)FRAME_NO_EXIT) | flags;
-	parent->children += time - frame->start;
+	parent->times.self -= frame->times.total;
 }
 
 static inline const struct event *scan_enter(struct scan *scan, const struct site *site,
@@ -113,7 +119,7 @@ static inline const struct event *scan_enter(struct scan *scan, const struct sit
 
 	struct frame *frame = &scan->stack[scan->depth++];
 
-	frame_begin(frame, frame - 1, site, site->name->index, id, scan->now, scan_suspended(scan));
+	frame_begin(frame, frame - 1, site, site->name->index, id, scan_clocks(scan));
 	if (unlikely(scan->lookahead))
 		scan_set_end(scan, frame);
 	scan->event.kind = EVENT_ENTER;
@@ -126,7 +132,7 @@ static inline const struct event *scan_exit(struct scan *scan, uint32_t flags)
 {
 	struct frame *frame = &scan->stack[scan->depth - 1];
 
-	frame_end(frame, frame - 1, scan->now, scan_suspended(scan),
+	frame_end(frame, frame - 1, scan_clocks(scan),
 		  flags | (frame->id < scan->jumped_below ? FRAME_CLOCK_JUMP : 0));
 	scan->event.kind = EVENT_EXIT;
 	scan->event.time = scan->now;

@@ -27,6 +27,12 @@ struct visitor {
 	bool lookahead; // the fast loop runs only if the selection's `lookahead` is the same
 };
 
+// scan_clocks() at @time, without the clocks that stand still while the fast loop runs.
+static ALWAYS_INLINE struct times plain_clocks(uint64_t time)
+{
+	return (struct times){ time, time };
+}
+
 // The stack, with what changes most in registers. Frames above `base` are not filled in wholly.
 struct fast_loop_stack {
 	struct frame *base, *top;
@@ -37,13 +43,13 @@ static ALWAYS_INLINE void fast_loop_load_top(struct fast_loop_stack *stack)
 {
 	stack->parent.id = stack->top->id;
 	stack->parent.flags = stack->top == stack->base ? stack->base->flags : 0;
-	stack->parent.children = stack->top->children;
+	stack->parent.times.self = stack->top->times.self;
 	stack->parent.user = stack->top->user;
 }
 
 static ALWAYS_INLINE void fast_loop_store_top(struct fast_loop_stack *stack)
 {
-	stack->top->children = stack->parent.children;
+	stack->top->times.self = stack->parent.times.self;
 	stack->top->user = stack->parent.user;
 }
 
@@ -68,8 +74,8 @@ static ALWAYS_INLINE void fast_loop_pop(struct fast_loop_stack *stack, struct fr
 	const struct frame *top = stack->top--;
 
 	stack->parent.depth--;
-	frame_begin(frame, &stack->parent, top->site, top->name, top->id, top->start, 0);
-	frame->children = stack->parent.children;
+	frame_begin(frame, &stack->parent, top->site, top->name, top->id, plain_clocks(top->start));
+	frame->times.self = stack->parent.times.self;
 	frame->user = stack->parent.user;
 	fast_loop_load_top(stack);
 }
@@ -107,7 +113,7 @@ static ALWAYS_INLINE void fast_loop(struct scan *scan, bool lookahead, size_t mo
 			if (unlikely(stack.top == base))
 				break;
 			fast_loop_pop(&stack, &frame);
-			frame_end(&frame, &stack.parent, times[step++], 0, 0);
+			frame_end(&frame, &stack.parent, plain_clocks(times[step++]), 0);
 			leave(data, &frame, &stack.parent);
 			continue;
 		}
@@ -117,11 +123,11 @@ static ALWAYS_INLINE void fast_loop(struct scan *scan, bool lookahead, size_t mo
 		// Most calls make no other, and their frames need never be stored.
 		if (codes[step + 1] == CODE_EXIT) {
 			frame_begin(&frame, &stack.parent, sites[code - 1], names[code - 1], id,
-				    times[step], 0);
+				    plain_clocks(times[step]));
 			if (lookahead)
 				frame.end = lookahead_take(&scan->ahead).end;
 			enter(data, &frame, &stack.parent);
-			frame_end(&frame, &stack.parent, times[step + 1], 0, 0);
+			frame_end(&frame, &stack.parent, plain_clocks(times[step + 1]), 0);
 			leave(data, &frame, &stack.parent);
 			step += 2;
 			id++;
@@ -130,7 +136,7 @@ static ALWAYS_INLINE void fast_loop(struct scan *scan, bool lookahead, size_t mo
 		if (unlikely(stack.top == last || (lookahead && !scan_exit_is_ahead(scan))))
 			break;
 		frame_begin(&frame, &stack.parent, sites[code - 1], names[code - 1], id,
-			    times[step], 0);
+			    plain_clocks(times[step]));
 		if (lookahead)
 			stack.top[1].end = frame.end = lookahead_take(&scan->ahead).end;
 		fast_loop_push(&stack, &frame, enter, data);
@@ -139,9 +145,13 @@ static ALWAYS_INLINE void fast_loop(struct scan *scan, bool lookahead, size_t mo
 	}
 	fast_loop_store_top(&stack);
 	for (struct frame *open = base + 1; open <= stack.top; open++) {
+		struct times clocks = scan_clocks(scan);
+
+		clocks.total = open->start;
+		clocks.self = -open->times.self;
+		open->times = times_negated(clocks);
 		open->begun = open->start;
 		open->end = lookahead ? open->end : 0;
-		open->suspended = scan->suspended;
 		open->flags = 0;
 		open->depth = ++scan->depth;
 	}

@@ -178,12 +178,14 @@ static bool select_exit(struct walk *walk, const struct event *event)
 	walk->event.depth = walk->depth--;
 
 	struct frame *shown = &walk->event.stack[walk->depth];
+	uint64_t in_children = times_in_children(shown->times);
 
 	shown->end = frame->end;
 	shown->flags = frame->flags;
-	shown->suspended = frame->suspended;
+	shown->times = frame->times;
+	shown->times.self = frame->times.total - in_children;
 	if (walk->depth)
-		shown[-1].children += shown->end - shown->start;
+		shown[-1].times.self -= frame->times.total;
 	return true;
 }
 

@@ -108,8 +108,8 @@ void span_list_attributes(const struct span *span, GArray *list)
 		attributes_offer(list, "thread.id", value_uint(span->thread->tid));
 		offer_text(list, "thread.name", span->thread->name);
 	}
-	if (span->suspended && !span->thread->trace->run->logical)
-		attributes_offer(list, "librec.suspended_ns", value_uint(span->suspended));
+	if (span->times.suspended && !span->thread->trace->run->logical)
+		attributes_offer(list, "librec.suspended_ns", value_uint(span->times.suspended));
 	if (span->flags || span->stands_in)
 		offer_text(list, "librec.inferred", inferred_words(span));
 }
@@ -226,7 +226,7 @@ static void take_exit(struct spans *spans, const struct event *event)
 	g_hash_table_steal(spans->open, span);
 	span->end = frame->end;
 	span->flags = frame->flags;
-	span->suspended = frame->suspended;
+	span->times = frame->times;
 	if (span->end - span->start < spans->min)
 		span_destroy(span);
 	else

@@ -20,7 +20,8 @@ struct span {
 	const struct site *site;
 	const struct thread *thread;
 	struct span_context *context;
-	uint64_t start, end, suspended;
+	uint64_t start, end;
+	struct times times;
 	uint32_t flags; // enum frame_flag
 	bool stands_in; // see context_give()
 	bool failed;
