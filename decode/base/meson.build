@@ -1,1 +1,2 @@
-rectrace_sources += files('escape.c', 'home.c', 'sentences.c', 'shell.c', 'suggest.c', 'units.c')
+rectrace_sources += files('escape.c', 'home.c', 'pairs.c', 'sentences.c', 'shell.c', 'suggest.c',
+                          'units.c')

@@ -38,7 +38,7 @@ struct stacks {
 
 static void keep_frames(struct stacks *stacks, const struct event *event)
 {
-	for (uint32_t depth = event->depth - (event->kind == EVENT_ENTER); depth--;)
+	for (uint32_t depth = event_depth_above(event); depth--;)
 		g_array_append_val(stacks->frames, event->stack[depth]);
 	stacks->now = at_text ? stacks->at : event->time;
 }

@@ -87,9 +87,9 @@ static void tracker_take(struct tracker *tracker, const struct event *event)
 		tracker->now.awaited = lock;
 		tracker->wait_depth = event->depth;
 	} else if (kind == MARK_LOCK_ACQUIRE) {
-		g_array_append_vals(held, &(struct hold){ lock_address(event), lock }, 1);
+		g_array_append_vals(held, &(struct hold){ mark_number(&event->mark), lock }, 1);
 	} else if (kind == MARK_LOCK_RELEASE) {
-		end_newest_hold(held, lock_address(event));
+		end_newest_hold(held, mark_number(&event->mark));
 	}
 	tracker->now.held = held->len ? g_array_index(held, struct hold, held->len - 1).name : NULL;
 }

@@ -64,10 +64,7 @@ void target_deinit(struct timeline_target *target)
 
 void target_turn_to(struct timeline_target *target, const struct thread *thread)
 {
-	const GPtrArray *traces = thread->trace->run->traces;
-
-	while (traces->pdata[target->process] != thread->trace)
-		target->process = (target->process + 1) % traces->len;
+	target->process = thread->trace->index;
 	target->thread = thread;
 	target->pid = target->pids[target->process];
 	target->tid = target->tids[thread->index];

@@ -41,7 +41,6 @@ struct timeline_ops {
 void target_init(struct timeline_target *target, const struct run *run, struct out *out);
 void target_deinit(struct timeline_target *target);
 
-// Quick if threads come in the order of the run.
 void target_turn_to(struct timeline_target *target, const struct thread *thread);
 
 // Unique in the run, and below site_count.

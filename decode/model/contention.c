@@ -11,8 +11,8 @@ struct durations {
 };
 
 struct holder {
+	struct pair key; // the name's index, and the node of the call path
 	const struct name *name;
-	uint32_t path;
 	struct durations holds;
 	uint64_t blocked;            // time that selected threads waited meanwhile
 	const struct thread *thread; // of the longest hold that counts,
@@ -54,20 +54,6 @@ struct contention {
 	GPtrArray *rows;
 };
 
-static unsigned holder_hash(const void *data)
-{
-	const struct holder *holder = data;
-
-	return holder->path * 0x9e3779b9u + holder->name->index;
-}
-
-static int holder_equal(const void *a, const void *b)
-{
-	const struct holder *left = a, *right = b;
-
-	return left->path == right->path && left->name == right->name;
-}
-
 static void row_destroy(void *row)
 {
 	g_ptr_array_unref(((struct row *)row)->holders);
@@ -82,7 +68,7 @@ static void *contention_create(const struct query *query, struct paths *paths)
 		.locks = locks_create(query->run),
 		.waiters = g_new0(struct waiter, query->run->threads->len),
 		.by_name = g_hash_table_new(NULL, NULL),
-		.holders = g_hash_table_new_full(holder_hash, holder_equal, g_free, NULL),
+		.holders = pairs_create(g_free),
 		.rows = g_ptr_array_new_with_free_func(row_destroy),
 	};
 
@@ -119,13 +105,11 @@ static struct row *row_of(struct contention *contention, const struct name *name
 
 static struct holder *holder_at(struct contention *contention, const struct event *event)
 {
-	struct holder key = { event->mark.site->name, paths_locate(contention->paths, event) };
-	struct holder *holder = g_hash_table_lookup(contention->holders, &key);
+	const struct name *name = event->mark.site->name;
+	struct holder *holder = pairs_get(contention->holders, name->index,
+					  paths_locate(contention->paths, event), sizeof(*holder));
 
-	if (!holder) {
-		holder = g_memdup2(&key, sizeof(key));
-		g_hash_table_add(contention->holders, holder);
-	}
+	holder->name = name;
 	return holder;
 }
 
@@ -316,7 +300,7 @@ static void add_row(struct table *table, const struct row *row, bool logical)
 static void add_holder(const struct contention *contention, struct table *table,
 		       const struct holder *holder)
 {
-	g_autofree char *path = path_text(contention->paths, holder->path);
+	g_autofree char *path = path_text(contention->paths, (uint32_t)holder->key.id);
 	const struct thread *thread = holder->thread;
 	bool logical = contention->run->logical;
 
@@ -362,7 +346,7 @@ static void write_holder(const struct contention *contention, const struct holde
 			 struct json *json)
 {
 	json_open(json, NULL, '{');
-	json_path(json, "path", contention->paths, holder->path);
+	json_path(json, "path", contention->paths, (uint32_t)holder->key.id);
 	json_time(json, "others_waited", holder->blocked, !json->logical);
 	json_uint(json, "holds", holder->holds.count);
 	json_time(json, "hold", holder->holds.total, true);

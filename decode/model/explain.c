@@ -1,5 +1,6 @@
 #include "model/explain.h"
 
+#include "base/order.h"
 #include "model/handoffs.h"
 #include "model/locks.h"
 
@@ -40,20 +41,6 @@ struct explainer {
 	GArray *waiting;            // indexes of the threads with a role that may be waiting
 };
 
-static unsigned instance_hash(const void *data)
-{
-	const struct instance *instance = data;
-
-	return instance->thread->index * 0x9e3779b9u + (unsigned)instance->frame.id;
-}
-
-static int instance_equal(const void *a, const void *b)
-{
-	const struct instance *left = a, *right = b;
-
-	return left->thread == right->thread && left->frame.id == right->frame.id;
-}
-
 static void choose_calls(struct explainer *explainer, const struct instances *instances, bool alike)
 {
 	const struct histogram *histogram = &instances->tally.histogram;
@@ -77,14 +64,13 @@ static void choose_calls(struct explainer *explainer, const struct instances *in
 static enum role role_of(const struct explainer *explainer, const struct event *event,
 			 const struct instance **slow)
 {
-	const struct instance call = { event->thread, event->stack[event->depth - 1] };
-	uint32_t bucket = histogram_bucket(instance_duration(&call));
+	const struct frame *frame = &event->stack[event->depth - 1];
+	uint32_t bucket = histogram_bucket(frame_duration(frame));
 
-	*slow = g_hash_table_lookup(explainer->slow, &call);
+	*slow = pairs_find(explainer->slow, event->thread->index, frame->id);
 	if (*slow)
 		return ROLE_SLOW;
-	if (call.frame.flags & FRAME_NOT_WHOLE || bucket < explainer->low ||
-	    bucket > explainer->high)
+	if (frame->flags & FRAME_NOT_WHOLE || bucket < explainer->low || bucket > explainer->high)
 		return ROLE_NONE;
 	return ROLE_TYPICAL;
 }
@@ -249,7 +235,7 @@ static int by_extra(const void *a, const void *b)
 {
 	const struct cause *left = a, *right = b;
 
-	return (left->extra < right->extra) - (left->extra > right->extra);
+	return compare_u64(right->extra, left->extra);
 }
 
 static void rank_causes(const struct explanation *result, GArray *causes)
@@ -274,7 +260,7 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 				       const struct instances *instances, bool alike)
 {
 	struct explanation *result = g_new0(struct explanation, 1);
-	g_autoptr(GHashTable) slow = g_hash_table_new(instance_hash, instance_equal);
+	g_autoptr(GHashTable) slow = pairs_create(NULL);
 	g_autoptr(GHashTable) givers = g_hash_table_new(NULL, NULL);
 	g_autoptr(locks_t) locks = locks_create(query->run);
 	g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(uint32_t));

@@ -1,5 +1,6 @@
 // The frame section of a report: the time from each rec_frame() to the next of its name.
 #include "base/order.h"
+#include "base/pairs.h"
 #include "base/units.h"
 #include "model/profile.h"
 #include "model/sections.h"
@@ -13,7 +14,7 @@ struct sample {
 
 // A process has one sequence of frames of a name; without a shared clock, each thread has.
 struct sequence {
-	const void *owner;
+	struct pair key; // the name's index, and that of the trace or the thread
 	const struct name *name;
 	uint64_t start;  // of the frame under way
 	uint64_t breaks; // how many there had been then
@@ -34,20 +35,6 @@ struct frame_times {
 	uint64_t breaks; // gaps so far, in which a mark may have been lost
 };
 
-static unsigned sequence_hash(const void *data)
-{
-	const struct sequence *sequence = data;
-
-	return g_direct_hash(sequence->owner) + sequence->name->index;
-}
-
-static int sequence_equal(const void *a, const void *b)
-{
-	const struct sequence *left = a, *right = b;
-
-	return left->owner == right->owner && left->name == right->name;
-}
-
 static void row_destroy(void *row)
 {
 	histogram_deinit(&((struct row *)row)->tally.histogram);
@@ -58,7 +45,7 @@ static void *frame_times_create(const struct query *query, G_GNUC_UNUSED struct 
 {
 	struct frame_times times = {
 		.query = query,
-		.sequences = g_hash_table_new_full(sequence_hash, sequence_equal, g_free, NULL),
+		.sequences = pairs_create(g_free),
 		.rows = section_rows_create(row_destroy),
 	};
 
@@ -136,18 +123,13 @@ static void frame_times_take(void *section, const struct event *event, bool sele
 		return;
 
 	const struct trace *trace = event->thread->trace;
-	struct sequence next = { times->query->run->logical ? (const void *)event->thread : trace,
-				 event->mark.site->name,
-				 event->time,
-				 times->breaks,
-				 selected,
-				 sample_around(event) };
-	struct sequence *sequence = g_hash_table_lookup(times->sequences, &next);
+	const struct name *name = event->mark.site->name;
+	uint32_t owner = trace->run->logical ? event->thread->index : trace->index;
+	struct sequence *sequence =
+		pairs_get(times->sequences, name->index, owner, sizeof(*sequence));
+	const struct sequence next = { sequence->key, name,     event->time,
+				       times->breaks, selected, sample_around(event) };
 
-	if (!sequence) {
-		g_hash_table_add(times->sequences, g_memdup2(&next, sizeof(next)));
-		return;
-	}
 	if (selected && sequence->selected && are_adjacent(times, sequence, &next, trace))
 		add_frame(times, sequence, event->time);
 	*sequence = next;

@@ -75,7 +75,8 @@ struct search {
 
 static void take_exit(struct search *search, const struct event *event)
 {
-	struct instance instance = { event->thread, event->stack[event->depth - 1] };
+	const struct frame *frame = &event->stack[event->depth - 1];
+	struct instance instance = { { event->thread->index, frame->id }, event->thread, *frame };
 	GPtrArray *longest = search->instances->longest;
 
 	// A flight recorder keeps the start of a span that it no longer holds the enter of.

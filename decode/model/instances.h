@@ -1,6 +1,7 @@
 // The longest calls of some names, each with its values.
 #pragma once
 
+#include "base/pairs.h"
 #include "model/profile.h"
 #include "render/json.h"
 
@@ -12,6 +13,7 @@ struct named_value {
 };
 
 struct instance {
+	struct pair key; // the thread's index, and the span's id
 	const struct thread *thread;
 	struct frame frame;  // `start` is when it began, as far as the window goes
 	uint64_t real_start; // CLOCK_REALTIME at `start`, unless the run is logical

@@ -3,18 +3,6 @@
 // Past this, releases are evidently not recorded, and the oldest hold is forgotten.
 #define HOLDS_MAX 4096
 
-static unsigned lock_hash(const void *lock)
-{
-	return (unsigned)(((const struct lock *)lock)->address * 0x9e3779b97f4a7c15 >> 32);
-}
-
-static int lock_equal(const void *a, const void *b)
-{
-	const struct lock *left = a, *right = b;
-
-	return left->address == right->address && left->trace == right->trace;
-}
-
 static void lock_destroy(void *data)
 {
 	struct lock *lock = data;
@@ -28,7 +16,7 @@ struct locks *locks_create(const struct run *run)
 {
 	struct locks *locks = g_new(struct locks, 1);
 
-	locks->by_address = g_hash_table_new_full(lock_hash, lock_equal, lock_destroy, NULL);
+	locks->by_address = pairs_create(lock_destroy);
 	locks->waits = g_new0(struct lock_use, run->threads->len);
 	return locks;
 }
@@ -40,35 +28,20 @@ void locks_destroy(struct locks *locks)
 	g_free(locks);
 }
 
-uint64_t lock_address(const struct event *event)
-{
-	struct cursor values = cursor_of(event->mark.values);
-
-	return value_next_uint(&values);
-}
-
-static struct lock lock_key(const struct event *event)
-{
-	return (struct lock){ event->thread->trace, lock_address(event) };
-}
-
 struct lock *locks_find(const struct locks *locks, const struct event *event)
 {
-	struct lock key = lock_key(event);
-
-	return g_hash_table_lookup(locks->by_address, &key);
+	return pairs_find(locks->by_address, event->thread->trace->index,
+			  mark_number(&event->mark));
 }
 
 static struct lock_use use_of(struct locks *locks, const struct event *event)
 {
-	struct lock *lock = locks_find(locks, event);
+	struct lock *lock = pairs_get(locks->by_address, event->thread->trace->index,
+				      mark_number(&event->mark), sizeof(*lock));
 
-	if (!lock) {
-		lock = g_new(struct lock, 1);
-		*lock = lock_key(event);
+	if (!lock->holds) {
 		lock->holds = g_array_new(false, false, sizeof(struct lock_use));
 		lock->waiters = g_ptr_array_new();
-		g_hash_table_add(locks->by_address, lock);
 	}
 	return (struct lock_use){
 		.thread = event->thread,
@@ -127,7 +100,7 @@ static void take_release(struct locks *locks, const struct event *event, struct 
 
 	const struct lock_use *hold = &g_array_index(lock->holds, struct lock_use, at);
 
-	if (hold->thread != event->thread && lock->trace->run->logical)
+	if (hold->thread != event->thread && event->thread->trace->run->logical)
 		return;
 	*ended = *hold;
 	g_array_remove_index(lock->holds, at);
@@ -153,10 +126,10 @@ struct lock_use *locks_take(struct locks *locks, const struct event *event, stru
 
 const struct lock_use *lock_blocker(const struct lock_use *waiter)
 {
-	const struct lock *lock = waiter->lock;
-
-	for (unsigned i = 0; lock && !lock->trace->run->logical && i < lock->holds->len; i++)
-		if (g_array_index(lock->holds, struct lock_use, i).thread != waiter->thread)
-			return &g_array_index(lock->holds, struct lock_use, i);
+	if (!waiter->lock || waiter->thread->trace->run->logical)
+		return NULL;
+	EACH_ELEMENT (const struct lock_use, hold, waiter->lock->holds)
+		if (hold->thread != waiter->thread)
+			return hold;
 	return NULL;
 }

@@ -3,6 +3,7 @@
 // was recorded after the next acquire.
 #pragma once
 
+#include "base/pairs.h"
 #include "replay/event.h"
 
 // One thread's wait for a lock, or its hold of one.
@@ -17,8 +18,7 @@ struct lock_use {
 };
 
 struct lock {
-	const struct trace *trace;
-	uint64_t address;
+	struct pair key;    // the trace's index, and the address
 	GArray *holds;      // struct lock_use, the oldest first
 	GPtrArray *waiters; // struct lock_use
 };
@@ -36,8 +36,6 @@ static inline bool mark_is_about_lock(enum mark_kind kind)
 {
 	return kind >= MARK_LOCK_WAIT && kind <= MARK_LOCK_RELEASE;
 }
-
-uint64_t lock_address(const struct event *event);
 
 // The lock of a mark, or NULL if nobody holds it or waits for it.
 struct lock *locks_find(const struct locks *locks, const struct event *event);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "render/message.h"
+#include "replay/links.h"
 
 // The `user` of frames and links is a struct logical_node.
 static struct logical_node *logical_node_at(uint64_t user)
@@ -11,7 +12,7 @@ static struct logical_node *logical_node_at(uint64_t user)
 
 static struct logical_node *logical_tree_add(struct logical_tree *tree, const struct event *event)
 {
-	uint32_t above = event->depth - (event->kind == EVENT_ENTER);
+	uint32_t above = event_depth_above(event);
 	struct logical_node *caller = above ? logical_node_at(event->stack[above - 1].user) : NULL;
 	struct logical_node *parent = caller ? caller : &tree->roots[event->thread->index];
 	struct logical_node *added = g_new(struct logical_node, 1);

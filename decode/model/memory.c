@@ -1,6 +1,7 @@
 // The memory section of a report: bytes, peak and what was never freed, by call path. Our own
 // memory follows the allocations that are live at one time.
 #include "base/order.h"
+#include "base/pairs.h"
 #include "base/units.h"
 #include "model/sections.h"
 #include "render/table.h"
@@ -20,8 +21,7 @@ struct allocation {
 // An address has several allocations if a free was not recorded, or comes later in the replay than
 // the allocation that reuses the address.
 struct address {
-	const struct trace *trace;
-	uint64_t value;
+	struct pair key;    // the trace's index, and the address
 	GQueue allocations; // the oldest first
 	// Frees that found no allocation. In a logical run, it may come with a thread that is
 	// replayed later.
@@ -40,18 +40,6 @@ struct memory {
 	bool unordered;              // several threads, and no clock that they share
 };
 
-static unsigned address_hash(const void *address)
-{
-	return (unsigned)(((const struct address *)address)->value * 0x9e3779b97f4a7c15 >> 32);
-}
-
-static int address_equal(const void *a, const void *b)
-{
-	const struct address *left = a, *right = b;
-
-	return left->value == right->value && left->trace == right->trace;
-}
-
 static void address_destroy(void *address)
 {
 	g_queue_clear_full(&((struct address *)address)->allocations, g_free);
@@ -63,8 +51,7 @@ static void *memory_create(const struct query *query, struct paths *paths)
 	struct memory memory = {
 		.query = query,
 		.paths = paths,
-		.addresses =
-			g_hash_table_new_full(address_hash, address_equal, address_destroy, NULL),
+		.addresses = pairs_create(address_destroy),
 		.by_path = g_hash_table_new(NULL, NULL),
 		.rows = g_ptr_array_new_with_free_func(g_free),
 	};
@@ -141,19 +128,18 @@ static void memory_take(void *section, const struct event *event, bool selected)
 
 	struct memory *memory = section;
 	struct cursor values = cursor_of(event->mark.values);
-	struct address key = { event->thread->trace, value_next_uint(&values) };
-	struct address *address = g_hash_table_lookup(memory->addresses, &key);
+	uint64_t pointer = value_next_uint(&values);
 
 	// An allocation that failed, or a free of nothing.
-	if (!key.value)
+	if (!pointer)
 		return;
 	memory->unordered |=
 		memory->query->run->logical && memory->thread && memory->thread != event->thread;
 	memory->thread = event->thread;
-	if (!address) {
-		address = g_memdup2(&key, sizeof(key));
-		g_hash_table_add(memory->addresses, address);
-	}
+
+	struct address *address = pairs_get(memory->addresses, event->thread->trace->index, pointer,
+					    sizeof(*address));
+
 	if (event->mark.kind == MARK_FREE) {
 		take_free(memory, address, event->thread);
 		return;

@@ -2,6 +2,7 @@
 
 #include "render/labels.h"
 #include "render/message.h"
+#include "replay/links.h"
 #include "replay/parallel.h"
 
 #define SLOTS_FIRST 1024
@@ -246,7 +247,7 @@ static void replay_links(struct paths *paths, struct replay *replay)
 	struct event last = { 0 };
 
 	for (const struct event *event; (event = replay_next(replay));) {
-		uint32_t above = event->depth - (event->kind == EVENT_ENTER);
+		uint32_t above = event_depth_above(event);
 
 		if (event->thread != last.thread) {
 			count_open(paths, last.stack, last.depth, -1);

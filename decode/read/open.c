@@ -203,7 +203,10 @@ static bool assemble(struct run *run, const struct run_options *options, GError 
 
 	run->logical = first->info.clock == CLOCK_KIND_LOGICAL;
 	run->origin_real_ns = first->info.start_real_ns;
-	EACH_POINTER (struct trace, trace, run->traces) {
+	for (unsigned i = 0; i < run->traces->len; i++) {
+		struct trace *trace = run->traces->pdata[i];
+
+		trace->index = i;
 		if ((trace->info.clock == CLOCK_KIND_LOGICAL) != run->logical)
 			return set_error(
 				error,
@@ -248,6 +251,7 @@ bool run_update(struct run *run)
 	for (unsigned i = 0; i < run->traces->len; i++) {
 		struct trace *trace = run->traces->pdata[i];
 
+		trace->index = i;
 		if ((i >= known || trace->loader) && trace_load(trace)) {
 			renames |= names_are_due(trace);
 			place_in_run(run, trace);

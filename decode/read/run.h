@@ -90,6 +90,7 @@ struct thread {
 // One process image.
 struct trace {
 	struct run *run;
+	uint32_t index; // in run->traces
 	const char *path;
 	struct process_info info; // its texts are also terminated
 	enum trace_state state;

@@ -51,14 +51,6 @@ enum event_kind {
 	EVENT_MARK, // MARK_STRAY, MARK_GAP, or a kind from MARK_FIRST_OPTIONAL on
 };
 
-// Where a link was made. Only REPLAY_BY_LINK gives these; they last as long as the replay.
-struct link {
-	const struct thread *thread; // NULL until it is made
-	uint64_t user;               // the consumer's; zero at MARK_LINK_MADE
-	uint32_t depth;              // of the selected frame that made it
-	uint32_t state;              // the walk's
-};
-
 struct mark {
 	enum mark_kind kind;
 	const struct site *site; // if the kind has one
@@ -113,6 +105,12 @@ struct event {
 static inline struct frame *event_frame(const struct event *event)
 {
 	return event->depth ? &event->stack[event->depth - 1] : NULL;
+}
+
+// How many frames were open just before @event.
+static inline uint32_t event_depth_above(const struct event *event)
+{
+	return event->depth - (event->kind == EVENT_ENTER);
 }
 
 static inline struct frame *event_parent(const struct event *event)

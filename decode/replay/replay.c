@@ -3,7 +3,7 @@
 #include "replay/replay.h"
 
 #include "base/order.h"
-#include "replay/links.h"
+#include "replay/link_order.h"
 
 struct runner {
 	struct walk *walk;
@@ -26,9 +26,9 @@ struct scheduler {
 	GPtrArray *threads; // those that have events to give
 	unsigned started;   // how many of them have had their turn
 	bool interleaves;
-	GArray *heap;        // by time: struct runner, the earliest first
-	bool taken;          // the first runner's event has been given out
-	struct links *links; // by link
+	GArray *heap; // by time: struct runner, the earliest first
+	bool taken;   // the first runner's event has been given out
+	struct link_order *by_link;
 };
 
 static int by_first_event(const void *a, const void *b)
@@ -177,8 +177,8 @@ const struct event *replay_next_slowly(struct replay *replay)
 
 	if (!scheduler)
 		return NULL;
-	if (scheduler->links)
-		return links_next(scheduler->links);
+	if (scheduler->by_link)
+		return link_order_next(scheduler->by_link);
 	return scheduler->interleaves ? next_in_time(scheduler) : next_thread(replay);
 }
 
@@ -217,7 +217,7 @@ struct replay *replay_create(struct walker *walker, const struct run *run,
 	walker_begin(walker, run, selection);
 	replay_resume(replay);
 	if (order == REPLAY_BY_LINK)
-		scheduler->links = links_create(walker, scheduler->threads, selection);
+		scheduler->by_link = link_order_create(walker, scheduler->threads, selection);
 	return replay;
 }
 
@@ -230,7 +230,7 @@ void replay_destroy(struct replay *replay)
 		walk_destroy(runner->walk);
 	EACH_ELEMENT (struct turn, turn, scheduler->turns)
 		walk_destroy(turn->parked);
-	g_clear_pointer(&scheduler->links, links_destroy);
+	g_clear_pointer(&scheduler->by_link, link_order_destroy);
 	g_array_unref(scheduler->turns);
 	g_array_unref(scheduler->heap);
 	g_ptr_array_unref(scheduler->threads);

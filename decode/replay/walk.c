@@ -14,12 +14,6 @@ enum {
 
 #define SHOWN_AT_SHIFT 8 // above those, a shown frame's place in the second stack
 
-// A link that the thread has taken up, and the depths of both stacks at that moment.
-struct taken_link {
-	const struct link *link;
-	uint32_t scan_depth, depth;
-};
-
 struct walk {
 	struct scan scan;
 	const struct selection *selection;
@@ -27,8 +21,8 @@ struct walk {
 	struct event event;
 	GArray *shown; // struct frame
 	uint32_t depth;
-	GArray *taken;    // struct taken_link, by link; else NULL
-	uint64_t last_id; // no span after this one can become a root
+	struct links *links; // NULL unless it goes by link
+	uint64_t last_id;    // no span after this one can become a root
 };
 
 // With `spans`, only the stretch from the first of them to the last need be read.
@@ -59,8 +53,7 @@ struct walk *walk_create(struct walker *walker, const struct thread *thread,
 	walk->scan.finished |= !walk->last_id;
 	walk->selection = selection;
 	walk->is_filtered = selection_picks_frames(selection);
-	walk->taken =
-		selection->links ? g_array_new(false, false, sizeof(struct taken_link)) : NULL;
+	walk->links = selection->links;
 	walk->event = (struct event){ .thread = thread };
 	walk->shown = g_array_new(false, false, sizeof(struct frame));
 	walk->depth = 0;
@@ -73,8 +66,6 @@ void walk_destroy(struct walk *walk)
 		return;
 	scan_deinit(&walk->scan);
 	g_array_unref(walk->shown);
-	if (walk->taken)
-		g_array_unref(walk->taken);
 	g_free(walk);
 }
 
@@ -83,13 +74,6 @@ static bool is_chosen_span(const struct walk *walk, const struct frame *frame)
 	GArray *ids = walk->selection->spans[walk->event.thread->index];
 
 	return ids && g_array_binary_search(ids, &frame->id, compare_u64_at, NULL);
-}
-
-static struct taken_link *last_taken(const struct walk *walk)
-{
-	if (likely(!walk->taken) || !walk->taken->len)
-		return NULL;
-	return &g_array_index(walk->taken, struct taken_link, walk->taken->len - 1);
 }
 
 // What lies above a new frame or a mark.
@@ -101,16 +85,17 @@ struct above {
 // Also sets the event's `under`. @scan_depth is the number of the scan's frames above.
 static inline struct above look_up(struct walk *walk, uint32_t scan_depth)
 {
-	const struct taken_link *taken = last_taken(walk);
+	const struct taken_link *taken =
+		unlikely(walk->links) ? links_innermost(walk->links, walk->event.thread) : NULL;
 	struct above above = { scan_depth ? walk->scan.stack[scan_depth - 1].user : 0,
 			       walk->depth ? walk->event.stack[walk->depth - 1].depth : 0 };
 
 	walk->event.under = NULL;
 	if (!taken || !taken->link->thread)
 		return above;
-	if (taken->scan_depth == scan_depth)
+	if (taken->depth == scan_depth)
 		above.state = taken->link->state;
-	if (taken->depth == walk->depth) {
+	if (taken->selected_depth == walk->depth) {
 		walk->event.under = taken->link;
 		above.depth = taken->link->depth;
 	}
@@ -171,8 +156,8 @@ static bool select_exit(struct walk *walk, const struct event *event)
 {
 	const struct frame *frame = event_frame(event);
 
-	while (last_taken(walk) && last_taken(walk)->scan_depth >= event->depth)
-		g_array_set_size(walk->taken, walk->taken->len - 1);
+	if (unlikely(walk->links) && links_innermost(walk->links, event->thread))
+		links_take(walk->links, event);
 	if (!(frame->user & SHOWN))
 		return false;
 	walk->event.depth = walk->depth--;
@@ -192,22 +177,21 @@ static bool select_exit(struct walk *walk, const struct event *event)
 // Return: false for an id that is made again, which only a damaged trace has. The first counts.
 static bool follow_link(struct walk *walk, const struct event *event, struct above above)
 {
-	struct link *link = links_find(walk->selection->links, event);
-	struct taken_link taken = { link, event->depth, walk->depth };
+	struct link *link = pairs_get(walk->links->made, event->thread->trace->index,
+				      mark_number(&event->mark), sizeof(*link));
+	struct taken_link *taken = links_innermost(walk->links, event->thread);
 
-	if (event->mark.kind == MARK_LINK_MADE && link->thread)
-		return false;
 	walk->event.mark.link = link;
-	if (event->mark.kind == MARK_LINK_MADE)
-		*link = (struct link){ event->thread, 0, above.depth,
-				       above.state & (IN_FOCUS | IN_SPAN | BARRED) };
-	else if (event->mark.kind == MARK_LINK)
-		g_array_append_val(walk->taken, taken);
-	for (unsigned i = walk->taken->len; event->mark.kind == MARK_UNLINK && i--;)
-		if (g_array_index(walk->taken, struct taken_link, i).link == link) {
-			g_array_remove_index(walk->taken, i);
-			break;
-		}
+	if (event->mark.kind == MARK_LINK) {
+		taken->link = link;
+		taken->selected_depth = walk->depth;
+	} else if (event->mark.kind == MARK_LINK_MADE) {
+		if (link->thread)
+			return false;
+		link->thread = event->thread;
+		link->depth = above.depth;
+		link->state = above.state & (IN_FOCUS | IN_SPAN | BARRED);
+	}
 	return true;
 }
 
@@ -231,11 +215,10 @@ static bool select_mark(struct walk *walk, const struct event *event)
 		walk->event.mark.span = &walk->event.stack[span->user >> SHOWN_AT_SHIFT];
 	if (span)
 		return span->user & SHOWN;
-	if (walk->taken && kind >= MARK_LINK_MADE && kind <= MARK_UNLINK)
+	if (walk->links)
+		links_take(walk->links, event);
+	if (walk->links && kind >= MARK_LINK_MADE && kind <= MARK_UNLINK)
 		return follow_link(walk, event, above);
-	// An unlink may be among the marks that were lost.
-	if (walk->taken && mark_hides_marks(&event->mark))
-		g_array_set_size(walk->taken, 0);
 	// A gap is shown wherever it is, since it may have swallowed anything.
 	return !walk->event.outside || kind == MARK_GAP || selection->context;
 }

@@ -8,11 +8,6 @@
 #define PART_OVERHEAD 32
 #define NS_PER_TICK 1000
 
-struct link_in_force {
-	uint64_t key;
-	uint32_t depth; // of the frame that was innermost
-};
-
 static bool is_text(struct value value)
 {
 	return value.type == VALUE_STRING;
@@ -114,18 +109,10 @@ void span_list_attributes(const struct span *span, GArray *list)
 		offer_text(list, "librec.inferred", inferred_words(span));
 }
 
-static void stack_destroy(void *stack)
-{
-	if (stack)
-		g_array_unref(stack);
-}
-
 void spans_init(struct spans *spans)
 {
-	*spans = (struct spans){
-		.open = g_hash_table_new_full(NULL, NULL, span_destroy, NULL),
-		.linked = g_ptr_array_new_with_free_func(stack_destroy),
-	};
+	*spans = (struct spans){ .open = g_hash_table_new_full(NULL, NULL, span_destroy, NULL) };
+	links_init(&spans->links);
 	makers_init(&spans->makers);
 }
 
@@ -133,7 +120,7 @@ void spans_deinit(struct spans *spans)
 {
 	g_queue_clear_full(&spans->ended, span_destroy);
 	g_hash_table_unref(spans->open);
-	g_ptr_array_unref(spans->linked);
+	links_deinit(&spans->links);
 	makers_deinit(&spans->makers);
 }
 
@@ -145,35 +132,6 @@ static struct span *span_of(const struct frame *frame)
 static struct span_context *context_of(const struct frame *frame)
 {
 	return frame ? span_of(frame)->context : NULL;
-}
-
-static const struct link_in_force *innermost_link(const struct spans *spans,
-						  const struct thread *thread)
-{
-	const GArray *stack =
-		thread->index < spans->linked->len ? spans->linked->pdata[thread->index] : NULL;
-
-	return stack ? &g_array_index(stack, struct link_in_force, stack->len - 1) : NULL;
-}
-
-static void push_link(struct spans *spans, const struct event *event, uint64_t key)
-{
-	struct link_in_force link = { key, event->depth };
-	unsigned index = event->thread->index;
-
-	if (index >= spans->linked->len)
-		g_ptr_array_set_size(spans->linked, (int)index + 1);
-	if (!spans->linked->pdata[index])
-		spans->linked->pdata[index] = g_array_new(false, false, sizeof(link));
-	g_array_append_val(spans->linked->pdata[index], link);
-}
-
-static void pop_link(struct spans *spans, const struct thread *thread)
-{
-	GArray *stack = spans->linked->pdata[thread->index];
-
-	if (!g_array_set_size(stack, stack->len - 1)->len)
-		g_clear_pointer(&spans->linked->pdata[thread->index], stack_destroy);
 }
 
 static struct span *span_create(const struct event *event, const struct frame *frame,
@@ -202,11 +160,11 @@ static void queue_span(struct spans *spans, struct span *span)
 
 static void take_enter(struct spans *spans, const struct event *event)
 {
-	const struct link_in_force *link = innermost_link(spans, event->thread);
+	const struct taken_link *link = links_above(&spans->links, event);
 	struct frame *frame = event_frame(event);
 	struct span_context *context =
 		context_create(event->thread, frame, context_of(event_parent(event)),
-			       link && link->depth == event->depth - 1 ? link->key : 0);
+			       link ? link_key(event->thread, link->id) : 0);
 	struct span *span = span_create(event, frame, context);
 
 	frame->user = GPOINTER_TO_SIZE(span);
@@ -216,13 +174,8 @@ static void take_enter(struct spans *spans, const struct event *event)
 static void take_exit(struct spans *spans, const struct event *event)
 {
 	const struct frame *frame = event_frame(event);
-	const struct link_in_force *link;
 	struct span *span = span_of(frame);
-	// A task's link has no unlink, and goes with its root.
-	uint32_t left = event->thread->is_task && event->depth == 1 ? 0 : event->depth;
 
-	while ((link = innermost_link(spans, event->thread)) && link->depth >= left)
-		pop_link(spans, event->thread);
 	g_hash_table_steal(spans->open, span);
 	span->end = frame->end;
 	span->flags = frame->flags;
@@ -348,36 +301,20 @@ static void take_span_mark(struct spans *spans, struct span *span, const struct 
 	}
 }
 
-static void take_link(struct spans *spans, const struct event *event)
-{
-	struct cursor values = cursor_of(event->mark.values);
-	uint64_t key = link_key(event->thread, value_next_uint(&values));
-	const struct link_in_force *link = innermost_link(spans, event->thread);
-
-	if (event->mark.kind == MARK_LINK_MADE)
-		makers_add(&spans->makers, key, context_of(event_frame(event)));
-	else if (event->mark.kind == MARK_LINK)
-		push_link(spans, event, key);
-	else if (link && link->key == key)
-		pop_link(spans, event->thread);
-}
-
 void spans_take(struct spans *spans, const struct event *event)
 {
 	enum mark_kind kind = event->mark.kind;
 
-	// An unlink may be among the marks that were lost.
-	while (event->kind == EVENT_MARK && mark_hides_marks(&event->mark) &&
-	       innermost_link(spans, event->thread))
-		pop_link(spans, event->thread);
+	links_take(&spans->links, event);
 	if (event->kind == EVENT_ENTER)
 		take_enter(spans, event);
 	else if (event->kind == EVENT_EXIT)
 		take_exit(spans, event);
 	else if (event->mark.span)
 		take_span_mark(spans, span_of(event->mark.span), event);
-	else if (kind == MARK_LINK_MADE || kind == MARK_LINK || kind == MARK_UNLINK)
-		take_link(spans, event);
+	else if (kind == MARK_LINK_MADE)
+		makers_add(&spans->makers, link_key(event->thread, mark_number(&event->mark)),
+			   context_of(event_frame(event)));
 	else if (event->depth && (kind == MARK_LOG || kind == MARK_GAP))
 		take_log(spans, span_of(event_frame(event)), event);
 	else

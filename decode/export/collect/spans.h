@@ -3,6 +3,7 @@
 #pragma once
 
 #include "export/collect/span_context.h"
+#include "replay/links.h"
 
 struct attribute {
 	const char *key; // valid UTF-8
@@ -55,8 +56,8 @@ struct spans {
 
 	GQueue ended; // struct span, the oldest first
 	size_t ended_size;
-	GHashTable *open;  // struct span, so that they can be freed if the replay stops early
-	GPtrArray *linked; // by thread index: NULL, or a stack of the links in force
+	GHashTable *open; // struct span, so that they can be freed if the replay stops early
+	struct links links;
 	struct link_makers makers;
 	uint64_t loose_logs; // outside any span
 };
