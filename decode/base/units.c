@@ -1,5 +1,6 @@
 #include "base/units.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/digits.h"
@@ -35,6 +36,18 @@ static const struct unit size_units[] = {
 	UNIT(1ull << 40, " TiB"),
 	{ 0 },
 };
+
+struct human human_printf(const char *format, ...)
+{
+	struct human human;
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vsnprintf(human.text, sizeof(human.text), format, arguments);
+	va_end(arguments);
+	human.size = strlen(human.text);
+	return human;
+}
 
 // Writes @value / @size, rounded to three digits or to a whole number.
 static char *put_quotient(char *to, uint64_t value, uint64_t size)
@@ -105,23 +118,14 @@ struct human human_count(uint64_t count)
 
 struct human human_amount(uint64_t count, const char *noun)
 {
-	struct human human = human_count(count);
-
-	(void)snprintf(human.text + human.size, sizeof(human.text) - human.size, " %s%s", noun,
-		       count == 1 ? "" : "s");
-	human.size = strlen(human.text);
-	return human;
+	return human_printf("%s %s%s", human_count(count).text, noun, count == 1 ? "" : "s");
 }
 
 struct human human_share(uint64_t part, uint64_t whole)
 {
 	double percent = whole ? 100.0 * (double)part / (double)whole : 0;
-	struct human human;
 
 	if (part && percent < 0.05)
-		text_copy(human.text, sizeof(human.text), text_of("<0.1%"));
-	else
-		(void)snprintf(human.text, sizeof(human.text), "%.*f%%", percent < 99.95, percent);
-	human.size = strlen(human.text);
-	return human;
+		return human_printf("<0.1%%");
+	return human_printf("%.*f%%", percent < 99.95, percent);
 }

@@ -7,9 +7,12 @@
 #include <stdint.h>
 
 struct human {
-	char text[40];
+	char text[64];
 	size_t size;
 };
+
+// What does not fit is cut off.
+struct human human_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 // "850 ns", "1.25 ms", "12.0 min": three digits. In a logical run, the plain number of ticks.
 struct human human_time(uint64_t time, bool logical);

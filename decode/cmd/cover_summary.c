@@ -21,10 +21,10 @@ struct listing {
 
 static void put_score(struct out *out, struct score score)
 {
-	g_autofree char *counts =
-		g_strdup_printf("%s/%s", human_count(score.run).text, human_count(score.all).text);
+	struct human counts =
+		human_printf("%s/%s", human_count(score.run).text, human_count(score.all).text);
 
-	out_printf(out, "%*s %*s  ", COUNTS_WIDTH, score.all ? counts : "-", SHARE_WIDTH,
+	out_printf(out, "%*s %*s  ", COUNTS_WIDTH, score.all ? counts.text : "-", SHARE_WIDTH,
 		   score.all ? human_share(score.run, score.all).text : "");
 }
 
@@ -57,8 +57,9 @@ static void put_table(struct out *out, const struct coverage *coverage)
 		put_row(out, coverage, &coverage->scores, "(all)");
 }
 
-// Takes over @place. Return: false past the limit.
-static bool begin_entry(struct listing *listing, const struct covered_file *file, char *place)
+// Return: false past the limit.
+static bool begin_entry(struct listing *listing, const struct covered_file *file,
+			struct human place)
 {
 	struct out *out = listing->out;
 	bool fits = listing->count++ < listing->limit;
@@ -73,8 +74,7 @@ static bool begin_entry(struct listing *listing, const struct covered_file *file
 		listing->file = file;
 	}
 	if (fits)
-		out_printf(out, "  %-*s  ", PLACE_WIDTH, place);
-	g_free(place);
+		out_printf(out, "  %-*s  ", PLACE_WIDTH, place.text);
 	return fits;
 }
 
@@ -82,8 +82,7 @@ static void put_function(struct listing *listing, const struct covered_file *fil
 			 const struct covered_function *function)
 {
 	if (function->calls ||
-	    !begin_entry(listing, file,
-			 g_strdup_printf(function->line ? "%u" : "?", function->line)))
+	    !begin_entry(listing, file, human_printf(function->line ? "%u" : "?", function->line)))
 		return;
 
 	g_autofree char *name = demangle_to_instance(function->symbol);
@@ -111,8 +110,7 @@ static void put_parts(struct listing *listing, const struct covered_file *file,
 		if (part->runs || part->column == listed)
 			continue;
 		listed = part->column;
-		if (!begin_entry(listing, file,
-				 g_strdup_printf("%u:%u", line->number, part->column)))
+		if (!begin_entry(listing, file, human_printf("%u:%u", line->number, part->column)))
 			continue;
 		out_string(listing->out, "part of: ");
 		put_source(listing, file, line->number);
@@ -141,8 +139,8 @@ static GTreeNode *put_lines(struct listing *listing, const struct covered_file *
 	for (; is_missed(node); node = g_tree_node_next(node))
 		last = g_tree_node_key(node);
 	if (begin_entry(listing, file,
-			last == first ? g_strdup_printf("%u", first->number)
-				      : g_strdup_printf("%u-%u", first->number, last->number)))
+			last == first ? human_printf("%u", first->number)
+				      : human_printf("%u-%u", first->number, last->number)))
 		put_source(listing, file, first->number);
 	return node;
 }

@@ -40,19 +40,6 @@ static void json_tokens(struct json *json, const char *key, struct codes *codes,
 	json_close(json, ']');
 }
 
-static void json_gdb(struct json *json, const struct comparison *comparison, struct codes *codes,
-		     const struct difference *difference, int side)
-{
-	g_auto(GStrv) words = gdb_command(comparison, codes, difference, side);
-
-	if (!words)
-		return;
-	json_open(json, "gdb", '[');
-	for (char **word = words; *word; word++)
-		json_string(json, NULL, *word);
-	json_close(json, ']');
-}
-
 static void json_difference(struct json *json, const struct comparison *comparison,
 			    struct codes *codes, unsigned index)
 {
@@ -71,13 +58,15 @@ static void json_difference(struct json *json, const struct comparison *comparis
 		json_close(json, '}');
 	}
 	for (int side = 0; side < 2; side++) {
+		g_auto(GStrv) gdb = index ? NULL : gdb_command(comparison, codes, difference, side);
+
 		json_open(json, side ? "b" : "a", '{');
 		json_string(json, "thread", threads[side] ? threads[side]->label : NULL);
 		json_tokens(json, "next", codes, threads[side], difference->next[side]);
 		if (comparison->all)
 			json_uint(json, "calls", difference->skipped[side].calls);
-		if (!index)
-			json_gdb(json, comparison, codes, difference, side);
+		if (gdb)
+			json_strings(json, "gdb", gdb, g_strv_length(gdb));
 		json_close(json, '}');
 	}
 	if (comparison->all)

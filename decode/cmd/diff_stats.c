@@ -134,16 +134,12 @@ static struct human human_figure(const struct stats *stats, enum measure measure
 
 static struct human human_change(uint64_t a, uint64_t b)
 {
-	struct human human = { "=" };
 	double ratio = (double)b / (double)a;
 
-	if (a != b && !a)
-		g_strlcpy(human.text, "new", sizeof(human.text));
-	else if (a != b && ratio >= 10)
-		g_snprintf(human.text, sizeof(human.text), "x%.0f", ratio);
-	else if (a != b)
-		g_snprintf(human.text, sizeof(human.text), "%+.1f%%", 100 * (ratio - 1));
-	return human;
+	if (a == b || !a)
+		return human_printf("%s", a == b ? "=" : "new");
+	return ratio >= 10 ? human_printf("x%.0f", ratio)
+			   : human_printf("%+.1f%%", 100 * (ratio - 1));
 }
 
 static int width_of(enum measure measure)
@@ -256,10 +252,7 @@ static void write_json(struct out *out, const struct stats *stats, const GPtrArr
 
 	json_open(&json, NULL, '{');
 	json_caveats(&json, stats->caveats);
-	json_open(&json, "failures", '[');
-	for (unsigned i = 0; i < failures->len; i++)
-		json_string(&json, NULL, failures->pdata[i]);
-	json_close(&json, ']');
+	json_strings(&json, "failures", failures->pdata, failures->len);
 	json_open(&json, "spans", '[');
 	for (unsigned i = 0; i < stats->rows->len; i++)
 		json_row(&json, stats->rows->pdata[i], stats->options->by_path);

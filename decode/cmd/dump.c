@@ -86,8 +86,11 @@ static ALWAYS_INLINE void end_text_line(struct dump *dump, const struct site *si
 		if (dump->query->callers)
 			put_field(dump, "caller", label_caller(dump->labels, site));
 	}
-	if (unlikely(flags))
-		put_frame_flags(dump->out, flags);
+	if (unlikely(flags)) {
+		g_autofree char *words = frame_flags_join(flags, " ");
+
+		out_printf(dump->out, " %s", words);
+	}
 	out_char(dump->out, '\n');
 }
 

@@ -2,12 +2,12 @@
 #include <inttypes.h>
 
 #include "base/nanoseconds.h"
+#include "common/config/settings.h"
 #include "query/extent.h"
 #include "query/notices.h"
 #include "query/query.h"
 #include "render/labels.h"
 #include "render/table.h"
-#include "replay/values.h"
 
 #define THREADS_SHOWN 32
 
@@ -35,15 +35,6 @@ static const char *level_of(const struct trace *trace)
 static const char *text_or_null(struct text text)
 {
 	return text.size ? text.data : NULL;
-}
-
-// The argument after @previous, or the first for NULL; NULL after the last.
-static const char *next_argument(const struct trace *trace, const char *previous)
-{
-	struct text command = trace->info.command;
-	size_t offset = previous ? (size_t)(previous - command.data) + strlen(previous) + 1 : 0;
-
-	return offset < command.size ? command.data + offset : NULL;
 }
 
 static char *start_date(const struct trace *trace)
@@ -96,15 +87,13 @@ static void json_mutes(struct json *json, const struct trace *trace)
 static void json_trace(struct json *json, const struct trace *trace)
 {
 	const struct ending *ending = &trace->ending;
+	g_auto(GStrv) arguments = trace_arguments(trace);
 	g_autofree char *ended = trace_ending_text(trace), *date = start_date(trace);
 
 	json_open(json, NULL, '{');
 	json_string(json, "path", trace->path);
 	json_uint(json, "bytes", trace->size);
-	json_open(json, "command", '[');
-	for (const char *argument = NULL; (argument = next_argument(trace, argument));)
-		json_string(json, NULL, argument);
-	json_close(json, ']');
+	json_strings(json, "command", arguments, g_strv_length(arguments));
 	json_uint(json, "pid", trace->info.pid);
 	json_uint(json, "parent_pid", trace->info.parent_pid);
 	json_string(json, "host", text_or_null(trace->info.host));
@@ -222,12 +211,13 @@ static void put_trace(struct out *out, const struct trace *trace)
 {
 	g_autofree char *ended = trace_ending_text(trace), *date = start_date(trace);
 	uint64_t tasks = count_tasks(trace->threads);
+	g_auto(GStrv) arguments = trace_arguments(trace);
 	g_autoptr(GString) command = g_string_new(NULL);
 
-	for (const char *argument = NULL; (argument = next_argument(trace, argument));) {
+	for (char **argument = arguments; *argument; argument++) {
 		if (command->len)
 			g_string_append_c(command, ' ');
-		escape_append(command, text_of(argument), ESCAPE_WORD);
+		escape_append(command, text_of(*argument), ESCAPE_WORD);
 	}
 	out_style(out, STYLE_BOLD);
 	out_escaped(out, trace->path, ESCAPE_TERMINAL);

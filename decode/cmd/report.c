@@ -161,15 +161,13 @@ static void write_csv(const struct report *report)
 static struct human cell(const struct report *report, const struct row *row, enum measure measure)
 {
 	uint64_t value = tally_measure(row->tally, measure);
-	struct human human = { "-", 1 };
 
 	if (measure == MEASURE_CALLS)
-		human.size = (size_t)g_snprintf(human.text, sizeof(human.text), "%s%s",
-						row->name->muted ? "at least " : "",
-						human_count(value).text);
-	else if (tally_knows(row->tally, measure))
-		human = human_time(value, report->query->run->logical);
-	return human;
+		return human_printf("%s%s", row->name->muted ? "at least " : "",
+				    human_count(value).text);
+	if (!tally_knows(row->tally, measure))
+		return human_printf("-");
+	return human_time(value, report->query->run->logical);
 }
 
 static void put_remarks(struct out *out, const struct row *row)

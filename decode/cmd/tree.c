@@ -83,6 +83,12 @@ static void put_bar(const struct drawing *drawing, uint64_t part, uint64_t whole
 	out_style(drawing->out, STYLE_PLAIN);
 }
 
+static struct human human_calls(const struct path *path)
+{
+	return human_printf("%s%s", path->site->name->muted ? ">=" : "",
+			    human_count(path->calls).text);
+}
+
 // Returns the columns used.
 static size_t put_figures(const struct drawing *drawing, const struct path *path)
 {
@@ -90,10 +96,7 @@ static size_t put_figures(const struct drawing *drawing, const struct path *path
 	     back_edge = path_is_back_edge(drawing->paths, path);
 	uint64_t whole = parent_of(drawing->paths, path)->times.total;
 	struct out *out = drawing->out;
-	char calls[sizeof(struct human)];
 
-	g_snprintf(calls, sizeof(calls), "%s%s", path->site->name->muted ? ">=" : "",
-		   human_count(path->calls).text);
 	out_printf(out, "%*s", drawing->time_width, human_time(path->times.total, logical).text);
 	out_styled(out, heat(drawing, path->times.self, STYLE_PLAIN), "  %*s", drawing->time_width,
 		   back_edge ? "-" : human_time(path->times.self, logical).text);
@@ -103,7 +106,7 @@ static size_t put_figures(const struct drawing *drawing, const struct path *path
 			   drawing->task_width,
 			   path->times.suspended ? human_time(path->times.suspended, logical).text
 						 : "-");
-	out_printf(out, "  %*s  %5s ", drawing->calls_width, calls,
+	out_printf(out, "  %*s  %5s ", drawing->calls_width, human_calls(path).text,
 		   path->handed ? "-" : human_share(path->times.total, whole).text);
 	put_bar(drawing, path->handed ? 0 : path->times.total, whole);
 	out_string(out, "  ");
@@ -191,11 +194,10 @@ static void measure(struct drawing *drawing, const GArray *order)
 	drawing->roomy = true;
 	for (unsigned i = 0; i < order->len; i++) {
 		const struct path *path = &drawing->paths->nodes[g_array_index(order, uint32_t, i)];
-		size_t bound = path->site->name->muted ? strlen(">=") : 0;
 
 		time = max_u64(time, human_time(path->times.total, logical).size);
 		time = max_u64(time, human_time(path->times.self, logical).size);
-		calls = max_u64(calls, bound + human_count(path->calls).size);
+		calls = max_u64(calls, human_calls(path).size);
 		if (path->times.suspended)
 			drawing->task_width = (int)strlen("  SUSPENDED");
 		drawing->roomy &= path->depth <= ROOMY_DEPTH;
@@ -293,8 +295,6 @@ static void close_nodes(struct json *json, uint32_t count)
 
 static void write_marks(struct json *json, const struct path *path)
 {
-	char color[sizeof("#rrggbb")];
-
 	if (path->times.suspended) {
 		json_time(json, "running", times_running(path->times), true);
 		json_time(json, "suspended", path->times.suspended, true);
@@ -303,10 +303,8 @@ static void write_marks(struct json *json, const struct path *path)
 		json_bool(json, "handed", true);
 	if (path->errors)
 		json_uint(json, "errors", path->errors);
-	if (path->color) {
-		g_snprintf(color, sizeof(color), "#%06x", path->color & ~PATH_COLORED);
-		json_string(json, "color", color);
-	}
+	if (path->color)
+		json_string(json, "color", human_printf("#%06x", path->color & ~PATH_COLORED).text);
 }
 
 static void write_tree(const struct query *query, struct paths *paths, const GArray *order,

@@ -45,20 +45,14 @@ static void put_args(struct out *out, struct args args)
 {
 	struct json json = { .out = out, .follows = true, .depth = 1 };
 
-	if (!args.count)
-		return;
-	json_open(&json, "args", '{');
-	for (size_t i = 0; i < args.count; i++) {
-		json_key(&json, args.items[i].key);
-		json_value(&json, NULL, args.items[i].value);
-	}
-	json_close(&json, '}');
+	if (args.count)
+		json_fields(&json, "args", args.items, args.count);
 }
 
 static void put_metadata(const struct timeline_target *target, const char *name, const char *key,
 			 const char *text)
 {
-	const struct arg arg = { key, value_string(text_of(text)) };
+	const struct field arg = { key, value_string(text_of(text)) };
 
 	event_open(target, 'M');
 	out_printf(target->out, ",\"name\":\"%s\"", name);
@@ -123,7 +117,7 @@ static void put_marker(const struct timeline_target *target, const struct marker
 		out_printf(out, ",\"bind_id\":\"0x%" PRIx64 "\",\"flow_out\":true", marker->flow);
 	if (marker->kind == MARKER_FLOW_IN)
 		json_bool(&json, "flow_in", true);
-	put_args(out, (struct args){ marker->args, marker->arg_count });
+	put_args(out, marker->args);
 	out_char(out, '}');
 	if (phases[marker->kind] == 'B') {
 		timed_event_open(target, 'E', marker->end);

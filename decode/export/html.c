@@ -106,7 +106,7 @@ static void put_marker(const struct timeline_target *target, const struct marker
 		   kinds[marker->kind], marker->time, marker->end - marker->time, marker->rank,
 		   marker->category, marker->flow);
 	page_text(out, marker->name);
-	put_args(out, (struct args){ marker->args, marker->arg_count });
+	put_args(out, marker->args);
 	out_char(out, ']');
 }
 

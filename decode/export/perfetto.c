@@ -209,7 +209,7 @@ static void define_counter(const struct timeline_target *target, const struct si
 	nest_close(target, track);
 }
 
-static void put_annotation(const struct arg *arg)
+static void put_annotation(const struct field *arg)
 {
 	size_t start = proto_open(&packet, TRACK_EVENT_ANNOTATION);
 	struct value value = arg->value;
@@ -292,7 +292,7 @@ static void put_counter(const struct timeline_target *target, const struct marke
 {
 	struct nest event =
 		event_open(TYPE_COUNTER, counter_uuid(target, marker->site), marker->time);
-	struct value value = marker->args[0].value;
+	struct value value = marker->args.items[0].value;
 
 	if (value.type == VALUE_DOUBLE)
 		proto_double(&packet, TRACK_EVENT_DOUBLE_COUNTER, value.real);
@@ -314,8 +314,8 @@ static void put_marker(const struct timeline_target *target, const struct marker
 
 	proto_string(&packet, TRACK_EVENT_CATEGORY, text_of(marker->category));
 	proto_string(&packet, TRACK_EVENT_NAME, marker->name);
-	for (size_t i = 0; i < marker->arg_count; i++)
-		put_annotation(&marker->args[i]);
+	for (size_t i = 0; i < marker->args.count; i++)
+		put_annotation(&marker->args.items[i]);
 	// A link may be followed more than once, so no event ends its flow.
 	if (marker->kind == MARKER_FLOW_OUT || marker->kind == MARKER_FLOW_IN)
 		proto_fixed64(&packet, TRACK_EVENT_FLOW, marker->flow);

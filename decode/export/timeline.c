@@ -57,7 +57,7 @@ struct timeline {
 	// dropped.
 	uint64_t reserves[RANK_COUNT];
 	struct marker stretch; // waits for the next event, which ends it
-	GString *scratch;
+	struct fields fields;
 	uint64_t span_count, spans_left_out, longest_left_out, markers_left_out, keys_left_out;
 };
 
@@ -220,19 +220,21 @@ static void take_marker(struct timeline *timeline, const struct marker *marker)
 static GArray *values_of(struct frame *frame)
 {
 	if (frame->user <= SPAN_BITS)
-		frame->user |= (uint64_t)span_values_create();
+		frame->user |= (uint64_t)values_create();
 	return (GArray *)(frame->user & ~(uint64_t)SPAN_BITS);
 }
 
 static void take_mark(struct timeline *timeline, const struct event *event)
 {
 	struct frame *span = event->mark.span;
+	bool is_kept = span && !(span->user & SPAN_LEFT_OUT);
+	const struct field *value = is_kept ? mark_span_value(&timeline->fields, event) : NULL;
+	size_t limit = event->mark.kind == MARK_ATTR ? SPAN_VALUES_MAX : SIZE_MAX;
 	struct marker marker;
 
-	if (span && !(span->user & SPAN_LEFT_OUT) &&
-	    !span_values_add(values_of(span), &event->mark))
+	if (value && !values_set(values_of(span), *value, limit))
 		timeline->keys_left_out += !timeline->surveying;
-	if (!marker_of_mark(&marker, event, timeline->scratch))
+	if (!marker_of_mark(&marker, event, &timeline->fields))
 		return;
 	if (marker.kind == MARKER_STRETCH)
 		timeline->stretch = marker;
@@ -263,9 +265,9 @@ static uint64_t end_with_values(struct timeline *timeline, struct frame *frame)
 {
 	g_autoptr(GArray) values = values_of(frame);
 
-	span_values_finish(values, frame, timeline->query->run->logical);
+	values_add_inferred(values, frame, timeline->query->run->logical);
 
-	const struct args args = { (const struct arg *)(void *)values->data, values->len };
+	const struct args args = { (const struct field *)(void *)values->data, values->len };
 
 	if (!timeline->surveying)
 		timeline->ops->end(&timeline->target, frame, args);
@@ -430,7 +432,6 @@ static struct timeline *timeline_create(struct query *query, struct out *out,
 	timeline->query = query;
 	timeline->ops = ops;
 	timeline->counter = out_open_counter();
-	timeline->scratch = g_string_new(NULL);
 	target_init(&timeline->target, query->run, out);
 	first_of[DEFINE_THREAD] = query->run->traces->len;
 	first_of[DEFINE_SITE] = first_of[DEFINE_THREAD] + query->run->threads->len;
@@ -450,7 +451,7 @@ static void timeline_destroy(struct timeline *timeline)
 	budget_deinit(&timeline->markers);
 	target_deinit(&timeline->target);
 	out_close(timeline->counter);
-	g_string_free(timeline->scratch, true);
+	fields_deinit(&timeline->fields);
 	g_free(timeline->definitions);
 	g_free(timeline);
 }

@@ -4,45 +4,7 @@
 #include "base/order.h"
 #include "query/span_id.h"
 #include "render/labels.h"
-#include "replay/values.h"
-
-static void named_value_deinit(void *data)
-{
-	const struct value *value = &((struct named_value *)data)->value;
-
-	if (value->type >= VALUE_STRING)
-		g_free((void *)value->text.data);
-}
-
-static GArray *values_create(void)
-{
-	GArray *values = g_array_new(false, true, sizeof(struct named_value));
-
-	g_array_set_clear_func(values, named_value_deinit);
-	return values;
-}
-
-static void values_set(GArray *values, const struct mark *mark)
-{
-	g_autoptr(GString) made = NULL;
-	struct named_value named;
-	unsigned at = 0;
-
-	named.key = span_value(mark, &named.value, &made);
-	if (!named.key)
-		return;
-	while (at < values->len &&
-	       strcmp(g_array_index(values, struct named_value, at).key, named.key) != 0)
-		at++;
-	if (at == INSTANCE_VALUES_MAX)
-		return;
-	if (at == values->len)
-		g_array_set_size(values, at + 1);
-	if (named.value.type >= VALUE_STRING)
-		named.value.text.data = g_memdup2(named.value.text.data, named.value.text.size);
-	named_value_deinit(&g_array_index(values, struct named_value, at));
-	g_array_index(values, struct named_value, at) = named;
-}
+#include "replay/marks.h"
 
 static void instance_destroy(void *instance)
 {
@@ -69,9 +31,19 @@ static void keep_top(GPtrArray *longest, uint64_t top)
 struct search {
 	struct instances *instances;
 	uint64_t top, from;
-	uint64_t bar; // a call must be at least this long to be among the longest
-	GArray *values;
+	uint64_t bar;   // a call must be at least this long to be among the longest
+	GArray *values; // of the wanted call that is open
+	struct fields fields;
 };
+
+static void take_mark(struct search *search, const struct event *event, uint32_t depth)
+{
+	const struct mark *mark = &event->mark;
+	const struct field *value = mark_span_value(&search->fields, event);
+
+	if (value && mark->kind != MARK_COLOR && mark->span && mark->span->depth == depth)
+		values_set(search->values, *value, SPAN_VALUES_MAX);
+}
 
 static void take_exit(struct search *search, const struct event *event)
 {
@@ -111,14 +83,14 @@ struct instances *instances_create(struct query *query, const bool *wanted, uint
 			    (!wanted || wanted[event->stack[event->depth - 1].site->name->index]))
 				depth = event->depth;
 		} else if (event->kind == EVENT_MARK) {
-			if (event->mark.span && event->mark.span->depth == depth)
-				values_set(search.values, &event->mark);
+			take_mark(&search, event, depth);
 		} else if (event->depth == depth) {
 			take_exit(&search, event);
 			depth = 0;
 		}
 	}
 	g_array_unref(search.values);
+	fields_deinit(&search.fields);
 	keep_top(instances->longest, top);
 	EACH_POINTER (struct instance, instance, instances->longest)
 		instance->real_start = thread_real_time(&query->walker.unpacker, instance->thread,
@@ -147,22 +119,20 @@ char *instance_date(const struct instance *instance)
 
 char *instance_details(const struct instance *instance)
 {
-	g_autoptr(GString) text = g_string_new(NULL);
+	g_autofree char *flags = frame_flags_join(instance->frame.flags, ") (");
 	GString *details = g_string_new(NULL);
 
-	EACH_ELEMENT (const struct named_value, named, instance->values) {
+	EACH_ELEMENT (const struct field, named, instance->values) {
 		escape_append(details, text_of(named->key), ESCAPE_WORD);
 		g_string_append_c(details, '=');
-		value_append(g_string_truncate(text, 0), named->value);
-		escape_append(details, string_text(text), ESCAPE_WORD);
+		value_escape(details, named->value, ESCAPE_WORD);
 		g_string_append_c(details, ' ');
 	}
 	if (instance->frame.times.suspended)
 		g_string_append_printf(details, "(%s suspended) ",
 				       human_time(instance->frame.times.suspended, false).text);
-	for (unsigned bit = 0; bit < FRAME_FLAG_COUNT; bit++)
-		if (instance->frame.flags >> bit & 1)
-			g_string_append_printf(details, "(%s) ", frame_flag_words[bit]);
+	if (*flags)
+		g_string_append_printf(details, "(%s)", flags);
 	return g_strchomp(g_string_free(details, false));
 }
 
@@ -179,11 +149,6 @@ void json_instance(struct json *json, const char *key, const struct instance *in
 	json_time(json, "total", instance_duration(instance), true);
 	json_time(json, "suspended", instance->frame.times.suspended, true);
 	json_frame_flags(json, instance->frame.flags);
-	json_open(json, "values", '{');
-	EACH_ELEMENT (const struct named_value, named, instance->values) {
-		json_key(json, named->key);
-		json_value(json, NULL, named->value);
-	}
-	json_close(json, '}');
+	json_fields(json, "values", (void *)instance->values->data, instance->values->len);
 	json_close(json, '}');
 }

@@ -5,19 +5,12 @@
 #include "model/profile.h"
 #include "render/json.h"
 
-#define INSTANCE_VALUES_MAX 1024 // keys kept of one call
-
-struct named_value {
-	const char *key;
-	struct value value; // owns its text
-};
-
 struct instance {
 	struct pair key; // the thread's index, and the span's id
 	const struct thread *thread;
 	struct frame frame;  // `start` is when it began, as far as the window goes
 	uint64_t real_start; // CLOCK_REALTIME at `start`, unless the run is logical
-	GArray *values;      // struct named_value, in the order in which the keys were first set
+	GArray *values;      // from values_create()
 };
 
 typedef struct instances {

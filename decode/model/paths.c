@@ -486,11 +486,7 @@ char *path_text(const struct paths *paths, uint32_t node)
 
 void json_path(struct json *json, const char *key, const struct paths *paths, uint32_t node)
 {
-	const char **names = path_names(paths, node);
+	g_autofree const char **names = path_names(paths, node);
 
-	json_open(json, key, '[');
-	for (const char **name = names; *name; name++)
-		json_string(json, NULL, *name);
-	json_close(json, ']');
-	g_free(names);
+	json_strings(json, key, names, paths->nodes[node].depth);
 }

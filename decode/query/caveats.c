@@ -2,9 +2,9 @@
 
 #include "base/sentences.h"
 #include "base/units.h"
+#include "common/config/settings.h"
 #include "query/extent.h"
 #include "query/notices.h"
-#include "replay/values.h"
 
 #define CAVEATS_MAX 20
 #define NO_RULES "no filter"
@@ -160,8 +160,5 @@ void put_caveats(struct out *out, const GPtrArray *caveats)
 
 void json_caveats(struct json *json, const GPtrArray *caveats)
 {
-	json_open(json, "doubts", '[');
-	for (unsigned i = 0; i < caveats->len; i++)
-		json_string(json, NULL, caveats->pdata[i]);
-	json_close(json, ']');
+	json_strings(json, "doubts", caveats->pdata, caveats->len);
 }

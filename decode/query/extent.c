@@ -89,14 +89,8 @@ static bool trace_has_wrapped(const struct trace *trace)
 
 static struct human trigger_id(const struct trace *trace)
 {
-	struct human id = { 0 };
-
-	if (trace->run->traces->len > 1)
-		id.size = (size_t)g_snprintf(id.text, sizeof(id.text), "%" PRIu64 ":",
-					     trace->info.pid);
-	g_snprintf(id.text + id.size, sizeof(id.text) - id.size, "%" PRIu64 ":%" PRIu64,
-		   trace->ending.trigger_thread, trace->ending.trigger_span);
-	return id;
+	return human_printf("%s:%" PRIu64, thread_label(trace, trace->ending.trigger_thread).text,
+			    trace->ending.trigger_span);
 }
 
 static void add_trace_parts(GPtrArray *parts, const struct trace *trace, bool one_rate)

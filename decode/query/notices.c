@@ -1,9 +1,9 @@
 #include "query/notices.h"
 
 #include "base/units.h"
+#include "common/config/settings.h"
 #include "query/extent.h"
 #include "render/message.h"
-#include "replay/values.h"
 
 // Both unwound frames and stray exits in such numbers are no slip in one place.
 #define STACK_SWITCH_SIGNS 2

@@ -11,11 +11,7 @@ struct span_id {
 
 struct human span_id_text(const struct thread *thread, uint64_t id)
 {
-	struct human human;
-
-	g_snprintf(human.text, sizeof(human.text), "%s:%" PRIu64, thread->label, id);
-	human.size = strlen(human.text);
-	return human;
+	return human_printf("%s:%" PRIu64, thread->label, id);
 }
 
 void json_span_id(struct json *json, const struct thread *thread, uint64_t id)

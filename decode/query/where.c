@@ -7,7 +7,7 @@
 #include "base/suggest.h"
 #include "query/span_id.h"
 #include "render/message.h"
-#include "replay/values.h"
+#include "replay/marks.h"
 
 #define CONDITIONS_MAX 64 // a bit for each in frame->user
 #define KEYS_SHOWN 20
@@ -79,15 +79,6 @@ static struct condition condition_parse(const char *text)
 	return condition;
 }
 
-// The caller frees the result.
-static GString *as_dumped(const GString *text)
-{
-	GString *word = g_string_new(NULL);
-
-	escape_append(word, string_text(text), ESCAPE_WORD);
-	return word;
-}
-
 static bool glob_matches(const char *glob, const GString *text)
 {
 	return !strcmp(glob, text->str) || !fnmatch(glob, text->str, 0);
@@ -100,8 +91,9 @@ static bool text_matches(const struct condition *condition, const GString *text)
 	if (!condition->unquoted)
 		return false;
 
-	g_autoptr(GString) word = as_dumped(text);
+	g_autoptr(GString) word = g_string_new(NULL);
 
+	escape_append(word, string_text(text), ESCAPE_WORD);
 	return !strcmp(condition->value, word->str) || glob_matches(condition->unquoted, text);
 }
 
@@ -123,40 +115,37 @@ static unsigned compare(const struct condition *condition, struct value value, G
 	return text_matches(condition, text) ? EQUAL : UNLIKE;
 }
 
-static void keep_example(GPtrArray *examples, struct value value, GString *text)
+static void keep_example(GPtrArray *examples, struct value value, GString *word)
 {
 	if (examples->len > VALUES_SHOWN)
 		return;
-	g_string_truncate(text, 0);
-	value_append(text, value);
-
-	g_autoptr(GString) word = as_dumped(text);
-
+	value_escape(g_string_truncate(word, 0), value, ESCAPE_WORD);
 	text_shorten(word, VALUE_COLUMNS);
 	if (!g_ptr_array_find_with_equal_func(examples, word->str, g_str_equal, NULL))
 		g_ptr_array_add(examples, g_strdup(word->str));
 }
 
 // @met has a bit for each condition that some span has met, and that so needs no examples.
-static void test_mark(GArray *conditions, uint64_t met, const struct mark *mark, GHashTable *keys,
+static void test_mark(GArray *conditions, uint64_t met, const struct event *event, GHashTable *keys,
 		      GString *scratch)
 {
-	g_autoptr(GString) id = NULL;
-	struct value value;
-	const char *key = span_value(mark, &value, &id);
+	g_auto(fields_t) fields = { 0 };
+	const struct field *field = mark_span_value(&fields, event);
+	struct frame *span = event->mark.span;
 
-	if (key)
-		g_hash_table_add(keys, (char *)key);
-	for (unsigned i = 0; key && i < conditions->len; i++) {
+	if (!field || event->mark.kind == MARK_COLOR)
+		return;
+	g_hash_table_add(keys, (char *)field->key);
+	for (unsigned i = 0; i < conditions->len; i++) {
 		struct condition *condition = &g_array_index(conditions, struct condition, i);
 
-		if (strcmp(condition->key, key) != 0)
+		if (strcmp(condition->key, field->key) != 0)
 			continue;
 		if (!(met >> i & 1))
-			keep_example(condition->examples, value, scratch);
-		mark->span->user &= ~(1ull << i);
-		if (compare(condition, value, scratch) & condition->accepts)
-			mark->span->user |= 1ull << i;
+			keep_example(condition->examples, field->value, scratch);
+		span->user &= ~(1ull << i);
+		if (compare(condition, field->value, scratch) & condition->accepts)
+			span->user |= 1ull << i;
 	}
 }
 
@@ -245,7 +234,7 @@ static GArray **find_spans(struct query *query, GArray *conditions)
 
 	for (const struct event *event; (event = replay_next(replay));) {
 		if (event->kind == EVENT_MARK && event->mark.span)
-			test_mark(conditions, met, &event->mark, keys, scratch);
+			test_mark(conditions, met, event, keys, scratch);
 		if (event->kind != EVENT_EXIT)
 			continue;
 		met |= event_frame(event)->user;

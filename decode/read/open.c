@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -119,13 +118,8 @@ static uint64_t start_in_run(const struct trace *trace, const struct trace *firs
 
 static void add_thread(struct run *run, struct trace *trace, struct thread *thread)
 {
-	g_autofree char *label =
-		run->traces->len > 1
-			? g_strdup_printf("%" PRIu64 ":%" PRIu64, trace->info.pid, thread->number)
-			: g_strdup_printf("%" PRIu64, thread->number);
-
 	thread->index = run->threads->len;
-	thread->label = run_string(run, text_of(label));
+	thread->label = run_string(run, text_of(thread_label(trace, thread->number).text));
 	thread->first = trace_time(trace, thread->first);
 	g_ptr_array_add(run->threads, thread);
 }

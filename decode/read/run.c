@@ -1,5 +1,7 @@
 #include "read/run.h"
 
+#include <inttypes.h>
+
 #include "base/sentences.h"
 
 void run_warn(struct run *run, const char *format, ...)
@@ -65,4 +67,11 @@ uint64_t thread_open_until(const struct thread *thread)
 	if (trace->run->logical || trace->state == TRACE_CUT || trace->ending.error)
 		return thread->last;
 	return trace->end;
+}
+
+struct human thread_label(const struct trace *trace, uint64_t number)
+{
+	if (trace->run->traces->len > 1)
+		return human_printf("%" PRIu64 ":%" PRIu64, trace->info.pid, number);
+	return human_printf("%" PRIu64, number);
 }

@@ -9,6 +9,7 @@
 #include <glib.h>
 
 #include "base/each.h"
+#include "base/units.h"
 #include "common/format/schema.h"
 #include "symbols/module.h"
 
@@ -74,7 +75,7 @@ struct thread {
 	uint64_t number; // within its trace, from 1, in order of first event
 	uint64_t tid;
 	const char *name;
-	const char *label;     // "NUMBER", or "PID:NUMBER" if the run has several traces
+	const char *label;     // see thread_label()
 	uint64_t events, lost; // enters and exits, as the heads of its chunks count them
 	uint64_t first, last;  // times
 	bool ended;
@@ -180,3 +181,6 @@ static inline uint64_t thread_recorded_end(const struct thread *thread, size_t c
 {
 	return chunks ? thread_chunk(thread, chunks - 1)->end : 0;
 }
+
+// "NUMBER", or "PID:NUMBER" if the run has several traces.
+struct human thread_label(const struct trace *trace, uint64_t number);

@@ -1,5 +1,7 @@
 #include "render/json.h"
 
+#include <math.h>
+
 static void put_key(struct json *json, const char *key, const char *suffix)
 {
 	if (json->follows)
@@ -72,13 +74,6 @@ void json_text(struct json *json, const char *key, struct text text)
 	out_escaped_text(json->out, text, ESCAPE_JSON);
 }
 
-void json_key(struct json *json, const char *key)
-{
-	json_string(json, NULL, key);
-	out_char(json->out, ':');
-	json->follows = false;
-}
-
 void json_escaped(struct json *json, const char *key, struct text string)
 {
 	put_key(json, key, "");
@@ -90,4 +85,35 @@ void json_time(struct json *json, const char *stem, uint64_t time, bool known)
 	put_number(json, stem, "_ns", time, known && !json->logical);
 	if (json->logical)
 		put_number(json, stem, "_ticks", time, known);
+}
+
+void json_value(struct json *json, const char *key, struct value value)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	value_append(text, value);
+	if (value_is_string(value) || (value.type == VALUE_DOUBLE && !isfinite(value.real)))
+		json_text(json, key, string_text(text));
+	else
+		json_escaped(json, key, string_text(text));
+}
+
+void json_fields(struct json *json, const char *key, const struct field *fields, size_t count)
+{
+	json_open(json, key, '{');
+	for (size_t i = 0; i < count; i++) {
+		json_string(json, NULL, fields[i].key);
+		out_char(json->out, ':');
+		json->follows = false;
+		json_value(json, NULL, fields[i].value);
+	}
+	json_close(json, '}');
+}
+
+void json_strings(struct json *json, const char *key, const void *strings, size_t count)
+{
+	json_open(json, key, '[');
+	for (size_t i = 0; i < count; i++)
+		json_string(json, NULL, ((const char *const *)strings)[i]);
+	json_close(json, ']');
 }

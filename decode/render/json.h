@@ -2,6 +2,7 @@
 #pragma once
 
 #include "render/out.h"
+#include "replay/values.h"
 
 struct json {
 	struct out *out;
@@ -21,8 +22,14 @@ void json_string(struct json *json, const char *key, const char *string); // nul
 void json_text(struct json *json, const char *key, struct text text);
 void json_escaped(struct json *json, const char *key, struct text string); // by ESCAPE_JSON
 
-// Writes a key of any bytes. Its value must follow, with NULL for a key.
-void json_key(struct json *json, const char *key);
+// A number, a bool or a string. A double that is not finite is "nan", "inf" or "-inf".
+void json_value(struct json *json, const char *key, struct value value);
+
+// An object with a member for each of @count fields.
+void json_fields(struct json *json, const char *key, const struct field *fields, size_t count);
+
+// An array of @count strings.
+void json_strings(struct json *json, const char *key, const void *strings, size_t count);
 
 // Writes STEM_ns, null unless @known. In a logical run that is null, and STEM_ticks follows.
 void json_time(struct json *json, const char *stem, uint64_t time, bool known);

@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 
-const char *const frame_flag_words[FRAME_FLAG_COUNT] = {
+// By the number of the bit.
+static const char *const frame_flag_words[] = {
 	"earlier", "inherited", "unknown", "open", "later", "unwound", "exit-lost", "clock-jump",
 };
-_Static_assert(FRAME_CLOCK_JUMP == 1 << (FRAME_FLAG_COUNT - 1), "each flag needs a word");
+_Static_assert(FRAME_CLOCK_JUMP == 1 << (ARRAY_SIZE(frame_flag_words) - 1),
+	       "each flag needs a word");
 
 struct labels *labels_create(const struct run *run, enum escape style)
 {
@@ -107,30 +109,23 @@ void json_origin(struct json *json, struct labels *labels, const struct site *si
 		json_escaped(json, "caller", label_caller(labels, site));
 }
 
-static void put_flag_words(struct out *out, uint32_t flags, const char *first, const char *between)
+char *frame_flags_join(uint32_t flags, const char *separator)
 {
-	for (unsigned bit = 0; bit < FRAME_FLAG_COUNT; bit++) {
-		if (flags >> bit & 1) {
-			out_string(out, first);
-			out_string(out, frame_flag_words[bit]);
-			first = between;
-		}
-	}
-}
+	GString *words = g_string_new(NULL);
 
-void put_frame_flags(struct out *out, uint32_t flags)
-{
-	put_flag_words(out, flags, " ", " ");
+	for (unsigned bit = 0; bit < ARRAY_SIZE(frame_flag_words); bit++)
+		if (flags >> bit & 1)
+			g_string_append(g_string_append(words, words->len ? separator : ""),
+					frame_flag_words[bit]);
+	return g_string_free(words, false);
 }
 
 void put_frame_note(struct out *out, uint32_t flags)
 {
-	if (!flags)
-		return;
-	out_style(out, STYLE_YELLOW);
-	put_flag_words(out, flags, "  (", ", ");
-	out_char(out, ')');
-	out_style(out, STYLE_PLAIN);
+	g_autofree char *words = flags ? frame_flags_join(flags, ", ") : NULL;
+
+	if (words)
+		out_styled(out, STYLE_YELLOW, "  (%s)", words);
 }
 
 void json_frame_flags(struct json *json, uint32_t flags)
@@ -138,7 +133,7 @@ void json_frame_flags(struct json *json, uint32_t flags)
 	if (!flags)
 		return;
 	json_open(json, "flags", '[');
-	for (unsigned bit = 0; bit < FRAME_FLAG_COUNT; bit++)
+	for (unsigned bit = 0; bit < ARRAY_SIZE(frame_flag_words); bit++)
 		if (flags >> bit & 1)
 			json_string(json, NULL, frame_flag_words[bit]);
 	json_close(json, ']');
@@ -168,13 +163,10 @@ uint64_t count_tasks(const GPtrArray *threads)
 struct human human_threads(const GPtrArray *threads)
 {
 	uint64_t tasks = count_tasks(threads);
-	struct human human = human_amount(threads->len - tasks, "thread");
+	struct human others = human_amount(threads->len - tasks, "thread");
 
-	if (tasks)
-		g_snprintf(human.text + human.size, sizeof(human.text) - human.size, " and %s",
-			   human_amount(tasks, "task").text);
-	human.size = strlen(human.text);
-	return human;
+	return tasks ? human_printf("%s and %s", others.text, human_amount(tasks, "task").text)
+		     : others;
 }
 
 char *trace_ending_text(const struct trace *trace)

@@ -73,12 +73,8 @@ void put_origin(struct out *out, struct labels *labels, const struct site *site,
 void json_origin(struct json *json, struct labels *labels, const struct site *site, bool source,
 		 bool caller);
 
-// A word for each enum frame_flag, by the number of its bit.
-#define FRAME_FLAG_COUNT 8
-extern const char *const frame_flag_words[FRAME_FLAG_COUNT];
-
-// Prints a space and a word for each of @flags.
-void put_frame_flags(struct out *out, uint32_t flags);
+// A word for each enum frame_flag in @flags. The caller frees the result.
+char *frame_flags_join(uint32_t flags, const char *separator);
 
 // Prints the same words in parentheses, unless there are none.
 void put_frame_note(struct out *out, uint32_t flags);

@@ -1,222 +1,86 @@
 #include "render/marks.h"
 
-#include <inttypes.h>
+#include "common/config/settings.h"
 
-#include "base/units.h"
-#include "replay/values.h"
-
-#define FIELDS_MAX 3
-
-struct field {
-	const char *key;
-	struct value value;
-};
-
-struct description {
-	const char *kind;
-	struct field fields[FIELDS_MAX];
-	size_t count;
-	GString *made[FIELDS_MAX]; // the texts of those fields that are not in the trace as such
-};
-
-static const char *const kinds[] = {
-	[MARK_STRAY] = "rec.stray",
-	[MARK_GAP] = "rec.gap",
-	[MARK_WAIT] = "rec.wait",
-	[MARK_BLOCK] = "rec.block",
-	[MARK_MISUSE] = "rec.misuse",
-	[MARK_ATTR] = "span.attr",
-	[MARK_ERROR] = "span.error",
-	[MARK_COLOR] = "span.color",
-	[MARK_REMOTE] = "span.remote",
-	[MARK_GIVEN] = "span.traceparent",
-	[MARK_LOG] = "log",
-	[MARK_COUNTER] = "counter",
-	[MARK_FRAME] = "frame",
-	[MARK_ALLOC] = "mem.alloc",
-	[MARK_FREE] = "mem.free",
-	[MARK_LOCK_WAIT] = "lock.wait",
-	[MARK_LOCK_ACQUIRE] = "lock.acquire",
-	[MARK_LOCK_RELEASE] = "lock.release",
-	[MARK_LINK_MADE] = "link.create",
-	[MARK_LINK] = "link.begin",
-	[MARK_UNLINK] = "link.end",
-	[MARK_RESUME] = "task.resume",
-	[MARK_SUSPEND] = "task.suspend",
-};
-
-const struct site *mark_site(const struct mark *mark)
+static void put_value(struct out *out, struct value value, enum escape style)
 {
-	// A mark without a site carries the one that stands for an unknown span.
-	return mark->site && mark->site->id != SITE_UNKNOWN ? mark->site : NULL;
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	value_escape(text, value, style);
+	out_text(out, string_text(text));
 }
 
-// The sites of other marks only tell where they are in the source.
+// Reads the fields of the mark of @event. Return: the word for its kind.
+static const char *describe(struct fields *fields, const struct event *event)
+{
+	const struct mark_type *type = mark_type(&event->mark);
+
+	fields_read(fields, type->fields, event);
+	if (!type->word)
+		fields->items[fields->count++] =
+			(struct field){ "kind", value_uint(event->mark.kind) };
+	return type->word ? type->word : "rec.mark";
+}
+
 static bool has_name(const struct mark *mark)
 {
-	enum mark_kind kind = mark->kind;
-
-	return mark_site(mark) && (!mark_is_about_span(kind) || kind == MARK_ATTR) &&
-	       kind != MARK_ALLOC && kind != MARK_FREE;
+	return mark_site(mark) && (mark_type(mark)->is_named || !mark_type(mark)->word);
 }
 
-static void add(struct description *line, const char *key, struct value value)
+// The program's own marks say which span they belong to. The recorder's do not.
+static bool shows_span(const struct mark *mark)
 {
-	line->fields[line->count++] = (struct field){ key, value };
+	return mark->kind >= MARK_MISUSE && mark_type(mark)->word;
 }
 
-// Returns the field's text, to be filled.
-static GString *add_text(struct description *line, const char *key)
+static uint64_t span_id(const struct event *event)
 {
-	line->made[line->count] = g_string_new(NULL);
-	add(line, key, value_string(text_of("")));
-	return line->made[line->count - 1];
+	const struct frame *span =
+		mark_is_about_span(event->mark.kind) ? event->mark.span : event_frame(event);
+
+	return span ? span->id : 0;
 }
 
-static void add_address(struct description *line, struct cursor *values)
+static void put_fields(struct out *out, const struct fields *fields)
 {
-	g_string_printf(add_text(line, "address"), "0x%" PRIx64, value_next_uint(values));
-}
-
-static void add_trace(struct description *line, const char *key, struct cursor *values)
-{
-	trace_id_append(add_text(line, "trace_id"), values);
-
-	uint64_t span = value_next_uint(values);
-
-	if (span)
-		g_string_printf(add_text(line, key), "%016" PRIx64, span);
-}
-
-// As the label of a thread: with the pid if that of @task has it.
-static void append_host(GString *to, const struct thread *task, uint64_t number)
-{
-	if (task->trace->run->traces->len > 1)
-		g_string_append_printf(to, "%" PRIu64 ":", task->trace->info.pid);
-	g_string_append_printf(to, "%" PRIu64, number);
-}
-
-static void add_values(struct description *line, const struct event *event)
-{
-	const struct mark *mark = &event->mark;
-	struct cursor values = cursor_of(mark->values);
-
-	switch (mark->kind) {
-	case MARK_GAP:
-		add(line, "lost", value_uint(mark->count));
-		if (value_next_uint(&values))
-			add(line, "marks_lost", mark_value(mark));
-		break;
-	case MARK_WAIT:
-		add(line, "wait_ns", mark_value(mark));
-		break;
-	case MARK_MISUSE:
-	case MARK_ERROR:
-		add(line, "message", mark_value(mark));
-		break;
-	case MARK_ATTR:
-	case MARK_COUNTER:
-		add(line, "value", mark_value(mark));
-		break;
-	case MARK_COLOR:
-		g_string_printf(add_text(line, "color"), "#%06" PRIx64,
-				value_next_uint(&values) & 0xffffff);
-		break;
-	case MARK_REMOTE:
-	case MARK_GIVEN:
-		add_trace(line, mark->kind == MARK_REMOTE ? "parent_id" : "span_id", &values);
-		break;
-	case MARK_LOG:
-		add(line, "level", value_string(text_of(level_name(mark->site->level))));
-		log_append(add_text(line, "message"), mark->site->name->text, mark->values);
-		break;
-	case MARK_ALLOC:
-		add_address(line, &values);
-		add(line, "bytes", value_uint(value_next_uint(&values)));
-		break;
-	case MARK_FREE:
-	case MARK_LOCK_WAIT:
-	case MARK_LOCK_ACQUIRE:
-	case MARK_LOCK_RELEASE:
-		add_address(line, &values);
-		break;
-	case MARK_LINK_MADE:
-	case MARK_LINK:
-	case MARK_UNLINK:
-		g_string_printf(add_text(line, "link"), "%" PRIx64, value_next_uint(&values));
-		break;
-	case MARK_RESUME:
-		append_host(add_text(line, "on"), event->thread, value_next_uint(&values));
-		break;
-	default:
-		break;
-	}
-}
-
-static void description_init(struct description *line, const struct event *event)
-{
-	const struct mark *mark = &event->mark;
-	const struct frame *span = mark_is_about_span(mark->kind) ? mark->span : event_frame(event);
-
-	*line = (struct description){ mark->kind < ARRAY_SIZE(kinds) ? kinds[mark->kind] : NULL };
-	if (!line->kind) {
-		line->kind = "rec.mark";
-		add(line, "kind", value_uint(mark->kind));
-		return;
-	}
-	add_values(line, event);
-	if (mark->kind >= MARK_MISUSE)
-		add(line, "span", value_uint(span ? span->id : 0));
-	for (size_t i = 0; i < line->count; i++)
-		if (line->made[i])
-			line->fields[i].value.text = string_text(line->made[i]);
-}
-
-static void description_deinit(struct description *line)
-{
-	for (size_t i = 0; i < line->count; i++)
-		if (line->made[i])
-			g_string_free(line->made[i], true);
-}
-
-static void put_fields(struct out *out, const struct description *line, size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < fields->count; i++) {
 		out_char(out, ' ');
-		out_string(out, line->fields[i].key);
+		out_string(out, fields->items[i].key);
 		out_char(out, '=');
-		put_value(out, line->fields[i].value, ESCAPE_WORD);
+		put_value(out, fields->items[i].value, ESCAPE_WORD);
 	}
 }
 
 void put_mark_fields(struct out *out, struct labels *labels, const struct event *event)
 {
-	struct description line;
+	g_auto(fields_t) fields = { 0 };
 
-	description_init(&line, event);
-	out_string(out, line.kind);
+	out_string(out, describe(&fields, event));
 	if (has_name(&event->mark)) {
 		out_char(out, ' ');
 		out_text(out, label_name(labels, event->mark.site->name));
 	}
-	put_fields(out, &line, line.count);
-	description_deinit(&line);
+	put_fields(out, &fields);
+	if (shows_span(&event->mark)) {
+		out_string(out, " span=");
+		out_uint(out, span_id(event));
+	}
 }
 
 void json_mark_fields(struct json *json, struct labels *labels, const struct event *event)
 {
 	struct cursor values = cursor_of(event->mark.values);
-	struct description line;
+	g_auto(fields_t) fields = { 0 };
 	struct value value;
 	bool cut = false;
 
-	description_init(&line, event);
-	json_string(json, "event", line.kind);
+	json_string(json, "event", describe(&fields, event));
 	if (has_name(&event->mark))
 		json_escaped(json, "name", label_name(labels, event->mark.site->name));
-	for (size_t i = 0; i < line.count; i++)
-		json_value(json, line.fields[i].key, line.fields[i].value);
-	description_deinit(&line);
+	for (size_t i = 0; i < fields.count; i++)
+		json_value(json, fields.items[i].key, fields.items[i].value);
+	if (shows_span(&event->mark))
+		json_uint(json, "span", span_id(event));
 	while (value_next(&values, &value))
 		cut |= value.type == VALUE_STRING_CUT;
 	if (cut)
@@ -241,9 +105,12 @@ static enum style mark_style(const struct mark *mark)
 	return STYLE_DIM;
 }
 
-static void put_meaning(struct out *out, const struct mark *mark, const struct description *line)
+static void put_meaning(struct out *out, const struct event *event)
 {
-	const struct field *first = &line->fields[0];
+	g_auto(fields_t) fields = { 0 };
+	const char *word = describe(&fields, event);
+	const struct field *first = &fields.items[0];
+	const struct mark *mark = &event->mark;
 
 	switch (mark->kind) {
 	case MARK_GAP:
@@ -261,7 +128,7 @@ static void put_meaning(struct out *out, const struct mark *mark, const struct d
 		break;
 	case MARK_LOG:
 		out_printf(out, "[%s] ", level_name(mark->site->level));
-		put_value(out, line->fields[1].value, ESCAPE_TERMINAL);
+		put_value(out, fields.items[1].value, ESCAPE_TERMINAL);
 		break;
 	case MARK_COLOR:
 		out_string(out, "color ");
@@ -275,24 +142,21 @@ static void put_meaning(struct out *out, const struct mark *mark, const struct d
 		out_string(out, "suspended");
 		break;
 	default:
-		out_string(out, line->kind);
+		out_string(out, word);
 		if (has_name(mark)) {
 			out_char(out, ' ');
 			out_escaped(out, mark->site->name->text, ESCAPE_WORD);
 		}
-		// The last field names the span, which the place of the line shows.
-		put_fields(out, line, line->count - (line->count && mark->kind >= MARK_MISUSE));
+		put_fields(out, &fields);
 	}
 }
 
 void put_mark_phrase(struct out *out, const struct event *event)
 {
 	const struct mark *mark = &event->mark;
-	struct description line;
 
-	description_init(&line, event);
 	out_style(out, mark_style(mark));
-	put_meaning(out, mark, &line);
+	put_meaning(out, event);
 	if (mark_is_about_span(mark->kind) && mark->span != event_frame(event)) {
 		out_string(out, "  (of ");
 		out_escaped(out,
@@ -301,5 +165,4 @@ void put_mark_phrase(struct out *out, const struct event *event)
 		out_char(out, ')');
 	}
 	out_style(out, STYLE_PLAIN);
-	description_deinit(&line);
 }

@@ -2,9 +2,7 @@
 #pragma once
 
 #include "render/labels.h"
-
-// The probe that made the mark, or NULL if its kind has none.
-const struct site *mark_site(const struct mark *mark);
+#include "replay/marks.h"
 
 // Prints "KIND [NAME] KEY=VALUE...". @labels must be for ESCAPE_WORD.
 void put_mark_fields(struct out *out, struct labels *labels, const struct event *event);

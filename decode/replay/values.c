@@ -1,12 +1,8 @@
 #include "replay/values.h"
 
-#include <inttypes.h>
 #include <math.h>
 
-static bool is_string(struct value value)
-{
-	return value.type == VALUE_STRING || value.type == VALUE_STRING_CUT;
-}
+#include "base/digits.h"
 
 static void append_double(GString *to, double real)
 {
@@ -26,7 +22,7 @@ void value_append(GString *to, struct value value)
 {
 	char digits[DIGITS_MAX];
 
-	if (is_string(value)) {
+	if (value_is_string(value)) {
 		g_string_append_len(to, value.text.data, (gssize)value.text.size);
 		if (value.type == VALUE_STRING_CUT)
 			g_string_append(to, VALUE_CUT_MARK);
@@ -68,59 +64,9 @@ void log_append(GString *to, const char *format, struct text values)
 	}
 }
 
-void trace_id_append(GString *to, struct cursor *values)
-{
-	for (int half = 0; half < 2; half++)
-		g_string_append_printf(to, "%016" PRIx64, value_next_uint(values));
-}
-
-void put_value(struct out *out, struct value value, enum escape style)
-{
-	g_autoptr(GString) text = g_string_new(NULL);
-
-	value_append(text, value);
-	out_escaped_text(out, string_text(text), style);
-}
-
-void json_value(struct json *json, const char *key, struct value value)
-{
-	g_autoptr(GString) text = g_string_new(NULL);
-
-	value_append(text, value);
-	if (is_string(value) || (value.type == VALUE_DOUBLE && !isfinite(value.real)))
-		json_text(json, key, string_text(text));
-	else
-		json_escaped(json, key, string_text(text));
-}
-
-struct value mark_value(const struct mark *mark)
-{
-	struct cursor cur = cursor_of(mark->values);
-	struct value value;
-
-	return value_next(&cur, &value) ? value : value_string(text_of(""));
-}
-
-const char *span_value(const struct mark *mark, struct value *value, GString **made)
-{
-	struct cursor values = cursor_of(mark->values);
-
-	*value = mark_value(mark);
-	if (mark->kind == MARK_ATTR)
-		return mark->site->name->text;
-	if (mark->kind == MARK_ERROR)
-		return "error";
-	if (mark->kind != MARK_REMOTE && mark->kind != MARK_GIVEN)
-		return NULL;
-	*made = g_string_new(NULL);
-	trace_id_append(*made, &values);
-	*value = value_string(string_text(*made));
-	return "trace_id";
-}
-
 bool value_number(struct value value, long double *number)
 {
-	if (is_string(value))
+	if (value_is_string(value))
 		return false;
 	if (value.type == VALUE_DOUBLE)
 		*number = value.real;
@@ -128,5 +74,54 @@ bool value_number(struct value value, long double *number)
 		*number = value.sint;
 	else
 		*number = value.uint;
+	return true;
+}
+
+void value_escape(GString *to, struct value value, enum escape style)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	value_append(text, value);
+	escape_append(to, string_text(text), style);
+}
+
+static void field_deinit(void *data)
+{
+	const struct field *field = data;
+
+	if (value_is_string(field->value))
+		g_free((void *)field->value.text.data);
+}
+
+GArray *values_create(void)
+{
+	GArray *values = g_array_new(false, false, sizeof(struct field));
+
+	g_array_set_clear_func(values, field_deinit);
+	return values;
+}
+
+struct field *values_find(const GArray *values, const char *key)
+{
+	EACH_ELEMENT (struct field, field, values)
+		if (!strcmp(field->key, key))
+			return field;
+	return NULL;
+}
+
+bool values_set(GArray *values, struct field field, size_t limit)
+{
+	struct field *earlier = values_find(values, field.key);
+
+	if (!earlier && values->len >= limit)
+		return false;
+	if (value_is_string(field.value))
+		field.value.text.data = g_memdup2(field.value.text.data, field.value.text.size);
+	if (earlier) {
+		field_deinit(earlier);
+		*earlier = field;
+	} else {
+		g_array_append_val(values, field);
+	}
 	return true;
 }

@@ -44,32 +44,28 @@ struct exporter {
 	bool given_up;
 };
 
-static void offer_text(struct batch *batch, const char *key, const char *text)
-{
-	attributes_offer(batch->attributes, key, value_string(text_of(text)));
-}
-
 void batch_list_resource(struct batch *batch, const struct trace *trace)
 {
 	static const char service[] = "service.name";
 	const char *command = trace->info.command.data, *slash = strrchr(command, '/');
 	const char *program = slash ? slash + 1 : command;
 	char **pairs = (char **)batch->resource->pdata;
+	GArray *list = batch->attributes;
 
 	// What is offered first wins.
-	g_array_set_size(batch->attributes, 0);
-	offer_text(batch, service, variable_text("OTEL_SERVICE_NAME"));
+	g_array_set_size(list, 0);
+	attributes_offer_text(list, service, variable_text("OTEL_SERVICE_NAME"));
 	for (unsigned i = batch->resource->len; i; i -= 2)
 		if (!strcmp(pairs[i - 2], service))
-			offer_text(batch, service, pairs[i - 1]);
-	offer_text(batch, service, *program ? program : "unknown_service");
+			attributes_offer_text(list, service, pairs[i - 1]);
+	attributes_offer_text(list, service, *program ? program : "unknown_service");
 	for (unsigned i = batch->resource->len; i; i -= 2)
-		offer_text(batch, pairs[i - 2], pairs[i - 1]);
-	offer_text(batch, "host.name", trace->info.host.data);
-	attributes_offer(batch->attributes, "process.pid", value_uint(trace->info.pid));
-	offer_text(batch, "process.executable.name", program);
-	offer_text(batch, "telemetry.sdk.name", "librec");
-	offer_text(batch, "telemetry.sdk.version", RECTRACE_VERSION);
+		attributes_offer_text(list, pairs[i - 2], pairs[i - 1]);
+	attributes_offer_text(list, "host.name", trace->info.host.data);
+	attributes_offer(list, "process.pid", value_uint(trace->info.pid));
+	attributes_offer_text(list, "process.executable.name", program);
+	attributes_offer_text(list, "telemetry.sdk.name", "librec");
+	attributes_offer_text(list, "telemetry.sdk.version", RECTRACE_VERSION);
 }
 
 static void complain(struct exporter *exporter, const struct http_reply *reply, uint64_t lost,
@@ -258,7 +254,7 @@ static void exporter_init(struct exporter *exporter, const struct protocol *prot
 		.protocol = protocol,
 		.batch = { .spans = g_ptr_array_new_with_free_func(span_destroy),
 			   .resource = variable_pairs("OTEL_RESOURCE_ATTRIBUTES"),
-			   .attributes = g_array_new(false, false, sizeof(struct attribute)) },
+			   .attributes = g_array_new(false, false, sizeof(struct field)) },
 		.batch_max =
 			variable_number("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", 1, BATCH_SPANS_DEFAULT),
 		.body = g_string_new(NULL),

@@ -79,7 +79,7 @@ static void put_attribute(struct proto *proto, unsigned field, const char *key, 
 
 static void put_attributes(struct proto *proto, unsigned field, const GArray *list)
 {
-	EACH_ELEMENT (const struct attribute, attribute, list)
+	EACH_ELEMENT (const struct field, attribute, list)
 		put_attribute(proto, field, attribute->key, attribute->value);
 }
 

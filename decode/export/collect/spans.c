@@ -1,24 +1,19 @@
 #include "export/collect/spans.h"
 
+#include "common/config/settings.h"
 #include "render/labels.h"
-#include "replay/values.h"
 
 // Bytes that a span, and each thing in it, takes besides its texts.
 #define SPAN_OVERHEAD 256
 #define PART_OVERHEAD 32
 #define NS_PER_TICK 1000
 
-static bool is_text(struct value value)
-{
-	return value.type == VALUE_STRING;
-}
-
 static void attribute_clear(void *data)
 {
-	struct attribute *attribute = data;
+	struct field *attribute = data;
 
 	g_free((char *)attribute->key);
-	if (is_text(attribute->value))
+	if (value_is_string(attribute->value))
 		g_free((char *)attribute->value.text.data);
 }
 
@@ -52,39 +47,25 @@ uint64_t span_real_time(const struct span *span, uint64_t time)
 	       (trace->run->logical ? time * NS_PER_TICK : time - trace->start);
 }
 
-static struct attribute *attributes_find(const GArray *list, const char *key)
-{
-	EACH_ELEMENT (struct attribute, attribute, list)
-		if (!strcmp(attribute->key, key))
-			return attribute;
-	return NULL;
-}
-
 void attributes_offer(GArray *list, const char *key, struct value value)
 {
-	struct attribute attribute = { key, value };
+	struct field attribute = { key, value };
 
-	if ((!is_text(value) || value.text.size) && !attributes_find(list, key))
+	if ((!value_is_string(value) || value.text.size) && !values_find(list, key))
 		g_array_append_val(list, attribute);
 }
 
-static void offer_text(GArray *list, const char *key, const char *text)
+void attributes_offer_text(GArray *list, const char *key, const char *text)
 {
 	attributes_offer(list, key, value_string(text_of(text)));
 }
 
+// The result lasts for ever.
 static const char *inferred_words(const struct span *span)
 {
-	static char words[128];
+	g_autofree char *flags = frame_flags_join(span->flags, " ");
 
-	g_strlcpy(words, span->stands_in ? " stand-in" : "", sizeof(words));
-	for (unsigned bit = 0; bit < FRAME_FLAG_COUNT; bit++) {
-		if (span->flags & 1u << bit) {
-			g_strlcat(words, " ", sizeof(words));
-			g_strlcat(words, frame_flag_words[bit], sizeof(words));
-		}
-	}
-	return words + !!*words;
+	return span->stands_in ? "stand-in" : g_intern_string(flags);
 }
 
 void span_list_attributes(const struct span *span, GArray *list)
@@ -94,19 +75,19 @@ void span_list_attributes(const struct span *span, GArray *list)
 	g_array_set_size(list, 0);
 	if (span->attributes)
 		g_array_append_vals(list, span->attributes->data, span->attributes->len);
-	offer_text(list, "code.function.name",
-		   site->kind == SITE_FUNCTION ? site->name->text : site->function);
-	offer_text(list, "code.file.path", site->file);
+	attributes_offer_text(list, "code.function.name",
+			      site->kind == SITE_FUNCTION ? site->name->text : site->function);
+	attributes_offer_text(list, "code.file.path", site->file);
 	if (site->line)
 		attributes_offer(list, "code.line.number", value_uint(site->line));
 	if (!span->thread->is_task) {
 		attributes_offer(list, "thread.id", value_uint(span->thread->tid));
-		offer_text(list, "thread.name", span->thread->name);
+		attributes_offer_text(list, "thread.name", span->thread->name);
 	}
 	if (span->times.suspended && !span->thread->trace->run->logical)
 		attributes_offer(list, "librec.suspended_ns", value_uint(span->times.suspended));
 	if (span->flags || span->stands_in)
-		offer_text(list, "librec.inferred", inferred_words(span));
+		attributes_offer_text(list, "librec.inferred", inferred_words(span));
 }
 
 void spans_init(struct spans *spans)
@@ -206,8 +187,8 @@ static struct text keep_value(struct span *span, struct value value)
 static void take_attribute(const struct spans *spans, struct span *span, const struct mark *mark)
 {
 	const char *key = mark->site->symbol;
-	struct attribute attribute = { g_utf8_make_valid(*key ? key : "(unnamed)", -1),
-				       mark_value(mark) };
+	struct field attribute = { g_utf8_make_valid(*key ? key : "(unnamed)", -1),
+				   mark_value(mark) };
 	struct value *value = &attribute.value;
 
 	if (!span->attributes) {
@@ -218,18 +199,19 @@ static void take_attribute(const struct spans *spans, struct span *span, const s
 	if (value->type >= VALUE_STRING || (value->type == VALUE_UINT && value->uint > INT64_MAX))
 		*value = value_string(keep_value(span, *value));
 
-	struct attribute *earlier = attributes_find(span->attributes, attribute.key);
+	struct field *earlier = values_find(span->attributes, attribute.key);
 
 	if (earlier) {
-		span->size -=
-			is_text(earlier->value) ? PART_OVERHEAD + earlier->value.text.size : 0;
+		span->size -= value_is_string(earlier->value)
+				      ? PART_OVERHEAD + earlier->value.text.size
+				      : 0;
 		attribute_clear(earlier);
 		*earlier = attribute;
 	} else if (span->attributes->len < spans->attributes_max) {
 		span->size += PART_OVERHEAD + strlen(key);
 		g_array_append_val(span->attributes, attribute);
 	} else {
-		span->size -= is_text(*value) ? PART_OVERHEAD + value->text.size : 0;
+		span->size -= value_is_string(*value) ? PART_OVERHEAD + value->text.size : 0;
 		span->attributes_dropped++;
 		attribute_clear(&attribute);
 	}

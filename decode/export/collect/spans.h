@@ -4,11 +4,7 @@
 
 #include "export/collect/span_context.h"
 #include "replay/links.h"
-
-struct attribute {
-	const char *key; // valid UTF-8
-	struct value value;
-};
+#include "replay/values.h"
 
 // A log line or a gap.
 struct span_log {
@@ -27,7 +23,7 @@ struct span {
 	bool stands_in; // see context_give()
 	bool failed;
 	struct text error;
-	GArray *attributes; // struct attribute, or NULL
+	GArray *attributes; // struct field, whose keys are valid UTF-8; or NULL
 	GArray *logs;       // struct span_log, or NULL
 	uint32_t attributes_dropped, logs_dropped;
 	size_t size;  // roughly, once encoded
@@ -45,8 +41,9 @@ uint64_t span_real_time(const struct span *span, uint64_t time);
 // Sets @list to the program's attributes and ours, with no key twice. It lasts until the next call.
 void span_list_attributes(const struct span *span, GArray *list);
 
-// Appends to @list, unless it has @key or @value is an empty string.
+// Both append to @list, unless it has @key or the value is an empty string.
 void attributes_offer(GArray *list, const char *key, struct value value);
+void attributes_offer_text(GArray *list, const char *key, const char *text);
 
 struct spans {
 	// Set by the caller.

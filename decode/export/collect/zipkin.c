@@ -83,7 +83,7 @@ static void list_tags(const struct span *span, GArray *tags, const GArray *resou
 	offer_count(tags, "otel.dropped_attributes_count", span->attributes_dropped);
 	offer_count(tags, "otel.dropped_events_count", span->logs_dropped);
 	for (unsigned i = 1; i < resource->len; i++) {
-		const struct attribute *attribute = &g_array_index(resource, struct attribute, i);
+		const struct field *attribute = &g_array_index(resource, struct field, i);
 
 		attributes_offer(tags, attribute->key, attribute->value);
 	}
@@ -93,7 +93,7 @@ static void put_tags(GString *to, const GArray *tags, GString *scratch)
 {
 	g_string_append(to, ",\"tags\":{");
 	for (unsigned i = 0; i < tags->len; i++) {
-		const struct attribute *tag = &g_array_index(tags, struct attribute, i);
+		const struct field *tag = &g_array_index(tags, struct field, i);
 
 		value_append(g_string_truncate(scratch, 0), tag->value);
 		put_text(to, i ? "," : "", text_of(tag->key));
@@ -104,7 +104,7 @@ static void put_tags(GString *to, const GArray *tags, GString *scratch)
 
 static void zipkin_encode(GString *to, struct batch *batch)
 {
-	g_autoptr(GArray) tags = g_array_new(false, false, sizeof(struct attribute));
+	g_autoptr(GArray) tags = g_array_new(false, false, sizeof(struct field));
 	g_autoptr(GString) scratch = g_string_new(NULL);
 	const GArray *resource = batch->attributes;
 	const struct trace *listed = NULL;
@@ -118,7 +118,7 @@ static void zipkin_encode(GString *to, struct batch *batch)
 		put_text(to, ",\"name\":", text_of(span_name(span)));
 		put_times(to, span);
 		put_text(to, ",\"localEndpoint\":{\"serviceName\":",
-			 g_array_index(resource, struct attribute, 0).value.text);
+			 g_array_index(resource, struct field, 0).value.text);
 		g_string_append_c(to, '}');
 		if (span->logs)
 			put_logs(to, span, scratch);
