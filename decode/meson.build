@@ -1,24 +1,34 @@
 rectrace_include = include_directories('.')
 glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
 rectrace_deps = [common_dep, glib, cc.find_library('m')]
+# A wide load of two fields that were just stored one by one stalls, as in the loop over steps.
+rectrace_args = cc.get_supported_arguments('-fno-tree-slp-vectorize')
 
-# Commands and export formats register themselves, so every source is linked in directly.
+library_sources = []
+foreach folder : ['base', 'symbols', 'read', 'replay', 'query', 'model', 'compare']
+  subdir(folder)
+endforeach
+query_dep = declare_dependency(
+  link_with: static_library('query', library_sources,
+    c_args: rectrace_args,
+    dependencies: rectrace_deps,
+    pic: false),
+  include_directories: rectrace_include,
+  dependencies: rectrace_deps)
+
+# Commands and export formats register themselves, so their sources are linked in directly.
 rectrace_sources = []
-foreach folder : ['base', 'symbols', 'read', 'replay', 'query', 'model', 'compare', 'render',
-                  'cli', 'cmd', 'export']
+foreach folder : ['render', 'cli', 'cmd', 'export']
   subdir(folder)
 endforeach
 reader_sources = rectrace_sources # for tests/fuzz
-subdir('export/collect')
-subdir('launch')
-subdir('cc')
-subdir('doctor')
+foreach folder : ['export/collect', 'launch', 'cc', 'doctor']
+  subdir(folder)
+endforeach
 
 rectrace = executable('rectrace', rectrace_sources, 'cmd/main.c',
-  # A wide load of two fields that were just stored one by one stalls, as in the loop over steps.
-  c_args: cc.get_supported_arguments('-fno-tree-slp-vectorize'),
-  include_directories: rectrace_include,
-  dependencies: rectrace_deps,
+  c_args: rectrace_args,
+  dependencies: [query_dep, rectrace_deps],
   install: true)
 
 if meson.can_run_host_binaries()

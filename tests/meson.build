@@ -1,7 +1,6 @@
 subdir('unit')
 
 unit = executable('unit-tests', unit_sources,
-  include_directories: rectrace_include,
   link_with: internal_lib,
-  dependencies: [dependency('criterion', include_type: 'system'), urcu, iberty, rectrace_deps])
+  dependencies: [dependency('criterion', include_type: 'system'), urcu, iberty, query_dep])
 test('unit', unit, timeout: 240)

@@ -1,9 +1,16 @@
-// A list of distinct sentences, such as warnings: a GPtrArray that frees them with g_free().
+// A list of distinct sentences, such as warnings.
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
-// Appends the formatted text, unless the same is there.
-void sentences_add(GPtrArray *sentences, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void sentences_vadd(GPtrArray *sentences, const char *format, va_list arguments)
-	G_GNUC_PRINTF(2, 0);
+// An array that owns its strings, and is also terminated by NULL.
+static inline GPtrArray *sentences_create(void)
+{
+	return g_ptr_array_new_null_terminated(1, g_free, true);
+}
+
+// Appends @text, which it takes over, unless the same text is there.
+void sentences_take(GPtrArray *sentences, char *text);
+
+#define sentences_add(sentences, ...) sentences_take(sentences, g_strdup_printf(__VA_ARGS__))

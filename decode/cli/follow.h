@@ -10,7 +10,7 @@
 // Each round may bring new traces, threads and names.
 #pragma once
 
-#include "query/query.h"
+#include "cli/reading.h"
 
 // As query_open(), but waits a moment for a trace that a program is just creating.
 struct query *follow_open(char **paths);

@@ -1,7 +1,6 @@
 // rectrace cover: which functions and lines ran, and which never did.
-#include <fnmatch.h>
-
-#include "model/coverage.h"
+#include "cli/reading.h"
+#include "cmd/cover_output.h"
 #include "render/message.h"
 
 #define LISTED_DEFAULT 40
@@ -21,23 +20,6 @@ static const struct flag cover_flags[] = {
 	{ 0 },
 };
 
-// A glob may match the whole path, or all that follows any slash.
-static bool matches_any(const GPtrArray *globs, const char *path)
-{
-	for (unsigned i = 0; globs && i < globs->len; i++) {
-		g_autofree char *inner = g_strconcat("*/", globs->pdata[i], NULL);
-
-		if (!fnmatch(globs->pdata[i], path, 0) || !fnmatch(inner, path, 0))
-			return true;
-	}
-	return false;
-}
-
-static bool is_wanted(const char *path)
-{
-	return (!wanted || matches_any(wanted, path)) && !matches_any(skipped, path);
-}
-
 static enum status cover_run(char **paths)
 {
 	bool only_lcov = !g_strcmp0(lcov_path, "-");
@@ -46,7 +28,7 @@ static enum status cover_run(char **paths)
 		fail("--json and --lcov - both write to standard output");
 
 	g_autoptr(query_t) query = query_open(paths);
-	g_autoptr(coverage_t) coverage = coverage_create(query, is_wanted);
+	g_autoptr(coverage_t) coverage = coverage_create(query, wanted, skipped);
 
 	if (!g_tree_nnodes(coverage->files) && (wanted || skipped))
 		fail("--file and --skip leave no source file; `rectrace cover` lists them");

@@ -1,7 +1,7 @@
 // The tracefile of lcov and genhtml.
 #include <inttypes.h>
 
-#include "model/coverage.h"
+#include "cmd/cover_output.h"
 #include "render/message.h"
 
 // A name ends at its first comma, which a symbol has only if it was given one by hand.

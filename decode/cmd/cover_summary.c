@@ -1,8 +1,8 @@
 // Coverage for people, and as JSON.
 #include "base/units.h"
-#include "model/coverage.h"
+#include "cmd/cover_output.h"
 #include "model/source_text.h"
-#include "query/caveats.h"
+#include "render/results.h"
 #include "symbols/demangle.h"
 
 #define COUNTS_WIDTH 15

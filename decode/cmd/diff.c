@@ -1,6 +1,6 @@
 // rectrace diff: where two runs part.
-#include "cmd/diff_stats.h"
-#include "cmd/diff_text.h"
+#include "cli/reading.h"
+#include "cmd/diff_output.h"
 #include "query/caveats.h"
 #include "query/threshold.h"
 #include "render/message.h"
@@ -27,7 +27,7 @@ static const struct flag diff_flags[] = {
 	  "Compare the blocks of different builds too, by their line in the function" },
 	{ "stats", NULL, FLAG_SWITCH, &as_stats, "Compare calls, self and total time instead" },
 	{ "by", "name|path", FLAG_CHOICE, &grouping, "What --stats has a row for" },
-	{ "sort", STATS_SORT_NAMES, FLAG_CHOICE, &sort_key,
+	{ "sort", "self|total|calls", FLAG_CHOICE, &sort_key,
 	  "Order those rows by the change in this; self by default" },
 	{ "fail-if", THRESHOLD_FORM, FLAG_LIST, &thresholds,
 	  "With --stats, exit with 1 if B exceeds A by this, as in 'parse.total>10%'; repeatable" },
@@ -71,12 +71,12 @@ static void explain_blocks(const struct keys keys[2])
 
 static enum status compare_order(struct query *const pair[2])
 {
-	if (query_has_window(pair[0]) || pair[0]->selection.min)
+	if (selection_has_window(&pair[0]->selection) || pair[0]->selection.min)
 		fail("times differ from run to run, so --from, --to and --min go only with "
 		     "--stats; use --focus or --hide");
 
 	g_autoptr(GPtrArray) differences = g_ptr_array_new_with_free_func(difference_destroy);
-	g_autoptr(GPtrArray) caveats = caveats_create();
+	g_autoptr(GPtrArray) caveats = sentences_create();
 	g_autoptr(codes_t) codes = codes_create(pair[0]->run->options.debug_dirs);
 	struct comparison comparison = {
 		.pair = { pair[0], pair[1] },
@@ -100,16 +100,40 @@ static enum status compare_order(struct query *const pair[2])
 	return comparison_status(&comparison);
 }
 
+static enum status compare_stats(struct query *const pair[2])
+{
+	static const enum measure orders[] = { MEASURE_SELF, MEASURE_TOTAL, MEASURE_CALLS };
+	const struct stats_options options = { grouping > 0, orders[MAX(sort_key, 0)], thresholds };
+	GError *error = NULL;
+	g_autoptr(stats_t) stats = stats_create(pair, &options, &error);
+
+	if (!stats)
+		fail("%s", error->message);
+
+	struct out *out = out_open(NULL);
+
+	if (as_json)
+		stats_write_json(out, stats);
+	else
+		stats_print(out, stats, limit);
+	out_close(out);
+	EACH_POINTER (const char, failure, stats->failures)
+		say("failed %s", failure);
+	if (thresholds && stats->caveats->len) {
+		say("cannot tell whether --fail-if holds: %s", (char *)stats->caveats->pdata[0]);
+		return STATUS_ERROR;
+	}
+	return stats->failures->len ? STATUS_DIFFERENT : STATUS_DONE;
+}
+
 static enum status diff_run(char **paths)
 {
-	const struct stats_options options = { grouping > 0, as_json, MAX(sort_key, 0), limit,
-					       thresholds };
 	struct query *pair[2];
 
 	check_flags(paths);
 	query_open_pair(paths, pair);
 
-	enum status status = as_stats ? stats_compare(pair, &options) : compare_order(pair);
+	enum status status = as_stats ? compare_stats(pair) : compare_order(pair);
 
 	query_close(pair[0]);
 	query_close(pair[1]);

@@ -1,6 +1,7 @@
-#include "cmd/diff_text.h"
+// rectrace diff --json: the differences in the order of calls.
+#include "cmd/diff_output.h"
 #include "compare/gdb.h"
-#include "query/caveats.h"
+#include "render/results.h"
 
 static void json_location(struct json *json, struct location location)
 {

@@ -1,11 +1,12 @@
-#include "cmd/diff_text.h"
-
+// rectrace diff: the differences in the order of calls, for people.
 #include "base/shell.h"
+#include "cmd/diff_output.h"
 #include "compare/gdb.h"
 #include "model/source_text.h"
 #include "query/caveats.h"
 #include "query/span_id.h"
 #include "render/labels.h"
+#include "render/results.h"
 
 #define STACK_SHOWN 16
 #define INDENT_MAX 16
@@ -16,57 +17,6 @@ struct printer {
 	struct codes *codes;
 	struct source_texts *texts;
 };
-
-enum status comparison_status(const struct comparison *comparison)
-{
-	if (comparison->differences->len)
-		return STATUS_DIFFERENT;
-	return comparison->caveats->len ? STATUS_ERROR : STATUS_DONE;
-}
-
-static struct location location_of(const struct code_line *line)
-{
-	return (struct location){ line->file, line->line, line->column };
-}
-
-struct location site_location(struct codes *codes, const struct site *site)
-{
-	const struct code *code = site->kind == SITE_BLOCK ? codes_find(codes, site->module) : NULL;
-	const struct code_line *start =
-		code ? code_block_start(code, code_block_at(code, site->address)) : NULL;
-
-	return start ? location_of(start) : (struct location){ site->file, site->line };
-}
-
-struct location branch_location(struct codes *codes, const struct difference *difference)
-{
-	bool has_block = false;
-
-	for (int side = 0; side < 2; side++) {
-		uint32_t key = nested_token_at(difference->next[side], 0)->token.key;
-
-		if (key != KEY_RETURN && (key < KEY_FIRST || key_is_call(key)))
-			return (struct location){ 0 };
-		has_block |= key != KEY_RETURN;
-	}
-	if (!has_block || !difference->depth)
-		return (struct location){ 0 };
-
-	// If the call has had no block of its own, it is in the one that came with its enter.
-	const struct trace *trace = difference->threads.of[0]->trace;
-	const struct nested_token *call =
-		nested_token_at(difference->stack[0], difference->stack[0]->len - 1);
-	const struct site *site =
-		trace_site(trace, difference->block ? difference->block : call->token.site);
-	const struct code *code = codes_find(codes, site->module);
-	const struct code_block *block =
-		(difference->block ? code_block_at : code_first_block)(code, site->address);
-
-	if (!code_block_start(code, block))
-		return (struct location){ 0 };
-	return (struct location){ code_line(code, block->end_line - 1)->file,
-				  code_line(code, block->end_line - 1)->line };
-}
 
 static void put_location(struct out *out, struct location location)
 {

@@ -2,11 +2,10 @@
 #include <inttypes.h>
 
 #include "base/nanoseconds.h"
+#include "cli/reading.h"
 #include "common/config/settings.h"
-#include "query/extent.h"
-#include "query/notices.h"
-#include "query/query.h"
 #include "render/labels.h"
+#include "render/results.h"
 #include "render/table.h"
 
 #define THREADS_SHOWN 32

@@ -1,11 +1,13 @@
 // rectrace report: a row of figures for each name.
 #include "base/units.h"
+#include "cli/reading.h"
+#include "cmd/report_sections.h"
 #include "model/checks.h"
-#include "model/sections.h"
 #include "query/extent.h"
 #include "query/threshold.h"
 #include "render/labels.h"
 #include "render/message.h"
+#include "render/results.h"
 
 #define SORT_BY_NAME MEASURE_COUNT
 
@@ -262,14 +264,27 @@ static void write_table(const struct report *report)
 	put_footer(report, partial);
 }
 
+static enum status judge(const struct query *query, const GArray *checks,
+			 const struct profile *profile)
+{
+	g_autoptr(GPtrArray) verdicts = sentences_create();
+	GError *error = NULL;
+	enum status status = checks_judge(query, checks, profile, verdicts, &error);
+
+	EACH_POINTER (const char, verdict, verdicts)
+		say("%s", verdict);
+	query_check(query, error);
+	return status;
+}
+
 static enum status report_run(char **paths)
 {
 	if (as_json && as_csv)
 		fail("--json and --csv exclude each other");
 	g_autoptr(query_t) query = query_open(paths);
-	g_autoptr(GArray) checks = checks_parse(limits, query->run);
+	g_autoptr(GArray) checks = OR_FAIL(checks_parse, query, limits);
 	g_autoptr(profile_t) profile = profile_create(query);
-	g_autoptr(sections_t) sections = as_csv ? NULL : sections_create(query);
+	g_autoptr(sections_t) sections = as_csv ? NULL : OR_FAIL(sections_create, query);
 	g_autofree char *extent = query_extent(query);
 	g_autoptr(GArray) rows = sorted_rows(profile);
 	g_autoptr(out_t) out = out_open(NULL);
@@ -288,7 +303,7 @@ static enum status report_run(char **paths)
 	if (!as_json && !as_csv && !rows->len && !sections_are_empty(sections))
 		put_extent(out, query, "\n");
 	out_flush(out);
-	return checks_judge(checks, query, profile);
+	return judge(query, checks, profile);
 }
 
 COMMAND(report, .operands = "[TRACE...]",

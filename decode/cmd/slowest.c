@@ -1,9 +1,11 @@
 // rectrace slowest: the longest calls of a name, and why they were.
 #include "base/shell.h"
+#include "cli/reading.h"
 #include "model/explain.h"
 #include "query/extent.h"
 #include "query/span_id.h"
 #include "render/message.h"
+#include "render/results.h"
 #include "render/table.h"
 
 #define LIMIT_DEFAULT 10
@@ -113,9 +115,7 @@ static void put_causes(const struct findings *findings, const GArray *causes)
 		table_print(table, findings->out);
 	else
 		out_string(findings->out, "No call path took longer.\n");
-	if (causes->len > CAUSES_SHOWN)
-		out_styled(findings->out, STYLE_DIM, "and %s more, which --json lists\n",
-			   human_count(causes->len - CAUSES_SHOWN).text);
+	put_rows_left_out(findings->out, causes->len, CAUSES_SHOWN);
 	out_char(findings->out, '\n');
 }
 
@@ -249,18 +249,13 @@ static const char *take_name(char **operands)
 }
 
 // By name index. The caller frees the array.
-static bool *match_spans(const struct run *run, const char *glob)
+static bool *match_spans(struct query *query, const char *glob)
 {
-	bool *wanted = g_new0(bool, run->names->len + 1), found = false;
+	bool *wanted = query_match_spans(query, "slowest", glob);
 
-	EACH_POINTER (const struct name, name, run->names) {
-		wanted[name->index] = name->kind <= SITE_FUNCTION && name_matches(name, glob);
-		found |= wanted[name->index];
-	}
-	if (!found) {
-		warn_unmatched_name(run, "slowest", glob);
+	query_check(query, NULL);
+	if (!wanted)
 		fail("there is no call to list");
-	}
 	return wanted;
 }
 
@@ -268,16 +263,16 @@ static enum status slowest_run(char **operands)
 {
 	const char *name = take_name(operands);
 	g_autoptr(query_t) query = query_open(operands);
-	bool *wanted = match_spans(query->run, name);
+	g_autofree bool *wanted = match_spans(query, name);
 	g_autoptr(instances_t) instances =
 		instances_create(query, wanted, limit ? limit : LIMIT_DEFAULT);
 	g_autoptr(explanation_t) explanation =
-		explain && instances->count ? explanation_create(query, wanted, instances, !limit)
-					    : NULL;
+		explain && instances->count
+			? OR_FAIL(explanation_create, query, wanted, instances, !limit)
+			: NULL;
 	g_autoptr(out_t) out = out_open(NULL);
 	const struct findings findings = { query, operands, name, instances, explanation, out };
 
-	g_free(wanted);
 	if (!instances->count)
 		warn_user("no call of '%s' is in what the trace holds and the flags select", name);
 	if (explanation && !explanation->typical.calls)

@@ -2,8 +2,9 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "cli/reading.h"
 #include "cmd/stacks_during.h"
-#include "query/query.h"
+#include "model/stacks.h"
 #include "render/labels.h"
 #include "render/message.h"
 
@@ -31,50 +32,12 @@ struct stacks {
 	struct labels *labels;
 	struct json json;
 	uint64_t at;
-	GArray *frames; // struct frame, of the thread in hand, innermost first
-	bool suspended; // their task
-	uint64_t now;   // when they were open
+	struct stack stack; // of the thread in hand
 };
-
-static void keep_frames(struct stacks *stacks, const struct event *event)
-{
-	for (uint32_t depth = event_depth_above(event); depth--;)
-		g_array_append_val(stacks->frames, event->stack[depth]);
-	stacks->now = at_text ? stacks->at : event->time;
-}
-
-// Reads only a window of the thread, in which the walk supplies the frames begun earlier.
-static void find_frames(struct stacks *stacks, const struct thread *thread)
-{
-	struct selection window = stacks->query->selection;
-
-	g_array_set_size(stacks->frames, 0);
-	stacks->suspended = false;
-	if (at_text && (stacks->at < thread->first || stacks->at > thread->trace->end))
-		return;
-	window.from = at_text ? min_u64(stacks->at, thread->last) : thread->last;
-	window.to = at_text ? max_u64(stacks->at, 1) : 0;
-
-	struct walk *walk = walk_create(&stacks->query->walker, thread, &window);
-
-	for (const struct event *event; (event = walk_next(walk));) {
-		bool ends = event->kind == EVENT_EXIT &&
-			    (event_frame(event)->flags & (FRAME_OPEN | FRAME_LATER));
-
-		if (ends || (at_text && event->time > stacks->at)) {
-			// The open frames of a thread that has exited end with it.
-			if (!at_text || !thread->ended || stacks->at <= thread->last)
-				keep_frames(stacks, event);
-			stacks->suspended = walk_is_suspended(walk);
-			break;
-		}
-	}
-	walk_destroy(walk);
-}
 
 static uint64_t time_inside(const struct stacks *stacks, const struct frame *frame)
 {
-	return stacks->now - min_u64(stacks->now, frame->begun);
+	return stacks->stack.now - min_u64(stacks->stack.now, frame->begun);
 }
 
 static uint32_t lasting_flags(const struct frame *frame)
@@ -125,8 +88,8 @@ static size_t put_stretch(const struct stacks *stacks, const struct frame *frame
 
 static void put_thread(const struct stacks *stacks, const struct thread *thread)
 {
-	const struct frame *frames = (void *)stacks->frames->data;
-	size_t count = stacks->frames->len;
+	const struct frame *frames = (void *)stacks->stack.frames->data;
+	size_t count = stacks->stack.frames->len;
 
 	out_char(stacks->out, '\n');
 	put_thread_title(stacks->out, thread);
@@ -134,7 +97,7 @@ static void put_thread(const struct stacks *stacks, const struct thread *thread)
 		out_printf(stacks->out, ": %s open", human_amount(count, "span").text);
 	else
 		out_string(stacks->out, ": nothing open");
-	if (stacks->suspended)
+	if (stacks->stack.suspended)
 		out_string(stacks->out, ", suspended");
 	out_string(stacks->out, thread->ended && !at_text ? " when it exited\n" : "\n");
 	for (size_t done = 0; done < count;)
@@ -152,9 +115,9 @@ static void json_thread(struct stacks *stacks, const struct thread *thread)
 	json_uint(json, "pid", thread->trace->info.pid);
 	json_string(json, "ending", ending);
 	if (thread->is_task)
-		json_bool(json, "suspended", stacks->suspended);
+		json_bool(json, "suspended", stacks->stack.suspended);
 	json_open(json, "spans", '[');
-	EACH_ELEMENT (const struct frame, frame, stacks->frames) {
+	EACH_ELEMENT (const struct frame, frame, stacks->stack.frames) {
 		json_open(json, NULL, '{');
 		json_escaped(json, "name", label_name(stacks->labels, frame->site->name));
 		json_uint(json, "id", frame->id);
@@ -192,10 +155,10 @@ static void show_trace(struct stacks *stacks, const struct trace *trace)
 	EACH_POINTER (struct thread, thread, trace->threads) {
 		if (!query_has_thread(stacks->query, thread))
 			continue;
-		find_frames(stacks, thread);
+		stack_find(&stacks->stack, stacks->query, thread, at_text ? &stacks->at : NULL);
 		if (as_json)
 			json_thread(stacks, thread);
-		else if (stacks->frames->len || show_all)
+		else if (stacks->stack.frames->len || show_all)
 			put_thread(stacks, thread);
 		else
 			idle++;
@@ -213,10 +176,10 @@ static enum status stacks_run(char **paths)
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
 	g_autoptr(out_t) out = out_open(NULL);
 	struct stacks stacks = {
-		query, out, labels, { out, run->logical }, query_parse_time(query, "--at", at_text),
-		frames
+		query, out, labels, { out, run->logical }, .stack.frames = frames
 	};
 
+	OR_FAIL(query_parse_time, query, "--at", at_text, &stacks.at);
 	if (during && at_text)
 		fail("--at and --during exclude each other");
 	if (during) {

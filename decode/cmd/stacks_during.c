@@ -1,24 +1,15 @@
 #include "cmd/stacks_during.h"
 
 #include "base/order.h"
-#include "model/locks.h"
-#include "model/paths.h"
-#include "query/span_id.h"
+#include "model/stacks.h"
 #include "render/labels.h"
 #include "render/message.h"
+#include "render/results.h"
 
 #define STATES_SHOWN 3
 #define THREADS_NAMED 3 // of a group
 #define SHARE_MIN 100   // less than one part in this many of the time is not worth a line
 #define EXACT_DEPTH 64  // recursion is folded below this
-
-// The time that a thread spent in one stack and one state.
-struct thread_state {
-	uint32_t path;
-	bool suspended;
-	const struct name *awaited, *held; // locks, or NULL
-	uint64_t time;
-};
 
 // Threads that spent the whole span in one and the same state.
 struct thread_group {
@@ -36,118 +27,6 @@ struct during {
 	GHashTable *states; // of the thread in hand
 	GHashTable *groups;
 };
-
-static unsigned state_hash(const void *state)
-{
-	return ((const struct thread_state *)state)->path;
-}
-
-static int state_equal(const void *a, const void *b)
-{
-	const struct thread_state *left = a, *right = b;
-
-	return left->path == right->path && left->suspended == right->suspended &&
-	       left->awaited == right->awaited && left->held == right->held;
-}
-
-struct hold {
-	uint64_t address;
-	const struct name *name;
-};
-
-// Where a thread is, as its events go by.
-struct tracker {
-	struct thread_state now;
-	uint32_t wait_depth;
-	GArray *held; // struct hold, the innermost last
-};
-
-static void end_newest_hold(GArray *held, uint64_t address)
-{
-	for (unsigned at = held->len; at--;) {
-		if (g_array_index(held, struct hold, at).address == address) {
-			g_array_remove_index(held, at);
-			return;
-		}
-	}
-}
-
-static void tracker_take(struct tracker *tracker, const struct event *event)
-{
-	enum mark_kind kind = event->kind == EVENT_MARK ? event->mark.kind : 0;
-	GArray *held = tracker->held;
-	const struct name *lock = mark_is_about_lock(kind) ? event->mark.site->name : NULL;
-
-	if (kind == MARK_SUSPEND || kind == MARK_RESUME)
-		tracker->now.suspended = kind == MARK_SUSPEND;
-	if (kind == MARK_LOCK_ACQUIRE ||
-	    (event->kind == EVENT_EXIT && event->depth <= tracker->wait_depth))
-		tracker->now.awaited = NULL;
-	if (kind == MARK_LOCK_WAIT) {
-		tracker->now.awaited = lock;
-		tracker->wait_depth = event->depth;
-	} else if (kind == MARK_LOCK_ACQUIRE) {
-		g_array_append_vals(held, &(struct hold){ mark_number(&event->mark), lock }, 1);
-	} else if (kind == MARK_LOCK_RELEASE) {
-		end_newest_hold(held, mark_number(&event->mark));
-	}
-	tracker->now.held = held->len ? g_array_index(held, struct hold, held->len - 1).name : NULL;
-}
-
-static void add_state(struct during *during, struct thread_state key, uint64_t from, uint64_t to)
-{
-	from = max_u64(from, during->span->start);
-	if (to <= from)
-		return;
-
-	struct thread_state *state = g_hash_table_lookup(during->states, &key);
-
-	if (!state) {
-		state = g_memdup2(&key, sizeof(key));
-		g_hash_table_add(during->states, state);
-	}
-	state->time += to - from;
-}
-
-// A lock may have been taken before the span began. So the walk starts a
-// chunk early. A lock that is older still goes unnamed.
-static void measure_thread(struct during *during, const struct thread *thread)
-{
-	size_t chunk = thread_find_chunk(thread, during->span->start);
-	const struct selection window = {
-		.from = chunk > 1
-				? trace_time(thread->trace, thread_recorded_end(thread, chunk - 1))
-				: 0,
-		.to = max_u64(during->span->end, 1)
-	};
-	uint64_t end =
-		min_u64(during->span->end, thread->ended ? thread->last : thread->trace->end);
-	uint64_t since = max_u64(window.from, thread->first);
-	g_autoptr(GArray) held = g_array_new(false, false, sizeof(struct hold));
-	struct walk *walk = walk_create(&during->query->walker, thread, &window);
-	struct tracker tracker = { .now.suspended = walk_is_suspended(walk), .held = held };
-
-	for (const struct event *event; (event = walk_next(walk));) {
-		struct event after = *event;
-
-		add_state(during, tracker.now, since, min_u64(event->time, end));
-		since = event->time;
-		after.depth -= event->kind == EVENT_EXIT;
-		tracker.now.path = paths_locate(during->paths, &after);
-		tracker_take(&tracker, event);
-	}
-	add_state(during, tracker.now, since, end);
-	walk_destroy(walk);
-}
-
-static int by_time(const void *a, const void *b)
-{
-	const struct thread_state *left = a, *right = b;
-
-	if (left->time != right->time)
-		return compare_u64(right->time, left->time);
-	return compare_u64(left->path, right->path);
-}
 
 static void put_lock(struct out *out, const char *state, const struct name *lock)
 {
@@ -289,13 +168,8 @@ static bool was_busy(const struct during *during, const GList *states)
 // Return: whether the thread was there, but is left out.
 static bool show_thread(struct during *during, const struct thread *thread, bool as_json, bool all)
 {
-	g_hash_table_remove_all(during->states);
-	if (thread->first > during->span->end ||
-	    (thread->ended && thread->last < during->span->start))
-		return false;
-	measure_thread(during, thread);
-
-	g_autoptr(GList) states = g_list_sort(g_hash_table_get_keys(during->states), by_time);
+	g_autoptr(GList) states = thread_states_find(during->states, during->query, thread,
+						     during->span, during->paths);
 
 	if (!states)
 		return false;
@@ -347,11 +221,15 @@ void during_print(struct query *query, const char *id, struct out *out, bool as_
 		fail("--during needs a time that threads share, and this trace has the logical "
 		     "clock; record with REC_CLOCK=auto");
 
-	const struct found_span span = span_id_resolve(query, "--during", id);
+	struct found_span span;
+
+	OR_FAIL(span_id_resolve, query, "--during", id, &span);
+
 	g_autoptr(paths_t) paths = paths_create_empty(EXACT_DEPTH);
-	g_autoptr(GHashTable) states = g_hash_table_new_full(state_hash, state_equal, g_free, NULL);
-	g_autoptr(GHashTable) groups = g_hash_table_new_full(state_hash, state_equal, g_free, NULL);
+	g_autoptr(GHashTable) states = thread_states_create();
+	g_autoptr(GHashTable) groups = thread_states_create();
 	struct during during = { query, &span, paths, out, { out }, states, groups };
+	GError *error = NULL;
 	uint64_t idle = 0;
 
 	begin_output(&during, as_json);
@@ -360,6 +238,8 @@ void during_print(struct query *query, const char *id, struct out *out, bool as_
 	EACH_POINTER (struct thread, thread, run->threads)
 		if (thread != span.thread && query_has_thread(query, thread))
 			idle += show_thread(&during, thread, as_json, all);
+	if (!paths_fit(paths, &error))
+		fail("%s", error->message);
 	put_groups(&during);
 	if (as_json) {
 		json_close(&during.json, ']');

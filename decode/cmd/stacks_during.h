@@ -1,7 +1,7 @@
 // rectrace stacks --during: where each thread spent the time of one span.
 #pragma once
 
-#include "query/query.h"
+#include "cli/reading.h"
 #include "render/out.h"
 
 // Ends the program if @id names no span, or the run has no clock that threads share.

@@ -1,10 +1,12 @@
 // rectrace tree: the merged call tree.
+#include "cli/reading.h"
 #include "cmd/tree_calls.h"
 #include "model/instances.h"
 #include "model/paths.h"
 #include "query/extent.h"
 #include "query/span_id.h"
 #include "render/labels.h"
+#include "render/results.h"
 
 #define ROWS_DEFAULT 40
 #define ROWS_MIN 16
@@ -228,7 +230,7 @@ static void put_footer(const struct drawing *drawing, unsigned hidden, uint64_t 
 	out_printf(out, "\n%s in %s, summed over %s%s.\n",
 		   human_duration(root->times.total, run->logical).text,
 		   human_amount(root->calls, "call").text, human_threads(threads).text,
-		   query_has_window(drawing->query) ? ", within the window" : "");
+		   selection_has_window(&drawing->query->selection) ? ", within the window" : "");
 	if (drawing->has_loops)
 		out_printf(out, "%s calls back into a row above, which counts what it does.\n",
 			   drawing->glyphs->loop);
@@ -389,7 +391,7 @@ static enum status tree_run(char **operands)
 	g_autoptr(instances_t) roots =
 		selects_one_span(query) ? instances_create(query, NULL, 1) : NULL;
 	const struct instance *only = roots && roots->count == 1 ? roots->longest->pdata[0] : NULL;
-	g_autoptr(paths_t) paths = paths_create(query, 0);
+	g_autoptr(paths_t) paths = OR_FAIL(paths_create, query, 0);
 	g_autoptr(GArray) order = paths_by_cost(paths);
 
 	drop_direct_back_edges(paths, order);

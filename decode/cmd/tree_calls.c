@@ -281,7 +281,7 @@ static void json_logical_node(struct listing *listing, const struct logical_node
 
 static void list_logical_tree(struct listing *listing, struct query *query, bool as_json)
 {
-	g_autoptr(logical_tree_t) tree = logical_tree_create(query);
+	g_autoptr(logical_tree_t) tree = OR_FAIL(logical_tree_create, query);
 
 	EACH_POINTER (const struct thread, thread, query->run->threads) {
 		for (const struct logical_node *line = &tree->roots[thread->index];

@@ -1,7 +1,7 @@
 // rectrace tree --calls: each call of each thread, in order.
 #pragma once
 
-#include "query/query.h"
+#include "cli/reading.h"
 #include "render/out.h"
 
 // Deeper calls are indented no further, and give their depth as a number.

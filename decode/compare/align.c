@@ -272,3 +272,10 @@ void comparison_run(struct comparison *comparison)
 	if (!comparison->differences->len && !comparison->calls && !comparison->caveats->len)
 		caveats_add(comparison->caveats, "neither run has a call to compare");
 }
+
+enum status comparison_status(const struct comparison *comparison)
+{
+	if (comparison->differences->len)
+		return STATUS_DIFFERENT;
+	return comparison->caveats->len ? STATUS_ERROR : STATUS_DONE;
+}

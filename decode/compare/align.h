@@ -46,6 +46,8 @@ struct comparison {
 // Fills in what is found, and adds to `caveats`.
 void comparison_run(struct comparison *comparison);
 
+enum status comparison_status(const struct comparison *comparison);
+
 void difference_destroy(void *data);
 
 static inline const struct nested_token *nested_token_at(const GArray *tokens, size_t index)

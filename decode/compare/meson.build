@@ -1,1 +1,2 @@
-rectrace_sources += files('align.c', 'gdb.c', 'keys.c', 'pairing.c', 'rejoin.c', 'tokens.c')
+library_sources += files('align.c', 'gdb.c', 'keys.c', 'location.c', 'pairing.c', 'rejoin.c',
+                         'stats.c', 'tokens.c')

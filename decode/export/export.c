@@ -6,15 +6,10 @@
 #include "cli/follow.h"
 #include "common/config/settings.h"
 #include "model/paths.h"
-#include "query/span_id.h"
 #include "render/message.h"
 
 // Output that repeats each stack grows with the square of the depth.
 #define EXACT_DEPTH 2048
-
-// The least that --around shows on each side of a span.
-#define MARGIN_NS 10000
-#define MARGIN_TICKS 10
 
 static GSList *formats;
 static char format_names[256];
@@ -145,34 +140,13 @@ uint64_t export_max_size(void)
 
 struct paths *export_paths(struct query *query)
 {
-	struct paths *paths = paths_create(query, EXACT_DEPTH);
+	struct paths *paths = OR_FAIL(paths_create, query, EXACT_DEPTH);
 
 	if (paths->folded)
 		query_warn(query,
 			   "recursion deeper than %d calls is folded into the calls above it",
 			   EXACT_DEPTH);
 	return paths;
-}
-
-static void select_around(struct query *query)
-{
-	struct selection *selection = &query->selection;
-	const struct run *run = query->run;
-
-	if (query_has_window(query))
-		fail("--around chooses the window, and so do --from and --to; give only one");
-	struct found_span span = span_id_resolve(query, "--around", around);
-	uint64_t margin = max_u64(span.end - span.start, run->logical ? MARGIN_TICKS : MARGIN_NS);
-
-	selection->from = span.start - min_u64(span.start, margin);
-	selection->to = span.end + margin;
-	// With the logical clock, no other thread has anything at the same time.
-	if (run->logical && !selection->threads) {
-		bool *threads = g_new0(bool, run->threads->len);
-
-		threads[span.thread->index] = true;
-		selection->threads = threads;
-	}
 }
 
 static const struct export_format *chosen_format(void)
@@ -187,7 +161,7 @@ struct query *export_open_query(char **paths, bool follow)
 	struct query *query = follow ? follow_open(paths) : query_open(paths);
 
 	if (around)
-		select_around(query);
+		OR_FAIL(query_select_around, query, around);
 	return query;
 }
 

@@ -1,7 +1,7 @@
 // A format of `rectrace export` is one file that registers itself with EXPORT_FORMAT().
 #pragma once
 
-#include "query/query.h"
+#include "cli/reading.h"
 #include "render/out.h"
 
 struct export_format {

@@ -7,7 +7,6 @@
 #include "page_files.h"
 #include "query/notices.h"
 #include "render/labels.h"
-#include "render/message.h"
 #include "replay/values.h"
 
 #define PAGE_SIZE_DEFAULT 10000000
@@ -134,23 +133,21 @@ static void put_overview(const struct query *query, struct out *out)
 		   ",\"to\":%" PRIu64 ",\"duration\":%" PRIu64 ",\"events\":%" PRIu64
 		   ",\"lost\":%" PRIu64 ",\"threads\":%u,\"processes\":%u",
 		   run->origin_real_ns / 1000000, run->logical ? "true" : "false",
-		   query_has_window(query) ? "true" : "false", min_u64(query->selection.from, to),
-		   to, run->end, run->events, run->lost, run->threads->len, run->traces->len);
+		   selection_has_window(&query->selection) ? "true" : "false",
+		   min_u64(query->selection.from, to), to, run->end, run->events, run->lost,
+		   run->threads->len, run->traces->len);
 }
 
 static void put_warnings(const struct query *query, struct out *out)
 {
-	g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GArray) notices = query_notices(query);
 	uint64_t last_start = out_size(out) + WARNINGS_SIZE - 2 * ESCAPED_TEXT_MAX;
 	unsigned done = 0;
 
-	messages_divert(notices);
-	notices_print(query->run, &query->walker);
-	messages_divert(NULL);
 	for (; done < notices->len && out_size(out) < last_start; done++) {
 		if (done)
 			out_char(out, ',');
-		page_text(out, text_of(notices->pdata[done]));
+		page_text(out, text_of(g_array_index(notices, struct notice, done).text));
 	}
 	if (done < notices->len)
 		out_printf(out, ",\"and %u more, which `rectrace info` prints\"",

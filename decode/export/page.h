@@ -1,8 +1,8 @@
 // What the parts of the HTML page share. page/model.js describes the data that they write.
 #pragma once
 
+#include "cli/reading.h"
 #include "export/timeline_target.h"
-#include "query/query.h"
 
 // A text on the page is cut to this many bytes.
 #define PAGE_TEXT_MAX 512

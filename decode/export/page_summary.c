@@ -139,7 +139,7 @@ static void total_from_self_times(struct paths *paths)
 
 void page_flame(struct query *query, struct out *out, uint64_t budget)
 {
-	g_autoptr(paths_t) paths = paths_create(query, FLAME_EXACT_DEPTH);
+	g_autoptr(paths_t) paths = OR_FAIL(paths_create, query, FLAME_EXACT_DEPTH);
 	uint32_t *places = g_new0(uint32_t, paths->count);
 	const struct flame flame = { paths, places };
 	struct list list = list_open(out, budget);

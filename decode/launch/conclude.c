@@ -10,6 +10,7 @@
 #include "read/open.h"
 #include "render/labels.h"
 #include "render/message.h"
+#include "render/results.h"
 #include "replay/steps.h"
 
 // Muting is worth a word once this many events have come less than this far apart.
@@ -79,7 +80,11 @@ static void summarize(const struct run *run, const char *path, const struct know
 	say("wrote %s: %s, %s lost, %s, %s%s", path, human_amount(run->events, "event").text,
 	    human_count(run->lost).text, human_threads(run->threads).text, human_size(size).text,
 	    others ? others : "");
-	notices_print(run, &(struct walker){ 0 });
+
+	struct query *query = query_create(run);
+
+	notices_print(query);
+	query_destroy(query);
 	if (muting_would_help(run, settings))
 		say("most calls are so short that the probes slow them down; REC_MUTE=auto (--mute "
 		    "auto) stops recording the hot, tiny functions");

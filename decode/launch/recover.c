@@ -1,8 +1,8 @@
 // rectrace recover: folds the rings of dead processes into their traces.
 #include "base/units.h"
+#include "cli/reading.h"
 #include "common/recover/append.h"
 #include "launch/finish.h"
-#include "query/query.h"
 #include "read/open.h"
 #include "render/message.h"
 

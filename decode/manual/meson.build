@@ -1,8 +1,7 @@
 # rectrace with another main(), which prints its tables of commands and flags in other forms.
 manual = executable('rectrace-manual', 'completion.c', 'main.c', 'man.c',
   objects: rectrace.extract_objects(rectrace_sources),
-  include_directories: rectrace_include,
-  dependencies: rectrace_deps)
+  dependencies: [query_dep, rectrace_deps])
 
 custom_target(
   output: 'rectrace.1',

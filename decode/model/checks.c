@@ -1,34 +1,44 @@
 #include "model/checks.h"
 
-#include "base/units.h"
 #include "query/caveats.h"
 #include "query/extent.h"
 #include "query/threshold.h"
-#include "render/message.h"
 
-GArray *checks_parse(const GPtrArray *texts, const struct run *run)
+GArray *checks_parse(const struct query *query, const GPtrArray *texts, GError **error)
 {
-	GArray *checks = thresholds_parse(texts, run->logical);
+	g_autoptr(GArray) checks = thresholds_parse(query, texts, error);
 
-	for (unsigned i = 0; i < checks->len; i++)
-		if (g_array_index(checks, struct threshold, i).relative)
-			fail("--fail-if '%s': a percentage needs a run to compare with; see "
-			     "`rectrace diff`",
-			     g_array_index(checks, struct threshold, i).text);
-	return checks;
+	if (!checks)
+		return NULL;
+	EACH_ELEMENT (const struct threshold, check, checks) {
+		if (check->relative) {
+			set_error(error,
+				  "--fail-if '%s': a percentage needs a run to compare with; see "
+				  "`rectrace diff`",
+				  check->text);
+			return NULL;
+		}
+	}
+	return g_steal_pointer(&checks);
 }
 
-// Why a run may lack calls. Either is NULL if it does not apply.
-struct gaps {
-	const char *lost;     // calls of any length may be the missing ones
-	const char *left_out; // on purpose, so the rest still has a mean and percentiles
+struct judging {
+	const struct profile *profile;
+	// Why the run may lack calls. Either is NULL if it does not apply.
+	const char *lost;     // by accident, so the missing calls may have had any length
+	const char *left_out; // on purpose, so the rest still have the true mean and percentiles
+	const char *remark;   // follows a verdict
+	GPtrArray *verdicts;
+	bool unmatched; // the last check matched no call
 };
 
+#define add_verdict(judging, ...) g_ptr_array_add((judging)->verdicts, g_strdup_printf(__VA_ARGS__))
+
 // Why the calls that are missing could reverse the outcome, or NULL if they could not.
-static const char *find_doubt(const struct threshold *check, const struct name *name, bool crossed,
-			      const struct gaps *gaps)
+static const char *find_caveat(const struct threshold *check, const struct name *name, bool crossed,
+			       const struct judging *judging)
 {
-	const char *lost = name->muted ? "it was muted; record with REC_MUTE=off" : gaps->lost;
+	const char *lost = name->muted ? "it was muted; record with REC_MUTE=off" : judging->lost;
 	bool is_above = crossed != check->below;
 
 	if (check->measure > MEASURE_MIN && check->measure < MEASURE_MAX)
@@ -36,17 +46,18 @@ static const char *find_doubt(const struct threshold *check, const struct name *
 	// More calls can only lower the minimum, and only raise the rest.
 	if (is_above != (check->measure == MEASURE_MIN))
 		return NULL;
-	return lost ? lost : gaps->left_out;
+	return lost ? lost : judging->left_out;
 }
 
-static enum status judge(const struct threshold *check, const struct profile *profile,
-			 const struct gaps *gaps, const char *remark)
+static enum status judge(const struct threshold *check, struct judging *judging)
 {
+	const struct profile *profile = judging->profile;
 	const struct run *run = profile->run;
-	const struct name *doubted = NULL;
+	const struct name *uncertain = NULL;
 	const char *reason = NULL;
-	bool found = false, failed = false;
+	bool failed = false;
 
+	judging->unmatched = true;
 	EACH_POINTER (const struct name, name, run->names) {
 		const struct tally *tally = &profile->tallies[name->index];
 
@@ -55,53 +66,57 @@ static enum status judge(const struct threshold *check, const struct profile *pr
 			continue;
 		uint64_t amount = tally_measure(tally, check->measure);
 		bool crossed = threshold_is_crossed(check, amount, 0);
-		const char *doubt = find_doubt(check, name, crossed, gaps);
+		const char *caveat = find_caveat(check, name, crossed, judging);
 
-		found = true;
-		if (doubt) {
-			doubted = name;
-			reason = doubt;
+		judging->unmatched = false;
+		if (caveat) {
+			uncertain = name;
+			reason = caveat;
 		}
-		if (doubt || !crossed)
+		if (caveat || !crossed)
 			continue;
 		failed = true;
-		say("failed: '%s': %s.%s is %s%s", check->text, name->text,
-		    measure_name(check->measure),
-		    check->measure == MEASURE_CALLS ? human_count(amount).text
-						    : human_duration(amount, run->logical).text,
-		    remark);
+		add_verdict(judging, "failed: '%s': %s.%s is %s%s", check->text, name->text,
+			    measure_name(check->measure),
+			    check->measure == MEASURE_CALLS
+				    ? human_count(amount).text
+				    : human_duration(amount, run->logical).text,
+			    judging->remark);
 	}
-	if (!found)
-		threshold_fail_unmatched(check, run);
+	if (judging->unmatched)
+		return STATUS_ERROR;
 	if (failed)
 		return STATUS_DIFFERENT;
-	if (doubted) {
-		say("cannot tell: '%s': calls of %s may be missing: %s", check->text, doubted->text,
-		    reason);
+	if (uncertain) {
+		add_verdict(judging, "cannot tell: '%s': calls of %s may be missing: %s",
+			    check->text, uncertain->text, reason);
 		return STATUS_ERROR;
 	}
-	say("passed: '%s' does not hold%s", check->text, remark);
+	add_verdict(judging, "passed: '%s' does not hold%s", check->text, judging->remark);
 	return STATUS_DONE;
 }
 
-enum status checks_judge(const GArray *checks, const struct query *query,
-			 const struct profile *profile)
+enum status checks_judge(const struct query *query, const GArray *checks,
+			 const struct profile *profile, GPtrArray *verdicts, GError **error)
 {
 	g_autofree char *extent = query_extent(query);
 	g_autofree char *remark =
 		extent ? g_strdup_printf(" (not all traffic: %s)", extent) : g_strdup("");
 	g_autofree char *left_out = run_extent(query->run);
-	g_autoptr(GPtrArray) losses = caveats_create();
+	g_autoptr(GPtrArray) losses = sentences_create();
 	enum status status = STATUS_DONE;
 
 	caveats_add_losses(losses, query, "the trace");
 
-	const struct gaps gaps = { losses->len ? losses->pdata[0] : NULL, left_out };
+	struct judging judging = { profile, losses->pdata[0], left_out, remark, verdicts };
 
-	for (unsigned i = 0; i < checks->len; i++) {
-		enum status outcome =
-			judge(&g_array_index(checks, struct threshold, i), profile, &gaps, remark);
+	EACH_ELEMENT (const struct threshold, check, checks) {
+		enum status outcome = judge(check, &judging);
 
+		if (judging.unmatched) {
+			threshold_unmatched(check, query->run, error);
+			return STATUS_ERROR;
+		}
 		if (outcome != STATUS_DONE && status != STATUS_DIFFERENT)
 			status = outcome;
 	}

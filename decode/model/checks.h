@@ -3,9 +3,9 @@
 
 #include "model/profile.h"
 
-// The limits that @texts give, which may be NULL. Ends the program at a bad one. Caller frees.
-GArray *checks_parse(const GPtrArray *texts, const struct run *run);
+// As thresholds_parse(), but it refuses percentages.
+GArray *checks_parse(const struct query *query, const GPtrArray *texts, GError **error);
 
-// Says on standard error how each check went. Ends the program if one has nothing to check.
-enum status checks_judge(const GArray *checks, const struct query *query,
-			 const struct profile *profile);
+// Adds to @verdicts a sentence about how each check went. It is an error if one matches no call.
+enum status checks_judge(const struct query *query, const GArray *checks,
+			 const struct profile *profile, GPtrArray *verdicts, GError **error);

@@ -1,35 +1,9 @@
-// The lock section of a report: waits and holds for each name, and the call paths that held it.
-#include "base/order.h"
-#include "base/units.h"
-#include "model/locks.h"
-#include "model/sections.h"
-#include "query/span_id.h"
-#include "render/table.h"
-
-struct durations {
-	uint64_t count, total, max;
-};
-
-struct holder {
-	struct pair key; // the name's index, and the node of the call path
-	const struct name *name;
-	struct durations holds;
-	uint64_t blocked;            // time that selected threads waited meanwhile
-	const struct thread *thread; // of the longest hold that counts,
-	uint64_t span, longest;      // its innermost span, and its length
-};
-
-struct row {
-	const struct name *name;
-	uint64_t acquired, still_held, still_waiting;
-	struct durations waits, holds;
-	GPtrArray *holders;
-};
+#include "model/contention.h"
 
 // What a wait owes to one holder. It counts only once the lock is acquired: a thread that gave up
 // leaves no mark of when it did.
 struct blame {
-	struct holder *holder;
+	struct lock_holder *holder;
 	uint64_t time;
 	struct lock_use hold; // the longest
 	uint64_t longest;
@@ -44,19 +18,9 @@ struct waiter {
 // In the `user` of a hold: its holder, plus this if it is selected.
 #define SELECTED ((uintptr_t)1)
 
-struct contention {
-	const struct run *run;
-	struct paths *paths;
-	struct locks *locks;
-	struct waiter *waiters; // by thread index
-	GHashTable *by_name;    // to struct row
-	GHashTable *holders;
-	GPtrArray *rows;
-};
-
 static void row_destroy(void *row)
 {
-	g_ptr_array_unref(((struct row *)row)->holders);
+	g_ptr_array_unref(((struct lock_row *)row)->holders);
 	g_free(row);
 }
 
@@ -69,6 +33,7 @@ static void *contention_create(const struct query *query, struct paths *paths)
 		.waiters = g_new0(struct waiter, query->run->threads->len),
 		.by_name = g_hash_table_new(NULL, NULL),
 		.holders = pairs_create(g_free),
+		.ranked = g_ptr_array_new(),
 		.rows = g_ptr_array_new_with_free_func(row_destroy),
 	};
 
@@ -87,35 +52,37 @@ static void contention_destroy(void *section)
 	g_hash_table_unref(contention->by_name);
 	g_hash_table_unref(contention->holders);
 	g_ptr_array_unref(contention->rows);
+	g_ptr_array_unref(contention->ranked);
 	g_free(contention);
 }
 
-static struct row *row_of(struct contention *contention, const struct name *name)
+static struct lock_row *row_of(struct contention *contention, const struct name *name)
 {
-	struct row *row = g_hash_table_lookup(contention->by_name, name);
+	struct lock_row *row = g_hash_table_lookup(contention->by_name, name);
 
 	if (!row) {
-		row = g_new(struct row, 1);
-		*row = (struct row){ .name = name, .holders = g_ptr_array_new() };
+		row = g_new(struct lock_row, 1);
+		*row = (struct lock_row){ .name = name, .holders = g_ptr_array_new() };
 		g_hash_table_insert(contention->by_name, (void *)name, row);
 		g_ptr_array_add(contention->rows, row);
 	}
 	return row;
 }
 
-static struct holder *holder_at(struct contention *contention, const struct event *event)
+static struct lock_holder *holder_at(struct contention *contention, const struct event *event)
 {
 	const struct name *name = event->mark.site->name;
-	struct holder *holder = pairs_get(contention->holders, name->index,
-					  paths_locate(contention->paths, event), sizeof(*holder));
+	struct lock_holder *holder =
+		pairs_get(contention->holders, name->index, paths_locate(contention->paths, event),
+			  sizeof(*holder));
 
 	holder->name = name;
 	return holder;
 }
 
-static struct holder *holder_of(const struct lock_use *hold)
+static struct lock_holder *holder_of(const struct lock_use *hold)
 {
-	return (struct holder *)((uintptr_t)hold->user & ~SELECTED);
+	return (struct lock_holder *)((uintptr_t)hold->user & ~SELECTED);
 }
 
 static bool is_selected(const struct lock_use *hold)
@@ -132,7 +99,7 @@ static void durations_add(struct durations *durations, uint64_t time)
 
 static void note_hold(struct contention *contention, const struct lock_use *hold, uint64_t length)
 {
-	struct holder *holder = holder_of(hold);
+	struct lock_holder *holder = holder_of(hold);
 
 	if (!holder->thread)
 		g_ptr_array_add(row_of(contention, holder->name)->holders, holder);
@@ -250,7 +217,8 @@ static void count_unfinished(void *key, G_GNUC_UNUSED void *value, void *section
 
 static int by_wait(const void *a, const void *b)
 {
-	const struct row *left = *(struct row *const *)a, *right = *(struct row *const *)b;
+	const struct lock_row *left = *(struct lock_row *const *)a,
+			      *right = *(struct lock_row *const *)b;
 	int order = compare_u64(right->waits.total, left->waits.total);
 
 	return order ? order : strcmp(left->name->text, right->name->text);
@@ -258,7 +226,8 @@ static int by_wait(const void *a, const void *b)
 
 static int by_blocked(const void *a, const void *b)
 {
-	const struct holder *left = *(struct holder *const *)a, *right = *(struct holder *const *)b;
+	const struct lock_holder *left = *(struct lock_holder *const *)a,
+				 *right = *(struct lock_holder *const *)b;
 	int order = compare_u64(right->blocked, left->blocked);
 
 	return order ? order : compare_u64(right->holds.total, left->holds.total);
@@ -270,124 +239,18 @@ static bool contention_finish(void *section)
 
 	g_hash_table_foreach(contention->locks->by_address, count_unfinished, contention);
 	g_ptr_array_sort(contention->rows, by_wait);
-	EACH_POINTER (struct row, row, contention->rows)
+	EACH_POINTER (struct lock_row, row, contention->rows) {
 		g_ptr_array_sort(row->holders, by_blocked);
+		g_ptr_array_extend(contention->ranked, row->holders, NULL, NULL);
+	}
+	g_ptr_array_sort(contention->ranked, by_blocked);
 	return contention->rows->len;
 }
 
-static void add_durations(struct table *table, const struct durations *durations, bool logical)
-{
-	table_add(table, durations->count ? human_time(durations->total, logical).text : "-");
-	table_add(table, durations->count ? human_time(durations->max, logical).text : "-");
-}
-
-static void add_row(struct table *table, const struct row *row, bool logical)
-{
-	g_autoptr(GString) name = g_string_new(row->name->text);
-
-	if (row->still_held)
-		g_string_append_printf(name, "  (%s never released)",
-				       human_count(row->still_held).text);
-	if (row->still_waiting)
-		g_string_append_printf(name, "  (%s never acquired)",
-				       human_amount(row->still_waiting, "wait").text);
-	table_add(table, human_count(row->acquired).text);
-	add_durations(table, &row->waits, logical);
-	add_durations(table, &row->holds, logical);
-	table_add(table, name->str);
-}
-
-static void add_holder(const struct contention *contention, struct table *table,
-		       const struct holder *holder)
-{
-	g_autofree char *path = path_text(contention->paths, (uint32_t)holder->key.id);
-	const struct thread *thread = holder->thread;
-	bool logical = contention->run->logical;
-
-	table_add(table, logical ? "" : human_time(holder->blocked, false).text);
-	table_add(table, human_count(holder->holds.count).text);
-	table_add(table, human_time(holder->holds.total, logical).text);
-	table_add(table, human_time(holder->longest, logical).text);
-	table_addf(table, "%s (%s)",
-		   holder->span ? span_id_text(thread, holder->span).text : thread->label,
-		   thread->name);
-	table_add(table, holder->name->text);
-	table_add(table, path);
-}
-
-static void contention_print(const void *section, struct out *out)
-{
-	const struct contention *contention = section;
-	g_autoptr(table_t) locks = table_create("ACQUIRED|WAIT|MAX WAIT|HOLD|MAX HOLD|<LOCK");
-	g_autoptr(table_t) holders =
-		table_create("OTHERS WAITED|HOLDS|HOLD|LONGEST|<IN SPAN|<LOCK|<HELD BY");
-	g_autoptr(GPtrArray) all = g_ptr_array_new();
-	uint64_t waited = 0;
-
-	EACH_POINTER (const struct row, row, contention->rows) {
-		add_row(locks, row, contention->run->logical);
-		g_ptr_array_extend(all, row->holders, NULL, NULL);
-		waited += row->waits.total;
-	}
-	g_ptr_array_sort(all, by_blocked);
-	for (unsigned i = 0; i < MIN(all->len, SECTION_ROWS_MAX); i++)
-		add_holder(contention, holders, all->pdata[i]);
-	put_section_title(out, "Locks", "%s of waiting",
-			  human_duration(waited, contention->run->logical).text);
-	table_print(locks, out);
-	if (!all->len)
-		return;
-	out_char(out, '\n');
-	table_print(holders, out);
-	put_rows_left_out(out, all->len);
-}
-
-static void write_holder(const struct contention *contention, const struct holder *holder,
-			 struct json *json)
-{
-	json_open(json, NULL, '{');
-	json_path(json, "path", contention->paths, (uint32_t)holder->key.id);
-	json_time(json, "others_waited", holder->blocked, !json->logical);
-	json_uint(json, "holds", holder->holds.count);
-	json_time(json, "hold", holder->holds.total, true);
-	json_time(json, "max_hold", holder->longest, true);
-	json_span_id(json, holder->thread, holder->span);
-	json_string(json, "thread_name", holder->thread->name);
-	json_close(json, '}');
-}
-
-static void contention_write(const void *section, struct json *json, const char *key)
-{
-	const struct contention *contention = section;
-
-	json_open(json, key, '[');
-	EACH_POINTER (const struct row, row, contention->rows) {
-		json_open(json, NULL, '{');
-		json_string(json, "name", row->name->text);
-		json_uint(json, "acquired", row->acquired);
-		json_uint(json, "waits", row->waits.count);
-		json_time(json, "wait", row->waits.total, true);
-		json_time(json, "max_wait", row->waits.max, row->waits.count);
-		json_time(json, "hold", row->holds.total, true);
-		json_time(json, "max_hold", row->holds.max, row->holds.count);
-		json_uint(json, "never_released", row->still_held);
-		json_uint(json, "never_acquired", row->still_waiting);
-		json_open(json, "holders", '[');
-		for (unsigned h = 0; h < row->holders->len; h++)
-			write_holder(contention, row->holders->pdata[h], json);
-		json_close(json, ']');
-		json_close(json, '}');
-	}
-	json_close(json, ']');
-}
-
 const struct section_type lock_section = {
-	.key = "locks",
 	.marks = 1ull << MARK_LOCK_WAIT | 1ull << MARK_LOCK_ACQUIRE,
 	.create = contention_create,
 	.take = contention_take,
 	.finish = contention_finish,
-	.print = contention_print,
-	.write = contention_write,
 	.destroy = contention_destroy,
 };

@@ -1,5 +1,7 @@
 #include "model/coverage.h"
 
+#include <fnmatch.h>
+
 #include "model/line_trace.h"
 #include "query/caveats.h"
 #include "symbols/demangle.h"
@@ -21,7 +23,7 @@ struct counts {
 struct counting {
 	const struct query *query;
 	struct coverage *coverage;
-	bool (*is_wanted)(const char *path);
+	const GPtrArray *wanted, *skipped;
 	GHashTable *counts; // by struct code
 	const struct code *last_code;
 	struct counts *last_counts;
@@ -43,21 +45,19 @@ static bool names_better(const char *symbol, const char *other)
 	return rank != other_rank ? rank > other_rank : strlen(symbol) < strlen(other);
 }
 
-static int by_line_and_identity(const void *a, const void *b, void *unused)
+static int by_line_and_identity(const void *a, const void *b, G_GNUC_UNUSED void *unused)
 {
 	const struct covered_function *left = a, *right = b;
 
-	(void)unused;
 	if (left->line != right->line)
 		return compare_u64(left->line, right->line);
 	return strcmp(left->identity, right->identity);
 }
 
-static int by_number(const void *a, const void *b, void *unused)
+static int by_number(const void *a, const void *b, G_GNUC_UNUSED void *unused)
 {
 	const struct covered_line *left = a, *right = b;
 
-	(void)unused;
 	return compare_u64(left->number, right->number);
 }
 
@@ -87,12 +87,25 @@ static void counts_destroy(void *data)
 	g_free(counts);
 }
 
-// Return: NULL if it is not wanted.
+// A glob may match the whole path, or all that follows any slash.
+static bool matches_any(const GPtrArray *globs, const char *path)
+{
+	for (unsigned i = 0; globs && i < globs->len; i++) {
+		g_autofree char *inner = g_strconcat("*/", globs->pdata[i], NULL);
+
+		if (!fnmatch(globs->pdata[i], path, 0) || !fnmatch(inner, path, 0))
+			return true;
+	}
+	return false;
+}
+
+// Return: NULL if the file is not wanted.
 static struct covered_file *file_get(struct counting *counting, const char *path, bool is_module)
 {
 	struct covered_file *file = g_tree_lookup(counting->coverage->files, path);
 
-	if (file || !counting->is_wanted(path))
+	if (file || (counting->wanted && !matches_any(counting->wanted, path)) ||
+	    matches_any(counting->skipped, path))
 		return file;
 	file = g_new(struct covered_file, 1);
 	*file = (struct covered_file){ path, is_module,
@@ -360,15 +373,16 @@ static void find_caveats(GPtrArray *caveats, const struct query *query)
 	}
 }
 
-struct coverage *coverage_create(struct query *query, bool (*is_wanted)(const char *path))
+struct coverage *coverage_create(struct query *query, const GPtrArray *wanted,
+				 const GPtrArray *skipped)
 {
 	struct coverage *coverage = g_new(struct coverage, 1);
 	g_autoptr(GHashTable) counts = g_hash_table_new_full(NULL, NULL, NULL, counts_destroy);
-	struct counting counting = { query, coverage, is_wanted, counts };
+	struct counting counting = { query, coverage, wanted, skipped, counts };
 
 	*coverage = (struct coverage){
 		.files = g_tree_new_full(compare_strings, NULL, NULL, file_destroy),
-		.caveats = caveats_create(),
+		.caveats = sentences_create(),
 		.codes = codes_create(query->run->options.debug_dirs),
 	};
 

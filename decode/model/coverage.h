@@ -3,7 +3,6 @@
 
 #include "base/order.h"
 #include "query/query.h"
-#include "render/out.h"
 
 struct covered_function {
 	const char *symbol;
@@ -52,8 +51,10 @@ typedef struct coverage {
 	struct codes *codes;
 } coverage_t; // g_autoptr() needs a name of one word
 
-// Replays the query, and keeps the files that @is_wanted.
-struct coverage *coverage_create(struct query *query, bool (*is_wanted)(const char *path));
+// Replays the query. It keeps the files that match a glob of @wanted and none of @skipped. Either
+// list may be NULL.
+struct coverage *coverage_create(struct query *query, const GPtrArray *wanted,
+				 const GPtrArray *skipped);
 void coverage_destroy(struct coverage *coverage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(coverage_t, coverage_destroy)
 
@@ -61,10 +62,3 @@ static inline const struct line_part *line_part(const struct covered_line *line,
 {
 	return &g_array_index(line->parts, struct line_part, index);
 }
-
-void lcov_write(struct out *out, const struct coverage *coverage);
-
-// Lists at most @limit things that never ran.
-void summary_write(struct out *out, const struct coverage *coverage, const struct query *query,
-		   size_t limit);
-void summary_write_json(struct out *out, const struct coverage *coverage);

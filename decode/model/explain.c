@@ -257,9 +257,10 @@ static void rank_causes(const struct explanation *result, GArray *causes)
 }
 
 struct explanation *explanation_create(struct query *query, const bool *wanted,
-				       const struct instances *instances, bool alike)
+				       const struct instances *instances, bool alike,
+				       GError **error)
 {
-	struct explanation *result = g_new0(struct explanation, 1);
+	g_autoptr(explanation_t) result = g_new0(struct explanation, 1);
 	g_autoptr(GHashTable) slow = pairs_create(NULL);
 	g_autoptr(GHashTable) givers = g_hash_table_new(NULL, NULL);
 	g_autoptr(locks_t) locks = locks_create(query->run);
@@ -286,7 +287,7 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 	rank_causes(result, result->handed);
 	handoffs_destroy(explainer.handoffs);
 	g_free(explainer.positions);
-	return result;
+	return paths_fit(result->paths, error) ? g_steal_pointer(&result) : NULL;
 }
 
 void explanation_destroy(struct explanation *explanation)

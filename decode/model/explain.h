@@ -41,7 +41,8 @@ typedef struct explanation {
 // With @alike they must also take a tenth as long as the longest, or they would water its time
 // down. Typical ones are the middle half. @wanted is as it was for @instances.
 struct explanation *explanation_create(struct query *query, const bool *wanted,
-				       const struct instances *instances, bool alike);
+				       const struct instances *instances, bool alike,
+				       GError **error);
 void explanation_destroy(struct explanation *explanation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(explanation_t, explanation_destroy)
 

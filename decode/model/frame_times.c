@@ -1,10 +1,6 @@
-// The frame section of a report: the time from each rec_frame() to the next of its name.
-#include "base/order.h"
+#include "model/frame_times.h"
+
 #include "base/pairs.h"
-#include "base/units.h"
-#include "model/profile.h"
-#include "model/sections.h"
-#include "render/table.h"
 
 // The sampled span that a mark is in, or zeroes.
 struct sample {
@@ -22,22 +18,9 @@ struct sequence {
 	struct sample sample;
 };
 
-struct row {
-	const struct name *name;
-	struct tally tally;
-	uint64_t slowest_at;
-};
-
-struct frame_times {
-	const struct query *query;
-	GHashTable *sequences;
-	GTree *rows;     // by the name's text
-	uint64_t breaks; // gaps so far, in which a mark may have been lost
-};
-
 static void row_destroy(void *row)
 {
-	histogram_deinit(&((struct row *)row)->tally.histogram);
+	histogram_deinit(&((struct frame_row *)row)->tally.histogram);
 	g_free(row);
 }
 
@@ -106,7 +89,7 @@ static bool are_adjacent(struct frame_times *times, const struct sequence *last,
 
 static void add_frame(struct frame_times *times, const struct sequence *sequence, uint64_t end)
 {
-	struct row *row = section_row(times->rows, sequence->name, sizeof(*row));
+	struct frame_row *row = section_row(times->rows, sequence->name, sizeof(*row));
 
 	row->name = sequence->name;
 	if (end - sequence->start > row->tally.max || !row->tally.whole)
@@ -140,48 +123,10 @@ static bool frame_times_finish(void *section)
 	return g_tree_nnodes(((struct frame_times *)section)->rows);
 }
 
-static void frame_times_print(const void *section, struct out *out)
-{
-	const struct frame_times *times = section;
-	g_autoptr(table_t) table =
-		table_create("FRAMES|MIN|MEAN|P50|P99|P99.9|MAX|SLOWEST AT|<NAME");
-	bool logical = times->query->run->logical;
-
-	EACH_VALUE (const struct row, row, times->rows) {
-		table_add(table, human_count(row->tally.whole).text);
-		for (enum measure m = MEASURE_MIN; m <= MEASURE_MAX; m++)
-			table_add(table, human_time(tally_measure(&row->tally, m), logical).text);
-		table_add(table, human_time(row->slowest_at, logical).text);
-		table_add(table, row->name->text);
-	}
-	put_section_title(out, "Frames", "from each mark to the next");
-	table_print(table, out);
-}
-
-static void frame_times_write(const void *section, struct json *json, const char *key)
-{
-	const struct frame_times *times = section;
-
-	json_open(json, key, '[');
-	EACH_VALUE (const struct row, row, times->rows) {
-		json_open(json, NULL, '{');
-		json_string(json, "name", row->name->text);
-		json_uint(json, "frames", row->tally.whole);
-		for (enum measure m = MEASURE_MIN; m <= MEASURE_MAX; m++)
-			json_time(json, measure_key(m), tally_measure(&row->tally, m), true);
-		json_time(json, "slowest_at", row->slowest_at, true);
-		json_close(json, '}');
-	}
-	json_close(json, ']');
-}
-
 const struct section_type frame_section = {
-	.key = "frames",
 	.marks = 1ull << MARK_FRAME,
 	.create = frame_times_create,
 	.take = frame_times_take,
 	.finish = frame_times_finish,
-	.print = frame_times_print,
-	.write = frame_times_write,
 	.destroy = frame_times_destroy,
 };

@@ -1,9 +1,6 @@
 #include "model/instances.h"
 
-#include "base/nanoseconds.h"
 #include "base/order.h"
-#include "query/span_id.h"
-#include "render/labels.h"
 #include "replay/marks.h"
 
 static void instance_destroy(void *instance)
@@ -103,52 +100,4 @@ void instances_destroy(struct instances *instances)
 	g_ptr_array_unref(instances->longest);
 	histogram_deinit(&instances->tally.histogram);
 	g_free(instances);
-}
-
-char *instance_date(const struct instance *instance)
-{
-	if (instance->thread->trace->run->logical)
-		return NULL;
-
-	uint64_t real = instance->real_start;
-	g_autoptr(GDateTime) date = g_date_time_new_from_unix_utc((int64_t)(real / NS_PER_SECOND));
-	g_autofree char *seconds = g_date_time_format(date, "%Y-%m-%dT%H:%M:%S");
-
-	return g_strdup_printf("%s.%06uZ", seconds, (unsigned)(real % NS_PER_SECOND / 1000));
-}
-
-char *instance_details(const struct instance *instance)
-{
-	g_autofree char *flags = frame_flags_join(instance->frame.flags, ") (");
-	GString *details = g_string_new(NULL);
-
-	EACH_ELEMENT (const struct field, named, instance->values) {
-		escape_append(details, text_of(named->key), ESCAPE_WORD);
-		g_string_append_c(details, '=');
-		value_escape(details, named->value, ESCAPE_WORD);
-		g_string_append_c(details, ' ');
-	}
-	if (instance->frame.times.suspended)
-		g_string_append_printf(details, "(%s suspended) ",
-				       human_time(instance->frame.times.suspended, false).text);
-	if (*flags)
-		g_string_append_printf(details, "(%s)", flags);
-	return g_strchomp(g_string_free(details, false));
-}
-
-void json_instance(struct json *json, const char *key, const struct instance *instance)
-{
-	g_autofree char *date = instance_date(instance);
-
-	json_open(json, key, '{');
-	json_string(json, "name", instance->frame.site->name->text);
-	json_span_id(json, instance->thread, instance->frame.id);
-	json_string(json, "thread_name", instance->thread->name);
-	json_time(json, "start", instance->frame.start, true);
-	json_string(json, "started", date);
-	json_time(json, "total", instance_duration(instance), true);
-	json_time(json, "suspended", instance->frame.times.suspended, true);
-	json_frame_flags(json, instance->frame.flags);
-	json_fields(json, "values", (void *)instance->values->data, instance->values->len);
-	json_close(json, '}');
 }

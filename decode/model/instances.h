@@ -3,7 +3,6 @@
 
 #include "base/pairs.h"
 #include "model/profile.h"
-#include "render/json.h"
 
 struct instance {
 	struct pair key; // the thread's index, and the span's id
@@ -31,13 +30,3 @@ static inline uint64_t instance_duration(const struct instance *instance)
 {
 	return frame_duration(&instance->frame);
 }
-
-// Each of these returns a text for people, which the caller frees.
-
-// "2024-05-01T09:30:12.345678Z", or NULL in a logical run.
-char *instance_date(const struct instance *instance);
-
-// "key=value key=value", then its suspended time and what was inferred about it. Escaped.
-char *instance_details(const struct instance *instance);
-
-void json_instance(struct json *json, const char *key, const struct instance *instance);

@@ -1,7 +1,5 @@
 #include "model/logical_tree.h"
 
-#include "base/units.h"
-#include "render/message.h"
 #include "replay/links.h"
 
 // The `user` of frames and links is a struct logical_node.
@@ -17,10 +15,6 @@ static struct logical_node *logical_tree_add(struct logical_tree *tree, const st
 	struct logical_node *parent = caller ? caller : &tree->roots[event->thread->index];
 	struct logical_node *added = g_new(struct logical_node, 1);
 
-	if (tree->all->len == LOGICAL_TREE_MAX)
-		fail("--calls --logical lists at most %s calls and marks; select fewer with "
-		     "--span, --where or --focus",
-		     human_count(LOGICAL_TREE_MAX).text);
 	if (event->under)
 		parent = logical_node_at(event->under->user);
 	*added = (struct logical_node){
@@ -69,25 +63,33 @@ static void take_mark(struct logical_tree *tree, const struct event *event)
 		mark->link->user = (uintptr_t)added;
 }
 
-struct logical_tree *logical_tree_create(struct query *query)
+struct logical_tree *logical_tree_create(struct query *query, GError **error)
 {
 	struct replay *replay = query_replay(query, REPLAY_BY_LINK);
-	struct logical_tree tree = { g_new0(struct logical_node, query->run->threads->len),
-				     g_ptr_array_new_with_free_func(g_free),
-				     g_string_chunk_new(1 << 16) };
+	g_autoptr(logical_tree_t) tree = g_new(struct logical_tree, 1);
 
+	*tree = (struct logical_tree){ g_new0(struct logical_node, query->run->threads->len),
+				       g_ptr_array_new_with_free_func(g_free),
+				       g_string_chunk_new(1 << 16) };
 	for (const struct event *event; (event = replay_next(replay));) {
 		if (event->kind == EVENT_ENTER) {
-			take_enter(&tree, event);
+			take_enter(tree, event);
 		} else if (event->kind == EVENT_MARK) {
-			take_mark(&tree, event);
+			take_mark(tree, event);
 		} else {
 			const struct frame *frame = &event->stack[event->depth - 1];
 
 			logical_node_at(frame->user)->call = *frame;
 		}
+		if (tree->all->len > LOGICAL_TREE_MAX) {
+			set_error(error,
+				  "--calls --logical lists at most %s calls and marks; select "
+				  "fewer with --span, --where or --focus",
+				  human_count(LOGICAL_TREE_MAX).text);
+			return NULL;
+		}
 	}
-	return g_memdup2(&tree, sizeof(tree));
+	return g_steal_pointer(&tree);
 }
 
 void logical_tree_destroy(struct logical_tree *tree)

@@ -27,8 +27,8 @@ typedef struct logical_tree {
 	GStringChunk *values;
 } logical_tree_t; // g_autoptr() needs a name of one word
 
-// Replays the selection. Ends the program past LOGICAL_TREE_MAX calls and marks.
-struct logical_tree *logical_tree_create(struct query *query);
+// Replays the selection. It is an error to have more than LOGICAL_TREE_MAX calls and marks.
+struct logical_tree *logical_tree_create(struct query *query, GError **error);
 void logical_tree_destroy(struct logical_tree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(logical_tree_t, logical_tree_destroy)
 

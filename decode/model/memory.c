@@ -1,21 +1,11 @@
-// The memory section of a report: bytes, peak and what was never freed, by call path. Our own
-// memory follows the allocations that are live at one time.
-#include "base/order.h"
-#include "base/pairs.h"
-#include "base/units.h"
-#include "model/sections.h"
-#include "render/table.h"
+#include "model/memory.h"
 
-struct usage {
-	uint32_t path;
-	uint64_t allocations, bytes;
-	uint64_t live_count, live, peak;
-};
+#include "base/pairs.h"
 
 struct allocation {
 	const struct thread *thread;
 	uint64_t size;
-	struct usage *usage; // NULL if it is not selected
+	struct memory_usage *usage; // NULL if it is not selected
 };
 
 // An address has several allocations if a free was not recorded, or comes later in the replay than
@@ -27,17 +17,6 @@ struct address {
 	// replayed later.
 	uint64_t early_frees;
 	const struct thread *early_thread;
-};
-
-struct memory {
-	const struct query *query;
-	struct paths *paths;
-	GHashTable *addresses;
-	GHashTable *by_path; // to struct usage
-	GPtrArray *rows;     // the same, owned
-	struct usage all;
-	const struct thread *thread; // of the last mark
-	bool unordered;              // several threads, and no clock that they share
 };
 
 static void address_destroy(void *address)
@@ -69,12 +48,12 @@ static void memory_destroy(void *section)
 	g_free(memory);
 }
 
-static struct usage *usage_of(struct memory *memory, uint32_t path)
+static struct memory_usage *usage_of(struct memory *memory, uint32_t path)
 {
-	struct usage *usage = g_hash_table_lookup(memory->by_path, GUINT_TO_POINTER(path));
+	struct memory_usage *usage = g_hash_table_lookup(memory->by_path, GUINT_TO_POINTER(path));
 
 	if (!usage) {
-		usage = g_new0(struct usage, 1);
+		usage = g_new0(struct memory_usage, 1);
 		usage->path = path;
 		g_hash_table_insert(memory->by_path, GUINT_TO_POINTER(path), usage);
 		g_ptr_array_add(memory->rows, usage);
@@ -82,7 +61,7 @@ static struct usage *usage_of(struct memory *memory, uint32_t path)
 	return usage;
 }
 
-static void usage_add(struct usage *usage, uint64_t size)
+static void usage_add(struct memory_usage *usage, uint64_t size)
 {
 	usage->allocations++;
 	usage->bytes += size;
@@ -91,7 +70,7 @@ static void usage_add(struct usage *usage, uint64_t size)
 	usage->peak = max_u64(usage->peak, usage->live);
 }
 
-static void usage_remove(struct usage *usage, uint64_t size)
+static void usage_remove(struct memory_usage *usage, uint64_t size)
 {
 	usage->live_count--;
 	usage->live -= size;
@@ -169,23 +148,14 @@ static void settle_early_frees(void *key, G_GNUC_UNUSED void *value, void *memor
 
 static int by_leak_then_bytes(const void *a, const void *b)
 {
-	const struct usage *left = *(struct usage *const *)a, *right = *(struct usage *const *)b;
+	const struct memory_usage *left = *(struct memory_usage *const *)a,
+				  *right = *(struct memory_usage *const *)b;
 
 	if (left->live != right->live)
 		return compare_u64(right->live, left->live);
 	return compare_u64(right->bytes, left->bytes);
 }
 
-static bool memory_finish(void *section)
-{
-	struct memory *memory = section;
-
-	g_hash_table_foreach(memory->addresses, settle_early_frees, memory);
-	g_ptr_array_sort(memory->rows, by_leak_then_bytes);
-	return memory->rows->len;
-}
-
-// Whether a allocation may have been freed without the replay seeing it.
 static bool may_miss_frees(const struct query *query)
 {
 	const struct run *run = query->run;
@@ -203,77 +173,20 @@ static bool may_miss_frees(const struct query *query)
 	return misses;
 }
 
-static struct human peak_text(const struct memory *memory, const struct usage *usage)
+static bool memory_finish(void *section)
 {
-	return memory->unordered ? (struct human){ "unknown" } : human_size(usage->peak);
-}
+	struct memory *memory = section;
 
-static void memory_print(const void *section, struct out *out)
-{
-	const struct memory *memory = section;
-	const struct usage *all = &memory->all;
-	g_autoptr(table_t) table = table_create("BYTES|ALLOCS|PEAK|NEVER FREED|BLOCKS|<CALL PATH");
-
-	put_section_title(out, "Memory", "%s in %s, peak %s, never freed %s in %s",
-			  human_size(all->bytes).text,
-			  human_amount(all->allocations, "allocation").text,
-			  peak_text(memory, all).text, human_size(all->live).text,
-			  human_amount(all->live_count, "block").text);
-	for (unsigned i = 0; i < MIN(memory->rows->len, SECTION_ROWS_MAX); i++) {
-		const struct usage *usage = memory->rows->pdata[i];
-		g_autofree char *path = path_text(memory->paths, usage->path);
-
-		table_add(table, human_size(usage->bytes).text);
-		table_add(table, human_count(usage->allocations).text);
-		table_add(table, peak_text(memory, usage).text);
-		table_add(table, human_size(usage->live).text);
-		table_add(table, human_count(usage->live_count).text);
-		table_add(table, path);
-	}
-	table_print(table, out);
-	put_rows_left_out(out, memory->rows->len);
-	if (memory->unordered)
-		out_styled(out, STYLE_DIM, "A peak across threads needs a real clock.\n");
-	if (all->live_count && may_miss_frees(memory->query))
-		out_styled(
-			out, STYLE_YELLOW,
-			"Some of NEVER FREED may be freed later, or in what was not recorded.\n");
-}
-
-static void write_usage(const struct memory *memory, const struct usage *usage, struct json *json)
-{
-	json_uint(json, "allocations", usage->allocations);
-	json_uint(json, "bytes", usage->bytes);
-	json_optional(json, "peak_bytes", usage->peak, !memory->unordered);
-	json_uint(json, "never_freed_bytes", usage->live);
-	json_uint(json, "never_freed_blocks", usage->live_count);
-}
-
-static void memory_write(const void *section, struct json *json, const char *key)
-{
-	const struct memory *memory = section;
-
-	json_open(json, key, '{');
-	write_usage(memory, &memory->all, json);
-	json_bool(json, "all_frees_seen", !may_miss_frees(memory->query));
-	json_open(json, "paths", '[');
-	EACH_POINTER (const struct usage, usage, memory->rows) {
-		json_open(json, NULL, '{');
-		json_path(json, "path", memory->paths, usage->path);
-		write_usage(memory, usage, json);
-		json_close(json, '}');
-	}
-	json_close(json, ']');
-	json_close(json, '}');
+	g_hash_table_foreach(memory->addresses, settle_early_frees, memory);
+	g_ptr_array_sort(memory->rows, by_leak_then_bytes);
+	memory->may_miss_frees = may_miss_frees(memory->query);
+	return memory->rows->len;
 }
 
 const struct section_type memory_section = {
-	.key = "memory",
 	.marks = 1ull << MARK_ALLOC,
 	.create = memory_create,
 	.take = memory_take,
 	.finish = memory_finish,
-	.print = memory_print,
-	.write = memory_write,
 	.destroy = memory_destroy,
 };

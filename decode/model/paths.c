@@ -1,12 +1,11 @@
 #include "model/paths.h"
 
-#include "render/labels.h"
-#include "render/message.h"
+#include "base/order.h"
 #include "replay/links.h"
 #include "replay/parallel.h"
 
 #define SLOTS_FIRST 1024
-#define SLOTS_MAX (1u << 31)
+#define NODES_MAX (1u << 29) // further paths are counted in the root, and paths_fit() fails
 #define SLOTS_PER_NODE 4
 // The longest cycle that counts as recursion. Bounds the search that each new node makes.
 #define CYCLE_MAX 256
@@ -24,7 +23,6 @@ struct path_slot {
 
 // With --callers, calls of one name from different callers are different nodes.
 struct callers {
-	struct labels *labels;
 	GHashTable *by_site, *by_text; // to numbers from 1
 };
 
@@ -55,8 +53,6 @@ static void paths_resize(struct paths *paths, size_t slot_count)
 	g_autofree struct path_slot *old = paths->slots;
 	size_t old_count = old ? paths->slot_mask + 1 : 0;
 
-	if (slot_count > SLOTS_MAX)
-		fail("too many call paths; select fewer with --depth or --focus");
 	paths->slot_mask = slot_count - 1;
 	paths->slots = g_new(struct path_slot, slot_count);
 	paths->nodes = g_renew(struct path, paths->nodes, slot_count / SLOTS_PER_NODE);
@@ -78,8 +74,12 @@ static uint32_t find_outer_call(const struct paths *paths, uint32_t outer, const
 	return PATH_ROOT;
 }
 
-static struct path_slot *paths_add(struct paths *paths, uint64_t key, const struct site *site)
+static const struct path_slot *paths_add(struct paths *paths, uint64_t key, const struct site *site)
 {
+	static const struct path_slot root = { 0 };
+
+	if (paths->count == NODES_MAX)
+		return &root;
 	if (paths->count > paths->slot_mask / SLOTS_PER_NODE)
 		paths_resize(paths, 2 * (paths->slot_mask + 1));
 
@@ -108,8 +108,8 @@ static uint32_t caller_number(struct callers *callers, const struct site *site)
 
 	if (number)
 		return GPOINTER_TO_UINT(number);
-	char *text = g_strdup_printf("%u %s", site->name->index,
-				     label_caller(callers->labels, site).data);
+	g_autofree char *caller = site_caller(site);
+	char *text = g_strdup_printf("%u %s", site->name->index, caller);
 
 	number = g_hash_table_lookup(callers->by_text, text);
 	if (!number)
@@ -358,11 +358,10 @@ static void destroy_part(void *paths)
 
 static struct paths *paths_replay(struct query *query, uint32_t exact_depth)
 {
-	g_autoptr(labels_t) labels = labels_create(query->run, ESCAPE_TERMINAL);
 	g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) by_text =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	struct callers callers = { labels, by_site, by_text };
+	struct callers callers = { by_site, by_text };
 	struct paths model = { .exact_depth = exact_depth,
 			       .callers = query->callers ? &callers : NULL };
 	// Places are numbered as they are met, so they allow only one part.
@@ -393,9 +392,15 @@ struct paths *paths_create_empty(uint32_t exact_depth)
 	return paths;
 }
 
-struct paths *paths_create(struct query *query, uint32_t exact_depth)
+bool paths_fit(const struct paths *paths, GError **error)
 {
-	struct paths *paths = paths_replay(query, exact_depth);
+	return paths->count < NODES_MAX ||
+	       set_error(error, "too many call paths; select fewer with --depth or --focus");
+}
+
+struct paths *paths_create(struct query *query, uint32_t exact_depth, GError **error)
+{
+	g_autoptr(paths_t) paths = paths_replay(query, exact_depth);
 	struct path *root = &paths->nodes[PATH_ROOT];
 
 	for (uint32_t i = 1; i < paths->count; i++) {
@@ -405,7 +410,7 @@ struct paths *paths_create(struct query *query, uint32_t exact_depth)
 	}
 	if (paths->count == 1)
 		query_found_nothing(query);
-	return paths;
+	return paths_fit(paths, error) ? g_steal_pointer(&paths) : NULL;
 }
 
 void paths_destroy(struct paths *paths)
@@ -420,7 +425,7 @@ static int compare_costs(const void *a, const void *b, void *costs)
 	uint64_t first = ((const uint64_t *)costs)[*(const uint32_t *)a];
 	uint64_t second = ((const uint64_t *)costs)[*(const uint32_t *)b];
 
-	return (first < second) - (first > second);
+	return compare_u64(second, first);
 }
 
 GArray *paths_by_cost(const struct paths *paths)
@@ -460,8 +465,7 @@ const struct path *path_next(const struct paths *paths, const struct path *path)
 	return path->depth ? &paths->nodes[path->next_sibling] : NULL;
 }
 
-// The names from the root to @node. The caller frees the array.
-static const char **path_names(const struct paths *paths, uint32_t node)
+const char **path_names(const struct paths *paths, uint32_t node)
 {
 	const char **names = g_new0(const char *, paths->nodes[node].depth + 1);
 
@@ -482,11 +486,4 @@ char *path_text(const struct paths *paths, uint32_t node)
 			(TEXT_NAMES_LAST + 1) * sizeof(*names));
 	}
 	return depth ? g_strjoinv(" > ", (char **)names) : g_strdup("(no span)");
-}
-
-void json_path(struct json *json, const char *key, const struct paths *paths, uint32_t node)
-{
-	g_autofree const char **names = path_names(paths, node);
-
-	json_strings(json, key, names, paths->nodes[node].depth);
 }

@@ -9,7 +9,6 @@
 #pragma once
 
 #include "query/query.h"
-#include "render/json.h"
 
 #define PATH_ROOT 0
 #define PATH_COLORED (1u << 24)
@@ -41,13 +40,16 @@ typedef struct paths {
 } paths_t;                       // g_autoptr() needs a name of one word
 
 // Replays the selection. Recursion is folded only where it goes deeper than @exact_depth.
-struct paths *paths_create(struct query *query, uint32_t exact_depth);
+struct paths *paths_create(struct query *query, uint32_t exact_depth, GError **error);
 void paths_destroy(struct paths *paths);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(paths_t, paths_destroy)
 
 // For those who keep their own figures by node: a table with only the root, which the next two
 // fill.
 struct paths *paths_create_empty(uint32_t exact_depth);
+
+// Return: false if there were more call paths than the table can hold. Ask once it is filled.
+bool paths_fit(const struct paths *paths, GError **error);
 
 // The node that counts @frame, called from @parent.
 uint32_t paths_child(struct paths *paths, uint32_t parent, const struct frame *frame);
@@ -58,8 +60,8 @@ uint32_t paths_locate(struct paths *paths, const struct event *event);
 // "main > parse > lex", with the middle of a long one left out. Not escaped. The caller frees it.
 char *path_text(const struct paths *paths, uint32_t node);
 
-// Writes a list of all its names, outermost first.
-void json_path(struct json *json, const char *key, const struct paths *paths, uint32_t node);
+// The names from the root to @node, and then NULL. The caller frees the array.
+const char **path_names(const struct paths *paths, uint32_t node);
 
 static inline bool path_is_back_edge(const struct paths *paths, const struct path *path)
 {

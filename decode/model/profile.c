@@ -1,7 +1,5 @@
 #include "model/profile.h"
 
-#include "query/notices.h"
-#include "render/message.h"
 #include "replay/parallel.h"
 
 // Most calls are short ones of a few names. Such a call only adds one to a count for its name and

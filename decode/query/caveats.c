@@ -4,7 +4,6 @@
 #include "base/units.h"
 #include "common/config/settings.h"
 #include "query/extent.h"
-#include "query/notices.h"
 
 #define CAVEATS_MAX 20
 #define NO_RULES "no filter"
@@ -20,18 +19,13 @@ GHashTable *run_builds(const struct run *run)
 	return builds;
 }
 
-GPtrArray *caveats_create(void)
-{
-	return g_ptr_array_new_with_free_func(g_free);
-}
-
 void caveats_add(GPtrArray *caveats, const char *format, ...)
 {
 	va_list arguments;
 
 	va_start(arguments, format);
 	if (caveats->len < CAVEATS_MAX)
-		sentences_vadd(caveats, format, arguments);
+		sentences_take(caveats, g_strdup_vprintf(format, arguments));
 	va_end(arguments);
 }
 
@@ -108,14 +102,13 @@ void caveats_add_rules(GPtrArray *caveats, const struct run *run, const char *wh
 // The distinct rules of the run's processes.
 static char *run_rules(const struct run *run)
 {
-	g_autoptr(GPtrArray) all = caveats_create();
+	g_autoptr(GPtrArray) all = sentences_create();
 
 	for (unsigned i = 0; i < run->traces->len; i++) {
 		g_autofree char *rules = trace_rules(run->traces->pdata[i]);
 
 		caveats_add(all, "%s", rules);
 	}
-	g_ptr_array_add(all, NULL);
 	return g_strjoinv(", then ", (char **)all->pdata);
 }
 
@@ -147,18 +140,4 @@ void caveats_add_pair(GPtrArray *caveats, struct query *const pair[2])
 		caveats_add_omissions(caveats, pair[side], side_name(side));
 		add_offsets(caveats, pair[side], side_name(side));
 	}
-}
-
-void put_caveats(struct out *out, const GPtrArray *caveats)
-{
-	for (unsigned i = 0; i < caveats->len; i++) {
-		out_string(out, "  ");
-		out_escaped(out, caveats->pdata[i], ESCAPE_TERMINAL);
-		out_char(out, '\n');
-	}
-}
-
-void json_caveats(struct json *json, const GPtrArray *caveats)
-{
-	json_strings(json, "doubts", caveats->pdata, caveats->len);
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "query/query.h"
-#include "render/json.h"
 
 static inline const char *side_name(int side)
 {
@@ -18,7 +17,7 @@ static inline const char *module_build(const struct module *module)
 // The set of each module_build() in @run.
 GHashTable *run_builds(const struct run *run);
 
-GPtrArray *caveats_create(void);
+// As sentences_add(), but there are never more than 20.
 void caveats_add(GPtrArray *caveats, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 // Calls that were left out on purpose, and not the same way in every run: by sampling, muting, a
@@ -33,7 +32,3 @@ void caveats_add_rules(GPtrArray *caveats, const struct run *run, const char *wh
 
 // The omissions of both runs, and filters, levels or names that do not compare.
 void caveats_add_pair(GPtrArray *caveats, struct query *const pair[2]);
-
-// Prints one a line, indented.
-void put_caveats(struct out *out, const GPtrArray *caveats);
-void json_caveats(struct json *json, const GPtrArray *caveats);

@@ -87,17 +87,11 @@ static bool trace_has_wrapped(const struct trace *trace)
 	return false;
 }
 
-static struct human trigger_id(const struct trace *trace)
-{
-	return human_printf("%s:%" PRIu64, thread_label(trace, trace->ending.trigger_thread).text,
-			    trace->ending.trigger_span);
-}
-
 static void add_trace_parts(GPtrArray *parts, const struct trace *trace, bool one_rate)
 {
 	if (trace->ending.trigger_span)
 		sentences_add(parts, "a snapshot taken because span %s was slow",
-			      trigger_id(trace).text);
+			      trace_trigger_id(trace).text);
 	else if (trace->ending.kind == ENDING_SNAPSHOT)
 		sentences_add(parts, "a snapshot");
 	if (trace_has_wrapped(trace))
@@ -120,7 +114,7 @@ static void add_trace_parts(GPtrArray *parts, const struct trace *trace, bool on
 
 static GPtrArray *run_parts(const struct run *run)
 {
-	GPtrArray *parts = g_ptr_array_new_null_terminated(1, g_free, true);
+	GPtrArray *parts = sentences_create();
 	bool one_rate = run_sample_rate(run);
 
 	for (unsigned i = 0; i < run->traces->len && parts->len <= PARTS_MAX; i++)
@@ -139,48 +133,11 @@ char *query_extent(const struct query *query)
 {
 	g_autoptr(GPtrArray) parts = run_parts(query->run);
 
-	if (query_has_window(query))
+	if (selection_has_window(&query->selection))
 		sentences_add(parts, "the window only");
 	if (query->selection.spans)
 		sentences_add(parts, "only the spans that --where or --span selects");
 	if (query->selection.min)
 		sentences_add(parts, "no calls shorter than --min");
 	return join_parts(parts);
-}
-
-void put_extent(struct out *out, const struct query *query, const char *prefix)
-{
-	g_autofree char *extent = query_extent(query);
-
-	if (!extent)
-		return;
-	out_style(out, STYLE_YELLOW);
-	out_printf(out, "%sNot all traffic: ", prefix);
-	out_escaped(out, extent, ESCAPE_TERMINAL);
-	out_char(out, '.');
-	out_style(out, STYLE_PLAIN);
-	out_char(out, '\n');
-}
-
-void json_extent(struct json *json, const struct query *query)
-{
-	g_autofree char *extent = query_extent(query);
-	const struct trace *triggered = NULL;
-	const struct run *run = query->run;
-	uint64_t rate = run_sample_rate(run);
-	bool flight = false;
-
-	for (unsigned i = run->traces->len; i--;) {
-		const struct trace *trace = run->traces->pdata[i];
-
-		flight |= trace->info.keep > 0;
-		if (trace->ending.trigger_span)
-			triggered = trace;
-	}
-	json_bool(json, "all_traffic", !extent);
-	json_string(json, "extent", extent);
-	json_bool(json, "window", query_has_window(query));
-	json_optional(json, "sample", rate, rate);
-	json_bool(json, "flight", flight);
-	json_string(json, "trigger", triggered ? trigger_id(triggered).text : NULL);
 }

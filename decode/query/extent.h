@@ -3,7 +3,6 @@
 #pragma once
 
 #include "query/query.h"
-#include "render/json.h"
 
 // The ways in which the query sees only a part, as in "a sample of 1 in 10; the window only", or
 // NULL if it sees all. Not escaped. The caller frees it.
@@ -11,12 +10,6 @@ char *query_extent(const struct query *query);
 
 // The same for what was recorded, whatever is selected.
 char *run_extent(const struct run *run);
-
-// Prints a line that says so after @prefix, unless the query sees all.
-void put_extent(struct out *out, const struct query *query, const char *prefix);
-
-// Writes "all_traffic", "extent", "window", "sample", "flight" and "trigger".
-void json_extent(struct json *json, const struct query *query);
 
 // The N of REC_SAMPLE=N: 1 if nothing was left out, 0 if the run has several rates.
 uint64_t run_sample_rate(const struct run *run);

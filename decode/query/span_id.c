@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "render/message.h"
-
 struct span_id {
 	uint64_t pid; // or 0
 	uint64_t thread, id;
@@ -12,13 +10,6 @@ struct span_id {
 struct human span_id_text(const struct thread *thread, uint64_t id)
 {
 	return human_printf("%s:%" PRIu64, thread->label, id);
-}
-
-void json_span_id(struct json *json, const struct thread *thread, uint64_t id)
-{
-	json_string(json, "thread", thread->label);
-	json_optional(json, "id", id, id);
-	json_string(json, "full_id", id ? span_id_text(thread, id).text : NULL);
 }
 
 // Return: whether @thread holds the span. Decodes only the chunks in which that begins and ends.
@@ -62,16 +53,19 @@ static bool span_id_parse(const char *text, struct span_id *parsed)
 	return true;
 }
 
-struct found_span span_id_resolve(struct query *query, const char *flag, const char *text)
+bool span_id_resolve(struct query *query, const char *flag, const char *text,
+		     struct found_span *span, GError **error)
 {
 	const struct thread *named = NULL;
 	struct found_span found = { 0 }, other;
 	struct span_id wanted;
 
 	if (!span_id_parse(text, &wanted))
-		fail("%s: expected a span's ID, [PID:]THREAD:N as `rectrace slowest` prints it, "
-		     "not '%s'",
-		     flag, text);
+		return set_error(
+			error,
+			"%s: expected a span's ID, [PID:]THREAD:N as `rectrace slowest` prints it, "
+			"not '%s'",
+			flag, text);
 	EACH_POINTER (struct thread, thread, query->run->threads) {
 		uint64_t pid = thread->trace->info.pid;
 
@@ -83,16 +77,29 @@ struct found_span span_id_resolve(struct query *query, const char *flag, const c
 		if (!found.thread)
 			found = other;
 		else if (found.thread->trace->info.pid != pid)
-			fail("%s %s: several processes have such a span; add the pid, as in %s",
-			     flag, text, span_id_text(thread, wanted.id).text);
+			return set_error(
+				error,
+				"%s %s: several processes have such a span; add the pid, as in %s",
+				flag, text, span_id_text(thread, wanted.id).text);
 		else
-			warn_user("%s %s: taking the span in %s; %s has one too", flag, text,
-				  found.thread->trace->path, thread->trace->path);
+			query_hint(query, "%s %s: taking the span in %s; %s has one too", flag,
+				   text, found.thread->trace->path, thread->trace->path);
 	}
 	if (!named)
-		fail("%s %s: there is no such thread; `rectrace info` lists them", flag, text);
+		return set_error(error,
+				 "%s %s: there is no such thread; `rectrace info` lists them", flag,
+				 text);
 	if (!found.thread)
-		fail("%s %s: thread %s has no span %" PRIu64 "%s", flag, text, named->label,
-		     wanted.id, named->dropped ? " in the part that the flight recorder kept" : "");
-	return found;
+		return set_error(error, "%s %s: thread %s has no span %" PRIu64 "%s", flag, text,
+				 named->label, wanted.id,
+				 named->dropped ? " in the part that the flight recorder kept"
+						: "");
+	*span = found;
+	return true;
+}
+
+struct human trace_trigger_id(const struct trace *trace)
+{
+	return human_printf("%s:%" PRIu64, thread_label(trace, trace->ending.trigger_thread).text,
+			    trace->ending.trigger_span);
 }

@@ -1,9 +1,7 @@
 // A span's ID is [PID:]THREAD:N, the same under any window, wrap or snapshot.
 #pragma once
 
-#include "base/units.h"
 #include "query/query.h"
-#include "render/json.h"
 
 struct found_span {
 	const struct thread *thread;
@@ -16,8 +14,9 @@ struct found_span {
 // With the PID only if the run has several traces.
 struct human span_id_text(const struct thread *thread, uint64_t id);
 
-// Writes "thread", "id" and the ID as "full_id". The last two are null if @id is 0.
-void json_span_id(struct json *json, const struct thread *thread, uint64_t id);
+// The ID of the slow span for which the snapshot @trace was taken.
+struct human trace_trigger_id(const struct trace *trace);
 
-// The span whose ID is @text. Ends the program, naming @flag and the cause, if there is none.
-struct found_span span_id_resolve(struct query *query, const char *flag, const char *text);
+// Finds the span whose ID is @text. An error names @flag and the cause.
+bool span_id_resolve(struct query *query, const char *flag, const char *text,
+		     struct found_span *span, GError **error);

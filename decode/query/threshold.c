@@ -4,7 +4,6 @@
 
 #include "base/suggest.h"
 #include "common/config/settings.h"
-#include "render/message.h"
 
 #define FLAG "--fail-if"
 
@@ -20,19 +19,20 @@ static bool take_suffix(char *subject, const char *word)
 	return true;
 }
 
-static enum measure take_measure(char *subject, const char *text)
+static bool take_measure(struct threshold *threshold, GError **error)
 {
-	for (enum measure m = 0; m < MEASURE_COUNT; m++)
-		if (take_suffix(subject, measure_name(m)))
-			return m;
-	if (take_suffix(subject, "p999")) // as JSON and CSV spell it
-		return MEASURE_P999;
-	fail(FLAG " '%s': expected a name, a dot and one of " MEASURE_NAMES
-		  " before the comparison, as in 'request.p99>2ms'",
-	     text);
+	for (threshold->measure = 0; threshold->measure < MEASURE_COUNT; threshold->measure++)
+		if (take_suffix(threshold->name, measure_name(threshold->measure)) ||
+		    take_suffix(threshold->name, measure_key(threshold->measure)))
+			return true;
+	return set_error(error,
+			 FLAG " '%s': expected a name, a dot and one of " MEASURE_NAMES
+			      " before the comparison, as in 'request.p99>2ms'",
+			 threshold->text);
 }
 
-static void parse_limit(struct threshold *threshold, const char *limit, bool logical)
+static bool parse_limit(struct threshold *threshold, const char *limit, bool logical,
+			GError **error)
 {
 	bool counts = threshold->measure == MEASURE_CALLS;
 	uint64_t amount = 0;
@@ -42,45 +42,52 @@ static void parse_limit(struct threshold *threshold, const char *limit, bool log
 	if (threshold->relative) {
 		threshold->limit = g_ascii_strtod(limit, &end);
 		if (end == limit || end[strspn(end, " ") + 1] || !isfinite(threshold->limit))
-			fail(FLAG " '%s': expected a percentage such as 10%%, not '%s'",
-			     threshold->text, limit);
-		return;
+			return set_error(error,
+					 FLAG " '%s': expected a percentage such as 10%%, not '%s'",
+					 threshold->text, limit);
+		return true;
 	}
 	if (counts || logical) {
 		if (!g_ascii_string_to_unsigned(limit, 10, 0, UINT64_MAX, &amount, NULL))
-			fail(FLAG " '%s': expected a plain number of %s, not '%s'", threshold->text,
-			     counts ? "calls" : "ticks, since the trace has the logical clock",
-			     limit);
+			return set_error(
+				error, FLAG " '%s': expected a plain number of %s, not '%s'",
+				threshold->text,
+				counts ? "calls" : "ticks, since the trace has the logical clock",
+				limit);
 	} else if (!parse_duration(limit, &amount)) {
-		fail(FLAG " '%s': expected a duration with its unit, such as 2ms, not '%s'",
-		     threshold->text, limit);
+		return set_error(error,
+				 FLAG
+				 " '%s': expected a duration with its unit, such as 2ms, not '%s'",
+				 threshold->text, limit);
 	}
 	threshold->limit = amount;
+	return true;
 }
 
 // A C++ name may hold < and >, so the comparison is the last of them.
-static struct threshold threshold_parse(const char *text, bool logical)
+static bool threshold_parse(struct threshold *threshold, const char *text, bool logical,
+			    GError **error)
 {
 	const char *sign = NULL;
 
 	for (const char *at = text; (at = strpbrk(at, "<>")); at++)
 		sign = at;
 	if (!sign)
-		fail(FLAG " '%s': expected " THRESHOLD_FORM ", as in 'request.p99>2ms'; quote it, "
-			  "or the shell takes the > for itself",
-		     text);
+		return set_error(error,
+				 FLAG " '%s': expected " THRESHOLD_FORM
+				      ", as in 'request.p99>2ms'; quote it, "
+				      "or the shell takes the > for itself",
+				 text);
 
-	struct threshold threshold = {
+	*threshold = (struct threshold){
 		.text = text,
 		.name = g_strstrip(g_strndup(text, (size_t)(sign - text))),
 		.below = *sign == '<',
 		.or_equal = sign[1] == '=',
 	};
-	g_autofree char *limit = g_strstrip(g_strdup(sign + 1 + threshold.or_equal));
+	g_autofree char *limit = g_strstrip(g_strdup(sign + 1 + threshold->or_equal));
 
-	threshold.measure = take_measure(threshold.name, text);
-	parse_limit(&threshold, limit, logical);
-	return threshold;
+	return take_measure(threshold, error) && parse_limit(threshold, limit, logical, error);
 }
 
 static void threshold_deinit(void *threshold)
@@ -88,17 +95,18 @@ static void threshold_deinit(void *threshold)
 	g_free(((struct threshold *)threshold)->name);
 }
 
-GArray *thresholds_parse(const GPtrArray *texts, bool logical)
+GArray *thresholds_parse(const struct query *query, const GPtrArray *texts, GError **error)
 {
-	GArray *thresholds = g_array_new(false, false, sizeof(struct threshold));
+	g_autoptr(GArray) thresholds = g_array_new(false, true, sizeof(struct threshold));
 
 	g_array_set_clear_func(thresholds, threshold_deinit);
 	for (unsigned i = 0; texts && i < texts->len; i++) {
-		struct threshold threshold = threshold_parse(texts->pdata[i], logical);
-
-		g_array_append_val(thresholds, threshold);
+		g_array_set_size(thresholds, i + 1);
+		if (!threshold_parse(&g_array_index(thresholds, struct threshold, i),
+				     texts->pdata[i], query->run->logical, error))
+			return NULL;
 	}
-	return thresholds;
+	return g_steal_pointer(&thresholds);
 }
 
 bool threshold_is_about(const struct threshold *threshold, const struct name *name)
@@ -119,7 +127,7 @@ bool threshold_is_crossed(const struct threshold *threshold, long double amount,
 	return threshold->below == (amount < limit);
 }
 
-void threshold_fail_unmatched(const struct threshold *threshold, const struct run *run)
+bool threshold_unmatched(const struct threshold *threshold, const struct run *run, GError **error)
 {
 	struct suggestion nearest = { .typed = threshold->name };
 
@@ -127,7 +135,9 @@ void threshold_fail_unmatched(const struct threshold *threshold, const struct ru
 		if (name->kind != SITE_LABEL && !threshold_is_about(threshold, name))
 			suggestion_offer(&nearest, name->text);
 	if (nearest.best)
-		fail(FLAG " '%s': there is no call of '%s' to check; did you mean '%s'?",
-		     threshold->text, threshold->name, nearest.best);
-	fail(FLAG " '%s': there is no call of '%s' to check", threshold->text, threshold->name);
+		return set_error(
+			error, FLAG " '%s': there is no call of '%s' to check; did you mean '%s'?",
+			threshold->text, threshold->name, nearest.best);
+	return set_error(error, FLAG " '%s': there is no call of '%s' to check", threshold->text,
+			 threshold->name);
 }

@@ -15,14 +15,13 @@ struct threshold {
 	long double limit; // else nanoseconds, ticks or calls
 };
 
-// A struct threshold for each of @texts, which may be NULL. Ends the program at a bad one, naming
-// the cause. The caller frees the array.
-GArray *thresholds_parse(const GPtrArray *texts, bool logical);
+// A struct threshold for each of @texts, which may be NULL. The caller frees the array.
+GArray *thresholds_parse(const struct query *query, const GPtrArray *texts, GError **error);
 
 bool threshold_is_about(const struct threshold *threshold, const struct name *name);
 
 // Whether @amount fails the check. A relative limit is a share of @base.
 bool threshold_is_crossed(const struct threshold *threshold, long double amount, long double base);
 
-// Ends the program: a check that no name of @run answers to must not pass.
-_Noreturn void threshold_fail_unmatched(const struct threshold *threshold, const struct run *run);
+// Sets the error of a check that matches no call in @run, since that must not pass. Return: false.
+bool threshold_unmatched(const struct threshold *threshold, const struct run *run, GError **error);

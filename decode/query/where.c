@@ -1,12 +1,10 @@
 #include "query/where.h"
 
-#include <fnmatch.h>
 #include <math.h>
 
 #include "base/order.h"
 #include "base/suggest.h"
 #include "query/span_id.h"
-#include "render/message.h"
 #include "replay/marks.h"
 
 #define CONDITIONS_MAX 64 // a bit for each in frame->user
@@ -46,47 +44,43 @@ static const struct {
 	{ ">", MORE },
 };
 
-static struct condition condition_parse(const char *text)
+static bool condition_parse(struct condition *condition, const char *text, GError **error)
 {
-	struct condition condition = { .text = text };
 	char *end;
 
-	for (const char *at = text; *at && !condition.key; at++)
-		for (size_t i = 0; i < ARRAY_SIZE(comparisons) && !condition.key; i++) {
+	*condition = (struct condition){ .text = text, .examples = sentences_create() };
+	for (const char *at = text; *at && !condition->key; at++)
+		for (size_t i = 0; i < ARRAY_SIZE(comparisons) && !condition->key; i++) {
 			if (!g_str_has_prefix(at, comparisons[i].sign))
 				continue;
-			condition.key = g_strstrip(g_strndup(text, (size_t)(at - text)));
-			condition.value = at + strlen(comparisons[i].sign);
-			condition.accepts = comparisons[i].accepts;
+			condition->key = g_strstrip(g_strndup(text, (size_t)(at - text)));
+			condition->value = at + strlen(comparisons[i].sign);
+			condition->accepts = comparisons[i].accepts;
 			if (at > text && at[-1] == ' ')
-				condition.value += strspn(condition.value, " ");
+				condition->value += strspn(condition->value, " ");
 		}
-	if (!condition.key || !*condition.key)
-		fail("--where '%s': expected " WHERE_FORM ", or one of != < <= > >= in place of "
-		     "the =; quote those, or the shell takes them for itself",
-		     text);
-	condition.number = strtold(condition.value, &end);
-	condition.is_number = end != condition.value && !*end && !isnan(condition.number);
-	if (!condition.is_number && condition.accepts != EQUAL && !(condition.accepts & UNLIKE))
-		fail("--where '%s': expected a number to compare with, not '%s'", text,
-		     condition.value);
+	if (!condition->key || !*condition->key)
+		return set_error(error,
+				 "--where '%s': expected " WHERE_FORM
+				 ", or one of != < <= > >= in place of "
+				 "the =; quote those, or the shell takes them for itself",
+				 text);
+	condition->number = strtold(condition->value, &end);
+	condition->is_number = end != condition->value && !*end && !isnan(condition->number);
+	if (!condition->is_number && condition->accepts != EQUAL && !(condition->accepts & UNLIKE))
+		return set_error(error, "--where '%s': expected a number to compare with, not '%s'",
+				 text, condition->value);
 
-	size_t size = strlen(condition.value);
+	size_t size = strlen(condition->value);
 
-	if (size >= 2 && condition.value[0] == '"' && condition.value[size - 1] == '"')
-		condition.unquoted = g_strndup(condition.value + 1, size - 2);
-	condition.examples = g_ptr_array_new_with_free_func(g_free);
-	return condition;
-}
-
-static bool glob_matches(const char *glob, const GString *text)
-{
-	return !strcmp(glob, text->str) || !fnmatch(glob, text->str, 0);
+	if (size >= 2 && condition->value[0] == '"' && condition->value[size - 1] == '"')
+		condition->unquoted = g_strndup(condition->value + 1, size - 2);
+	return true;
 }
 
 static bool text_matches(const struct condition *condition, const GString *text)
 {
-	if (glob_matches(condition->value, text))
+	if (glob_matches(condition->value, text->str))
 		return true;
 	if (!condition->unquoted)
 		return false;
@@ -94,7 +88,7 @@ static bool text_matches(const struct condition *condition, const GString *text)
 	g_autoptr(GString) word = g_string_new(NULL);
 
 	escape_append(word, string_text(text), ESCAPE_WORD);
-	return !strcmp(condition->value, word->str) || glob_matches(condition->unquoted, text);
+	return !strcmp(condition->value, word->str) || glob_matches(condition->unquoted, text->str);
 }
 
 static unsigned compare(const struct condition *condition, struct value value, GString *text)
@@ -121,8 +115,7 @@ static void keep_example(GPtrArray *examples, struct value value, GString *word)
 		return;
 	value_escape(g_string_truncate(word, 0), value, ESCAPE_WORD);
 	text_shorten(word, VALUE_COLUMNS);
-	if (!g_ptr_array_find_with_equal_func(examples, word->str, g_str_equal, NULL))
-		g_ptr_array_add(examples, g_strdup(word->str));
+	sentences_add(examples, "%s", word->str);
 }
 
 // @met has a bit for each condition that some span has met, and that so needs no examples.
@@ -173,7 +166,8 @@ static void append_keys(GString *text, GList *keys)
 }
 
 // @which is "" or "selected ".
-static void warn_of_key(const struct condition *condition, const char *which, GHashTable *seen)
+static void hint_at_key(const struct query *query, const struct condition *condition,
+			const char *which, GHashTable *seen)
 {
 	g_autoptr(GList) keys =
 		g_list_sort_with_data(g_hash_table_get_keys(seen), compare_strings, NULL);
@@ -185,11 +179,12 @@ static void warn_of_key(const struct condition *condition, const char *which, GH
 	if (nearest.best)
 		g_string_printf(hint, "; did you mean '%s'? ", nearest.best);
 	append_keys(hint, keys);
-	warn_user("--where '%s': no %sspan has a value for '%s'%s", condition->text, which,
-		  condition->key, hint->str);
+	query_hint(query, "--where '%s': no %sspan has a value for '%s'%s", condition->text, which,
+		   condition->key, hint->str);
 }
 
-static void warn_of_value(const struct condition *condition, const char *which)
+static void hint_at_value(const struct query *query, const struct condition *condition,
+			  const char *which)
 {
 	const GPtrArray *examples = condition->examples;
 	const char *value = condition->value;
@@ -201,22 +196,22 @@ static void warn_of_value(const struct condition *condition, const char *which)
 	g_string_append_printf(hint, "'%s' was set to ", condition->key);
 	for (unsigned i = 0; i < MIN(examples->len, VALUES_SHOWN); i++)
 		g_string_append_printf(hint, "%s%s", i ? ", " : "", (char *)examples->pdata[i]);
-	warn_user("--where '%s': no %sspan's last value matches%s%s", condition->text, which,
-		  hint->str, examples->len > VALUES_SHOWN ? " and more" : "");
+	query_hint(query, "--where '%s': no %sspan's last value matches%s%s", condition->text,
+		   which, hint->str, examples->len > VALUES_SHOWN ? " and more" : "");
 }
 
-static void warn_unmatched(const struct selection *read, const GArray *conditions, uint64_t met,
-			   GHashTable *keys)
+static void hint_at_unmet(const struct query *query, const GArray *conditions, uint64_t met,
+			  GHashTable *keys)
 {
-	const char *which = read->threads || read->spans ? "selected " : "";
+	const char *which = query->selection.threads || query->selection.spans ? "selected " : "";
 
 	for (unsigned i = 0; i < conditions->len; i++) {
 		const struct condition *condition = &g_array_index(conditions, struct condition, i);
 
 		if (!g_hash_table_contains(keys, condition->key))
-			warn_of_key(condition, which, keys);
+			hint_at_key(query, condition, which, keys);
 		else if (!(met >> i & 1))
-			warn_of_value(condition, which);
+			hint_at_value(query, condition, which);
 	}
 }
 
@@ -246,9 +241,10 @@ static GArray **find_spans(struct query *query, GArray *conditions)
 	replay_destroy(replay);
 	query->walker.anomalies = (struct anomalies){ 0 };
 	sort_ids(query->run, spans);
-	warn_unmatched(&whole, conditions, met, keys);
+	hint_at_unmet(query, conditions, met, keys);
 	if (met == all && !found)
-		warn_user("--where: each condition holds for some span, but for none do they all");
+		query_hint(query,
+			   "--where: each condition holds for some span, but for none do they all");
 	return spans;
 }
 
@@ -261,48 +257,35 @@ static void condition_deinit(void *data)
 	g_ptr_array_unref(condition->examples);
 }
 
-static void select_ids(struct query *query, const GPtrArray *ids)
+bool select_by_ids(struct query *query, const GPtrArray *ids, GError **error)
 {
 	GArray **spans = g_new0(GArray *, query->run->threads->len + 1);
+	struct found_span span;
 
-	query->selection.spans = spans;
-	for (unsigned i = 0; i < ids->len; i++) {
-		struct found_span span = span_id_resolve(query, "--span", ids->pdata[i]);
-
+	query_set_spans(query, spans);
+	EACH_POINTER (const char, id, ids) {
+		if (!span_id_resolve(query, "--span", id, &span, error))
+			return false;
 		add_id(spans, span.thread, span.id);
 	}
 	sort_ids(query->run, spans);
+	return true;
 }
 
-void where_select(struct query *query, const GPtrArray *texts, const GPtrArray *ids)
+bool select_by_values(struct query *query, const GPtrArray *texts, GError **error)
 {
-	if (ids)
-		select_ids(query, ids);
-	if (!texts)
-		return;
-	if (texts->len > CONDITIONS_MAX)
-		fail("--where can be given at most %d times", CONDITIONS_MAX);
-
 	g_autoptr(GArray) conditions = g_array_new(false, false, sizeof(struct condition));
 
+	if (texts->len > CONDITIONS_MAX)
+		return set_error(error, "--where can be given at most %d times", CONDITIONS_MAX);
 	g_array_set_clear_func(conditions, condition_deinit);
 	for (unsigned i = 0; i < texts->len; i++) {
-		struct condition condition = condition_parse(texts->pdata[i]);
-
-		g_array_append_val(conditions, condition);
+		g_array_set_size(conditions, i + 1);
+		if (!condition_parse(&g_array_index(conditions, struct condition, i),
+				     texts->pdata[i], error))
+			return false;
 	}
-	GArray **spans = find_spans(query, conditions);
-
-	where_clear(query);
-	query->selection.spans = spans;
-}
-
-void where_clear(struct query *query)
-{
-	GArray *const *spans = g_steal_pointer(&query->selection.spans);
-
-	for (unsigned i = 0; spans && i < query->run->threads->len; i++)
-		if (spans[i])
-			g_array_unref(spans[i]);
-	g_free((void *)spans);
+	if (conditions->len)
+		query_set_spans(query, find_spans(query, conditions));
+	return true;
 }

@@ -5,9 +5,9 @@
 
 #define WHERE_FORM "KEY=VALUE"
 
-// Sets query->selection.spans to those of @ids for which all of @conditions hold. Either may be
-// NULL. Ends the program at a bad one, naming the cause.
-void where_select(struct query *query, const GPtrArray *conditions, const GPtrArray *ids);
+// Selects the spans that have these IDs.
+bool select_by_ids(struct query *query, const GPtrArray *ids, GError **error);
 
-// Frees what that has set.
-void where_clear(struct query *query);
+// Selects the spans for which all of the conditions in @texts hold. If spans are selected already,
+// it looks only in those.
+bool select_by_values(struct query *query, const GPtrArray *texts, GError **error);

@@ -270,7 +270,6 @@ static void allow_many_files(void)
 
 struct run *run_open(const char *const *paths, const struct run_options *options, GError **error)
 {
-	static const char *const default_paths[] = { DEFAULT_TRACE, NULL };
 	static const struct run_options default_options;
 	struct run *run = g_new(struct run, 1);
 
@@ -286,8 +285,7 @@ struct run *run_open(const char *const *paths, const struct run_options *options
 		.files = g_hash_table_new(g_str_hash, g_str_equal),
 	};
 	allow_many_files();
-	if (open_traces(run, *paths ? paths : default_paths, error) &&
-	    assemble(run, &run->options, error))
+	if (open_traces(run, paths, error) && assemble(run, &run->options, error))
 		return run;
 	run_close(run);
 	return NULL;

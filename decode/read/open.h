@@ -4,8 +4,9 @@
 #include "read/run.h"
 
 /**
- * run_open() - Read the traces at @paths, a NULL-terminated list, and their descendants.
- * Return: the run, or NULL with a message in @error that names the cause and the next step.
+ * run_open() - Read the traces at @paths, a NULL-terminated list of one or more, and their
+ * descendants. Return: the run, or NULL with a message in @error that names the cause and the next
+ * step.
  */
 struct run *run_open(const char *const *paths, const struct run_options *options, GError **error);
 void run_close(struct run *run);

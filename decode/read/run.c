@@ -9,7 +9,7 @@ void run_warn(struct run *run, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	sentences_vadd(run->warnings, format, arguments);
+	sentences_take(run->warnings, g_strdup_vprintf(format, arguments));
 	va_end(arguments);
 }
 
@@ -74,4 +74,14 @@ struct human thread_label(const struct trace *trace, uint64_t number)
 	if (trace->run->traces->len > 1)
 		return human_printf("%" PRIu64 ":%" PRIu64, trace->info.pid, number);
 	return human_printf("%" PRIu64, number);
+}
+
+char *site_caller(const struct site *site)
+{
+	if (site->caller_file)
+		return g_strdup_printf("%s:%u", site->caller_file, site->caller_line);
+	if (site->caller_module)
+		return g_strdup_printf("%s+0x%" PRIx64, site->caller_module->path,
+				       site->caller_address);
+	return g_strdup("");
 }

@@ -184,3 +184,6 @@ static inline uint64_t thread_recorded_end(const struct thread *thread, size_t c
 
 // "NUMBER", or "PID:NUMBER" if the run has several traces.
 struct human thread_label(const struct trace *trace, uint64_t number);
+
+// "FILE:LINE" or "MODULE+0xADDRESS" of the call, or an empty string. The caller frees it.
+char *site_caller(const struct site *site);

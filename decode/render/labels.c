@@ -63,16 +63,11 @@ struct text label_source(struct labels *labels, const struct name *name)
 struct text label_caller(struct labels *labels, const struct site *site)
 {
 	char *label = g_hash_table_lookup(labels->callers, site);
-	g_autofree char *place = NULL;
 
 	if (label)
 		return text_of(label);
-	if (site->caller_file)
-		place = g_strdup_printf("%s:%u", site->caller_file, site->caller_line);
-	else if (site->caller_module)
-		place = g_strdup_printf("%s+0x%" PRIx64, site->caller_module->path,
-					site->caller_address);
-	g_autofree char *escaped = place ? escape(place, labels->style) : g_strdup("");
+	g_autofree char *place = site_caller(site),
+			*escaped = *place ? escape(place, labels->style) : g_strdup("");
 
 	label = g_string_chunk_insert_const(labels->strings, escaped);
 	g_hash_table_insert(labels->callers, (void *)site, label);

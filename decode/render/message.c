@@ -18,8 +18,6 @@ static struct {
 	bool ended;
 } progress;
 
-static GPtrArray *diverted;
-
 // Safe in a signal handler.
 static void progress_wipe(void)
 {
@@ -96,20 +94,11 @@ void progress_end(void)
 	progress.ended = true;
 }
 
-void messages_divert(GPtrArray *list)
-{
-	diverted = list;
-}
-
 G_GNUC_PRINTF(2, 0) static void put_message(const char *kind, const char *format, va_list arguments)
 {
 	g_autofree char *raw = g_strdup_vprintf(format, arguments);
 	g_autofree char *text = escape(raw, ESCAPE_TERMINAL);
 
-	if (diverted) {
-		g_ptr_array_add(diverted, g_steal_pointer(&raw));
-		return;
-	}
 	progress_wipe();
 	(void)fprintf(stderr, "rectrace: %s%s\n", kind, text);
 }

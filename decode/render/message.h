@@ -6,9 +6,6 @@
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void warn_user(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-// Until it is called with NULL, messages are not printed but added to @list, unescaped.
-void messages_divert(GPtrArray *list);
-
 // Ends the program with STATUS_ERROR.
 _Noreturn void fail(const char *format, ...) G_GNUC_PRINTF(1, 2);
 

@@ -1,2 +1,2 @@
-rectrace_sources += files('link_order.c', 'links.c', 'lookahead.c', 'marks.c', 'parallel.c',
-                          'replay.c', 'scan.c', 'steps.c', 'values.c', 'walk.c')
+library_sources += files('link_order.c', 'links.c', 'lookahead.c', 'marks.c', 'parallel.c',
+                         'replay.c', 'scan.c', 'steps.c', 'values.c', 'walk.c')

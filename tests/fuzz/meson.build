@@ -6,7 +6,7 @@ fuzz_support = declare_dependency(
 
 # Telling the fuzzer of each comparison would be most of the readers' time, and teach it little:
 # numbers in a trace are varints, and no operand is found among its bytes.
-readers = static_library('readers', reader_sources,
+readers = static_library('readers', library_sources, reader_sources,
   c_args: ['-Dmain=rectrace_main', '-Wno-missing-prototypes',
            '-fno-sanitize-coverage=trace-cmp'],
   include_directories: rectrace_include,
@@ -18,7 +18,7 @@ fuzz_readers = declare_dependency(
 
 alias_target('fuzzers',
   executable('trace', 'trace.c', 'trace_mutator.c',
-    link_args: '-Wl,--wrap=fail,--wrap=run_open',
+    link_args: '-Wl,--wrap=fail,--wrap=query_create',
     dependencies: fuzz_readers),
   executable('rings', 'rings.c', dependencies: fuzz_readers),
   executable('elf', 'elf.c', '../../librec/code/lines.c', '../../librec/policy/demangle.c',

@@ -6,6 +6,7 @@
 
 #include "cli/command.h"
 #include "common/format/block.h"
+#include "query/query.h"
 #include "read/open.h"
 #include "support.h"
 
@@ -44,12 +45,12 @@ static const char *const selections[] = {
 };
 
 static jmp_buf failure;
-static struct run *opened;
+static struct query *opened;
 
 // A command may refuse a trace, which would end the process. The linker sends these calls here.
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 _Noreturn void __wrap_fail(const char *format, ...);
-__typeof__(run_open) __real_run_open, __wrap_run_open;
+__typeof__(query_create) __real_query_create, __wrap_query_create;
 
 void __wrap_fail(const char *format, ...)
 {
@@ -57,10 +58,9 @@ void __wrap_fail(const char *format, ...)
 	longjmp(failure, 1);
 }
 
-struct run *__wrap_run_open(const char *const *paths, const struct run_options *options,
-			    GError **error)
+struct query *__wrap_query_create(const struct run *run)
 {
-	return opened = __real_run_open(paths, options, error);
+	return opened = __real_query_create(run);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
@@ -81,10 +81,15 @@ static void run_command(char **words)
 	REQUIRE(table->len <= FLAGS_MAX);
 	for (unsigned i = 0; i < table->len; i++)
 		memcpy(&saved[i], flags[i].target, sizes[flags[i].type]);
-	if (setjmp(failure))
-		run_close(opened);
-	else
+	opened = NULL;
+	if (!setjmp(failure)) {
 		command_run(command, arguments);
+	} else if (opened) {
+		struct run *run = (struct run *)opened->run;
+
+		query_destroy(opened);
+		run_close(run);
+	}
 	for (unsigned i = 0; i < table->len; i++) {
 		if (flags[i].type == FLAG_LIST)
 			g_clear_pointer((GPtrArray **)flags[i].target, g_ptr_array_unref);

@@ -1,16 +1,10 @@
-// What a comparison has found, for people and as JSON.
+// Where in the source the tokens of a difference are.
 #pragma once
 
 #include "compare/align.h"
-#include "render/out.h"
 #include "symbols/code.h"
 
-void diff_print(struct out *out, const struct comparison *comparison, struct codes *codes);
-void diff_write_json(struct out *out, const struct comparison *comparison, struct codes *codes);
-
-enum status comparison_status(const struct comparison *comparison);
-
-// What is known of it. Without a file the rest is 0.
+// A member that is not known is zero. Without a file, all are.
 struct location {
 	const char *file;
 	uint32_t line, column;

@@ -1,0 +1,154 @@
+#include "cli/reading.h"
+
+#include "common/config/settings.h"
+#include "query/where.h"
+#include "read/open.h"
+#include "render/message.h"
+#include "render/results.h"
+
+static struct query_options given;
+static GPtrArray *debug_dirs;
+static bool full_names;
+
+const struct flag thread_flags[] = {
+	{ "thread", "THREAD", FLAG_LIST, &given.threads,
+	  "Only this thread: its number, PID:NUMBER, or a glob over its name; repeatable" },
+	{ 0 },
+};
+
+const struct flag selection_flags[] = {
+	{ "from", "TIME", FLAG_TEXT, &given.from,
+	  "Start this long into the run, as in 1.5s or 200ms; ticks with the logical clock" },
+	{ "to", "TIME", FLAG_TEXT, &given.to, "End this long into the run" },
+	{ "depth", "N", FLAG_COUNT, &given.depth, "Leave out calls more than N deep" },
+	{ "min", "DURATION", FLAG_TEXT, &given.min, "Leave out calls shorter than this" },
+	{ "focus", "GLOB", FLAG_LIST, &given.focus,
+	  "Only calls of these names, as roots, with all that they call; repeatable" },
+	{ "hide", "GLOB", FLAG_LIST, &given.hide,
+	  "Leave out these names but keep what they call; GLOB/** leaves that out too; "
+	  "repeatable" },
+	{ "where", WHERE_FORM, FLAG_LIST, &given.where,
+	  "Only spans with this value, as roots; also != < <= > >=; repeat it and all must hold" },
+	{ "span", "ID", FLAG_LIST, &given.spans,
+	  "Only this span, [PID:]THREAD:N, with all that it calls; repeatable" },
+	{ 0 },
+};
+
+#define DEBUG_DIR_FLAG                              \
+	"debug-dir", "DIR", FLAG_LIST, &debug_dirs, \
+		"Look here too for the debug files of stripped binaries; repeatable"
+
+const struct flag naming_flags[] = {
+	{ "source", NULL, FLAG_SWITCH, &given.source, "Show the file and line of each name" },
+	{ "full-names", NULL, FLAG_SWITCH, &full_names,
+	  "Show C++ names with their parameters and template arguments" },
+	{ DEBUG_DIR_FLAG },
+	{ 0 },
+};
+
+const struct flag debug_flags[] = {
+	{ DEBUG_DIR_FLAG },
+	{ 0 },
+};
+
+const struct flag caller_flags[] = {
+	{ "callers", NULL, FLAG_SWITCH, &given.callers,
+	  "Show where each call came from, in a trace recorded with --callers" },
+	{ 0 },
+};
+
+const char *const *paths_or_default(char **paths)
+{
+	static const char *const fallback[] = { DEFAULT_TRACE, NULL };
+
+	return *paths ? (const char *const *)paths : fallback;
+}
+
+void query_check(const struct query *query, const GError *error)
+{
+	EACH_POINTER (const char, hint, query->hints)
+		warn_user("%s", hint);
+	g_ptr_array_set_size(query->hints, 0);
+	if (error)
+		fail("%s", error->message);
+}
+
+static struct query *query_read(char **paths, bool follow, bool lines)
+{
+	const struct run_options options = {
+		.full_names = full_names,
+		.lines = lines || given.source || given.callers,
+		.debug_dirs = debug_dirs ? (const char **)debug_dirs->pdata : NULL,
+		.follow = follow,
+	};
+	GError *error = NULL;
+	struct run *run = run_open(paths_or_default(paths), &options, &error);
+
+	if (!run)
+		fail("%s", error->message);
+
+	struct query *query = query_create(run);
+
+	query->walker.progress = progress_show;
+	query->walker.jobs = g_getenv("RECTRACE_JOBS");
+	return query;
+}
+
+static struct query *apply_flags(struct query *query)
+{
+	OR_FAIL(query_select, query, &given);
+	return query;
+}
+
+struct query *query_open(char **paths)
+{
+	return apply_flags(query_read(paths, false, false));
+}
+
+struct query *query_open_followed(char **paths)
+{
+	if (given.to)
+		fail("--follow goes on until the program ends, so it takes no --to");
+	if (given.where || given.spans)
+		fail("--follow cannot know a span before it has ended, so it takes no --where or "
+		     "--span");
+	return apply_flags(query_read(paths, true, false));
+}
+
+void query_open_pair(char *const paths[2], struct query *pair[2])
+{
+	for (int i = 0; i < 2; i++)
+		pair[i] = query_read((char *[]){ paths[i], NULL }, false, true);
+	for (int i = 0; i < 2; i++) {
+		pair[i]->other = pair[!i]->run;
+		apply_flags(pair[i]);
+	}
+}
+
+// A command opens a run for its one query, so it may change the run and close it.
+static struct run *own_run(const struct query *query)
+{
+	return (struct run *)query->run;
+}
+
+bool query_update(struct query *query)
+{
+	struct run *run = own_run(query);
+	unsigned names = run->names->len, threads = run->threads->len;
+	bool followed = run_update(run);
+
+	if (run->names->len != names || run->threads->len != threads)
+		query_refresh(query, &given);
+	replay_resume(query->replay);
+	return followed;
+}
+
+void query_close(struct query *query)
+{
+	struct run *run = own_run(query);
+
+	progress_end();
+	notices_print(query);
+	query_destroy(query);
+	run_close(run);
+}

@@ -1,0 +1,12 @@
+// rectrace cover: coverage as an lcov file, for people, and as JSON.
+#pragma once
+
+#include "model/coverage.h"
+#include "render/out.h"
+
+void lcov_write(struct out *out, const struct coverage *coverage);
+
+// Lists at most @limit things that never ran.
+void summary_write(struct out *out, const struct coverage *coverage, const struct query *query,
+		   size_t limit);
+void summary_write_json(struct out *out, const struct coverage *coverage);
