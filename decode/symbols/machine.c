@@ -1,5 +1,7 @@
 #include "symbols/machine.h"
 
+#include <Zydis/Zydis.h>
+
 // The little-endian number of @size bytes at @offset. What is past the end reads as zero.
 static uint32_t number_at(struct text code, size_t offset, size_t size)
 {
@@ -64,82 +66,26 @@ static bool x86_is_idle(struct text code)
 	return op == 0x90 || op == 0xe9 || op == 0xeb;
 }
 
-// What follows each opcode, in rows of 16:
-//   . nothing    m ModRM    b a byte    z 2 or 4 bytes    B, Z ModRM and then b or z
-//   d 4 bytes    a 8 bytes  v 2, 4 or 8 bytes             t ModRM, and b or z if it is `test`
-//   j, J a jump's 1 or 4 bytes          x FLOW_AWAY       p an opcode    e one of another map
-static const char x86_forms[2][257] = {
-	"mmmmbzxxmmmmbzxemmmmbzxxmmmmbzxxmmmmbzpxmmmmbzpxmmmmbzpxmmmmbzpx"
-	"pppppppppppppppp................xxemppppzZbB....jjjjjjjjjjjjjjjj"
-	"BZxBmmmmmmmmmmmm..........x.....aaaa....bz......bbbbbbbbvvvvvvvv"
-	"BBxxeeBZx.xxxbxxmmmmxxx.mmmmmmmmjjjjbbbbdJxj....pxppx.tt......mm",
-	// After 0x0f.
-	"mmmmx.xxxxxxxmxxmmmmmmmmmmmmmmmmxxxxxxxxmmmmmmmm....xxxxxxxxxxxx"
-	"mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmBBBBmmm.mmmmmmmm"
-	"JJJJJJJJJJJJJJJJmmmmmmmmmmmmmmmm...mBmxx..xmBmmmmmmmmmmmmxBmmmmm"
-	"mmBmBBBm........mmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmmx",
-};
-
-// Moves @at past an opcode that begins with 0x0f, or with a VEX or EVEX prefix. Return: its form.
-static char x86_escaped_form(struct text code, uint32_t *at)
-{
-	uint32_t first = number_at(code, *at, 1), second = number_at(code, *at + 1, 1), map;
-
-	if (first == 0x0f) {
-		map = second == 0x38 ? 2 : second == 0x3a ? 3 : 1;
-		*at += map == 1 ? 2 : 3;
-	} else {
-		map = first == 0xc5 ? 1 : second & 7;
-		*at += first == 0xc5 ? 3 : first == 0xc4 ? 4 : 5;
-	}
-	if (map == 1)
-		return x86_forms[1][number_at(code, *at - 1, 1)];
-	return (char)(map == 3 ? 'B' : 'm');
-}
-
-// With the SIB byte and the displacement that it asks for.
-static uint32_t x86_modrm_size(struct text code, uint32_t at)
-{
-	uint32_t modrm = number_at(code, at, 1), mode = modrm >> 6;
-	bool has_sib = mode != 3 && (modrm & 7) == 4;
-	uint32_t base = number_at(code, at + has_sib, 1) & 7;
-
-	return 1 + has_sib + (mode == 1 ? 1 : mode == 2 || (!mode && base == 5) ? 4 : 0);
-}
-
 static struct instruction x86_instruction_at(struct text code, uint64_t address)
 {
-	uint32_t at = 0, op, word = 4;
-	bool is_wide = false;
+	ZydisDecodedInstruction found;
+	ZydisDecoder decoder;
 
-	for (; x86_forms[0][op = number_at(code, at, 1)] == 'p'; at++) {
-		is_wide = (op & 0xf8) == 0x48;
-		word = is_wide ? 4 : op == 0x66 ? 2 : word;
-	}
-
-	char form = x86_forms[0][op];
-
-	if (form == 'e')
-		form = x86_escaped_form(code, &at);
-	else
-		at++;
-
-	uint32_t variant = field(number_at(code, at, 1), 3, 3);
-
-	if (form == 'x' || (op == 0xff && (variant == 4 || variant == 5)))
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (ZYAN_FAILED(
+		    ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.size, &found)))
 		return (struct instruction){ FLOW_AWAY };
-	if (form == 't')
-		form = (char)(variant > 1 ? 'm' : op == 0xf6 ? 'B' : 'Z');
-	at += strchr("mBZ", form) ? x86_modrm_size(code, at) : 0;
-	at += strchr("bBj", form) ? 1 : strchr("dJ", form) ? 4 : 0;
-	at += form == 'a' || (form == 'v' && is_wide) ? 8 : strchr("zZv", form) ? word : 0;
-	if (form == 'j')
-		return (struct instruction){
-			FLOW_JUMP, at, address + at + extend_sign(number_at(code, at - 1, 1), 8)
-		};
-	if (form == 'J')
-		return (struct instruction){ FLOW_JUMP, at, x86_relative(code, address, at) };
-	return (struct instruction){ FLOW_ON, at };
+
+	ZydisInstructionCategory category = found.meta.category;
+
+	if (found.raw.imm[0].is_relative && category != ZYDIS_CATEGORY_CALL)
+		return (struct instruction){ FLOW_JUMP, found.length,
+					     address + found.length + found.raw.imm[0].value.u };
+	if (category == ZYDIS_CATEGORY_UNCOND_BR || category == ZYDIS_CATEGORY_RET ||
+	    found.mnemonic == ZYDIS_MNEMONIC_INT3 || found.mnemonic == ZYDIS_MNEMONIC_HLT ||
+	    (found.mnemonic >= ZYDIS_MNEMONIC_UD0 && found.mnemonic <= ZYDIS_MNEMONIC_UD2))
+		return (struct instruction){ FLOW_AWAY };
+	return (struct instruction){ FLOW_ON, found.length };
 }
 
 static bool arm_call_at(struct text code, uint64_t address, struct machine_call *call)
