@@ -1,4 +1,4 @@
-// A list of distinct sentences, such as warnings.
+// Formatted text, and lists of distinct sentences such as warnings.
 #pragma once
 
 #include <glib.h>
@@ -14,3 +14,13 @@ static inline GPtrArray *sentences_create(void)
 void sentences_take(GPtrArray *sentences, char *text);
 
 #define sentences_add(sentences, ...) sentences_take(sentences, g_strdup_printf(__VA_ARGS__))
+
+// In a function whose last named parameter is @format: its text, which the caller frees.
+#define FORMATTED(format)                                           \
+	({                                                          \
+		va_list arguments_;                                 \
+		va_start(arguments_, format);                       \
+		char *text_ = g_strdup_vprintf(format, arguments_); \
+		va_end(arguments_);                                 \
+		text_;                                              \
+	})

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 struct human {
-	char text[64];
+	char text[96];
 	size_t size;
 };
 

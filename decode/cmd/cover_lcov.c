@@ -9,9 +9,7 @@ static void put_function(struct out *out, const char *tag, uint64_t number, cons
 {
 	g_autofree char *name = g_strdelimit(g_strdup(symbol), ",", '_');
 
-	out_printf(out, "%s:%" PRIu64 ",", tag, number);
-	out_escaped(out, name, ESCAPE_TERMINAL);
-	out_char(out, '\n');
+	out_safe(out, "%s:%" PRIu64 ",%s\n", tag, number, name);
 }
 
 static void put_functions(struct out *out, const struct covered_file *file)
@@ -79,9 +77,8 @@ void lcov_write(struct out *out, const struct coverage *coverage)
 				  file->path);
 			continue;
 		}
-		out_string(out, "TN:\nSF:");
-		out_escaped(out, file->path, ESCAPE_TERMINAL);
-		out_char(out, '\n');
+		out_string(out, "TN:\n");
+		out_safe(out, "SF:%s\n", file->path);
 		put_functions(out, file);
 		put_parts(out, file);
 		put_lines(out, file);

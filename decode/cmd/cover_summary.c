@@ -38,8 +38,7 @@ static void put_row(struct out *out, const struct coverage *coverage, const stru
 		put_score(out, scores->functions);
 	if (coverage->scores.lines.all)
 		put_score(out, scores->lines);
-	out_escaped(out, title, ESCAPE_TERMINAL);
-	out_char(out, '\n');
+	out_safe(out, "%s\n", title);
 }
 
 static void put_table(struct out *out, const struct coverage *coverage)
@@ -49,8 +48,7 @@ static void put_table(struct out *out, const struct coverage *coverage)
 	out_styled(out, STYLE_BOLD, "%*s  ", width, "FUNCTIONS");
 	if (coverage->scores.lines.all)
 		out_styled(out, STYLE_BOLD, "%*s  ", width, "LINES");
-	out_styled(out, STYLE_BOLD, "FILE");
-	out_char(out, '\n');
+	out_safe_styled(out, STYLE_BOLD, "FILE\n");
 	EACH_VALUE (const struct covered_file, file, coverage->files)
 		put_row(out, coverage, &file->scores, source_path_shown(file->path));
 	if (g_tree_nnodes(coverage->files) > 1)
@@ -66,11 +64,8 @@ static bool begin_entry(struct listing *listing, const struct covered_file *file
 
 	if (fits && file != listing->file) {
 		out_char(out, '\n');
-		out_style(out, STYLE_BOLD);
-		out_printf(out, "%s in ", listing->heading);
-		out_escaped(out, source_path_shown(file->path), ESCAPE_TERMINAL);
-		out_style(out, STYLE_PLAIN);
-		out_char(out, '\n');
+		out_safe_styled(out, STYLE_BOLD, "%s in %s\n", listing->heading,
+				source_path_shown(file->path));
 		listing->file = file;
 	}
 	if (fits)
@@ -87,9 +82,7 @@ static void put_function(struct listing *listing, const struct covered_file *fil
 
 	g_autofree char *name = demangle_to_instance(function->symbol);
 
-	out_string(listing->out, "function ");
-	out_escaped(listing->out, name, ESCAPE_TERMINAL);
-	out_char(listing->out, '\n');
+	out_safe(listing->out, "function %s\n", name);
 }
 
 static void put_source(struct listing *listing, const struct covered_file *file, uint32_t number)
@@ -221,8 +214,7 @@ static void json_file(struct json *json, const struct covered_file *file)
 	json_open(json, "lines", '[');
 	EACH_VALUE (const struct covered_line, line, file->lines)
 		json_line(json, line);
-	json_close(json, ']');
-	json_close(json, '}');
+	json_close_list(json);
 }
 
 void summary_write_json(struct out *out, const struct coverage *coverage)
@@ -236,6 +228,5 @@ void summary_write_json(struct out *out, const struct coverage *coverage)
 	json_open(&json, "files", '[');
 	EACH_VALUE (const struct covered_file, file, coverage->files)
 		json_file(&json, file);
-	json_close(&json, ']');
-	json_close(&json, '}');
+	json_close_list(&json);
 }

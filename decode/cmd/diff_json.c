@@ -91,6 +91,5 @@ void diff_write_json(struct out *out, const struct comparison *comparison, struc
 	json_open(&json, "differences", '[');
 	for (unsigned i = 0; i < comparison->differences->len; i++)
 		json_difference(&json, comparison, codes, i);
-	json_close(&json, ']');
-	json_close(&json, '}');
+	json_close_list(&json);
 }

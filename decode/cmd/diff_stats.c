@@ -49,9 +49,7 @@ static void put_row(struct out *out, const struct stats *stats, const struct sta
 			out_printf(out, " %*s", CHANGE_WIDTH,
 				   stats_change(row->figures[0][m], row->figures[1][m]).text);
 	}
-	out_spaces(out, 2);
-	out_escaped(out, title, ESCAPE_TERMINAL);
-	out_char(out, '\n');
+	out_safe(out, "  %s\n", title);
 }
 
 static unsigned row_sides(const struct stats_row *row)
@@ -123,6 +121,5 @@ void stats_write_json(struct out *out, const struct stats *stats)
 	json_open(&json, "spans", '[');
 	for (unsigned i = 0; i < stats->rows->len; i++)
 		json_row(&json, stats->rows->pdata[i], stats->options.by_path);
-	json_close(&json, ']');
-	json_close(&json, '}');
+	json_close_list(&json);
 }

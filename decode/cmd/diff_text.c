@@ -70,13 +70,6 @@ static void put_block(struct printer *printer, const struct thread *thread, cons
 	put_source(printer, thread->trace, location);
 }
 
-static void put_ending(struct out *out, const struct trace *trace)
-{
-	g_autofree char *ending = trace_ending_text(trace);
-
-	out_string(out, ending);
-}
-
 static void put_token(struct printer *printer, const struct thread *thread,
 		      const struct token *token)
 {
@@ -87,14 +80,12 @@ static void put_token(struct printer *printer, const struct thread *thread,
 	} else if (key_is_last(token->key) && thread->ended) {
 		out_string(out, "(the thread ends)");
 	} else if (key_is_last(token->key)) {
-		out_string(out, "(nothing more: the process ");
-		out_string(out, thread->trace->ending.kind == ENDING_SIGNALED ? "was " : "");
-		put_ending(out, thread->trace);
-		out_char(out, ')');
+		out_printf(out, "(nothing more: the process %s%s)",
+			   thread->trace->ending.kind == ENDING_SIGNALED ? "was " : "",
+			   trace_ending_text(thread->trace).text);
 	} else if (token->key < KEY_FIRST) {
-		out_string(out, token->key == KEY_RETURN ? "(returns from " : "(jumps out of ");
-		out_escaped(out, token_site(thread, token)->name->text, ESCAPE_TERMINAL);
-		out_char(out, ')');
+		out_safe(out, "(%s %s)", token->key == KEY_RETURN ? "returns from" : "jumps out of",
+			 token_site(thread, token)->name->text);
 	} else if (key_is_call(token->key)) {
 		put_call(printer, thread, token);
 	} else {
@@ -121,8 +112,7 @@ static void put_tokens(struct printer *printer, const struct thread *thread, con
 static void put_heading(struct out *out, const char *heading)
 {
 	out_char(out, '\n');
-	out_styled(out, STYLE_BOLD, "%s", heading);
-	out_char(out, '\n');
+	out_safe_styled(out, STYLE_BOLD, "%s\n", heading);
 }
 
 static void put_shared(struct printer *printer, const struct difference *difference)
@@ -161,24 +151,10 @@ static const char *side_path(const struct printer *printer, const struct differe
 
 static void put_side(struct printer *printer, const struct difference *difference, int side)
 {
-	struct out *out = printer->out;
-
-	out_char(out, '\n');
-	out_style(out, STYLE_BOLD);
-	out_printf(out, "%s (", side_name(side));
-	out_escaped(out, side_path(printer, difference, side), ESCAPE_TERMINAL);
-	out_string(out, ") goes on with");
-	out_style(out, STYLE_PLAIN);
-	out_char(out, '\n');
+	out_char(printer->out, '\n');
+	out_safe_styled(printer->out, STYLE_BOLD, "%s (%s) goes on with\n", side_name(side),
+			side_path(printer, difference, side));
 	put_tokens(printer, difference->threads.of[side], difference->next[side], 0);
-}
-
-static void put_shell_word(struct out *out, const char *word)
-{
-	g_autofree char *quoted = shell_word(word);
-
-	out_char(out, ' ');
-	out_escaped(out, quoted, ESCAPE_TERMINAL);
 }
 
 static void put_gdb(struct printer *printer, const struct difference *difference)
@@ -196,8 +172,11 @@ static void put_gdb(struct printer *printer, const struct difference *difference
 			continue;
 		put_heading(printer->out, heading);
 		out_char(printer->out, ' ');
-		for (char **word = words; *word; word++)
-			put_shell_word(printer->out, *word);
+		for (char **word = words; *word; word++) {
+			g_autofree char *quoted = shell_word(*word);
+
+			out_safe(printer->out, " %s", quoted);
+		}
 		out_char(printer->out, '\n');
 	}
 }
@@ -247,14 +226,14 @@ static void put_sameness(struct out *out, const struct comparison *comparison)
 {
 	const struct trace *a = comparison->pair[0]->run->traces->pdata[0];
 	const struct trace *b = comparison->pair[1]->run->traces->pdata[0];
-	g_autofree char *first = trace_ending_text(a), *second = trace_ending_text(b);
+	struct human first = trace_ending_text(a), second = trace_ending_text(b);
 
 	out_printf(out, "The runs are the same: %s", human_amount(comparison->calls, "call").text);
 	if (comparison->blocks)
 		out_printf(out, " and %s", human_amount(comparison->blocks, "block").text);
 	out_printf(out, " in %s.\n", human_amount(comparison->threads, "thread").text);
-	if (strcmp(first, second) != 0)
-		out_printf(out, "They ended differently. A: %s. B: %s.\n", first, second);
+	if (strcmp(first.text, second.text) != 0)
+		out_printf(out, "They ended differently. A: %s. B: %s.\n", first.text, second.text);
 }
 
 void diff_print(struct out *out, const struct comparison *comparison, struct codes *codes)

@@ -86,11 +86,8 @@ static ALWAYS_INLINE void end_text_line(struct dump *dump, const struct site *si
 		if (dump->query->callers)
 			put_field(dump, "caller", label_caller(dump->labels, site));
 	}
-	if (unlikely(flags)) {
-		g_autofree char *words = frame_flags_join(flags, " ");
-
-		out_printf(dump->out, " %s", words);
-	}
+	if (unlikely(flags))
+		out_printf(dump->out, " %s", frame_flags_join(flags, " ").text);
 	out_char(dump->out, '\n');
 }
 

@@ -17,20 +17,6 @@ static const struct flag info_flags[] = {
 	{ 0 },
 };
 
-static const char *filter_of(const struct trace *trace)
-{
-	const struct change *filter = trace_last_change(trace, CHANGE_FILTER);
-
-	return filter && filter->text && *filter->text ? filter->text : NULL;
-}
-
-static const char *level_of(const struct trace *trace)
-{
-	const struct change *level = trace_last_change(trace, CHANGE_LEVEL);
-
-	return level_name(level ? level->value : 1);
-}
-
 static const char *text_or_null(struct text text)
 {
 	return text.size ? text.data : NULL;
@@ -87,7 +73,7 @@ static void json_trace(struct json *json, const struct trace *trace)
 {
 	const struct ending *ending = &trace->ending;
 	g_auto(GStrv) arguments = trace_arguments(trace);
-	g_autofree char *ended = trace_ending_text(trace), *date = start_date(trace);
+	g_autofree char *date = start_date(trace);
 
 	json_open(json, NULL, '{');
 	json_string(json, "path", trace->path);
@@ -101,13 +87,13 @@ static void json_trace(struct json *json, const struct trace *trace)
 	json_string(json, "clock_reason", text_or_null(trace->info.clock_reason));
 	json_string(json, "full", trace->info.waits ? "wait" : "drop");
 	json_uint(json, "ring_bytes", trace->info.ring_size);
-	json_string(json, "filter", filter_of(trace));
-	json_string(json, "level", level_of(trace));
+	json_string(json, "filter", *trace_filter(trace) ? trace_filter(trace) : NULL);
+	json_string(json, "level", level_name(trace_level(trace)));
 	json_optional(json, "keep_bytes", trace->info.keep, trace->info.keep);
 	json_uint(json, "events", trace->events);
 	json_uint(json, "lost", trace->lost);
 	json_bool(json, "finished", trace->finished);
-	json_string(json, "ending", ended);
+	json_string(json, "ending", trace_ending_text(trace).text);
 	json_optional(json, "exit_status", ending->status - 1,
 		      ending->kind == ENDING_EXITED && ending->status);
 	json_optional(json, "signal", ending->status, ending->kind == ENDING_SIGNALED);
@@ -115,8 +101,7 @@ static void json_trace(struct json *json, const struct trace *trace)
 	json_open(json, "threads", '[');
 	for (unsigned i = 0; i < trace->threads->len; i++)
 		json_thread(json, trace->threads->pdata[i]);
-	json_close(json, ']');
-	json_close(json, '}');
+	json_close_list(json);
 }
 
 static void json_run(struct out *out, const struct query *query, uint64_t events)
@@ -139,8 +124,7 @@ static void json_run(struct out *out, const struct query *query, uint64_t events
 	json_open(&json, "traces", '[');
 	for (unsigned i = 0; i < run->traces->len; i++)
 		json_trace(&json, run->traces->pdata[i]);
-	json_close(&json, ']');
-	json_close(&json, '}');
+	json_close_list(&json);
 }
 
 static void put_threads(struct out *out, const struct trace *trace)
@@ -154,12 +138,11 @@ static void put_threads(struct out *out, const struct trace *trace)
 	for (unsigned i = 0; i < shown; i++) {
 		const struct thread *thread = trace->threads->pdata[i];
 
-		out_printf(out, "  %-10s %8" PRIu64 " %15s %13s %10s %10s  ", thread->label,
-			   thread->tid, human_count(thread->events).text,
-			   human_count(thread->lost).text, human_time(thread->first, logical).text,
-			   human_time(thread->last, logical).text);
-		out_escaped(out, thread->name, ESCAPE_TERMINAL);
-		out_string(out, thread->is_task ? "  (task)\n" : "\n");
+		out_safe(out, "  %-10s %8" PRIu64 " %15s %13s %10s %10s  %s%s\n", thread->label,
+			 thread->tid, human_count(thread->events).text,
+			 human_count(thread->lost).text, human_time(thread->first, logical).text,
+			 human_time(thread->last, logical).text, thread->name,
+			 thread->is_task ? "  (task)" : "");
 	}
 	if (shown < trace->threads->len)
 		out_printf(out, "  and %u more, which --json lists\n", trace->threads->len - shown);
@@ -208,7 +191,7 @@ static void put_recording(struct out *out, const struct trace *trace)
 
 static void put_trace(struct out *out, const struct trace *trace)
 {
-	g_autofree char *ended = trace_ending_text(trace), *date = start_date(trace);
+	g_autofree char *date = start_date(trace);
 	uint64_t tasks = count_tasks(trace->threads);
 	g_auto(GStrv) arguments = trace_arguments(trace);
 	g_autoptr(GString) command = g_string_new(NULL);
@@ -218,17 +201,14 @@ static void put_trace(struct out *out, const struct trace *trace)
 			g_string_append_c(command, ' ');
 		escape_append(command, text_of(*argument), ESCAPE_WORD);
 	}
-	out_style(out, STYLE_BOLD);
-	out_escaped(out, trace->path, ESCAPE_TERMINAL);
-	out_style(out, STYLE_PLAIN);
-	out_char(out, '\n');
+	out_safe_styled(out, STYLE_BOLD, "%s\n", trace->path);
 	put_fact(out, "command", "%s", command->str);
 	put_fact(out, "process", "%" PRIu64 ", child of %" PRIu64 ", on %s", trace->info.pid,
 		 trace->info.parent_pid, trace->info.host.size ? trace->info.host.data : "?");
 	put_fact(out, "started", "%s", date);
 	put_fact(out, "duration", "%s",
 		 human_duration(trace->end - trace->start, trace->run->logical).text);
-	put_fact(out, "ending", "%s", ended);
+	put_fact(out, "ending", "%s", trace_ending_text(trace).text);
 	put_fact(out, "finished", "%s", trace->finished ? "yes" : "no");
 	put_fact(out, "events", "%s", human_count(trace->events).text);
 	put_fact(out, "lost", "%s", human_count(trace->lost).text);

@@ -50,9 +50,8 @@ static int compare_rows(const void *a, const void *b)
 {
 	const struct row *first = a, *second = b;
 
-	if (first->rank != second->rank)
-		return first->rank < second->rank ? 1 : -1;
-	return strcmp(first->name->text, second->name->text);
+	return compare_u64(second->rank, first->rank)
+		       ?: strcmp(first->name->text, second->name->text);
 }
 
 static GArray *sorted_rows(const struct profile *profile)

@@ -36,7 +36,7 @@ static void memory_print(const void *section, struct out *out)
 		   human_size(all->live).text, human_amount(all->live_count, "block").text);
 	for (unsigned i = 0; i < MIN(memory->rows->len, SECTION_ROWS_MAX); i++) {
 		const struct memory_usage *usage = memory->rows->pdata[i];
-		g_autofree char *path = path_text(memory->paths, usage->path);
+		g_autofree char *path = path_text(memory->paths, (uint32_t)usage->key.id);
 
 		table_add(table, human_size(usage->bytes).text);
 		table_add(table, human_count(usage->allocations).text);
@@ -75,12 +75,11 @@ static void memory_write(const void *section, struct json *json, const char *key
 	json_open(json, "paths", '[');
 	EACH_POINTER (const struct memory_usage, usage, memory->rows) {
 		json_open(json, NULL, '{');
-		json_path(json, "path", memory->paths, usage->path);
+		json_path(json, "path", memory->paths, (uint32_t)usage->key.id);
 		write_usage(memory, usage, json);
 		json_close(json, '}');
 	}
-	json_close(json, ']');
-	json_close(json, '}');
+	json_close_list(json);
 }
 
 static void add_durations(struct table *table, const struct durations *durations, bool logical)
@@ -181,8 +180,7 @@ static void contention_write(const void *section, struct json *json, const char 
 		json_open(json, "holders", '[');
 		for (unsigned h = 0; h < row->holders->len; h++)
 			write_holder(contention, row->holders->pdata[h], json);
-		json_close(json, ']');
-		json_close(json, '}');
+		json_close_list(json);
 	}
 	json_close(json, ']');
 }

@@ -40,8 +40,8 @@ static void put_summary(const struct findings *findings)
 	const char *star = extent ? "*" : "";
 	struct out *out = findings->out;
 
-	out_printf(out, "%s of ", human_amount(findings->instances->count, "call").text);
-	out_escaped(out, findings->name, ESCAPE_TERMINAL);
+	out_safe(out, "%s of %s", human_amount(findings->instances->count, "call").text,
+		 findings->name);
 	if (tally->whole)
 		out_printf(out, ": p50%s %s, p99%s %s, p99.9%s %s", star,
 			   human_duration(tally_measure(tally, MEASURE_P50), logical).text, star,
@@ -159,8 +159,7 @@ static void put_next_step(const struct findings *findings, const char *command, 
 	for (char **path = findings->paths; *path; path++) {
 		g_autofree char *word = shell_word(*path);
 
-		out_escaped(out, word, ESCAPE_TERMINAL);
-		out_char(out, ' ');
+		out_safe(out, "%s ", word);
 	}
 	out_printf(out, "%s %s", flag, span_id_text(worst->thread, worst->frame.id).text);
 	out_style(out, STYLE_PLAIN);
@@ -230,8 +229,7 @@ static void write_findings(const struct findings *findings)
 	json_open(&json, "instances", '[');
 	for (unsigned i = 0; i < instances->longest->len; i++)
 		json_instance(&json, NULL, instances->longest->pdata[i]);
-	json_close(&json, ']');
-	json_close(&json, '}');
+	json_close_list(&json);
 }
 
 // Takes the name off the end of @operands.

@@ -106,14 +106,13 @@ static void put_thread(const struct stacks *stacks, const struct thread *thread)
 
 static void json_thread(struct stacks *stacks, const struct thread *thread)
 {
-	g_autofree char *ending = trace_ending_text(thread->trace);
 	struct json *json = &stacks->json;
 
 	json_open(json, NULL, '{');
 	json_string(json, "thread", thread->label);
 	json_string(json, "name", thread->name);
 	json_uint(json, "pid", thread->trace->info.pid);
-	json_string(json, "ending", ending);
+	json_string(json, "ending", trace_ending_text(thread->trace).text);
 	if (thread->is_task)
 		json_bool(json, "suspended", stacks->stack.suspended);
 	json_open(json, "spans", '[');
@@ -127,23 +126,20 @@ static void json_thread(struct stacks *stacks, const struct thread *thread)
 		json_frame_flags(json, lasting_flags(frame));
 		json_close(json, '}');
 	}
-	json_close(json, ']');
-	json_close(json, '}');
+	json_close_list(json);
 }
 
 static void put_process(const struct stacks *stacks, const struct trace *trace)
 {
-	g_autofree char *ending = trace_ending_text(trace);
 	struct out *out = stacks->out;
 
-	out_printf(out, "%sprocess %" PRIu64 " (",
-		   trace == trace->run->traces->pdata[0] ? "" : "\n", trace->info.pid);
-	out_escaped(out, trace->info.command.size ? trace->info.command.data : "?",
-		    ESCAPE_TERMINAL);
+	out_string(out, trace->index ? "\n" : "");
+	out_safe(out, "process %" PRIu64 " (%s", trace->info.pid,
+		 trace->info.command.size ? trace->info.command.data : "?");
 	if (at_text)
 		out_printf(out, ") at %s\n", human_duration(stacks->at, trace->run->logical).text);
 	else
-		out_printf(out, "): %s\n", ending);
+		out_printf(out, "): %s\n", trace_ending_text(trace).text);
 }
 
 static void show_trace(struct stacks *stacks, const struct trace *trace)
@@ -195,10 +191,8 @@ static enum status stacks_run(char **paths)
 	}
 	for (unsigned i = 0; i < run->traces->len; i++)
 		show_trace(&stacks, run->traces->pdata[i]);
-	if (as_json) {
-		json_close(&stacks.json, ']');
-		json_close(&stacks.json, '}');
-	}
+	if (as_json)
+		json_close_list(&stacks.json);
 	return STATUS_DONE;
 }
 

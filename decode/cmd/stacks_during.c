@@ -30,13 +30,8 @@ struct during {
 
 static void put_lock(struct out *out, const char *state, const struct name *lock)
 {
-	if (!lock)
-		return;
-	out_style(out, STYLE_YELLOW);
-	out_printf(out, "  (%s ", state);
-	out_escaped(out, lock->text, ESCAPE_TERMINAL);
-	out_char(out, ')');
-	out_style(out, STYLE_PLAIN);
+	if (lock)
+		out_safe_styled(out, STYLE_YELLOW, "  (%s %s)", state, lock->text);
 }
 
 static uint64_t whole_time(const struct during *during)
@@ -49,9 +44,8 @@ static void put_state(const struct during *during, const struct thread_state *st
 	g_autofree char *path = path_text(during->paths, state->path);
 	struct out *out = during->out;
 
-	out_printf(out, "  %5s  %8s  ", human_share(state->time, whole_time(during)).text,
-		   human_time(state->time, false).text);
-	out_escaped(out, path, ESCAPE_TERMINAL);
+	out_safe(out, "  %5s  %8s  %s", human_share(state->time, whole_time(during)).text,
+		 human_time(state->time, false).text, path);
 	put_lock(out, "waiting for", state->awaited);
 	put_lock(out, "holding", state->held);
 	out_string(out, state->suspended ? "  (suspended)\n" : "\n");
@@ -99,9 +93,8 @@ static int by_size(const void *a, const void *b)
 {
 	const struct thread_group *left = a, *right = b;
 
-	if (left->count != right->count)
-		return compare_u64(left->count, right->count);
-	return compare_u64(left->named[0]->index, right->named[0]->index);
+	return compare_u64(left->count, right->count)
+		       ?: compare_u64(left->named[0]->index, right->named[0]->index);
 }
 
 static void put_groups(const struct during *during)
@@ -147,8 +140,7 @@ static void write_thread(struct during *during, const struct thread *thread, con
 		json_bool(json, "suspended", state->suspended);
 		json_close(json, '}');
 	}
-	json_close(json, ']');
-	json_close(json, '}');
+	json_close_list(json);
 }
 
 // Whether the thread ran, inside a span or a lock, for a share of the time that is worth a line.
@@ -204,11 +196,9 @@ static void begin_output(struct during *during, bool as_json)
 		json_open(json, "threads", '[');
 		return;
 	}
-	out_string(during->out, "during ");
-	out_escaped(during->out, span->site->name->text, ESCAPE_TERMINAL);
-	out_printf(during->out, " %s: %s, from %s into the run", id.text,
-		   human_time(span->end - span->start, false).text,
-		   human_time(span->start, false).text);
+	out_safe(during->out, "during %s %s: %s, from %s into the run", span->site->name->text,
+		 id.text, human_time(span->end - span->start, false).text,
+		 human_time(span->start, false).text);
 	put_frame_note(during->out, span->flags);
 	out_char(during->out, '\n');
 }
@@ -241,13 +231,11 @@ void during_print(struct query *query, const char *id, struct out *out, bool as_
 	if (!paths_fit(paths, &error))
 		fail("%s", error->message);
 	put_groups(&during);
-	if (as_json) {
-		json_close(&during.json, ']');
-		json_close(&during.json, '}');
-	} else if (idle) {
+	if (as_json)
+		json_close_list(&during.json);
+	else if (idle)
 		out_printf(
 			out,
 			"\n%s more, in no span or suspended for over 99%% of the time: see --all\n",
 			human_count(idle).text);
-	}
 }

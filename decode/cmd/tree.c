@@ -289,10 +289,8 @@ static void draw_tree(const struct query *query, struct paths *paths, GArray *or
 
 static void close_nodes(struct json *json, uint32_t count)
 {
-	while (count--) {
-		json_close(json, ']');
-		json_close(json, '}');
-	}
+	while (count--)
+		json_close_list(json);
 }
 
 static void write_marks(struct json *json, const struct path *path)
@@ -370,8 +368,8 @@ static void put_instance(struct out *out, const struct instance *instance)
 {
 	g_autofree char *date = instance_date(instance), *details = instance_details(instance);
 
-	out_escaped(out, instance->frame.site->name->text, ESCAPE_TERMINAL);
-	out_printf(out, " %s in ", span_id_text(instance->thread, instance->frame.id).text);
+	out_safe(out, "%s %s in ", instance->frame.site->name->text,
+		 span_id_text(instance->thread, instance->frame.id).text);
 	put_thread_title(out, instance->thread);
 	if (date)
 		out_printf(out, " at %s", date);

@@ -106,17 +106,12 @@ static void put_line(void *data, const struct traced_line *step)
 {
 	struct listing *listing = data;
 	const struct code_line *line = code_line(step->code, step->line);
-	const char *slash = strrchr(line->file, '/');
 	struct out *out = listing->out;
 
 	if (!step->is_new || !listing->thread)
 		return;
 	put_margin(out, step->depth + 1);
-	out_style(out, STYLE_CYAN);
-	out_escaped(out, slash ? slash + 1 : line->file, ESCAPE_TERMINAL);
-	out_char(out, ':');
-	out_uint(out, line->line);
-	out_style(out, STYLE_PLAIN);
+	out_safe_styled(out, STYLE_CYAN, "%s:%u", file_name(line->file), line->line);
 	out_spaces(out, 2);
 	out_escaped_text(out,
 			 source_text(listing->texts, listing->query, listing->thread->trace,
@@ -333,6 +328,5 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 	}
 	if (!listing.thread)
 		query_found_nothing(query);
-	if (listing.tracer)
-		line_trace_destroy(listing.tracer);
+	g_clear_pointer(&listing.tracer, line_trace_destroy);
 }

@@ -97,11 +97,7 @@ static size_t plan_stops(struct walker *walker, const struct thread *thread,
 
 static G_GNUC_PRINTF(2, 3) void add(struct script *script, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	g_autofree char *command = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
+	g_autofree char *command = FORMATTED(format);
 
 	g_strv_builder_add_many(script->words, "-ex", command, NULL);
 }

@@ -56,9 +56,9 @@ static uint32_t block_key(struct keying *keying, const struct site *block,
 static int by_place(const void *a, const void *b)
 {
 	const struct site *left = *(struct site *const *)a, *right = *(struct site *const *)b;
-	int order = strcmp(module_build(left->module), module_build(right->module));
 
-	return order ? order : compare_u64(left->address, right->address);
+	return strcmp(module_build(left->module), module_build(right->module))
+		       ?: compare_u64(left->address, right->address);
 }
 
 // The sites of functions and blocks, by build and address.

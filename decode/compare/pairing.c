@@ -36,9 +36,8 @@ static char *thread_kind(const void *thread)
 	return g_strdup(((const struct thread *)thread)->is_task ? "task" : "thread");
 }
 
-static char *anything(const void *thing)
+static char *anything(G_GNUC_UNUSED const void *thing)
 {
-	(void)thing;
 	return g_strdup("");
 }
 

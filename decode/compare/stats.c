@@ -92,8 +92,7 @@ static int by_change(const void *a, const void *b, void *measure)
 	uint64_t first = distance(left, *(enum measure *)measure);
 	uint64_t second = distance(right, *(enum measure *)measure);
 
-	return first != second ? compare_u64(second, first)
-			       : strcmp(left->name->text, right->name->text);
+	return compare_u64(second, first) ?: strcmp(left->name->text, right->name->text);
 }
 
 char *stats_row_title(const struct stats_row *row)

@@ -48,12 +48,9 @@ static void put_text(struct out *out, const GPtrArray *findings)
 		out_styled(out, finding->remedy ? STYLE_YELLOW : STYLE_DIM, "%-6s",
 			   finding->remedy ? "warn" : "ok");
 		out_styled(out, STYLE_BOLD, "%-12s", finding->check);
-		out_escaped(out, finding->text, ESCAPE_TERMINAL);
-		if (finding->remedy) {
-			out_printf(out, "\n%18s", "");
-			out_escaped(out, finding->remedy, ESCAPE_TERMINAL);
-		}
-		out_char(out, '\n');
+		out_safe(out, "%s\n", finding->text);
+		if (finding->remedy)
+			out_safe(out, "%18s%s\n", "", finding->remedy);
 	}
 }
 
@@ -70,8 +67,7 @@ static void put_json(struct out *out, const GPtrArray *findings)
 		json_string(&json, "remedy", finding->remedy);
 		json_close(&json, '}');
 	}
-	json_close(&json, ']');
-	json_close(&json, '}');
+	json_close_list(&json);
 }
 
 static enum status doctor_run(char **operands)

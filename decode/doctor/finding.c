@@ -1,5 +1,7 @@
 #include "doctor/finding.h"
 
+#include "base/sentences.h"
+
 static void finding_destroy(void *data)
 {
 	struct finding *finding = data;
@@ -17,21 +19,14 @@ GPtrArray *findings_create(void)
 struct finding *findings_add(GPtrArray *findings, const char *check, const char *format, ...)
 {
 	struct finding *finding = g_new0(struct finding, 1);
-	va_list arguments;
 
 	finding->check = check;
-	va_start(arguments, format);
-	finding->text = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
+	finding->text = FORMATTED(format);
 	g_ptr_array_add(findings, finding);
 	return finding;
 }
 
 void finding_advise(struct finding *finding, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
-	finding->remedy = g_strdup_vprintf(format, arguments);
-	va_end(arguments);
+	finding->remedy = FORMATTED(format);
 }

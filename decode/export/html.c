@@ -46,13 +46,11 @@ static void put_args(struct out *out, struct args args)
 
 static void define_process(const struct timeline_target *target)
 {
-	const struct trace *trace = target->thread->trace;
 	g_autofree char *name = target_process_name(target);
-	g_autofree char *ending = trace_ending_text(trace);
 
 	out_string(target->out, ",\n[\"process\"");
 	put_string(target->out, name);
-	put_string(target->out, ending);
+	put_string(target->out, trace_ending_text(target->thread->trace).text);
 	out_char(target->out, ']');
 }
 
@@ -109,25 +107,19 @@ static void put_marker(const struct timeline_target *target, const struct marker
 	out_char(out, ']');
 }
 
-static bool is_filtered(const struct selection *selection)
-{
-	return selection->depth || selection->min || selection->names || selection->threads ||
-	       selection->spans;
-}
-
 static void put_overview(const struct query *query, struct out *out)
 {
 	const struct run *run = query->run;
 	const struct trace *first = run->traces->pdata[0];
 	g_autofree char *command = command_line_of(first);
-	g_autofree char *ending = trace_ending_text(first);
 	uint64_t to = query->selection.to ? min_u64(query->selection.to, run->end) : run->end;
 
 	out_printf(out, "\"filtered\":%s,\"command\":",
-		   is_filtered(&query->selection) ? "true" : "false");
+		   selection_picks_frames(&query->selection) || query->selection.threads ? "true"
+											 : "false");
 	page_text(out, text_of(command));
 	out_string(out, ",\"fate\":");
-	page_text(out, text_of(ending));
+	page_text(out, text_of(trace_ending_text(first).text));
 	out_printf(out,
 		   ",\"began\":%" PRIu64 ",\"logical\":%s,\"windowed\":%s,\"from\":%" PRIu64
 		   ",\"to\":%" PRIu64 ",\"duration\":%" PRIu64 ",\"events\":%" PRIu64

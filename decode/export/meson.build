@@ -1,10 +1,9 @@
-rectrace_sources += files('export.c', 'folded.c', 'proto.c')
-rectrace_sources += files(
-  'chrome.c', 'markers.c', 'perfetto.c', 'pprof.c', 'size_budget.c', 'timeline.c',
-  'timeline_target.c')
+# --help lists the formats in the order in which they are linked.
+rectrace_sources += files('folded.c', 'chrome.c', 'perfetto.c', 'pprof.c', 'html.c')
+rectrace_sources += files('export.c', 'markers.c', 'page_summary.c', 'page_text.c', 'proto.c',
+                          'size_budget.c', 'timeline.c', 'timeline_target.c')
 rectrace_deps += dependency('zlib')
 
-rectrace_sources += files('html.c', 'page_summary.c', 'page_text.c')
 rectrace_sources += custom_target(
   output: 'page_files.h',
   input: files(

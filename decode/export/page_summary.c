@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/order.h"
 #include "base/units.h"
 #include "export/page.h"
 #include "model/paths.h"
@@ -88,7 +89,7 @@ static int by_total(const void *a, const void *b, void *tallies)
 	uint64_t first = ((const struct tally *)tallies)[*(const uint32_t *)a].times.total;
 	uint64_t second = ((const struct tally *)tallies)[*(const uint32_t *)b].times.total;
 
-	return (first < second) - (first > second);
+	return compare_u64(second, first);
 }
 
 void page_report(struct query *query, struct out *out, uint64_t budget)

@@ -1,12 +1,9 @@
 // A pprof profile: a sample for each call path, threads merged, with its calls and its self time.
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include "export/export.h"
+#include "export/gzip.h"
 #include "export/proto.h"
 #include "model/paths.h"
 #include "render/labels.h"
-#include "render/message.h"
 
 // Field numbers, by message.
 enum {
@@ -42,8 +39,6 @@ enum {
 };
 
 #define THE_MAPPING 1
-#define GZIP_WINDOW (MAX_WBITS + 16)
-#define GZIP_MEMORY_LEVEL 8
 
 struct pprof {
 	struct out *out;
@@ -167,9 +162,7 @@ static enum status pprof_write(struct query *query, struct out *out)
 	g_autoptr(paths_t) paths = export_paths(query);
 	struct pprof pprof = { .out = out, .defined = g_new0(bool, query->run->names->len) };
 
-	if (deflateInit2(&pprof.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY_LEVEL,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
-		fail("there is not enough memory to compress the profile");
+	gzip_init(&pprof.gzip);
 	add_head(&pprof, query);
 	for (uint32_t i = 1; i < paths->count; i++) {
 		const struct path *path = &paths->nodes[i];

@@ -76,7 +76,7 @@ char *target_process_name(const struct timeline_target *target)
 	const struct process_info *info = &target->thread->trace->info;
 	g_autofree char *path =
 		g_strndup(info->command.size ? info->command.data : "", COMMAND_SHOWN);
-	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+	const char *name = file_name(path);
 
 	if (target->pid == info->pid)
 		return g_strdup(name);

@@ -68,12 +68,9 @@ static void summarize(const struct run *run, const char *path, const struct know
 
 	EACH_POINTER (const struct trace, trace, run->traces)
 		size += trace->size;
-	if (killed) {
-		g_autofree char *ending =
-			trace_ending_text(&(struct trace){ .ending = known->ending });
-
-		say("the program was %s", ending);
-	}
+	if (killed)
+		say("the program was %s",
+		    trace_ending_text(&(struct trace){ .ending = known->ending }).text);
 	g_autofree char *others =
 		run->traces->len > 1 ? g_strdup_printf(" in %u files", run->traces->len) : NULL;
 

@@ -151,14 +151,12 @@ static enum status ctl_run(char **operands)
 
 	g_autoptr(out_t) out = out_open(NULL);
 
-	if (as_json) {
+	if (as_json)
 		print_json(out, &view);
-	} else if (request.kind == REQUEST_SNAPSHOT) {
-		out_escaped(out, view.answer->snapshot, ESCAPE_TERMINAL);
-		out_char(out, '\n');
-	} else {
+	else if (request.kind == REQUEST_SNAPSHOT)
+		out_safe(out, "%s\n", view.answer->snapshot);
+	else
 		print_status(out, &view);
-	}
 	return STATUS_DONE;
 }
 

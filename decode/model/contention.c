@@ -219,18 +219,18 @@ static int by_wait(const void *a, const void *b)
 {
 	const struct lock_row *left = *(struct lock_row *const *)a,
 			      *right = *(struct lock_row *const *)b;
-	int order = compare_u64(right->waits.total, left->waits.total);
 
-	return order ? order : strcmp(left->name->text, right->name->text);
+	return compare_u64(right->waits.total, left->waits.total)
+		       ?: strcmp(left->name->text, right->name->text);
 }
 
 static int by_blocked(const void *a, const void *b)
 {
 	const struct lock_holder *left = *(struct lock_holder *const *)a,
 				 *right = *(struct lock_holder *const *)b;
-	int order = compare_u64(right->blocked, left->blocked);
 
-	return order ? order : compare_u64(right->holds.total, left->holds.total);
+	return compare_u64(right->blocked, left->blocked)
+		       ?: compare_u64(right->holds.total, left->holds.total);
 }
 
 static bool contention_finish(void *section)

@@ -49,9 +49,7 @@ static int by_line_and_identity(const void *a, const void *b, G_GNUC_UNUSED void
 {
 	const struct covered_function *left = a, *right = b;
 
-	if (left->line != right->line)
-		return compare_u64(left->line, right->line);
-	return strcmp(left->identity, right->identity);
+	return compare_u64(left->line, right->line) ?: strcmp(left->identity, right->identity);
 }
 
 static int by_number(const void *a, const void *b, G_GNUC_UNUSED void *unused)
@@ -90,10 +88,10 @@ static void counts_destroy(void *data)
 // A glob may match the whole path, or all that follows any slash.
 static bool matches_any(const GPtrArray *globs, const char *path)
 {
-	for (unsigned i = 0; globs && i < globs->len; i++) {
-		g_autofree char *inner = g_strconcat("*/", globs->pdata[i], NULL);
+	EACH_POINTER (const char, glob, globs) {
+		g_autofree char *inner = g_strconcat("*/", glob, NULL);
 
-		if (!fnmatch(globs->pdata[i], path, 0) || !fnmatch(inner, path, 0))
+		if (!fnmatch(glob, path, 0) || !fnmatch(inner, path, 0))
 			return true;
 	}
 	return false;

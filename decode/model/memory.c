@@ -1,7 +1,5 @@
 #include "model/memory.h"
 
-#include "base/pairs.h"
-
 struct allocation {
 	const struct thread *thread;
 	uint64_t size;
@@ -31,7 +29,7 @@ static void *memory_create(const struct query *query, struct paths *paths)
 		.query = query,
 		.paths = paths,
 		.addresses = pairs_create(address_destroy),
-		.by_path = g_hash_table_new(NULL, NULL),
+		.by_path = pairs_create(NULL),
 		.rows = g_ptr_array_new_with_free_func(g_free),
 	};
 
@@ -46,19 +44,6 @@ static void memory_destroy(void *section)
 	g_hash_table_unref(memory->by_path);
 	g_ptr_array_unref(memory->rows);
 	g_free(memory);
-}
-
-static struct memory_usage *usage_of(struct memory *memory, uint32_t path)
-{
-	struct memory_usage *usage = g_hash_table_lookup(memory->by_path, GUINT_TO_POINTER(path));
-
-	if (!usage) {
-		usage = g_new0(struct memory_usage, 1);
-		usage->path = path;
-		g_hash_table_insert(memory->by_path, GUINT_TO_POINTER(path), usage);
-		g_ptr_array_add(memory->rows, usage);
-	}
-	return usage;
 }
 
 static void usage_add(struct memory_usage *usage, uint64_t size)
@@ -126,7 +111,10 @@ static void memory_take(void *section, const struct event *event, bool selected)
 	struct allocation allocation = { event->thread, value_next_uint(&values) };
 
 	if (selected) {
-		allocation.usage = usage_of(memory, paths_locate(memory->paths, event));
+		allocation.usage = pairs_get(memory->by_path, 0, paths_locate(memory->paths, event),
+					     sizeof(*allocation.usage));
+		if (!allocation.usage->allocations)
+			g_ptr_array_add(memory->rows, allocation.usage);
 		usage_add(allocation.usage, allocation.size);
 		usage_add(&memory->all, allocation.size);
 	}
@@ -151,9 +139,7 @@ static int by_leak_then_bytes(const void *a, const void *b)
 	const struct memory_usage *left = *(struct memory_usage *const *)a,
 				  *right = *(struct memory_usage *const *)b;
 
-	if (left->live != right->live)
-		return compare_u64(right->live, left->live);
-	return compare_u64(right->bytes, left->bytes);
+	return compare_u64(right->live, left->live) ?: compare_u64(right->bytes, left->bytes);
 }
 
 static bool may_miss_frees(const struct query *query)

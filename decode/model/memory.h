@@ -2,10 +2,11 @@
 // memory grows with the allocations that are live at one time.
 #pragma once
 
+#include "base/pairs.h"
 #include "model/section.h"
 
 struct memory_usage {
-	uint32_t path;
+	struct pair key; // its `id` is the node of the call path
 	uint64_t allocations, bytes;
 	uint64_t live_count, live, peak;
 };
@@ -14,7 +15,7 @@ struct memory {
 	const struct query *query;
 	struct paths *paths;
 	GHashTable *addresses;
-	GHashTable *by_path; // to struct memory_usage
+	GHashTable *by_path; // struct memory_usage
 	GPtrArray *rows;     // the same, with the most that was never freed first
 	struct memory_usage all;
 	const struct thread *thread; // of the last mark

@@ -113,9 +113,7 @@ static int by_time(const void *a, const void *b)
 {
 	const struct thread_state *left = a, *right = b;
 
-	if (left->time != right->time)
-		return compare_u64(right->time, left->time);
-	return compare_u64(left->path, right->path);
+	return compare_u64(right->time, left->time) ?: compare_u64(left->path, right->path);
 }
 
 // A lock may have been taken before the span began, so the walk starts a chunk early. A lock that

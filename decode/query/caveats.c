@@ -21,21 +21,15 @@ GHashTable *run_builds(const struct run *run)
 
 void caveats_add(GPtrArray *caveats, const char *format, ...)
 {
-	va_list arguments;
-
-	va_start(arguments, format);
 	if (caveats->len < CAVEATS_MAX)
-		sentences_take(caveats, g_strdup_vprintf(format, arguments));
-	va_end(arguments);
+		sentences_take(caveats, FORMATTED(format));
 }
 
 // The last filter and level of @trace, in words.
 static char *trace_rules(const struct trace *trace)
 {
-	const struct change *filtered = trace_last_change(trace, CHANGE_FILTER);
-	const struct change *leveled = trace_last_change(trace, CHANGE_LEVEL);
-	const char *filter = filtered ? filtered->text : "";
-	uint64_t level = leveled ? leveled->value : 1;
+	const char *filter = trace_filter(trace);
+	uint64_t level = trace_level(trace);
 	g_autofree char *words =
 		*filter ? g_strdup_printf("the filter '%s'", filter) : g_strdup(NO_RULES);
 

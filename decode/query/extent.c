@@ -32,48 +32,34 @@ static bool is_late(const struct trace *trace, const struct change *change, uint
 	return trace->run->logical ? change->requested : change->time > first;
 }
 
-// Whether its calls were not all judged by one filter, or one level: @kind says which.
-static bool trace_rule_changed(const struct trace *trace, enum change_kind kind)
+// Return: the value, from 1, of the setting @kind; or 0 if it changed while the trace had events.
+// The text of a change counts too, except for the name that a sample rate applies to.
+static uint64_t constant_setting(const struct trace *trace, enum change_kind kind)
 {
-	uint64_t level = 1, first = first_event(trace);
-	const char *filter = "";
+	uint64_t value = 1, first = first_event(trace);
+	const char *text = "";
 	bool is_set = false;
 
 	EACH_ELEMENT (const struct change, change, trace->changes) {
 		if (change->kind != kind ||
-		    (max_u64(change->value, 1) == level && !strcmp(change->text, filter)))
+		    (max_u64(change->value, 1) == value &&
+		     (kind == CHANGE_SAMPLE || !strcmp(change->text, text))))
 			continue;
 		if (is_set || is_late(trace, change, first))
-			return true;
-		level = max_u64(change->value, 1);
-		filter = change->text;
+			return 0;
+		value = max_u64(change->value, 1);
+		text = change->text;
 		is_set = true;
 	}
-	return false;
-}
-
-static uint64_t trace_sample_rate(const struct trace *trace)
-{
-	uint64_t rate = 1, first = first_event(trace);
-	bool changed = false;
-
-	EACH_ELEMENT (const struct change, change, trace->changes) {
-		if (change->kind != CHANGE_SAMPLE || max_u64(change->value, 1) == rate)
-			continue;
-		if (changed || is_late(trace, change, first))
-			return 0;
-		rate = max_u64(change->value, 1);
-		changed = true;
-	}
-	return rate;
+	return value;
 }
 
 uint64_t run_sample_rate(const struct run *run)
 {
-	uint64_t rate = trace_sample_rate(run->traces->pdata[0]);
+	uint64_t rate = constant_setting(run->traces->pdata[0], CHANGE_SAMPLE);
 
 	for (unsigned i = 1; i < run->traces->len; i++)
-		if (trace_sample_rate(run->traces->pdata[i]) != rate)
+		if (constant_setting(run->traces->pdata[i], CHANGE_SAMPLE) != rate)
 			return 0;
 	return rate;
 }
@@ -96,9 +82,9 @@ static void add_trace_parts(GPtrArray *parts, const struct trace *trace, bool on
 		sentences_add(parts, "a snapshot");
 	if (trace_has_wrapped(trace))
 		sentences_add(parts, "only the window that the flight recorder kept");
-	if (trace_rule_changed(trace, CHANGE_FILTER))
+	if (!constant_setting(trace, CHANGE_FILTER))
 		sentences_add(parts, "only what passed a filter that changed while it ran");
-	if (trace_rule_changed(trace, CHANGE_LEVEL))
+	if (!constant_setting(trace, CHANGE_LEVEL))
 		sentences_add(parts, "only what passed a level that changed while it ran");
 	for (unsigned i = 0; i < trace->changes->len && parts->len <= PARTS_MAX; i++) {
 		const struct change *change = &g_array_index(trace->changes, struct change, i);

@@ -19,24 +19,22 @@ static void explain_no_events(GArray *notices, const struct run *run)
 	bool whole = true;
 
 	EACH_POINTER (const struct trace, trace, run->traces) {
-		const struct change *filter = trace_last_change(trace, CHANGE_FILTER);
-		const struct change *level = trace_last_change(trace, CHANGE_LEVEL);
 		const struct change *pause = trace_last_change(trace, CHANGE_PAUSE);
 
-		if (filter && filter->text && *filter->text) {
+		if (*trace_filter(trace)) {
 			add_warning(notices,
 				    "the trace has no events: everything was filtered out by "
 				    "REC_FILTER='%s'; widen the filter (if its first rule is "
 				    "positive, all else is off)",
-				    filter->text);
+				    trace_filter(trace));
 			return;
 		}
-		if (level && level->value > 1) {
+		if (trace_level(trace) > 1) {
 			add_warning(
 				notices,
 				"the trace has no events: no span of the level %s or above ran; "
 				"lower REC_LEVEL, or see any logs with `rectrace dump`",
-				level_name(level->value));
+				level_name(trace_level(trace)));
 			return;
 		}
 		if (pause && pause->value) {

@@ -91,8 +91,7 @@ static bool match_all(const struct query *query, const char *flag, const GPtrArr
 	const struct run *run = query->run;
 	bool found = false;
 
-	for (unsigned i = 0; values && i < values->len; i++) {
-		const char *value = values->pdata[i];
+	EACH_POINTER (const char, value, values) {
 		g_auto(GStrv) parts = g_strsplit(*value ? value : " ", ",", -1);
 
 		if (match(run, value, chosen) || matches_in(query->other, value, match)) {

@@ -28,7 +28,7 @@ static bool find_line(struct debug_file *file, struct run *run, uint64_t address
 	struct source_line found = { 0 };
 
 	if (file)
-		found = debug_file_line(file, address, of_definition);
+		found = dwarf_lines_find(debug_file_lines(file), address, of_definition);
 	if (!found.file)
 		return false;
 	*path = keep(run, found.file);

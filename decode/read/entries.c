@@ -64,13 +64,11 @@ static bool take_module(struct trace *trace, struct text bytes)
 		return false;
 	if (!entry.id || element(trace->modules, entry.id))
 		return true;
-	g_autoptr(GString) hex = g_string_new(NULL);
+	g_autofree char *hex = text_to_hex(entry.build_id);
 	struct module *module = g_new(struct module, 1);
 
-	for (size_t i = 0; i < entry.build_id.size; i++)
-		g_string_append_printf(hex, "%02x", (unsigned char)entry.build_id.data[i]);
 	module->path = run_string(trace->run, entry.path);
-	module->build_id = run_string(trace->run, text_of(hex->str));
+	module->build_id = run_string(trace->run, text_of(hex));
 	module->recorded_real_ns = trace->info.start_real_ns;
 	if (entry.id >= trace->modules->len)
 		g_ptr_array_set_size(trace->modules, (int)entry.id + 1);

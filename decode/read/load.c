@@ -317,10 +317,8 @@ static void explain_state(const struct loader *loader)
 
 static int by_number(const void *a, const void *b)
 {
-	uint64_t left = (*(struct thread *const *)a)->number,
-		 right = (*(struct thread *const *)b)->number;
-
-	return compare_u64(left, right);
+	return compare_u64((*(struct thread *const *)a)->number,
+			   (*(struct thread *const *)b)->number);
 }
 
 // The flusher cuts the rings into other chunks than we would, so they are left alone until the

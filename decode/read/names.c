@@ -20,8 +20,8 @@ static const char *symbol_of(struct run *run, const struct site *site)
 	if (site->symbol[0] || !site->module)
 		return site->symbol;
 
-	g_autofree char *module = g_path_get_basename(site->module->path);
-	g_autofree char *place = g_strdup_printf("%s+0x%" PRIx64, module, site->address);
+	g_autofree char *place =
+		g_strdup_printf("%s+0x%" PRIx64, file_name(site->module->path), site->address);
 
 	return g_string_chunk_insert(run->strings, place);
 }

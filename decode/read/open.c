@@ -102,9 +102,8 @@ static int by_start(const void *a, const void *b)
 	const struct process_info *left = &(*(struct trace *const *)a)->info;
 	const struct process_info *right = &(*(struct trace *const *)b)->info;
 
-	if (left->start_real_ns != right->start_real_ns)
-		return compare_u64(left->start_real_ns, right->start_real_ns);
-	return compare_u64(left->id, right->id);
+	return compare_u64(left->start_real_ns, right->start_real_ns)
+		       ?: compare_u64(left->id, right->id);
 }
 
 // Within one boot the monotonic clock is shared, and exact. Across boots only real time is.

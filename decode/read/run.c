@@ -2,17 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/sentences.h"
-
-void run_warn(struct run *run, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	sentences_take(run->warnings, g_strdup_vprintf(format, arguments));
-	va_end(arguments);
-}
-
 const char *run_string(struct run *run, struct text text)
 {
 	char *copy = g_string_chunk_insert_len(run->strings, text.size ? text.data : "",
@@ -84,4 +73,18 @@ char *site_caller(const struct site *site)
 		return g_strdup_printf("%s+0x%" PRIx64, site->caller_module->path,
 				       site->caller_address);
 	return g_strdup("");
+}
+
+const char *trace_filter(const struct trace *trace)
+{
+	const struct change *change = trace_last_change(trace, CHANGE_FILTER);
+
+	return change ? change->text : "";
+}
+
+uint64_t trace_level(const struct trace *trace)
+{
+	const struct change *change = trace_last_change(trace, CHANGE_LEVEL);
+
+	return change ? change->value : 1;
 }

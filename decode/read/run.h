@@ -9,6 +9,8 @@
 #include <glib.h>
 
 #include "base/each.h"
+#include "base/sentences.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "common/format/schema.h"
 #include "symbols/module.h"
@@ -144,7 +146,7 @@ struct run {
 };
 
 // For read/ only. Adds to run->warnings, unless the same text is there.
-void run_warn(struct run *run, const char *format, ...) G_GNUC_PRINTF(2, 3);
+#define run_warn(run, ...) sentences_add((run)->warnings, __VA_ARGS__)
 
 // For read/ only. A copy of @text that lasts as long as the run, with any zero byte replaced.
 const char *run_string(struct run *run, struct text text);
@@ -187,3 +189,7 @@ struct human thread_label(const struct trace *trace, uint64_t number);
 
 // "FILE:LINE" or "MODULE+0xADDRESS" of the call, or an empty string. The caller frees it.
 char *site_caller(const struct site *site);
+
+// The last filter of @trace, or an empty string; and its last level, from 1.
+const char *trace_filter(const struct trace *trace);
+uint64_t trace_level(const struct trace *trace);

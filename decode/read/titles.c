@@ -5,15 +5,13 @@
 // A way to say more about @name, the @place-th of those that share its text. Return: the new text.
 typedef char *refinement(const struct name *name, unsigned place);
 
-static char *with_template_arguments(const struct name *name, unsigned place)
+static char *with_template_arguments(const struct name *name, G_GNUC_UNUSED unsigned place)
 {
-	(void)place;
 	return demangle_to_instance(name->symbol);
 }
 
-static char *with_parameters(const struct name *name, unsigned place)
+static char *with_parameters(const struct name *name, G_GNUC_UNUSED unsigned place)
 {
-	(void)place;
 	return demangle_to_full(name->symbol);
 }
 
@@ -22,28 +20,20 @@ static char *with_note(const struct name *name, const char *note)
 	return note ? g_strdup_printf("%s (%s)", name->text, note) : g_strdup(name->text);
 }
 
-static const char *last_part(const char *path)
-{
-	return path && strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 // The destructor that `delete` calls is a function of its own, which calls the other.
-static char *with_role(const struct name *name, unsigned place)
+static char *with_role(const struct name *name, G_GNUC_UNUSED unsigned place)
 {
-	(void)place;
 	return with_note(name, g_str_has_suffix(name->symbol, "D0Ev") ? "deleting" : NULL);
 }
 
-static char *with_file(const struct name *name, unsigned place)
+static char *with_file(const struct name *name, G_GNUC_UNUSED unsigned place)
 {
-	(void)place;
-	return with_note(name, last_part(name->file));
+	return with_note(name, file_name(name->file));
 }
 
-static char *with_module(const struct name *name, unsigned place)
+static char *with_module(const struct name *name, G_GNUC_UNUSED unsigned place)
 {
-	(void)place;
-	return with_note(name, last_part(name->module));
+	return with_note(name, file_name(name->module));
 }
 
 static char *with_number(const struct name *name, unsigned place)

@@ -33,6 +33,12 @@ void json_close(struct json *json, char bracket)
 		out_char(json->out, '\n');
 }
 
+void json_close_list(struct json *json)
+{
+	json_close(json, ']');
+	json_close(json, '}');
+}
+
 static void put_number(struct json *json, const char *key, const char *suffix, uint64_t value,
 		       bool known)
 {
@@ -41,11 +47,6 @@ static void put_number(struct json *json, const char *key, const char *suffix, u
 		out_uint(json->out, value);
 	else
 		out_string(json->out, "null");
-}
-
-void json_uint(struct json *json, const char *key, uint64_t value)
-{
-	put_number(json, key, "", value, true);
 }
 
 void json_optional(struct json *json, const char *key, uint64_t value, bool known)

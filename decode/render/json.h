@@ -15,7 +15,10 @@ struct json {
 void json_open(struct json *json, const char *key, char bracket);
 void json_close(struct json *json, char bracket);
 
-void json_uint(struct json *json, const char *key, uint64_t value);
+// Closes an array, and then the object whose last member it is.
+void json_close_list(struct json *json);
+
+#define json_uint(json, key, value) json_optional(json, key, value, true)
 void json_optional(struct json *json, const char *key, uint64_t value, bool known); // or null
 void json_bool(struct json *json, const char *key, bool value);
 void json_string(struct json *json, const char *key, const char *string); // null for NULL

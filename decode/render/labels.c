@@ -104,23 +104,21 @@ void json_origin(struct json *json, struct labels *labels, const struct site *si
 		json_escaped(json, "caller", label_caller(labels, site));
 }
 
-char *frame_flags_join(uint32_t flags, const char *separator)
+struct human frame_flags_join(uint32_t flags, const char *separator)
 {
-	GString *words = g_string_new(NULL);
+	struct human words = { 0 };
 
 	for (unsigned bit = 0; bit < ARRAY_SIZE(frame_flag_words); bit++)
 		if (flags >> bit & 1)
-			g_string_append(g_string_append(words, words->len ? separator : ""),
-					frame_flag_words[bit]);
-	return g_string_free(words, false);
+			words = human_printf("%s%s%s", words.text, words.size ? separator : "",
+					     frame_flag_words[bit]);
+	return words;
 }
 
 void put_frame_note(struct out *out, uint32_t flags)
 {
-	g_autofree char *words = flags ? frame_flags_join(flags, ", ") : NULL;
-
-	if (words)
-		out_styled(out, STYLE_YELLOW, "  (%s)", words);
+	if (flags)
+		out_styled(out, STYLE_YELLOW, "  (%s)", frame_flags_join(flags, ", ").text);
 }
 
 void json_frame_flags(struct json *json, uint32_t flags)
@@ -136,14 +134,8 @@ void json_frame_flags(struct json *json, uint32_t flags)
 
 void put_thread_title(struct out *out, const struct thread *thread)
 {
-	out_style(out, STYLE_BOLD);
-	out_printf(out, "%s %s", thread->is_task ? "task" : "thread", thread->label);
-	if (thread->name && *thread->name) {
-		out_string(out, " (");
-		out_escaped(out, thread->name, ESCAPE_TERMINAL);
-		out_char(out, ')');
-	}
-	out_style(out, STYLE_PLAIN);
+	out_safe_styled(out, STYLE_BOLD, *thread->name ? "%s %s (%s)" : "%s %s%s",
+			thread->is_task ? "task" : "thread", thread->label, thread->name);
 }
 
 uint64_t count_tasks(const GPtrArray *threads)
@@ -164,31 +156,31 @@ struct human human_threads(const GPtrArray *threads)
 		     : others;
 }
 
-char *trace_ending_text(const struct trace *trace)
+struct human trace_ending_text(const struct trace *trace)
 {
 	uint64_t status = trace->ending.status;
 
 	if (trace->state == TRACE_RUNNING)
-		return g_strdup("still running");
+		return human_printf("still running");
 	switch (trace->ending.kind) {
 	case ENDING_STOPPED:
-		return g_strdup("stopped recording with rec_stop()");
+		return human_printf("stopped recording with rec_stop()");
 	case ENDING_EXITED:
-		return status ? g_strdup_printf("exited with status %" PRIu64, status - 1)
-			      : g_strdup("exited");
+		return status ? human_printf("exited with status %" PRIu64, status - 1)
+			      : human_printf("exited");
 	case ENDING_SIGNALED:
 		if (status < NSIG && sigabbrev_np((int)status))
-			return g_strdup_printf("killed by SIG%s (signal %" PRIu64 ")",
-					       sigabbrev_np((int)status), status);
-		return g_strdup_printf("killed by signal %" PRIu64, status);
+			return human_printf("killed by SIG%s (signal %" PRIu64 ")",
+					    sigabbrev_np((int)status), status);
+		return human_printf("killed by signal %" PRIu64, status);
 	case ENDING_SNAPSHOT:
-		return g_strdup_printf("went on after snapshot %" PRIu64, status);
+		return human_printf("went on after snapshot %" PRIu64, status);
 	case ENDING_EXECUTED:
-		return g_strdup("went on as another program (exec)");
+		return human_printf("went on as another program (exec)");
 	default:
-		return g_strdup(trace->state == TRACE_CUT
-					? "the trace stops short; the rest is not known"
-					: "ended; how is not known");
+		return human_printf("%s", trace->state == TRACE_CUT
+						  ? "the trace stops short; the rest is not known"
+						  : "ended; how is not known");
 	}
 }
 

@@ -73,8 +73,8 @@ void put_origin(struct out *out, struct labels *labels, const struct site *site,
 void json_origin(struct json *json, struct labels *labels, const struct site *site, bool source,
 		 bool caller);
 
-// A word for each enum frame_flag in @flags. The caller frees the result.
-char *frame_flags_join(uint32_t flags, const char *separator);
+// A word for each enum frame_flag in @flags.
+struct human frame_flags_join(uint32_t flags, const char *separator);
 
 // Prints the same words in parentheses, unless there are none.
 void put_frame_note(struct out *out, uint32_t flags);
@@ -89,8 +89,8 @@ void put_thread_title(struct out *out, const struct thread *thread);
 struct human human_threads(const GPtrArray *threads);
 uint64_t count_tasks(const GPtrArray *threads);
 
-// "exited with status 3", "killed by SIGSEGV", "still running"; only what is known. Caller frees.
-char *trace_ending_text(const struct trace *trace);
+// "exited with status 3", "killed by SIGSEGV", "still running"; only what is known.
+struct human trace_ending_text(const struct trace *trace);
 
 // "rdtsc", "monotonic", "logical"
 const char *clock_name(const struct trace *trace);

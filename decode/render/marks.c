@@ -117,8 +117,7 @@ static void put_meaning(struct out *out, const struct event *event)
 		out_printf(out, "(gap: %s lost)", human_amount(mark->count, "event").text);
 		break;
 	case MARK_ATTR:
-		out_escaped(out, mark->site->name->text, ESCAPE_TERMINAL);
-		out_string(out, " = ");
+		out_safe(out, "%s = ", mark->site->name->text);
 		put_value(out, first->value, ESCAPE_WORD);
 		break;
 	case MARK_ERROR:
@@ -157,12 +156,8 @@ void put_mark_phrase(struct out *out, const struct event *event)
 
 	out_style(out, mark_style(mark));
 	put_meaning(out, event);
-	if (mark_is_about_span(mark->kind) && mark->span != event_frame(event)) {
-		out_string(out, "  (of ");
-		out_escaped(out,
-			    mark->span ? mark->span->site->name->text : "a span that had ended",
-			    ESCAPE_TERMINAL);
-		out_char(out, ')');
-	}
+	if (mark_is_about_span(mark->kind) && mark->span != event_frame(event))
+		out_safe(out, "  (of %s)",
+			 mark->span ? mark->span->site->name->text : "a span that had ended");
 	out_style(out, STYLE_PLAIN);
 }

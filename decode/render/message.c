@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/escape.h"
+#include "base/sentences.h"
 
 #define PROGRESS_DELAY_US 500000
 #define PROGRESS_PERIOD_US 100000
@@ -94,36 +95,29 @@ void progress_end(void)
 	progress.ended = true;
 }
 
-G_GNUC_PRINTF(2, 0) static void put_message(const char *kind, const char *format, va_list arguments)
+// Takes over @raw.
+static void put_message(const char *kind, char *raw)
 {
-	g_autofree char *raw = g_strdup_vprintf(format, arguments);
 	g_autofree char *text = escape(raw, ESCAPE_TERMINAL);
 
 	progress_wipe();
 	(void)fprintf(stderr, "rectrace: %s%s\n", kind, text);
+	g_free(raw);
 }
-
-#define PUT_MESSAGE(kind, format)                     \
-	do {                                          \
-		va_list arguments;                    \
-		va_start(arguments, format);          \
-		put_message(kind, format, arguments); \
-		va_end(arguments);                    \
-	} while (0)
 
 void say(const char *format, ...)
 {
-	PUT_MESSAGE("", format);
+	put_message("", FORMATTED(format));
 }
 
 void warn_user(const char *format, ...)
 {
-	PUT_MESSAGE("warning: ", format);
+	put_message("warning: ", FORMATTED(format));
 }
 
 void fail(const char *format, ...)
 {
-	PUT_MESSAGE("error: ", format);
+	put_message("error: ", FORMATTED(format));
 	// Nothing is buffered in stdio, and what is still allocated is no leak.
 	_exit(STATUS_ERROR);
 }

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/sentences.h"
 #include "common/base/file.h"
 #include "common/format/block.h"
 #include "common/output/path.h"
@@ -141,22 +142,6 @@ void out_overflow(struct out *out, const char *data, size_t size)
 	}
 }
 
-G_GNUC_PRINTF(2, 0) static void out_vprintf(struct out *out, const char *format, va_list arguments)
-{
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-
-	out_string(out, text);
-}
-
-void out_printf(struct out *out, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	out_vprintf(out, format, arguments);
-	va_end(arguments);
-}
-
 void out_escaped(struct out *out, const char *string, enum escape style)
 {
 	out_escaped_text(out, text_of(string), style);
@@ -181,15 +166,33 @@ void out_style(struct out *out, enum style style)
 		out_string(out, sequences[style]);
 }
 
+void out_printf(struct out *out, const char *format, ...)
+{
+	g_autofree char *text = FORMATTED(format);
+
+	out_string(out, text);
+}
+
 void out_styled(struct out *out, enum style style, const char *format, ...)
 {
-	va_list arguments;
+	g_autofree char *text = FORMATTED(format);
 
 	out_style(out, style);
-	va_start(arguments, format);
-	out_vprintf(out, format, arguments);
-	va_end(arguments);
+	out_string(out, text);
 	out_style(out, STYLE_PLAIN);
+}
+
+void out_safe_styled(struct out *out, enum style style, const char *format, ...)
+{
+	g_autofree char *text = FORMATTED(format);
+	bool ends_line = g_str_has_suffix(format, "\n");
+
+	if (style)
+		out_style(out, style);
+	out_escaped_text(out, (struct text){ text, strlen(text) - ends_line }, ESCAPE_TERMINAL);
+	if (style)
+		out_style(out, STYLE_PLAIN);
+	out_bytes(out, "\n", ends_line);
 }
 
 void out_color(struct out *out, uint32_t rgb)

@@ -114,3 +114,9 @@ void out_color(struct out *out, uint32_t rgb);
 // Both print no escape sequence unless the output takes colour.
 void out_style(struct out *out, enum style style);
 void out_styled(struct out *out, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+// Both escape all that they format for a terminal, so the arguments may hold any text. Only a
+// newline at the very end of @format is printed as it is.
+void out_safe_styled(struct out *out, enum style style, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
+#define out_safe(out, ...) out_safe_styled(out, STYLE_PLAIN, __VA_ARGS__)

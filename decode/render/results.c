@@ -29,9 +29,8 @@ void put_extent(struct out *out, const struct query *query, const char *prefix)
 	if (!extent)
 		return;
 	out_style(out, STYLE_YELLOW);
-	out_printf(out, "%sNot all traffic: ", prefix);
-	out_escaped(out, extent, ESCAPE_TERMINAL);
-	out_char(out, '.');
+	out_string(out, prefix);
+	out_safe(out, "Not all traffic: %s.", extent);
 	out_style(out, STYLE_PLAIN);
 	out_char(out, '\n');
 }
@@ -61,11 +60,8 @@ void json_extent(struct json *json, const struct query *query)
 
 void put_caveats(struct out *out, const GPtrArray *caveats)
 {
-	for (unsigned i = 0; i < caveats->len; i++) {
-		out_string(out, "  ");
-		out_escaped(out, caveats->pdata[i], ESCAPE_TERMINAL);
-		out_char(out, '\n');
-	}
+	EACH_POINTER (const char, caveat, caveats)
+		out_safe(out, "  %s\n", caveat);
 }
 
 void json_caveats(struct json *json, const GPtrArray *caveats)
@@ -94,7 +90,6 @@ char *instance_date(const struct instance *instance)
 
 char *instance_details(const struct instance *instance)
 {
-	g_autofree char *flags = frame_flags_join(instance->frame.flags, ") (");
 	GString *details = g_string_new(NULL);
 
 	EACH_ELEMENT (const struct field, named, instance->values) {
@@ -106,8 +101,9 @@ char *instance_details(const struct instance *instance)
 	if (instance->frame.times.suspended)
 		g_string_append_printf(details, "(%s suspended) ",
 				       human_time(instance->frame.times.suspended, false).text);
-	if (*flags)
-		g_string_append_printf(details, "(%s)", flags);
+	if (instance->frame.flags)
+		g_string_append_printf(details, "(%s)",
+				       frame_flags_join(instance->frame.flags, ") (").text);
 	return g_strchomp(g_string_free(details, false));
 }
 

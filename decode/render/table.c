@@ -1,5 +1,7 @@
 #include "render/table.h"
 
+#include "base/sentences.h"
+
 #define GUTTER 2
 #define WIDTH_MAX 80 // a wider cell pushes its own row out of line, not all the others
 
@@ -29,12 +31,8 @@ void table_add(struct table *table, const char *text)
 
 void table_addf(struct table *table, const char *format, ...)
 {
-	va_list arguments;
+	g_autofree char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-
-	va_end(arguments);
 	table_add(table, text);
 }
 
@@ -90,13 +88,8 @@ void table_print(const struct table *table, struct out *out)
 
 void put_fact(struct out *out, const char *key, const char *format, ...)
 {
-	va_list arguments;
+	g_autofree char *value = FORMATTED(format);
 
-	va_start(arguments, format);
-	g_autofree char *value = g_strdup_vprintf(format, arguments);
-
-	va_end(arguments);
 	out_styled(out, STYLE_DIM, "  %-10s", key);
-	out_escaped(out, value, ESCAPE_TERMINAL);
-	out_char(out, '\n');
+	out_safe(out, "%s\n", value);
 }

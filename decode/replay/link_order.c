@@ -17,23 +17,11 @@ struct link_order {
 	unsigned started;
 	struct walker *walker;
 	struct links links;
+	struct runner *runners; // one for each thread that has started
 	struct runner *current;
 	GQueue ready;
 	GSequence *parked; // the earliest first
 };
-
-static void runner_destroy(void *runner)
-{
-	if (runner)
-		walk_destroy(((struct runner *)runner)->walk);
-	g_free(runner);
-}
-
-static void destroy_parked(void *runner, G_GNUC_UNUSED void *unused)
-{
-	g_slist_free(g_steal_pointer(&((struct runner *)runner)->awaited->waiting));
-	runner_destroy(runner);
-}
 
 struct link_order *link_order_create(struct walker *walker, const GPtrArray *threads,
 				     const struct selection *selection)
@@ -43,6 +31,7 @@ struct link_order *link_order_create(struct walker *walker, const GPtrArray *thr
 	*order = (struct link_order){
 		.selection = *selection,
 		.threads = threads,
+		.runners = g_new0(struct runner, threads->len),
 		.walker = walker,
 		.parked = g_sequence_new(NULL),
 	};
@@ -53,10 +42,16 @@ struct link_order *link_order_create(struct walker *walker, const GPtrArray *thr
 
 void link_order_destroy(struct link_order *order)
 {
-	g_sequence_foreach(order->parked, destroy_parked, NULL);
+	for (unsigned i = 0; i < order->started; i++) {
+		struct runner *runner = &order->runners[i];
+
+		walk_destroy(runner->walk);
+		if (runner->awaited)
+			g_slist_free(g_steal_pointer(&runner->awaited->waiting));
+	}
+	g_free(order->runners);
 	g_sequence_free(order->parked);
-	g_queue_clear_full(&order->ready, runner_destroy);
-	runner_destroy(order->current);
+	g_queue_clear(&order->ready);
 	links_deinit(&order->links);
 	g_free(order);
 }
@@ -65,9 +60,8 @@ static int by_wait(const void *a, const void *b, G_GNUC_UNUSED void *unused)
 {
 	const struct runner *left = a, *right = b;
 
-	if (left->since != right->since)
-		return compare_u64(left->since, right->since);
-	return compare_u64(left->thread->index, right->thread->index);
+	return compare_u64(left->since, right->since)
+		       ?: compare_u64(left->thread->index, right->thread->index);
 }
 
 static void park(struct link_order *order, struct runner *runner)
@@ -87,11 +81,11 @@ static void wake(struct link_order *order, struct runner *runner)
 static struct runner *next_runner(struct link_order *order)
 {
 	if (!order->ready.length && order->started < order->threads->len) {
-		const struct thread *thread = order->threads->pdata[order->started++];
-		struct runner runner = { walk_create(order->walker, thread, &order->selection),
-					 thread };
+		struct runner *runner = &order->runners[order->started];
 
-		return g_memdup2(&runner, sizeof(runner));
+		runner->thread = order->threads->pdata[order->started++];
+		runner->walk = walk_create(order->walker, runner->thread, &order->selection);
+		return runner;
 	}
 	// With every thread waiting, the earliest waits for a link whose making is not to be had.
 	if (!order->ready.length && !g_sequence_is_empty(order->parked))
@@ -122,7 +116,8 @@ const struct event *link_order_next(struct link_order *order)
 			follow_mark(order, event);
 		if (event)
 			return event;
-		runner_destroy(g_steal_pointer(&order->current));
+		g_clear_pointer(&order->current->walk, walk_destroy);
+		order->current = NULL;
 	}
 	return NULL;
 }

@@ -419,8 +419,7 @@ void scan_deinit(struct scan *scan)
 {
 	g_free(scan->stack - 1);
 	g_array_unref(scan->incoming);
-	if (scan->failed)
-		g_array_unref(scan->failed);
+	g_clear_pointer(&scan->failed, g_array_unref);
 	steps_deinit(&scan->steps);
 	lookahead_deinit(&scan->ahead);
 }

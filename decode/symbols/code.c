@@ -101,7 +101,8 @@ static struct code_function *function_of(struct reader *reader, const struct sym
 	if (function)
 		return function;
 
-	struct source_line place = debug_file_line(reader->file, origin->address, true);
+	struct source_line place =
+		dwarf_lines_find(debug_file_lines(reader->file), origin->address, true);
 
 	function = g_new(struct code_function, 1);
 	*function = (struct code_function){
@@ -194,7 +195,7 @@ static void add_lines(struct reader *reader, struct code_block *block, uint64_t 
 				   .end_call = block->end_call };
 
 	if (!reader->rows)
-		reader->rows = debug_file_rows(reader->file);
+		reader->rows = dwarf_lines_rows(debug_file_lines(reader->file));
 	block->first_line = lines->len;
 	for (; reader->row < reader->rows->len; reader->row++) {
 		const struct line_row *row =
@@ -275,7 +276,7 @@ static void read_symbol(struct reader *reader, const struct symbol *symbol)
 	finish_blocks(reader, symbol, first);
 }
 
-static struct code *read_code(struct reader *reader, const char *path)
+static void read_code(struct reader *reader, const char *path)
 {
 	struct code *code = reader->code = g_new(struct code, 1);
 	struct symtab *symtab = debug_file_symtab(reader->file);
@@ -297,31 +298,24 @@ static struct code *read_code(struct reader *reader, const char *path)
 		if (!i || symtab->symbols[i].address != symtab->symbols[i - 1].address)
 			read_symbol(reader, &symtab->symbols[i]);
 	g_hash_table_unref(reader->imports);
-	if (reader->rows)
-		g_array_unref(reader->rows);
-	return code;
+	g_clear_pointer(&reader->rows, g_array_unref);
 }
 
 static struct code *code_create(struct debug_file *file, const char *path)
 {
-	struct reader reader = { .file = file, .elf = *debug_file_elf(file) };
-	struct text id = elf_file_build_id(&reader.elf);
-	g_autoptr(GMappedFile) binary = NULL;
+	const struct elf_file *symbols = debug_file_elf(file);
+	// A debug file has no instructions, so they come from the binary of the same build.
+	bool needs_binary = !elf_file_section(symbols, ".text", NULL).size;
+	struct debug_file *binary = needs_binary ? debug_file_open(path) : NULL;
+	struct reader reader = { .file = file, .elf = *debug_file_elf(binary ? binary : file) };
 
-	if (!elf_file_section(&reader.elf, ".symtab", NULL).size)
-		return NULL;
-	if (!elf_file_section(&reader.elf, ".text", NULL).size) {
-		if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-			binary = g_mapped_file_new(path, false, NULL);
-		if (!binary ||
-		    !elf_file_init(&reader.elf,
-				   (struct text){ g_mapped_file_get_contents(binary),
-						  g_mapped_file_get_length(binary) }) ||
-		    !text_equal(elf_file_build_id(&reader.elf), id))
-			return NULL;
-	}
 	reader.machine = machine_of(&reader.elf);
-	return reader.machine ? read_code(&reader, path) : NULL;
+	if (reader.machine && (binary || !needs_binary) &&
+	    elf_file_section(symbols, ".symtab", NULL).size &&
+	    text_equal(elf_file_build_id(&reader.elf), elf_file_build_id(symbols)))
+		read_code(&reader, path);
+	debug_file_close(binary);
+	return reader.code;
 }
 
 static void code_destroy(void *data)

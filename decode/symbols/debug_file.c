@@ -3,6 +3,7 @@
 #include <glib/gstdio.h>
 
 #include "base/nanoseconds.h"
+#include "base/text.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 // A file's times may lag by a tick of the kernel.
@@ -23,21 +24,20 @@ struct debug_files {
 	GHashTable *searched; // from build id to a path in `folders`; made on first use
 };
 
-static void debug_file_close(void *pointer)
+void debug_file_close(void *pointer)
 {
 	struct debug_file *file = pointer;
 
 	if (!file)
 		return;
-	if (file->lines)
-		dwarf_lines_close(file->lines);
+	g_clear_pointer(&file->lines, dwarf_lines_close);
 	g_free(file->path);
 	symtab_deinit(&file->symtab);
 	g_mapped_file_unref(file->mapped);
 	g_free(file);
 }
 
-static struct debug_file *debug_file_open(const char *path)
+struct debug_file *debug_file_open(const char *path)
 {
 	// A trace may name any path, and opening a pipe or a device could block.
 	GMappedFile *mapped = g_file_test(path, G_FILE_TEST_IS_REGULAR)
@@ -54,16 +54,6 @@ static struct debug_file *debug_file_open(const char *path)
 						 g_mapped_file_get_length(mapped) });
 	file->path = g_strdup(path);
 	return file;
-}
-
-static char *build_id_of(const struct debug_file *file)
-{
-	struct text id = elf_file_build_id(&file->elf);
-	GString *hex = g_string_new(NULL);
-
-	for (size_t i = 0; i < id.size; i++)
-		g_string_append_printf(hex, "%02x", (uint8_t)id.data[i]);
-	return g_string_free(hex, false);
 }
 
 enum worth {
@@ -88,7 +78,7 @@ static enum worth worth_of(const struct debug_file *file)
 static void consider(struct debug_file **best, const char *path, const char *wanted)
 {
 	struct debug_file *file = worth_of(*best) < WORTH_LINES ? debug_file_open(path) : NULL;
-	g_autofree char *id = file ? build_id_of(file) : NULL;
+	g_autofree char *id = file ? text_to_hex(elf_file_build_id(&file->elf)) : NULL;
 
 	if (id && !strcmp(id, wanted) && (!*best || worth_of(file) > worth_of(*best))) {
 		debug_file_close(*best);
@@ -128,7 +118,7 @@ static void index_file(GHashTable *searched, const char *path)
 	struct debug_file *file = debug_file_open(path);
 
 	if (worth_of(file) != WORTH_NOTHING) {
-		char *id = build_id_of(file);
+		char *id = text_to_hex(elf_file_build_id(&file->elf));
 
 		if (worth_of(file) == WORTH_LINES || !g_hash_table_contains(searched, id))
 			g_hash_table_insert(searched, id, g_strdup(path));
@@ -206,8 +196,7 @@ struct debug_files *debug_files_create(const char *const *folders)
 void debug_files_destroy(struct debug_files *files)
 {
 	g_hash_table_unref(files->opened);
-	if (files->searched)
-		g_hash_table_unref(files->searched);
+	g_clear_pointer(&files->searched, g_hash_table_unref);
 	g_free(files);
 }
 
@@ -254,19 +243,9 @@ char *debug_file_function(struct debug_file *file, uint64_t *address)
 	return g_strndup(name.data, name.size);
 }
 
-static struct dwarf_lines *lines_of(struct debug_file *file)
+struct dwarf_lines *debug_file_lines(struct debug_file *file)
 {
 	if (!file->lines)
 		file->lines = dwarf_lines_open(file->path);
 	return file->lines;
-}
-
-struct source_line debug_file_line(struct debug_file *file, uint64_t address, bool of_definition)
-{
-	return dwarf_lines_find(lines_of(file), address, of_definition);
-}
-
-GArray *debug_file_rows(struct debug_file *file)
-{
-	return dwarf_lines_rows(lines_of(file));
 }

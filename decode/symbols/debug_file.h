@@ -20,11 +20,10 @@ struct debug_file *debug_files_find(struct debug_files *files, const struct modu
 // begins: see common/elf/symtab.h.
 char *debug_file_function(struct debug_file *file, uint64_t *address);
 
-// See dwarf_lines_find().
-struct source_line debug_file_line(struct debug_file *file, uint64_t address, bool of_definition);
-
-// See dwarf_lines_rows().
-GArray *debug_file_rows(struct debug_file *file);
+// The ELF file at @path, whatever its build, or NULL. Closing NULL does nothing.
+struct debug_file *debug_file_open(const char *path);
+void debug_file_close(void *pointer);
 
 const struct elf_file *debug_file_elf(const struct debug_file *file);
 struct symtab *debug_file_symtab(struct debug_file *file);
+struct dwarf_lines *debug_file_lines(struct debug_file *file);

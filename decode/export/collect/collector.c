@@ -47,8 +47,7 @@ struct exporter {
 void batch_list_resource(struct batch *batch, const struct trace *trace)
 {
 	static const char service[] = "service.name";
-	const char *command = trace->info.command.data, *slash = strrchr(command, '/');
-	const char *program = slash ? slash + 1 : command;
+	const char *program = file_name(trace->info.command.data);
 	char **pairs = (char **)batch->resource->pdata;
 	GArray *list = batch->attributes;
 

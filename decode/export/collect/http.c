@@ -3,12 +3,11 @@
 #include <curl/curl.h>
 #include <errno.h>
 #include <unistd.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include "base/escape.h"
 #include "cli/version.h"
 #include "export/collect/variables.h"
+#include "export/gzip.h"
 #include "render/message.h"
 
 #define TRIES 5
@@ -18,7 +17,6 @@
 #define RETRY_AFTER_MAX_S 300
 #define NAP_US 100000
 #define REPLY_MAX (4u << 20)
-#define GZIP_WINDOW (15 + 16)
 #define TOKEN_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "!#$%&'*+-.^_`|~"
 
 struct http {
@@ -183,13 +181,12 @@ const char *http_shown_url(const struct http *http)
 static struct text gzip(GString *to, struct text from)
 {
 	z_stream stream = { .next_in = (const Bytef *)from.data, .avail_in = (uInt)from.size };
-	int result = deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
-				  Z_DEFAULT_STRATEGY);
 
+	gzip_init(&stream);
 	g_string_set_size(to, deflateBound(&stream, from.size));
 	stream.next_out = (Bytef *)to->str;
 	stream.avail_out = (uInt)to->len;
-	if (result != Z_OK || deflate(&stream, Z_FINISH) != Z_STREAM_END)
+	if (deflate(&stream, Z_FINISH) != Z_STREAM_END)
 		fail("cannot compress a request: out of memory");
 	g_string_truncate(to, stream.total_out);
 	deflateEnd(&stream);

@@ -2,6 +2,7 @@
 // request, so a file is its batches.
 #include <endian.h>
 
+#include "base/order.h"
 #include "export/collect/collector.h"
 #include "export/proto.h"
 
@@ -120,8 +121,7 @@ static void put_context(struct proto *proto, const struct span_context *context)
 
 static void put_logs(struct proto *proto, const struct span *span)
 {
-	for (unsigned i = 0; span->logs && i < span->logs->len; i++) {
-		const struct span_log *log = &g_array_index(span->logs, struct span_log, i);
+	EACH_ELEMENT (const struct span_log, log, span->logs) {
 		size_t event = proto_open(proto, SPAN_EVENTS);
 
 		proto_fixed64(proto, EVENT_TIME, span_real_time(span, log->time));
@@ -146,10 +146,10 @@ static void put_span(struct proto *proto, const struct span *span, GArray *attri
 	if (span->attributes_dropped)
 		proto_uint(proto, SPAN_ATTRIBUTES_DROPPED, span->attributes_dropped);
 	put_logs(proto, span);
-	if (span->failed) {
+	if (span->error) {
 		size_t status = proto_open(proto, SPAN_STATUS);
 
-		proto_string(proto, STATUS_MESSAGE, span->error);
+		proto_string(proto, STATUS_MESSAGE, string_text(span->error));
 		proto_uint(proto, STATUS_CODE, CODE_ERROR);
 		proto_close(proto, status);
 	}
@@ -162,9 +162,7 @@ static int by_process_and_scope(const void *a, const void *b)
 	uint64_t left_id = left->thread->trace->info.id, right_id = right->thread->trace->info.id;
 	int scopes = g_strcmp0(left->site->scope, right->site->scope);
 
-	if (left_id != right_id)
-		return left_id < right_id ? -1 : 1;
-	return scopes ? scopes : g_strcmp0(left->site->version, right->site->version);
+	return compare_u64(left_id, right_id) ?: scopes ?: g_strcmp0(left->site->version, right->site->version);
 }
 
 // These two take the spans from @at that belong together. Return: the index of the next.

@@ -8,16 +8,7 @@
 #define PART_OVERHEAD 32
 #define NS_PER_TICK 1000
 
-static void attribute_clear(void *data)
-{
-	struct field *attribute = data;
-
-	g_free((char *)attribute->key);
-	if (value_is_string(attribute->value))
-		g_free((char *)attribute->value.text.data);
-}
-
-static void log_clear(void *log)
+static void log_deinit(void *log)
 {
 	g_free((char *)((struct span_log *)log)->text.data);
 }
@@ -28,7 +19,8 @@ void span_destroy(void *data)
 
 	g_clear_pointer(&span->attributes, g_array_unref);
 	g_clear_pointer(&span->logs, g_array_unref);
-	g_free((char *)span->error.data);
+	if (span->error)
+		g_string_free(span->error, true);
 	context_release(span->context);
 	g_free(span);
 }
@@ -60,14 +52,6 @@ void attributes_offer_text(GArray *list, const char *key, const char *text)
 	attributes_offer(list, key, value_string(text_of(text)));
 }
 
-// The result lasts for ever.
-static const char *inferred_words(const struct span *span)
-{
-	g_autofree char *flags = frame_flags_join(span->flags, " ");
-
-	return span->stands_in ? "stand-in" : g_intern_string(flags);
-}
-
 void span_list_attributes(const struct span *span, GArray *list)
 {
 	const struct site *site = span->site;
@@ -87,7 +71,10 @@ void span_list_attributes(const struct span *span, GArray *list)
 	if (span->times.suspended && !span->thread->trace->run->logical)
 		attributes_offer(list, "librec.suspended_ns", value_uint(span->times.suspended));
 	if (span->flags || span->stands_in)
-		attributes_offer_text(list, "librec.inferred", inferred_words(span));
+		attributes_offer_text(
+			list, "librec.inferred",
+			span->stands_in ? "stand-in"
+					: g_intern_string(frame_flags_join(span->flags, " ").text));
 }
 
 void spans_init(struct spans *spans)
@@ -118,22 +105,35 @@ static struct span_context *context_of(const struct frame *frame)
 static struct span *span_create(const struct event *event, const struct frame *frame,
 				struct span_context *context)
 {
-	const struct site *site = frame->site;
 	struct span *span = g_new(struct span, 1);
 
 	*span = (struct span){
-		.site = site,
+		.site = frame->site,
 		.thread = event->thread,
 		.context = context,
 		.start = event->time,
 		.end = event->time,
-		.size = SPAN_OVERHEAD + 2 * strlen(site->name->text) + text_of(site->file).size,
 	};
 	return span;
 }
 
+static size_t span_size(const struct span *span)
+{
+	size_t size =
+		SPAN_OVERHEAD + 2 * strlen(span->site->name->text) + text_of(span->site->file).size;
+
+	EACH_ELEMENT (const struct field, field, span->attributes)
+		size += PART_OVERHEAD + strlen(field->key) +
+			(value_is_string(field->value) ? PART_OVERHEAD + field->value.text.size
+						       : 0);
+	EACH_ELEMENT (const struct span_log, log, span->logs)
+		size += PART_OVERHEAD + log->text.size;
+	return size + (span->error ? PART_OVERHEAD + span->error->len : 0);
+}
+
 static void queue_span(struct spans *spans, struct span *span)
 {
+	span->size = span_size(span);
 	span->seen = spans->now;
 	spans->ended_size += span->size;
 	g_queue_push_tail(&spans->ended, span);
@@ -167,54 +167,22 @@ static void take_exit(struct spans *spans, const struct event *event)
 		queue_span(spans, span);
 }
 
-// Frees @string, and counts it as part of @span.
-static struct text keep_text(struct span *span, GString *string)
-{
-	size_t size = string->len;
-
-	span->size += PART_OVERHEAD + size;
-	return (struct text){ g_string_free(string, false), size };
-}
-
-static struct text keep_value(struct span *span, struct value value)
-{
-	GString *string = g_string_new(NULL);
-
-	value_append(string, value);
-	return keep_text(span, string);
-}
-
 static void take_attribute(const struct spans *spans, struct span *span, const struct mark *mark)
 {
-	const char *key = mark->site->symbol;
-	struct field attribute = { g_utf8_make_valid(*key ? key : "(unnamed)", -1),
-				   mark_value(mark) };
-	struct value *value = &attribute.value;
+	const char *symbol = mark->site->symbol;
+	g_autofree char *key = g_utf8_make_valid(*symbol ? symbol : "(unnamed)", -1);
+	struct field field = { g_intern_string(key), mark_value(mark) };
+	g_autoptr(GString) text = NULL;
 
-	if (!span->attributes) {
-		span->attributes = g_array_new(false, false, sizeof(attribute));
-		g_array_set_clear_func(span->attributes, attribute_clear);
+	// Collectors have no unsigned integers, and no mark for a string that was cut.
+	if (field.value.type == VALUE_STRING_CUT ||
+	    (field.value.type == VALUE_UINT && field.value.uint > INT64_MAX)) {
+		value_append(text = g_string_new(NULL), field.value);
+		field.value = value_string(string_text(text));
 	}
-	// Collectors have no unsigned integers.
-	if (value->type >= VALUE_STRING || (value->type == VALUE_UINT && value->uint > INT64_MAX))
-		*value = value_string(keep_value(span, *value));
-
-	struct field *earlier = values_find(span->attributes, attribute.key);
-
-	if (earlier) {
-		span->size -= value_is_string(earlier->value)
-				      ? PART_OVERHEAD + earlier->value.text.size
-				      : 0;
-		attribute_clear(earlier);
-		*earlier = attribute;
-	} else if (span->attributes->len < spans->attributes_max) {
-		span->size += PART_OVERHEAD + strlen(key);
-		g_array_append_val(span->attributes, attribute);
-	} else {
-		span->size -= value_is_string(*value) ? PART_OVERHEAD + value->text.size : 0;
-		span->attributes_dropped++;
-		attribute_clear(&attribute);
-	}
+	if (!span->attributes)
+		span->attributes = values_create();
+	span->attributes_dropped += !values_set(span->attributes, field, spans->attributes_max);
 }
 
 static void take_log(const struct spans *spans, struct span *span, const struct event *event)
@@ -223,7 +191,7 @@ static void take_log(const struct spans *spans, struct span *span, const struct 
 
 	if (!span->logs) {
 		span->logs = g_array_new(false, false, sizeof(struct span_log));
-		g_array_set_clear_func(span->logs, log_clear);
+		g_array_set_clear_func(span->logs, log_deinit);
 	}
 	if (span->logs->len >= spans->logs_max) {
 		span->logs_dropped++;
@@ -238,9 +206,11 @@ static void take_log(const struct spans *spans, struct span *span, const struct 
 	if (!text->len)
 		g_string_assign(text, "(empty)");
 
-	struct span_log log = { event->time, keep_text(span, text),
-				mark->kind == MARK_LOG ? level_name(mark->site->level) : "warn" };
+	struct span_log log = { event->time,
+				mark->kind == MARK_LOG ? level_name(mark->site->level) : "warn",
+				.text.size = text->len };
 
+	log.text.data = g_string_free(text, false);
 	g_array_append_val(span->logs, log);
 }
 
@@ -274,10 +244,8 @@ static void take_span_mark(struct spans *spans, struct span *span, const struct 
 	if (mark->kind == MARK_ATTR) {
 		take_attribute(spans, span, mark);
 	} else if (mark->kind == MARK_ERROR) {
-		span->size -= span->failed ? PART_OVERHEAD + span->error.size : 0;
-		g_free((char *)span->error.data);
-		span->error = keep_value(span, mark_value(mark));
-		span->failed = true;
+		span->error = span->error ? g_string_truncate(span->error, 0) : g_string_new(NULL);
+		value_append(span->error, mark_value(mark));
 	} else if (mark->kind == MARK_REMOTE || mark->kind == MARK_GIVEN) {
 		take_traceparent(spans, span, event);
 	}

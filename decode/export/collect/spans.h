@@ -9,8 +9,8 @@
 // A log line or a gap.
 struct span_log {
 	uint64_t time;
-	struct text text;
 	const char *level;
+	struct text text;
 };
 
 struct span {
@@ -19,10 +19,9 @@ struct span {
 	struct span_context *context;
 	uint64_t start, end;
 	struct times times;
-	uint32_t flags; // enum frame_flag
-	bool stands_in; // see context_give()
-	bool failed;
-	struct text error;
+	uint32_t flags;     // enum frame_flag
+	bool stands_in;     // see context_give()
+	GString *error;     // NULL unless it failed
 	GArray *attributes; // struct field, whose keys are valid UTF-8; or NULL
 	GArray *logs;       // struct span_log, or NULL
 	uint32_t attributes_dropped, logs_dropped;

@@ -75,9 +75,10 @@ static void offer_count(GArray *tags, const char *key, uint32_t count)
 static void list_tags(const struct span *span, GArray *tags, const GArray *resource)
 {
 	span_list_attributes(span, tags);
-	if (span->failed)
+	if (span->error)
 		attributes_offer(tags, "error",
-				 value_string(span->error.size ? span->error : text_of("true")));
+				 value_string(span->error->len ? string_text(span->error)
+							       : text_of("true")));
 	attributes_offer(tags, "otel.scope.name", value_string(text_of(span->site->scope)));
 	attributes_offer(tags, "otel.scope.version", value_string(text_of(span->site->version)));
 	offer_count(tags, "otel.dropped_attributes_count", span->attributes_dropped);

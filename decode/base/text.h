@@ -1,0 +1,22 @@
+// Small helpers for names and bytes.
+#pragma once
+
+#include <glib.h>
+
+#include "common/base/bytes.h"
+
+// What follows the last slash of @path, which may be NULL.
+static inline const char *file_name(const char *path)
+{
+	return path && strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+// @bytes in hexadecimal. The caller frees the result.
+static inline char *text_to_hex(struct text bytes)
+{
+	GString *hex = g_string_new(NULL);
+
+	for (size_t i = 0; i < bytes.size; i++)
+		g_string_append_printf(hex, "%02x", (uint8_t)bytes.data[i]);
+	return g_string_free(hex, false);
+}
