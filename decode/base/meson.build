@@ -1,2 +1,2 @@
-library_sources += files('escape.c', 'home.c', 'pairs.c', 'sentences.c', 'shell.c', 'suggest.c',
-                         'units.c')
+library_sources += files('escape.c', 'home.c', 'pairs.c', 'pool.c', 'sentences.c', 'shell.c',
+                         'suggest.c', 'units.c')

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/digits.h"
-#include "common/base/bytes.h"
 
 struct unit {
 	uint64_t size;

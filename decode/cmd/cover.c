@@ -28,7 +28,7 @@ static enum status cover_run(char **paths)
 		fail("--json and --lcov - both write to standard output");
 
 	g_autoptr(query_t) query = query_open(paths);
-	g_autoptr(coverage_t) coverage = coverage_create(query, wanted, skipped);
+	struct coverage *coverage = coverage_create(query, wanted, skipped);
 
 	if (!g_tree_nnodes(coverage->files) && (wanted || skipped))
 		fail("--file and --skip leave no source file; `rectrace cover` lists them");

@@ -13,7 +13,7 @@ struct listing {
 	struct out *out;
 	const struct query *query;
 	const struct trace *trace; // the newest
-	struct source_texts *texts;
+	GHashTable *texts;
 	const char *heading;
 	const struct covered_file *file; // of the last entry
 	size_t count, limit;
@@ -156,7 +156,7 @@ void summary_write(struct out *out, const struct coverage *coverage, const struc
 		   size_t limit)
 {
 	const GPtrArray *traces = query->run->traces;
-	g_autoptr(source_texts_t) texts = source_texts_create();
+	GHashTable *texts = source_texts_create(query);
 	struct listing listing = { out,
 				   query,
 				   traces->pdata[traces->len - 1],

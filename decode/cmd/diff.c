@@ -96,7 +96,6 @@ static enum status compare_order(struct query *const pair[2])
 	g_autoptr(out_t) out = out_open(NULL);
 
 	(as_json ? diff_write_json : diff_print)(out, &comparison, codes);
-	keys_deinit(comparison.keys);
 	return comparison_status(&comparison);
 }
 
@@ -105,7 +104,7 @@ static enum status compare_stats(struct query *const pair[2])
 	static const enum measure orders[] = { MEASURE_SELF, MEASURE_TOTAL, MEASURE_CALLS };
 	const struct stats_options options = { grouping > 0, orders[MAX(sort_key, 0)], thresholds };
 	GError *error = NULL;
-	g_autoptr(stats_t) stats = stats_create(pair, &options, &error);
+	struct stats *stats = stats_create(pair, &options, &error);
 
 	if (!stats)
 		fail("%s", error->message);

@@ -15,7 +15,7 @@ struct printer {
 	struct out *out;
 	const struct comparison *comparison;
 	struct codes *codes;
-	struct source_texts *texts;
+	GHashTable *texts;
 };
 
 static void put_location(struct out *out, struct location location)
@@ -238,7 +238,7 @@ static void put_sameness(struct out *out, const struct comparison *comparison)
 
 void diff_print(struct out *out, const struct comparison *comparison, struct codes *codes)
 {
-	g_autoptr(source_texts_t) texts = source_texts_create();
+	GHashTable *texts = source_texts_create(comparison->pair[0]);
 	struct printer printer = { out, comparison, codes, texts };
 
 	for (unsigned i = 0; i < comparison->differences->len; i++)

@@ -282,8 +282,8 @@ static enum status report_run(char **paths)
 		fail("--json and --csv exclude each other");
 	g_autoptr(query_t) query = query_open(paths);
 	g_autoptr(GArray) checks = OR_FAIL(checks_parse, query, limits);
-	g_autoptr(profile_t) profile = profile_create(query);
-	g_autoptr(sections_t) sections = as_csv ? NULL : OR_FAIL(sections_create, query);
+	struct profile *profile = profile_create(query);
+	struct sections *sections = as_csv ? NULL : OR_FAIL(sections_create, query);
 	g_autofree char *extent = query_extent(query);
 	g_autoptr(GArray) rows = sorted_rows(profile);
 	g_autoptr(out_t) out = out_open(NULL);

@@ -109,7 +109,7 @@ static void add_holder(const struct contention *contention, struct table *table,
 {
 	g_autofree char *path = path_text(contention->paths, (uint32_t)holder->key.id);
 	const struct thread *thread = holder->thread;
-	bool logical = contention->run->logical;
+	bool logical = contention->query->run->logical;
 
 	table_add(table, logical ? "" : human_time(holder->blocked, false).text);
 	table_add(table, human_count(holder->holds.count).text);
@@ -132,13 +132,14 @@ static void contention_print(const void *section, struct out *out)
 	uint64_t waited = 0;
 
 	EACH_POINTER (const struct lock_row, row, contention->rows) {
-		add_lock(locks, row, contention->run->logical);
+		add_lock(locks, row, contention->query->run->logical);
 		waited += row->waits.total;
 	}
 	for (unsigned i = 0; i < MIN(all->len, SECTION_ROWS_MAX); i++)
 		add_holder(contention, holders, all->pdata[i]);
 	put_section_title(out, "Locks");
-	out_printf(out, "%s of waiting\n", human_duration(waited, contention->run->logical).text);
+	out_printf(out, "%s of waiting\n",
+		   human_duration(waited, contention->query->run->logical).text);
 	table_print(locks, out);
 	if (!all->len)
 		return;

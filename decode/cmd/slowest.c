@@ -246,7 +246,7 @@ static const char *take_name(char **operands)
 	return g_steal_pointer(&operands[count - 1]);
 }
 
-// By name index. The caller frees the array.
+// By name index.
 static bool *match_spans(struct query *query, const char *glob)
 {
 	bool *wanted = query_match_spans(query, "slowest", glob);
@@ -261,10 +261,10 @@ static enum status slowest_run(char **operands)
 {
 	const char *name = take_name(operands);
 	g_autoptr(query_t) query = query_open(operands);
-	g_autofree bool *wanted = match_spans(query, name);
-	g_autoptr(instances_t) instances =
+	const bool *wanted = match_spans(query, name);
+	struct instances *instances =
 		instances_create(query, wanted, limit ? limit : LIMIT_DEFAULT);
-	g_autoptr(explanation_t) explanation =
+	struct explanation *explanation =
 		explain && instances->count
 			? OR_FAIL(explanation_create, query, wanted, instances, !limit)
 			: NULL;

@@ -215,7 +215,7 @@ void during_print(struct query *query, const char *id, struct out *out, bool as_
 
 	OR_FAIL(span_id_resolve, query, "--during", id, &span);
 
-	g_autoptr(paths_t) paths = paths_create_empty(EXACT_DEPTH);
+	struct paths *paths = paths_create_empty(query, EXACT_DEPTH);
 	g_autoptr(GHashTable) states = thread_states_create();
 	g_autoptr(GHashTable) groups = thread_states_create();
 	struct during during = { query, &span, paths, out, { out }, states, groups };

@@ -386,10 +386,9 @@ static enum status tree_run(char **operands)
 		calls_print(query, out, as_json, list_lines);
 		return STATUS_DONE;
 	}
-	g_autoptr(instances_t) roots =
-		selects_one_span(query) ? instances_create(query, NULL, 1) : NULL;
+	struct instances *roots = selects_one_span(query) ? instances_create(query, NULL, 1) : NULL;
 	const struct instance *only = roots && roots->count == 1 ? roots->longest->pdata[0] : NULL;
-	g_autoptr(paths_t) paths = OR_FAIL(paths_create, query, 0);
+	struct paths *paths = OR_FAIL(paths_create, query, 0);
 	g_autoptr(GArray) order = paths_by_cost(paths);
 
 	drop_direct_back_edges(paths, order);

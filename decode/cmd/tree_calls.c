@@ -22,7 +22,7 @@ struct listing {
 	struct json json;
 	// With --lines:
 	struct line_trace *tracer;
-	struct source_texts *texts;
+	GHashTable *texts;
 	char short_times[SHORT_TIMES][TIME_WIDTH]; // as printed
 };
 
@@ -276,7 +276,7 @@ static void json_logical_node(struct listing *listing, const struct logical_node
 
 static void list_logical_tree(struct listing *listing, struct query *query, bool as_json)
 {
-	g_autoptr(logical_tree_t) tree = OR_FAIL(logical_tree_create, query);
+	struct logical_tree *tree = OR_FAIL(logical_tree_create, query);
 
 	EACH_POINTER (const struct thread, thread, query->run->threads) {
 		for (const struct logical_node *line = &tree->roots[thread->index];
@@ -299,9 +299,8 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 		labels_create(query->run, as_json ? ESCAPE_JSON : ESCAPE_TERMINAL);
 	struct listing listing = { query, out, labels, NULL, { out, query->run->logical } };
 	g_autoptr(codes_t) codes = codes_create(query->run->options.debug_dirs);
-	g_autoptr(source_texts_t) texts = source_texts_create();
 
-	listing.texts = texts;
+	listing.texts = source_texts_create(query);
 	for (uint64_t time = 0; time < SHORT_TIMES; time++)
 		format_time(listing.short_times[time], time, query->run->logical);
 	if (with_lines && query->by_link)
@@ -328,5 +327,4 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 	}
 	if (!listing.thread)
 		query_found_nothing(query);
-	g_clear_pointer(&listing.tracer, line_trace_destroy);
 }

@@ -132,18 +132,11 @@ void keys_init(struct keys keys[2], struct query *const pair[2], enum block_matc
 		struct keying keying = { numbers,     matching, pair[side],
 					 &keys[side], builds,   run_has_blocks(other) };
 
-		keys[side] = (struct keys){ g_new0(uint32_t, run->names->len),
-					    g_new0(const struct name *, run->names->len) };
+		keys[side] = (struct keys){ pool_new(pair[side]->pool, uint32_t, run->names->len),
+					    pool_new(pair[side]->pool, const struct name *,
+						     run->names->len) };
 		assign_calls(&keying);
 		if (run_has_blocks(run))
 			assign_blocks(&keying);
-	}
-}
-
-void keys_deinit(struct keys keys[2])
-{
-	for (int side = 0; side < 2; side++) {
-		g_free(keys[side].of);
-		g_free(keys[side].opens);
 	}
 }

@@ -46,4 +46,3 @@ struct keys {
 };
 
 void keys_init(struct keys keys[2], struct query *const pair[2], enum block_matching matching);
-void keys_deinit(struct keys keys[2]);

@@ -38,7 +38,7 @@ static struct stats_row *row_get(struct stats *stats, const struct stats_row *pa
 
 static void add_names(struct stats *stats, struct query *query, int side)
 {
-	g_autoptr(profile_t) profile = profile_create(query);
+	struct profile *profile = profile_create(query);
 
 	for (unsigned i = 0; i < query->run->names->len; i++) {
 		const struct tally *tally = &profile->tallies[i];
@@ -56,7 +56,7 @@ static void add_names(struct stats *stats, struct query *query, int side)
 
 static bool add_paths(struct stats *stats, struct query *query, int side, GError **error)
 {
-	g_autoptr(paths_t) paths = paths_create(query, 0, error);
+	struct paths *paths = paths_create(query, 0, error);
 
 	if (!paths)
 		return false;
@@ -169,14 +169,15 @@ struct stats *stats_create(struct query *const pair[2], const struct stats_optio
 
 	if (!thresholds)
 		return NULL;
-	g_autoptr(stats_t) stats = g_new(struct stats, 1);
+	struct pool *pool = pair[0]->pool;
+	struct stats *stats = pool_new(pool, struct stats, 1);
 
 	*stats = (struct stats){ *options,
 				 logical,
-				 g_ptr_array_new_with_free_func(g_free),
-				 g_hash_table_new(row_hash, row_equal),
-				 sentences_create(),
-				 sentences_create() };
+				 pool_pointers(pool, g_ptr_array_new_with_free_func(g_free)),
+				 pool_table(pool, g_hash_table_new(row_hash, row_equal)),
+				 pool_pointers(pool, sentences_create()),
+				 pool_pointers(pool, sentences_create()) };
 	caveats_add_pair(stats->caveats, pair);
 	for (int side = 0; side < 2; side++) {
 		if (!options->by_path)
@@ -189,14 +190,5 @@ struct stats *stats_create(struct query *const pair[2], const struct stats_optio
 	EACH_ELEMENT (const struct threshold, threshold, thresholds)
 		if (!check(stats, threshold, pair[1]->run, error))
 			return NULL;
-	return g_steal_pointer(&stats);
-}
-
-void stats_destroy(struct stats *stats)
-{
-	g_hash_table_unref(stats->index);
-	g_ptr_array_unref(stats->rows);
-	g_ptr_array_unref(stats->caveats);
-	g_ptr_array_unref(stats->failures);
-	g_free(stats);
+	return stats;
 }

@@ -19,20 +19,18 @@ struct stats_row {
 	bool has_durations[2];
 };
 
-typedef struct stats {
+struct stats {
 	struct stats_options options;
 	bool logical;
 	GPtrArray *rows;
 	GHashTable *index;   // of the rows, by parent and symbol
 	GPtrArray *caveats;  // why the figures may not compare
 	GPtrArray *failures; // a sentence for each row that crosses a threshold
-} stats_t;
+};
 
-// Replays both queries.
+// Replays both queries. The result belongs to the first.
 struct stats *stats_create(struct query *const pair[2], const struct stats_options *options,
 			   GError **error);
-void stats_destroy(struct stats *stats);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(stats_t, stats_destroy)
 
 // "main;parse;expr". The caller frees it.
 char *stats_row_title(const struct stats_row *row);

@@ -1,6 +1,5 @@
 #include "compare/tokens.h"
 
-#include "query/caveats.h"
 #include "replay/visit.h"
 
 static bool may_lack_threads(const struct run *run)

@@ -28,7 +28,7 @@ static void append_frame(GString *stack, const struct query *query, struct label
 
 static enum status folded_write(struct query *query, struct out *out)
 {
-	g_autoptr(paths_t) paths = export_paths(query);
+	struct paths *paths = export_paths(query);
 	g_autoptr(GArray) order = paths_by_cost(paths);
 	g_autoptr(labels_t) labels = labels_create(query->run, ESCAPE_FOLDED);
 	g_autoptr(GString) stack = g_string_new(NULL);

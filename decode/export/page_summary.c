@@ -94,7 +94,7 @@ static int by_total(const void *a, const void *b, void *tallies)
 
 void page_report(struct query *query, struct out *out, uint64_t budget)
 {
-	g_autoptr(profile_t) profile = profile_create(query);
+	struct profile *profile = profile_create(query);
 	g_autoptr(GArray) order = g_array_new(false, false, sizeof(uint32_t));
 	struct list list = list_open(out, budget);
 
@@ -140,7 +140,7 @@ static void total_from_self_times(struct paths *paths)
 
 void page_flame(struct query *query, struct out *out, uint64_t budget)
 {
-	g_autoptr(paths_t) paths = OR_FAIL(paths_create, query, FLAME_EXACT_DEPTH);
+	struct paths *paths = OR_FAIL(paths_create, query, FLAME_EXACT_DEPTH);
 	uint32_t *places = g_new0(uint32_t, paths->count);
 	const struct flame flame = { paths, places };
 	struct list list = list_open(out, budget);

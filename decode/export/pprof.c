@@ -3,7 +3,6 @@
 #include "export/gzip.h"
 #include "export/proto.h"
 #include "model/paths.h"
-#include "render/labels.h"
 
 // Field numbers, by message.
 enum {
@@ -159,7 +158,7 @@ static void add_sample(struct proto *proto, const struct paths *paths, const str
 
 static enum status pprof_write(struct query *query, struct out *out)
 {
-	g_autoptr(paths_t) paths = export_paths(query);
+	struct paths *paths = export_paths(query);
 	struct pprof pprof = { .out = out, .defined = g_new0(bool, query->run->names->len) };
 
 	gzip_init(&pprof.gzip);

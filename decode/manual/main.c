@@ -1,4 +1,3 @@
-#include "cli/command.h"
 #include "manual/manual.h"
 #include "render/message.h"
 

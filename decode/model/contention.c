@@ -18,52 +18,31 @@ struct waiter {
 // In the `user` of a hold: its holder, plus this if it is selected.
 #define SELECTED ((uintptr_t)1)
 
-static void row_destroy(void *row)
-{
-	g_ptr_array_unref(((struct lock_row *)row)->holders);
-	g_free(row);
-}
-
 static void *contention_create(const struct query *query, struct paths *paths)
 {
-	struct contention contention = {
-		.run = query->run,
+	struct pool *pool = query->pool;
+	struct contention *contention = pool_new(pool, struct contention, 1);
+
+	*contention = (struct contention){
+		.query = query,
 		.paths = paths,
-		.locks = locks_create(query->run),
-		.waiters = g_new0(struct waiter, query->run->threads->len),
-		.by_name = g_hash_table_new(NULL, NULL),
-		.holders = pairs_create(g_free),
-		.ranked = g_ptr_array_new(),
-		.rows = g_ptr_array_new_with_free_func(row_destroy),
+		.locks = locks_create(query),
+		.waiters = pool_new(pool, struct waiter, query->run->threads->len),
+		.by_name = pool_new(pool, struct lock_row, query->run->names->len),
+		.holders = pool_table(pool, pairs_create(g_free)),
+		.rows = pool_pointers(pool, g_ptr_array_new()),
+		.ranked = pool_pointers(pool, g_ptr_array_new()),
 	};
-
-	return g_memdup2(&contention, sizeof(contention));
-}
-
-static void contention_destroy(void *section)
-{
-	struct contention *contention = section;
-
-	for (unsigned i = 0; i < contention->run->threads->len; i++)
-		if (contention->waiters[i].blames)
-			g_array_unref(contention->waiters[i].blames);
-	g_free(contention->waiters);
-	locks_destroy(contention->locks);
-	g_hash_table_unref(contention->by_name);
-	g_hash_table_unref(contention->holders);
-	g_ptr_array_unref(contention->rows);
-	g_ptr_array_unref(contention->ranked);
-	g_free(contention);
+	return contention;
 }
 
 static struct lock_row *row_of(struct contention *contention, const struct name *name)
 {
-	struct lock_row *row = g_hash_table_lookup(contention->by_name, name);
+	struct lock_row *row = &contention->by_name[name->index];
 
-	if (!row) {
-		row = g_new(struct lock_row, 1);
-		*row = (struct lock_row){ .name = name, .holders = g_ptr_array_new() };
-		g_hash_table_insert(contention->by_name, (void *)name, row);
+	if (!row->name) {
+		row->name = name;
+		row->holders = pool_pointers(contention->query->pool, g_ptr_array_new());
 		g_ptr_array_add(contention->rows, row);
 	}
 	return row;
@@ -141,7 +120,7 @@ static void begin_wait(struct contention *contention, const struct event *event,
 	struct waiter *waiter = &contention->waiters[event->thread->index];
 
 	if (!waiter->blames)
-		waiter->blames = g_array_new(false, true, sizeof(struct blame));
+		waiter->blames = pool_array(contention->query->pool, struct blame);
 	g_array_set_size(waiter->blames, 0);
 	waiter->selected = selected;
 	waiter->settled = event->time;
@@ -252,5 +231,4 @@ const struct section_type lock_section = {
 	.create = contention_create,
 	.take = contention_take,
 	.finish = contention_finish,
-	.destroy = contention_destroy,
 };

@@ -25,11 +25,11 @@ struct lock_row {
 };
 
 struct contention {
-	const struct run *run;
+	const struct query *query;
 	struct paths *paths;
 	struct locks *locks;
-	struct waiter *waiters; // by thread index
-	GHashTable *by_name;    // to struct lock_row
+	struct waiter *waiters;   // by thread index
+	struct lock_row *by_name; // by name index
 	GHashTable *holders;
 	GPtrArray *rows;   // struct lock_row, the longest wait first
 	GPtrArray *ranked; // the holders of all rows, the one that others waited for longest first

@@ -2,15 +2,9 @@
 
 #include <math.h>
 
-static void *counters_create(G_GNUC_UNUSED const struct query *query,
-			     G_GNUC_UNUSED struct paths *paths)
+static void *counters_create(const struct query *query, G_GNUC_UNUSED struct paths *paths)
 {
-	return section_rows_create(g_free);
-}
-
-static void counters_destroy(void *rows)
-{
-	g_tree_unref(rows);
+	return section_rows_create(query, g_free);
 }
 
 static void counters_take(void *rows, const struct event *event, bool selected)
@@ -57,5 +51,4 @@ const struct section_type counter_section = {
 	.create = counters_create,
 	.take = counters_take,
 	.finish = counters_finish,
-	.destroy = counters_destroy,
 };

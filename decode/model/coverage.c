@@ -22,6 +22,7 @@ struct counts {
 
 struct counting {
 	const struct query *query;
+	struct pool *pool;
 	struct coverage *coverage;
 	const GPtrArray *wanted, *skipped;
 	GHashTable *counts; // by struct code
@@ -45,44 +46,18 @@ static bool names_better(const char *symbol, const char *other)
 	return rank != other_rank ? rank > other_rank : strlen(symbol) < strlen(other);
 }
 
-static int by_line_and_identity(const void *a, const void *b, G_GNUC_UNUSED void *unused)
+static int by_line_and_identity(const void *a, const void *b)
 {
 	const struct covered_function *left = a, *right = b;
 
 	return compare_u64(left->line, right->line) ?: strcmp(left->identity, right->identity);
 }
 
-static int by_number(const void *a, const void *b, G_GNUC_UNUSED void *unused)
+static int by_number(const void *a, const void *b)
 {
 	const struct covered_line *left = a, *right = b;
 
 	return compare_u64(left->number, right->number);
-}
-
-static void line_destroy(void *data)
-{
-	struct covered_line *line = data;
-
-	g_array_unref(line->parts);
-	g_free(line);
-}
-
-static void file_destroy(void *data)
-{
-	struct covered_file *file = data;
-
-	g_tree_unref(file->functions);
-	g_tree_unref(file->lines);
-	g_free(file);
-}
-
-static void counts_destroy(void *data)
-{
-	struct counts *counts = data;
-
-	g_free(counts->lines);
-	g_hash_table_unref(counts->calls);
-	g_free(counts);
 }
 
 // A glob may match the whole path, or all that follows any slash.
@@ -105,21 +80,22 @@ static struct covered_file *file_get(struct counting *counting, const char *path
 	if (file || (counting->wanted && !matches_any(counting->wanted, path)) ||
 	    matches_any(counting->skipped, path))
 		return file;
-	file = g_new(struct covered_file, 1);
+	file = pool_new(counting->pool, struct covered_file, 1);
 	*file = (struct covered_file){ path, is_module,
-				       g_tree_new_full(by_line_and_identity, NULL, g_free, NULL),
-				       g_tree_new_full(by_number, NULL, line_destroy, NULL) };
+				       pool_tree(counting->pool, by_line_and_identity),
+				       pool_tree(counting->pool, by_number) };
 	g_tree_insert(counting->coverage->files, (void *)path, file);
 	return file;
 }
 
-static struct covered_line *line_get(struct covered_file *file, uint32_t number)
+static struct covered_line *line_get(struct pool *pool, struct covered_file *file, uint32_t number)
 {
 	struct covered_line wanted = { number }, *line = g_tree_lookup(file->lines, &wanted);
 
 	if (!line) {
-		wanted.parts = g_array_new(false, false, sizeof(struct line_part));
-		line = g_memdup2(&wanted, sizeof(wanted));
+		line = pool_new(pool, struct covered_line, 1);
+		*line = (struct covered_line){ number,
+					       .parts = pool_array(pool, struct line_part) };
 		g_tree_insert(file->lines, line, line);
 	}
 	return line;
@@ -139,7 +115,7 @@ static void add_function(struct counting *counting, const char *path, const char
 		if (names_better(found.symbol, function->symbol))
 			function->symbol = found.symbol;
 	} else if (file) {
-		function = g_memdup2(&found, sizeof(found));
+		function = pool_take(counting->pool, g_memdup2(&found, sizeof(found)), g_free);
 		g_tree_insert(file->functions, function, function);
 	}
 }
@@ -166,9 +142,9 @@ static struct counts *counts_of(struct counting *counting, const struct code *co
 	struct counts *counts = g_hash_table_lookup(counting->counts, code);
 
 	if (!counts) {
-		counts = g_new(struct counts, 1);
-		*counts = (struct counts){ g_new0(struct line_count, code->lines->len),
-					   g_hash_table_new(NULL, NULL) };
+		counts = pool_new(counting->pool, struct counts, 1);
+		counts->lines = pool_new(counting->pool, struct line_count, code->lines->len);
+		counts->calls = pool_table(counting->pool, g_hash_table_new(NULL, NULL));
 		g_hash_table_insert(counting->counts, (void *)code, counts);
 	}
 	return counts;
@@ -231,7 +207,7 @@ static uint64_t *replay_all(struct counting *counting, struct query *query)
 {
 	uint64_t *calls = g_new0(uint64_t, query->run->names->len);
 	g_autofree struct variant *variants = variants_of(query->run);
-	g_autoptr(line_trace_t) tracer =
+	struct line_trace *tracer =
 		line_trace_create(query, counting->coverage->codes, count_step, counting);
 	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
 	bool has_blocks = run_has_blocks(query->run);
@@ -288,7 +264,7 @@ static void add_block(struct counting *counting, const struct code *code,
 		if (!file)
 			continue;
 
-		struct covered_line *line = line_get(file, from->line);
+		struct covered_line *line = line_get(counting->pool, file, from->line);
 
 		g_hash_table_insert(ranks, place, GUINT_TO_POINTER(rank + 1));
 		line->runs += counts->lines[i].runs;
@@ -341,11 +317,11 @@ static void score(struct score *of_file, struct score *of_all, uint64_t runs)
 	of_all->run += runs > 0;
 }
 
-static void finish_file(struct covered_file *file, struct scores *all)
+static void finish_file(struct pool *pool, struct covered_file *file, struct scores *all)
 {
 	EACH_VALUE (const struct covered_function, function, file->functions) {
 		struct covered_line *head = function->has_blocks && function->line
-						    ? line_get(file, function->line)
+						    ? line_get(pool, file, function->line)
 						    : NULL;
 
 		score(&file->scores.functions, &all->functions, function->calls);
@@ -374,14 +350,15 @@ static void find_caveats(GPtrArray *caveats, const struct query *query)
 struct coverage *coverage_create(struct query *query, const GPtrArray *wanted,
 				 const GPtrArray *skipped)
 {
-	struct coverage *coverage = g_new(struct coverage, 1);
-	g_autoptr(GHashTable) counts = g_hash_table_new_full(NULL, NULL, NULL, counts_destroy);
-	struct counting counting = { query, coverage, wanted, skipped, counts };
+	struct coverage *coverage = pool_new(query->pool, struct coverage, 1);
+	g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+	struct counting counting = { query, query->pool, coverage, wanted, skipped, counts };
 
 	*coverage = (struct coverage){
-		.files = g_tree_new_full(compare_strings, NULL, NULL, file_destroy),
-		.caveats = sentences_create(),
-		.codes = codes_create(query->run->options.debug_dirs),
+		.files = pool_tree(query->pool, (GCompareFunc)strcmp),
+		.caveats = pool_pointers(query->pool, sentences_create()),
+		.codes = pool_keep(query->pool, codes_create(query->run->options.debug_dirs),
+				   codes_destroy),
 	};
 
 	g_autofree uint64_t *calls = replay_all(&counting, query);
@@ -391,14 +368,6 @@ struct coverage *coverage_create(struct query *query, const GPtrArray *wanted,
 		credit_calls(&counting, query->run->traces->pdata[i], calls);
 	g_hash_table_foreach(counts, add_code, &counting);
 	EACH_VALUE (struct covered_file, file, coverage->files)
-		finish_file(file, &coverage->scores);
+		finish_file(query->pool, file, &coverage->scores);
 	return coverage;
-}
-
-void coverage_destroy(struct coverage *coverage)
-{
-	g_tree_unref(coverage->files);
-	g_ptr_array_unref(coverage->caveats);
-	codes_destroy(coverage->codes);
-	g_free(coverage);
 }

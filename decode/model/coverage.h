@@ -43,20 +43,18 @@ struct covered_file {
 	struct scores scores;
 };
 
-typedef struct coverage {
+struct coverage {
 	GTree *files; // from a path to struct covered_file
 	struct scores scores;
 	GPtrArray *caveats; // why what was not seen may have run all the same
 	bool lacks_binary;  // so there is more code than is counted
 	struct codes *codes;
-} coverage_t; // g_autoptr() needs a name of one word
+};
 
 // Replays the query. It keeps the files that match a glob of @wanted and none of @skipped. Either
 // list may be NULL.
 struct coverage *coverage_create(struct query *query, const GPtrArray *wanted,
 				 const GPtrArray *skipped);
-void coverage_destroy(struct coverage *coverage);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(coverage_t, coverage_destroy)
 
 static inline const struct line_part *line_part(const struct covered_line *line, size_t index)
 {

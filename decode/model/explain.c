@@ -260,40 +260,27 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 				       const struct instances *instances, bool alike,
 				       GError **error)
 {
-	g_autoptr(explanation_t) result = g_new0(struct explanation, 1);
-	g_autoptr(GHashTable) slow = pairs_create(NULL);
-	g_autoptr(GHashTable) givers = g_hash_table_new(NULL, NULL);
-	g_autoptr(locks_t) locks = locks_create(query->run);
-	g_autoptr(GArray) waiting = g_array_new(false, false, sizeof(uint32_t));
+	struct pool *pool = query->pool;
+	struct explanation *result = pool_new(pool, struct explanation, 1);
 	struct explainer explainer = {
 		.result = result,
 		.query = query,
 		.wanted = wanted,
-		.slow = slow,
-		.givers = givers,
-		.locks = locks,
-		.positions = g_new0(struct position, query->run->threads->len),
-		.waiting = waiting,
+		.slow = pool_table(pool, pairs_create(NULL)),
+		.givers = pool_table(pool, g_hash_table_new(NULL, NULL)),
+		.locks = locks_create(query),
+		.positions = pool_new(pool, struct position, query->run->threads->len),
+		.waiting = pool_array(pool, uint32_t),
 	};
 
-	result->paths = paths_create_empty(0);
-	result->causes = g_array_new(false, true, sizeof(struct cause));
-	result->handed = g_array_new(false, true, sizeof(struct cause));
-	explainer.handoffs = handoffs_create(query->run, result->paths);
+	result->paths = paths_create_empty(query, 0);
+	result->causes = pool_array(pool, struct cause);
+	result->handed = pool_array(pool, struct cause);
+	explainer.handoffs = handoffs_create(query, result->paths);
 	choose_calls(&explainer, instances, alike);
 	follow_threads(&explainer, query_replay_in_context(query, true));
-	result->lead_hands_over = g_hash_table_contains(givers, result->lead);
+	result->lead_hands_over = g_hash_table_contains(explainer.givers, result->lead);
 	rank_causes(result, result->causes);
 	rank_causes(result, result->handed);
-	handoffs_destroy(explainer.handoffs);
-	g_free(explainer.positions);
-	return paths_fit(result->paths, error) ? g_steal_pointer(&result) : NULL;
-}
-
-void explanation_destroy(struct explanation *explanation)
-{
-	paths_destroy(explanation->paths);
-	g_array_unref(explanation->causes);
-	g_array_unref(explanation->handed);
-	g_free(explanation);
+	return paths_fit(result->paths, error) ? result : NULL;
 }

@@ -27,7 +27,7 @@ struct group {
 	uint64_t calls, time;
 };
 
-typedef struct explanation {
+struct explanation {
 	struct paths *paths;
 	GArray *causes; // struct cause: those with extra time, the most first
 	GArray *handed; // likewise, of the work that the calls handed over, while they were open
@@ -35,7 +35,7 @@ typedef struct explanation {
 	uint64_t dwarfed;            // calls that would be slow but for @alike
 	bool lead_hands_over;        // it made a link
 	const struct instance *lead; // the slow call that spent longest waiting for no other thread
-} explanation_t;                     // g_autoptr() needs a name of one word
+};
 
 // Slow calls are the longest of @instances, and those of the rest that take over twice the median.
 // With @alike they must also take a tenth as long as the longest, or they would water its time
@@ -43,8 +43,6 @@ typedef struct explanation {
 struct explanation *explanation_create(struct query *query, const bool *wanted,
 				       const struct instances *instances, bool alike,
 				       GError **error);
-void explanation_destroy(struct explanation *explanation);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(explanation_t, explanation_destroy)
 
 // The mean of @sum over the calls of @group.
 static inline uint64_t group_mean(const struct group *group, uint64_t sum)

@@ -26,22 +26,12 @@ static void row_destroy(void *row)
 
 static void *frame_times_create(const struct query *query, G_GNUC_UNUSED struct paths *paths)
 {
-	struct frame_times times = {
-		.query = query,
-		.sequences = pairs_create(g_free),
-		.rows = section_rows_create(row_destroy),
-	};
+	struct frame_times *times = pool_new(query->pool, struct frame_times, 1);
 
-	return g_memdup2(&times, sizeof(times));
-}
-
-static void frame_times_destroy(void *section)
-{
-	struct frame_times *times = section;
-
-	g_hash_table_unref(times->sequences);
-	g_tree_unref(times->rows);
-	g_free(times);
+	times->query = query;
+	times->sequences = pool_table(query->pool, pairs_create(g_free));
+	times->rows = section_rows_create(query, row_destroy);
+	return times;
 }
 
 static bool was_paused(const struct trace *trace, uint64_t from, uint64_t to)
@@ -128,5 +118,4 @@ const struct section_type frame_section = {
 	.create = frame_times_create,
 	.take = frame_times_take,
 	.finish = frame_times_finish,
-	.destroy = frame_times_destroy,
 };

@@ -15,32 +15,26 @@ struct worker {
 };
 
 struct handoffs {
+	struct pool *pool;
 	struct paths *paths;
-	struct links links;
+	struct links *links;
 	GHashTable *made;  // struct made_link
 	unsigned prune_at; // when there are this many, those whose calls have ended are forgotten
-	unsigned worker_count;
-	struct worker workers[]; // by thread index
+	struct worker *workers; // by thread index
 };
 
-struct handoffs *handoffs_create(const struct run *run, struct paths *paths)
+struct handoffs *handoffs_create(const struct query *query, struct paths *paths)
 {
-	struct handoffs *handoffs =
-		g_malloc0(sizeof(*handoffs) + run->threads->len * sizeof(struct worker));
+	struct pool *pool = query->pool;
+	struct handoffs *handoffs = pool_new(pool, struct handoffs, 1);
 
-	*handoffs = (struct handoffs){ paths, .made = pairs_create(g_free), PRUNE_MIN,
-				       run->threads->len };
-	links_init(&handoffs->links);
+	*handoffs = (struct handoffs){ pool,
+				       paths,
+				       pool_keep(pool, links_create(), links_destroy),
+				       pool_table(pool, pairs_create(g_free)),
+				       PRUNE_MIN,
+				       pool_new(pool, struct worker, query->run->threads->len) };
 	return handoffs;
-}
-
-void handoffs_destroy(struct handoffs *handoffs)
-{
-	for (unsigned i = 0; i < handoffs->worker_count; i++)
-		g_clear_pointer(&handoffs->workers[i].stack, g_array_unref);
-	links_deinit(&handoffs->links);
-	g_hash_table_unref(handoffs->made);
-	g_free(handoffs);
 }
 
 // The handoff that the thread was working on just before @event.
@@ -56,7 +50,7 @@ static struct handoff current_handoff(const struct handoffs *handoffs, const str
 // The handoff that a span or a link belongs to if it begins at @event.
 static struct handoff next_handoff(const struct handoffs *handoffs, const struct event *event)
 {
-	const struct taken_link *taken = links_above(&handoffs->links, event);
+	const struct taken_link *taken = links_above(handoffs->links, event);
 
 	if (!taken)
 		return current_handoff(handoffs, event);
@@ -107,13 +101,13 @@ uint64_t handoffs_take(struct handoffs *handoffs, const struct event *event,
 	*ran = current_handoff(handoffs, event);
 	worker->time = event->time;
 	if (kind == MARK_LINK && !worker->stack)
-		worker->stack = g_array_new(false, true, sizeof(struct handoff));
+		worker->stack = pool_array(handoffs->pool, struct handoff);
 	if (kind == MARK_LINK_MADE)
 		hand_over(handoffs, event, own ? *own : next_handoff(handoffs, event));
 	else if (worker->stack && event->kind == EVENT_ENTER)
 		take_enter(handoffs, event, worker->stack);
 	else if (worker->stack)
-		links_take(&handoffs->links, event);
+		links_take(handoffs->links, event);
 	// Work that a call's own thread does counts as that call's own time.
 	if (ran->owner == event->thread)
 		return 0;

@@ -13,8 +13,7 @@ struct handoff {
 };
 
 // The handoffs' frames are added to @paths, below those that handed them over.
-struct handoffs *handoffs_create(const struct run *run, struct paths *paths);
-void handoffs_destroy(struct handoffs *handoffs);
+struct handoffs *handoffs_create(const struct query *query, struct paths *paths);
 
 /**
  * handoffs_take() - Follow @event. Give it every one.

@@ -68,12 +68,13 @@ static void take_exit(struct search *search, const struct event *event)
 
 struct instances *instances_create(struct query *query, const bool *wanted, uint64_t top)
 {
-	struct instances *instances = g_new0(struct instances, 1);
+	struct instances *instances = pool_new(query->pool, struct instances, 1);
 	struct search search = { instances, top, query->selection.from, 0, values_create() };
 	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
 	uint32_t depth = 0; // of the wanted call that is open, if there is one
 
-	instances->longest = g_ptr_array_new_with_free_func(instance_destroy);
+	instances->longest =
+		pool_pointers(query->pool, g_ptr_array_new_with_free_func(instance_destroy));
 	for (const struct event *event; (event = replay_next(replay));) {
 		if (event->kind == EVENT_ENTER) {
 			if (!depth &&
@@ -88,16 +89,10 @@ struct instances *instances_create(struct query *query, const bool *wanted, uint
 	}
 	g_array_unref(search.values);
 	fields_deinit(&search.fields);
+	pool_keep(query->pool, &instances->tally.histogram, histogram_deinit);
 	keep_top(instances->longest, top);
 	EACH_POINTER (struct instance, instance, instances->longest)
 		instance->real_start = thread_real_time(&query->walker.unpacker, instance->thread,
 							instance->frame.start);
 	return instances;
-}
-
-void instances_destroy(struct instances *instances)
-{
-	g_ptr_array_unref(instances->longest);
-	histogram_deinit(&instances->tally.histogram);
-	g_free(instances);
 }

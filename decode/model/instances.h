@@ -12,19 +12,17 @@ struct instance {
 	GArray *values;      // from values_create()
 };
 
-typedef struct instances {
+struct instances {
 	GPtrArray *longest; // struct instance, the longest first
 	uint64_t count;     // of all that were seen
 	struct tally tally; // of the whole ones among them
-} instances_t;              // g_autoptr() needs a name of one word
+};
 
 /**
  * instances_create() - Replay the selection, and keep the @top longest calls.
  * @wanted: by name index, or NULL for any name. A call inside another wanted one is part of that.
  */
 struct instances *instances_create(struct query *query, const bool *wanted, uint64_t top);
-void instances_destroy(struct instances *instances);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(instances_t, instances_destroy)
 
 static inline uint64_t instance_duration(const struct instance *instance)
 {

@@ -61,11 +61,11 @@ static void find_positions(struct line_trace *tracer, const struct query *query,
 struct line_trace *line_trace_create(const struct query *query, struct codes *codes,
 				     line_visitor *visit, void *data)
 {
-	struct line_trace *tracer = g_new(struct line_trace, 1);
+	struct line_trace *tracer = pool_new(query->pool, struct line_trace, 1);
 
 	*tracer = (struct line_trace){
-		.positions = g_new0(struct code_position, query->run->names->len),
-		.calls = g_array_new(false, true, sizeof(struct call_progress)),
+		.positions = pool_new(query->pool, struct code_position, query->run->names->len),
+		.calls = pool_array(query->pool, struct call_progress),
 		.hides = query->selection.names,
 		.visit = visit,
 		.data = data,
@@ -73,13 +73,6 @@ struct line_trace *line_trace_create(const struct query *query, struct codes *co
 	EACH_POINTER (const struct trace, trace, query->run->traces)
 		find_positions(tracer, query, codes, trace);
 	return tracer;
-}
-
-void line_trace_destroy(struct line_trace *tracer)
-{
-	g_free(tracer->positions);
-	g_array_unref(tracer->calls);
-	g_free(tracer);
 }
 
 static struct call_progress *innermost(const struct line_trace *tracer)

@@ -18,13 +18,9 @@ struct traced_line {
 
 typedef void line_visitor(void *data, const struct traced_line *step);
 
-typedef struct line_trace line_trace_t; // g_autoptr() needs a name of one word
-
 // Warns in @query of modules whose blocks cannot be followed.
 struct line_trace *line_trace_create(const struct query *query, struct codes *codes,
 				     line_visitor *visit, void *data);
-void line_trace_destroy(struct line_trace *tracer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(line_trace_t, line_trace_destroy)
 
 // Visits the lines that ran before @event. It must be given every event of a REPLAY_BY_THREAD.
 void line_trace_take(struct line_trace *tracer, const struct event *event);

@@ -12,20 +12,13 @@ static void lock_destroy(void *data)
 	g_free(lock);
 }
 
-struct locks *locks_create(const struct run *run)
+struct locks *locks_create(const struct query *query)
 {
-	struct locks *locks = g_new(struct locks, 1);
+	struct locks *locks = pool_new(query->pool, struct locks, 1);
 
-	locks->by_address = pairs_create(lock_destroy);
-	locks->waits = g_new0(struct lock_use, run->threads->len);
+	locks->by_address = pool_table(query->pool, pairs_create(lock_destroy));
+	locks->waits = pool_new(query->pool, struct lock_use, query->run->threads->len);
 	return locks;
-}
-
-void locks_destroy(struct locks *locks)
-{
-	g_hash_table_unref(locks->by_address);
-	g_free(locks->waits);
-	g_free(locks);
 }
 
 struct lock *locks_find(const struct locks *locks, const struct event *event)

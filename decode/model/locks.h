@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/pairs.h"
-#include "replay/event.h"
+#include "query/query.h"
 
 // One thread's wait for a lock, or its hold of one.
 struct lock_use {
@@ -23,14 +23,12 @@ struct lock {
 	GPtrArray *waiters; // struct lock_use
 };
 
-typedef struct locks {
+struct locks {
 	GHashTable *by_address; // those that are held or waited for
 	struct lock_use *waits; // by thread index; `lock` is NULL if the thread does not wait
-} locks_t;                      // g_autoptr() needs a name of one word
+};
 
-struct locks *locks_create(const struct run *run);
-void locks_destroy(struct locks *locks);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(locks_t, locks_destroy)
+struct locks *locks_create(const struct query *query);
 
 static inline bool mark_is_about_lock(enum mark_kind kind)
 {

@@ -66,11 +66,11 @@ static void take_mark(struct logical_tree *tree, const struct event *event)
 struct logical_tree *logical_tree_create(struct query *query, GError **error)
 {
 	struct replay *replay = query_replay(query, REPLAY_BY_LINK);
-	g_autoptr(logical_tree_t) tree = g_new(struct logical_tree, 1);
+	struct logical_tree *tree = pool_new(query->pool, struct logical_tree, 1);
 
-	*tree = (struct logical_tree){ g_new0(struct logical_node, query->run->threads->len),
-				       g_ptr_array_new_with_free_func(g_free),
-				       g_string_chunk_new(1 << 16) };
+	tree->roots = pool_new(query->pool, struct logical_node, query->run->threads->len);
+	tree->all = pool_pointers(query->pool, g_ptr_array_new_with_free_func(g_free));
+	tree->values = pool_keep(query->pool, g_string_chunk_new(1 << 16), g_string_chunk_free);
 	for (const struct event *event; (event = replay_next(replay));) {
 		if (event->kind == EVENT_ENTER) {
 			take_enter(tree, event);
@@ -89,15 +89,7 @@ struct logical_tree *logical_tree_create(struct query *query, GError **error)
 			return NULL;
 		}
 	}
-	return g_steal_pointer(&tree);
-}
-
-void logical_tree_destroy(struct logical_tree *tree)
-{
-	g_free(tree->roots);
-	g_ptr_array_unref(tree->all);
-	g_string_chunk_free(tree->values);
-	g_free(tree);
+	return tree;
 }
 
 const struct logical_node *logical_node_next(const struct logical_node *node)

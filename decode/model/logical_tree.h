@@ -20,17 +20,15 @@ struct logical_node {
 	};
 };
 
-typedef struct logical_tree {
+struct logical_tree {
 	struct logical_node
 		*roots; // by thread index: its children are what no link places elsewhere
 	GPtrArray *all;
 	GStringChunk *values;
-} logical_tree_t; // g_autoptr() needs a name of one word
+};
 
 // Replays the selection. It is an error to have more than LOGICAL_TREE_MAX calls and marks.
 struct logical_tree *logical_tree_create(struct query *query, GError **error);
-void logical_tree_destroy(struct logical_tree *tree);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(logical_tree_t, logical_tree_destroy)
 
 // The next one depth first, or NULL. Start from one of the roots.
 const struct logical_node *logical_node_next(const struct logical_node *node);

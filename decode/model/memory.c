@@ -25,25 +25,14 @@ static void address_destroy(void *address)
 
 static void *memory_create(const struct query *query, struct paths *paths)
 {
-	struct memory memory = {
-		.query = query,
-		.paths = paths,
-		.addresses = pairs_create(address_destroy),
-		.by_path = pairs_create(NULL),
-		.rows = g_ptr_array_new_with_free_func(g_free),
-	};
+	struct memory *memory = pool_new(query->pool, struct memory, 1);
 
-	return g_memdup2(&memory, sizeof(memory));
-}
-
-static void memory_destroy(void *section)
-{
-	struct memory *memory = section;
-
-	g_hash_table_unref(memory->addresses);
-	g_hash_table_unref(memory->by_path);
-	g_ptr_array_unref(memory->rows);
-	g_free(memory);
+	memory->query = query;
+	memory->paths = paths;
+	memory->addresses = pool_table(query->pool, pairs_create(address_destroy));
+	memory->by_path = pool_table(query->pool, pairs_create(g_free));
+	memory->rows = pool_pointers(query->pool, g_ptr_array_new());
+	return memory;
 }
 
 static void usage_add(struct memory_usage *usage, uint64_t size)
@@ -174,5 +163,4 @@ const struct section_type memory_section = {
 	.create = memory_create,
 	.take = memory_take,
 	.finish = memory_finish,
-	.destroy = memory_destroy,
 };

@@ -344,16 +344,28 @@ static void merge_part(void *data, const void *next)
 
 static void *create_part(void *context)
 {
-	const struct paths *model = context;
-	struct paths *paths = paths_create_empty(model->exact_depth);
+	struct paths *paths = g_memdup2(context, sizeof(*paths));
 
-	paths->callers = model->callers;
+	paths->count = 1;
+	paths_resize(paths, SLOTS_FIRST);
+	paths->nodes[PATH_ROOT] = (struct path){ 0 };
 	return paths;
 }
 
-static void destroy_part(void *paths)
+static void destroy_part(void *data)
 {
-	paths_destroy(paths);
+	struct paths *paths = data;
+
+	g_free(paths->nodes);
+	g_free(paths->slots);
+	g_free(paths);
+}
+
+struct paths *paths_create_empty(const struct query *query, uint32_t exact_depth)
+{
+	struct paths model = { .exact_depth = exact_depth };
+
+	return pool_take(query->pool, create_part(&model), destroy_part);
 }
 
 static struct paths *paths_replay(struct query *query, uint32_t exact_depth)
@@ -379,17 +391,7 @@ static struct paths *paths_replay(struct query *query, uint32_t exact_depth)
 					&model);
 	}
 	paths->callers = NULL;
-	return paths;
-}
-
-struct paths *paths_create_empty(uint32_t exact_depth)
-{
-	struct paths *paths = g_new(struct paths, 1);
-
-	*paths = (struct paths){ .count = 1, .exact_depth = exact_depth };
-	paths_resize(paths, SLOTS_FIRST);
-	paths->nodes[PATH_ROOT] = (struct path){ 0 };
-	return paths;
+	return pool_take(query->pool, paths, destroy_part);
 }
 
 bool paths_fit(const struct paths *paths, GError **error)
@@ -400,7 +402,7 @@ bool paths_fit(const struct paths *paths, GError **error)
 
 struct paths *paths_create(struct query *query, uint32_t exact_depth, GError **error)
 {
-	g_autoptr(paths_t) paths = paths_replay(query, exact_depth);
+	struct paths *paths = paths_replay(query, exact_depth);
 	struct path *root = &paths->nodes[PATH_ROOT];
 
 	for (uint32_t i = 1; i < paths->count; i++) {
@@ -410,14 +412,7 @@ struct paths *paths_create(struct query *query, uint32_t exact_depth, GError **e
 	}
 	if (paths->count == 1)
 		query_found_nothing(query);
-	return paths_fit(paths, error) ? g_steal_pointer(&paths) : NULL;
-}
-
-void paths_destroy(struct paths *paths)
-{
-	g_free(paths->nodes);
-	g_free(paths->slots);
-	g_free(paths);
+	return paths_fit(paths, error) ? paths : NULL;
 }
 
 static int compare_costs(const void *a, const void *b, void *costs)

@@ -29,7 +29,7 @@ struct path {
 	bool handed;                        // its parent handed it over, by rec_link() or as a task
 };
 
-typedef struct paths {
+struct paths {
 	struct path *nodes;
 	uint32_t count;
 	bool folded; // there is a link
@@ -37,16 +37,14 @@ typedef struct paths {
 	size_t slot_mask;
 	uint32_t exact_depth;
 	struct callers *callers; // while it is filled, with --callers
-} paths_t;                       // g_autoptr() needs a name of one word
+};
 
 // Replays the selection. Recursion is folded only where it goes deeper than @exact_depth.
 struct paths *paths_create(struct query *query, uint32_t exact_depth, GError **error);
-void paths_destroy(struct paths *paths);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(paths_t, paths_destroy)
 
 // For those who keep their own figures by node: a table with only the root, which the next two
 // fill.
-struct paths *paths_create_empty(uint32_t exact_depth);
+struct paths *paths_create_empty(const struct query *query, uint32_t exact_depth);
 
 // Return: false if there were more call paths than the table can hold. Ask once it is filled.
 bool paths_fit(const struct paths *paths, GError **error);

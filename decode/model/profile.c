@@ -185,9 +185,16 @@ static void *create_part(void *context)
 	return profile;
 }
 
-static void destroy_part(void *profile)
+static void destroy_part(void *data)
 {
-	profile_destroy(profile);
+	struct profile *profile = data;
+
+	for (unsigned i = 0; i < profile->run->names->len; i++) {
+		histogram_deinit(&profile->tallies[i].histogram);
+		g_free(profile->tallies[i].pending);
+	}
+	g_free(profile->tallies);
+	g_free(profile);
 }
 
 struct profile *profile_create(struct query *query)
@@ -201,17 +208,7 @@ struct profile *profile_create(struct query *query)
 		add_pending(&profile->tallies[i], profile->tallies[i].pending);
 	if (!profile->entered)
 		query_found_nothing(query);
-	return profile;
-}
-
-void profile_destroy(struct profile *profile)
-{
-	for (unsigned i = 0; i < profile->run->names->len; i++) {
-		histogram_deinit(&profile->tallies[i].histogram);
-		g_free(profile->tallies[i].pending);
-	}
-	g_free(profile->tallies);
-	g_free(profile);
+	return pool_take(query->pool, profile, destroy_part);
 }
 
 static uint64_t tally_quantile(const struct tally *tally, unsigned per_mille)

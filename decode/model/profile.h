@@ -21,18 +21,16 @@ struct tally {
 	uint64_t errors; // calls with an error status
 };
 
-typedef struct profile {
+struct profile {
 	const struct run *run;
 	struct tally *tallies; // by name index
 	uint64_t entered;      // calls of all names
 	unsigned busy_names;
 	double probe_ns; // the cost of one event, or 0 if that is not known
-} profile_t;             // g_autoptr() needs a name of one word
+};
 
 // Replays the selection.
 struct profile *profile_create(struct query *query);
-void profile_destroy(struct profile *profile);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_destroy)
 
 // Counts @calls whole calls, at least one, in the figures from MEASURE_MIN on.
 static inline void tally_add_duration(struct tally *tally, uint64_t duration, uint64_t calls)

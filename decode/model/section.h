@@ -11,13 +11,13 @@ struct section_type {
 	// allocation, or hold a lock for which a selected thread waits.
 	void (*take)(void *section, const struct event *event, bool selected);
 	bool (*finish)(void *section); // returns whether there is anything to show
-	void (*destroy)(void *section);
 };
 
 // Rows in the order of their names.
-static inline GTree *section_rows_create(GDestroyNotify destroy_row)
+static inline GTree *section_rows_create(const struct query *query, GDestroyNotify destroy_row)
 {
-	return g_tree_new_full(compare_strings, NULL, NULL, destroy_row);
+	return pool_keep(query->pool, g_tree_new_full(compare_strings, NULL, NULL, destroy_row),
+			 g_tree_unref);
 }
 
 // The row of @name. If there was none, it is @size zeroes.

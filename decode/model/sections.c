@@ -21,9 +21,9 @@ static void replay_marks(struct sections *sections, struct query *query)
 
 struct sections *sections_create(struct query *query, GError **error)
 {
-	g_autoptr(sections_t) sections = g_new0(struct sections, 1);
+	struct sections *sections = pool_new(query->pool, struct sections, 1);
 
-	sections->paths = paths_create_empty(0);
+	sections->paths = paths_create_empty(query, 0);
 	for (size_t i = 0; i < SECTION_COUNT; i++)
 		if (query->walker.anomalies.marks_seen & types[i]->marks)
 			sections->states[i] = types[i]->create(query, sections->paths);
@@ -31,17 +31,8 @@ struct sections *sections_create(struct query *query, GError **error)
 		replay_marks(sections, query);
 	for (size_t i = 0; i < SECTION_COUNT; i++)
 		if (sections->states[i] && !types[i]->finish(sections->states[i]))
-			types[i]->destroy(g_steal_pointer(&sections->states[i]));
-	return paths_fit(sections->paths, error) ? g_steal_pointer(&sections) : NULL;
-}
-
-void sections_destroy(struct sections *sections)
-{
-	for (size_t i = 0; i < SECTION_COUNT; i++)
-		if (sections->states[i])
-			types[i]->destroy(sections->states[i]);
-	paths_destroy(sections->paths);
-	g_free(sections);
+			sections->states[i] = NULL;
+	return paths_fit(sections->paths, error) ? sections : NULL;
 }
 
 bool sections_are_empty(const struct sections *sections)

@@ -15,14 +15,12 @@ enum section {
 	SECTION_COUNT,
 };
 
-typedef struct sections {
+struct sections {
 	struct paths *paths;
 	void *states[SECTION_COUNT]; // NULL where there is nothing to show
-} sections_t;
+};
 
 // Call it after a whole replay of @query, which finds out what kinds of mark there are.
 struct sections *sections_create(struct query *query, GError **error);
-void sections_destroy(struct sections *sections);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(sections_t, sections_destroy)
 
 bool sections_are_empty(const struct sections *sections);

@@ -4,12 +4,14 @@
 
 struct query *query_create(const struct run *run)
 {
-	struct query *query = g_new(struct query, 1);
+	struct pool *pool = pool_create();
+	struct query *query = pool_new(pool, struct query, 1);
 
 	*query = (struct query){
 		.run = run,
-		.walker.warnings = sentences_create(),
-		.hints = sentences_create(),
+		.pool = pool,
+		.walker.warnings = pool_pointers(pool, sentences_create()),
+		.hints = pool_pointers(pool, sentences_create()),
 	};
 	return query;
 }
@@ -17,13 +19,10 @@ struct query *query_create(const struct run *run)
 void query_destroy(struct query *query)
 {
 	g_clear_pointer(&query->replay, replay_destroy);
-	query_set_spans(query, NULL);
 	g_free((void *)query->selection.names);
 	g_free((void *)query->selection.threads);
 	unpacker_deinit(&query->walker.unpacker);
-	g_ptr_array_unref(query->walker.warnings);
-	g_ptr_array_unref(query->hints);
-	g_free(query);
+	pool_destroy(query->pool);
 }
 
 static struct replay *start_replay(struct query *query, const struct selection *selection,
@@ -54,17 +53,6 @@ void query_found_nothing(const struct query *query)
 	if (query->run->events)
 		query_warn(query, "the flags select none of the trace's %s",
 			   human_amount(query->run->events, "event").text);
-}
-
-void query_set_spans(struct query *query, GArray **spans)
-{
-	GArray *const *old = query->selection.spans;
-
-	for (unsigned i = 0; old && i < query->run->threads->len; i++)
-		if (old[i])
-			g_array_unref(old[i]);
-	g_free((void *)old);
-	query->selection.spans = spans;
 }
 
 bool glob_matches(const char *glob, const char *text)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/errors.h"
+#include "base/pool.h"
 #include "base/sentences.h"
 #include "replay/replay.h"
 
@@ -18,6 +19,7 @@ struct query {
 	bool source;                // results show where each name is defined
 	bool callers;               // calls from different places stay apart
 	bool by_link;               // trees follow links: see REPLAY_BY_LINK
+	struct pool *pool;          // owns the results, which so last as long as the query
 	struct replay *replay;      // the last one
 	struct selection context;   // of query_replay_in_context()
 };
@@ -52,9 +54,6 @@ static inline bool query_selects(const struct query *query, const struct event *
 {
 	return !event->outside && query_has_thread(query, event->thread);
 }
-
-// Replaces selection.spans with @spans, which it takes over. @spans may be NULL.
-void query_set_spans(struct query *query, GArray **spans);
 
 // Whether @text equals @glob or matches it. @text may be NULL.
 bool glob_matches(const char *glob, const char *text);

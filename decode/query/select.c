@@ -237,7 +237,7 @@ bool query_select_around(struct query *query, const char *text, GError **error)
 
 bool *query_match_spans(struct query *query, const char *flag, const char *glob)
 {
-	g_autofree bool *wanted = g_new0(bool, query->run->names->len + 1);
+	bool *wanted = pool_new(query->pool, bool, query->run->names->len + 1);
 	bool found = false;
 
 	EACH_POINTER (const struct name, name, query->run->names)
@@ -245,5 +245,5 @@ bool *query_match_spans(struct query *query, const char *flag, const char *glob)
 			found = wanted[name->index] = true;
 	if (!found)
 		hint_at_name(query, flag, glob);
-	return found ? g_steal_pointer(&wanted) : NULL;
+	return found ? wanted : NULL;
 }

@@ -25,6 +25,6 @@ bool query_select_around(struct query *query, const char *text, GError **error);
 bool query_parse_time(const struct query *query, const char *flag, const char *value,
 		      uint64_t *time, GError **error);
 
-// Return: by name index, whether @glob matches that span or function. The caller frees the array.
+// Return: by name index, whether @glob matches that span or function.
 // If nothing matches, the result is NULL, and a hint that begins with @flag suggests a name.
 bool *query_match_spans(struct query *query, const char *flag, const char *glob);

@@ -142,10 +142,11 @@ static void test_mark(GArray *conditions, uint64_t met, const struct event *even
 	}
 }
 
-static void add_id(GArray **spans, const struct thread *thread, uint64_t id)
+static void add_id(const struct query *query, GArray **spans, const struct thread *thread,
+		   uint64_t id)
 {
 	if (!spans[thread->index])
-		spans[thread->index] = g_array_new(false, false, sizeof(id));
+		spans[thread->index] = pool_array(query->pool, uint64_t);
 	g_array_append_val(spans[thread->index], id);
 }
 
@@ -221,7 +222,7 @@ static GArray **find_spans(struct query *query, GArray *conditions)
 	const struct selection whole = { .threads = query->selection.threads,
 					 .spans = query->selection.spans };
 	struct replay *replay = replay_create(&query->walker, query->run, &whole, REPLAY_BY_THREAD);
-	GArray **spans = g_new0(GArray *, query->run->threads->len + 1);
+	GArray **spans = pool_new(query->pool, GArray *, query->run->threads->len + 1);
 	uint64_t all = UINT64_MAX >> (CONDITIONS_MAX - conditions->len), met = 0;
 	bool found = false;
 	g_autoptr(GString) scratch = g_string_new(NULL);
@@ -234,7 +235,7 @@ static GArray **find_spans(struct query *query, GArray *conditions)
 			continue;
 		met |= event_frame(event)->user;
 		if (event_frame(event)->user == all) {
-			add_id(spans, event->thread, event_frame(event)->id);
+			add_id(query, spans, event->thread, event_frame(event)->id);
 			found = true;
 		}
 	}
@@ -259,14 +260,14 @@ static void condition_deinit(void *data)
 
 bool select_by_ids(struct query *query, const GPtrArray *ids, GError **error)
 {
-	GArray **spans = g_new0(GArray *, query->run->threads->len + 1);
+	GArray **spans = pool_new(query->pool, GArray *, query->run->threads->len + 1);
 	struct found_span span;
 
-	query_set_spans(query, spans);
+	query->selection.spans = spans;
 	EACH_POINTER (const char, id, ids) {
 		if (!span_id_resolve(query, "--span", id, &span, error))
 			return false;
-		add_id(spans, span.thread, span.id);
+		add_id(query, spans, span.thread, span.id);
 	}
 	sort_ids(query->run, spans);
 	return true;
@@ -286,6 +287,6 @@ bool select_by_values(struct query *query, const GPtrArray *texts, GError **erro
 			return false;
 	}
 	if (conditions->len)
-		query_set_spans(query, find_spans(query, conditions));
+		query->selection.spans = find_spans(query, conditions);
 	return true;
 }

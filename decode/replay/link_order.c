@@ -16,7 +16,6 @@ struct link_order {
 	const GPtrArray *threads;
 	unsigned started;
 	struct walker *walker;
-	struct links links;
 	struct runner *runners; // one for each thread that has started
 	struct runner *current;
 	GQueue ready;
@@ -35,8 +34,7 @@ struct link_order *link_order_create(struct walker *walker, const GPtrArray *thr
 		.walker = walker,
 		.parked = g_sequence_new(NULL),
 	};
-	links_init(&order->links);
-	order->selection.links = &order->links;
+	order->selection.links = links_create();
 	return order;
 }
 
@@ -52,7 +50,7 @@ void link_order_destroy(struct link_order *order)
 	g_free(order->runners);
 	g_sequence_free(order->parked);
 	g_queue_clear(&order->ready);
-	links_deinit(&order->links);
+	links_destroy(order->selection.links);
 	g_free(order);
 }
 

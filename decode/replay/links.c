@@ -1,8 +1,9 @@
 #include "replay/links.h"
 
-void links_init(struct links *links)
+struct links *links_create(void)
 {
-	*links = (struct links){ g_ptr_array_new(), pairs_create(g_free) };
+	return g_memdup2(&(struct links){ g_ptr_array_new(), pairs_create(g_free) },
+			 sizeof(struct links));
 }
 
 // Takes the link at @place off its thread's list.
@@ -14,13 +15,14 @@ static void leave(struct taken_link **place)
 	g_free(taken);
 }
 
-void links_deinit(struct links *links)
+void links_destroy(struct links *links)
 {
 	for (unsigned i = 0; i < links->taken->len; i++)
 		while (links->taken->pdata[i])
 			leave((struct taken_link **)&links->taken->pdata[i]);
 	g_ptr_array_unref(links->taken);
 	g_hash_table_unref(links->made);
+	g_free(links);
 }
 
 void links_take(struct links *links, const struct event *event)

@@ -32,8 +32,8 @@ struct links {
 	GHashTable *made; // struct link; filled by a walk that goes by link
 };
 
-void links_init(struct links *links);
-void links_deinit(struct links *links);
+struct links *links_create(void);
+void links_destroy(struct links *links);
 
 // Give it every exit and every mark of the replay. It ignores enters.
 void links_take(struct links *links, const struct event *event);

@@ -3,7 +3,6 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <fcntl.h>
-#include <glib.h>
 #include <unistd.h>
 
 #include "base/order.h"

@@ -80,7 +80,7 @@ void span_list_attributes(const struct span *span, GArray *list)
 void spans_init(struct spans *spans)
 {
 	*spans = (struct spans){ .open = g_hash_table_new_full(NULL, NULL, span_destroy, NULL) };
-	links_init(&spans->links);
+	spans->links = links_create();
 	makers_init(&spans->makers);
 }
 
@@ -88,7 +88,7 @@ void spans_deinit(struct spans *spans)
 {
 	g_queue_clear_full(&spans->ended, span_destroy);
 	g_hash_table_unref(spans->open);
-	links_deinit(&spans->links);
+	links_destroy(spans->links);
 	makers_deinit(&spans->makers);
 }
 
@@ -141,7 +141,7 @@ static void queue_span(struct spans *spans, struct span *span)
 
 static void take_enter(struct spans *spans, const struct event *event)
 {
-	const struct taken_link *link = links_above(&spans->links, event);
+	const struct taken_link *link = links_above(spans->links, event);
 	struct frame *frame = event_frame(event);
 	struct span_context *context =
 		context_create(event->thread, frame, context_of(event_parent(event)),
@@ -255,7 +255,7 @@ void spans_take(struct spans *spans, const struct event *event)
 {
 	enum mark_kind kind = event->mark.kind;
 
-	links_take(&spans->links, event);
+	links_take(spans->links, event);
 	if (event->kind == EVENT_ENTER)
 		take_enter(spans, event);
 	else if (event->kind == EVENT_EXIT)

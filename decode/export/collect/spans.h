@@ -53,7 +53,7 @@ struct spans {
 	GQueue ended; // struct span, the oldest first
 	size_t ended_size;
 	GHashTable *open; // struct span, so that they can be freed if the replay stops early
-	struct links links;
+	struct links *links;
 	struct link_makers makers;
 	uint64_t loose_logs; // outside any span
 };
