@@ -1,7 +1,6 @@
 #include "cli/command.h"
 
 #include "base/suggest.h"
-#include "cli/help.h"
 #include "render/message.h"
 
 static GList *commands;
@@ -110,7 +109,12 @@ static void flag_store(const struct flag *flag, const char *value)
 	}
 }
 
-enum status command_run(const struct command *command, char **arguments)
+bool asks_for_help(const char *word)
+{
+	return !strcmp(word, "--help") || !strcmp(word, "-h");
+}
+
+bool command_parse(const struct command *command, char **arguments)
 {
 	g_autoptr(GArray) flags = command_flags(command);
 	char **next = arguments, **kept = arguments;
@@ -128,7 +132,7 @@ enum status command_run(const struct command *command, char **arguments)
 			continue;
 		}
 		if (asks_for_help(word))
-			return help_command(command);
+			return false;
 
 		const struct flag *flag = flag_find(command, (void *)flags->data, word, &value);
 
@@ -143,5 +147,5 @@ enum status command_run(const struct command *command, char **arguments)
 	while (*next)
 		*kept++ = *next++;
 	*kept = NULL;
-	return command->run(arguments);
+	return true;
 }

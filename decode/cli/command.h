@@ -69,5 +69,8 @@ const struct command *command_find(const char *name);
 GArray *command_flags(const struct command *command);
 void flags_append(GArray *flags, const struct flag *table);
 
-// Stores the flags among @arguments in their targets, and runs @command on the rest.
-enum status command_run(const struct command *command, char **arguments);
+bool asks_for_help(const char *word);
+
+// Stores the flags among @arguments in their targets, and leaves only the operands in @arguments.
+// Return: false if a flag asks for help.
+bool command_parse(const struct command *command, char **arguments);

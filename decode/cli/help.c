@@ -30,11 +30,6 @@ char *help_term(const struct flag *flag)
 	return g_string_free(term, false);
 }
 
-bool asks_for_help(const char *word)
-{
-	return !strcmp(word, "--help") || !strcmp(word, "-h");
-}
-
 // Fills lines with the words of @text, from column @indent, where the output already is.
 static void put_wrapped(struct out *out, const char *text, size_t indent)
 {

@@ -14,6 +14,5 @@ extern const struct example *const overview_examples;
 char *help_usage(const struct command *command);
 char *help_term(const struct flag *flag);
 
-bool asks_for_help(const char *word);
 enum status help_overview(void);
 enum status help_command(const struct command *command);

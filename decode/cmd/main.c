@@ -23,5 +23,9 @@ int main(int argc, char **argv)
 		return (int)show_version();
 	if (asks_for_help(argv[1]) || !strcmp(argv[1], "help"))
 		return (int)(argc > 2 ? help_command(command_find(argv[2])) : help_overview());
-	return (int)command_run(command_find(argv[1]), argv + 2);
+
+	const struct command *command = command_find(argv[1]);
+
+	return (int)(command_parse(command, argv + 2) ? command->run(argv + 2)
+						      : help_command(command));
 }

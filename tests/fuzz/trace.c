@@ -83,7 +83,8 @@ static void run_command(char **words)
 		memcpy(&saved[i], flags[i].target, sizes[flags[i].type]);
 	opened = NULL;
 	if (!setjmp(failure)) {
-		command_run(command, arguments);
+		if (command_parse(command, arguments))
+			command->run(arguments);
 	} else if (opened) {
 		struct run *run = (struct run *)opened->run;
 
