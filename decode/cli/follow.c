@@ -8,7 +8,7 @@
 #include "render/message.h"
 
 #define ROUND_US 50000
-// For a trace to appear, and for a new image to take over from one that called exec.
+// How many rounds to wait for a trace to appear, and for a new image to take over after exec.
 #define START_ROUNDS 40
 #define END_ROUNDS 6
 
@@ -21,7 +21,7 @@ static void ask_to_stop(int number)
 	stop_asked = number;
 }
 
-// The first signal ends the command in order, and a second one as usual.
+// The first signal lets the command finish in order. A second one has its usual effect.
 static void catch_signal(int number)
 {
 	struct sigaction action = { .sa_handler = ask_to_stop,

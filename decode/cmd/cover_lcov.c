@@ -4,7 +4,7 @@
 #include "cmd/cover_output.h"
 #include "render/message.h"
 
-// A name ends at its first comma, which a symbol has only if it was given one by hand.
+// lcov ends a name at a comma. Only a symbol that was named by hand can hold one.
 static void put_function(struct out *out, const char *tag, uint64_t number, const char *symbol)
 {
 	g_autofree char *name = g_strdelimit(g_strdup(symbol), ",", '_');

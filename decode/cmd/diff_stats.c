@@ -14,7 +14,7 @@ static int width_of(enum measure measure)
 	return measure == MEASURE_CALLS ? CALLS_WIDTH : CELL_WIDTH;
 }
 
-// In both, @sides has a bit for each run that the table is about.
+// Here and below, @sides has a bit for each run that the table is about.
 static void put_titles(struct out *out, unsigned sides)
 {
 	out_style(out, STYLE_BOLD);

@@ -185,8 +185,9 @@ static uint64_t count_events(struct query *query)
 	return count;
 }
 
-// The time of the last selected event, or 0 if a later --from would change more than which events
-// come first: logical threads follow one another, and --min looks at what the window leaves.
+// Return: the time of the last selected event, or 0 if --last cannot move the window. It cannot
+// with several logical threads, which share no time, or with --min, which measures within the
+// window.
 static uint64_t tail_end(const struct query *query)
 {
 	const struct run *run = query->run;
@@ -203,7 +204,7 @@ static uint64_t tail_end(const struct query *query)
 	return query->selection.to ? min_u64(end, query->selection.to) : end;
 }
 
-// Moves the window's start as late as leaves the final events in it. Returns how many come before.
+// Starts the window late, but with the last N events in it. Return: how many events precede those.
 static uint64_t seek_tail(struct query *query)
 {
 	uint64_t from = query->selection.from, end = max_u64(tail_end(query), from);

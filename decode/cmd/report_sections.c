@@ -222,8 +222,8 @@ static void frame_times_write(const void *section, struct json *json, const char
 	json_close(json, ']');
 }
 
-// The mean has a digit more for each that the samples have in common, and all of its whole part
-// if a double holds that.
+// The mean gets an extra digit for each leading digit that the samples share. Its whole part is
+// never rounded, if a double can hold it.
 static void append_mean(GString *to, const struct counter_row *row)
 {
 	double mean = row->figures[FIGURE_MEAN].real;

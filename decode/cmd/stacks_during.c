@@ -88,7 +88,7 @@ static void join_group(struct during *during, const struct thread *thread,
 	group->count++;
 }
 
-// The smallest first: one thread that is stuck says more than hundreds that are parked.
+// The smallest group comes first: one stuck thread says more than hundreds of parked ones.
 static int by_size(const void *a, const void *b)
 {
 	const struct thread_group *left = a, *right = b;

@@ -343,7 +343,7 @@ static void write_tree(const struct query *query, struct paths *paths, const GAr
 	close_nodes(&json, depth + 1);
 }
 
-// A name that calls itself needs no link: its own row says so.
+// A name that calls itself directly needs no back edge, because its own row shows the recursion.
 static void drop_direct_back_edges(const struct paths *paths, GArray *order)
 {
 	unsigned kept = 0;

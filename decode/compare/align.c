@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "query/caveats.h"
 
-// Moves to look through, for each call that is wanted after a difference.
+// How many tokens are searched for each call that is to be shown after a difference.
 #define LOOK_PER_CALL 16
 
 // One pair of threads, as far as they have been compared.
@@ -28,7 +28,7 @@ static GArray *nested_tokens_create(void)
 	return g_array_new(false, false, sizeof(struct nested_token));
 }
 
-// @depth is that after the last of @tokens.
+// Keeps the last calls among @tokens as context. @depth is the depth after the last token.
 static void remember(struct aligner *aligner, const struct token *tokens, size_t count,
 		     uint32_t depth)
 {
@@ -174,7 +174,7 @@ static void keep_difference(struct comparison *comparison, struct difference *di
 	}
 }
 
-// Leaves out of `next` what comes after the skipped, but for the first token.
+// Removes from `next` the tokens that follow the skipped ones. The first token always stays.
 static void trim_to_skipped(GArray *next, const struct skipped *skipped)
 {
 	uint64_t tokens = skipped->tokens - skipped->calls; // all but the ends of calls
@@ -190,7 +190,7 @@ static bool go_past(struct aligner *aligner, struct difference *difference)
 	for (int side = 0; side < 2; side++)
 		trim_to_skipped(difference->next[side], &difference->skipped[side]);
 	g_array_set_size(aligner->before, 0);
-	// One has returned from the frame and the other was unwound. Either way it is over.
+	// If one side returned from the frame and the other was unwound, both have left it.
 	if (difference->rejoins && tokens_next(&sides[1])->key < KEY_FIRST)
 		sides[1].window[sides[1].at].key = tokens_next(&sides[0])->key;
 	return difference->rejoins;
@@ -242,7 +242,7 @@ static void compare_threads(struct comparison *comparison, struct thread_pair th
 	for (bool goes_on = true; goes_on && find_difference(&aligner);) {
 		struct difference *difference = difference_create(&aligner);
 
-		// One past the limit shows that there are more.
+		// Finding one difference past the limit shows that there are more.
 		goes_on = ++found <= comparison->limit && comparison->all &&
 			  go_past(&aligner, difference);
 		keep_difference(comparison, difference);

@@ -12,7 +12,7 @@ struct stop {
 	uint64_t hits;
 };
 
-// Of one function, up to the target.
+// How often one function was called before the target.
 struct visits {
 	const struct site *site;
 	uint64_t calls;
@@ -124,7 +124,7 @@ static char *anchor_name(const struct symtab *symtab, const struct symbol *symbo
 	return g_steal_pointer(&whole);
 }
 
-// By address, since a function's name would also stop at its inlined copies, which are not traced.
+// Gives a breakpoint by address: one by name would also stop at inlined copies, which are untraced.
 static char *locate(const struct code *code, uint64_t address)
 {
 	const struct symbol *symbol = symtab_find(code->symtab, address);
@@ -196,7 +196,7 @@ static bool add_stop(struct script *script, const struct stop *stop)
 	return locations->len > 0;
 }
 
-// gdb counts threads in order of creation, and so does this, of those that recorded something.
+// Return: gdb's number for @thread, or 0. Both count threads in order of creation.
 static unsigned gdb_thread(const struct thread *thread)
 {
 	g_autoptr(GPtrArray) threads = threads_by_creation(thread->trace);
@@ -225,7 +225,7 @@ static void add_start(struct script *script, const struct site *site)
 	if (site->kind == SITE_SPAN) {
 		add(script, "set breakpoint pending on");
 	} else if (strstr(module, ".so")) {
-		// Its symbols are not known before. The name is a regular expression.
+		// gdb knows a library's symbols only once it is loaded. The name is a regex.
 		add(script, "tcatch load /%s", g_strcanon(module, WORD_CHARACTERS "-", '.'));
 		resume(script);
 	}

@@ -25,7 +25,7 @@ static inline bool key_is_last(uint32_t key)
 	return key - KEY_END < KEY_FIRST - KEY_END;
 }
 
-// How much deeper the stack is after it, unless it is the last.
+// How a token with @key changes the depth of the stack. @key must not be a last one.
 static inline int key_effect(uint32_t key)
 {
 	return (int)key_is_call(key) - (int)(key < KEY_END);
@@ -37,7 +37,7 @@ enum block_matching {
 	BLOCKS_NEVER,
 };
 
-// Of one run. The arrays go by name index.
+// The keys of one run. The arrays go by name index.
 struct keys {
 	uint32_t *of;
 	const struct name **opens; // the function that a block is the first of, or NULL

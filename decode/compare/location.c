@@ -28,7 +28,7 @@ struct location branch_location(struct codes *codes, const struct difference *di
 	if (!has_block || !difference->depth)
 		return (struct location){ 0 };
 
-	// If the call has had no block of its own, it is in the one that came with its enter.
+	// If the call has recorded no block yet, it is still in its first block.
 	const struct trace *trace = difference->threads.of[0]->trace;
 	const struct nested_token *call =
 		nested_token_at(difference->stack[0], difference->stack[0]->len - 1);

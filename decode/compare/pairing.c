@@ -2,8 +2,8 @@
 
 #include "base/order.h"
 
-// Things pair in rounds, each by a text that is less particular than the last. Within a round,
-// those with the same text pair in order.
+// Traces and threads are paired in rounds, each by a description that is looser than the last.
+// Within a round, those with the same description are paired in order.
 typedef char *describer(const void *thing);
 
 // A thing of each run, of which one may be NULL.
@@ -126,7 +126,7 @@ static void add_threads(GArray *pairs, struct query *const pair[2], const struct
 		struct thread_pair threads = { { couple->of[0], couple->of[1] } };
 		int judge = !threads.of[0];
 
-		// Thread numbers follow a race, so --thread means those of A where it can.
+		// Thread numbers vary from run to run, so --thread selects by those of A.
 		if (query_has_thread(pair[judge], threads.of[judge]))
 			g_array_append_val(pairs, threads);
 	}

@@ -129,8 +129,8 @@ static void skip_items(struct tokens *tokens, size_t count, struct skipped *skip
 	}
 }
 
-// With no match in sight, the side that fills its window with fewer items has the longer ones, and
-// more likely the extra work.
+// Chooses what to skip when no match is in sight. The side with fewer items in its window has
+// longer ones, so it is more likely to be doing the extra work.
 static struct match blind_step(const struct list lists[2])
 {
 	struct match step = { 0 };

@@ -1,5 +1,5 @@
-// Where two threads that have parted go on alike. They can do so only in the frame in which they
-// parted, and at the latest when that ends.
+// Finds where two threads that have diverged agree again. That can be only in the frame in which
+// they diverged, and at the latest when that frame ends.
 #pragma once
 
 #include "compare/tokens.h"
@@ -9,5 +9,5 @@ struct skipped {
 	uint64_t tokens, calls;
 };
 
-// Takes from each side up to where they agree. Return: false if a last token came first.
+// Skips tokens on each side until they agree. Return: false if a last token came first.
 bool rejoin(struct tokens sides[2], struct skipped skipped[2]);

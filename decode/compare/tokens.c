@@ -47,8 +47,8 @@ static bool take_mark(struct tokens *tokens, const struct event *event, struct t
 	uint32_t index = mark->site->name->index;
 	const struct name *opened = tokens->keys->opens[index];
 
-	// Some compilers record a function's first block before its enter, which then says as much.
-	// That shows at an outermost call, and holds for the recursive ones too.
+	// Some compilers record a function's first block before its enter, so the block adds
+	// nothing. An outermost call reveals that, and the block is then ignored everywhere.
 	if (opened && !(event->depth && event_frame(event)->site->name == opened))
 		tokens->keys->of[index] = KEY_IGNORED;
 	*token = (struct token){ tokens->keys->of[index], mark->site->id,
@@ -56,14 +56,14 @@ static bool take_mark(struct tokens *tokens, const struct event *event, struct t
 	return token->key != KEY_IGNORED;
 }
 
-static uint32_t odd_exit_key(const struct tokens *tokens, uint32_t flags)
+static uint32_t inferred_exit_key(const struct tokens *tokens, uint32_t flags)
 {
 	if (flags & (FRAME_OPEN | FRAME_LATER))
 		return tokens->last_key;
 	return flags & FRAME_EXIT_LOST ? KEY_GAP : KEY_UNWIND;
 }
 
-// What fill() works on, which can live in registers.
+// The state of fill(). It is a local, so that the compiler can keep it in registers.
 struct filling {
 	struct tokens *tokens;
 	struct token *next, *first, *limit;
@@ -83,8 +83,9 @@ static ALWAYS_INLINE void put_return(void *data, struct frame *frame,
 				     G_GNUC_UNUSED struct frame *parent)
 {
 	struct filling *filling = data;
-	uint32_t key = frame->flags & FRAME_NO_EXIT ? odd_exit_key(filling->tokens, frame->flags)
-						    : KEY_RETURN;
+	uint32_t key = frame->flags & FRAME_NO_EXIT
+			       ? inferred_exit_key(filling->tokens, frame->flags)
+			       : KEY_RETURN;
 
 	*filling->next++ = (struct token){ key, frame->site->id, frame->id, frame->end };
 }
@@ -128,7 +129,7 @@ size_t tokens_look(struct tokens *tokens, size_t count)
 	if (ahead >= count || !tokens->walk)
 		return ahead;
 	count = MAX(count, TOKENS_BATCH);
-	// With room to spare, so that a long look does not shift the window each time.
+	// The window gets room to spare, so that a long look does not shift it each time.
 	if (tokens->at + count > tokens->capacity || !ahead) {
 		memmove(tokens->window, tokens_next(tokens), ahead * sizeof(struct token));
 		tokens->at = 0;

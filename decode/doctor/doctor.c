@@ -20,7 +20,7 @@ static void check_settings(GPtrArray *findings, struct settings *settings)
 		char problem[PROBLEM_MAX];
 		struct settings trial;
 
-		// A bad value may leave its mark on the settings.
+		// A bad value may change the settings in part, so it is tried on a copy first.
 		settings_init(&trial);
 		if (value && *value && !settings_apply(&trial, row, row->variable, value, problem))
 			finding_advise(findings_add(findings, "settings", "%s", problem),

@@ -13,7 +13,7 @@
 #define BIN_COUNT (64 * BINS_AN_OCTAVE + 1)
 #define FLAME_EXACT_DEPTH 256
 
-// Neither list is ever written past its bytes: an item goes to a counting output first.
+// A list never grows past its budget, because each item goes to a counting output first.
 struct list {
 	struct out *out, *counter;
 	uint64_t budget;

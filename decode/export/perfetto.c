@@ -72,7 +72,7 @@ enum event_type {
 
 static struct proto packet;
 
-// Threads have the smallest, since each event carries one.
+// Threads get the smallest track ids, since every event carries one.
 static uint64_t thread_uuid(const struct timeline_target *target)
 {
 	return (uint64_t)target->thread->index + 1;

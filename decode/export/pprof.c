@@ -81,7 +81,7 @@ static void add_sample_type(struct pprof *pprof, const char *name, const char *u
 	proto_close(&pprof->proto, start);
 }
 
-// Saying that the names are there keeps pprof from looking for the program.
+// The mapping says that it has function names, so that pprof does not look for the program.
 static void add_mapping(struct pprof *pprof, const struct trace *trace)
 {
 	uint64_t file = add_string(pprof, trace->info.command.data);

@@ -39,9 +39,9 @@ uint64_t budget_total(const struct size_budget *budget);
 // Ends the first pass.
 void budget_settle(struct size_budget *budget, uint64_t bytes);
 
-// Counts an item at the cut as met. Returns whether it is its turn to be kept.
+// Offers an item at the cut. Return: whether it is among the evenly spread share that is kept.
 bool budget_offer(struct size_budget *budget, uint64_t price);
 
-// Pays for keeping it, and puts @reserve aside until the caller adds to `left` what it did not
-// need. Returns false if there is not that much.
+// Takes @price and @reserve from `left`. The caller later returns what it did not need of @reserve.
+// Return: false if less than that is left.
 bool budget_pay(struct size_budget *budget, uint64_t price, uint64_t reserve);

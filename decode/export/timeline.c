@@ -1,6 +1,6 @@
-// A capped timeline takes two passes. The survey prices every item; the second pass writes those
-// that the quotas keep. A span's rank is its duration, which is never more than its parent's, so
-// the longest spans come with their ancestors. Markers have no duration, and a budget of their own.
+// A timeline with a size limit takes two passes. The survey prices every item, and the second pass
+// writes those that fit the budgets. A span's rank is its duration, which is never more than its
+// parent's, so the longest spans come with their ancestors. Markers have a budget of their own.
 #include "export/timeline.h"
 
 #include "base/units.h"
@@ -53,8 +53,8 @@ struct timeline {
 	size_t first_of[DEFINE_COUNTER + 1];
 	bool thread_written;
 	struct size_budget spans, markers;
-	// By rank: the dearest values of any span. They are known only at its end, and never
-	// dropped.
+	// By rank: the most that any span's values cost. They are known only at its end, and are
+	// never dropped, so a span that is kept reserves this much.
 	uint64_t reserves[RANK_COUNT];
 	struct marker stretch; // waits for the next event, which ends it
 	struct fields fields;
@@ -97,7 +97,7 @@ static void define(const struct timeline_ops *ops, const struct timeline_target 
 		ops->define_counter(target, site);
 }
 
-// A target on which out_size() gives the price of what is painted.
+// A target whose output only counts, so that out_size() gives the price of what is written.
 static struct timeline_target counting_target(const struct timeline *timeline)
 {
 	struct timeline_target counter = timeline->target;
@@ -309,7 +309,7 @@ static inline bool keep_span(struct timeline *timeline, struct frame *frame, uin
 	if (unlikely(!timeline->thread_written || !timeline->sites[frame->site->id].written))
 		price += needs_price(timeline, budget, span_needs(frame));
 	frame->user = SPAN_AT_CUT;
-	// A chain of nearly equal spans cannot be thinned, so it takes its first one's turn.
+	// A child at the cut is kept along with a parent at the cut, so that chains stay whole.
 	return (budget_offer(budget, price) || parent & SPAN_AT_CUT) && !(parent & SPAN_LEFT_OUT) &&
 	       budget_pay(budget, price, timeline->reserves[rank]);
 }

@@ -52,8 +52,8 @@ static void check_program(const char *program)
 			   strchr(program, '/') && !access(program, F_OK) ? EACCES : ENOENT);
 }
 
-// What the terminal sends has reached the whole process group, and the child's own signals need no
-// echo. A hang-up, though, goes to the session's leader alone.
+// A signal from the terminal has reached the whole process group already, and one from the child is
+// not sent back. A hang-up, though, goes to the session's leader alone.
 static bool needs_forwarding(const siginfo_t *info, pid_t child)
 {
 	if (info->si_code == SI_KERNEL)

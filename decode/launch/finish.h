@@ -10,7 +10,7 @@ struct known_ending {
 };
 
 /**
- * finish_run() - Fold the rings of each trace of @run into its file, and add what is known since.
+ * finish_run() - Append the rings of each trace of @run to its file, and add what is known since.
  * @known: goes to the newest trace of that process; or NULL.
  * @report: is told each trace's enum recovery; or NULL.
  *

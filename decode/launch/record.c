@@ -87,7 +87,7 @@ struct launch {
 };
 
 // Runs in the program's process, so that %p is its pid.
-static void take_place(void *context)
+static void claim_output(void *context)
 {
 	struct launch *launch = context;
 	struct output_path *target = &launch->target;
@@ -112,7 +112,7 @@ static void take_place(void *context)
 	g_setenv(RUN_VARIABLE, text, true);
 }
 
-static struct known_ending witness_of(const struct child *child)
+static struct known_ending ending_of(const struct child *child)
 {
 	struct known_ending known = { .pid = (uint64_t)child->pid };
 	bool signaled = WIFSIGNALED(child->status);
@@ -145,8 +145,8 @@ static enum status record_run(char **argv)
 	export_settings();
 
 	struct launch *launch = shared_alloc(sizeof(*launch));
-	struct child child = child_run(argv, take_place, launch);
-	struct known_ending known = witness_of(&child);
+	struct child child = child_run(argv, claim_output, launch);
+	struct known_ending known = ending_of(&child);
 	const char *path = short_path(launch->target.path);
 
 	if (child.started)

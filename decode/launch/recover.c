@@ -1,4 +1,4 @@
-// rectrace recover: folds the rings of dead processes into their traces.
+// rectrace recover: appends the rings of dead processes to their traces.
 #include "base/units.h"
 #include "cli/reading.h"
 #include "common/recover/append.h"

@@ -1,10 +1,10 @@
-// An handoff is work that a call handed to another thread or to a task, by a link. This follows
-// them through a replay in order of time, for as long as their calls are open.
+// A handoff is work that a call handed to another thread or to a task, by a link. This follows
+// handoffs through a replay in order of time, for as long as their calls are open.
 #pragma once
 
 #include "model/paths.h"
 
-// Where in a call something is done, or was handed over.
+// The call that some work belongs to, and the call path at which it is done or was handed over.
 struct handoff {
 	const struct thread *owner; // the call's thread; NULL if this is part of no call
 	uint64_t until;             // the call's end

@@ -62,7 +62,7 @@ static __attribute__((noinline)) void histogram_add_bucket(struct histogram *his
 	histogram->used += !*slot;
 	*slot = (*slot | bucket) + (count << HISTOGRAM_BUCKET_BITS);
 
-	// The busier of the two gets the home slot. None between them is free, so both are found.
+	// The busier bucket gets the home slot. No slot between them is free, so both are found.
 	uint64_t *home = &histogram->slots[histogram_home(histogram, bucket)], ours = *slot;
 
 	if (ours > *home) {
@@ -98,7 +98,7 @@ static uint64_t bucket_middle(uint32_t bucket)
 	return low + ((1ull << shift) >> 1);
 }
 
-// Where the value of @rank, from 1, lies among @counts. Leaves its rank there.
+// Return: the index in @counts that holds the value of *@rank, from 1. Stores its rank there.
 static uint32_t locate(const uint64_t counts[GROUP_SIZE], uint64_t *rank)
 {
 	uint32_t at = 0;

@@ -48,7 +48,7 @@ static void take_exit(struct search *search, const struct event *event)
 	struct instance instance = { { event->thread->index, frame->id }, event->thread, *frame };
 	GPtrArray *longest = search->instances->longest;
 
-	// A flight recorder keeps the start of a span that it no longer holds the enter of.
+	// A flight recorder may have dropped the enter of a span, but it still knows the start.
 	instance.frame.start = CLAMP(instance.frame.begun, search->from, instance.frame.start);
 	search->instances->count++;
 	if (!(instance.frame.flags & FRAME_NOT_WHOLE))

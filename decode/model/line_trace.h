@@ -1,4 +1,4 @@
-// From the blocks in a trace to the lines that they ran, in order with the calls.
+// Turns the basic blocks in a trace into the lines that they ran, in order with the calls.
 //
 // A record says only that a block began. Its lines are given once a later event shows how far it
 // got: up to the call of a function when that is entered, and to its end when the next block begins

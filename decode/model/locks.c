@@ -79,8 +79,8 @@ static struct lock_use *take_acquire(struct locks *locks, const struct event *ev
 	return &g_array_index(holds, struct lock_use, holds->len - 1);
 }
 
-// Ends the thread's newest hold. A semaphore may be released by a thread that has none, and then
-// the oldest ends; but not without a clock that the threads share.
+// Ends the thread's newest hold. A thread that has none may be releasing a semaphore, and then the
+// oldest hold ends. That is not done in a logical run, whose threads share no time.
 static void take_release(struct locks *locks, const struct event *event, struct lock_use *ended)
 {
 	struct lock *lock = locks_find(locks, event);

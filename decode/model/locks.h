@@ -42,7 +42,7 @@ struct lock *locks_find(const struct locks *locks, const struct event *event);
  * locks_take() - Follow a mark about a lock.
  * @ended: the wait that an acquire ends, or the hold that a release does; else all zeroes. Its
  *	`lock` is not to be used.
- * Return: the claim that begins, until the next call; NULL for a release.
+ * Return: the wait or hold that begins, until the next call; NULL for a release.
  */
 struct lock_use *locks_take(struct locks *locks, const struct event *event, struct lock_use *ended);
 

@@ -30,8 +30,8 @@ struct logical_tree {
 // Replays the selection. It is an error to have more than LOGICAL_TREE_MAX calls and marks.
 struct logical_tree *logical_tree_create(struct query *query, GError **error);
 
-// The next one depth first, or NULL. Start from one of the roots.
+// The next node, depth first, or NULL. Start from one of the roots.
 const struct logical_node *logical_node_next(const struct logical_node *node);
 
-// As the replay gave it, but with only the innermost frame on the stack, and that one complete.
+// The event of @node. Its stack holds only the innermost frame, as that was at its exit.
 struct event logical_node_event(const struct logical_node *node);

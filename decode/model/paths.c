@@ -21,12 +21,12 @@ struct path_slot {
 	uint32_t back_edge; // or PATH_ROOT, if the child is its own target
 };
 
-// With --callers, calls of one name from different callers are different nodes.
+// With --callers, calls of one name from different places are different nodes.
 struct callers {
 	GHashTable *by_site, *by_text; // to numbers from 1
 };
 
-// The parent is known last, so it gets the cheaper part of the hash.
+// The parent is the last value to be ready, so it gets the cheaper part of the hash.
 static inline struct path_slot *slot_home(const struct paths *paths, uint64_t key)
 {
 	uint64_t scattered = (uint32_t)key * 0x9e3779b97f4a7c15 >> 32;
@@ -142,7 +142,7 @@ paths_search(struct paths *paths, uint64_t key, const struct site *site)
 
 	if (slot->key != key)
 		return paths_add(paths, key, site);
-	// The one used last gets the home slot. None between them is free, so both are still found.
+	// The newest key gets the home slot. No slot between them is free, so both are still found.
 	const struct path_slot found = *slot;
 
 	*slot = *home;
@@ -178,8 +178,7 @@ uint32_t paths_locate(struct paths *paths, const struct event *event)
 	return node;
 }
 
-// frame->user holds the node that counts the call in its low half, and the back_edge, if any,
-// above.
+// The low half of frame->user is the node that counts the call. The high half is its back edge.
 static ALWAYS_INLINE void paths_enter(struct paths *paths, struct frame *frame, uint32_t parent,
 				      uint32_t name)
 {
@@ -232,7 +231,7 @@ static inline uint32_t name_key(struct callers *callers, const struct frame *fra
 	return unlikely(callers) ? caller_number(callers, frame->site) : frame->name;
 }
 
-// `open` counts the calls of one thread, so they are taken out while another has its turn.
+// `open` counts the calls of one thread, so a thread's calls are taken off while another runs.
 static void count_open(struct paths *paths, const struct frame *stack, uint32_t depth, int change)
 {
 	for (uint32_t i = 0; i < depth; i++) {
@@ -302,7 +301,7 @@ static void take_events_by_caller(void *paths, struct replay *replay)
 	replay_visit(replay, &visitor, paths);
 }
 
-// The part before has counted the call.
+// Opens a frame at a cut without counting its call, which the earlier part has done.
 static void adopt_frame(void *data, struct frame *frame, struct frame *parent)
 {
 	struct frame uncounted = *frame;
@@ -376,7 +375,7 @@ static struct paths *paths_replay(struct query *query, uint32_t exact_depth)
 	struct callers callers = { by_site, by_text };
 	struct paths model = { .exact_depth = exact_depth,
 			       .callers = query->callers ? &callers : NULL };
-	// Places are numbered as they are met, so they allow only one part.
+	// Callers are numbered as they are met, so they allow only one part.
 	const struct reducer reducer = {
 		create_part,   destroy_part, model.callers ? take_events_by_caller : take_events,
 		give_up_frame, adopt_frame,  model.callers ? NULL : merge_part

@@ -1,8 +1,8 @@
 // The call paths of a run, threads merged: a tree with a node for each distinct stack.
 //
 // Recursion is folded. A call of a name that is already on its path is counted in that outer node,
-// and so are the calls it makes. Where it happened stays as a link: a leaf that points to the outer
-// node. So self times add up to the root's total, and no node has more time than its parent.
+// and so are the calls it makes. A back edge marks where it happened: a leaf that points to the
+// outer node. So self times add up to the root's total, and no node has more time than its parent.
 //
 // In the logical tree, work that was handed over lies under the span that handed it over. Its time
 // is no part of that span's, and may be more.
@@ -15,13 +15,12 @@
 
 struct path {
 	const struct site *site; // the first one seen; NULL for the root
-	uint64_t calls;          // of a link: those that its target counts too
-	struct times times; // `total` counts once while several calls are open; a back edge has no
-			    // `self`
-	uint32_t open, deepest; // calls open at once: now, and at most if more than one
-	uint64_t errors;        // calls with an error status
-	uint32_t parent;        // comes earlier in the table
-	uint32_t target;        // itself, unless it is a link
+	uint64_t calls;          // of a back edge: those that its target counts too
+	struct times times;      // `total` counts a recursion once; a back edge has no `self`
+	uint32_t open, deepest;  // calls open at once: now, and at most if more than one
+	uint64_t errors;         // calls with an error status
+	uint32_t parent;         // comes earlier in the table
+	uint32_t target;         // itself, unless it is a back edge
 	uint32_t depth;
 	uint32_t flags;                     // enum frame_flag, of any of its calls
 	uint32_t first_child, next_sibling; // PATH_ROOT for none; set by paths_build_tree()
@@ -32,7 +31,7 @@ struct path {
 struct paths {
 	struct path *nodes;
 	uint32_t count;
-	bool folded; // there is a link
+	bool folded; // there is a back edge
 	struct path_slot *slots;
 	size_t slot_mask;
 	uint32_t exact_depth;
@@ -42,8 +41,8 @@ struct paths {
 // Replays the selection. Recursion is folded only where it goes deeper than @exact_depth.
 struct paths *paths_create(struct query *query, uint32_t exact_depth, GError **error);
 
-// For those who keep their own figures by node: a table with only the root, which the next two
-// fill.
+// A table with only the root, for models that keep their own figures by node. paths_child() and
+// paths_locate() fill it.
 struct paths *paths_create_empty(const struct query *query, uint32_t exact_depth);
 
 // Return: false if there were more call paths than the table can hold. Ask once it is filled.
@@ -72,5 +71,5 @@ GArray *paths_by_cost(const struct paths *paths);
 // Makes a tree of the nodes in @order, siblings in that order. It must hold their parents too.
 void paths_build_tree(struct paths *paths, const GArray *order);
 
-// The linked node after @path, depth first, or NULL. Start from the root.
+// After paths_build_tree(): the node after @path, depth first, or NULL. Start from the root.
 const struct path *path_next(const struct paths *paths, const struct path *path);

@@ -24,8 +24,8 @@ static double probe_cost(const struct run *run)
 	return events ? picoseconds / events / 1000 : 0;
 }
 
-// Returns whether the call is whole all the same.
-static bool tally_odd_call(struct tally *tally, uint32_t flags)
+// Counts a call that has @flags. Return: whether its duration is whole despite them.
+static bool tally_flagged_call(struct tally *tally, uint32_t flags)
 {
 	tally->flags |= flags;
 	tally->open += !!(flags & FRAME_OPEN);
@@ -48,7 +48,7 @@ static void tally_add_calls(struct tally *tally, uint64_t duration, uint64_t cal
 static void tally_add_call(struct profile *profile, struct tally *tally, uint64_t duration,
 			   uint32_t flags)
 {
-	tally_add_calls(tally, duration, 1, !flags || tally_odd_call(tally, flags));
+	tally_add_calls(tally, duration, 1, !flags || tally_flagged_call(tally, flags));
 	if (duration < PENDING_SIZE && !tally->pending && tally->whole >= BUSY_CALLS &&
 	    profile->busy_names < BUSY_NAMES_MAX) {
 		tally->pending = g_new0(uint16_t, PENDING_SIZE);
@@ -64,15 +64,15 @@ static void add_pending(struct tally *tally, const uint16_t *pending)
 			tally_add_calls(tally, duration, pending[duration], true);
 }
 
-// What take_events() works on, which can live in registers.
+// The state of take_events(). It is a local, so that the compiler can keep it in registers.
 struct counting {
 	struct profile *profile;
 	struct tally *tallies;
 	uint64_t entered;
 };
 
-// frame->user counts the calls that it makes. An outermost call takes the events so far from
-// `probes` as it opens and adds them as it closes, which leaves those between.
+// frame->user counts the calls that the frame makes. An outermost call subtracts the number of
+// events so far from `probes` when it opens, and adds the number when it closes.
 static ALWAYS_INLINE void open_call(struct tally *tally, uint64_t entered)
 {
 	if (likely(!tally->depth++))

@@ -56,7 +56,7 @@ struct hold {
 	const struct name *name;
 };
 
-// Where a thread is, as its events go by.
+// The state of a thread, as its events go by.
 struct tracker {
 	struct thread_state now;
 	uint32_t wait_depth;

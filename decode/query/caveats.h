@@ -1,5 +1,5 @@
-// Why the absence of a call from a trace may prove nothing. Doubts are sentences in an array that
-// owns them, each there once. @who names the run in them.
+// A caveat is a sentence that says why the absence of a call from a trace may prove nothing. These
+// functions add caveats to a list from sentences_create(). @who names the run in them.
 #pragma once
 
 #include "query/query.h"
@@ -20,15 +20,15 @@ GHashTable *run_builds(const struct run *run);
 // As sentences_add(), but there are never more than 20.
 void caveats_add(GPtrArray *caveats, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-// Calls that were left out on purpose, and not the same way in every run: by sampling, muting, a
-// pause, a flight recorder or a change of rules. A muted name that the query hides does no harm.
+// Adds the calls that were left out on purpose, but not in the same way in every run: by sampling,
+// muting, a pause, a flight recorder or a change of rules. It ignores muted names that are hidden.
 void caveats_add_omissions(GPtrArray *caveats, const struct query *query, const char *who);
 
-// Events that were lost, or have yet to come. Call it after the replay, which finds damage.
+// Adds the events that were lost or have yet to come. Call it after a replay, which finds damage.
 void caveats_add_losses(GPtrArray *caveats, const struct query *query, const char *who);
 
-// Any filter or level.
+// Adds any filter or level.
 void caveats_add_rules(GPtrArray *caveats, const struct run *run, const char *who);
 
-// The omissions of both runs, and filters, levels or names that do not compare.
+// Adds the omissions of both runs, and any filters, levels or names that differ between them.
 void caveats_add_pair(GPtrArray *caveats, struct query *const pair[2]);

@@ -26,7 +26,7 @@ static uint64_t first_event(const struct trace *trace)
 	return first;
 }
 
-// Ticks do not compare with the time of a change, so there any request counts as late.
+// A logical trace has no times to compare a change with, so there every request counts as late.
 static bool is_late(const struct trace *trace, const struct change *change, uint64_t first)
 {
 	return trace->run->logical ? change->requested : change->time > first;
@@ -66,7 +66,7 @@ uint64_t run_sample_rate(const struct run *run)
 
 static bool trace_has_wrapped(const struct trace *trace)
 {
-	// Threads count from 1, so a higher number means that a whole one is gone.
+	// Threads are numbered from 1, so a number above the count means that one is gone.
 	EACH_POINTER (const struct thread, thread, trace->threads)
 		if (trace->info.keep && (thread->dropped || thread->number > trace->threads->len))
 			return true;

@@ -8,7 +8,7 @@
 // NULL if it sees all. Not escaped. The caller frees it.
 char *query_extent(const struct query *query);
 
-// The same for what was recorded, whatever is selected.
+// As query_extent(), but only for the way in which the run was recorded.
 char *run_extent(const struct run *run);
 
 // The N of REC_SAMPLE=N: 1 if nothing was left out, 0 if the run has several rates.

@@ -3,7 +3,7 @@
 #include "common/config/settings.h"
 #include "query/extent.h"
 
-// Both unwound frames and stray exits in such numbers are no slip in one place.
+// This many unwound frames, together with this many stray exits, suggest a switch of stacks.
 #define STACK_SWITCH_SIGNS 2
 
 #define add_warning(notices, ...) add_notice(notices, true, g_strdup_printf(__VA_ARGS__))

@@ -1,4 +1,4 @@
-// A span's ID is [PID:]THREAD:N, the same under any window, wrap or snapshot.
+// A span's ID is [PID:]THREAD:N. A window, a flight recorder or a snapshot does not change it.
 #pragma once
 
 #include "query/query.h"
@@ -11,7 +11,7 @@ struct found_span {
 	uint32_t flags;      // enum frame_flag
 };
 
-// With the PID only if the run has several traces.
+// The ID has the PID only if the run has several traces.
 struct human span_id_text(const struct thread *thread, uint64_t id);
 
 // The ID of the slow span for which the snapshot @trace was taken.

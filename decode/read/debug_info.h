@@ -1,4 +1,4 @@
-// Adding to the sites of functions what debug files on this machine say about them.
+// Completes the sites of functions from the debug files on this machine.
 #pragma once
 
 #include "read/run.h"
@@ -7,5 +7,5 @@
 // to all that lack them. Warns of modules that stay nameless.
 void debug_info_complete(struct run *run, const struct run_options *options);
 
-// Appends log entries that hold what is known about the functions of @trace, if that is news.
+// Appends a log entry for each site of @trace that debug files have completed.
 void debug_info_put(const struct trace *trace, struct buffer *entries);

@@ -1,4 +1,4 @@
-// From the entries of a trace's log to its sites, modules and changes.
+// Turns the entries of a trace's log into its sites, modules and changes.
 #pragma once
 
 #include "read/run.h"

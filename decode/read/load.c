@@ -194,7 +194,7 @@ static bool take_chunk(struct loader *loader, const struct block *block)
 	struct chunk_ref ref = { block->offset, head.end, (uint32_t)head.kept, (uint32_t)head.steps,
 				 (uint32_t)head.flags };
 
-	// One that goes back in time, or that was there already, has no place in the thread.
+	// A chunk that goes back in time, or that repeats an earlier one, is refused.
 	if (head.start < thread_recorded_end(thread, thread->chunks->len) ||
 	    head.sequence <= thread->sequence)
 		return false;
@@ -249,7 +249,7 @@ static void take_blocks(struct loader *loader)
 			 loader->damages - DAMAGE_NOTICES_MAX);
 }
 
-// Puts what the rings hold behind the file, as if it had been written.
+// Appends what the rings hold to the input, as if the flusher had written it to the file.
 static void add_rings(struct trace *trace)
 {
 	struct ring_file rings;
@@ -257,7 +257,8 @@ static void add_rings(struct trace *trace)
 
 	trace->state =
 		file_is_locked(trace->source->fd, LOCK_RECORDING) ? TRACE_RUNNING : TRACE_CUT;
-	// With the rings gone, a recovery may have finished since the file's size was taken.
+	// If the rings are gone, a recovery may have just added to the file, so take its size
+	// again.
 	if (!ring_file_open(&rings, &trace->info, trace->path)) {
 		block_input_init(trace->source, trace->source->fd);
 		trace->size = trace->source->size;

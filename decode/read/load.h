@@ -1,4 +1,4 @@
-// One trace file to a struct trace. For the rest of read/ only.
+// Loads one trace file into a struct trace. For read/ only.
 #pragma once
 
 #include "common/format/block.h"

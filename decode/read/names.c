@@ -14,7 +14,7 @@ static char *identity(const struct site *site)
 							 : site->module->path);
 }
 
-// A function of a stripped module goes by its place.
+// A function of a stripped module is named by its module and offset.
 static const char *symbol_of(struct run *run, const struct site *site)
 {
 	if (site->symbol[0] || !site->module)
@@ -43,7 +43,7 @@ static struct name *name_create(struct run *run, const struct site *site)
 	return name;
 }
 
-// Those that an earlier call gave out, in a run that is followed.
+// Adds to @known the names that an earlier call assigned, as happens in a followed run.
 static void remember_names(const struct run *run, GHashTable *known)
 {
 	EACH_POINTER (const struct trace, trace, run->traces) {

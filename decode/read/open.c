@@ -123,7 +123,7 @@ static void add_thread(struct run *run, struct trace *trace, struct thread *thre
 	g_ptr_array_add(run->threads, thread);
 }
 
-// May be repeated, as the trace grows.
+// Converts the times of @trace to the run's, and adds up its totals. Call it again as it grows.
 static void place_in_run(struct run *run, struct trace *trace)
 {
 	uint64_t start = min_u64(start_in_run(trace, run->traces->pdata[0]), 1ull << 62);
@@ -157,7 +157,7 @@ static void place_in_run(struct run *run, struct trace *trace)
 	run->end = max_u64(run->end, trace->end);
 }
 
-// Snapshots have the id of their process, and may overlap.
+// Snapshots have the id of their process and may overlap, so only one of them can be read.
 static void warn_if_rival(struct run *run, const struct trace *trace)
 {
 	const struct process_info *info = &trace->info;

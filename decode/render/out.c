@@ -35,7 +35,7 @@ static void inspect_terminal(struct out *out)
 	}
 }
 
-// By its name, which a damaged one still has, or by its first bytes. Rings are part of a trace.
+// Whether @path is a trace or a ring file, by its first bytes or, in case of damage, by its suffix.
 static bool holds_trace(const char *path)
 {
 	if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))

@@ -9,7 +9,7 @@
 
 #define LOADS 8
 
-// Belongs to the writer from when it is counted as full until it is counted as empty.
+// One buffer. The writer owns it from the post to `full` until the post to `empty`.
 struct load {
 	char *buffer;
 	size_t size; // SIZE_MAX ends the writer

@@ -9,11 +9,11 @@
 #include "replay/times.h"
 
 enum frame_flag {
-	// No record stands behind the enter:
+	// The trace has no record of its enter:
 	FRAME_EARLIER = 1 << 0,   // it began before the window, or in a part that is missing
 	FRAME_INHERITED = 1 << 1, // it began in the parent process
 	FRAME_UNKNOWN = 1 << 2,   // its enter was dropped, and its name with it
-	// No record stands behind the exit:
+	// The trace has no record of its exit:
 	FRAME_OPEN = 1 << 3,      // the trace ends inside it
 	FRAME_LATER = 1 << 4,     // the window ends inside it
 	FRAME_UNWOUND = 1 << 5,   // left by a jump, an exception or an outer span's exit

@@ -85,7 +85,7 @@ static struct runner *next_runner(struct link_order *order)
 		runner->walk = walk_create(order->walker, runner->thread, &order->selection);
 		return runner;
 	}
-	// With every thread waiting, the earliest waits for a link whose making is not to be had.
+	// If every thread waits, the earliest wants a link that the trace lacks, so it goes on.
 	if (!order->ready.length && !g_sequence_is_empty(order->parked))
 		wake(order, g_sequence_get(g_sequence_get_begin_iter(order->parked)));
 	return g_queue_pop_head(&order->ready);

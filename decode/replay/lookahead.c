@@ -17,7 +17,7 @@ static void reserve(GArray *array, size_t more)
 	array->len = used;
 }
 
-// For @count more calls of begin_frame(), which is too frequent to call into GLib.
+// Makes room for @count calls of begin_frame(), which runs too often to call into GLib.
 static void make_room(struct lookahead *ahead, size_t count)
 {
 	reserve(ahead->ends, count);
@@ -29,7 +29,7 @@ static inline void begin_frame(struct lookahead *ahead)
 	g_array_index(ahead->open, unsigned, ahead->open->len++) = ahead->ends->len++;
 }
 
-// Leaves room for @later more.
+// Begins @count frames, and leaves room for @later more.
 static void begin_frames(struct lookahead *ahead, size_t count, size_t later)
 {
 	make_room(ahead, count + later);

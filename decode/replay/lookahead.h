@@ -1,5 +1,5 @@
-// When frames end, known before they begin. Within a chunk that takes one more pass. For a frame
-// that outlives its chunk, the heads tell which later one closes it, and only that one is unpacked.
+// Finds when frames end, before they begin. Within a chunk that takes one more pass. For a frame
+// that outlives its chunk, the heads tell which later chunk closes it, and only that is unpacked.
 #pragma once
 
 #include "replay/steps.h"

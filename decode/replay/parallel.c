@@ -79,7 +79,7 @@ static void begin_within(struct part *part, struct scan *scan)
 	scan->seeking = false;
 	scan->now = trace_time(scan->thread->trace, thread_recorded_end(scan->thread, scan->chunk));
 	for (struct frame *frame = scan->stack; frame < scan->stack + scan->depth; frame++) {
-		// An earlier part has seen it begin.
+		// The frame's enter is in the trace, where an earlier part reads it.
 		if (frame->id >= first.first_id)
 			frame->flags &= ~(uint32_t)FRAME_EARLIER;
 		part->reduction->reducer->adopt(part->figures, frame, frame - 1);
@@ -132,7 +132,8 @@ static unsigned plan(const struct reduction *reduction, struct part *parts, unsi
 		const struct thread *thread = reduction->threads->pdata[t];
 
 		for (unsigned c = 0; c < thread->chunks->len; c++) {
-			// The heads do not say how long a task was suspended.
+			// A task is never cut, since the heads do not say how long it was
+			// suspended.
 			if (count < wanted && steps > reduction->steps / wanted * count &&
 			    !(c && thread->is_task)) {
 				parts[count - 1].to = parts[count].from = (struct cut){ t, c };

@@ -1,9 +1,9 @@
 // Reduces the selected events of a run to figures, on all processors.
 //
-// The threads' chunks, end to end, are cut into parts. Each part has figures of its own, and these
-// are merged in order. A part that begins within a thread takes its stack from the heads of the
-// chunks. Where that turns out not to be the stack that the part before left, or a chunk is
-// damaged, all is done again as one part. So the figures never depend on the number of parts.
+// The threads' chunks, laid end to end, are cut into parts. Each part has figures of its own, and
+// these are merged in order. A part that begins within a thread takes its stack from the chunk
+// heads. If that differs from the stack that the part before left, or a chunk is damaged, the run
+// is read again as one part. So the figures never depend on the number of parts.
 #pragma once
 
 #include "replay/visit.h"
@@ -14,8 +14,8 @@ struct reducer {
 	void (*destroy)(void *figures);
 	// Takes all the events of @replay, which are those of one thread.
 	void (*take)(void *figures, struct replay *replay);
-	// A frame that is open at a cut. The part before gives it up, with the `children` that it
-	// has seen, and the part after adopts it, outermost first and without any.
+	// These two handle a frame that is open at a cut. The earlier part gives it up, with the
+	// time of the children that it saw. The later part adopts it, outermost first.
 	frame_visitor *give_up, *adopt;
 	// Adds the figures of the next part.
 	void (*merge)(void *figures, const void *next);

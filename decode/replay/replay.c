@@ -1,5 +1,5 @@
-// Threads wait in order of their first event, and are given a walk only once it is their turn, so
-// memory follows the threads that are alive at one time.
+// Threads wait in the order of their first event, and get a walk only when their turn comes. So
+// memory grows with the number of threads that are alive at one time.
 #include "replay/replay.h"
 
 #include "base/order.h"

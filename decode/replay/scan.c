@@ -55,8 +55,8 @@ static void expect_nameless(struct scan *scan, size_t count, bool numbered)
 		       numbered ? scan->next_id++ : 0, scan->now, 0);
 }
 
-// Expects the frames in @list, which lie above @depth, except those that the stack has already.
-// Return: the depth up to which the stack is right.
+// Queues enters for the frames in @list, which lie above @depth, except for those that the stack
+// has already. Return: the depth up to which the stack is right.
 static uint32_t expect_list(struct scan *scan, struct text list, uint32_t depth, uint32_t have)
 {
 	const struct trace *trace = scan->thread->trace;
@@ -74,7 +74,7 @@ static uint32_t expect_list(struct scan *scan, struct text list, uint32_t depth,
 	return depth;
 }
 
-// Makes the stack, with what is incoming, exactly @depth deep.
+// Makes the stack exactly @depth deep, once the queued enters and exits have been given.
 static void expect_depth(struct scan *scan, size_t depth)
 {
 	scan->close_to = (uint32_t)min_u64(scan->close_to, depth);
@@ -91,7 +91,8 @@ static void note_gap(struct scan *scan, uint64_t events, bool damaged)
 	anomalies(scan)->damaged += damaged ? events : 0;
 }
 
-// Brings the stack to what the chunk just loaded starts from, should chunks be missing before it.
+// If chunks are missing before the one just loaded, queues the gap, exits and enters that bridge
+// them.
 static void join_up(struct scan *scan)
 {
 	const struct chunk_head *head = &scan->steps.head;
@@ -103,7 +104,8 @@ static void join_up(struct scan *scan)
 	// lost.
 	if (head->ordinal > scan->ordinal)
 		note_gap(scan, head->ordinal - scan->ordinal, trace->damaged || !trace->info.keep);
-	// A key chunk also gives the stand-ins of an earlier break their names back.
+	// A key chunk lists its open frames, so it also replaces the nameless ones of an earlier
+	// gap.
 	if (head->flags & CHUNK_KEY)
 		scan->close_to = expect_list(scan, head->base, 0, scan->depth);
 	expect_depth(scan, head->depth);
@@ -193,7 +195,7 @@ static const struct event *give_mark(struct scan *scan, const struct mark *mark)
 	return &scan->event;
 }
 
-// Return: the event, or NULL if the mark only makes others due.
+// Return: the event, or NULL if the mark only queues enters or exits.
 static const struct event *take_mark(struct scan *scan)
 {
 	const struct mark *mark = &g_array_index(scan->steps.marks, struct mark, scan->mark++);
@@ -270,7 +272,7 @@ static size_t find_plain_end(const struct scan *scan)
 	return low;
 }
 
-// There is nothing more up to the limit. Return: whether frames are left to close.
+// Ends the scan, which has no more steps up to its limit. Return: whether frames are left to close.
 static bool finish(struct scan *scan, bool exhausted)
 {
 	uint64_t end = exhausted ? thread_open_until(scan->thread) : UINT64_MAX;
@@ -284,7 +286,7 @@ static bool finish(struct scan *scan, bool exhausted)
 	return true;
 }
 
-// Takes the next thing that is not yet due. Return: false at the end.
+// Takes a queued enter, a step or a chunk, and may set *@event. Return: false at the end.
 static bool proceed(struct scan *scan, const struct event **event)
 {
 	if (scan->finished)
@@ -383,7 +385,7 @@ static void seek(struct scan *scan, uint64_t from)
 	scan->limit = from - 1;
 	while (scan_next(scan))
 		;
-	// The chunk that was loaded last reaches into the window.
+	// The chunk that was loaded last reaches into the window, so its overflows count.
 	scan->walker->anomalies.overflowed += scan->steps.overflowed;
 	scan->seeking = false;
 	scan->limit = scan->window_end;

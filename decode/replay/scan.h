@@ -25,12 +25,11 @@ struct scan {
 	uint64_t sequence, ordinal; // reached so far
 	uint64_t jumped_below;
 	bool is_suspended;
-	uint64_t suspended,
-		suspended_at; // time in all suspensions that are over; start of the next
+	uint64_t suspended;    // the time in all suspensions that are over
+	uint64_t suspended_at; // when `is_suspended` last changed
 
-	// What is due before the next step, in this order.
-	uint32_t reopening,
-		reopened; // enters, of frames that are on the stack from before the window
+	// The events that are queued to come before the next step, in this order.
+	uint32_t reopening, reopened; // enters of frames that began before the window
 	bool gap_due;
 	struct mark gap;
 	uint32_t close_to, close_flags; // exits, down to this depth, if there are flags
@@ -75,7 +74,7 @@ static inline bool scan_exit_is_ahead(const struct scan *scan)
 	return !end.flags && end.end <= scan->window_end;
 }
 
-// A count that runs only while the task is suspended.
+// A clock that runs only while the task is suspended.
 static inline uint64_t scan_suspended(const struct scan *scan)
 {
 	return scan->suspended +

@@ -33,7 +33,7 @@ static ALWAYS_INLINE struct times plain_clocks(uint64_t time)
 	return (struct times){ time, time };
 }
 
-// The stack, with what changes most in registers. Frames above `base` are not filled in wholly.
+// The stack as the fast loop keeps it. Frames above `base` are completed when the loop stops.
 struct fast_loop_stack {
 	struct frame *base, *top;
 	struct frame parent; // stands for *top
@@ -97,7 +97,7 @@ static ALWAYS_INLINE void fast_loop(struct scan *scan, bool lookahead, size_t mo
 	const size_t site_count = scan->thread->trace->name_indexes->len;
 	const uint32_t *codes = scan->steps.codes;
 	const uint64_t *times = scan->steps.times;
-	// The last step is left, since an enter looks at the one after it.
+	// The loop leaves the last step, because an enter looks at the step after it.
 	size_t step = scan->step, end = step + min_u64(most, scan->plain_end - step) - 1;
 	struct frame *const base = scan->stack + scan->depth - 1;
 	const struct frame *last = scan->stack + scan->capacity - 1;
@@ -117,7 +117,7 @@ static ALWAYS_INLINE void fast_loop(struct scan *scan, bool lookahead, size_t mo
 			leave(data, &frame, &stack.parent);
 			continue;
 		}
-		// CODE_MARK falls on SITE_UNKNOWN, which has no entry.
+		// CODE_MARK reads as SITE_UNKNOWN, which has no name, so a mark stops the loop.
 		if (unlikely(code > site_count || names[code - 1] == NO_NAME))
 			break;
 		// Most calls make no other, and their frames need never be stored.

@@ -4,7 +4,8 @@
 #include "replay/links.h"
 #include "replay/scan.h"
 
-// In the `user` of the scan's own frames, when the walk keeps a second stack of the selected ones.
+// A walk that filters keeps the selected frames on a second stack. These bits go in the `user` of
+// the scan's own frames.
 enum {
 	SHOWN = 1 << 0,
 	IN_FOCUS = 1 << 1,
@@ -219,7 +220,7 @@ static bool select_mark(struct walk *walk, const struct event *event)
 		links_take(walk->links, event);
 	if (walk->links && kind >= MARK_LINK_MADE && kind <= MARK_UNLINK)
 		return follow_link(walk, event, above);
-	// A gap is shown wherever it is, since it may have swallowed anything.
+	// A gap is given wherever it is, since the lost events may have been selected ones.
 	return !walk->event.outside || kind == MARK_GAP || selection->context;
 }
 

@@ -20,8 +20,8 @@ struct reader {
 	size_t row;           // the first that no block has passed
 };
 
-// A walk through a block's range. Not all of that is the block: a landing pad, an epilogue or the
-// start of the next block may lie there with no hook before it.
+// A pass over a block's address range. Not all of that range is the block: a landing pad, an
+// epilogue or the start of the next block may lie there with no hook before it.
 struct passage {
 	uint64_t start, at, end;
 	uint64_t sure_from;      // control may jump over what lies before this

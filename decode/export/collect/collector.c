@@ -14,7 +14,7 @@
 #define COMPLAINTS_MAX 5
 #define COMPLAINT_SIZE_MAX 300
 
-// Ended spans wait, since a traceparent or a link may yet change their ids: see context.h.
+// Ended spans wait, since a traceparent or a link may yet change their ids: see span_context.h.
 #define HELD_SPANS_MAX 65536
 #define HELD_SIZE_MAX (64u << 20)
 #define HELD_MS_DEFAULT 1000
@@ -51,7 +51,7 @@ void batch_list_resource(struct batch *batch, const struct trace *trace)
 	char **pairs = (char **)batch->resource->pdata;
 	GArray *list = batch->attributes;
 
-	// What is offered first wins.
+	// Of two values for one key, the first that is offered wins.
 	g_array_set_size(list, 0);
 	attributes_offer_text(list, service, variable_text("OTEL_SERVICE_NAME"));
 	for (unsigned i = batch->resource->len; i; i -= 2)

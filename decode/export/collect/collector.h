@@ -17,10 +17,10 @@ void batch_list_resource(struct batch *batch, const struct trace *trace);
 struct protocol {
 	const char *path; // that collectors serve it at
 	const char *content_type;
-	// Of its variables, NULL-terminated. ENDPOINT is a whole URL after the first, and a base
-	// after any other.
+	// The prefixes of its environment variables, NULL-terminated. With the first prefix,
+	// ENDPOINT is a whole URL. With any other it is a base, to which `path` is added.
 	const char *const *prefixes;
-	// A request is one batch, and a file any number, within these.
+	// These go around and between batches. A request has one batch, and a file any number.
 	const char *opening, *separator, *closing;
 	void (*encode)(GString *to, struct batch *batch);
 	// Optional. Appends what the collector says. Return: how many spans it did not take, if it

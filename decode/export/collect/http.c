@@ -193,7 +193,7 @@ static struct text gzip(GString *to, struct text from)
 	return string_text(to);
 }
 
-// No connection, or none that lasted until an answer.
+// Whether @code means that no connection lasted until an answer, so that a retry may succeed.
 static bool may_pass(CURLcode code)
 {
 	switch (code) {
@@ -251,7 +251,7 @@ static bool persists(const struct http *http)
 	return http->options.persists(http->options.context);
 }
 
-// A wait that only persistence allows ends with it.
+// Waits for @time_us. If @persisting, the wait ends as soon as persists() is false.
 static void pause_for(const struct http *http, int64_t time_us, bool persisting)
 {
 	int64_t end = g_get_monotonic_time() + time_us, left;

@@ -7,7 +7,7 @@ enum domain {
 	DOMAIN_LINK,
 };
 
-// One to one in either argument.
+// For a fixed value of either argument, no two values of the other give the same result.
 static uint64_t mix(uint64_t seed, uint64_t value)
 {
 	return mix_u64(seed + value * 0x9e3779b97f4a7c15ull);
@@ -76,7 +76,7 @@ struct span_context *context_create(const struct thread *thread, const struct fr
 		.link = link,
 		.parent = context_hold(parent),
 	};
-	// Should it turn out to be a root.
+	// This trace id is used only if the span turns out to be a root.
 	context->trace = (struct trace_id){ hash(thread, DOMAIN_TRACE, context->id), context->id };
 	return context;
 }
@@ -123,7 +123,7 @@ static void list_unsettled(struct span_context *context, struct link_makers *mak
 		listed->settling = false;
 }
 
-// A root that has no trace of the program's choosing joins the first one that begins below it.
+// If the program gave the root no trace id, the root joins the first trace that begins below it.
 static void offer_to_root(struct span_context *context, struct link_makers *makers,
 			  struct trace_id trace)
 {

@@ -34,7 +34,7 @@ uint64_t span_real_time(const struct span *span, uint64_t time)
 {
 	const struct trace *trace = span->thread->trace;
 
-	// By the process's own anchor, so that it does not matter which others are read with it.
+	// The process's own start is the base, so the time is the same whichever traces are read.
 	return trace->info.start_real_ns +
 	       (trace->run->logical ? time * NS_PER_TICK : time - trace->start);
 }
