@@ -78,17 +78,30 @@ static void put_field(struct dump *dump, const char *key, struct text label)
 }
 
 // @site may be NULL.
-static ALWAYS_INLINE void end_text_line(struct dump *dump, const struct site *site, uint32_t flags)
+static void end_text_line(struct dump *dump, const struct site *site, uint32_t flags)
 {
-	if (unlikely(dump->has_origins) && site) {
+	if (dump->has_origins && site) {
 		if (dump->query->source)
 			put_field(dump, "source", label_source(dump->labels, site->name));
 		if (dump->query->callers)
 			put_field(dump, "caller", label_caller(dump->labels, site));
 	}
-	if (unlikely(flags))
+	if (flags)
 		out_printf(dump->out, " %s", frame_flags_join(flags, " ").text);
 	out_char(dump->out, '\n');
+}
+
+// Ends the line of an enter or an exit, which goes on at @at.
+static ALWAYS_INLINE void end_span(struct dump *dump, char *at, const struct frame *frame,
+				   bool enters)
+{
+	at = label_put(dump->out, PUT(at, " thread="), dump->thread);
+	if (likely(!end_flags(frame, enters) && !(enters && dump->has_origins))) {
+		dump->out->at = PUT(at, "\n");
+		return;
+	}
+	dump->out->at = at;
+	end_text_line(dump, enters ? frame->site : NULL, end_flags(frame, enters));
 }
 
 static ALWAYS_INLINE void put_text_enter(void *data, struct frame *frame, struct frame *parent)
@@ -102,9 +115,7 @@ static ALWAYS_INLINE void put_text_enter(void *data, struct frame *frame, struct
 
 	at = parent->flags & FRAME_UNKNOWN ? PUT(at, "unknown")
 					   : digits_put_next(&dump->parent, at, parent->id);
-	at = digits_put_next(&dump->time, PUT(at, " t="), frame->start);
-	dump->out->at = label_put(dump->out, PUT(at, " thread="), dump->thread);
-	end_text_line(dump, frame->site, end_flags(frame, true));
+	end_span(dump, digits_put_next(&dump->time, PUT(at, " t="), frame->start), frame, true);
 }
 
 static ALWAYS_INLINE void put_text_exit(void *data, struct frame *frame,
@@ -115,10 +126,9 @@ static ALWAYS_INLINE void put_text_exit(void *data, struct frame *frame,
 	if (is_left_out(frame, false))
 		return;
 
-	char *at = digits_put(PUT(begin_span(dump, frame, false), " dt="), duration(dump, frame));
+	char *at = PUT(begin_span(dump, frame, false), " dt=");
 
-	dump->out->at = label_put(dump->out, PUT(at, " thread="), dump->thread);
-	end_text_line(dump, NULL, end_flags(frame, false));
+	end_span(dump, digits_put(at, duration(dump, frame)), frame, false);
 }
 
 static ALWAYS_INLINE void put_text_event(void *data, const struct event *event)

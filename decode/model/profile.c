@@ -68,24 +68,24 @@ static void add_pending(struct tally *tally, const uint16_t *pending)
 struct counting {
 	struct profile *profile;
 	struct tally *tallies;
-	uint64_t entered;
+	uint64_t events; // two for each call so far
 };
 
 // frame->user counts the calls that the frame makes. An outermost call subtracts the number of
 // events so far from `probes` when it opens, and adds the number when it closes.
-static ALWAYS_INLINE void open_call(struct tally *tally, uint64_t entered)
+static ALWAYS_INLINE void open_call(struct tally *tally, uint64_t events)
 {
 	if (likely(!tally->depth++))
-		tally->probes -= 2 * entered;
+		tally->probes -= events;
 }
 
 static ALWAYS_INLINE void close_call(struct tally *tally, const struct frame *frame,
-				     uint64_t entered)
+				     uint64_t events)
 {
 	tally->times.self -= times_in_children(frame->times);
 	tally->children += frame->user;
 	if (likely(!--tally->depth))
-		tally->probes += 2 * entered;
+		tally->probes += events;
 }
 
 static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, struct frame *parent)
@@ -93,7 +93,7 @@ static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, struct fr
 	struct counting *counting = data;
 
 	parent->user++;
-	open_call(&counting->tallies[frame->name], ++counting->entered);
+	open_call(&counting->tallies[frame->name], counting->events += 2);
 }
 
 static ALWAYS_INLINE void count_exit(void *data, struct frame *frame,
@@ -103,7 +103,7 @@ static ALWAYS_INLINE void count_exit(void *data, struct frame *frame,
 	struct tally *tally = &counting->tallies[frame->name];
 	uint64_t duration = frame->times.total;
 
-	close_call(tally, frame, counting->entered);
+	close_call(tally, frame, counting->events);
 	if (likely(!tally->depth)) {
 		times_add_shares(&tally->times, frame->times);
 	} else {
@@ -126,24 +126,24 @@ static void take_events(void *data, struct replay *replay)
 {
 	static const struct visitor visitor = { count_enter, count_exit, count_mark };
 	struct profile *profile = data;
-	struct counting counting = { profile, profile->tallies, profile->entered };
+	struct counting counting = { profile, profile->tallies, profile->events };
 
 	replay_visit(replay, &visitor, &counting);
-	profile->entered = counting.entered;
+	profile->events = counting.events;
 }
 
 static void give_up_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)
 {
 	struct profile *profile = data;
 
-	close_call(&profile->tallies[frame->name], frame, profile->entered);
+	close_call(&profile->tallies[frame->name], frame, profile->events);
 }
 
 static void adopt_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)
 {
 	struct profile *profile = data;
 
-	open_call(&profile->tallies[frame->name], profile->entered);
+	open_call(&profile->tallies[frame->name], profile->events);
 }
 
 static void tally_merge(struct tally *tally, const struct tally *more)
@@ -172,7 +172,7 @@ static void merge_part(void *data, const void *next)
 
 	for (unsigned i = 0; i < profile->run->names->len; i++)
 		tally_merge(&profile->tallies[i], &more->tallies[i]);
-	profile->entered += more->entered;
+	profile->events += more->events;
 }
 
 static void *create_part(void *context)
@@ -206,7 +206,7 @@ struct profile *profile_create(struct query *query)
 
 	for (unsigned i = 0; i < query->run->names->len; i++)
 		add_pending(&profile->tallies[i], profile->tallies[i].pending);
-	if (!profile->entered)
+	if (!profile->events)
 		query_found_nothing(query);
 	return pool_take(query->pool, profile, destroy_part);
 }

@@ -24,7 +24,7 @@ struct tally {
 struct profile {
 	const struct run *run;
 	struct tally *tallies; // by name index
-	uint64_t entered;      // calls of all names
+	uint64_t events;       // two for each call, of all names
 	unsigned busy_names;
 	double probe_ns; // the cost of one event, or 0 if that is not known
 };

@@ -56,17 +56,15 @@ void json_optional(struct json *json, const char *key, uint64_t value, bool know
 
 void json_bool(struct json *json, const char *key, bool value)
 {
-	put_key(json, key, "");
-	out_string(json->out, value ? "true" : "false");
+	json_escaped(json, key, text_of(value ? "true" : "false"));
 }
 
 void json_string(struct json *json, const char *key, const char *string)
 {
-	put_key(json, key, "");
 	if (string)
-		out_escaped(json->out, string, ESCAPE_JSON);
+		json_text(json, key, text_of(string));
 	else
-		out_string(json->out, "null");
+		json_escaped(json, key, text_of("null"));
 }
 
 void json_text(struct json *json, const char *key, struct text text)

@@ -143,7 +143,7 @@ static void start_runners(struct scheduler *scheduler)
 	}
 }
 
-static const struct event *next_in_time(struct scheduler *scheduler)
+static __attribute__((noinline)) const struct event *next_in_time(struct scheduler *scheduler)
 {
 	if (scheduler->taken)
 		advance_first(scheduler);

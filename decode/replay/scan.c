@@ -31,7 +31,7 @@ static struct anomalies *anomalies(struct scan *scan)
 
 static void set_suspended(struct scan *scan, bool is_suspended)
 {
-	scan->suspended = scan_suspended(scan);
+	scan->suspended = scan_clocks(scan).suspended;
 	scan->suspended_at = scan->now;
 	scan->is_suspended = is_suspended;
 }
@@ -321,7 +321,8 @@ static const struct event *reopen(struct scan *scan)
 	struct frame *frame = &scan->stack[scan->reopening++];
 
 	frame->start = scan->now;
-	frame->times = times_negated(scan_clocks(scan));
+	frame->times = (struct times){ 0 };
+	times_subtract_shares(&frame->times, scan_clocks(scan));
 	frame->flags |= FRAME_EARLIER;
 	scan->event.kind = EVENT_ENTER;
 	scan->event.time = scan->now;

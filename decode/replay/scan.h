@@ -4,6 +4,8 @@
 #include "replay/lookahead.h"
 #include "replay/walker.h"
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 struct scan {
 	struct event event;
 	struct walker *walker;
@@ -74,40 +76,36 @@ static inline bool scan_exit_is_ahead(const struct scan *scan)
 	return !end.flags && end.end <= scan->window_end;
 }
 
-// A clock that runs only while the task is suspended.
-static inline uint64_t scan_suspended(const struct scan *scan)
-{
-	return scan->suspended +
-	       (unlikely(scan->is_suspended) ? scan->now - scan->suspended_at : 0);
-}
-
-// A clock for each of a frame's times. A frame subtracts them at its enter, and adds them at its
-// exit.
+// For each share of a frame's time, a clock that runs only during that share. A frame subtracts
+// these clocks at its enter, and adds them at its exit.
 static inline struct times scan_clocks(const struct scan *scan)
 {
-	return (struct times){ scan->now, scan->now, scan_suspended(scan) };
+	uint64_t so_far = unlikely(scan->is_suspended) ? scan->now - scan->suspended_at : 0;
+
+	return (struct times){ .suspended = scan->suspended + so_far };
 }
 
 static inline void frame_begin(struct frame *frame, const struct frame *parent,
-			       const struct site *site, uint32_t name, uint64_t id,
-			       struct times clocks)
+			       const struct site *site, uint32_t name, uint64_t id, uint64_t time)
 {
 	*frame = (struct frame){ .site = site,
 				 .id = id,
-				 .start = clocks.total,
-				 .begun = clocks.total,
-				 .times = times_negated(clocks),
+				 .start = time,
+				 .begun = time,
 				 .depth = parent->depth + 1,
 				 .name = name };
 }
 
-static inline void frame_end(struct frame *frame, struct frame *parent, struct times clocks,
+static inline void frame_end(struct frame *frame, struct frame *parent, uint64_t time,
 			     uint32_t flags)
 {
-	frame->end = clocks.total;
-	times_add(&frame->times, clocks);
+	uint64_t total = time - frame->start;
+
+	frame->end = time;
+	frame->times.total = total;
+	frame->times.self += total;
 	frame->flags = (frame->flags & ~(uint32_t)FRAME_NO_EXIT) | flags;
-	parent->times.self -= frame->times.total;
+	parent->times.self -= total;
 }
 
 static inline const struct event *scan_enter(struct scan *scan, const struct site *site,
@@ -118,7 +116,8 @@ static inline const struct event *scan_enter(struct scan *scan, const struct sit
 
 	struct frame *frame = &scan->stack[scan->depth++];
 
-	frame_begin(frame, frame - 1, site, site->name->index, id, scan_clocks(scan));
+	frame_begin(frame, frame - 1, site, site->name->index, id, scan->now);
+	times_subtract_shares(&frame->times, scan_clocks(scan));
 	if (unlikely(scan->lookahead))
 		scan_set_end(scan, frame);
 	scan->event.kind = EVENT_ENTER;
@@ -131,7 +130,8 @@ static inline const struct event *scan_exit(struct scan *scan, uint32_t flags)
 {
 	struct frame *frame = &scan->stack[scan->depth - 1];
 
-	frame_end(frame, frame - 1, scan_clocks(scan),
+	times_add_shares(&frame->times, scan_clocks(scan));
+	frame_end(frame, frame - 1, scan->now,
 		  flags | (frame->id < scan->jumped_below ? FRAME_CLOCK_JUMP : 0));
 	scan->event.kind = EVENT_EXIT;
 	scan->event.time = scan->now;
@@ -140,7 +140,7 @@ static inline const struct event *scan_exit(struct scan *scan, uint32_t flags)
 }
 
 // The step must be an enter or an exit.
-static inline const struct event *scan_take_plain(struct scan *scan)
+static ALWAYS_INLINE const struct event *scan_take_plain(struct scan *scan)
 {
 	uint32_t code = scan->steps.codes[scan->step];
 
@@ -150,7 +150,7 @@ static inline const struct event *scan_take_plain(struct scan *scan)
 	return scan_enter(scan, trace_site(scan->thread->trace, code - 1), scan->next_id++);
 }
 
-static inline const struct event *scan_next(struct scan *scan)
+static ALWAYS_INLINE const struct event *scan_next(struct scan *scan)
 {
 	if (likely(scan->step < scan->plain_end && scan->steps.codes[scan->step] != CODE_MARK))
 		return scan_take_plain(scan);

@@ -103,7 +103,8 @@ static inline bool follow_group(const uint32_t *codes, uint64_t *depth)
 #pragma GCC unroll 4
 	for (size_t i = 0; i < GROUP; i++) {
 		exits += codes[i] == CODE_EXIT;
-		low += codes[i] <= SITE_FIRST;
+		// Signed, which is one vector instruction. A huge code only leads the slow way.
+		low += (int32_t)codes[i] <= SITE_FIRST;
 	}
 	if (low != exits || exits > *depth || *depth + GROUP > DEPTH_MAX)
 		return false;
@@ -237,7 +238,7 @@ static bool compute_times(struct steps *steps, struct unpacker *unpacker, const 
 		const uint8_t *next_long = memchr(deltas + i, DELTA_LONG, count - i);
 		size_t end = next_long ? (size_t)(next_long - deltas) : count;
 
-#pragma GCC unroll 4
+#pragma GCC unroll 8
 		for (; i < end; i++)
 			times[i] = time += deltas[i];
 		if (next_long) {

@@ -16,17 +16,16 @@ static inline void times_add_shares(struct times *sum, struct times more)
 	sum->suspended += more.suspended;
 }
 
+static inline void times_subtract_shares(struct times *sum, struct times less)
+{
+	sum->suspended -= less.suspended;
+}
+
 static inline void times_add(struct times *sum, struct times more)
 {
 	sum->total += more.total;
 	sum->self += more.self;
 	times_add_shares(sum, more);
-}
-
-// Modulo 2^64.
-static inline struct times times_negated(struct times times)
-{
-	return (struct times){ -times.total, -times.self, -times.suspended };
 }
 
 static inline uint64_t times_running(struct times times)

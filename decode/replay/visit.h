@@ -9,8 +9,6 @@
 #include "replay/replay.h"
 #include "replay/scan.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 // The @parent of a root is a stand-in, which is all zeroes unless a visitor has changed it. Of a
 // @parent only `id`, `flags` and `user` may be used, and of either frame only `user` changed.
 typedef void frame_visitor(void *data, struct frame *frame, struct frame *parent);
@@ -26,12 +24,6 @@ struct visitor {
 	size_t (*room)(const void *data);
 	bool lookahead; // the fast loop runs only if the selection's `lookahead` is the same
 };
-
-// scan_clocks() at @time, without the clocks that stand still while the fast loop runs.
-static ALWAYS_INLINE struct times plain_clocks(uint64_t time)
-{
-	return (struct times){ time, time };
-}
 
 // The stack as the fast loop keeps it. Frames above `base` are completed when the loop stops.
 struct fast_loop_stack {
@@ -74,7 +66,7 @@ static ALWAYS_INLINE void fast_loop_pop(struct fast_loop_stack *stack, struct fr
 	const struct frame *top = stack->top--;
 
 	stack->parent.depth--;
-	frame_begin(frame, &stack->parent, top->site, top->name, top->id, plain_clocks(top->start));
+	frame_begin(frame, &stack->parent, top->site, top->name, top->id, top->start);
 	frame->times.self = stack->parent.times.self;
 	frame->user = stack->parent.user;
 	fast_loop_load_top(stack);
@@ -95,25 +87,26 @@ static ALWAYS_INLINE void fast_loop(struct scan *scan, bool lookahead, size_t mo
 	const struct site *const *sites = (void *)scan->thread->trace->sites->pdata;
 	const uint32_t *names = (void *)scan->thread->trace->name_indexes->data;
 	const size_t site_count = scan->thread->trace->name_indexes->len;
-	const uint32_t *codes = scan->steps.codes;
-	const uint64_t *times = scan->steps.times;
+	const uint32_t *codes = scan->steps.codes + scan->step;
+	const uint64_t *times = scan->steps.times + scan->step;
 	// The loop leaves the last step, because an enter looks at the step after it.
-	size_t step = scan->step, end = step + min_u64(most, scan->plain_end - step) - 1;
+	const uint32_t *end = codes + min_u64(most, scan->plain_end - scan->step) - 1;
 	struct frame *const base = scan->stack + scan->depth - 1;
 	const struct frame *last = scan->stack + scan->capacity - 1;
 	struct fast_loop_stack stack = { base, base, { .depth = scan->depth } };
 	uint64_t id = scan->next_id;
 
 	fast_loop_load_top(&stack);
-	while (step < end) {
-		size_t code = codes[step];
+	while (codes < end) {
+		size_t code = *codes;
 		struct frame frame;
 
 		if (code == CODE_EXIT) {
 			if (unlikely(stack.top == base))
 				break;
 			fast_loop_pop(&stack, &frame);
-			frame_end(&frame, &stack.parent, plain_clocks(times[step++]), 0);
+			frame_end(&frame, &stack.parent, *times++, 0);
+			codes++;
 			leave(data, &frame, &stack.parent);
 			continue;
 		}
@@ -121,43 +114,41 @@ static ALWAYS_INLINE void fast_loop(struct scan *scan, bool lookahead, size_t mo
 		if (unlikely(code > site_count || names[code - 1] == NO_NAME))
 			break;
 		// Most calls make no other, and their frames need never be stored.
-		if (codes[step + 1] == CODE_EXIT) {
+		if (codes[1] == CODE_EXIT) {
 			frame_begin(&frame, &stack.parent, sites[code - 1], names[code - 1], id,
-				    plain_clocks(times[step]));
+				    *times);
 			if (lookahead)
 				frame.end = lookahead_take(&scan->ahead).end;
 			enter(data, &frame, &stack.parent);
-			frame_end(&frame, &stack.parent, plain_clocks(times[step + 1]), 0);
+			frame_end(&frame, &stack.parent, times[1], 0);
 			leave(data, &frame, &stack.parent);
-			step += 2;
+			codes += 2;
+			times += 2;
 			id++;
 			continue;
 		}
 		if (unlikely(stack.top == last || (lookahead && !scan_exit_is_ahead(scan))))
 			break;
-		frame_begin(&frame, &stack.parent, sites[code - 1], names[code - 1], id,
-			    plain_clocks(times[step]));
+		frame_begin(&frame, &stack.parent, sites[code - 1], names[code - 1], id, *times);
 		if (lookahead)
 			stack.top[1].end = frame.end = lookahead_take(&scan->ahead).end;
 		fast_loop_push(&stack, &frame, enter, data);
-		step++;
+		codes++;
+		times++;
 		id++;
 	}
 	fast_loop_store_top(&stack);
 	for (struct frame *open = base + 1; open <= stack.top; open++) {
-		struct times clocks = scan_clocks(scan);
-
-		clocks.total = open->start;
-		clocks.self = -open->times.self;
-		open->times = times_negated(clocks);
+		open->times = (struct times){ .self = open->times.self };
+		times_subtract_shares(&open->times, scan_clocks(scan));
 		open->begun = open->start;
 		open->end = lookahead ? open->end : 0;
 		open->flags = 0;
 		open->depth = ++scan->depth;
 	}
 	scan->next_id = id;
-	scan->now = times[step - 1];
-	scan->step = step;
+	scan->now = times[-1];
+	scan->step = (size_t)(codes - scan->steps.codes);
 }
 
 // Return: false at the end of the replay, or true if the visitor has no more room.
@@ -166,10 +157,10 @@ static ALWAYS_INLINE bool replay_visit(struct replay *replay, const struct visit
 {
 	frame_visitor *enter = visitor->enter ? visitor->enter : visit_nothing;
 	frame_visitor *leave = visitor->leave ? visitor->leave : visit_nothing;
+	struct frame none = { 0 };
 
 	while (!visitor->room || visitor->room(data)) {
 		const struct event *event = replay_next(replay);
-		struct frame none = { 0 };
 
 		if (unlikely(!event))
 			return false;

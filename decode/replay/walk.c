@@ -240,9 +240,15 @@ static __attribute__((noinline)) const struct event *select_next(struct walk *wa
 	return NULL;
 }
 
+// Kept out of walk_next(), which then saves no registers before it jumps.
+static __attribute__((noinline)) const struct event *unfiltered_next(struct walk *walk)
+{
+	return scan_next(&walk->scan);
+}
+
 const struct event *walk_next(struct walk *walk)
 {
-	return walk->is_filtered ? select_next(walk) : scan_next(&walk->scan);
+	return walk->is_filtered ? select_next(walk) : unfiltered_next(walk);
 }
 
 struct scan *walk_plain_scan(struct walk *walk)
