@@ -15,3 +15,4 @@ void *pool_take(struct pool *pool, void *thing, GDestroyNotify destroy);
 #define pool_pointers(pool, array) pool_keep(pool, array, g_ptr_array_unref)
 #define pool_table(pool, table) pool_keep(pool, table, g_hash_table_unref)
 #define pool_tree(pool, order) pool_keep(pool, g_tree_new(order), g_tree_unref)
+#define pool_strings(pool) pool_keep(pool, g_string_chunk_new(1 << 16), g_string_chunk_free)

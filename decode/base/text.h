@@ -20,3 +20,9 @@ static inline char *text_to_hex(struct text bytes)
 		g_string_append_printf(hex, "%02x", (uint8_t)bytes.data[i]);
 	return g_string_free(hex, false);
 }
+
+// A hash table that owns its keys, which are strings. @destroy frees a value, and may be NULL.
+static inline GHashTable *text_table_create(GDestroyNotify destroy)
+{
+	return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy);
+}

@@ -77,7 +77,7 @@ static enum status compare_order(struct query *const pair[2])
 
 	g_autoptr(GPtrArray) differences = g_ptr_array_new_with_free_func(difference_destroy);
 	g_autoptr(GPtrArray) caveats = sentences_create();
-	g_autoptr(codes_t) codes = codes_create(pair[0]->run->options.debug_dirs);
+	struct codes *codes = codes_create(pair[0]->pool, pair[0]->run->options.debug_dirs);
 	struct comparison comparison = {
 		.pair = { pair[0], pair[1] },
 		.all = show_all,

@@ -278,9 +278,8 @@ static void draw_tree(const struct query *query, struct paths *paths, GArray *or
 	if (drawing.task_width)
 		out_styled(out, STYLE_BOLD, "%*s%*s", drawing.task_width, "RUNNING",
 			   drawing.task_width, "SUSPENDED");
-	out_styled(out, STYLE_BOLD, "  %*s  %-*s  NAME", drawing.calls_width, "CALLS",
-		   (int)strlen("99.9% ") + BAR_WIDTH, "OF PARENT");
-	out_char(out, '\n');
+	out_safe_styled(out, STYLE_BOLD, "  %*s  %-*s  NAME\n", drawing.calls_width, "CALLS",
+			(int)strlen("99.9% ") + BAR_WIDTH, "OF PARENT");
 	for (const struct path *path = paths->nodes; (path = path_next(paths, path));)
 		put_row(&drawing, path);
 	put_footer(&drawing, hidden, hidden_cost);

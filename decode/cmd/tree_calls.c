@@ -298,14 +298,14 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 	g_autoptr(labels_t) labels =
 		labels_create(query->run, as_json ? ESCAPE_JSON : ESCAPE_TERMINAL);
 	struct listing listing = { query, out, labels, NULL, { out, query->run->logical } };
-	g_autoptr(codes_t) codes = codes_create(query->run->options.debug_dirs);
+	struct codes *codes = codes_create(query->pool, query->run->options.debug_dirs);
 
 	listing.texts = source_texts_create(query);
 	for (uint64_t time = 0; time < SHORT_TIMES; time++)
 		format_time(listing.short_times[time], time, query->run->logical);
 	if (with_lines && query->by_link)
 		fail("--lines and --logical exclude each other");
-	if (with_lines && !run_has_blocks(query->run))
+	if (with_lines && !run_has(query->run, SITE_BLOCK))
 		fail("--lines: the trace holds no lines; build with `rectrace cc --lines` and -g");
 	if (with_lines)
 		listing.tracer =

@@ -123,20 +123,19 @@ static void assign_calls(struct keying *keying)
 
 void keys_init(struct keys keys[2], struct query *const pair[2], enum block_matching matching)
 {
-	g_autoptr(GHashTable) numbers =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) numbers = text_table_create(NULL);
 
 	for (int side = 0; side < 2; side++) {
 		const struct run *run = pair[side]->run, *other = pair[!side]->run;
 		g_autoptr(GHashTable) builds = run_builds(other);
 		struct keying keying = { numbers,     matching, pair[side],
-					 &keys[side], builds,   run_has_blocks(other) };
+					 &keys[side], builds,   run_has(other, SITE_BLOCK) };
 
 		keys[side] = (struct keys){ pool_new(pair[side]->pool, uint32_t, run->names->len),
 					    pool_new(pair[side]->pool, const struct name *,
 						     run->names->len) };
 		assign_calls(&keying);
-		if (run_has_blocks(run))
+		if (run_has(run, SITE_BLOCK))
 			assign_blocks(&keying);
 	}
 }

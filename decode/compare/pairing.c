@@ -43,8 +43,7 @@ static char *anything(G_GNUC_UNUSED const void *thing)
 
 static void pair_round(GArray *couples, GPtrArray *unpaired, describer *describe)
 {
-	g_autoptr(GHashTable) waiting = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-							      (GDestroyNotify)g_queue_free);
+	g_autoptr(GHashTable) waiting = text_table_create((GDestroyNotify)g_queue_free);
 
 	for (unsigned i = 0; i < unpaired->len; i++) {
 		g_autofree char *text = unpaired->pdata[i] ? describe(unpaired->pdata[i]) : NULL;

@@ -1,15 +1,5 @@
 #include "export/size_budget.h"
 
-void budget_init(struct size_budget *budget, size_t definitions)
-{
-	*budget = (struct size_budget){ .needed_at = g_new0(uint16_t, definitions + 1) };
-}
-
-void budget_deinit(struct size_budget *budget)
-{
-	g_free(budget->needed_at);
-}
-
 uint64_t budget_total(const struct size_budget *budget)
 {
 	uint64_t total = 0;

@@ -11,6 +11,7 @@
 
 #define RANK_COUNT (1u << HISTOGRAM_BUCKET_BITS) // ranks count from 1
 
+// It begins as all zeroes, with room in `needed_at` for every definition.
 struct size_budget {
 	uint64_t bytes[RANK_COUNT];
 	uint16_t *needed_at; // by definition: the highest rank that needs it, or 0
@@ -18,9 +19,6 @@ struct size_budget {
 	uint64_t left;       // for items at the cut
 	double share, credit;
 };
-
-void budget_init(struct size_budget *budget, size_t definitions);
-void budget_deinit(struct size_budget *budget);
 
 static inline void budget_need(struct size_budget *budget, uint32_t rank, size_t definition,
 			       uint64_t price)

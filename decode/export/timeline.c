@@ -426,34 +426,23 @@ static void warn_left_out(const struct timeline *timeline)
 static struct timeline *timeline_create(struct query *query, struct out *out,
 					const struct timeline_ops *ops)
 {
-	struct timeline *timeline = g_new0(struct timeline, 1);
+	struct timeline *timeline = pool_new(query->pool, struct timeline, 1);
 	size_t *first_of = timeline->first_of;
 
 	timeline->query = query;
 	timeline->ops = ops;
 	timeline->counter = out_open_counter();
-	target_init(&timeline->target, query->run, out);
+	target_init(&timeline->target, query, out);
 	first_of[DEFINE_THREAD] = query->run->traces->len;
 	first_of[DEFINE_SITE] = first_of[DEFINE_THREAD] + query->run->threads->len;
 	first_of[DEFINE_COUNTER] = first_of[DEFINE_SITE] + timeline->target.site_count;
 
 	size_t count = first_of[DEFINE_COUNTER] + timeline->target.site_count;
 
-	timeline->definitions = g_new0(struct definition, count);
-	budget_init(&timeline->spans, count);
-	budget_init(&timeline->markers, count);
+	timeline->definitions = pool_new(query->pool, struct definition, count);
+	timeline->spans.needed_at = pool_new(query->pool, uint16_t, count + 1);
+	timeline->markers.needed_at = pool_new(query->pool, uint16_t, count + 1);
 	return timeline;
-}
-
-static void timeline_destroy(struct timeline *timeline)
-{
-	budget_deinit(&timeline->spans);
-	budget_deinit(&timeline->markers);
-	target_deinit(&timeline->target);
-	out_close(timeline->counter);
-	fields_deinit(&timeline->fields);
-	g_free(timeline->definitions);
-	g_free(timeline);
 }
 
 void timeline_write(struct query *query, struct out *out, const struct timeline_ops *ops,
@@ -472,5 +461,6 @@ void timeline_write(struct query *query, struct out *out, const struct timeline_
 	if (!timeline->target.thread)
 		query_found_nothing(query);
 	warn_left_out(timeline);
-	timeline_destroy(timeline);
+	fields_deinit(&timeline->fields);
+	out_close(timeline->counter);
 }

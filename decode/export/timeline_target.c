@@ -34,32 +34,24 @@ static void number_threads(struct timeline_target *target, const struct trace *t
 	}
 }
 
-void target_init(struct timeline_target *target, const struct run *run, struct out *out)
+void target_init(struct timeline_target *target, const struct query *query, struct out *out)
 {
+	const struct run *run = query->run;
 	g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
 	struct ids ids = { taken, FIRST_SPARE_ID };
 
 	*target = (struct timeline_target){
 		.out = out,
-		.pids = g_new(uint32_t, run->traces->len),
-		.tids = g_new(uint32_t, run->threads->len),
-		.site_bases = g_new(size_t, run->traces->len),
+		.pids = pool_new(query->pool, uint32_t, run->traces->len),
+		.tids = pool_new(query->pool, uint32_t, run->threads->len),
+		.site_bases = pool_new(query->pool, size_t, run->traces->len),
 	};
-	for (unsigned i = 0; i < run->traces->len; i++) {
-		const struct trace *trace = run->traces->pdata[i];
-
-		target->pids[i] = claim_id(&ids, trace->info.pid);
-		target->site_bases[i] = target->site_count;
+	EACH_POINTER (const struct trace, trace, run->traces) {
+		target->pids[trace->index] = claim_id(&ids, trace->info.pid);
+		target->site_bases[trace->index] = target->site_count;
 		target->site_count += trace->sites->len;
-		number_threads(target, trace, target->pids[i], &ids);
+		number_threads(target, trace, target->pids[trace->index], &ids);
 	}
-}
-
-void target_deinit(struct timeline_target *target)
-{
-	g_free(target->pids);
-	g_free(target->tids);
-	g_free(target->site_bases);
 }
 
 void target_turn_to(struct timeline_target *target, const struct thread *thread)

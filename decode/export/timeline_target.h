@@ -2,6 +2,7 @@
 #pragma once
 
 #include "export/markers.h"
+#include "query/query.h"
 #include "render/out.h"
 
 #define PARTIAL_LABEL "partial: the shortest spans are left out"
@@ -38,8 +39,7 @@ struct timeline_ops {
 	void (*marker)(const struct timeline_target *target, const struct marker *marker);
 };
 
-void target_init(struct timeline_target *target, const struct run *run, struct out *out);
-void target_deinit(struct timeline_target *target);
+void target_init(struct timeline_target *target, const struct query *query, struct out *out);
 
 void target_turn_to(struct timeline_target *target, const struct thread *thread);
 

@@ -38,12 +38,9 @@ static uint64_t count_busy_events(const struct thread *thread)
 
 static bool muting_would_help(const struct run *run, const struct settings *settings)
 {
-	bool functions = false;
 	uint64_t busy = 0;
 
-	EACH_POINTER (const struct name, name, run->names)
-		functions |= name->kind == SITE_FUNCTION;
-	if (!functions || run->logical || settings->mute_ns)
+	if (!run_has(run, SITE_FUNCTION) || run->logical || settings->mute_ns)
 		return false;
 	for (unsigned i = 0; i < run->threads->len && busy < BUSY_EVENTS; i++)
 		busy += count_busy_events(run->threads->pdata[i]);

@@ -210,7 +210,7 @@ static uint64_t *replay_all(struct counting *counting, struct query *query)
 	struct line_trace *tracer =
 		line_trace_create(query, counting->coverage->codes, count_step, counting);
 	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
-	bool has_blocks = run_has_blocks(query->run);
+	bool has_blocks = run_has(query->run, SITE_BLOCK);
 
 	for (const struct event *event; (event = replay_next(replay));) {
 		// The parent process has counted an inherited call.
@@ -357,8 +357,7 @@ struct coverage *coverage_create(struct query *query, const GPtrArray *wanted,
 	*coverage = (struct coverage){
 		.files = pool_tree(query->pool, (GCompareFunc)strcmp),
 		.caveats = pool_pointers(query->pool, sentences_create()),
-		.codes = pool_keep(query->pool, codes_create(query->run->options.debug_dirs),
-				   codes_destroy),
+		.codes = codes_create(query->pool, query->run->options.debug_dirs),
 	};
 
 	g_autofree uint64_t *calls = replay_all(&counting, query);

@@ -70,7 +70,7 @@ struct logical_tree *logical_tree_create(struct query *query, GError **error)
 
 	tree->roots = pool_new(query->pool, struct logical_node, query->run->threads->len);
 	tree->all = pool_pointers(query->pool, g_ptr_array_new_with_free_func(g_free));
-	tree->values = pool_keep(query->pool, g_string_chunk_new(1 << 16), g_string_chunk_free);
+	tree->values = pool_strings(query->pool);
 	for (const struct event *event; (event = replay_next(replay));) {
 		if (event->kind == EVENT_ENTER) {
 			take_enter(tree, event);

@@ -370,8 +370,7 @@ struct paths *paths_create_empty(const struct query *query, uint32_t exact_depth
 static struct paths *paths_replay(struct query *query, uint32_t exact_depth)
 {
 	g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) by_text =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) by_text = text_table_create(NULL);
 	struct callers callers = { by_site, by_text };
 	struct paths model = { .exact_depth = exact_depth,
 			       .callers = query->callers ? &callers : NULL };

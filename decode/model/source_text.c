@@ -48,8 +48,7 @@ static GArray *read_lines(const struct query *query, const struct trace *trace, 
 
 GHashTable *source_texts_create(const struct query *query)
 {
-	return pool_table(query->pool,
-			  g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL));
+	return pool_table(query->pool, text_table_create(NULL));
 }
 
 struct text source_text(GHashTable *texts, const struct query *query, const struct trace *trace,

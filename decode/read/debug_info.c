@@ -84,8 +84,9 @@ static void warn_of_nameless(struct run *run, const struct module *module)
 
 void debug_info_complete(struct run *run, const struct run_options *options)
 {
-	struct debug_files *files = debug_files_create(options->debug_dirs);
-	g_autoptr(codes_t) codes = codes_create(options->debug_dirs);
+	struct pool *pool = pool_create();
+	struct debug_files *files = debug_files_create(pool, options->debug_dirs);
+	struct codes *codes = codes_create(pool, options->debug_dirs);
 	const struct module *warned = NULL;
 
 	EACH_POINTER (const struct trace, trace, run->traces) {
@@ -103,7 +104,7 @@ void debug_info_complete(struct run *run, const struct run_options *options)
 				find_lines(files, run, site);
 		}
 	}
-	debug_files_destroy(files);
+	pool_destroy(pool);
 }
 
 void debug_info_put(const struct trace *trace, struct buffer *entries)

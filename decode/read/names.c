@@ -74,7 +74,7 @@ static void index_names(struct trace *trace)
 
 void names_assign(struct run *run, const struct run_options *options)
 {
-	g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GHashTable) known = text_table_create(NULL);
 	g_autoptr(GPtrArray) functions = g_ptr_array_new();
 
 	debug_info_complete(run, options);

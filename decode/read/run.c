@@ -13,10 +13,10 @@ const char *run_string(struct run *run, struct text text)
 	return copy;
 }
 
-bool run_has_blocks(const struct run *run)
+bool run_has(const struct run *run, enum site_kind kind)
 {
 	EACH_POINTER (const struct name, name, run->names)
-		if (name->kind == SITE_BLOCK)
+		if (name->kind == kind)
 			return true;
 	return false;
 }

@@ -151,8 +151,9 @@ struct run {
 // For read/ only. A copy of @text that lasts as long as the run, with any zero byte replaced.
 const char *run_string(struct run *run, struct text text);
 
-// Whether any of it was built with `rectrace cc --lines`.
-bool run_has_blocks(const struct run *run);
+// Whether @run has a name of this @kind. It has SITE_BLOCK if it was built with `rectrace cc
+// --lines`.
+bool run_has(const struct run *run, enum site_kind kind);
 
 // The last change of @kind in @trace, or NULL.
 const struct change *trace_last_change(const struct trace *trace, enum change_kind kind);

@@ -5,11 +5,13 @@
 #define BLOCK_HOOK "__sanitizer_cov_trace_pc"
 
 struct codes {
+	struct pool *pool;
 	struct debug_files *files;
 	GHashTable *by_file; // from struct debug_file to struct code, or NULL
 };
 
 struct reader {
+	struct pool *pool;
 	struct code *code;
 	struct debug_file *file;
 	struct elf_file elf; // that has the instructions, which a debug file may not
@@ -84,14 +86,6 @@ static const char *callee_of(const struct reader *reader, const struct machine_c
 	return g_hash_table_lookup(reader->imports, GSIZE_TO_POINTER(slot));
 }
 
-static void function_destroy(void *data)
-{
-	struct code_function *function = data;
-
-	g_array_unref(function->entries);
-	g_free(function);
-}
-
 static struct code_function *function_of(struct reader *reader, const struct symbol *symbol)
 {
 	struct code *code = reader->code;
@@ -104,13 +98,13 @@ static struct code_function *function_of(struct reader *reader, const struct sym
 	struct source_line place =
 		dwarf_lines_find(debug_file_lines(reader->file), origin->address, true);
 
-	function = g_new(struct code_function, 1);
+	function = pool_new(reader->pool, struct code_function, 1);
 	*function = (struct code_function){
 		.address = origin->address,
 		.symbol = keep(code, symtab_name(code->symtab, origin)),
 		.file = g_intern_string(place.file),
 		.line = place.line,
-		.entries = g_array_new(false, false, sizeof(uint64_t)),
+		.entries = pool_array(reader->pool, uint64_t),
 	};
 	g_free(place.file);
 	g_ptr_array_add(code->functions, function);
@@ -278,18 +272,18 @@ static void read_symbol(struct reader *reader, const struct symbol *symbol)
 
 static void read_code(struct reader *reader, const char *path)
 {
-	struct code *code = reader->code = g_new(struct code, 1);
+	struct code *code = reader->code = pool_new(reader->pool, struct code, 1);
 	struct symtab *symtab = debug_file_symtab(reader->file);
 
 	reader->imports = g_hash_table_new(NULL, NULL);
 	*code = (struct code){
-		.functions = g_ptr_array_new_with_free_func(function_destroy),
-		.blocks = g_array_new(false, false, sizeof(struct code_block)),
-		.lines = g_array_new(false, false, sizeof(struct code_line)),
-		.calls = g_array_new(false, false, sizeof(struct code_call)),
+		.functions = pool_pointers(reader->pool, g_ptr_array_new()),
+		.blocks = pool_array(reader->pool, struct code_block),
+		.lines = pool_array(reader->pool, struct code_line),
+		.calls = pool_array(reader->pool, struct code_call),
 		.symtab = symtab,
-		.by_address = g_hash_table_new(NULL, NULL),
-		.strings = g_string_chunk_new(1 << 16),
+		.by_address = pool_table(reader->pool, g_hash_table_new(NULL, NULL)),
+		.strings = pool_strings(reader->pool),
 	};
 	code->path = keep(code, text_of(path));
 	read_imports(reader, ".rela.plt");
@@ -301,13 +295,14 @@ static void read_code(struct reader *reader, const char *path)
 	g_clear_pointer(&reader->rows, g_array_unref);
 }
 
-static struct code *code_create(struct debug_file *file, const char *path)
+static struct code *code_create(struct pool *pool, struct debug_file *file, const char *path)
 {
 	const struct elf_file *symbols = debug_file_elf(file);
 	// A debug file has no instructions, so they come from the binary of the same build.
 	bool needs_binary = !elf_file_section(symbols, ".text", NULL).size;
 	struct debug_file *binary = needs_binary ? debug_file_open(path) : NULL;
-	struct reader reader = { .file = file, .elf = *debug_file_elf(binary ? binary : file) };
+	struct reader reader = { pool, .file = file,
+				 .elf = *debug_file_elf(binary ? binary : file) };
 
 	reader.machine = machine_of(&reader.elf);
 	if (reader.machine && (binary || !needs_binary) &&
@@ -318,35 +313,14 @@ static struct code *code_create(struct debug_file *file, const char *path)
 	return reader.code;
 }
 
-static void code_destroy(void *data)
+struct codes *codes_create(struct pool *pool, const char *const *folders)
 {
-	struct code *code = data;
+	struct codes *codes = pool_new(pool, struct codes, 1);
 
-	if (!code)
-		return;
-	g_ptr_array_unref(code->functions);
-	g_array_unref(code->blocks);
-	g_array_unref(code->lines);
-	g_array_unref(code->calls);
-	g_hash_table_unref(code->by_address);
-	g_string_chunk_free(code->strings);
-	g_free(code);
-}
-
-struct codes *codes_create(const char *const *folders)
-{
-	struct codes *codes = g_new(struct codes, 1);
-
-	codes->files = debug_files_create(folders);
-	codes->by_file = g_hash_table_new_full(NULL, NULL, NULL, code_destroy);
+	codes->pool = pool;
+	codes->files = debug_files_create(pool, folders);
+	codes->by_file = pool_table(pool, g_hash_table_new(NULL, NULL));
 	return codes;
-}
-
-void codes_destroy(struct codes *codes)
-{
-	g_hash_table_unref(codes->by_file);
-	debug_files_destroy(codes->files);
-	g_free(codes);
 }
 
 const struct code *codes_find(struct codes *codes, const struct module *module)
@@ -355,7 +329,7 @@ const struct code *codes_find(struct codes *codes, const struct module *module)
 	void *code = NULL;
 
 	if (file && !g_hash_table_lookup_extended(codes->by_file, file, NULL, &code)) {
-		code = code_create(file, module->path);
+		code = code_create(codes->pool, file, module->path);
 		g_hash_table_insert(codes->by_file, file, code);
 	}
 	return code;

@@ -52,10 +52,7 @@ struct code {
 bool source_is_probe(const char *file);
 
 // Keeps the code of every module that it is asked for. @folders is as in run_options.
-typedef struct codes codes_t; // g_autoptr() needs a name of one word
-struct codes *codes_create(const char *const *folders);
-void codes_destroy(struct codes *codes);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(codes_t, codes_destroy)
+struct codes *codes_create(struct pool *pool, const char *const *folders);
 
 // Return: NULL if the very build that was recorded is not to be found with its symbols.
 const struct code *codes_find(struct codes *codes, const struct module *module);

@@ -21,7 +21,8 @@ struct debug_file {
 struct debug_files {
 	const char *const *folders;
 	GHashTable *opened;   // from build id and path to struct debug_file, or NULL
-	GHashTable *searched; // from build id to a path in `folders`; made on first use
+	GHashTable *searched; // from build id to a path in `folders`
+	bool has_searched;
 };
 
 void debug_file_close(void *pointer)
@@ -133,7 +134,7 @@ static void index_folders(struct debug_files *files)
 {
 	GQueue pending = G_QUEUE_INIT;
 
-	files->searched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	files->has_searched = true;
 	for (const char *const *folder = files->folders; *folder; folder++)
 		g_queue_push_tail(&pending, g_build_filename(*folder, NULL));
 	for (char *path; (path = g_queue_pop_head(&pending)); g_free(path)) {
@@ -173,7 +174,7 @@ static struct debug_file *search(struct debug_files *files, const struct module 
 	consider_by_id(&best, SYSTEM_DEBUG_FOLDER, id);
 	if (worth_of(best) == WORTH_LINES)
 		return best;
-	if (!files->searched)
+	if (!files->has_searched)
 		index_folders(files);
 
 	const char *path = g_hash_table_lookup(files->searched, id);
@@ -183,21 +184,15 @@ static struct debug_file *search(struct debug_files *files, const struct module 
 	return best;
 }
 
-struct debug_files *debug_files_create(const char *const *folders)
+struct debug_files *debug_files_create(struct pool *pool, const char *const *folders)
 {
 	static const char *const none[] = { NULL };
-	struct debug_files *files = g_new0(struct debug_files, 1);
+	struct debug_files *files = pool_new(pool, struct debug_files, 1);
 
 	files->folders = folders ? folders : none;
-	files->opened = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, debug_file_close);
+	files->opened = pool_table(pool, text_table_create(debug_file_close));
+	files->searched = pool_table(pool, text_table_create(g_free));
 	return files;
-}
-
-void debug_files_destroy(struct debug_files *files)
-{
-	g_hash_table_unref(files->opened);
-	g_clear_pointer(&files->searched, g_hash_table_unref);
-	g_free(files);
 }
 
 struct debug_file *debug_files_find(struct debug_files *files, const struct module *module)

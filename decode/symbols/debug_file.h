@@ -1,13 +1,13 @@
 // A file on this machine that describes a recorded module: the module itself, or its debug file.
 #pragma once
 
+#include "base/pool.h"
 #include "common/elf/symtab.h"
 #include "symbols/dwarf_lines.h"
 #include "symbols/module.h"
 
 // Knows where to look, and keeps the files that it has opened. @folders is as in run_options.
-struct debug_files *debug_files_create(const char *const *folders);
-void debug_files_destroy(struct debug_files *files);
+struct debug_files *debug_files_create(struct pool *pool, const char *const *folders);
 
 /**
  * debug_files_find() - The best file for @module, or NULL. It has the module's build id. For a

@@ -21,12 +21,9 @@ struct dwarf_lines {
 	GHashTable *visited; // the units whose functions have been added
 };
 
-static int compare_starts(const void *a, const void *b, void *unused)
+static int compare_starts(const void *a, const void *b, G_GNUC_UNUSED void *unused)
 {
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	(void)unused;
-	return compare_u64(left, right);
+	return compare_u64_at(a, b);
 }
 
 static int add_ranges(Dwarf_Die *die, void *tree)
