@@ -54,6 +54,7 @@ build() {
 # unit_tests FOLDER
 unit_tests() {
 	"$1/tests/unit-tests" --timeout 240
+	"$1/tests/unit/decode/queries-at-once"
 }
 
 # end_to_end_tests FOLDER MARKERS [PYTEST_ARGUMENT...]
