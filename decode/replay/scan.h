@@ -85,15 +85,17 @@ static inline struct times scan_clocks(const struct scan *scan)
 	return (struct times){ .suspended = scan->suspended + so_far };
 }
 
-static inline void frame_begin(struct frame *frame, const struct frame *parent,
-			       const struct site *site, uint32_t name, uint64_t id, uint64_t time)
+// Sets the members one by one, because GCC clears a whole frame with a slow string instruction.
+static inline void frame_begin(struct frame *frame, uint32_t depth, const struct site *site,
+			       uint32_t name, uint64_t id, uint64_t time)
 {
-	*frame = (struct frame){ .site = site,
-				 .id = id,
-				 .start = time,
-				 .begun = time,
-				 .depth = parent->depth + 1,
-				 .name = name };
+	frame->site = site;
+	frame->id = id;
+	frame->start = frame->begun = time;
+	frame->times = (struct times){ 0 };
+	frame->end = frame->user = frame->flags = 0;
+	frame->depth = depth;
+	frame->name = name;
 }
 
 static inline void frame_end(struct frame *frame, struct frame *parent, uint64_t time,
@@ -116,7 +118,7 @@ static inline const struct event *scan_enter(struct scan *scan, const struct sit
 
 	struct frame *frame = &scan->stack[scan->depth++];
 
-	frame_begin(frame, frame - 1, site, site->name->index, id, scan->now);
+	frame_begin(frame, scan->depth, site, site->name->index, id, scan->now);
 	times_subtract_shares(&frame->times, scan_clocks(scan));
 	if (unlikely(scan->lookahead))
 		scan_set_end(scan, frame);

@@ -65,8 +65,7 @@ static ALWAYS_INLINE void fast_loop_pop(struct fast_loop_stack *stack, struct fr
 {
 	const struct frame *top = stack->top--;
 
-	stack->parent.depth--;
-	frame_begin(frame, &stack->parent, top->site, top->name, top->id, top->start);
+	frame_begin(frame, stack->parent.depth--, top->site, top->name, top->id, top->start);
 	frame->times.self = stack->parent.times.self;
 	frame->user = stack->parent.user;
 	fast_loop_load_top(stack);
@@ -115,8 +114,8 @@ static ALWAYS_INLINE void fast_loop(struct scan *scan, bool lookahead, size_t mo
 			break;
 		// Most calls make no other, and their frames need never be stored.
 		if (codes[1] == CODE_EXIT) {
-			frame_begin(&frame, &stack.parent, sites[code - 1], names[code - 1], id,
-				    *times);
+			frame_begin(&frame, stack.parent.depth + 1, sites[code - 1],
+				    names[code - 1], id, *times);
 			if (lookahead)
 				frame.end = lookahead_take(&scan->ahead).end;
 			enter(data, &frame, &stack.parent);
@@ -129,7 +128,8 @@ static ALWAYS_INLINE void fast_loop(struct scan *scan, bool lookahead, size_t mo
 		}
 		if (unlikely(stack.top == last || (lookahead && !scan_exit_is_ahead(scan))))
 			break;
-		frame_begin(&frame, &stack.parent, sites[code - 1], names[code - 1], id, *times);
+		frame_begin(&frame, stack.parent.depth + 1, sites[code - 1], names[code - 1], id,
+			    *times);
 		if (lookahead)
 			stack.top[1].end = frame.end = lookahead_take(&scan->ahead).end;
 		fast_loop_push(&stack, &frame, enter, data);

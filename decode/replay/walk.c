@@ -145,10 +145,11 @@ static bool select_enter(struct walk *walk, const struct event *event)
 
 	struct frame *shown = &walk->event.stack[walk->depth];
 
-	*shown = *frame;
-	shown->user = 0;
+	frame_begin(shown, above.depth + 1, frame->site, frame->name, frame->id, frame->start);
+	shown->end = frame->end;
+	shown->begun = frame->begun;
+	shown->flags = frame->flags;
 	frame->user |= (uint64_t)walk->depth << SHOWN_AT_SHIFT;
-	shown->depth = above.depth + 1;
 	walk->event.depth = ++walk->depth;
 	return true;
 }
@@ -164,12 +165,12 @@ static bool select_exit(struct walk *walk, const struct event *event)
 	walk->event.depth = walk->depth--;
 
 	struct frame *shown = &walk->event.stack[walk->depth];
-	uint64_t in_children = times_in_children(shown->times);
 
 	shown->end = frame->end;
 	shown->flags = frame->flags;
-	shown->times = frame->times;
-	shown->times.self = frame->times.total - in_children;
+	shown->times.total = frame->times.total;
+	shown->times.self += frame->times.total;
+	times_add_shares(&shown->times, frame->times);
 	if (walk->depth)
 		shown[-1].times.self -= frame->times.total;
 	return true;
