@@ -145,6 +145,6 @@ def test_the_library_alone_staged_for_a_package(repository, library_dependencies
     prefix = Path("stage/opt/librec").resolve()
     assert sorted(os.listdir(prefix)) == ["include", "lib"]
     # The decoder's libraries that have no pkg-config file are not found through it.
-    assert not re.search("iberty|criterion", Path("out/meson-logs/meson-log.txt").read_text())
+    assert not re.search("Zydis|criterion", Path("out/meson-logs/meson-log.txt").read_text())
     run("gcc", "main.c", *pkg_config(prefix, f"--define-variable=prefix={prefix}"))
     assert DEEPEST in decoded("./a.out", RECTRACE, LD_LIBRARY_PATH=prefix / "lib")
