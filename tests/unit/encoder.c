@@ -187,7 +187,7 @@ Test(encoder, no_kind_of_mark_passes_for_a_repeat)
 {
 	for (unsigned kind = MARK_REPEAT; kind < MARK_THREAD_BEGIN; kind++) {
 		struct recording recording = { 0 };
-		AUTO_BUFFER struct buffer marks = { 0 };
+		struct stored_mark mark;
 		struct encoder encoder;
 		struct thread_encoder thread;
 
@@ -197,8 +197,10 @@ Test(encoder, no_kind_of_mark_passes_for_a_repeat)
 		cr_assert(encoder_init(&encoder, false));
 		thread_encoder_init(&thread, 0);
 		records_encode(&encoder, &thread, 0, buffer_text(&recording.records));
-		cr_assert(marks_expand(buffer_text(&encoder.extras), SIZE_MAX, &marks) &&
-				  encoder.head.steps == 1,
+
+		struct cursor column = cursor_of(buffer_text(&encoder.extras));
+
+		cr_assert(mark_next(&column, &mark) && !column.left && encoder.head.steps == 1,
 			  "kind %u", kind);
 		encoder_deinit(&encoder);
 		thread_encoder_deinit(&thread);

@@ -73,9 +73,3 @@ static inline uint8_t *mark_put_numbers(struct recent_marks *recent, uint8_t *to
 
 // Return: false if @column ends too soon.
 bool mark_next(struct cursor *column, struct stored_mark *mark);
-
-/**
- * marks_expand() - Append the first @most marks of @column to @out, with each repeat in full.
- * Return: false if one is impossible.
- */
-bool marks_expand(struct text column, size_t most, struct buffer *out);
