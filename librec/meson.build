@@ -27,7 +27,7 @@ common_lib = static_library('common', common_sources,
 common_dep = declare_dependency(
   link_with: common_lib,
   include_directories: [public_include, librec_include],
-  dependencies: [zstd, threads])
+  dependencies: [zstd, cc.find_library('z'), threads])
 
 internal_lib = static_library('internal', librec_sources,
   c_args: librec_args,
@@ -43,7 +43,7 @@ librec_shared = shared_library('rec', 'lifecycle/pin.c',
   link_whole: [internal_lib, common_lib],
   link_args: ['-Wl,--version-script=' + version_script, '-Wl,-z,now'],
   link_depends: version_script,
-  dependencies: [zstd, iberty, urcu, threads],
+  dependencies: [zstd, static_zlib, iberty, urcu, threads],
   version: meson.project_version(),
   soversion: '0',
   install: true)

@@ -2,7 +2,6 @@
 rectrace_sources += files('folded.c', 'chrome.c', 'perfetto.c', 'pprof.c', 'html.c')
 rectrace_sources += files('export.c', 'markers.c', 'page_summary.c', 'page_text.c', 'proto.c',
                           'size_budget.c', 'timeline.c', 'timeline_target.c')
-rectrace_deps += dependency('zlib')
 
 rectrace_sources += custom_target(
   output: 'page_files.h',

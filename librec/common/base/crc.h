@@ -1,6 +1,10 @@
 #pragma once
 
+#include <zlib.h>
+
 #include "common/base/bytes.h"
 
-// The CRC-32 of zlib and gzip. The library may not link zlib, and zstd exports no checksum.
-uint32_t crc_of(struct text bytes);
+static inline uint32_t crc_of(struct text bytes)
+{
+	return (uint32_t)crc32_z(0, (const uint8_t *)bytes.data, bytes.size);
+}

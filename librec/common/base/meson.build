@@ -1,1 +1,1 @@
-common_sources += files('bytes.c', 'crc.c', 'file.c', 'hash.c', 'sparse.c')
+common_sources += files('bytes.c', 'file.c', 'hash.c', 'sparse.c')
