@@ -1,8 +1,8 @@
 // rectrace info: what a run holds, and how it was recorded.
 #include <inttypes.h>
 
-#include "base/nanoseconds.h"
 #include "cli/reading.h"
+#include "common/base/now.h"
 #include "common/config/settings.h"
 #include "render/labels.h"
 #include "render/results.h"

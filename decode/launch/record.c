@@ -4,8 +4,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/nanoseconds.h"
 #include "cli/command.h"
+#include "common/base/now.h"
 #include "common/output/path.h"
 #include "launch/child.h"
 #include "launch/conclude.h"

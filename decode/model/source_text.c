@@ -2,7 +2,7 @@
 
 #include <glib/gstdio.h>
 
-#include "base/nanoseconds.h"
+#include "common/base/now.h"
 
 #define FILE_SIZE_MAX (256 << 20)
 #define LINE_SIZE_MAX 200

@@ -1,6 +1,6 @@
 #include "render/results.h"
 
-#include "base/nanoseconds.h"
+#include "common/base/now.h"
 #include "query/extent.h"
 #include "query/notices.h"
 #include "query/span_id.h"

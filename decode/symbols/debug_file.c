@@ -2,8 +2,8 @@
 
 #include <glib/gstdio.h>
 
-#include "base/nanoseconds.h"
 #include "base/text.h"
+#include "common/base/now.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 // A file's times may lag by a tick of the kernel.
