@@ -13,8 +13,9 @@ add_project_arguments(cc.get_supported_arguments(
 public_include = include_directories('include')
 # Compressing without malloc needs the part of zstd's API that may be used only in a static link.
 zstd = dependency('libzstd', version: '>=1.4', static: true)
+# The program may have a zlib of its own, and may trace it.
+static_zlib = cc.find_library('z', static: true)
 # Debian has libiberty's headers in a folder of their own, and Fedora does not.
-static_zlib = cc.find_library('z', static: true) # the program may have its own, and trace it
 iberty = declare_dependency(
   dependencies: cc.find_library('iberty', static: true),
   compile_args: '-DLIBIBERTY_DEMANGLE_H=<@0@demangle.h>'.format(

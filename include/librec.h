@@ -159,6 +159,7 @@ struct rec_options {
 	const char *keep;                  /* REC_KEEP */
 	const char *trigger;               /* REC_TRIGGER */
 	const struct rec_backend *backend; /* copied; with one, no trace is written */
+	const char *patch;                 /* REC_PATCH */
 };
 
 /*

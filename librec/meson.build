@@ -29,10 +29,13 @@ common_dep = declare_dependency(
   include_directories: [public_include, librec_include],
   dependencies: [zstd, cc.find_library('z'), threads])
 
+# Hooks run among the program's live vector registers, and save only the general ones.
+internal_args = ['-include', 'recording/strings.h']
+internal_args += is_x86_64 ? ['-mgeneral-regs-only'] : []
 internal_lib = static_library('internal', librec_sources,
-  c_args: librec_args,
+  c_args: librec_args + internal_args,
   include_directories: [public_include, librec_include],
-  dependencies: [zstd, iberty, urcu, threads],
+  dependencies: [zstd, static_zlib, iberty, urcu, threads],
   pic: true)
 
 # -z now keeps the loader out of signal handlers and the flusher.

@@ -7,5 +7,5 @@ output=$1 script=$2 first=$3 second=$4 objcopy=$5
 shift 5
 "$@" -r -nostdlib -o "$output" -Wl,--whole-archive "$first" "$second" \
 	-Wl,--no-whole-archive -l:libzstd.a -l:libz.a -l:libiberty.a
-sed -n 's/^\t\([a-z_]*\);$/\1/p' "$script" >"$output.keep"
+sed -n 's/^\t\([a-z0-9_]*\);$/\1/p' "$script" >"$output.keep"
 "$objcopy" --keep-global-symbols="$output.keep" "$output"

@@ -97,9 +97,9 @@ static void add_compile_flags(GStrvBuilder *flags, const char *macros)
 		ADD(flags, "-finstrument-functions-after-inlining");
 		return;
 	}
-	// -fprofile is -pg without gmon.out.
+	// -fprofile is -pg without gmon.out. Thunks use the scratch registers, as any call may.
 	if (strstr(macros, "#define __x86_64__ "))
-		ADD(flags, "-fprofile", "-mfentry", "-minstrument-return=call");
+		ADD(flags, "-fprofile", "-mfentry", "-minstrument-return=call", "-fno-ipa-ra");
 	else
 		ADD(flags, "-finstrument-functions");
 	// Half a function would count as a second call, and a merged one under another's name.
@@ -117,11 +117,14 @@ static void add_line_flags(GStrvBuilder *flags, const char *macros)
 }
 
 static void add_link_flags(GStrvBuilder *flags, const struct command_line *line,
-			   const char *compiler, const char *libdir)
+			   const char *compiler, const char *macros, const char *libdir)
 {
 	ADD(flags, "-Wl,-u,rec_shadow_,--wrap=longjmp,--wrap=_longjmp,--wrap=siglongjmp,"
 		   "--wrap=__longjmp_chk,--wrap=__gxx_personality_v0,--wrap=__gcc_personality_v0,"
 		   "--wrap=vfork");
+	if (!macros || strstr(macros, "#define __x86_64__ "))
+		ADD(flags, "-Wl,-u,rec_own_hooks_,--wrap=__cyg_profile_func_enter,--wrap=__cyg_"
+			   "profile_func_exit");
 	// The compiler's own libraries come after ours, too late to ask for a wrapper.
 	if (line->static_runtime)
 		ADD(flags, "-Wl,-u,__wrap_longjmp,-u,__wrap___gcc_personality_v0");
@@ -129,7 +132,7 @@ static void add_link_flags(GStrvBuilder *flags, const struct command_line *line,
 		ADD(flags, "-Wl,-u,__wrap___gxx_personality_v0");
 	ADD(flags, "-L", libdir, "-lrec-hooks", "-lrec");
 	if (line->is_static)
-		ADD(flags, "-lzstd", "-lurcu-bp", "-lurcu-common");
+		ADD(flags, "-lurcu-bp", "-lurcu-common");
 	else if (!g_str_has_prefix(libdir, "/usr/lib"))
 		ADD(flags, "-Xlinker", "-rpath", "-Xlinker", libdir);
 }
@@ -161,7 +164,7 @@ static char **tracing_flags(char *const *words)
 		if (with_lines && line.links)
 			ADD(flags, "-Wl,-u,__sanitizer_cov_trace_pc");
 		if (line.links)
-			add_link_flags(flags, &line, words[last], folders.lib);
+			add_link_flags(flags, &line, words[last], macros, folders.lib);
 	}
 	command_line_deinit(&line);
 	g_free(folders.lib);

@@ -61,7 +61,7 @@ static void report_leftover(GPtrArray *findings, const char *path, int fd, uint6
 		findings_add(findings, "leftover", "%s (%s)", path, human_size(size).text);
 	struct ring_file_header header;
 	bool is_known =
-		!file_read(fd, &header, sizeof(header), 0) && header.magic == RING_FILE_MAGIC;
+		!file_read(fd, &header, sizeof(header), 0) && is_ring_file_magic(header.magic);
 
 	header.trace_path[PATH_MAX - 1] = '\0';
 

@@ -67,7 +67,7 @@ struct ring_file_header *mailbox_open(int pid)
 			       0);
 
 	// The magic is zeroed once some of the file's pages have had to be private ones.
-	if (header == MAP_FAILED || (header->magic && header->magic != RING_FILE_MAGIC))
+	if (header == MAP_FAILED || (header->magic && !is_ring_file_magic(header->magic)))
 		fail("process %d runs another version of librec; use the rectrace that came with "
 		     "it",
 		     pid);

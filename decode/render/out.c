@@ -46,7 +46,7 @@ static bool holds_trace(const char *path)
 
 	return g_str_has_suffix(path, TRACE_SUFFIX) ||
 	       (fd >= 0 && !file_read(fd, &magic, sizeof(magic), 0) &&
-		(magic == RING_FILE_MAGIC || !memcmp(&magic, TRACE_MAGIC, TRACE_MAGIC_SIZE)));
+		(is_ring_file_magic(magic) || !memcmp(&magic, TRACE_MAGIC, TRACE_MAGIC_SIZE)));
 }
 
 struct out *out_open(const char *path)

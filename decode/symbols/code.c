@@ -231,8 +231,10 @@ static void finish_blocks(struct reader *reader, const struct symbol *symbol, si
 
 static void read_symbol(struct reader *reader, const struct symbol *symbol)
 {
-	static const char *const enters[] = { "__fentry__", "__cyg_profile_func_enter", NULL };
-	static const char *const exits[] = { "__return__", "__cyg_profile_func_exit", NULL };
+	static const char *const enters[] = { "__fentry__", "__cyg_profile_func_enter",
+					      "__wrap___cyg_profile_func_enter", NULL };
+	static const char *const exits[] = { "__return__", "__cyg_profile_func_exit",
+					     "__wrap___cyg_profile_func_exit", NULL };
 	struct code *code = reader->code;
 	struct text bytes = text_slice(bytes_at(&reader->elf, symbol->address), 0, symbol->size);
 	size_t first = code->blocks->len;

@@ -205,6 +205,8 @@ REC_INLINE_ void rec_span_exit_(rec_span_t span)
 		return;
 	}
 	(span_exit)(span);
+	/* No tail call: the exit hook of a traced function must come after this. */
+	__asm__ __volatile__("");
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the cleanup attribute sets the type */

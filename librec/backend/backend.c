@@ -139,9 +139,9 @@ uint64_t backend_record(uint64_t record)
 		record = enter(&visit, record, site);
 	else if (kind == RECORD_LAND)
 		unwind_to(&visit, match_landing(open_frames(), record));
-	else if (record_is_event(record))
+	else if (kind != RECORD_MARK)
 		follow(&visit, match_exit(open_frames(), record));
-	while (stack->depth && frame_state(frame_at(stack->depth)) == FRAME_CLOSING)
+	while (stack->depth && frame_is_closing(frame_at(stack->depth)->record))
 		unwind_to(&visit, stack->depth - 1);
 	visit_end(&visit);
 	return record;

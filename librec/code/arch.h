@@ -1,9 +1,11 @@
-// Reading a processor's machine code. Only x86-64 has hooks of its own, and patching.
+// Reading a processor's machine code. Only x86-64 has hooks of its own, thunks and patching.
 #pragma once
 
 #include "code/module.h"
 
 #define REGISTER_SP 4
+#define REGISTER_SECOND_ARGUMENT 6
+#define REGISTER_FIRST_ARGUMENT 7
 #define NO_REGISTER 16
 
 // Where a jump goes: base + index * scale + offset, or to the address that is stored there.
@@ -13,17 +15,12 @@ struct jump {
 	int64_t offset;
 };
 
-// A call that one byte can switch off.
-struct call_switch {
-	uint8_t *byte;
-	uint8_t on, off;
-	uintptr_t target;
-};
-
 // These read the code of @module, which must be loaded, and return false or 0 for any other form.
 
-// The call that returns to @address.
+// The call that returns to @address, or the jump to a thunk that comes back there.
 bool arch_call_before(const struct module *module, uintptr_t address, struct call_switch *call);
+// Appends each call of the module's own hooks to its `calls`.
+void arch_list_calls(struct module *module);
 bool arch_jump_at(const struct module *module, uintptr_t address, struct jump *jump);
 // The return address of the entry hook, if a function with one begins at @address.
 uintptr_t arch_entry_point(const struct module *module, uintptr_t address);
@@ -32,8 +29,13 @@ uintptr_t arch_entry_point(const struct module *module, uintptr_t address);
 bool arch_pops_chain(const struct module *module, uintptr_t address);
 // Where the linker's stub at @address keeps its target.
 uintptr_t arch_stub_slot(const struct module *module, uintptr_t address);
-// Where the C++ thunk at @address goes once it has adjusted `this`.
-uintptr_t arch_thunk_target(const struct module *module, uintptr_t address);
+// Where the C++ adjustor at @address goes once it has changed `this`.
+uintptr_t arch_adjustor_target(const struct module *module, uintptr_t address);
+// Whether GCC's function of @size bytes at @address is naked, and so has no exit hook.
+bool arch_is_naked(const struct module *module, uintptr_t address, size_t size);
+// Clang before 17 calls its hook even in a naked function, and spoils the arguments. If @call is
+// such a one, returns where the function's instructions for it begin.
+uint8_t *arch_naked_prologue(const struct module *module, const struct listed_call *call);
 
 // @registers are in the processor's own numbering.
 static inline uintptr_t jump_target(const struct jump *jump, const uint64_t *registers)

@@ -11,8 +11,6 @@
 
 // The hook has nothing to do, so its call may be patched out.
 #define CELL_OFF 0x80000000
-// It has nothing to do, unless a tail call has left an exit to this function.
-#define CELL_TAIL_TARGET 0x80000001
 // The function is recorded only inside a subtree, so outside all of them the hook returns at once.
 #define CELL_INSIDE 0x80000002
 // The library decides. The hook returns at once in a subtree that is hidden or left out by

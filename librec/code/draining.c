@@ -25,13 +25,6 @@ void draining_note_frames(const struct thread_encoder *thread)
 	}
 }
 
-// One that has been switched on may still hold exits from when it was a tail target.
-static bool is_needed(const struct function *function)
-{
-	return function->seen_open || seen_jump ||
-	       (function->held_exits && function_is_on(function));
-}
-
 void draining_end_pass(bool emptied)
 {
 	struct function *function, *kept = NULL;
@@ -42,7 +35,7 @@ void draining_end_pass(bool emptied)
 	draining_due = false;
 	while ((function = draining_functions)) {
 		draining_functions = function->next_draining;
-		if (emptied && function->watched && !is_needed(function)) {
+		if (emptied && function->watched && !function->seen_open && !seen_jump) {
 			function->draining = false;
 			finished = true;
 			continue;

@@ -1,6 +1,8 @@
 #include "code/function.h"
 
+#include "code/arch.h"
 #include "common/base/sparse.h"
+#include "recording/recording.h"
 #include "recording/registry.h"
 
 // The site of a function's calls from one place.
@@ -8,6 +10,7 @@ struct caller {
 	const struct function *function;
 	uintptr_t address;
 	const struct module *module;
+	uintptr_t bias; // that it had then
 	uint32_t site;
 };
 
@@ -69,6 +72,16 @@ static uint32_t add_site(struct function *function, struct module *caller, uintp
 	return site;
 }
 
+// Has each recording say once that the module lacks what its rules look at.
+static void tell_of_lack(struct module *module, enum omission kind)
+{
+	const struct recording *recording = recording_get();
+	uint64_t *told_in = &module->told_in[kind == OMITTED_SYMBOLS];
+
+	if (recording && *told_in != recording->number && recording_omit(kind, 1))
+		*told_in = recording->number;
+}
+
 void function_judge(struct function *function)
 {
 	struct module *module = function->module;
@@ -82,8 +95,12 @@ void function_judge(struct function *function)
 		if (!subject.file.size)
 			subject.file = symtab_unit(&module->symtab, symbol);
 	}
+	if (policy_uses(RULE_FILE) && (!symbol || module->lines.is_missing))
+		tell_of_lack(module, OMITTED_FILE_RULES);
+	if (policy_uses(RULE_NAME) && !symbol)
+		tell_of_lack(module, OMITTED_SYMBOLS);
 	function->verdict = policy_judge(&subject);
-	function->forced_off = function->muted || all_hidden;
+	function->forced_off = function->muted || function->is_naked || all_hidden;
 	function->judged = true;
 }
 
@@ -106,7 +123,10 @@ struct function *function_get(struct module *module, uintptr_t address, bool is_
 		function->address = address;
 		function->site = add_site(function, NULL, 0);
 		function->next = functions;
-		functions = function;
+		function->next_of_module = module->function_list;
+		function->is_naked = symbol && !is_start &&
+				     arch_is_naked(module, module->bias + address, symbol->size);
+		module->function_list = functions = function;
 		hash_insert(&module->functions, address, function);
 	}
 	if (!function->judged)
@@ -133,7 +153,8 @@ bool function_find_caller_site(const struct function *function, uintptr_t caller
 	if (known && (known->function != function || known->address != caller))
 		known = NULL;
 	*site = known ? known->site : function->site;
-	return known && known->module == module_find(caller);
+	return known && known->module == module_find(caller) &&
+	       (!known->module || known->module->bias == known->bias);
 }
 
 uint32_t function_get_site(struct function *function, uintptr_t caller)
@@ -144,7 +165,8 @@ uint32_t function_get_site(struct function *function, uintptr_t caller)
 
 	if (function_find_site(function, caller, &site) || !(known = code_alloc(sizeof(*known))))
 		return site;
-	*known = (struct caller){ function, caller, module, add_site(function, module, caller) };
+	*known = (struct caller){ function, caller, module, module ? module->bias : 0,
+				  add_site(function, module, caller) };
 	hash_insert(&callers, caller_key(function, caller), known);
 	return known->site;
 }

@@ -1,8 +1,4 @@
 // Traced functions, and what the policy has decided about each.
-//
-// A function is *hidden* if the filter or muting leaves it out. A recorded function that jumps to a
-// hidden one ends only when that one does. That makes the hidden one a *tail target*: its exit
-// hooks stay on, until they have gone unused for long.
 #pragma once
 
 #include "code/module.h"
@@ -15,24 +11,19 @@ struct function_mode {
 };
 
 struct function {
-	struct function *next;
+	struct function *next, *next_of_module;
 	struct module *module;
 	uintptr_t address; // of its origin, in the file
 	uint32_t site;
+	bool is_naked; // so it has no exit hook, and is never recorded
 
 	// Stored under the registry's lock:
 	struct verdict verdict;
 	atomic_bool judged;
 	atomic_bool muted;
-	atomic_bool forced_off; // whatever the verdict: it is muted, or all are hidden
+	atomic_bool forced_off; // whatever the verdict: it is muted or naked, or all are hidden
 	atomic_bool draining;   // see code/draining.h
-	bool is_tail_target;
-	atomic_bool tail_target_ready; // and its cells and code say so
 	struct hook_site *hook_sites;
-
-	// Stored by any thread:
-	_Atomic uint32_t held_exits;  // deferred to this function
-	_Atomic uint32_t idle_checks; // since the last of them
 
 	// Of code/draining.c:
 	struct function *next_draining;
@@ -43,7 +34,7 @@ struct function {
 // The mode's `callers`.
 extern atomic_bool sites_by_caller;
 
-// These are lock-free, and leave the upper halves of the vector registers alone.
+// These are lock-free, and leave the vector registers alone.
 
 // Whether new calls are recorded, if the thread's subtrees agree.
 static inline bool function_is_on(const struct function *function)

@@ -2,18 +2,43 @@
 
 #include "code/jump.h"
 #include "code/patch.h"
+#include "code/switch.h"
 #include "recording/recording.h"
 
-atomic_bool hooks_awake = true;
+atomic_bool hooks_awake;
 // Changed under the registry's lock, so a forked child's copy is whole.
 struct function *_Atomic draining_functions;
 atomic_bool draining_due;
 
-static struct hash_table hook_sites; // by cell
+static enum thunk_form thunk_form;
 
-struct hook_site *hook_site_find(const _Atomic uint32_t *cell)
+static uintptr_t address_in_module(const struct hook_place *place)
 {
-	return hash_find(&hook_sites, (uintptr_t)cell);
+	return place->return_address ? place->return_address - 1 : place->function;
+}
+
+static _Atomic uint32_t *shadow_cell(const struct module *module, const struct hook_place *place)
+{
+	if (place->return_address)
+		return module_cell(module, CELLS_BY_RETURN_ADDRESS, place->return_address);
+	return module_cell(module, place->kind & 1 ? CELLS_EXIT : CELLS_ENTER, place->function);
+}
+
+static uint64_t key_of(const struct module *module, const struct hook_place *place)
+{
+	return (uint64_t)(shadow_cell(module, place) - module->cells) + 1;
+}
+
+const struct hook_site *hook_site_find(const struct hook_place *place, uint32_t *word)
+{
+	const struct module *module = place->thunk ? NULL : module_find(address_in_module(place));
+
+	if (!place->thunk && !module)
+		return NULL;
+	// ORDER(find_site:A), pairs with fill_cell:A.
+	*word = atomic_load_explicit(module ? shadow_cell(module, place) : &place->thunk->cell,
+				     memory_order_acquire);
+	return module ? hash_find(&module->hook_sites, key_of(module, place)) : place->thunk->site;
 }
 
 // Whether each call needs the thread's subtrees.
@@ -22,14 +47,9 @@ static bool varies(const struct function *function)
 	return function->forced_off ? function->verdict.root : function->verdict.varies;
 }
 
-static bool has_exits(const struct function *function)
+static uint32_t usual_cell_value(const struct hook_site *site)
 {
-	return varies(function) || function->draining || function_is_on(function);
-}
-
-static uint32_t usual_cell_value(const struct hook_site *hook_site)
-{
-	const struct function *function = hook_site->function, *target = hook_site->target;
+	const struct function *function = site->function, *target = site->target;
 	uint32_t word = record_word(function->site, RECORD_FUNCTION);
 
 	if (function_is_root(function))
@@ -37,106 +57,117 @@ static uint32_t usual_cell_value(const struct hook_site *hook_site)
 	if (varies(function))
 		return verdict_shows(function->verdict) || function->draining ? CELL_ASK
 									      : CELL_INSIDE;
-	if (!hook_site->is_exit && !function_is_on(function))
+	if (!function_is_on(function) && !(site->is_exit && function->draining))
 		return CELL_OFF;
-	if (!has_exits(function))
-		return function->is_tail_target ? CELL_TAIL_TARGET : CELL_OFF;
-	if (sites_by_caller || hook_site->jumps_anywhere || hook_site->pops_chain)
+	if (sites_by_caller || site->jumps_anywhere || site->pops_chain)
 		return CELL_ASK;
-	if (function->draining && function->held_exits)
-		return CELL_ASK;
-	if (!hook_site->is_exit)
+	if (!site->is_exit)
 		return word;
-	if (!function_is_on(function) && (target || function->is_tail_target))
-		return CELL_ASK;
-	if (!target)
+	if (!site->jumps)
 		return word | RECORD_EXIT | (function->draining ? RECORD_QUIET : 0);
-	if (function_is_on(target) && !varies(target))
+	if (function_is_on(function) && jump_is_traced(target) && function_is_on(target) &&
+	    !varies(target))
 		return record_word(function->site, RECORD_TAIL);
 	return CELL_ASK;
 }
 
-// A function that is draining may be the root of a subtree under the old rules.
-static uint32_t cell_value(const struct hook_site *hook_site)
+static void set_cell(const struct hook_site *site, uint32_t value)
 {
-	uint32_t value = usual_cell_value(hook_site);
+	bool is_word = value < CELL_OFF && site->thunk &&
+		       site->function->module->thunks->form == thunk_form;
 
-	return value == CELL_ASK && hook_site->is_exit && hook_site->function->draining ? CELL_ROOT
-											: value;
+	// ORDER(fill_cell:A), pairs with find_site:A and the hooks' loads. The hook site is whole,
+	// and a word's site is in the log.
+	if (site->thunk)
+		atomic_store_explicit(&site->thunk->word, is_word ? value : 0,
+				      memory_order_release);
+	atomic_store_explicit(site->cell, value, memory_order_release);
 }
 
-static void fill_cell(const struct hook_site *hook_site)
+static void fill_cell(const struct hook_site *site)
 {
-	// ORDER(fill_cell:A), pairs with the hooks' loads: a word's site is in the log by now.
-	atomic_store_explicit(hook_site->cell, cell_value(hook_site), memory_order_release);
+	uint32_t value = usual_cell_value(site);
+
+	// A function that is draining may be the root of a subtree under the old rules.
+	set_cell(site, value == CELL_ASK && site->is_exit && site->function->draining ? CELL_ROOT
+										      : value);
 }
 
 // Hook sites that have not been reached in this recording are left for hook_site_get().
+static bool is_filled(const struct hook_site *site)
+{
+	return site->cell && *site->cell;
+}
+
 static void refill_cells(const struct function *function, bool exits)
 {
-	for (const struct hook_site *hook_site = function->hook_sites; hook_site;
-	     hook_site = hook_site->next) {
-		if (hook_site->is_exit == exits && *hook_site->cell)
-			fill_cell(hook_site);
-	}
+	for (const struct hook_site *site = function->hook_sites; site; site = site->next)
+		if (site->is_exit == exits && is_filled(site))
+			fill_cell(site);
 }
 
-void function_begin_tail_target(struct function *function)
+static void read_code(struct hook_site *site, const struct module *module, uintptr_t address)
 {
-	if (function->tail_target_ready)
-		return;
-	function->is_tail_target = true;
-	refill_cells(function, true);
-	patch_undo(function);
-	function->tail_target_ready = true;
+	site->pops_chain = !site->is_exit && arch_pops_chain(module, address);
+	site->jumps = site->is_exit && arch_jump_at(module, address, &site->jump);
+	site->jumps_anywhere =
+		site->jumps && (site->jump.through_memory || site->jump.base != NO_REGISTER);
+	if (site->jumps && !site->jumps_anywhere)
+		site->target = jump_get_target((uintptr_t)site->jump.offset);
 }
 
-void function_end_tail_target(struct function *function)
+static struct hook_site *get_own_site(const struct hook_place *place)
 {
-	if (!function->is_tail_target)
-		return;
-	// ORDER(function_end_tail_target:A), pairs with hand_over:A.
-	function->tail_target_ready = false;
-	function->is_tail_target = function->held_exits;
-	refill_cells(function, true);
-	function->tail_target_ready = function->is_tail_target;
-}
+	bool is_portable = place->kind >= HOOK_PORTABLE_ENTER;
+	struct module *module = module_get(address_in_module(place));
 
-struct hook_site *hook_site_get(uintptr_t address, enum cell_part part, bool is_exit)
-{
-	bool is_return = part == CELLS_BY_RETURN_ADDRESS;
-	struct module *module = module_get(address - is_return);
-	struct function *function =
-		module ? function_get(module, address - is_return, !is_return) : NULL;
-
-	if (!function)
+	// A function that was inlined from another module has no hook site of its own here.
+	if (is_portable && module_get(place->function) != module)
 		return NULL;
 
-	_Atomic uint32_t *cell = module_cell(module, part, address);
-	struct hook_site *hook_site = hook_site_find(cell);
+	struct function *function =
+		module ? function_get(module,
+				      is_portable ? place->function : address_in_module(place),
+				      is_portable)
+		       : NULL;
+	struct hook_site *site =
+		function ? hash_find(&module->hook_sites, key_of(module, place)) : NULL;
 
-	if (hook_site && *cell)
-		return hook_site;
-	if (!hook_site) {
-		hook_site = code_alloc(sizeof(*hook_site));
-		if (!hook_site || !hash_reserve(&hook_sites))
+	if (!function || (site && site->function != function))
+		return NULL;
+	if (site && is_filled(site))
+		return site;
+	if (!site) {
+		site = code_alloc(sizeof(*site));
+		if (!site || !hash_reserve(&module->hook_sites))
 			return NULL;
-		*hook_site = (struct hook_site){ .next = function->hook_sites,
-						 .cell = cell,
-						 .function = function,
-						 .is_exit = is_exit };
-		function->hook_sites = hook_site;
-		hash_insert(&hook_sites, (uintptr_t)cell, hook_site);
+		*site = (struct hook_site){ .next = function->hook_sites,
+					    .function = function,
+					    .is_exit = place->kind & 1,
+					    .is_portable = is_portable };
+		function->hook_sites = site;
+		hash_insert(&module->hook_sites, key_of(module, place), site);
 	}
-	hook_site->pops_chain = is_return && !is_exit && arch_pops_chain(module, address);
-	if (is_return && is_exit && arch_jump_at(module, address, &hook_site->jump)) {
-		hook_site->jumps_anywhere =
-			hook_site->jump.through_memory || hook_site->jump.base != NO_REGISTER;
-		if (!hook_site->jumps_anywhere)
-			hook_site->target = jump_get_target((uintptr_t)hook_site->jump.offset);
+	site->thunk = place->thunk;
+	site->cell = place->thunk ? &place->thunk->cell : shadow_cell(module, place);
+	if (place->thunk) {
+		place->thunk->site = site;
+		place->thunk->function = place->function;
 	}
-	fill_cell(hook_site);
-	return hook_site;
+	if (!is_portable)
+		read_code(site, module, place->return_address);
+	fill_cell(site);
+	return site;
+}
+
+struct hook_site *hook_site_get(const struct hook_place *place)
+{
+	struct hook_site *site = get_own_site(place);
+
+	if (!site && place->thunk && place->function)
+		site = get_own_site(
+			&(struct hook_place){ place->kind, .function = place->function });
+	return site;
 }
 
 // Makes it safe to change the function's verdict under running threads: all its exits are stored,
@@ -152,11 +183,9 @@ static void prepare_change(struct function *function)
 		draining_functions = function;
 	}
 	refill_cells(function, true);
-	for (const struct hook_site *hook_site = function->hook_sites; hook_site;
-	     hook_site = hook_site->next) {
-		if (!hook_site->is_exit && *hook_site->cell && *hook_site->cell < CELL_OFF)
-			*hook_site->cell = CELL_ASK;
-	}
+	for (const struct hook_site *site = function->hook_sites; site; site = site->next)
+		if (!site->is_exit && is_filled(site) && *site->cell < CELL_OFF)
+			set_cell(site, CELL_ASK);
 }
 
 void function_mute(struct function *function)
@@ -176,39 +205,48 @@ void functions_refresh(void)
 		refill_cells(function, false);
 }
 
-static void clear_cells(const struct function *function)
-{
-	for (const struct hook_site *hook_site = function->hook_sites; hook_site;
-	     hook_site = hook_site->next)
-		*hook_site->cell = 0;
-}
-
 static void forget_verdict(struct function *function)
 {
 	function->judged = false;
-	clear_cells(function);
+	for (const struct hook_site *site = function->hook_sites; site; site = site->next)
+		if (site->cell)
+			set_cell(site, 0);
 }
 
-void functions_forget(const struct module *module)
+// If it is loaded again its cells lie elsewhere, and its jumps may lead elsewhere.
+static void forget_module(struct module *module)
 {
-	for (struct function *function = function_list(); function; function = function->next) {
-		if (function->module == module)
-			clear_cells(function);
+	for (struct function *function = module->function_list; function;
+	     function = function->next_of_module) {
+		function->judged = false;
+		for (struct hook_site *site = function->hook_sites; site; site = site->next)
+			site->cell = NULL;
 	}
+	thunks_release(module);
 }
 
-void functions_restart(struct function_mode mode)
+void functions_open(struct module *module)
 {
+	module_on_retire = forget_module;
+	module->pinned = true;
+	switch_prepare(module, hooks_awake, thunk_form);
+	if (hooks_awake && module->is_off)
+		recording_omit(OMITTED_HOOKS, module_call_count(module));
+}
+
+void functions_restart(struct function_mode mode, enum thunk_form form)
+{
+	module_on_retire = forget_module;
+	thunk_form = form;
 	functions_set_mode(mode);
 	draining_functions = NULL;
 	draining_due = false;
 	for (struct function *function = function_list(); function; function = function->next) {
 		forget_verdict(function);
 		function->draining = function->muted = false;
-		function->tail_target_ready = function->is_tail_target = false;
 	}
-	patch_undo(NULL);
 	hooks_awake = true;
+	recording_omit(OMITTED_HOOKS, patch_undo() + switch_all_on(form));
 }
 
 void functions_change(struct function_mode mode)
@@ -222,14 +260,17 @@ void functions_change(struct function_mode mode)
 		if (function->judged)
 			prepare_change(function);
 	}
-	patch_undo(NULL);
+	recording_omit(OMITTED_HOOKS, patch_undo());
 	functions_set_mode(mode);
 	for (function = function_list(); function; function = function->next) {
-		// A retired module has no symbols to go by, until it is loaded again.
-		if (function->judged && function->module->file_read)
+		if (function->judged)
 			function_judge(function);
-		else
-			forget_verdict(function);
 	}
 	functions_refresh();
+}
+
+void functions_stop(void)
+{
+	hooks_awake = false;
+	switch_all_off();
 }

@@ -1,52 +1,57 @@
 // Each place where the compiler calls a hook is a *hook site*. This keeps every hook site's cell
-// (code/cell.h) in step with its function, while threads run through them.
-//
-// Ordering, sequentially consistent on both sides:
-//	hand_over:A  function_end_tail_target:A   the thread sees `tail_target_ready` false, or the
-//	                                          tail target is seen to hold its exit
+// (code/cell.h) and thunk in step with its function, while threads run through them.
 #pragma once
 
 #include "code/arch.h"
 #include "code/function.h"
+#include "code/thunk.h"
+
+// What a hook knows of its site. A portable one that came through no thunk has no `return_address`,
+// and shares its cell with the function's other calls of that hook.
+struct hook_place {
+	enum hook_kind kind;
+	uintptr_t return_address;
+	uintptr_t function; // a portable hook's argument
+	struct thunk_data *thunk;
+};
 
 struct hook_site {
 	struct hook_site *next; // of the same function
-	_Atomic uint32_t *cell;
+	_Atomic uint32_t *cell; // NULL while its module is retired
+	struct thunk_data *thunk;
 	struct function *function;
-	bool is_exit;
+	bool is_exit, is_portable;
 	bool pops_chain; // an enter whose stack pointer is one word too low
-
-	// An exit that goes on to another function has one of these two:
+	bool jumps;      // an exit that goes on to another function, by one of these two:
 	bool jumps_anywhere;
 	struct function *target;
 	struct jump jump;
 };
 
-// False once a hook has found that none is needed, until functions_restart().
+// Whether there is a recording or a back end. If not, hooks return at once.
 extern atomic_bool hooks_awake;
 // For code/draining.c: the list of functions that are, and whether one has just joined it.
 extern struct function *_Atomic draining_functions;
 extern atomic_bool draining_due;
 
-// Lock-free, and touches no vector register.
-struct hook_site *hook_site_find(const _Atomic uint32_t *cell);
+// Lock-free, and touches no vector register. @word gets its cell; if that is 0, call the next.
+const struct hook_site *hook_site_find(const struct hook_place *place, uint32_t *word);
 
 // The rest need the registry's lock.
 
-// Makes the hook site for @address in @part of the shadow, and fills its cell. Return: it, or NULL.
-struct hook_site *hook_site_get(uintptr_t address, enum cell_part part, bool is_exit);
+// Makes the hook site, and fills its cell. Return: it, or NULL.
+struct hook_site *hook_site_get(const struct hook_place *place);
 
-void function_begin_tail_target(struct function *function);
-// Does nothing while it holds an exit.
-void function_end_tail_target(struct function *function);
 // Records no more calls of @function, once the cells are refreshed.
 void function_mute(struct function *function);
-
 // Brings the cells up to date with functions that have been muted, or have been drained.
 void functions_refresh(void);
-// Has every hook site of @module looked at afresh when it is next reached.
-void functions_forget(const struct module *module);
-// A new recording begins.
-void functions_restart(struct function_mode mode);
+
+// Gets the hook sites of a module ready that has just announced itself.
+void functions_open(struct module *module);
+// A new recording begins, or a back end. Thunks may store records of this @form by themselves.
+void functions_restart(struct function_mode mode, enum thunk_form form);
 // The filter or the mode has changed, while threads may be inside any function.
 void functions_change(struct function_mode mode);
+// It has ended, and the program goes on.
+void functions_stop(void);

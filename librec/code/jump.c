@@ -1,12 +1,37 @@
 #include "code/jump.h"
 
+#include <dlfcn.h>
+
 #include "code/arch.h"
 
-// A stub may lead to a thunk, and that to another stub.
+// A stub may lead to an adjustor, and that to another stub.
 #define HOPS_MAX 4
 
-// Stands in the tables for untraced code.
-static struct function untraced;
+#pragma weak dlmopen
+#pragma weak dlopen
+#pragma weak dlsym
+#pragma weak dlvsym
+
+struct function untraced_code, symbol_lookup, library_loader;
+
+static const struct {
+	const char *name;
+	const void *address;
+	struct function *kind;
+} readers_of_caller[] = {
+	{ "dlsym", dlsym, &symbol_lookup },
+	{ "dlvsym", dlvsym, &symbol_lookup },
+	{ "dlopen", dlopen, &library_loader },
+	{ "dlmopen", dlmopen, &library_loader },
+};
+
+static struct function *untraced_at(uintptr_t address)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(readers_of_caller); i++)
+		if (address == (uintptr_t)readers_of_caller[i].address)
+			return readers_of_caller[i].kind;
+	return &untraced_code;
+}
 
 // A stub's slot is filled only by the first call through it, so until then go by the name.
 static uintptr_t follow_stub(struct module *module, uintptr_t slot)
@@ -21,6 +46,9 @@ static uintptr_t follow_stub(struct module *module, uintptr_t slot)
 	struct text name = elf_file_import(&module->elf, slot - module->bias);
 	const struct module *found = NULL;
 
+	for (size_t i = 0; i < ARRAY_SIZE(readers_of_caller); i++)
+		if (text_equal(name, text_of(readers_of_caller[i].name)))
+			return (uintptr_t)readers_of_caller[i].address;
 	// The list has the newest first. The loader prefers the program, and then the oldest.
 	for (struct module *other = module_list(); other && name.size; other = other->next) {
 		if (!other->pinned || (found && found->image.is_program))
@@ -39,7 +67,9 @@ static uintptr_t follow_stub(struct module *module, uintptr_t slot)
 
 static struct function *follow_jump(uintptr_t address)
 {
-	for (int hop = 0; hop < HOPS_MAX; hop++) {
+	struct function *function = NULL;
+
+	for (int hop = 0; hop < HOPS_MAX && untraced_at(address) == &untraced_code; hop++) {
 		struct module *module = module_find_pinned(address);
 
 		if (!module)
@@ -47,23 +77,30 @@ static struct function *follow_jump(uintptr_t address)
 
 		uintptr_t entry = arch_entry_point(module, address);
 		uintptr_t slot = arch_stub_slot(module, address);
+		uintptr_t next = entry  ? 0
+				 : slot ? follow_stub(module, slot)
+					: arch_adjustor_target(module, address);
 
 		if (entry)
-			return function_get(module, entry - 1, false);
-		address = slot ? follow_stub(module, slot) : arch_thunk_target(module, address);
+			function = function_get(module, entry - 1, false);
+		if (!next)
+			break;
+		address = next;
 	}
-	return NULL;
+	return function ? function : untraced_at(address);
 }
 
-bool jump_find_target(uintptr_t address, struct function **target)
+struct function *jump_find_target(uintptr_t address)
 {
 	const struct module *module = module_find_pinned(address);
-	struct function *known = module ? hash_find(&module->jump_targets, address) : NULL;
 
-	*target = known == &untraced ? NULL : known;
-	if (*target)
-		return known->judged && known->module->pinned;
-	return known || !module;
+	if (!module)
+		return untraced_at(address);
+
+	struct function *known = hash_find(&module->jump_targets, address - module->start + 1);
+
+	return known && jump_is_traced(known) && !(known->judged && known->module->pinned) ? NULL
+											   : known;
 }
 
 struct function *jump_get_target(uintptr_t address)
@@ -72,6 +109,6 @@ struct function *jump_get_target(uintptr_t address)
 	struct function *target = follow_jump(address);
 
 	if (module)
-		hash_insert(&module->jump_targets, address, target ? target : &untraced);
+		hash_insert(&module->jump_targets, address - module->start + 1, target);
 	return target;
 }

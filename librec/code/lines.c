@@ -1,5 +1,8 @@
 #include "code/lines.h"
 
+#include "code/debug_section.h"
+#include "common/base/file.h"
+
 // From the DWARF 5 standard, sections 7.5.6 and 7.22.
 enum {
 	FORM_DATA2 = 0x05,
@@ -235,15 +238,17 @@ static void run_program(struct reader *reader, struct cursor *cur)
 
 static void read_lines(struct lines *lines, const struct elf_file *elf, const struct symtab *symtab)
 {
-	struct cursor cur = cursor_of(elf_file_section(elf, ".debug_line", NULL));
+	AUTO_BUFFER struct buffer table = { 0 }, strings = { 0 }, line_strings = { 0 };
+	struct cursor cur = cursor_of(debug_section(elf, ".debug_line", &table));
 	struct reader reader = {
 		.lines = lines,
 		.symtab = symtab,
-		.strings = elf_file_section(elf, ".debug_str", NULL),
-		.line_strings = elf_file_section(elf, ".debug_line_str", NULL),
+		.strings = debug_section(elf, ".debug_str", &strings),
+		.line_strings = debug_section(elf, ".debug_line_str", &line_strings),
 	};
 
 	buffer_put(&lines->paths, "", 1);
+	lines->is_missing = !cur.left;
 	if (!buffer_reserve(&lines->files, symtab->count * sizeof(uint32_t)))
 		return;
 	while (cur.left) {

@@ -5,7 +5,7 @@
 
 // All zeroes is a table that has not been read.
 struct lines {
-	bool read;
+	bool read, is_missing;
 	struct buffer files; // for each symbol, its offset in `paths` as a uint32_t; 0 if unknown
 	struct buffer paths; // terminated strings
 };

@@ -1,11 +1,11 @@
 #include "code/module.h"
 
-#include <sys/mman.h>
-
+#include "common/base/crc.h"
 #include "recording/registry.h"
 #include "thread/self.h"
 
 struct module *_Atomic module_of_program;
+void (*module_on_retire)(struct module *module);
 static struct module *_Atomic modules;
 
 void *code_alloc(size_t size)
@@ -23,7 +23,7 @@ struct module *module_list(void)
 
 static bool holds(const struct module *module, uintptr_t address)
 {
-	return address - module->start < module->size && !module->retired;
+	return !module->retired && address - module->start < module->size;
 }
 
 // Modules that are not retired never overlap.
@@ -38,16 +38,6 @@ static struct module *module_at(uintptr_t address)
 	if (module)
 		self.last_module = module;
 	return module;
-}
-
-// Byte by byte, since libc's comparisons may clear the upper halves of vector registers.
-static bool starts_with(const volatile char *bytes, struct text prefix)
-{
-	size_t at = 0;
-
-	while (at < prefix.size && bytes[at] == prefix.data[at])
-		at++;
-	return at == prefix.size;
 }
 
 static void code_range(const struct image *image, uintptr_t *start, uintptr_t *size)
@@ -68,15 +58,22 @@ static void code_range(const struct image *image, uintptr_t *start, uintptr_t *s
 	*size = high ? round_up(high + 1, CELL_SIZE) - low : 0;
 }
 
-static bool is_module_of(const struct module *module, const struct image *image)
+static bool has_file_of(const struct module *module, const struct image *image)
 {
 	struct text id = image_bytes(image, (uintptr_t)image->segments + module->build_id_offset);
 	uintptr_t start, size;
 
 	code_range(image, &start, &size);
-	return start == module->start && size == module->size && image->bias == module->bias &&
-	       starts_with(image->name, module->name) && id.size >= module->build_id.size &&
-	       starts_with(id.data, module->build_id);
+	return size == module->size && text_equal(text_of(image->name), module->name) &&
+	       text_equal(text_slice(id, 0, module->build_id.size), module->build_id);
+}
+
+static bool is_loaded(const struct module *module, uintptr_t address)
+{
+	struct image image;
+
+	return loader_find(address, &image) && image.bias == module->bias &&
+	       has_file_of(module, &image);
 }
 
 struct module *module_find_pinned(uintptr_t address)
@@ -89,21 +86,33 @@ struct module *module_find_pinned(uintptr_t address)
 struct module *module_find(uintptr_t address)
 {
 	struct module *module = module_at(address);
-	struct image image;
 
-	if (!module || module->pinned)
-		return module;
-	return loader_find(address, &image) && is_module_of(module, &image) ? module : NULL;
+	return module && (module->pinned || is_loaded(module, address)) ? module : NULL;
 }
 
 static void retire(struct module *module)
 {
 	module->retired = true;
-	module->pinned = false;
-	module->file_read = false;
+	module->pinned = module->is_closed = module->is_off = module->file_read = false;
+	if (module_on_retire)
+		module_on_retire(module);
+	memset(module->hooks, 0, sizeof(module->hooks));
+	buffer_deinit(&module->calls);
+	pages_free(module->cells, CELL_PARTS * module->size);
 	lines_deinit(&module->lines);
 	symtab_deinit(&module->symtab);
 	loader_close_file(&module->elf);
+}
+
+// Tells a file without a build id from a later build of it.
+static uint32_t code_crc(const struct image *image)
+{
+	uintptr_t start, size;
+
+	code_range(image, &start, &size);
+	return image->is_program || image_build_id(image).size
+		       ? 0
+		       : crc_of(image_bytes(image, start + CELL_SIZE - 1));
 }
 
 static struct text keep_text(struct text text)
@@ -116,7 +125,7 @@ static struct text keep_text(struct text text)
 	return (struct text){ copy, text.size };
 }
 
-static struct module *add_module(const struct image *image)
+static struct module *add_module(const struct image *image, uint32_t crc)
 {
 	static char path[PATH_MAX];
 	struct module *module = code_alloc(sizeof(*module));
@@ -126,15 +135,13 @@ static struct module *add_module(const struct image *image)
 		return NULL;
 	image_path(image, path);
 	code_range(image, &module->start, &module->size);
-	module->bias = image->bias;
-	module->name = keep_text((struct text){ image->name, strlen(image->name) + 1 });
+	module->code_crc = crc;
+	module->name = keep_text(text_of(image->name));
 	module->build_id = keep_text(id);
 	module->build_id_offset = (uintptr_t)id.data - (uintptr_t)image->segments;
 	module->path = keep_text(text_of(path)).data;
 	module->retired = true;
-	module->cells = mmap(NULL, CELL_PARTS * module->size, PROT_READ | PROT_WRITE,
-			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (module->cells == MAP_FAILED || !module->path)
+	if (!module->path)
 		return NULL;
 	module->next = module_list();
 	// ORDER(add_module:A), pairs with module_list:A.
@@ -144,37 +151,48 @@ static struct module *add_module(const struct image *image)
 
 struct module *module_get(uintptr_t address)
 {
-	struct module *module = module_find_pinned(address), *other;
+	struct module *module = module_find(address), *other;
 	struct image image;
+	uintptr_t size;
 
-	if (module || !loader_find(address, &image))
+	if ((module && module->pinned) || !loader_find(address, &image) ||
+	    !(image_segment(&image, address)->p_flags & PF_X))
 		return module;
-
-	const Elf64_Phdr *segment = image_segment(&image, address);
-
-	if (!(segment->p_flags & PF_X))
-		return NULL;
-	for (module = module_list(); module; module = module->next) {
-		// Without a build id, one that was unloaded may have been rebuilt since.
-		if (is_module_of(module, &image) && (module->build_id.size || !module->retired))
-			break;
+	if (module) {
+		module->image = image;
+		return module;
 	}
-	if (!module)
-		module = add_module(&image);
-	if (!module)
-		return NULL;
-	module->image = image;
-	for (other = module->retired ? module_list() : NULL; other; other = other->next) {
-		if (holds(other, max_u64(other->start, module->start)) &&
-		    other->start < module->start + module->size)
+
+	uint32_t crc = code_crc(&image);
+
+	for (other = module_list(); other; other = other->next) {
+		if (!other->retired && !other->pinned &&
+		    !is_loaded(other, other->start + CELL_SIZE))
 			retire(other);
+		if (other->retired && other->code_crc == crc && has_file_of(other, &image))
+			module = other;
 	}
+	if ((!module && !(module = add_module(&image, crc))) ||
+	    !(module->cells = pages_alloc(CELL_PARTS * module->size)))
+		return NULL;
+	code_range(&image, &module->start, &size);
+	module->bias = image.bias;
+	module->image = image;
 	module->retired = false;
 	if (image.is_program) {
 		module->pinned = true;
 		module_of_program = module;
 	}
 	return module;
+}
+
+struct module *module_get_new(uintptr_t address)
+{
+	struct module *module = module_at(address);
+
+	if (module && module->is_closed)
+		retire(module);
+	return module_get(address);
 }
 
 uint32_t module_id(struct module *module)

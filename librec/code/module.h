@@ -1,7 +1,7 @@
 // The programs and shared objects that hooks have met. A module is *pinned* while it is known to be
 // loaded: the program itself, and one that has announced itself. Any other may be unloaded unseen,
-// so it is checked against the loader each time that it is found. One whose place another has
-// taken is *retired*. None is ever freed, and one that is loaded again in its place is used again.
+// so it is checked against the loader each time that it is found. One that is found to be gone is
+// *retired*, and gives back its mappings. If its file is loaded again, anywhere, it is used again.
 #pragma once
 
 #include <stdatomic.h>
@@ -19,25 +19,69 @@ enum cell_part {
 	CELL_PARTS,
 };
 
+// An odd one is an exit.
+enum hook_kind {
+	HOOK_ENTER, // GCC's, on x86-64
+	HOOK_EXIT,
+	HOOK_PORTABLE_ENTER,
+	HOOK_PORTABLE_EXIT,
+	HOOK_KINDS,
+};
+
+// On x86-64, a call and the `test` of the same size that it becomes while it is off.
+#define OP_CALL 0xe8
+#define OP_JUMP 0xe9
+#define OP_TEST_EAX 0xa9
+#define OP_INDIRECT 0xff
+#define OP_TEST_MEMORY 0x85
+
+// A call that one byte can switch off.
+struct call_switch {
+	uint8_t *byte;
+	uint8_t on, off;
+	uintptr_t target;
+};
+
+// A call of one of the module's own hooks, found when it was loaded.
+struct listed_call {
+	uint32_t offset; // from the module's `start`
+	uint8_t size;
+	uint8_t hook; // enum hook_kind
+};
+
 struct module {
 	// Constant:
 	struct module *next;
-	uintptr_t start, size; // of the code; multiples of CELL_SIZE
-	_Atomic uint32_t *cells;
-	uintptr_t bias;
+	uintptr_t size; // of the code; like `start` a multiple of CELL_SIZE
 	struct text name, build_id;
 	size_t build_id_offset; // from the segment headers
+	uint32_t code_crc;      // if it has no build id
 	const char *path;
+
+	// Stored while it is retired:
+	uintptr_t start, bias;
+	_Atomic uint32_t *cells;
+
 	// Stored under the registry's lock:
 	atomic_bool pinned, retired;
 	struct hash_table functions;    // by their address in the file
-	struct hash_table jump_targets; // by address
-	struct hash_table basic_blocks; // by the return address of their hook
+	struct hash_table hook_sites;   // by their cell's place in the shadow
+	struct hash_table jump_targets; // by their offset from `start`
+	struct hash_table basic_blocks; // likewise, of their hook's return address
+
 	// Under the lock:
-	struct image image; // valid only while the module is loaded
-	uintptr_t hooks[2]; // its own __fentry__ and __return__
-	uint32_t id;        // in the registry, or 0 until it is needed
+	struct image image;          // valid only while the module is loaded
+	bool is_closed;              // it has said that it is about to be unloaded
+	uintptr_t hooks[HOOK_KINDS]; // its own, or 0
+	bool follows_abi;            // no call of its functions keeps a value in a scratch register
+	struct buffer calls;         // of struct listed_call
+	bool is_off;                 // all of those are
+	struct thunk_area *thunks;   // one for each of them, or NULL
+	uintptr_t thunks_start, thunks_size;
+	struct function *function_list;
+	uint32_t id; // in the registry, or 0 until it is needed
 	bool file_read;
+	uint64_t told_in[2]; // the recordings that know that it lacks lines, and symbols
 	struct elf_file elf;
 	struct symtab symtab;
 	struct lines lines;
@@ -52,6 +96,36 @@ static inline _Atomic uint32_t *module_cell(const struct module *module, enum ce
 	return &module->cells[(part * module->size + address - module->start) / CELL_SIZE];
 }
 
+static inline size_t module_call_count(const struct module *module)
+{
+	return module->calls.size / sizeof(struct listed_call);
+}
+
+static inline const struct listed_call *module_call(const struct module *module, size_t index)
+{
+	return (const struct listed_call *)(const void *)module->calls.data + index;
+}
+
+static inline uint8_t *module_call_end(const struct module *module, const struct listed_call *call)
+{
+	return (uint8_t *)module->start + call->offset + call->size;
+}
+
+static inline bool module_has_thunk_at(const struct module *module, uintptr_t address)
+{
+	return address - module->thunks_start < module->thunks_size;
+}
+
+// Which of the module's hooks is at @address, or HOOK_KINDS.
+static inline enum hook_kind module_hook_at(const struct module *module, uintptr_t address)
+{
+	enum hook_kind kind = 0;
+
+	while (kind < HOOK_KINDS && (!address || module->hooks[kind] != address))
+		kind++;
+	return kind;
+}
+
 // Lock-free. Return: the known module whose code holds @address, or NULL.
 struct module *module_find(uintptr_t address);
 // The same among the pinned ones, without asking the loader.
@@ -64,6 +138,10 @@ void *code_alloc(size_t size);
 
 // Like module_find(), but adds the module if it is new.
 struct module *module_get(uintptr_t address);
+// Like module_get(), for a module that has only now been loaded.
+struct module *module_get_new(uintptr_t address);
+// Is told of each module as it is retired.
+extern void (*module_on_retire)(struct module *module);
 // All that have been added, linked by `next`.
 struct module *module_list(void);
 uint32_t module_id(struct module *module);

@@ -1,99 +1,146 @@
 #include "code/patch.h"
 
-#include <errno.h>
-#include <stdlib.h>
+#include <linux/membarrier.h>
 #include <sys/mman.h>
-#include <unistd.h>
+#include <sys/single_threaded.h>
 
-#include "recording/message.h"
+#include "common/base/futex.h"
 
 struct patch {
 	struct call_switch call;
 	const struct module *module;
-	const void *owner;
 };
 
 static struct buffer patches;
-static atomic_bool refused;
+static atomic_bool forbidden;
+
+// The pages between patch_begin() and patch_end().
+static struct {
+	char *start;
+	struct buffer changes; // a byte for each: whether it is code that was not writable
+} window;
 
 bool patch_possible(void)
 {
-	return !refused;
+	return !forbidden;
 }
 
-// The page stays executable throughout. Taking the right to write away again interrupts every
-// processor that runs this program, so none goes on with the old instruction.
+void patch_allow(bool allowed)
+{
+	forbidden = !allowed;
+}
+
+static size_t page_size(void)
+{
+	return (size_t)getpagesize();
+}
+
+// The program may have made its code writable itself. The kernel tells, if asked to add 0 to a
+// word.
+static bool is_writable(void *page)
+{
+	uint32_t unused = 0;
+
+	return syscall(SYS_futex, &unused, FUTEX_WAKE_OP_PRIVATE, 0, 0, page,
+		       FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
+}
+
+// The pages stay executable throughout.
+static bool protect(int more)
+{
+	const uint8_t *changes = window.changes.data;
+	bool done = true;
+
+	for (size_t from = 0, to; from < window.changes.size; from = to) {
+		for (to = from + 1; to < window.changes.size && changes[to] == changes[from];)
+			to++;
+		done &= !changes[from] ||
+			!mprotect(window.start + from * page_size(), (to - from) * page_size(),
+				  PROT_READ | PROT_EXEC | more);
+	}
+	return done;
+}
+
+bool patch_begin(const struct module *module, uintptr_t from, uintptr_t to)
+{
+	window.start = (char *)(from - from % page_size());
+	window.changes.size = 0;
+	for (uintptr_t page = (uintptr_t)window.start; page < to; page += page_size()) {
+		const Elf64_Phdr *segment = image_segment(&module->image, max_u64(page, from));
+		bool changes;
+
+		if (!segment)
+			segment = image_segment(&module->image, page + page_size() - 1);
+		changes = segment && segment->p_flags & PF_X && !is_writable((void *)page);
+		buffer_put(&window.changes, &changes, 1);
+	}
+	if (!window.changes.failed && protect(PROT_WRITE))
+		return true;
+	patch_end();
+	forbidden = true;
+	return false;
+}
+
+void patch_end(void)
+{
+	protect(0);
+}
+
+void patch_byte(uint8_t *byte, uint8_t old, uint8_t new)
+{
+	__atomic_compare_exchange_n(byte, &old, new, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+}
+
+void patch_synchronize(void)
+{
+	if (!__libc_single_threaded &&
+	    !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0))
+		syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
+}
+
 static bool replace_byte(const struct module *module, uint8_t *byte, uint8_t old, uint8_t new)
 {
-	size_t page_size = (size_t)getpagesize();
-	void *page = byte - (uintptr_t)byte % page_size;
-	const Elf64_Phdr *segment = image_segment(&module->image, (uintptr_t)byte);
-	int protection = PROT_READ | PROT_EXEC | (segment->p_flags & PF_W ? PROT_WRITE : 0);
-
-	if (mprotect(page, page_size, protection | PROT_WRITE))
+	if (!patch_begin(module, (uintptr_t)byte, (uintptr_t)byte + 1))
 		return false;
-	// Any other value is a debugger's breakpoint.
-	__atomic_compare_exchange_n(byte, &old, new, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
-	mprotect(page, page_size, protection);
+	patch_byte(byte, old, new);
+	patch_end();
 	return true;
 }
 
-// Valgrind would go on running its translation of the patched code.
-static bool under_valgrind(void)
+void patch_call(const struct module *module, const struct call_switch *call)
 {
-	const char *preload = getenv("LD_PRELOAD");
+	struct patch patch = { *call, module };
 
-	return preload && strstr(preload, "vgpreload");
-}
-
-void patch_call(const struct module *module, const struct call_switch *call, const void *owner)
-{
-	struct patch patch = { *call, module, owner };
-
-	if (*call->byte != call->on || !buffer_reserve(&patches, sizeof(patch)))
-		return;
-	if ((patches.size || !under_valgrind()) &&
+	if (*call->byte == call->on && buffer_reserve(&patches, sizeof(patch)) &&
 	    replace_byte(module, call->byte, call->on, call->off))
 		buffer_put(&patches, &patch, sizeof(patch));
-	else
-		refused = true;
 }
 
-static struct patch *patch_at(size_t offset)
+// Takes out of the list the patches of @module or, with NULL, those that can be undone.
+static void remove_patches(const struct module *module)
 {
-	return (struct patch *)(patches.data + offset);
+	struct patch *all = (void *)patches.data;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < patches.size / sizeof(*all); i++)
+		if (module ? all[i].module != module
+			   : !replace_byte(all[i].module, all[i].call.byte, all[i].call.off,
+					   all[i].call.on))
+			all[kept++] = all[i];
+	patches.size = kept * sizeof(*all);
 }
 
-static void remove_patch(size_t offset)
+size_t patch_undo(void)
 {
-	patches.size -= sizeof(struct patch);
-	*patch_at(offset) = *patch_at(patches.size);
-}
+	bool any = patches.size;
 
-void patch_undo(const void *owner)
-{
-	int error = 0;
-
-	for (size_t end = patches.size; end; end -= sizeof(struct patch)) {
-		const struct patch *patch = patch_at(end - sizeof(*patch));
-
-		if (owner && patch->owner != owner)
-			continue;
-		if (replace_byte(patch->module, patch->call.byte, patch->call.off, patch->call.on))
-			remove_patch(end - sizeof(*patch));
-		else
-			error = errno;
-	}
-	if (error)
-		message("cannot switch traced functions back on (mprotect: %s); calls will be "
-			"missing",
-			strerror(error));
+	remove_patches(NULL);
+	if (any)
+		patch_synchronize();
+	return patches.size / sizeof(struct patch);
 }
 
 void patch_forget(const struct module *module)
 {
-	for (size_t end = patches.size; end; end -= sizeof(struct patch)) {
-		if (patch_at(end - sizeof(struct patch))->module == module)
-			remove_patch(end - sizeof(struct patch));
-	}
+	remove_patches(module);
 }

@@ -1,12 +1,12 @@
 // Just enough of x86-64 to read the instructions around a hook.
 #include "code/arch.h"
+#include "code/x86_64_length.h"
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
-#define OP_CALL 0xe8
-#define OP_TEST_EAX 0xa9 // takes the same four bytes, and changes only the flags
-#define OP_INDIRECT 0xff
-#define OP_TEST_MEMORY 0x85
 #define MODRM_CALL_RIP 0x15
+#define OP_NOP 0x90
+#define OP_RETURN 0xc3
+#define OP_ADDRESS_SIZE 0x67 // pads a call that the linker has made direct
 
 static struct cursor code_at(const struct module *module, uintptr_t address)
 {
@@ -58,14 +58,58 @@ static bool take_call(const struct module *module, struct cursor *code, struct c
 	uint8_t *byte = (uint8_t *)code->at;
 	uint8_t op = take_byte(code);
 
-	if (op == OP_CALL || op == OP_TEST_EAX)
+	if (op == OP_CALL || op == OP_JUMP || op == OP_TEST_EAX) {
 		*call = (struct call_switch){ byte, OP_CALL, OP_TEST_EAX, take_relative(code, 4) };
-	else if ((op == OP_INDIRECT || op == OP_TEST_MEMORY) && take_byte(code) == MODRM_CALL_RIP)
-		*call = (struct call_switch){ byte, OP_INDIRECT, OP_TEST_MEMORY,
-					      load_pointer(module, take_relative(code, 4)) };
-	else
+		if (module_has_thunk_at(module, call->target))
+			call->on = OP_JUMP;
+		return !code->failed && (op == call->on || op == call->off);
+	}
+	if ((op != OP_INDIRECT && op != OP_TEST_MEMORY) || take_byte(code) != MODRM_CALL_RIP)
 		return false;
+	*call = (struct call_switch){ byte, OP_INDIRECT, OP_TEST_MEMORY,
+				      load_pointer(module, take_relative(code, 4)) };
 	return !code->failed;
+}
+
+// Lists the calls in @code that begin with @op.
+static void list_calls(struct module *module, struct text code, uint8_t op)
+{
+	size_t size = op == OP_CALL ? 5 : 6, known = 0;
+
+	for (const char *at = code.data;
+	     (at = memchr(at, op, (size_t)(code.data + code.size - at))); at++) {
+		size_t offset = (size_t)(at - code.data);
+		struct cursor cur = cursor_of((struct text){ at, code.size - offset });
+		struct call_switch call;
+
+		if ((op == OP_INDIRECT && (cur.left < size || at[1] != MODRM_CALL_RIP)) ||
+		    !take_call(module, &cur, &call) ||
+		    module_hook_at(module, call.target) == HOOK_KINDS)
+			continue;
+		if (!x86_is_boundary(code, known, offset) &&
+		    !(offset > known && at[-1] == OP_ADDRESS_SIZE &&
+		      x86_is_boundary(code, known, offset - 1)))
+			continue;
+		known = offset + size;
+		buffer_put(&module->calls,
+			   &(struct listed_call){ (uint32_t)((uintptr_t)at - module->start),
+						  (uint8_t)size,
+						  module_hook_at(module, call.target) },
+			   sizeof(struct listed_call));
+	}
+}
+
+void arch_list_calls(struct module *module)
+{
+	for (size_t i = 0; i < module->image.segment_count && module->size <= INT32_MAX; i++) {
+		const Elf64_Phdr *segment = &module->image.segments[i];
+		struct text code = image_bytes(&module->image, module->bias + segment->p_vaddr);
+
+		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) || !code.size)
+			continue;
+		list_calls(module, code, OP_CALL);
+		list_calls(module, code, OP_INDIRECT);
+	}
 }
 
 bool arch_call_before(const struct module *module, uintptr_t address, struct call_switch *call)
@@ -91,9 +135,13 @@ uintptr_t arch_entry_point(const struct module *module, uintptr_t address)
 	struct call_switch call;
 
 	skip(&code, ENDBR64);
+	while (skip(&code, "\x90")) // from -fpatchable-function-entry
+		;
 	skip(&code, "\x41\x52"); // push %r10
-	skip(&code, "\x67");     // pads a call that the linker has made direct
-	if (take_call(module, &code, &call) && call.target && call.target == module->hooks[0])
+	if (!skip(&code, "\x67"))
+		skip(&code, "\x90");
+	if (take_call(module, &code, &call) &&
+	    (module_hook_at(module, call.target) == HOOK_ENTER || call.on == OP_JUMP))
 		return (uintptr_t)code.at;
 	return 0;
 }
@@ -183,7 +231,7 @@ uintptr_t arch_stub_slot(const struct module *module, uintptr_t address)
 	return take_fixed_jump(&code, true);
 }
 
-uintptr_t arch_thunk_target(const struct module *module, uintptr_t address)
+uintptr_t arch_adjustor_target(const struct module *module, uintptr_t address)
 {
 	struct cursor code = code_at(module, address);
 
@@ -193,4 +241,54 @@ uintptr_t arch_thunk_target(const struct module *module, uintptr_t address)
 	else if (skip(&code, "\x48\x81\xef")) // sub $imm32, %rdi
 		cursor_take(&code, 4);
 	return take_fixed_jump(&code, false);
+}
+
+// GCC ends it with `ud2`, after assembly that returns or jumps away.
+bool arch_is_naked(const struct module *module, uintptr_t address, size_t size)
+{
+	struct text body = text_slice(image_bytes(&module->image, address), 0, size);
+	struct call_switch call;
+	bool branches = false;
+	size_t last = 0;
+
+	if (body.size < 2 || memcmp(body.data + size - 2, "\x0f\x0b", 2) != 0)
+		return false;
+	for (size_t at = 0; at < size - 2; at += x86_length(text_slice(body, at, size - at))) {
+		uint8_t op = (uint8_t)body.data[at];
+
+		last = op == OP_NOP ? last : at;
+		branches |=
+			(op & 0xf0) == 0x70 || (op == 0x0f && (body.data[at + 1] & 0xf0) == 0x80);
+	}
+	if (arch_call_before(module, address + last, &call) &&
+	    address + last != arch_entry_point(module, address) &&
+	    (call.on == OP_JUMP || module_hook_at(module, call.target) == HOOK_EXIT))
+		return false;
+	return (uint8_t)body.data[last] == OP_RETURN ||
+	       (!branches && last > 5 && arch_jump_at(module, address + last, &(struct jump){ 0 }));
+}
+
+uint8_t *arch_naked_prologue(const struct module *module, const struct listed_call *call)
+{
+	uintptr_t site = module->start + call->offset, function;
+	struct cursor lea = code_at(module, site - 7), mov = code_at(module, site - 5);
+
+	if (call->hook != HOOK_PORTABLE_ENTER)
+		return NULL;
+	if (skip(&lea, "\x48\x8d\x3d")) // lea function(%rip), %rdi
+		function = take_relative(&lea, 4);
+	else if (skip(&mov, "\xbf")) // mov $function, %edi
+		function = (uintptr_t)take_signed(&mov, 4);
+	else
+		return NULL;
+
+	struct cursor code = code_at(module, site - function <= 16 ? function : 0);
+
+	skip(&code, ENDBR64);
+
+	uint8_t *start = (uint8_t *)code.at;
+
+	// Any other function aligns the stack before it loads its return address.
+	return skip(&code, "\x48\x8b\x75\x08") || skip(&code, "\x48\x8b\x74\x24\x08") ? start
+										      : NULL;
 }

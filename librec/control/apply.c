@@ -3,7 +3,9 @@
 #include <stdio.h>
 
 #include "code/hook_site.h"
+#include "code/patch.h"
 #include "common/base/file.h"
+#include "control/cost.h"
 #include "control/mute.h"
 #include "policy/subtree.h"
 #include "recording/gate.h"
@@ -65,10 +67,15 @@ void control_start(const struct settings *settings, enum clock_kind clock, bool 
 		if (!policy_reset(settings))
 			message("there is no memory for the filter, so all is recorded");
 		control.callers = settings->callers;
-		functions_restart(function_mode());
+		functions_restart(function_mode(),
+				  clock == CLOCK_KIND_LOGICAL ? THUNK_BARE : THUNK_STAMPED);
+		// After that: modules that were switched off as they were loaded must come on once.
+		if (!settings->patch)
+			patch_allow(false);
 	}
 	log_filter(false);
 	log_choices(&DEFAULT_CHOICES, false);
+	cost_start(clock, forked);
 	mute_start(settings, clock, forked);
 	control.running = true;
 	set_gate();
@@ -122,8 +129,10 @@ bool control_change(const char *option, const char *value, char problem[PROBLEM_
 	return true;
 }
 
-void control_stop(void)
+void control_stop(bool goes_on)
 {
+	if (goes_on)
+		functions_stop();
 	// A child runs a part of the program, so it is no news if a rule is idle there.
 	if (!control.forked)
 		policy_warn_of_idle_rules();

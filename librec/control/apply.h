@@ -24,5 +24,5 @@ bool control_is_running(void);
  */
 bool control_change(const char *option, const char *value, char problem[PROBLEM_MAX]);
 
-// At the end of a recording. Warns of settings that had no effect.
-void control_stop(void);
+// At the end of a recording. Warns of settings that had no effect. @goes_on: the program does.
+void control_stop(bool goes_on);

@@ -1,8 +1,8 @@
 #include "control/mute.h"
 
 #include "code/hook_site.h"
-#include "common/clock/clock.h"
 #include "common/encode/calls.h"
+#include "control/cost.h"
 #include "recording/message.h"
 #include "recording/registry.h"
 
@@ -23,35 +23,11 @@ struct usage {
 // Set under the registry's lock, and the flusher's own once limit_ns is not 0.
 static struct {
 	_Atomic uint64_t limit_ns; // 0 if nothing is to be muted
-	uint64_t event_ps;
 	struct buffer usage;
 	uint32_t chosen[PENDING_MAX]; // sites
 	_Atomic size_t chosen_count;  // the flusher looks at it before the recording opens
 	struct chunk_calls calls;
 } mute;
-
-// The least of a few rounds, so that an interrupt does not count.
-static uint64_t measure_event_ps(enum clock_kind clock)
-{
-	enum {
-		ROUNDS = 4,
-		EVENTS = 256
-	};
-	uint64_t least = UINT64_MAX;
-
-	for (int round = 0; round < ROUNDS; round++) {
-		volatile uint64_t slot[2];
-		uint64_t start = clock_now_ns();
-
-		for (uint64_t i = 0; i < EVENTS; i++) {
-			slot[0] = i;
-			slot[1] = clock_ticks(clock);
-		}
-		least = min_u64(least, clock_now_ns() - start);
-		(void)slot;
-	}
-	return least * 1000 / EVENTS;
-}
 
 static void log_muted(uint32_t site)
 {
@@ -81,12 +57,7 @@ void mute_start(const struct settings *settings, enum clock_kind clock, bool for
 	mute.chosen_count = 0;
 	if (forked)
 		inherit_muting();
-	if (timed && !forked)
-		mute.event_ps = measure_event_ps(clock);
-	if (timed)
-		registry_add_change(&(struct change_entry){ .kind = CHANGE_PROBE_COST,
-							    .value = mute.event_ps });
-	else if (settings->mute_ns && !forked)
+	if (!timed && settings->mute_ns && !forked)
 		message("REC_MUTE needs times, so nothing is muted under REC_CLOCK=logical");
 	// ORDER(mute_start:A), pairs with mute_observe:A.
 	atomic_store(&mute.limit_ns, timed ? settings->mute_ns : 0);
@@ -139,6 +110,7 @@ static void add_usage(uint32_t site, uint64_t ns, uint32_t calls, const struct c
 void mute_observe(const struct encoder *encoder, const struct thread_encoder *thread)
 {
 	const struct chunk_head *head = &encoder->head;
+	uint64_t event_ns = cost_of_event_ps() / 1000;
 
 	// ORDER(mute_observe:A), pairs with mute_start:A.
 	if (!atomic_load(&mute.limit_ns))
@@ -149,15 +121,15 @@ void mute_observe(const struct encoder *encoder, const struct thread_encoder *th
 		uint64_t ns = call.end - call.start;
 
 		if (call.id >= head->first_id)
-			add_usage(call.site, ns - min_u64(ns, call.steps * (mute.event_ps / 1000)),
-				  call.is_whole, head);
+			add_usage(call.site, ns - min_u64(ns, call.steps * event_ns), call.is_whole,
+				  head);
 	}
 	for (size_t at = head->kept; at && head->kept - at < FRAMES_MAX; at--)
 		add_usage(record_site(frames_of(thread)[at].record), head->end - head->start, 0,
 			  head);
 }
 
-// The root of a subtree rule is left alone: more than its own calls depends on it.
+// A subtree rule or a trigger depends on the calls of its function, so that is left alone.
 void mute_end_pass(void)
 {
 	if (!mute.chosen_count || !registry_trylock())
@@ -165,7 +137,8 @@ void mute_end_pass(void)
 	while (mute.chosen_count) {
 		struct function *function = function_of_site(mute.chosen[--mute.chosen_count]);
 
-		if (function && !function->muted && !function->verdict.root) {
+		if (function && !function->muted && !function->verdict.root &&
+		    !function->verdict.triggers) {
 			log_muted(function->site);
 			function_mute(function);
 		}

@@ -1,8 +1,7 @@
 #include "emit/call.h"
 
-#include "code/hook_site.h"
 #include "code/jump.h"
-#include "emit/deferred.h"
+#include "code/return_stub.h"
 #include "emit/emit.h"
 #include "emit/put.h"
 #include "lifecycle/lifecycle.h"
@@ -65,6 +64,7 @@ static void run_locked(void *argument)
 
 	uint64_t since = clock_now_ns();
 
+	meter_cancel(&self.meter);
 	// In a child that no fork handler ran in, the lock may be held for ever. It records
 	// nothing.
 	if (active)
@@ -92,7 +92,7 @@ static void prepare(void *unused)
 	emit_prepare();
 }
 
-// Subtrees and deferred exits need one.
+// Subtrees need one.
 static bool has_flow(void)
 {
 	if (unlikely(!self_has_flow()))
@@ -105,22 +105,16 @@ static void record_slowly(void *record)
 	emit_record(*(const uint64_t *)record);
 }
 
-static void store(uint32_t site, uint32_t flags, uintptr_t sp)
+static inline __attribute__((always_inline)) void store(uint32_t site, uint32_t flags, uintptr_t sp)
 {
 	uint64_t record = record_make(record_word(site, flags), (uint32_t)sp), draft[2];
 
-	if (!self_try_write(record, draft, 0))
-		arch_call_saved(record_slowly, &record);
-}
-
-void call_take_back(uint64_t enter)
-{
-	store(record_site(enter), RECORD_FUNCTION | RECORD_EXIT | RECORD_QUIET, record_key(enter));
+	if (unlikely(!self_try_write(record, draft, 0)))
+		arch_call_saved(record_slowly, &(uint64_t){ record });
 }
 
 void call_land(uint64_t landing, uintptr_t low, uintptr_t high)
 {
-	deferred_unwind(low, high);
 	subtree_unwind(low, high);
 	emit_record(landing);
 }
@@ -132,10 +126,11 @@ static void get_site(void *argument)
 	function_get_site(call->function, call->caller);
 }
 
-static uint32_t site_of(struct call *call)
+static __attribute__((noinline)) uint32_t site_by_caller(struct call *call)
 {
 	uint32_t site;
 
+	call->caller = return_stub_resolve(call->caller);
 	if (likely(function_find_site(call->function, call->caller, &site)))
 		return site;
 	call_locked(get_site, call);
@@ -143,9 +138,21 @@ static uint32_t site_of(struct call *call)
 	return site;
 }
 
-static bool will_be_recorded(const struct function *function)
+static inline uint32_t site_of(struct call *call)
+{
+	return unlikely(sites_by_caller) ? site_by_caller(call) : call->function->site;
+}
+
+static inline bool will_be_recorded(const struct function *function)
 {
 	return !function->forced_off && subtree_shows(function->verdict);
+}
+
+void call_confirm(const struct function *function, uint64_t enter)
+{
+	if (function && !will_be_recorded(function))
+		store(record_site(enter), RECORD_FUNCTION | RECORD_EXIT | RECORD_QUIET,
+		      record_key(enter));
 }
 
 void call_enter(struct call *call)
@@ -161,18 +168,12 @@ void call_enter(struct call *call)
 	if (!will_be_recorded(function))
 		return;
 
-	// It was hidden a moment ago, when its caller jumped to it.
-	uint32_t jumper = self.deferred_sp == sp ? deferred_take(sp) : 0;
-
-	if (jumper)
-		store(jumper, RECORD_TAIL, sp);
-
 	uint32_t site = site_of(call);
 
 	store(site, RECORD_FUNCTION, sp);
-	// The store may have waited for the flusher, which meanwhile saw no open call and went on.
-	if (!function_is_on(function))
-		call_take_back(record_make(record_word(site, RECORD_FUNCTION), (uint32_t)sp));
+	if (unlikely(!will_be_recorded(function)))
+		call_confirm(function,
+			     record_make(record_word(site, RECORD_FUNCTION), (uint32_t)sp));
 }
 
 static void get_target(void *argument)
@@ -182,66 +183,57 @@ static void get_target(void *argument)
 	call->target = jump_get_target(call->target_address);
 }
 
-static void begin_tail_target(void *function)
-{
-	function_begin_tail_target(function);
-}
-
-// Return: whether the target will have its enter recorded, right after the tail call of @site.
-static bool record_tail_call(const struct call *call, uint32_t site)
-{
-	if (!will_be_recorded(call->target))
-		return false;
-	if (site)
-		store(site, RECORD_TAIL, call->sp);
-	return function_is_on(call->target); // as in call_enter()
-}
-
 // The target of a tail call takes over the stack frame, and with it the duty to end @site, unless
 // that is 0, and any subtree that began there. Return: false if it cannot.
-static bool hand_over(struct call *call, uint32_t site)
+static __attribute__((noinline)) bool hand_over(struct call *call, uint32_t site)
 {
-	if (call->target_address && !jump_find_target(call->target_address, &call->target))
+	if (call->target_address && !(call->target = jump_find_target(call->target_address)))
 		call_locked(get_target, call);
 
-	struct function *target = call->target;
+	const struct function *target = call->target ? call->target : &untraced_code;
+	bool has_hooks = jump_is_traced(target) && will_be_recorded(target);
 
-	if (!target || record_tail_call(call, site))
-		return target;
-	// ORDER(hand_over:A), pairs with function_end_tail_target:A.
-	target->held_exits++;
-	// Relaxed: it only says when a tail target is worth ending.
-	atomic_store_explicit(&target->idle_checks, 0, memory_order_relaxed);
-	if (!target->tail_target_ready)
-		call_locked(begin_tail_target, target);
-
-	// Asked again, since that may have waited for the rules to change.
-	bool recorded = record_tail_call(call, site);
-	bool deferred = !recorded && has_flow() && deferred_add(site, call->sp, target);
-
-	if (!deferred)
-		target->held_exits--;
-	return recorded || deferred;
+	// Only a stub is sure to come at the end of a chain, which a subtree must wait for.
+	if (has_hooks && !subtree_began_at(call->sp)) {
+		store(site, RECORD_TAIL, call->sp);
+		// As in call_confirm().
+		if (will_be_recorded(target))
+			return true;
+		site = 0;
+	}
+	if (target == &symbol_lookup)
+		return false;
+	if (target == &library_loader || !return_stub_install((uintptr_t *)call->sp)) {
+		recording_omit(OMITTED_TAIL_RETURNS, 1);
+		return false;
+	}
+	if (site)
+		store(site, RECORD_AWAY, call->sp);
+	return true;
 }
 
 void call_exit(struct call *call)
 {
 	const struct function *function = call->function;
 	uintptr_t sp = call->sp;
-	uint32_t site = self.deferred_sp ? deferred_take(sp) : 0;
 	// In this order: a function is draining before its verdict changes.
-	bool recorded = will_be_recorded(function), draining = function->draining;
-	uint32_t quiet = site || draining ? RECORD_QUIET : 0;
+	bool recorded = will_be_recorded(function);
+	// Either way, its enter may have been judged otherwise.
+	bool unsure = function->draining || (sp >= self.view_sp && !function->forced_off);
+	uint32_t site = recorded || unsure ? site_of(call) : 0;
 
-	if (!site && (recorded || draining))
-		site = site_of(call);
-	if ((call->target || call->target_address) && (site || subtree_began_at(sp)) &&
-	    hand_over(call, site))
+	if (call->jumps && (site || subtree_began_at(sp)) && hand_over(call, site))
 		return;
 	if (site)
-		store(site, RECORD_FUNCTION | RECORD_EXIT | quiet, sp);
+		store(site, RECORD_FUNCTION | RECORD_EXIT | (unsure ? RECORD_QUIET : 0), sp);
 	if (call->sp_repeats)
 		subtree_return(sp);
 	else
 		subtree_exit(function->site, sp);
+}
+
+void call_return(uintptr_t sp)
+{
+	store(0, RECORD_RETURN, sp);
+	subtree_return(sp);
 }

@@ -38,23 +38,26 @@ static inline uint64_t span_record(rec_span_t span)
 	return record_kind(record) || record_key(record) == SPAN_UNRECORDED ? 0 : record;
 }
 
-// The rest are for functions. They leave the upper halves of the vector registers alone.
+// The rest are for functions. They leave the vector registers alone.
 
 struct call {
 	struct function *function;
 	uintptr_t sp;     // the record's key
 	uintptr_t caller; // the return address
-	bool sp_repeats;  // the exit has exactly the enter's `sp`
+	bool sp_repeats;  // the exit has exactly the enter's `sp`, where the return address lies
 
-	// An exit that goes on by a jump has one of these two:
+	bool jumps; // an exit that goes on by a jump, to one of these two:
 	struct function *target;
 	uintptr_t target_address;
 };
 
 void call_enter(struct call *call);
 void call_exit(struct call *call);
-// Ends the call that the record @enter has just begun.
-void call_take_back(uint64_t enter);
+// Code that a function jumped to has returned, to a return stub.
+void call_return(uintptr_t sp);
+// A thread may sleep between choosing to record @enter and storing it, while the rules change and
+// the flusher sees no open call. No exit would follow then, so this ends the call at once.
+void call_confirm(const struct function *function, uint64_t enter);
 // Control jumps, by the record @landing. The functions with stack pointers from @low up to, but not
 // including, @high are gone.
 void call_land(uint64_t landing, uintptr_t low, uintptr_t high);

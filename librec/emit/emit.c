@@ -56,7 +56,7 @@ uint64_t emit_record(uint64_t record)
 	if (emit_prepare())
 		return emit_destination()->record(record);
 	if (!self.inside && !self.vforking)
-		recording_count_lost(record_is_event(record));
+		recording_omit(OMITTED_NO_RING, record_is_event(record));
 	return 0;
 }
 
@@ -92,14 +92,17 @@ void emit_suspend(bool ends)
 void rec_thread_name(const char *name)
 {
 	struct guard guard;
+	bool active = emit_is_active();
 
-	if (!name || !guard_enter(&guard))
+	if (!name || !guard_enter_if_active(&guard, active))
 		return;
-	if (attach()) {
+
+	struct text text = text_clip(text_of(name), THREAD_NAME_MAX - 1);
+
+	if ((active || self_has_flow() || !thread_park_name(text)) && attach()) {
 		struct flow *own = self_own_flow();
 
-		text_copy(own->name, sizeof(own->name),
-			  text_clip(text_of(name), sizeof(own->name) - 1));
+		text_copy(own->name, sizeof(own->name), text);
 		own->named = true;
 	}
 	guard_exit(&guard);

@@ -22,7 +22,7 @@ uint64_t emit_record(uint64_t record);
 void emit_values(enum rec_event event, uint32_t site, uint64_t about,
 		 const struct rec_value *values, size_t count);
 
-// Marks that the library makes itself, which back ends do not get. This one has up to three
+// Marks that the library makes itself, which back ends do not get. This one has up to four
 // numbers. @about is the enter of its span, if its kind has one.
 void emit_numbers(enum mark_kind kind, uint64_t about, const uint64_t *numbers, size_t count);
 // A call made no sense, and was ignored.

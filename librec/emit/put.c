@@ -47,7 +47,8 @@ static enum room inherit(struct ring_writer *writer, struct buffer *enters)
 
 		if (room != ROOM_MADE)
 			return room;
-		ring_write(writer, enter | RECORD_QUIET, text_of(""));
+		ring_write(writer, record_is_jump(enter) ? enter : enter | RECORD_QUIET,
+			   text_of(""));
 	}
 	return ROOM_MADE;
 }
@@ -56,7 +57,11 @@ static enum room inherit(struct ring_writer *writer, struct buffer *enters)
 // is kept, so that nothing later appears under a false parent.
 static uint64_t drop_unseen(uint64_t record)
 {
-	if (!recording_count_lost(record_is_event(record)))
+	enum omission cause = self.switching             ? OMITTED_IN_SWITCH
+			      : self.flow->is_past_limit ? OMITTED_PAST_TASKS
+							 : OMITTED_NO_RING;
+
+	if (!recording_omit(cause, record_is_event(record)))
 		return 0;
 	overrun_add(&self.flow->unseen, record);
 	self.flow->unseen.events = 0;
@@ -82,7 +87,7 @@ static bool attempt(uint64_t *record, struct text values)
 	struct flow *flow = self.flow;
 
 	if (!self.switching && !flow_producer(flow))
-		flow->producer = producer_create(flow);
+		flow->producer = flow->is_past_limit ? NULL : producer_create(flow);
 
 	struct producer *producer = self.switching ? NULL : flow->producer;
 	struct recording *recording = producer ? producer_enter(producer) : NULL;

@@ -11,7 +11,7 @@ struct consumer {
 	uint64_t seen;         // the thread that had the ring at the last tick
 	uint64_t name_checked; // the last thread whose name was looked up
 	uint64_t stored_at; // its latest chunk is this far into the store; UINT64_MAX once restated
-	void *state_chunk;  // in the pool: see flush/idle_threads.h
+	uint64_t state_chunk; // its offset in the pool: see flush/idle_threads.h
 	size_t state_chunk_room;
 	struct consumer *next; // among those whose chunks wait for one write
 };

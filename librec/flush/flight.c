@@ -38,9 +38,9 @@ void flight_begin_snapshot(struct flight *flight)
 	snapshot->from_ns =
 		culprit.start - min_u64(culprit.start, rounds->trigger.settings.before_ns);
 	snapshot->ending = (struct ending){ .end_ns = clock_now_ns(),
-					    .lost = rounds->mapping->header->lost,
 					    .trigger_thread = culprit.thread,
 					    .trigger_span = culprit.id };
+	ring_file_account(rounds->mapping->header, &snapshot->ending);
 	rounds->output.snapshot = snapshot;
 }
 

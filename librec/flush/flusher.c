@@ -4,7 +4,9 @@
 
 #include "code/draining.h"
 #include "common/clock/clock.h"
+#include "common/encode/match.h"
 #include "control/mute.h"
+#include "flush/chores.h"
 #include "flush/idle_threads.h"
 
 #define TICK_NS 90000000
@@ -66,7 +68,7 @@ static void look_over(struct rounds *rounds, enum pass pass)
 	bool checks_names = pass == PASS_TICK && rounds->output.sink->private_table;
 
 	for (size_t i = 0; i < rounds->consumer_count; i++) {
-		struct consumer *consumer = &rounds->consumers[i];
+		struct consumer *consumer = rounds_consumer(rounds, i);
 		uint64_t number = consumer->thread.number;
 
 		if (!consumer->reader.ring)
@@ -115,8 +117,13 @@ static void copy_frames(struct flusher *flusher, const struct thread_encoder *th
 	flusher->frames.size = 0;
 	for (; depth && record_site(frames_of(thread)[depth].record); depth--) {
 		uint64_t enter = frames_of(thread)[depth].record;
+		uint32_t state = enter & FRAME_STATE_MASK;
+		uint64_t away = (enter & ~(uint64_t)RECORD_KIND_MASK) | RECORD_AWAY;
 
-		if (!(enter & RECORD_SPECIAL))
+		enter &= ~(uint64_t)FRAME_STATE_MASK;
+		if (state == FRAME_AWAY || state == FRAME_JUMPED)
+			buffer_put(&flusher->frames, &away, sizeof(away));
+		if (state != FRAME_CLOSING && state != FRAME_TAIL_CALLING)
 			buffer_put(&flusher->frames, &enter, sizeof(enter));
 	}
 	flusher->frames_cut = depth;
@@ -124,8 +131,8 @@ static void copy_frames(struct flusher *flusher, const struct thread_encoder *th
 
 static void serve(struct flusher *flusher, uint32_t ticket, uint32_t frames_wanted)
 {
-	if (frames_wanted)
-		copy_frames(flusher, &flusher->rounds.consumers[frames_wanted - 1].thread);
+	if (frames_wanted && frames_wanted <= flusher->rounds.consumer_count)
+		copy_frames(flusher, &rounds_consumer(&flusher->rounds, frames_wanted - 1)->thread);
 	// ORDER(flusher_serve:A), pairs with flusher_wait:A.
 	atomic_store(&flusher->served, ticket);
 	futex_wake_all(&flusher->served);
@@ -173,12 +180,17 @@ void flusher_run(struct flusher *flusher)
 			period = min_u64(2 * period, TICK_NS);
 			tick_ns = timescale->latest.ns + period;
 		}
-		if (stopping)
+		if (pass == PASS_TICK && period == TICK_NS)
+			flusher->is_orphaned =
+				chores_find_program_gone(&flusher->rounds, &flusher->exit_status);
+		if (stopping || flusher->is_orphaned)
 			pass = PASS_LAST;
 
 		bool more = run_pass(flusher, pass, floor_ns);
 
 		floor_ns = timescale->latest.ns;
+		if (pass >= PASS_TICK)
+			chores_tend_ring_file(&flusher->rounds, flusher->ring_fd);
 		if (snapshot_due)
 			flight_begin_snapshot(flight);
 		if (asked)
@@ -228,7 +240,7 @@ const struct buffer *flusher_open_frames(struct flusher *flusher, const struct p
 bool flusher_left_spans_open(const struct flusher *flusher)
 {
 	for (size_t i = 0; i < flusher->rounds.consumer_count; i++)
-		if (flusher->rounds.consumers[i].thread.depth)
+		if (rounds_consumer(&flusher->rounds, i)->thread.depth)
 			return true;
 	return false;
 }

@@ -16,6 +16,9 @@ struct flusher {
 	struct rounds rounds;
 	struct flight flight;
 	struct requests requests;
+	int ring_fd;      // if it is safe to use, else -1
+	bool is_orphaned; // the program's threads have all ended, the main one with:
+	int exit_status;
 
 	// Stored by other threads. A request is served when `served` has caught up with its ticket.
 	_Atomic uint32_t requested;
@@ -33,7 +36,7 @@ struct flusher {
 bool flusher_init(struct flusher *flusher, struct recording *recording, struct sink *sink,
 		  const struct settings *settings, struct anchor first);
 void flusher_take_anchor(struct flusher *flusher);
-// Returns after flusher_stop(), with the rings empty.
+// Returns after flusher_stop(), or once it `is_orphaned`, with the rings empty.
 void flusher_run(struct flusher *flusher);
 void flusher_end_workers(struct flusher *flusher);
 

@@ -30,16 +30,16 @@ static void file_state_chunk(struct mapping *mapping, struct consumer *consumer,
 		// The pool takes nothing back, so the room at least doubles.
 		size_t room = max_u64(round_up(state_chunk.size, CACHE_LINE),
 				      2 * consumer->state_chunk_room);
-		void *memory = mapping_take(mapping, room, NEED_TO_BEGIN);
+		uint64_t offset = mapping_take(mapping, room, NEED_TO_BEGIN);
 
-		if (!memory)
+		if (!offset)
 			return;
-		consumer->state_chunk = memory;
+		consumer->state_chunk = offset;
 		consumer->state_chunk_room = room;
 	}
-	memcpy(consumer->state_chunk, state_chunk.data, state_chunk.size);
+	memcpy(mapping_at(mapping, consumer->state_chunk), state_chunk.data, state_chunk.size);
 	// ORDER(state_chunk_file:A), pairs with state_chunk_read:A.
-	atomic_store(&ring->state_chunk, mapping_offset(mapping, consumer->state_chunk));
+	atomic_store(&ring->state_chunk, consumer->state_chunk);
 	consumer->stored_at = UINT64_MAX;
 }
 
@@ -58,15 +58,15 @@ void idle_threads_restate(struct rounds *rounds, struct consumer *consumer)
 void idle_threads_restate_before(struct rounds *rounds, uint64_t pos)
 {
 	for (size_t i = 0; i < rounds->consumer_count; i++)
-		if (rounds->consumers[i].stored_at < pos)
-			idle_threads_restate(rounds, &rounds->consumers[i]);
+		if (rounds_consumer(rounds, i)->stored_at < pos)
+			idle_threads_restate(rounds, rounds_consumer(rounds, i));
 }
 
 void idle_threads_list(struct rounds *rounds, struct buffer *state_chunks)
 {
 	state_chunks->size = 0;
 	for (size_t i = 0; i < rounds->consumer_count; i++) {
-		struct text state_chunk = make_state_chunk(rounds, &rounds->consumers[i]);
+		struct text state_chunk = make_state_chunk(rounds, rounds_consumer(rounds, i));
 
 		buffer_put(state_chunks, state_chunk.data, state_chunk.size);
 	}

@@ -33,8 +33,7 @@ static bool make_ready(struct output *output, uint64_t end)
 
 	if (ready <= output->circle_ready)
 		return true;
-	if (!mapping_require(output->mapping, output->circle + output->circle_ready,
-			     ready - output->circle_ready))
+	if (!mapping_require_store(output->mapping, output->circle_ready, ready))
 		return false;
 	output->circle_ready = ready;
 	return true;
@@ -47,8 +46,7 @@ static void leave_out(struct output *output, const struct block *block)
 
 	if (!schema_get(block->head, &chunk_head_schema, &head))
 		return;
-	output->too_large += head.events;
-	atomic_fetch_add(&output->mapping->header->lost, head.events);
+	ring_file_omit(output->mapping->header, OMITTED_TOO_DEEP, head.events);
 }
 
 static void write_to_store(struct output *output, struct text blocks)
@@ -73,6 +71,22 @@ static void write_to_store(struct output *output, struct text blocks)
 		else
 			output_fail(output, -ENOMEM);
 	}
+}
+
+struct text output_log(struct output *output, uint64_t from)
+{
+	// ORDER(log_read:A), pairs with log_append:A.
+	uint64_t end =
+		atomic_load_explicit(&output->mapping->header->log_end, memory_order_acquire);
+
+	output->entries.size = 0;
+	for (struct text piece; from < end; from += piece.size) {
+		piece = mapping_log_piece(output->mapping, from, end);
+		buffer_put(&output->entries, piece.data, piece.size);
+	}
+	if (output->entries.failed)
+		output_fail(output, -ENOMEM);
+	return buffer_text(&output->entries);
 }
 
 void output_put(struct output *output, struct encoder *encoder)
@@ -106,6 +120,15 @@ void output_put(struct output *output, struct encoder *encoder)
 	encoder->out.size = encoder->events = encoder->lost = 0;
 }
 
+void output_add_entries(struct output *output, struct encoder *encoder, struct text entries)
+{
+	if (!entries.size)
+		return;
+	encoder_put_log(encoder, entries, 0);
+	write_to_sink(output, buffer_text(&encoder->out));
+	encoder->out.size = 0;
+}
+
 // If this fails, the trace gets no ending, and so keeps its ring file for a recovery.
 static int write_store(struct output *output, struct text state_chunks)
 {
@@ -133,8 +156,7 @@ int output_end(struct output *output, struct text state_chunks, struct ending *e
 		ending->error = (uint64_t)-err;
 		return err;
 	}
-	ending->lost = header->lost;
-	ending->error = header->error;
+	ring_file_account(header, ending);
 	block_put_ending(&block, ending);
 	err = block.failed ? -ENOMEM : sink_write(output->sink, buffer_text(&block));
 	output_fail(output, err);

@@ -11,18 +11,20 @@ struct output {
 	struct mapping *mapping;
 	struct sink *sink;
 	uint64_t log_written;
+	struct buffer entries;
 	uint64_t events, lost;     // counted by the chunks so far
 	_Atomic uint64_t progress; // counts up as long as anything is written
 
 	char *circle;              // of the store, or NULL
 	uint64_t circle_ready;     // bytes of it that may be written
-	uint64_t too_large;        // events in chunks that did not fit in it
 	struct snapshot *snapshot; // being copied from the store, or NULL
 };
 
 // Writes and empties encoder->out. After a failure it only counts, so that nobody waits for ever.
 void output_put(struct output *output, struct encoder *encoder);
 
+// Writes log entries that are the flusher's own. No snapshot has them.
+void output_add_entries(struct output *output, struct encoder *encoder, struct text entries);
 // Notes the first @err that is not 0.
 void output_fail(struct output *output, int err);
 
@@ -40,12 +42,5 @@ static inline struct text output_circle(const struct output *output)
 	return (struct text){ output->circle, output_store(output)->size };
 }
 
-// The entries of the log from @from on.
-static inline struct text output_log(const struct output *output, uint64_t from)
-{
-	// ORDER(log_read:A), pairs with log_append:A.
-	uint64_t end =
-		atomic_load_explicit(&output->mapping->header->log_end, memory_order_acquire);
-
-	return (struct text){ output->mapping->log + from, end - from };
-}
+// The entries of the log from @from on. They last until the next call.
+struct text output_log(struct output *output, uint64_t from);

@@ -36,6 +36,24 @@ static void write_and_release(struct rounds *rounds, struct encoder *encoder,
 	rings_wake_writers(&rounds->recording->rings);
 }
 
+// A worker's encoder gets its memory when it is first needed.
+static bool prepare_encoder(struct rounds *rounds, struct encoder *encoder)
+{
+	struct timescale timescale = encoder->timescale;
+
+	if (encoder->observe)
+		return true;
+	if (!encoder_init(encoder, rounds->recording->rings.clock != CLOCK_KIND_LOGICAL)) {
+		encoder_deinit(encoder);
+		return false;
+	}
+	encoder->timescale = timescale;
+	encoder->all_key = rounds->recording->keeps;
+	encoder->observe = observe;
+	encoder->observer = rounds;
+	return true;
+}
+
 static void take_batches(void *argument, uint32_t worker)
 {
 	struct rounds *rounds = argument;
@@ -43,6 +61,8 @@ static void take_batches(void *argument, uint32_t worker)
 	struct consumer *unreleased = NULL;
 	uint64_t taken = 0;
 
+	if (!prepare_encoder(rounds, encoder))
+		return;
 	// Relaxed: the workers orders the list, and this only shares it out.
 	for (size_t i; (i = atomic_fetch_add_explicit(&rounds->due_taken, 1,
 						      memory_order_relaxed)) < rounds->due_count;) {
@@ -89,24 +109,13 @@ bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink
 	rounds->mapping = rounds->output.mapping = recording->rings.mapping;
 	rounds->output.sink = sink;
 	rounds->trigger.settings = settings->trigger;
-	rounds->consumers = pages_alloc(RING_MAX * sizeof(*rounds->consumers));
-	rounds->due = pages_alloc(RING_MAX * sizeof(struct consumer *));
-	for (uint32_t worker = 0; worker < count; worker++) {
-		struct encoder *encoder = &rounds->encoders[worker];
-
-		if (!encoder_init(encoder, recording->rings.clock != CLOCK_KIND_LOGICAL))
-			return false;
-		encoder->all_key = settings->keep;
-		encoder->observe = observe;
-		encoder->observer = rounds;
-	}
+	if (!prepare_encoder(rounds, rounds_encoder(rounds)))
+		return false;
 	rounds->batch_size = (CHUNK_STEPS_MAX - 64) * rounds_encoder(rounds)->slot_size;
 	if (settings->keep) {
-		rounds->output.circle = mapping_circle(rounds->mapping);
+		rounds->output.circle = rounds->mapping->circle;
 		rounds->batch_size = min_u64(rounds->batch_size, settings->keep / 4);
 	}
-	if (!rounds->consumers || !rounds->due)
-		return false;
 	workers_start(&rounds->workers, count - 1, take_batches, rounds);
 	return true;
 }
@@ -114,13 +123,26 @@ bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink
 void rounds_deinit(struct rounds *rounds)
 {
 	for (size_t i = 0; i < rounds->consumer_count; i++)
-		thread_encoder_deinit(&rounds->consumers[i].thread);
-	pages_free(rounds->consumers, RING_MAX * sizeof(*rounds->consumers));
-	pages_free(rounds->due, RING_MAX * sizeof(struct consumer *));
+		thread_encoder_deinit(&rounds_consumer(rounds, i)->thread);
+	sparse_deinit(&rounds->consumers, sizeof(struct consumer));
+	buffer_deinit(&rounds->due_room);
+	buffer_deinit(&rounds->output.entries);
 	chunk_calls_deinit(&rounds->trigger.calls);
-	for (size_t worker = 0; worker < FLUSHERS_MAX && rounds->encoders[worker].slot_size;
-	     worker++)
+	for (size_t worker = 0; worker < FLUSHERS_MAX; worker++)
 		encoder_deinit(&rounds->encoders[worker]);
+}
+
+static void add_consumers(struct rounds *rounds)
+{
+	size_t count = min_u64(atomic_load(&rounds->mapping->header->ring_count), RING_MAX);
+
+	if (!buffer_reserve(&rounds->due_room, count * sizeof(struct consumer *)))
+		return;
+	rounds->due = (void *)rounds->due_room.data;
+	while (rounds->consumer_count < count &&
+	       sparse_get(&rounds->consumers, (uint32_t)rounds->consumer_count,
+			  sizeof(struct consumer)))
+		rounds->consumer_count++;
 }
 
 void rounds_aim(struct rounds *rounds, uint64_t least, uint64_t floor_ns)
@@ -129,11 +151,10 @@ void rounds_aim(struct rounds *rounds, uint64_t least, uint64_t floor_ns)
 
 	for (uint32_t worker = 1; worker <= rounds->workers.count; worker++)
 		rounds->encoders[worker].timescale = *timescale;
-	rounds->consumer_count =
-		min_u64(atomic_load(&rounds->mapping->header->ring_count), RING_MAX);
+	add_consumers(rounds);
 	rounds->due_count = 0;
 	for (size_t i = 0; i < rounds->consumer_count; i++) {
-		struct consumer *consumer = &rounds->consumers[i];
+		struct consumer *consumer = rounds_consumer(rounds, i);
 
 		if (!consumer_find(consumer, &rounds->recording->rings, i, floor_ns))
 			continue;

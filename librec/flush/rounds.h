@@ -3,6 +3,7 @@
 // Context: the flusher's thread.
 #pragma once
 
+#include "common/base/sparse.h"
 #include "flush/consumer.h"
 #include "flush/output.h"
 #include "flush/trigger.h"
@@ -13,11 +14,13 @@ struct rounds {
 	struct recording *recording;
 	struct mapping *mapping;
 	struct output output;
-	struct consumer *consumers; // by ring
+	struct sparse consumers; // by ring
 	size_t consumer_count;
 	size_t batch_size;
+	uint64_t children; // that have told of themselves
 
-	struct consumer **due;
+	struct consumer **due; // in `due_room`
+	struct buffer due_room;
 	size_t due_count;
 	_Atomic size_t due_taken;
 
@@ -36,6 +39,12 @@ void rounds_deinit(struct rounds *rounds);
 static inline struct encoder *rounds_encoder(struct rounds *rounds)
 {
 	return &rounds->encoders[0];
+}
+
+// @index is below `consumer_count`.
+static inline struct consumer *rounds_consumer(const struct rounds *rounds, size_t index)
+{
+	return sparse_find(&rounds->consumers, (uint32_t)index, sizeof(struct consumer));
 }
 
 // Begins a pass over the rings that hold at least @least bytes. No new ring began before @floor_ns.

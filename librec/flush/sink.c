@@ -80,6 +80,18 @@ int sink_open(struct sink *sink, const struct output_path *target, struct text s
 {
 	int fd = output_path_create(target, start, sink->path, message);
 
+	if (target->parent && (fd == -EACCES || fd == -EPERM)) {
+		struct output_path refuge = *target;
+		char ignored[PROBLEM_MAX];
+
+		output_path_refuge(target->run, refuge.path);
+
+		int other = output_path_create(&refuge, start, sink->path, ignored);
+
+		fd = other < 0 ? fd : other;
+		if (other >= 0)
+			message[0] = '\0';
+	}
 	if (fd < 0)
 		return fd;
 	adopt(sink, fd, start.size);

@@ -4,6 +4,7 @@
 
 #include "common/base/futex.h"
 #include "thread/guard.h"
+#include "thread/spawn.h"
 
 #define DISMISSED UINT32_MAX
 #define LONG_NS 3600000000000
@@ -37,7 +38,7 @@ void workers_start(struct workers *workers, uint32_t count,
 	workers->work = work;
 	workers->argument = argument;
 	while (workers->count < count &&
-	       !pthread_create(&workers->threads[workers->count], NULL, run_worker, workers))
+	       !spawn(&workers->threads[workers->count], run_worker, workers))
 		workers->count++;
 }
 

@@ -29,6 +29,21 @@ bool configure_is_wanted(void)
 	return variable("REC_OUTPUT");
 }
 
+bool configure_allows_patching(void)
+{
+	static struct settings settings = { .patch = true };
+	const struct setting *setting = setting_find("patch");
+	const char *value = variable(setting->variable), *preload = variable("LD_PRELOAD");
+	char problem[PROBLEM_MAX];
+
+	// A bad value is explained once, by configure() if that is to come.
+	if (value && !settings_apply(&settings, setting, setting->variable, value, problem) &&
+	    !configure_is_wanted())
+		message("%s; taking it as off", problem);
+	// Valgrind would go on running its translation of the patched code.
+	return settings.patch && !(preload && strstr(preload, "vgpreload"));
+}
+
 void configure_warn_if_idle(void)
 {
 	const char *name = variable("REC_TRIGGER") ? "REC_TRIGGER" : "REC_KEEP";

@@ -6,6 +6,8 @@
 
 #include "common/output/path.h"
 
+// Whether the program's code may be written, as far as the environment tells.
+bool configure_allows_patching(void);
 // Whether the environment asks for a recording.
 bool configure_is_wanted(void);
 

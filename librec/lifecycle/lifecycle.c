@@ -9,7 +9,9 @@
 #include <sys/single_threaded.h>
 
 #include "backend/backend.h"
+#include "code/patch.h"
 #include "control/apply.h"
+#include "control/cost.h"
 #include "lifecycle/configure.h"
 #include "lifecycle/recorder.h"
 #include "recording/message.h"
@@ -18,6 +20,7 @@
 #include "thread/attach.h"
 #include "thread/guard.h"
 #include "thread/self.h"
+#include "thread/spawn.h"
 
 static struct recorder *current;
 static struct mutex control;
@@ -28,16 +31,24 @@ static struct {
 	bool start_due; // a forked child starts at its first probe: most only call exec
 	struct settings settings;
 	struct output_path target;
+	struct family *family; // of the nearest ancestor that records, until this child has started
 	struct guard fork_guard;
 	const struct buffer *fork_frames; // those of the forking thread, or NULL
 	bool spans_predate;               // the next recording may meet exits of earlier spans
 } state;
 
-// False until the first probe or the constructor, and again in any child: a fork wipes its page.
-static _Atomic bool unborn;
-static _Atomic bool *_Atomic settled = &unborn;
-// The process that the state above belongs to. One made by _Fork() or clone() finds another here.
-static _Atomic pid_t owner;
+// A fork wipes the page that this lies in.
+struct unforked {
+	// False until the first probe or the constructor, and again in any child.
+	_Atomic bool settled;
+	// The state above is this process's. It is not in one made by _Fork() or clone().
+	_Atomic bool is_owner;
+};
+
+static struct unforked unborn = { .is_owner = true };
+static struct unforked *_Atomic process = &unborn;
+// The one that has started a recording or a back end, or 0. It also tells a child of vfork().
+static _Atomic pid_t starter;
 // The thread that is inside fork(), with the locks.
 static struct self *_Atomic forking;
 
@@ -45,10 +56,13 @@ static int start(bool forked)
 {
 	bool alone = __libc_single_threaded;
 	struct recorder *recorder;
-	int err = recorder_create(&recorder, &state.settings, &state.target);
+	int err = recorder_create(&recorder, &state.settings, &state.target, state.family);
 
+	mapping_drop_family(state.family);
+	state.family = NULL;
 	if (err)
 		return err;
+	starter = recorder->pid;
 	configure_pass_on(&state.target, recorder->id, alone);
 	recorder->mapping.header->spans_predate = state.spans_predate;
 	rcu_publish(current, recorder);
@@ -72,6 +86,7 @@ static int start_backend(const struct rec_backend *given)
 			"that is newer than this library");
 	if (err)
 		return err;
+	starter = getpid();
 	registry_lock();
 	control_start(&state.settings, CLOCK_KIND_LOGICAL, false);
 	registry_unlock();
@@ -91,16 +106,19 @@ static int stop(enum ending_kind how)
 
 	control_close();
 	if (idle && backend_is_on())
-		control_stop();
+		control_stop(how == ENDING_STOPPED);
 	state.spans_predate |= backend_is_on();
 	backend_stop();
 	if (idle)
 		registry_unlock();
+	if (!recorder)
+		starter = 0;
 	if (!recorder || recorder->finished)
 		return recorder ? -ETIMEDOUT : 0;
 	idle &= recording_close(recorder->flusher.recording);
 	if ((idle = idle && registry_lock_unless_stuck())) {
-		control_stop();
+		cost_update(&recorder->flusher.recording->rings);
+		control_stop(how == ENDING_STOPPED);
 		registry_attach(NULL);
 		registry_unlock();
 	}
@@ -115,22 +133,31 @@ static int stop(enum ending_kind how)
 	if (how == ENDING_STOPPED) {
 		rcu_wait();
 		recorder_destroy(recorder);
+		starter = 0;
 	}
 	return err;
 }
 
 static bool is_foreign(void)
 {
-	pid_t pid = atomic_load(&owner);
-
-	return pid && pid != getpid();
+	return !process->is_owner || (starter && starter != raw_syscall(SYS_getpid, 0, 0, 0, 0));
 }
 
-// Begins a call that starts or stops. Return: false if it cannot be made here.
-static bool control_enter(struct guard *guard)
+// If so, the library must make no system call: the program may have forbidden them.
+static bool is_idle(void)
 {
-	if (is_foreign() || !guard_enter(guard))
+	return !starter && process->settled;
+}
+
+// Begins a call that starts, stops or forks. Return: false if it cannot be made here.
+static bool control_enter(struct guard *guard, bool may_start)
+{
+	if (!guard_enter_if_active(guard, may_start || !is_idle()))
 		return false;
+	if (is_foreign()) {
+		guard_exit(guard);
+		return false;
+	}
 	mutex_lock(&control);
 	return true;
 }
@@ -145,7 +172,7 @@ static void before_fork(void)
 {
 	struct guard guard;
 
-	if (!control_enter(&guard))
+	if (!control_enter(&guard, false))
 		return;
 	const struct producer *producer = flow_producer(self.flow);
 
@@ -192,14 +219,14 @@ static void after_fork_in_child(void)
 		return;
 	rcu_after_fork_in_child();
 	recording_forget();
-	threads_after_fork_in_child();
+	threads_after_fork_in_child(starter);
 	state.spans_predate |= tasks_have_run;
 
 	// Without the registry, the child stays foreign like one that no fork handler ran in.
 	bool usable = registry_relock_after_fork();
 
 	if (usable) {
-		atomic_store(&owner, getpid());
+		starter = starter ? getpid() : 0;
 		registry_attach(NULL);
 		registry_unlock();
 	} else if (control_is_running()) {
@@ -212,6 +239,11 @@ static void after_fork_in_child(void)
 		state.target.parent = recorder->id;
 		state.spans_predate |= state.fork_frames == &recorder->flusher.frames &&
 				       recorder->flusher.frames_cut;
+		state.family = mapping_keep_family();
+		if (state.family && control_is_running() && !(usable && state.start_due))
+			family_tell(state.family,
+				    (struct child_entry){ 0, (uint64_t)getpid(),
+							  usable ? ENOTSUP : EDEADLK });
 		recorder_forget(recorder);
 		rcu_publish(current, NULL);
 	}
@@ -222,22 +254,25 @@ static void after_fork_in_child(void)
 	} else if (!usable || !backend_is_on()) {
 		control_close();
 	}
-	atomic_store(settled, !state.start_due);
+	process->is_owner = usable;
+	process->settled = !state.start_due;
 	end_fork();
 }
 
 static void initialize(void)
 {
-	_Atomic bool *page = pages_alloc(sizeof(*page));
+	struct unforked *page = pages_alloc(sizeof(*page));
 
 	state.born = true;
-	atomic_store(&owner, getpid());
 	if (page) {
-		madvise((void *)page, sizeof(*page), MADV_WIPEONFORK);
-		atomic_store(&settled, page);
+		madvise(page, sizeof(*page), MADV_WIPEONFORK);
+		page->is_owner = true;
+		process = page;
 	}
 	threads_init();
+	spawn_init();
 	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+	patch_allow(configure_allows_patching());
 	configure_warn_of_slips();
 	configure_warn_if_idle();
 	state.start_due = configure_is_wanted() && !configure(NULL, &state.settings, &state.target);
@@ -245,7 +280,7 @@ static void initialize(void)
 
 static void settle(void)
 {
-	if (atomic_load(settled))
+	if (process->settled)
 		return;
 	bool forked = state.born;
 
@@ -254,23 +289,32 @@ static void settle(void)
 	if (!state.start_due || start(forked))
 		stop(ENDING_STOPPED);
 	state.start_due = false;
-	atomic_store(settled, true);
+	process->settled = true;
 }
 
 uint64_t lifecycle_settle(void)
 {
 	struct guard guard;
 
-	if (likely(atomic_load(atomic_load(&settled))))
+	if (likely(process->settled))
 		return gate_load();
-	if (control_enter(&guard)) {
+	// Before libc is set up there is no environment to go by.
+	if (!environ && !state.born)
+		return 0;
+	if (control_enter(&guard, false)) {
 		settle();
 		control_exit(&guard);
 		return gate_load();
 	}
-	// A child that no fork handler ran in may find any lock held, and records nothing.
-	if (!self.inside && !self.vforking)
-		gate_close();
+	if (self.inside || self.vforking || !gate_load())
+		return 0;
+	// A child that no fork handler ran in may find any lock held, and records nothing. It still
+	// has its parent's ring file header.
+	gate_close();
+	if (!process->is_owner && current)
+		family_tell(ring_file_family(current->mapping.header),
+			    (struct child_entry){ 0, (uint64_t)raw_syscall(SYS_getpid, 0, 0, 0, 0),
+						  ENOTSUP });
 	return 0;
 }
 
@@ -278,7 +322,7 @@ int rec_start(const struct rec_options *options)
 {
 	struct guard guard;
 
-	if (!control_enter(&guard))
+	if (!control_enter(&guard, true))
 		return -EPERM;
 	settle();
 
@@ -299,7 +343,7 @@ int rec_set(const char *option, const char *value)
 	struct guard guard;
 	int err = -ESRCH;
 
-	if (!control_enter(&guard))
+	if (!control_enter(&guard, false))
 		return -EPERM;
 	settle();
 	registry_lock();
@@ -317,8 +361,10 @@ int rec_flush(void)
 {
 	int err = 0;
 
-	if (is_foreign() || self.inside)
+	if (self.inside || is_foreign())
 		return -EPERM;
+	if (!starter)
+		return 0;
 	rcu_enter();
 
 	struct recorder *recorder = rcu_read(current);
@@ -334,13 +380,11 @@ int rec_snapshot(void)
 	lifecycle_settle();
 
 	struct recording *recording = recording_get();
-	int saved_errno = errno;
 
 	if (!recording || !recording->keeps)
 		return -ESRCH;
 	atomic_store(&recording->snapshot_wanted, true);
 	rings_wake_flusher(&recording->rings, BELL_REQUEST);
-	errno = saved_errno;
 	return 0;
 }
 
@@ -348,14 +392,14 @@ static int stop_as(enum ending_kind how)
 {
 	struct guard guard;
 
-	if (!control_enter(&guard))
+	if (!control_enter(&guard, false))
 		return -EPERM;
 	if (!state.born)
 		settle();
 
 	int err = stop(how);
 
-	atomic_store(settled, true);
+	process->settled = true;
 	control_exit(&guard);
 	return err;
 }
@@ -365,11 +409,19 @@ int rec_stop(void)
 	return stop_as(ENDING_STOPPED);
 }
 
-// A probe in an earlier constructor starts the recording by itself.
-__attribute__((constructor(101))) static void on_load(void)
+// A hand-written probe in an earlier constructor starts the recording by itself.
+static void on_load(void)
 {
-	lifecycle_settle();
+	struct guard guard;
+
+	if (control_enter(&guard, false)) {
+		settle();
+		control_exit(&guard);
+	}
 }
+
+// In a static link, this comes before the program's constructors.
+__attribute__((section(".init_array.00000"), used)) static void (*load)(void) = on_load;
 
 static void on_unload(void)
 {

@@ -16,6 +16,7 @@
 #include "recording/rcu.h"
 #include "thread/guard.h"
 #include "thread/self.h"
+#include "thread/spawn.h"
 
 #define COMMAND_SIZE_MAX (1u << 20)
 // Stopping gives up on a flusher that has written nothing for this long.
@@ -176,8 +177,9 @@ static int set_up(struct recorder *recorder)
 	    !flusher_init(&recorder->flusher, recording, &recorder->sink, settings, first))
 		return -ENOMEM;
 
+	recorder->flusher.ring_fd = recorder->sink.private_table ? recorder->ring_fd : -1;
 	header->pid = (uint64_t)recorder->pid;
-	header->magic = recorder->mapping.crowded ? 0 : RING_FILE_MAGIC;
+	header->magic = RING_FILE_MAGIC;
 	err = create_trace(recorder, (struct process_info){
 					     .id = recorder->id,
 					     .run = recorder->target.run,
@@ -221,6 +223,17 @@ static bool await_flag(_Atomic uint32_t *flag, uint64_t patience_ns)
 	return true;
 }
 
+static void tell_parent(const struct recorder *recorder)
+{
+	struct child_entry child = { recorder->error ? 0 : recorder->id, (uint64_t)recorder->pid,
+				     (uint64_t)-recorder->error };
+
+	if (recorder->family)
+		family_tell(recorder->family, child);
+	else if (recorder->target.parent)
+		orphans_tell_parent(recorder->ring_dir, recorder->target.parent, child);
+}
+
 // Every file is opened, used and closed on this thread, which has a descriptor table of its own.
 static void *run_thread(void *argument)
 {
@@ -233,19 +246,28 @@ static void *run_thread(void *argument)
 
 	int err = recorder->error = set_up(recorder);
 
+	tell_parent(recorder);
 	raise_flag(&recorder->ready);
 	if (!err)
 		flusher_run(&recorder->flusher);
+	if (recorder->flusher.is_orphaned)
+		recorder->ending =
+			(struct ending){ ENDING_EXITED, (uint64_t)recorder->flusher.exit_status + 1,
+					 clock_now_ns() };
 	// A trace that could not be given its ending keeps its ring file, which says what happened.
 	if (err ||
 	    !output_end(&recorder->flusher.rounds.output,
 			buffer_text(&recorder->flusher.flight.state_chunks), &recorder->ending) ||
 	    !recorder->sink.is_file) {
-		close_ring_file(recorder);
-		unlink(recorder->ring_path);
+		// After giving up its privileges, the process can still give back the memory.
+		if (unlink(recorder->ring_path) && recorder->flusher.ring_fd >= 0)
+			fallocate(recorder->ring_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+				  RING_FILE_LOG, INT64_MAX / 2);
 	}
 	close_ring_file(recorder);
 	sink_close(&recorder->sink);
+	if (recorder->flusher.is_orphaned)
+		raw_syscall(SYS_exit_group, recorder->flusher.exit_status, 0, 0, 0);
 	if (!err) {
 		orphans_recover(recorder->ring_dir, 0);
 		raise_flag(&recorder->done);
@@ -257,7 +279,7 @@ static void *run_thread(void *argument)
 }
 
 int recorder_create(struct recorder **created, const struct settings *settings,
-		    const struct output_path *target)
+		    const struct output_path *target, struct family *family)
 {
 	struct recorder *recorder = pages_alloc(sizeof(*recorder));
 	int err = -ENOMEM;
@@ -267,9 +289,12 @@ int recorder_create(struct recorder **created, const struct settings *settings,
 		recorder->target = *target;
 		recorder->id = random_id();
 		recorder->pid = getpid();
-		recorder->ring_fd = -1;
-		err = -pthread_create(&recorder->thread, NULL, run_thread, recorder);
+		recorder->family = family;
+		recorder->ring_fd = recorder->flusher.ring_fd = -1;
+		err = spawn(&recorder->thread, run_thread, recorder);
 	}
+	if (err && family)
+		family_tell(family, (struct child_entry){ 0, (uint64_t)getpid(), (uint64_t)-err });
 	if (!err) {
 		await_flag(&recorder->ready, UINT64_MAX);
 		err = recorder->error;
@@ -320,6 +345,28 @@ static void join(struct recorder *recorder)
 	recorder->finished = true;
 }
 
+static void explain_loss(const struct recorder *recorder)
+{
+	static const char *const causes[] = {
+		[OMITTED_IN_SWITCH] =
+			"signal handlers recorded while their threads were switching tasks",
+		[OMITTED_PAST_TASKS] = "more than 30,000 tasks were alive at once",
+		[OMITTED_NO_RING] = "there was no memory or no ring for more threads",
+		[OMITTED_TOO_DEEP] = "REC_KEEP is too small for a stack this deep",
+	};
+	uint64_t dropped = recorder->flusher.rounds.output.lost;
+
+	for (size_t kind = 0; kind < ARRAY_SIZE(causes); kind++)
+		if (recorder->ending.omitted[kind])
+			message("%" PRIu64 " events were lost: %s", recorder->ending.omitted[kind],
+				causes[kind]);
+	if (dropped)
+		message("%" PRIu64
+			" events were lost to full rings; REC_FULL=wait loses none, and a "
+			"larger REC_RING fewer",
+			dropped);
+}
+
 int recorder_finish(struct recorder *recorder, enum ending_kind how)
 {
 	const char *path = recorder->sink.path;
@@ -349,17 +396,8 @@ int recorder_finish(struct recorder *recorder, enum ending_kind how)
 	else if (err)
 		message("cannot write %s: %s; %" PRIu64 " events were lost", path,
 			strerrordesc_np(err), lost);
-	else if (flight->rounds->output.too_large)
-		message("%" PRIu64 " events were lost: REC_KEEP is too small for a stack this deep",
-			lost);
-	else if (lost && recorder->settings->wait)
-		message("%" PRIu64 " events were lost: %s had no room for more threads' rings",
-			lost, recorder->ring_dir);
 	else if (lost)
-		message("%" PRIu64
-			" events were lost to full rings; REC_FULL=wait loses none, and a "
-			"larger REC_RING fewer",
-			lost);
+		explain_loss(recorder);
 	else if (recorder->mapping.crowded)
 		message("%s filled up (rings need up to %" PRIu64
 			" KiB for each busy thread): nothing "

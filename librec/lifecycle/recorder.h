@@ -9,6 +9,7 @@
 struct recorder {
 	const struct settings *settings;
 	struct output_path target;
+	struct family *family; // its parent's, while it starts
 	uint64_t id;
 	pid_t pid;
 
@@ -32,9 +33,10 @@ struct recorder {
 // All of these run inside a guard, and one at a time.
 
 // Opens the files and starts the flusher. The recording is not yet open. @settings must stay.
+// @family: where a forked child tells its parent how that went, or NULL.
 // Return: 0, or a negative errno, which has been explained.
 int recorder_create(struct recorder **created, const struct settings *settings,
-		    const struct output_path *target);
+		    const struct output_path *target, struct family *family);
 
 /**
  * recorder_finish() - Write out the rest of a closed recording, and say what went wrong in it.

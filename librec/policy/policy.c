@@ -237,8 +237,8 @@ static struct verdict apply_rules(const struct subject *subject, const struct na
 		if (rule.subtree && !subject->is_mark)
 			verdict.root = rule.rank;
 	}
-	// Inside any subtree every probe asks the library, so a site that shows need not watch for
-	// one.
+	// Inside a subtree that hides, every probe asks the library, so a site that shows need not
+	// watch for one.
 	verdict.varies = verdict.root ||
 			 (!verdict_shows(verdict) && policy.filter->top_subtree[1] > verdict.rank);
 	return verdict;

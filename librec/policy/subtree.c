@@ -1,15 +1,25 @@
 #include "policy/subtree.h"
 
-#include "policy/sample.h"
-
 // An epoch counts changes of the rules in these units, and other changes in ones.
 #define EPOCH_RULES (1u << 16)
 
 _Atomic uint32_t subtree_epoch = EPOCH_RULES;
 static _Atomic uint32_t top_shown_rank;
+static const struct root *top_of(const struct subtrees *state)
+{
+	return state->depth ? &state->roots[state->depth - 1] : NULL;
+}
+
+static bool hides(const struct subtrees *state)
+{
+	const struct root *root = top_of(state);
+
+	return root && (root->skips || (root->rank && !(root->rank & 1)));
+}
+
 static uint32_t view_of(const struct subtrees *state)
 {
-	const struct root *root = state->depth ? &state->roots[state->depth - 1] : NULL;
+	const struct root *root = top_of(state);
 
 	if (!root)
 		return VIEW_OUTSIDE;
@@ -18,26 +28,34 @@ static uint32_t view_of(const struct subtrees *state)
 	return VIEW_INSIDE;
 }
 
+// Brings what probes and hooks read up to date with the roots.
+static void publish(struct subtrees *state)
+{
+	const struct root *root = top_of(state);
+	bool hid = state->hides;
+
+	self.view = view_of(state);
+	self.view_sp = root && root->by_hand ? root->sp : UINTPTR_MAX;
+	state->hides = hides(state);
+	if (hid != state->hides)
+		self_aim_probes();
+}
+
 static void set_depth(struct subtrees *state, uint32_t depth)
 {
 	for (uint32_t at = depth; at < state->depth; at++)
 		if (state->roots[at].samples)
 			sample_set(SAMPLE_OUTSIDE);
-
-	bool was_inside = state->depth;
-
 	self.view = VIEW_INSIDE;
 	atomic_signal_fence(memory_order_seq_cst);
 	state->depth = depth;
 	atomic_signal_fence(memory_order_seq_cst);
-	self.view = view_of(state);
-	if (was_inside != !!depth)
-		self_aim_probes();
+	publish(state);
 }
 
-// Drops the roots that a change has left without a meaning, or without an exit.
-static __attribute__((noinline)) void catch_up(struct subtrees *state, uint32_t epoch)
+void subtree_catch_up(uint32_t epoch)
 {
+	struct subtrees *state = &self.flow->subtrees;
 	bool new_rules = epoch / EPOCH_RULES != state->epoch / EPOCH_RULES;
 	uint32_t kept = 0;
 
@@ -55,24 +73,7 @@ static __attribute__((noinline)) void catch_up(struct subtrees *state, uint32_t 
 			state->roots[kept++] = root;
 	}
 	state->depth = kept;
-	self_aim_probes();
-}
-
-// The innermost root, or NULL.
-static struct root *innermost(void)
-{
-	struct subtrees *state = &self.flow->subtrees;
-
-	if (!state->depth)
-		return NULL;
-	// Relaxed: a thread that is late by a moment follows the old rules for that long.
-	uint32_t epoch = atomic_load_explicit(&subtree_epoch, memory_order_relaxed);
-
-	if (state->epoch != epoch) {
-		catch_up(state, epoch);
-		self.view = view_of(state);
-	}
-	return state->depth ? &state->roots[state->depth - 1] : NULL;
+	publish(state);
 }
 
 static void leave_innermost(void)
@@ -82,15 +83,8 @@ static void leave_innermost(void)
 
 bool subtree_is_skipped(void)
 {
-	innermost();
+	subtree_innermost();
 	return sample_is_skipping();
-}
-
-bool subtree_shows(struct verdict verdict)
-{
-	const struct root *root = innermost();
-
-	return max_u64(verdict.rank, root ? root->rank : 0) & 1 && !sample_is_skipping();
 }
 
 bool subtree_enter(struct verdict verdict, uint32_t site, uintptr_t sp, bool by_hand)
@@ -99,7 +93,7 @@ bool subtree_enter(struct verdict verdict, uint32_t site, uintptr_t sp, bool by_
 	if (self.switching)
 		return false;
 	struct subtrees *state = &self.flow->subtrees;
-	struct root *root = innermost();
+	struct root *root = subtree_innermost();
 	uint32_t around = root ? root->rank : 0;
 	struct root entered = { .sp = sp,
 				.site = site,
@@ -124,13 +118,13 @@ bool subtree_enter(struct verdict verdict, uint32_t site, uintptr_t sp, bool by_
 	if (entered.samples)
 		sample_choose();
 	root->skips = entered.samples && sample_is_skipping();
-	self.view = view_of(state);
+	publish(state);
 	return true;
 }
 
 void subtree_exit(uint32_t site, uintptr_t sp)
 {
-	struct root *root = innermost();
+	struct root *root = subtree_innermost();
 
 	if (!root || !site || root->site != site || self.switching)
 		return;
@@ -140,27 +134,15 @@ void subtree_exit(uint32_t site, uintptr_t sp)
 		leave_innermost();
 }
 
-bool subtree_began_at(uintptr_t sp)
-{
-	const struct root *root = innermost();
-
-	return root && root->sp == sp;
-}
-
-void subtree_return(uintptr_t sp)
-{
-	subtree_unwind(sp, sp + 1);
-}
-
 void subtree_unwind(uintptr_t low, uintptr_t high)
 {
-	for (struct root *root; (root = innermost()) && root->sp >= low && root->sp < high;)
+	for (struct root *root; (root = subtree_innermost()) && root->sp >= low && root->sp < high;)
 		leave_innermost();
 }
 
 void subtree_forget_all(uint32_t top_shown)
 {
-	// Relaxed: see innermost(). The lock keeps other writers out.
+	// Relaxed: see subtree_innermost(). The lock keeps other writers out.
 	uint32_t epoch = atomic_load_explicit(&subtree_epoch, memory_order_relaxed) + EPOCH_RULES;
 
 	top_shown_rank = top_shown;
@@ -171,7 +153,7 @@ void subtree_forget_all(uint32_t top_shown)
 
 void subtree_note_change(void)
 {
-	// Relaxed: see innermost(). The lock keeps other writers out.
+	// Relaxed: see subtree_innermost(). The lock keeps other writers out.
 	uint32_t epoch = atomic_load_explicit(&subtree_epoch, memory_order_relaxed);
 
 	atomic_store_explicit(&subtree_epoch,
@@ -181,11 +163,12 @@ void subtree_note_change(void)
 
 void subtree_inherit(struct flow *task)
 {
-	const struct root *root = innermost();
+	const struct root *root = subtree_innermost();
 
 	task->subtrees.epoch = self.flow->subtrees.epoch;
 	task->subtrees.depth = root && root->rank;
 	if (task->subtrees.depth)
 		task->subtrees.roots[0] = (struct root){ .sp = UINTPTR_MAX, .rank = root->rank };
 	task->view = view_of(&task->subtrees);
+	task->subtrees.hides = hides(&task->subtrees);
 }

@@ -1,1 +1,2 @@
-librec_sources += files('gate.c', 'message.c', 'rcu.c', 'recording.c', 'registry.c')
+librec_sources += files('gate.c', 'message.c', 'meter.c', 'rcu.c', 'recording.c', 'registry.c',
+                        'strings.c')

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "common/base/file.h"
+#include "common/base/sparse.h"
 
 #define SEGMENT_SIZE_MIN (16u << 10)
 #define BACKLOG_MAX (1u << 20)
@@ -15,11 +16,17 @@ struct wiped {
 	struct recording recording;
 	_Atomic uint32_t visitors; // hold the recording open without a producer to say so in
 	_Atomic uint32_t count;
-	struct producer producers[RING_MAX - 1];
 };
 
 // NULL until the first recording.
 static struct wiped *_Atomic wiped;
+static struct sparse producers = { .wiped_by_fork = true };
+
+// @index is below the count.
+static struct producer *producer_at(uint32_t index)
+{
+	return sparse_find(&producers, index, sizeof(struct producer));
+}
 
 struct recording *recording_get(void)
 {
@@ -42,9 +49,9 @@ struct recording *recording_create(struct mapping *mapping, enum clock_kind cloc
 	madvise(all, sizeof(*all), MADV_WIPEONFORK);
 	atomic_store(&wiped, all);
 	// The probes of earlier recordings' threads read their rings' positions.
-	if (all->count &&
-	    !mapping_require(mapping, mapping->rings, all->count * sizeof(struct ring)))
-		return NULL;
+	for (uint32_t i = 0; i < all->count; i++)
+		if (!mapping_require_ring(mapping, i))
+			return NULL;
 	// A chunk is at least a segment, and a flight recorder's store must hold several.
 	while (segment_size > SEGMENT_SIZE_MIN &&
 	       (segment_size > ring_size / 8 ||
@@ -82,10 +89,10 @@ bool recording_close(struct recording *recording)
 	while (!(idle = !atomic_load(&all->visitors)) && clock_now_ns() < deadline)
 		sleep_us(50);
 	for (uint32_t i = 0; i < atomic_load(&all->count); i++) {
-		while ((busy = atomic_load(&all->producers[i].busy)) && clock_now_ns() < deadline)
+		while ((busy = atomic_load(&producer_at(i)->busy)) && clock_now_ns() < deadline)
 			sleep_us(50);
 		idle &= !busy;
-		ring_close(&all->producers[i].writer);
+		ring_close(&producer_at(i)->writer);
 	}
 	return idle;
 }
@@ -102,9 +109,11 @@ bool recording_quiesce(const struct producer *own)
 void recording_forget(void)
 {
 	// An emulator may take the advice to wipe them, and do nothing.
-	if (wiped && wiped->recording.number)
-		(void)!mmap(wiped, sizeof(*wiped), PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+	if (!wiped || !wiped->recording.number)
+		return;
+	for (uint32_t i = 0; i < wiped->count; i++)
+		memset(producer_at(i), 0, sizeof(struct producer));
+	memset(wiped, 0, sizeof(*wiped));
 }
 
 // Return: the recording, held open until visit_end(); or NULL, with nothing to undo.
@@ -127,13 +136,13 @@ static void visit_end(void)
 	atomic_fetch_sub(&wiped->visitors, 1);
 }
 
-bool recording_count_lost(uint64_t events)
+bool recording_omit(enum omission kind, uint64_t count)
 {
 	struct recording *recording = visit_begin();
 
 	if (!recording)
 		return false;
-	atomic_fetch_add(&recording->rings.mapping->header->lost, events);
+	ring_file_omit(recording->rings.mapping->header, kind, count);
 	visit_end();
 	return true;
 }
@@ -143,15 +152,15 @@ static struct producer *take_producer(const struct rings *rings, const void *own
 	uint32_t index = atomic_load(&wiped->count);
 
 	do {
-		if (index == ARRAY_SIZE(wiped->producers))
+		if (index == RING_MAX || !sparse_get(&producers, index, sizeof(struct producer)))
 			return NULL;
 	} while (!atomic_compare_exchange_weak(&wiped->count, &index, index + 1));
 	// Out of memory, it stays without an owner for good.
-	if (!mapping_require(rings->mapping, rings_at(rings, index), sizeof(struct ring)))
+	if (!mapping_require_ring(rings->mapping, index))
 		return NULL;
-	wiped->producers[index].owner = owner;
-	wiped->producers[index].index = index;
-	return &wiped->producers[index];
+	producer_at(index)->owner = owner;
+	producer_at(index)->index = index;
+	return producer_at(index);
 }
 
 struct producer *producer_create(const void *owner)

@@ -42,8 +42,9 @@ bool recording_close(struct recording *recording);
 bool recording_quiesce(const struct producer *own);
 // In a forked child.
 void recording_forget(void);
-// Counts enters and exits that no ring could take. Return: false if nothing is being recorded.
-bool recording_count_lost(uint64_t events);
+// Has the trace say that @count things of this @kind are missing from it. Lock-free.
+// Return: false if nothing is being recorded.
+bool recording_omit(enum omission kind, uint64_t count);
 
 // These are lock-free. Context: inside a guard.
 

@@ -8,6 +8,8 @@
 #define NAMED_MAX (1u << 20)
 #define NAMED_BYTES_MAX (64u << 20)
 #define NAME_SIZE_MAX (256u << 10)
+// Of each kind of change but muting. The log is never emptied, and must hold names.
+#define LOGGED_MAX 10000
 #define LOG_STEP (16u << 10)
 #define LOAN_NS 100000000
 #define STUCK_NS 2000000000
@@ -33,7 +35,8 @@ static struct {
 	struct arena arena;
 	struct buffer log, key, entry;
 	struct mapping *mapping;
-	uint64_t log_ready; // bytes of the mapping's log that may be written
+	uint64_t logged[CHANGE_PAUSE + 1]; // by kind of change
+	uint64_t log_ready;                // bytes of the mapping's log that may be written
 } registry;
 
 static struct named_site overflow = { .id = SITE_OVERFLOW };
@@ -124,12 +127,16 @@ static bool log_append(struct text entries)
 	if (end > registry.log_ready) {
 		uint64_t ready = round_up(end, LOG_STEP);
 
-		if (!mapping_require(mapping, mapping->log + registry.log_ready,
-				     ready - registry.log_ready))
+		if (!mapping_require_log(mapping, registry.log_ready, ready))
 			return false;
 		registry.log_ready = ready;
 	}
-	memcpy(mapping->log + start, entries.data, entries.size);
+	for (uint64_t at = start; at < end;) {
+		struct text piece = mapping_log_piece(mapping, at, end);
+
+		memcpy((char *)piece.data, entries.data + (at - start), piece.size);
+		at += piece.size;
+	}
 	// ORDER(log_append:A), pairs with log_read:A.
 	atomic_store_explicit(&mapping->header->log_end, end, memory_order_release);
 	return true;
@@ -157,6 +164,7 @@ static struct node *add(uint32_t key_type, struct text key, enum entry_type type
 		return NULL;
 	if (!log_append(buffer_text(&registry.entry))) {
 		arena_undo(&registry.arena, node);
+		ring_file_omit(registry.mapping->header, OMITTED_NAMES, 1);
 		return NULL;
 	}
 	buffer_put(&registry.log, registry.entry.data, registry.entry.size);
@@ -220,8 +228,12 @@ uint32_t registry_add_module(struct module_entry *entry)
 void registry_add_change(struct change_entry *entry)
 {
 	entry->time_ns = clock_now_ns();
-	if (encode(&registry.entry, ENTRY_CHANGE, entry))
-		log_append(buffer_text(&registry.entry));
+	if (!registry.mapping)
+		return;
+	if ((entry->kind != CHANGE_MUTE && registry.logged[entry->kind]++ >= LOGGED_MAX) ||
+	    !encode(&registry.entry, ENTRY_CHANGE, entry) ||
+	    !log_append(buffer_text(&registry.entry)))
+		ring_file_omit(registry.mapping->header, OMITTED_CHANGES, 1);
 }
 
 struct named_site *registry_find_named(const struct site_entry *entry)
@@ -257,5 +269,6 @@ bool registry_attach(struct mapping *mapping)
 {
 	registry.mapping = mapping;
 	registry.log_ready = 0;
+	memset(registry.logged, 0, sizeof(registry.logged));
 	return log_append(buffer_text(&registry.log));
 }

@@ -11,6 +11,9 @@
 #define KEYS_WITHOUT_MALLOC 32
 // With a tid: the thread's destructors have run.
 #define LEAVING (1u << 31)
+// In place of one. Such a flow is never passed on.
+#define UNKNOWN_TID (1u << 30)
+#define PARKED_MAX 255
 
 struct thread {
 	struct flow flow;
@@ -22,6 +25,30 @@ static _Atomic uint32_t thread_count;
 static pthread_key_t exit_key;
 static _Atomic bool has_exit_key;
 
+// By self.parked_name, from 1.
+static struct {
+	atomic_bool taken;
+	char name[THREAD_NAME_MAX];
+} parked[PARKED_MAX + 1];
+
+static void unpark_name(void)
+{
+	parked[self.parked_name].taken = false;
+	self.parked_name = 0;
+}
+
+bool thread_park_name(struct text name)
+{
+	for (uint8_t at = PARKED_MAX; at && has_exit_key && !self.parked_name; at--)
+		if (!atomic_exchange(&parked[at].taken, true))
+			self.parked_name = at;
+	if (!self.parked_name)
+		return false;
+	text_copy(parked[self.parked_name].name, THREAD_NAME_MAX, name);
+	pthread_setspecific(exit_key, parked);
+	return true;
+}
+
 static struct thread *own_thread(void)
 {
 	return (struct thread *)self_own_flow();
@@ -30,6 +57,11 @@ static struct thread *own_thread(void)
 // The first round lets the program's own destructors close their spans.
 static void on_thread_exit(void *callback)
 {
+	if (!self_has_flow()) {
+		unpark_name();
+		return;
+	}
+
 	bool is_last = own_thread()->flow.exit_rounds++;
 
 	if (!is_last)
@@ -53,10 +85,10 @@ void threads_deinit(void)
 		pthread_key_delete(exit_key);
 }
 
-void threads_after_fork_in_child(void)
+void threads_after_fork_in_child(bool active)
 {
 	if (self_has_flow())
-		atomic_store(&own_thread()->tid, (uint32_t)gettid());
+		atomic_store(&own_thread()->tid, active ? (uint32_t)gettid() : UNKNOWN_TID);
 	self_aim_probes();
 }
 
@@ -77,7 +109,8 @@ static struct thread *take_over(uint32_t own_tid)
 		struct thread *thread = sparse_find(&threads, i, sizeof(*thread));
 		uint32_t state = thread ? atomic_load(&thread->tid) : 0, tid = state & ~LEAVING;
 
-		if (!state || (state == tid && !ask_all) || (tid != own_tid && !is_gone(tid)) ||
+		if (!state || tid == UNKNOWN_TID || (state == tid && !ask_all) ||
+		    (tid != own_tid && !is_gone(tid)) ||
 		    !atomic_compare_exchange_strong(&thread->tid, &state, own_tid))
 			continue;
 		if (!flow_producer(&thread->flow) || !producer_has_backlog(thread->flow.producer))
@@ -98,6 +131,11 @@ bool thread_attach(void (*on_exit)(bool is_last))
 		return false;
 	atomic_store(&thread->tid, tid);
 	flow_reset(&thread->flow);
+	if (self.parked_name) {
+		memcpy(thread->flow.name, parked[self.parked_name].name, THREAD_NAME_MAX);
+		thread->flow.named = true;
+		unpark_name();
+	}
 	self.flow = &thread->flow;
 	self_find_rseq();
 	if (has_exit_key)

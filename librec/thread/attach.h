@@ -1,12 +1,17 @@
 // Gives each thread a flow at its first need, and passes that on once the thread is gone.
 #pragma once
 
-#include <stdbool.h>
+#include "common/base/bytes.h"
 
 // Once for the process, and the reverse for when the library is unloaded.
 void threads_init(void);
 void threads_deinit(void);
-void threads_after_fork_in_child(void);
+// @active: it may make system calls.
+void threads_after_fork_in_child(bool active);
+
+// Keeps @name for a thread that has no flow, and so may make no system call for one yet.
+// Context: inside a guard. Return: false if too many are waiting.
+bool thread_park_name(struct text name);
 
 /**
  * thread_attach() - Give the calling thread a flow. It has none yet.

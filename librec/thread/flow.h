@@ -26,6 +26,7 @@ struct root {
 // Only a root that outranks those around it matters, so ranks rise and the depth is bounded.
 struct subtrees {
 	uint32_t epoch, depth;
+	bool hides; // the innermost root does
 	struct root roots[FILTER_SUBTREE_RANKS_MAX + 1];
 };
 
@@ -33,6 +34,7 @@ struct subtrees {
 struct context {
 	uint64_t trace[2]; // zeroes outside any
 	enum sample_state sample;
+	bool is_random; // the trace id, by the word of whoever made it
 };
 
 // The outermost and the innermost ones are remembered. In those between, no trace is known.
@@ -40,6 +42,7 @@ struct context {
 
 struct contexts {
 	uint64_t trace[2];
+	bool is_random;
 	uint32_t depth;
 	struct {
 		uint64_t owner;
@@ -51,15 +54,6 @@ struct contexts {
 struct link {
 	uint64_t id; // 0 if nothing was told of it; odd if a back end was
 	uint64_t origin[2];
-};
-
-#define DEFERRED_MAX 16
-
-// The exit of a function that has jumped to a hidden one, and so ends when that one does.
-struct deferred_exit {
-	uintptr_t sp;
-	uint32_t site;
-	struct function *_Atomic target;
 };
 
 // The spans that are open for a back end: see backend/backend.c.
@@ -78,6 +72,7 @@ struct flow {
 	struct flow *outer;           // the one that resumed this task, while it runs
 	_Atomic uint64_t handle;      // a task's, plus TASK_RUNNING; 0 for a thread or a free task
 	bool named;                   // by the program
+	bool is_past_limit;           // a task that may not have a ring
 	bool sampled_out;             // a task that sampling has left out
 	bool announced;               // its last resume, so the suspend that follows must be too
 	unsigned char exit_rounds;    // of thread-exit destructors
@@ -87,14 +82,13 @@ struct flow {
 	struct buffer inherited; // the enters that were open at the fork, innermost first
 	struct overrun unseen;   // what it dropped with no ring to say so in
 
-	// While it runs, these two are in struct self.
+	// While it runs, these three are in struct self.
 	enum sample_state sample;
 	uint32_t view;
+	uintptr_t view_sp;
 
 	struct subtrees subtrees;
 	struct contexts contexts;
-	uint32_t deferred_count;
-	struct deferred_exit deferred[DEFERRED_MAX];
 	struct backend_stack backend;
 };
 
@@ -104,22 +98,18 @@ static inline struct producer *flow_producer(const struct flow *flow)
 	return flow->producer && flow->producer->owner == flow ? flow->producer : NULL;
 }
 
-static inline uintptr_t flow_deferred_sp(const struct flow *flow)
-{
-	return flow->deferred_count ? flow->deferred[flow->deferred_count - 1].sp : 0;
-}
-
 // Makes @flow that of a new thread or task. It keeps its producer and its memory.
 static inline void flow_reset(struct flow *flow)
 {
 	if (flow_producer(flow))
 		producer_hand_over(flow->producer);
 	flow->outer = NULL;
-	flow->named = flow->announced = false;
+	flow->contexts.is_random = flow->subtrees.hides = flow->named = flow->announced = false;
 	flow->number = flow->numbered_in = flow->inherited.size = flow->exit_rounds = 0;
 	flow->unseen = (struct overrun){ 0 };
 	flow->sample = SAMPLE_OUTSIDE;
-	flow->view = flow->subtrees.depth = flow->contexts.depth = flow->deferred_count = 0;
+	flow->view_sp = UINTPTR_MAX;
+	flow->view = flow->subtrees.depth = flow->contexts.depth = 0;
 	flow->contexts.trace[0] = flow->contexts.trace[1] = 0;
 	flow->backend.depth = 0;
 	flow->backend.task_backend = NULL;

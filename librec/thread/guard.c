@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <unistd.h>
+#include <signal.h>
 
 #include "common/base/bytes.h"
 #include "thread/self.h"
 
 #define SLOW_PATH_STACK 2048
+#define BIT(signal) (1ull << ((signal)-1))
 
 /*
  * In a program built with ThreadSanitizer, that sees the library's calls of memcpy() and the like,
@@ -44,32 +45,39 @@ __attribute__((noinline, no_sanitize_address)) static void touch_stack(void)
 	*(volatile char *)room = 0;
 }
 
-bool guard_enter(struct guard *guard)
+static void mask_signals(int how, const uint64_t *set, uint64_t *old)
 {
-	// A fault with its signal blocked would kill the process without running its handler.
-	static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS };
-	sigset_t blocked;
+	raw_syscall(SYS_rt_sigprocmask, how, (long)set, (long)old, sizeof(*set));
+}
 
-	if (self.inside || (self.vforking && getpid() != self.vfork_parent))
+bool guard_enter_if_active(struct guard *guard, bool active)
+{
+	// A fault with its signal blocked would kill the process without running its handler. The
+	// last two are glibc's own, for cancellation and setuid().
+	static const uint64_t blocked = ~(BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) |
+					  BIT(SIGTRAP) | BIT(SIGSYS) | BIT(32) | BIT(33));
+
+	if (self.inside ||
+	    (self.vforking && raw_syscall(SYS_getpid, 0, 0, 0, 0) != self.vfork_parent))
 		return false;
 	touch_stack();
 	guard->saved_errno = errno;
-	sigfillset(&blocked);
-	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
-		sigdelset(&blocked, faults[i]);
-	pthread_sigmask(SIG_BLOCK, &blocked, &guard->signals);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
+	guard->blocks_signals = active;
+	if (active)
+		mask_signals(SIG_BLOCK, &blocked, &guard->signals);
 	set_inside(true);
 	self_aim_probes();
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
 	return true;
 }
 
 void guard_exit(const struct guard *guard)
 {
+	pthread_setcancelstate(guard->cancel_state, NULL);
 	set_inside(false);
 	self_aim_probes();
-	pthread_setcancelstate(guard->cancel_state, NULL);
-	pthread_sigmask(SIG_SETMASK, &guard->signals, NULL);
+	if (guard->blocks_signals)
+		mask_signals(SIG_SETMASK, &guard->signals, NULL);
 	errno = guard->saved_errno;
 }
 

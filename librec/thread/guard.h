@@ -2,11 +2,12 @@
 // handlers, cancellation and own probes out, and puts errno back afterwards.
 #pragma once
 
-#include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct guard {
-	sigset_t signals;
+	uint64_t signals;
+	bool blocks_signals;
 	int cancel_state;
 	int saved_errno;
 };
@@ -18,7 +19,9 @@ struct guard {
  * a function of the program that the library called, such as a traced malloc, and must record
  * nothing.
  */
-bool guard_enter(struct guard *guard);
+#define guard_enter(guard) guard_enter_if_active(guard, true)
+// While nothing is recorded, handlers record nothing either, so this makes no system call then.
+bool guard_enter_if_active(struct guard *guard, bool active);
 void guard_exit(const struct guard *guard);
 
 // For a thread that the library has started. It takes no signal, and whatever code of the program

@@ -3,15 +3,16 @@
 #include <sys/rseq.h>
 
 static struct rec_lane_ closed_lane;
+static struct ring closed_ring;
 static uint64_t no_write_pos, no_rseq_cs;
 
 atomic_bool tasks_have_run;
 const struct flow no_flow;
-__thread struct self self = { .flow = (struct flow *)&no_flow };
+__thread struct self self = { UINTPTR_MAX, .flow = (struct flow *)&no_flow, .ring = &closed_ring };
 __thread struct rec_thread_ rec_thread_ = { &closed_lane, &no_write_pos, &no_rseq_cs };
 
 _Static_assert(sizeof(self) + sizeof(rec_thread_) <= 128, "see self.h");
-_Static_assert(offsetof(struct self, deferred_sp) == SELF_DEFERRED_SP &&
+_Static_assert(offsetof(struct self, view_sp) == SELF_VIEW_SP &&
 		       offsetof(struct self, idle_calls) == SELF_IDLE_CALLS &&
 		       offsetof(struct self, view) == SELF_VIEW &&
 		       offsetof(struct rec_thread_, skipping) == THREAD_SKIPPING,
@@ -23,6 +24,7 @@ void self_aim_probes(void)
 
 	// A handler that comes in between finds the ring closed, and aims at the same one.
 	rec_thread_.lane = &closed_lane;
+	self.ring = &closed_ring;
 	self.writer = NULL;
 	atomic_signal_fence(memory_order_seq_cst);
 	if (!producer || !producer->writer.ring || producer->writer.needs_guard || self.inside ||
@@ -31,9 +33,11 @@ void self_aim_probes(void)
 	rec_thread_.write_pos = (uint64_t *)&producer->writer.ring->write_pos;
 	atomic_signal_fence(memory_order_seq_cst);
 	self.writer = &producer->writer;
-	// Inside a subtree or a sample, every probe must ask the library.
-	if (!self.flow->subtrees.depth)
+	// Inside a subtree that hides, a site that shows elsewhere must ask the library.
+	if (!self.flow->subtrees.hides) {
 		rec_thread_.lane = &producer->writer.lane;
+		self.ring = producer->writer.ring;
+	}
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
@@ -70,10 +74,11 @@ static void switch_to(struct flow *flow)
 	self_aim_probes();
 	self.flow->sample = sample_get();
 	self.flow->view = self.view;
+	self.flow->view_sp = self.view_sp;
 	self.flow = flow;
 	sample_set(flow->sample);
 	self.view = flow->view;
-	self.deferred_sp = flow_deferred_sp(flow);
+	self.view_sp = flow->view_sp;
 	atomic_signal_fence(memory_order_seq_cst);
 	self.switching = false;
 	self_aim_probes();

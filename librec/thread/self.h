@@ -4,29 +4,33 @@
 #pragma once
 
 // Assembly includes this file too.
-#define SELF_DEFERRED_SP 0
+#define SELF_VIEW_SP 0
 #define SELF_IDLE_CALLS 8
 #define SELF_VIEW 12
 #define THREAD_SKIPPING 24 // in struct rec_thread_
 
 #ifndef __ASSEMBLER__
+#include "recording/meter.h"
 #include "thread/flow.h"
 
 struct self {
-	uintptr_t deferred_sp; // flow_deferred_sp()
-	uint32_t idle_calls;   // of hooks that had nothing to do
-	uint32_t view;         // see policy/subtree.h
+	uintptr_t view_sp;   // see policy/subtree.h
+	uint32_t idle_calls; // of hooks that had nothing to do
+	uint32_t view;       // see policy/subtree.h
 
 	struct flow *flow;                // the one that it runs, or `no_flow`
 	const struct ring_writer *writer; // the flow's, while it may be used outside a guard
+	struct ring *ring;                // its ring, if thunks may use it too; else a closed one
 	struct module *last_module;       // that module_find() gave
 	uint64_t parked_skips;            // rec_thread_.skips, inside a sample that is kept
 	void *vfork_return;
 	int vfork_parent;
-	bool in_sample; // that is kept
-	bool inside;    // a guard, or a back end's callback
-	bool vforking;  // this may be the child, running in the parent's memory
-	bool switching; // to or from a task
+	struct meter meter;
+	uint8_t parked_name; // see thread_park_name()
+	bool in_sample;      // that is kept
+	bool inside;         // a guard, or a back end's callback
+	bool vforking;       // this may be the child, running in the parent's memory
+	bool switching;      // to or from a task
 };
 
 // Initial-exec, since any other model may call malloc at a thread's first access.

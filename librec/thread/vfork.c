@@ -2,6 +2,7 @@
 // handler is told. <librec.h> and `rectrace cc` therefore send the call here.
 #include <unistd.h>
 
+#include "recording/gate.h"
 #include "thread/self.h"
 
 typedef pid_t vfork_function(void);
@@ -23,7 +24,8 @@ struct vfork_result vfork_end(pid_t pid);
 __attribute__((used)) vfork_function *vfork_begin(void *return_address)
 {
 	self.vfork_return = return_address;
-	self.vfork_parent = getpid();
+	// With nothing being recorded there may be no system call, and no handler needs the answer.
+	self.vfork_parent = gate_load() ? (int)raw_syscall(SYS_getpid, 0, 0, 0, 0) : 0;
 	self.vforking = true;
 	self_aim_probes();
 	return __interceptor_vfork ? __interceptor_vfork : __vfork;
@@ -50,7 +52,11 @@ __asm__(".pushsection .text\n"
 	"call *%rax\n"
 	"movl %eax, %edi\n"
 	"call vfork_end\n"
-	"pushq %rdx\n"
+	// The two share a shadow stack too, whose top entry the child must leave for the parent.
+	"testl %eax, %eax\n"
+	"jnz 1f\n"
+	"notrack jmp *%rdx\n"
+	"1: pushq %rdx\n"
 	"ret\n"
 #elif defined(__aarch64__)
 	"hint 34\n" // bti c

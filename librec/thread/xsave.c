@@ -9,7 +9,7 @@
 #define XCR0_AVX 4
 #define XCR0_AVX512 0xe0
 
-// Bytes that arch_call_saved() needs for xsave, or 0 if no register is wider than SSE's.
+// Bytes that arch_call_saved() needs for xsave, or 0 if there is only fxsave.
 uint64_t arch_xsave_size;
 
 void arch_init(void)
@@ -19,8 +19,7 @@ void arch_init(void)
 
 	if (!done && __get_cpuid(1, &a, &b, &c, &d) && c & bit_OSXSAVE) {
 		__asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
-		if (a & XCR0_AVX)
-			arch_xsave_size = a & XCR0_AVX512 ? 2688 : 832;
+		arch_xsave_size = a & XCR0_AVX512 ? 2688 : a & XCR0_AVX ? 832 : 0;
 	}
 	done = true;
 }

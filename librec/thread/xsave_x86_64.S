@@ -14,15 +14,19 @@ arch_call_saved:
 	.cfi_startproc
 	_CET_ENDBR
 	xchgq %rdi, %rsi
-	cmpq $0, arch_xsave_size(%rip)
-	jne 1f
-	jmp *%rsi
-1:	pushq %rbp
+	pushq %rbp
 	.cfi_adjust_cfa_offset 8
 	.cfi_rel_offset %rbp, 0
 	movq %rsp, %rbp
 	.cfi_def_cfa_register %rbp
-	subq arch_xsave_size(%rip), %rsp
+	cmpq $0, arch_xsave_size(%rip)
+	jne 1f
+	subq $512, %rsp
+	fxsave (%rsp)
+	call *%rsi
+	fxrstor (%rsp)
+	jmp 2f
+1:	subq arch_xsave_size(%rip), %rsp
 	andq $-64, %rsp
 	xorl %edx, %edx
 	.irp n, 0, 8, 16, 24, 32, 40, 48, 56
@@ -34,7 +38,7 @@ arch_call_saved:
 	xorl %edx, %edx
 	movl $XSAVE_PARTS, %eax
 	xrstor (%rsp)
-	leave
+2:	leave
 	.cfi_def_cfa %rsp, 8
 	.cfi_restore %rbp
 	ret

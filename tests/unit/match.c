@@ -8,6 +8,7 @@
 #define FUNCTION(site, sp) record_make(record_word(site, RECORD_FUNCTION), sp)
 #define EXIT(site, sp) (FUNCTION(site, sp) + RECORD_EXIT)
 #define TAIL(site, sp) record_make(record_word(site, RECORD_TAIL), sp)
+#define AWAY(site, sp) record_make(record_word(site, RECORD_AWAY), sp)
 #define SPAN(site, pos) record_make(record_word(site, 0), pos)
 #define LAND(sp) record_make(RECORD_LAND, sp)
 #define DEEPEST 64
@@ -37,7 +38,7 @@ static size_t take(uint64_t record)
 		follow(match_enter(stack, record));
 		frames[++stack.depth] = (struct open_frame){ record, stack.next_id++ };
 	}
-	while (frame_state(&frames[stack.depth]) == FRAME_CLOSING)
+	while (frame_is_closing(frames[stack.depth].record))
 		stack.depth--;
 	return stack.depth;
 }
@@ -57,6 +58,16 @@ Test(match, a_chain_of_tail_calls_nests_and_ends_together)
 	take(TAIL(3, 0x8008)), take(FUNCTION(4, 0x8008)), take(TAIL(4, 0x8008));
 	cr_assert_eq(take(FUNCTION(5, 0x8008)), 4);
 	cr_assert_eq(take(EXIT(5, 0x8008)), 1);
+}
+
+Test(match, a_function_that_jumps_away_stays_open_until_the_return)
+{
+	take(FUNCTION(2, 0x9008)), take(FUNCTION(3, 0x8008));
+	cr_assert_eq(take(AWAY(3, 0x8008)), 2);
+	cr_assert_eq(take(FUNCTION(4, 0x7008)), 3);
+	cr_assert_eq(take(EXIT(4, 0x7008)), 2);
+	cr_assert_eq(take(record_make(RECORD_RETURN, 0x7008)), 2);
+	cr_assert_eq(take(record_make(RECORD_RETURN, 0x8008)), 1);
 }
 
 Test(match, an_exit_below_its_enter_is_after_alloca_unless_it_is_quiet)
@@ -113,7 +124,10 @@ static size_t play(uint64_t seed, uint64_t *records, size_t most, uint32_t *open
 			records[count++] = FUNCTION(site, sp);
 			continue;
 		}
-		if (choice < 19) {
+		if (choice < 13) {
+			records[count++] = AWAY(open[depth - 1], sp);
+			records[count++] = record_make(RECORD_RETURN, sp);
+		} else if (choice < 19) {
 			records[count++] = EXIT(open[depth - 1], sp);
 		} else {
 			sp = sps[1 + random_below(&seed, (uint32_t)depth)];

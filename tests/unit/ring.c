@@ -33,6 +33,7 @@ static void map_file(void)
 	int fd = memfd_create("rings", 0);
 
 	cr_assert(!ftruncate(fd, FILE_SIZE) && !mapping_init(&mapping, fd, FILE_SIZE, 0));
+	cr_assert(mapping_require_ring(&mapping, 0));
 	file = (struct text){ mmap(NULL, FILE_SIZE, PROT_READ, MAP_SHARED, fd, 0), FILE_SIZE };
 	close(fd);
 }
@@ -41,8 +42,10 @@ TestSuite(ring, .init = map_file);
 
 static void begin(bool wait)
 {
-	memset(mapping_at(&mapping, mapping.pool), 0, mapping.pool_next - mapping.pool);
-	mapping.pool_next = mapping.pool;
+	cr_assert(mapping.pool.used < RING_FILE_ALIGN + 4 * SEGMENT_SIZE);
+	for (uint64_t at = 0; at < mapping.pool.used; at += 4096)
+		memset(mapping_at(&mapping, mapping.pool.start + at), 0, CACHE_LINE);
+	mapping.pool.used = 0;
 	rings = (struct rings){ &mapping, CLOCK_KIND_LOGICAL, .wait = wait,
 				.segment_size = SEGMENT_SIZE, .segment_max = 4 };
 	memset(rings_at(&rings, 0), 0, sizeof(struct ring));

@@ -5,16 +5,6 @@
 #define ARENA_STEP (64u << 10)
 #define SIZED_STRUCT_MAX 4096
 
-bool text_copy(char *to, size_t room, struct text text)
-{
-	size_t size = min_u64(text.size, room - 1);
-
-	if (size)
-		memmove(to, text.data, size);
-	to[size] = '\0';
-	return size == text.size;
-}
-
 void *pages_alloc(size_t size)
 {
 	void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,

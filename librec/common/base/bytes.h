@@ -96,7 +96,15 @@ static inline struct text text_clip(struct text text, size_t most)
 }
 
 // Copies as much as fits, and terminates it. Returns whether all of it did.
-bool text_copy(char *to, size_t room, struct text text);
+static inline bool text_copy(char *to, size_t room, struct text text)
+{
+	size_t size = min_u64(text.size, room - 1);
+
+	if (size)
+		memmove(to, text.data, size);
+	to[size] = '\0';
+	return size == text.size;
+}
 
 // Zeroed memory straight from the kernel, or NULL. Safe in a signal handler and inside malloc.
 void *pages_alloc(size_t size);

@@ -1,4 +1,4 @@
-// Waiting that is safe in a signal handler and is no cancellation point. These may change errno.
+// Waiting that is safe in a signal handler and is no cancellation point.
 #pragma once
 
 #include <limits.h>
@@ -6,23 +6,23 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "common/base/now.h"
+#include "common/base/syscall.h"
 
 // Returns when woken, after @ns, if @word is not @expected, or for no reason.
 static inline void futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t ns)
 {
 	struct timespec timeout = { (time_t)(ns / 1000000000), (long)(ns % 1000000000) };
 
-	syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, &timeout, NULL, 0);
+	raw_syscall(SYS_futex, (long)word, FUTEX_WAIT_PRIVATE, expected, (long)&timeout);
 }
 
 static inline void futex_wake(_Atomic uint32_t *word, int count)
 {
-	syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count, NULL, NULL, 0);
+	raw_syscall(SYS_futex, (long)word, FUTEX_WAKE_PRIVATE, count, 0);
 }
 
 static inline void futex_wake_all(_Atomic uint32_t *word)

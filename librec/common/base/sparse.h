@@ -12,6 +12,7 @@
 
 struct sparse {
 	char *_Atomic parts[SPARSE_PARTS];
+	bool wiped_by_fork; // a child finds all items zero
 };
 
 static inline unsigned sparse_part(uint32_t index)
@@ -31,3 +32,4 @@ static inline void *sparse_find(const struct sparse *array, uint32_t index, size
 
 // Return: item @index, which is all zeroes at first; or NULL if out of memory.
 void *sparse_get(struct sparse *array, uint32_t index, size_t item_size);
+void sparse_deinit(struct sparse *array, size_t item_size);

@@ -11,7 +11,6 @@
 #include <cpuid.h>
 #include <sys/prctl.h>
 
-#define COUNTER CLOCK_KIND_RDTSC
 #define CLOCKSOURCE "/sys/devices/system/clocksource/clocksource0/"
 
 // Return: 1 if the file has @word, 0 if not, -1 if it cannot be read.
@@ -43,23 +42,28 @@ static bool kernel_trusts_counter(void)
 	return false;
 }
 
+bool counter_is_readable(void)
+{
+	int mode = PR_TSC_ENABLE;
+
+	return prctl(PR_GET_TSC, &mode) || mode == PR_TSC_ENABLE;
+}
+
 static const char *counter_fault(void)
 {
 	unsigned a, b, c, d;
-	int mode = PR_TSC_ENABLE;
 
 	if (!__get_cpuid(0x80000007, &a, &b, &c, &d) || !(d & 1u << 8))
 		return "the processor does not promise an invariant TSC";
-	if (!prctl(PR_GET_TSC, &mode) && mode != PR_TSC_ENABLE)
+	if (!counter_is_readable())
 		return "this process may not read the TSC";
 	return kernel_trusts_counter() ? "" : "the kernel does not use the TSC as its clock source";
 }
 #else
-#ifdef __riscv
-#define COUNTER CLOCK_KIND_RDTIME
-#else
-#define COUNTER CLOCK_KIND_CNTVCT
-#endif
+bool counter_is_readable(void)
+{
+	return true;
+}
 
 // Both architectures promise one rate and one value on all processors.
 static const char *counter_fault(void)

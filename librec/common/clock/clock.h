@@ -6,6 +6,16 @@
 #include "common/config/settings.h"
 #include "common/format/schema.h"
 
+#if defined(__x86_64__)
+#define COUNTER CLOCK_KIND_RDTSC
+#elif defined(__riscv)
+#define COUNTER CLOCK_KIND_RDTIME
+#else
+#define COUNTER CLOCK_KIND_CNTVCT
+#endif
+
+bool counter_is_readable(void);
+
 // Unfenced: the encoder allows for a read that comes a little early.
 static inline uint64_t counter_read(void)
 {

@@ -163,6 +163,11 @@ static const char *parse_callers(struct settings *settings, const char *value)
 	return parse_switch(&settings->callers, value);
 }
 
+static const char *parse_patch(struct settings *settings, const char *value)
+{
+	return parse_switch(&settings->patch, value);
+}
+
 static const char *parse_paused(struct settings *settings, const char *value)
 {
 	return parse_switch(&settings->choices.paused, value);
@@ -312,6 +317,8 @@ const struct setting setting_table[] = {
 	SETTING(trigger, "REC_TRIGGER", "NAME>DURATION",
 		"save a snapshot when such a span ends; add ,before=1s ,after=100ms ,cooldown=10s "
 		",max=10"),
+	SETTING(patch, "REC_PATCH", "on|off",
+		"off: never write to the program's code, which makes traced functions slower"),
 };
 const size_t setting_count = ARRAY_SIZE(setting_table);
 
@@ -357,6 +364,7 @@ void settings_init(struct settings *settings)
 {
 	*settings = (struct settings){ .output = DEFAULT_TRACE,
 				       .ring_size = RING_SIZE_DEFAULT,
+				       .patch = true,
 				       .choices = DEFAULT_CHOICES };
 }
 

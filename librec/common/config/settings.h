@@ -52,6 +52,7 @@ struct settings {
 	struct buffer filter; // rules, each followed by a zero byte: see common/config/filter.h
 	uint64_t mute_ns;     // hot functions that are shorter get muted; 0 is off
 	bool callers;
+	bool patch;
 	uint64_t flushers; // 0 leaves it to the number of cores
 	struct choices choices;
 	uint64_t keep; // 0 unless this is a flight recorder

@@ -53,18 +53,40 @@ struct text elf_file_section_at(const struct elf_file *elf, uint32_t index)
 	return text_slice(elf->bytes, section.sh_offset, section.sh_size);
 }
 
+// Return: its index, which is past the last if there is none.
+static uint32_t find_section(const struct elf_file *elf, const char *name, Elf64_Shdr *section)
+{
+	uint32_t index = 0;
+
+	for (; table_get(elf->sections, index, section, sizeof(*section)); index++)
+		if (text_equal(string_at(elf->section_names, section->sh_name), text_of(name)))
+			return index;
+	*section = (Elf64_Shdr){ 0 };
+	return index;
+}
+
 struct text elf_file_section(const struct elf_file *elf, const char *name, uint32_t *linked)
 {
 	Elf64_Shdr section;
+	uint32_t index = find_section(elf, name, &section);
 
-	for (uint32_t i = 0; table_get(elf->sections, i, &section, sizeof(section)); i++) {
-		if (!text_equal(string_at(elf->section_names, section.sh_name), text_of(name)))
-			continue;
-		if (linked)
-			*linked = section.sh_link;
-		return elf_file_section_at(elf, i);
-	}
-	return (struct text){ 0 };
+	if (linked && section.sh_name)
+		*linked = section.sh_link;
+	return elf_file_section_at(elf, index);
+}
+
+struct text elf_file_compressed_section(const struct elf_file *elf, const char *name,
+					Elf64_Chdr *head)
+{
+	Elf64_Shdr section;
+
+	find_section(elf, name, &section);
+
+	struct text bytes = text_slice(elf->bytes, section.sh_offset, section.sh_size);
+
+	if (!(section.sh_flags & SHF_COMPRESSED) || !table_get(bytes, 0, head, sizeof(*head)))
+		return (struct text){ 0 };
+	return text_slice(bytes, sizeof(*head), bytes.size - sizeof(*head));
 }
 
 struct text elf_notes_build_id(struct text notes, const Elf64_Phdr *segment)

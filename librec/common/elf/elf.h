@@ -24,6 +24,9 @@ struct text string_at(struct text strings, uint64_t offset);
 // The contents of the section called @name. @linked, unless NULL, gets the index of its partner.
 struct text elf_file_section(const struct elf_file *elf, const char *name, uint32_t *linked);
 struct text elf_file_section_at(const struct elf_file *elf, uint32_t index);
+// Those two find no compressed section. This gives one as it is stored, after its @head.
+struct text elf_file_compressed_section(const struct elf_file *elf, const char *name,
+					Elf64_Chdr *head);
 
 struct text elf_file_build_id(const struct elf_file *elf);
 // The build id among @notes, the contents of @segment.

@@ -57,18 +57,24 @@ ALWAYS_INLINE void push(struct batch *batch, uint64_t enter)
 	frame->time = batch->steps;
 }
 
+// Whether calls simply nest inside the frame of @record.
+static inline bool is_ordinary(uint64_t record)
+{
+	return likely(!(record & FRAME_HELD)) || (record & FRAME_STATE_MASK) == FRAME_AWAY;
+}
+
 // Return: whether the frame that is now innermost is an ordinary one.
 ALWAYS_INLINE bool pop(struct batch *batch)
 {
 	batch->above = (--batch->top)->record;
-	return !(batch->above & FRAME_HELD);
+	return is_ordinary(batch->above);
 }
 
 // Ends the frames that waited for the one that has just ended. Return: whether the batch can go on.
 ALWAYS_INLINE bool close_callers(struct batch *batch, bool timed)
 {
 	// These steps have no record, so the batch is cut short to leave them room.
-	while ((batch->above & FRAME_STATE_MASK) == FRAME_CLOSING && batch->at < batch->end) {
+	while (frame_is_closing(batch->above) && batch->at < batch->end) {
 		batch->end -= timed ? 16 : 8;
 		if (timed)
 			batch->stamps[batch->steps] = (uint32_t)batch->ticks;
@@ -103,8 +109,20 @@ ALWAYS_INLINE bool take_tail(struct batch *batch, uint64_t tail, bool timed)
 		batch->at = at;
 		return false;
 	}
-	frame_set_state(thread, depth, FRAME_CLOSING);
+	frame_set_state(thread, depth, FRAME_JUMPED);
 	push(batch, enter);
+	return true;
+}
+
+ALWAYS_INLINE bool take_away(struct batch *batch, uint64_t away, bool timed)
+{
+	size_t depth = (size_t)(batch->top - frames_of(batch->thread));
+
+	if (record_enter_of(away) != batch->above || depth >= TAIL_DEPTH_MAX)
+		return false;
+	frame_set_state(batch->thread, depth, FRAME_AWAY);
+	batch->above = batch->top->record;
+	batch->at += timed ? 16 : 8;
 	return true;
 }
 
@@ -204,6 +222,11 @@ ALWAYS_INLINE bool take_one(struct batch *batch, const char *limit, bool timed)
 		}
 		if (record_kind(record) == RECORD_TAIL)
 			return take_tail(batch, record, timed);
+		if (record_kind(record) == RECORD_AWAY)
+			return take_away(batch, record, timed);
+		if ((batch->above & FRAME_STATE_MASK) == FRAME_AWAY &&
+		    record == record_make(RECORD_RETURN, record_key(batch->above)))
+			return take_exit(batch, timed);
 		if (record_kind(record) == RECORD_MARK)
 			return take_mark(batch, record, limit, timed);
 		if ((record & (RECORD_SPECIAL | RECORD_EXIT)) != RECORD_EXIT ||
@@ -323,7 +346,7 @@ size_t fast_take(struct encoder *encoder, struct thread_encoder *thread, struct 
 
 	count = min_u64(count, CHUNK_STEPS_MAX - encoder->head.steps);
 	count = min_u64(count, DEPTH_MAX - thread->depth);
-	if (!thread->number || top_frame(thread)->record & FRAME_HELD ||
+	if (!thread->number || !is_ordinary(top_frame(thread)->record) ||
 	    !buffer_reserve(&encoder->extras, 2 * count * encoder->slot_size + RECORD_EXTRAS_MAX))
 		return 0;
 	if (!encoder->timed)

@@ -20,6 +20,24 @@ static size_t find_frame(struct stack stack, uint64_t exit)
 	return depth;
 }
 
+static bool has_jumped(const struct open_frame *frame)
+{
+	return frame_state(frame) == FRAME_TAIL_CALLING || frame_state(frame) == FRAME_AWAY;
+}
+
+// The function that RECORD_RETURN ends, or 0. Spans, and calls that a jump has left, may be above.
+static size_t find_returning(struct stack stack, uint64_t exit)
+{
+	for (size_t depth = stack.depth; depth; depth--) {
+		const struct open_frame *frame = &stack.frames[depth];
+		int32_t height = record_height(exit, frame->record);
+
+		if (frame->record & RECORD_FUNCTION && height <= 0)
+			return !height && has_jumped(frame) ? depth : 0;
+	}
+	return 0;
+}
+
 // Like find_frame(), for a function, whose exit need not repeat its enter.
 static size_t find_call(struct stack stack, uint64_t exit, bool quiet)
 {
@@ -28,9 +46,10 @@ static size_t find_call(struct stack stack, uint64_t exit, bool quiet)
 	uint64_t top = stack.frames[stack.depth].record;
 	int32_t height = record_height(exit, top);
 
-	if (top & RECORD_FUNCTION && !height &&
-	    frame_state(&stack.frames[stack.depth]) == FRAME_TAIL_CALLING)
-		return stack.depth; // the function that it jumped to was switched off meanwhile
+	if ((uint32_t)exit == RECORD_RETURN)
+		return find_returning(stack, exit);
+	if (top & RECORD_FUNCTION && !height && has_jumped(&stack.frames[stack.depth]))
+		return stack.depth; // the enter of the function that it jumped to was not recorded
 	if (top & RECORD_FUNCTION && height < 0 && (quiet || (uint32_t)top == word))
 		return quiet ? 0 : stack.depth; // a muted callee, or alloca()
 
@@ -80,9 +99,8 @@ struct match match_enter(struct stack stack, uint64_t enter)
 {
 	const struct open_frame *top = &stack.frames[stack.depth];
 
-	if (frame_state(top) == FRAME_TAIL_CALLING && enter & RECORD_FUNCTION &&
-	    !record_height(enter, top->record))
-		return (struct match){ stack.depth, stack.depth, FRAME_CLOSING };
+	if (has_jumped(top) && enter & RECORD_FUNCTION && !record_height(enter, top->record))
+		return (struct match){ stack.depth, stack.depth, FRAME_JUMPED };
 	return (struct match){ looks_like_jump(enter, top->record) ? infer_jump(stack, enter)
 								   : stack.depth };
 }
@@ -104,20 +122,23 @@ static bool has_just_begun_span(struct stack stack, size_t depth)
 	if (top->record & RECORD_KIND_MASK || top->id + 1 != stack.next_id)
 		return false;
 	while (++depth < stack.depth)
-		if (frame_state(&stack.frames[depth]) != FRAME_CLOSING)
+		if (!frame_is_closing(stack.frames[depth].record))
 			return false;
 	return true;
 }
 
 struct match match_exit(struct stack stack, uint64_t exit)
 {
-	bool is_tail = record_kind(exit) == RECORD_TAIL;
+	bool is_tail = record_is_jump(exit);
 	bool is_function = is_tail || exit & RECORD_FUNCTION;
 	size_t depth = is_function ? find_call(stack, exit, is_tail || exit & RECORD_QUIET)
 				   : find_frame(stack, exit);
 
 	if (!depth)
 		return (struct match){ stack.depth };
+	// What it jumps to may end the spans that it has left open: span_exit() does.
+	if (record_kind(exit) == RECORD_AWAY && depth < TAIL_DEPTH_MAX)
+		return (struct match){ stack.depth, depth, FRAME_AWAY };
 	// A traced function wraps span_enter() or span_exit(): the outer of the two waits.
 	if (is_function ? has_just_begun_span(stack, depth) : only_functions_above(stack, depth))
 		return (struct match){ stack.depth, depth, FRAME_CLOSING };
@@ -129,7 +150,7 @@ struct match match_exit(struct stack stack, uint64_t exit)
 struct match match_gap(struct stack stack)
 {
 	if (frame_state(&stack.frames[stack.depth]) == FRAME_TAIL_CALLING)
-		return (struct match){ stack.depth, stack.depth, FRAME_CLOSING };
+		return (struct match){ stack.depth, stack.depth, FRAME_JUMPED };
 	return (struct match){ stack.depth };
 }
 

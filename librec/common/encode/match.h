@@ -9,6 +9,8 @@
 #define FRAME_TAIL_CALLING (FRAME_HELD | 1) // waits for the enter of the function that it jumped to
 #define FRAME_NAMELESS (FRAME_HELD | 4)     // its enter was lost, so any exit may be its own
 #define FRAME_CLOSING (FRAME_HELD | 8)      // has had its exit, and ends once it is innermost
+#define FRAME_JUMPED (FRAME_CLOSING | 1)    // to the function above it, and ends as that one does
+#define FRAME_AWAY (FRAME_HELD | 5)         // see RECORD_AWAY
 #define FRAME_STATE_MASK (RECORD_KIND_MASK & ~RECORD_FUNCTION)
 
 // Tail calls take no stack in the program. Past this depth they take none here either.
@@ -24,6 +26,12 @@ struct stack {
 static inline uint32_t frame_state(const struct open_frame *frame)
 {
 	return frame->record & FRAME_STATE_MASK;
+}
+
+// Whether it ends once it is innermost.
+static inline bool frame_is_closing(uint64_t record)
+{
+	return (record & FRAME_CLOSING) == FRAME_CLOSING;
 }
 
 static inline void frame_restate(struct open_frame *frame, uint32_t state)
@@ -42,7 +50,7 @@ static inline uint64_t looks_like_jump(uint64_t record, uint64_t top)
 }
 
 // First the frames above `keep` end, as unwound unless they have had their exit. Then the frame at
-// `depth` gets `state`, unless that is 0. A frame that is FRAME_CLOSING ends once it is innermost.
+// `depth` gets `state`, unless that is 0.
 struct match {
 	size_t keep, depth;
 	uint32_t state;
@@ -50,7 +58,7 @@ struct match {
 
 // The new frame goes on top of those that are kept.
 struct match match_enter(struct stack stack, uint64_t enter);
-// For an exit or a RECORD_TAIL. `depth` is its frame's, or 0 if none is open. Without a `state`,
+// For an exit or a jump. `depth` is its frame's, or 0 if none is open. Without a `state`,
 // that frame ends too.
 struct match match_exit(struct stack stack, uint64_t exit);
 // Whole calls have been lost.

@@ -17,10 +17,15 @@ static void put_exit(struct encoder *encoder, struct thread_encoder *thread, uin
 void nesting_settle(struct encoder *encoder, struct thread_encoder *thread)
 {
 	encoder_prepare(encoder, thread);
-	while (frame_state(top_frame(thread)) == FRAME_CLOSING) {
+	while (frame_is_closing(top_frame(thread)->record)) {
 		put_exit(encoder, thread, 0);
 		encoder_prepare(encoder, thread);
 	}
+}
+
+static bool has_had_exit(const struct open_frame *frame)
+{
+	return frame_state(frame) == FRAME_CLOSING || frame_state(frame) == FRAME_TAIL_CALLING;
 }
 
 // Ends the frames above @depth at @ticks: those that had an exit as such, the others as unwound.
@@ -31,9 +36,7 @@ void nesting_unwind(struct encoder *encoder, struct thread_encoder *thread, size
 		uint64_t delta = encoder_advance(encoder, thread, ticks);
 		size_t count = 0;
 
-		while (thread->depth - count > depth &&
-		       (!(top_frame(thread)[-(ptrdiff_t)count].record & FRAME_HELD) ||
-			frame_state(top_frame(thread) - count) == FRAME_NAMELESS))
+		while (thread->depth - count > depth && !has_had_exit(top_frame(thread) - count))
 			count++;
 		if (count) {
 			encoder_mark(encoder, delta, MARK_UNWOUND, 0, count, text_of(""));
@@ -79,7 +82,7 @@ static bool has_open_function(const struct thread_encoder *thread)
 static bool may_be_unmatched(const struct encoder *encoder, const struct thread_encoder *thread,
 			     uint64_t exit)
 {
-	bool is_tail = record_kind(exit) == RECORD_TAIL;
+	bool is_tail = record_is_jump(exit);
 
 	if ((!is_tail && exit & RECORD_QUIET) || (!thread->depth && encoder->spans_predate))
 		return true;

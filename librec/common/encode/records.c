@@ -176,7 +176,7 @@ static size_t take_record(struct encoder *encoder, struct thread_encoder *thread
 			record_key(record), record_site(record));
 	else if (kind == RECORD_LAND)
 		nesting_land(encoder, thread, record, ticks);
-	else if (kind == RECORD_TAIL || (kind < RECORD_SPECIAL && kind & RECORD_EXIT))
+	else if (record_is_jump(record) || (kind < RECORD_SPECIAL && kind & RECORD_EXIT))
 		nesting_exit(encoder, thread, record, ticks);
 	else if (kind < 8 && record_site(record))
 		nesting_enter(encoder, thread, record, ticks);

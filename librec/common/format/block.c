@@ -7,7 +7,7 @@
 #include "common/base/file.h"
 
 #define SYNC "\xb7RBK"
-#define ENDING_BLOCK_MAX 256
+#define ENDING_BLOCK_MAX 512
 
 struct block_header {
 	char sync[4];

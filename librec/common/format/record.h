@@ -40,6 +40,12 @@
 #define RECORD_LAND_UNIT 64
 // Whole calls were dropped here. The key counts enters and exits, and the site field marks.
 #define RECORD_GAP (RECORD_SPECIAL | 2)
+// Like RECORD_TAIL, but the jump is to code that is not recorded. The function stays open, with
+// what that code calls under it, until RECORD_RETURN or the end of a function at the same stack
+// pointer.
+#define RECORD_AWAY (RECORD_SPECIAL | 4)
+// The whole word of an exit that has no site: whatever had this stack pointer has returned.
+#define RECORD_RETURN (RECORD_FUNCTION | RECORD_EXIT | RECORD_QUIET)
 // The key is an enum mark_kind in 8 bits, the size of the values that follow in 12, and then their
 // types. With no types they are as value_put() writes them. Else they are *numbers*, a word each,
 // which is quicker for the thread; each has its type plus one, the first lowest.
@@ -82,10 +88,15 @@ static inline uint32_t record_kind(uint64_t record)
 	return record & RECORD_KIND_MASK;
 }
 
+static inline bool record_is_jump(uint64_t record)
+{
+	return record_kind(record) == RECORD_TAIL || record_kind(record) == RECORD_AWAY;
+}
+
 // Whether it counts as an enter or an exit.
 static inline bool record_is_event(uint64_t record)
 {
-	return !(record & RECORD_SPECIAL) || record_kind(record) == RECORD_TAIL;
+	return record & RECORD_SPECIAL ? record_is_jump(record) : (uint32_t)record != RECORD_RETURN;
 }
 
 // How far the stack pointer of @record lies above that of @other. Keys are its low 32 bits.
@@ -94,7 +105,7 @@ static inline int32_t record_height(uint64_t record, uint64_t other)
 	return (int32_t)(record_key(record) - record_key(other));
 }
 
-// The enter that an exit or a RECORD_TAIL closes.
+// The enter that an exit or a jump closes.
 static inline uint64_t record_enter_of(uint64_t exit)
 {
 	uint64_t flags = exit & RECORD_SPECIAL ? RECORD_FUNCTION : exit & RECORD_FUNCTION;
@@ -102,7 +113,7 @@ static inline uint64_t record_enter_of(uint64_t exit)
 	return (exit & ~(uint64_t)RECORD_KIND_MASK) | flags;
 }
 
-// Whether @exit, or a RECORD_TAIL, is that of @enter, given that no call inside it is open.
+// Whether @exit, or a jump, is that of @enter, given that no call inside it is open.
 static inline bool record_closes(uint64_t exit, uint64_t enter)
 {
 	uint64_t wanted = record_enter_of(exit);

@@ -28,8 +28,11 @@ SCHEMA(process_info, F(id), F(run), F(parent), F(pid), F(parent_pid), F(clock), 
 #undef TYPE
 
 #define TYPE struct ending
+_Static_assert(OMISSION_KINDS == 13, "each is a field");
 SCHEMA(ending, F(kind), F(status), F(end_ns), F(recovered), F(lost), F(error), F(trigger_thread),
-       F(trigger_span));
+       F(trigger_span), F(omitted[0]), F(omitted[1]), F(omitted[2]), F(omitted[3]), F(omitted[4]),
+       F(omitted[5]), F(omitted[6]), F(omitted[7]), F(omitted[8]), F(omitted[9]), F(omitted[10]),
+       F(omitted[11]), F(omitted[12]));
 #undef TYPE
 
 #define TYPE struct log_head
@@ -52,6 +55,10 @@ SCHEMA(source_entry, F(site), F(name), F(file), F(line), F(caller_file), F(calle
 
 #define TYPE struct change_entry
 SCHEMA(change_entry, F(kind), F(time_ns), F(site), F(value), F(text), F(requested));
+#undef TYPE
+
+#define TYPE struct child_entry
+SCHEMA(child_entry, F(id), F(pid), F(error));
 #undef TYPE
 
 #define TYPE struct chunk_head
@@ -97,10 +104,9 @@ bool schema_get(struct text bytes, const struct schema *schema, void *object)
 void entry_put(struct buffer *out, enum entry_type type, const void *object)
 {
 	static const struct schema *const schemas[] = {
-		[ENTRY_SITE] = &site_entry_schema,
-		[ENTRY_MODULE] = &module_entry_schema,
-		[ENTRY_SOURCE] = &source_entry_schema,
-		[ENTRY_CHANGE] = &change_entry_schema,
+		[ENTRY_SITE] = &site_entry_schema,     [ENTRY_MODULE] = &module_entry_schema,
+		[ENTRY_SOURCE] = &source_entry_schema, [ENTRY_CHANGE] = &change_entry_schema,
+		[ENTRY_CHILD] = &child_entry_schema,
 	};
 	uint8_t prefix[VARINT_MAX];
 

@@ -40,6 +40,25 @@ enum ending_kind {
 	ENDING_SNAPSHOT, // the process went on; status is the snapshot's number, from 1
 };
 
+// What the library knows that it failed to record, and why. Each is a count.
+enum omission {
+	// The first four are enters and exits. The ending's `lost` includes these.
+	OMITTED_IN_SWITCH,     // of signal handlers that interrupted a switch of tasks
+	OMITTED_PAST_TASKS,    // of tasks beyond the limit
+	OMITTED_NO_RING,       // of threads for which there was no ring, or no memory
+	OMITTED_TOO_DEEP,      // of chunks that were larger than a flight recorder's store
+	OMITTED_PRIVATE_PAGES, // of the ring file, which died with the process
+	OMITTED_CHILDREN,      // forked processes that recorded nothing
+	OMITTED_NAMES,         // that found no room in the log
+	OMITTED_CHANGES,       // of settings, likewise
+	OMITTED_HOOKS,         // that could not be switched back on
+	OMITTED_TAIL_RETURNS,  // calls that were ended at their tail call into untraced code
+	OMITTED_FILE_RULES,    // modules whose line table `file:` rules could not read
+	OMITTED_SYMBOLS,       // modules whose functions name rules could not match
+	OMITTED_LANDINGS,      // calls of longjmp() whose jmp_buf could not be read
+	OMISSION_KINDS,
+};
+
 // The head of the last block. A later one replaces an earlier one.
 struct ending {
 	uint64_t kind, status;
@@ -48,6 +67,7 @@ struct ending {
 	uint64_t lost;                         // enters and exits lost that no chunk counts
 	uint64_t error;                        // errno that stopped the writing, or 0
 	uint64_t trigger_thread, trigger_span; // the span that set off a snapshot, or zeroes
+	uint64_t omitted[OMISSION_KINDS];
 };
 
 // Whether the process came to an end of its own choosing.
@@ -67,6 +87,7 @@ enum entry_type {
 	ENTRY_MODULE,
 	ENTRY_SOURCE,
 	ENTRY_CHANGE,
+	ENTRY_CHILD,
 };
 
 enum site_kind {
@@ -129,6 +150,13 @@ struct change_entry {
 	uint64_t requested; // by rec_set() or rectrace ctl, not by the settings at the start
 };
 
+// A process of the same run, which has a trace of its own unless it says why not.
+struct child_entry {
+	uint64_t id; // of that trace, or 0
+	uint64_t pid;
+	uint64_t error; // errno that kept it from recording
+};
+
 enum column {
 	COLUMN_CODES,
 	COLUMN_DELTAS,
@@ -174,7 +202,8 @@ struct chunk_head {
 struct schema;
 
 extern const struct schema process_info_schema, ending_schema, log_head_schema, site_entry_schema,
-	module_entry_schema, source_entry_schema, change_entry_schema, chunk_head_schema;
+	module_entry_schema, source_entry_schema, change_entry_schema, child_entry_schema,
+	chunk_head_schema;
 
 void schema_put(struct buffer *out, const struct schema *schema, const void *object);
 

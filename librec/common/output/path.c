@@ -127,6 +127,11 @@ bool output_path_parse(struct output_path *target, const char *text, const char 
 	       target->output_hash == crc_of(text_of(output));
 }
 
+void output_path_refuge(uint64_t run, char path[PATH_MAX])
+{
+	snprintf(path, PATH_MAX, "/var/tmp/librec-%016" PRIx64 TRACE_SUFFIX, run);
+}
+
 // The length of @name without its suffix.
 static int stem_size(const char *name)
 {
@@ -199,7 +204,7 @@ static void repoint_rings(const struct occupant *trace, const char *path)
 	AUTO_CLOSE int fd = open(trace->rings, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	uint64_t start[2];
 
-	if (fd >= 0 && !file_read(fd, start, sizeof(start), 0) && start[0] == RING_FILE_MAGIC &&
+	if (fd >= 0 && !file_read(fd, start, sizeof(start), 0) && is_ring_file_magic(start[0]) &&
 	    start[1] == trace->id)
 		(void)!pwrite(fd, path, strlen(path) + 1,
 			      offsetof(struct ring_file_header, trace_path));

@@ -29,6 +29,10 @@ void output_path_format(const struct output_path *target, char text[OUTPUT_PATH_
 // Returns false if @text is malformed, or belongs to a run with another @output.
 bool output_path_parse(struct output_path *target, const char *text, const char *output);
 
+// A descendant that may not write beside the run's first trace, as after giving up its privileges,
+// goes beside this @path instead. No file has that name.
+void output_path_refuge(uint64_t run, char path[PATH_MAX]);
+
 // Whether the file name @candidate has the form of a descendant of the file name @first.
 bool output_path_names_descendant(const char *first, const char *candidate);
 

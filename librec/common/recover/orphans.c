@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <time.h>
@@ -54,7 +56,7 @@ static void recover_file(struct search *search, const char *name)
 			unlinkat(search->dir, name, 0);
 		return;
 	}
-	if (header.magic != RING_FILE_MAGIC)
+	if (!is_ring_file_magic(header.magic))
 		return;
 	header.trace_path[PATH_MAX - 1] = '\0';
 
@@ -67,19 +69,53 @@ static void recover_file(struct search *search, const char *name)
 		unlinkat(search->dir, name, 0);
 }
 
+// The next of this user's ring files whose name ends in @ending.
+static const char *next_file(struct folder *list, const char *ending)
+{
+	const char *name;
+	char prefix[32];
+	size_t size = (size_t)snprintf(prefix, sizeof(prefix), RING_FILE_PREFIX "%u-", geteuid());
+
+	while (list->fd >= 0 && (name = folder_next(list)))
+		if (!strncmp(name, prefix, size) && strlen(name) > strlen(ending) &&
+		    !strcmp(name + strlen(name) - strlen(ending), ending))
+			return name;
+	return NULL;
+}
+
 void orphans_recover(const char *dir, uint64_t predecessor)
 {
 	AUTO_CLOSE int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct search search = { .dir = fd, .predecessor = predecessor };
 	struct folder list = { .fd = fd };
-	const char *name;
-	char prefix[32];
-	size_t size = (size_t)snprintf(prefix, sizeof(prefix), RING_FILE_PREFIX "%u-", geteuid());
 
-	while (fd >= 0 && (name = folder_next(&list))) {
-		const char *suffix = strrchr(name, '.');
+	for (const char *name; (name = next_file(&list, RING_FILE_SUFFIX));)
+		recover_file(&search, name);
+}
 
-		if (!strncmp(name, prefix, size) && suffix && !strcmp(suffix, RING_FILE_SUFFIX))
-			recover_file(&search, name);
-	}
+void orphans_tell_parent(const char *dir, uint64_t parent, struct child_entry child)
+{
+	AUTO_CLOSE int folder = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct folder list = { .fd = folder };
+	struct stat status;
+	char ending[32];
+
+	snprintf(ending, sizeof(ending), "-%" PRIx64 RING_FILE_SUFFIX, parent);
+
+	const char *name = next_file(&list, ending);
+	AUTO_CLOSE int fd =
+		name ? openat(folder, name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
+
+	if (fd < 0 || fstat(fd, &status) || status.st_uid != geteuid() ||
+	    status.st_size < RING_FILE_RINGS)
+		return;
+
+	struct ring_file_header *header =
+		mmap(NULL, RING_FILE_RINGS, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (header == MAP_FAILED)
+		return;
+	if (is_ring_file_magic(header->magic) && header->has_family)
+		family_tell(ring_file_family(header), child);
+	munmap(header, RING_FILE_RINGS);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <stdint.h>
+#include "common/format/schema.h"
 
 /*
  * Adds the ring files in @dir that this user's dead processes left to their traces, and removes
@@ -8,3 +8,5 @@
  * did.
  */
 void orphans_recover(const char *dir, uint64_t predecessor);
+// Tells the living process whose trace is @parent of @child, if its ring file is in @dir.
+void orphans_tell_parent(const char *dir, uint64_t parent, struct child_entry child);

@@ -29,6 +29,18 @@ struct job {
 	struct encoder encoder;
 };
 
+// Reading a hole through a mapping takes a page of the file system, or raises SIGBUS if it is full.
+static void cover_holes(int fd, struct text bytes)
+{
+	for (off_t from = 0, to;
+	     (from = lseek(fd, from, SEEK_HOLE)) >= 0 && (size_t)from < bytes.size; from = to) {
+		to = lseek(fd, from, SEEK_DATA);
+		to = to < 0 ? (off_t)bytes.size : to;
+		(void)!mmap((void *)(bytes.data + from), (size_t)(to - from), PROT_READ,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+	}
+}
+
 static bool map_rings(struct ring_file *file, const struct process_info *info)
 {
 	AUTO_CLOSE int fd = open(file->path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
@@ -43,7 +55,9 @@ static bool map_rings(struct ring_file *file, const struct process_info *info)
 		return false;
 	file->bytes = (struct text){ (const char *)header, input.size };
 	file->running = file_is_locked(fd, LOCK_RECORDING);
-	if (header->magic == RING_FILE_MAGIC && header->id == info->id)
+	if (header->private_pages)
+		cover_holes(fd, file->bytes);
+	if (is_ring_file_magic(header->magic) && header->id == info->id)
 		return true;
 	ring_file_close(file);
 	return false;
@@ -300,7 +314,8 @@ static void run_job(struct job *job, struct block_input *input, const struct pro
 	job->encoder.all_key = info->keep;
 	job->encoder.spans_predate = atomic_load(&job->header->spans_predate);
 	job->encoder.rules_changed = atomic_load(&job->header->rules_changed);
-	ending->error = atomic_load(&job->header->error);
+	ring_file_account(job->header, ending);
+	ending->omitted[OMITTED_PRIVATE_PAGES] = job->header->private_pages;
 	job->failed = ending->error;
 	for (size_t i = 0; i < job->count; i++) {
 		job->copies[i].thread.floor_ns = info->start_ns;
@@ -311,7 +326,7 @@ static void run_job(struct job *job, struct block_input *input, const struct pro
 		encode_ring(job, &job->copies[i].copy, &job->copies[i].thread);
 	}
 	ending->recovered = true;
-	ending->lost = atomic_load(&job->header->lost) + job->lost;
+	ending->lost += job->lost;
 	ending->end_ns = max_u64(job->encoder.timescale.latest.ns,
 				 job->encoder.timed ? job->encoder.latest : 0);
 }

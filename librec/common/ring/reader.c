@@ -13,7 +13,7 @@ bool ring_find(struct ring_reader *reader, const struct rings *rings, size_t ind
 	uint64_t first = atomic_load(&ring->read_segment);
 
 	if (first)
-		*reader = (struct ring_reader){ rings, ring, rings_segment(rings, first) };
+		*reader = (struct ring_reader){ rings, ring, rings_segment(rings, first), first };
 	return first;
 }
 
@@ -46,15 +46,14 @@ bool ring_move_past(struct ring_reader *reader, const struct ring_piece *piece, 
 	    (holding && !atomic_load(&rings_segment(reader->rings, piece->next)->next)))
 		return false;
 	// ORDER(ring_claim:A), pairs with ring_shed:A.
-	reader->segment = rings_segment(reader->rings,
-					atomic_fetch_or(&reader->segment->next, SEGMENT_CLAIMED));
+	reader->segment_offset = atomic_fetch_or(&reader->segment->next, SEGMENT_CLAIMED);
+	reader->segment = rings_segment(reader->rings, reader->segment_offset);
 	return reader->pos < reader->goal;
 }
 
 void ring_release(const struct ring_reader *reader)
 {
 	// ORDER(ring_release:A), pairs with ring_reclaim:A.
-	atomic_store(&reader->ring->read_segment,
-		     mapping_offset(reader->rings->mapping, reader->segment));
+	atomic_store(&reader->ring->read_segment, reader->segment_offset);
 	atomic_store(&reader->ring->read_pos, reader->pos);
 }

@@ -10,7 +10,7 @@ struct ring_reader {
 	const struct rings *rings;
 	struct ring *ring;
 	struct segment *segment; // that holds `pos`
-	uint64_t pos;
+	uint64_t segment_offset, pos;
 	uint64_t goal; // the write_pos that it is to reach
 	bool damaged;  // the program has written over the ring
 };

@@ -33,6 +33,7 @@ struct segment {
 	uint64_t start, end;
 	uint64_t capacity; // of `records`
 	uint64_t next_free;
+	uint64_t offset; // its own
 	alignas(CACHE_LINE) char records[];
 };
 
@@ -63,6 +64,10 @@ struct ring {
 	alignas(CACHE_LINE) _Atomic uint64_t read_pos;
 	_Atomic uint64_t read_segment; // holds read_pos; 0 until the ring has begun
 	_Atomic uint64_t state_chunk;  // see flush/idle_threads.h. An offset, or 0
+
+	// Stored by the writer, for thunks: see struct rec_lane_. `limit` is 0 while they may not
+	// write.
+	uint64_t limit, bias;
 };
 
 _Static_assert(sizeof(struct ring) == RING_HEADER_SIZE, "the ring file's layout is released");
@@ -91,7 +96,7 @@ struct rings {
 
 static inline struct ring *rings_at(const struct rings *rings, size_t index)
 {
-	return (struct ring *)rings->mapping->rings + index;
+	return region_at(rings->mapping->rings, index * sizeof(struct ring));
 }
 
 // @offset may have SEGMENT_CLAIMED.

@@ -67,19 +67,32 @@ static bool top_is_function(const struct copy *copy)
 	return record_kind(top(copy)) == RECORD_FUNCTION;
 }
 
+// If the last record kept is the jump of a function at the stack pointer of @exit, that function
+// ends now. Return: its exit, with the jump taken back; or 0.
+static uint64_t take_back_jump(struct copy *copy, uint64_t exit)
+{
+	uint64_t jump = top(copy);
+
+	if (!record_is_jump(jump) || record_height(jump, exit))
+		return 0;
+	take_back(copy);
+	return record_enter_of(jump) + RECORD_EXIT;
+}
+
 static void shed_exit(struct copy *copy, uint64_t exit, uint64_t ticks)
 {
+	uint64_t jumper = (uint32_t)exit == RECORD_RETURN ? take_back_jump(copy, exit) : 0;
+
+	exit = jumper ? jumper : exit;
 	while (record_closes(exit, top(copy))) {
 		take_back(copy);
 		copy->events += 2;
 		copy->ticks = ticks;
-		if (record_kind(top(copy)) != RECORD_TAIL || record_height(top(copy), exit))
+		if (!(exit = take_back_jump(copy, exit)))
 			return;
-		// The function that jumped to this one ends with it.
-		exit = record_enter_of(top(copy)) + RECORD_EXIT;
-		take_back(copy);
 	}
-	if (!(exit & RECORD_QUIET && top_is_function(copy) && record_height(exit, top(copy)) < 0))
+	if (!(exit & RECORD_QUIET && top_is_function(copy) && record_height(exit, top(copy)) < 0) &&
+	    !((uint32_t)exit == RECORD_RETURN && top(copy) == exit))
 		keep(copy, exit, ticks);
 }
 

@@ -3,8 +3,6 @@
 // likeliest to be in cache.
 #include "common/ring/writer.h"
 
-#include <errno.h>
-
 #include "common/ring/shed.h"
 
 #define SMALL_SIZE ((size_t)8 << 10)
@@ -14,14 +12,17 @@
 
 static void set_limit(struct ring_writer *writer, uint64_t limit)
 {
+	bool timed = writer->clock != CLOCK_KIND_LOGICAL;
+	// Probes and thunks test where their record begins, and can read only the counter.
+	uint64_t last =
+		limit && writer->clock != CLOCK_KIND_MONOTONIC ? limit - (timed ? 8 : 0) : 0;
+
 	// Relaxed: see recording_close:A. The owner's probes come after this in program order.
 	__atomic_store_n(&writer->limit, limit, __ATOMIC_RELAXED);
-	__atomic_store_n(&writer->lane.logical_limit,
-			 limit && writer->clock == CLOCK_KIND_LOGICAL ? limit : 0,
-			 __ATOMIC_RELAXED);
-	__atomic_store_n(&writer->lane.timed_limit,
-			 limit && writer->clock > CLOCK_KIND_MONOTONIC ? limit : 0,
-			 __ATOMIC_RELAXED);
+	__atomic_store_n(&writer->lane.logical_limit, timed ? 0 : last, __ATOMIC_RELAXED);
+	__atomic_store_n(&writer->lane.timed_limit, timed ? last : 0, __ATOMIC_RELAXED);
+	if (writer->ring)
+		__atomic_store_n(&writer->ring->limit, last, __ATOMIC_RELAXED);
 }
 
 void ring_close(struct ring_writer *writer)
@@ -41,7 +42,7 @@ static void push_free(struct ring_writer *writer, struct segment *segment)
 	if (segment->capacity < SMALL_SIZE && writer->large_count >= 2)
 		return;
 	segment->next_free = writer->free;
-	writer->free = mapping_offset(writer->rings->mapping, segment);
+	writer->free = segment->offset;
 	writer->free_count++;
 }
 
@@ -70,40 +71,59 @@ static void reclaim(struct ring_writer *writer)
 	}
 }
 
-static bool grow(struct ring_writer *writer)
+static struct segment *new_segment(const struct rings *rings, uint64_t offset, size_t size)
 {
-	struct segment *segment =
-		writer->large_count < writer->rings->segment_max
-			? mapping_take(writer->rings->mapping, writer->rings->segment_size,
-				       writer->large_count < LARGE_NEEDED ? NEED_TO_SHED
-									  : NEED_TO_GROW)
-			: NULL;
+	struct segment *segment = rings_segment(rings, offset);
 
-	if (!segment)
+	segment->offset = offset;
+	segment->capacity = size - sizeof(*segment);
+	return segment;
+}
+
+static bool grow(struct ring_writer *writer, enum need need)
+{
+	const struct rings *rings = writer->rings;
+	uint64_t offset = mapping_take(rings->mapping, rings->segment_size, need);
+
+	if (!offset)
 		return false;
-	segment->capacity = writer->rings->segment_size - sizeof(*segment);
 	writer->large_count++;
-	push_free(writer, segment);
+	push_free(writer, new_segment(rings, offset, rings->segment_size));
 	return true;
+}
+
+// Once the file has room again, a private segment gives way to one that would outlive the process.
+static void replace_private(struct ring_writer *writer)
+{
+	if (!writer->free_count || writer->free < SPARE_OFFSET)
+		return;
+
+	struct segment *private = pop_free(writer);
+
+	if (!grow(writer, NEED_TO_GROW))
+		push_free(writer, private);
+	else if (private->capacity >= SMALL_SIZE)
+		writer->large_count--;
 }
 
 static void make_current(struct ring_writer *writer, struct segment *segment)
 {
 	writer->current = segment;
-	writer->lane.bias = (uintptr_t)segment->records - segment->start;
+	writer->ring->bias = writer->lane.bias = (uintptr_t)segment->records - segment->start;
 }
 
 bool ring_begin(struct ring_writer *writer, struct rings *rings, uint32_t index)
 {
 	struct mapping *mapping = rings->mapping;
-	struct segment *first = mapping_take(mapping, 2 * SMALL_SIZE, NEED_TO_BEGIN);
+	uint64_t offset = mapping_take(mapping, 2 * SMALL_SIZE, NEED_TO_BEGIN);
 
-	if (!first)
+	if (!offset)
 		return false;
-	struct segment *second = (void *)((char *)first + SMALL_SIZE);
+
+	struct segment *first = new_segment(rings, offset, SMALL_SIZE);
+	struct segment *second = new_segment(rings, offset + SMALL_SIZE, SMALL_SIZE);
 	uint64_t count = atomic_load(&mapping->header->ring_count);
 
-	first->capacity = second->capacity = SMALL_SIZE - sizeof(*first);
 	writer->rings = rings;
 	writer->clock = rings->clock;
 	writer->needs_guard = rings->needs_guard;
@@ -116,7 +136,7 @@ bool ring_begin(struct ring_writer *writer, struct rings *rings, uint32_t index)
 	make_current(writer, first);
 
 	// ORDER(ring_begin:A), pairs with ring_find:A.
-	atomic_store(&writer->ring->read_segment, mapping_offset(mapping, first));
+	atomic_store(&writer->ring->read_segment, first->offset);
 	while (count <= index &&
 	       !atomic_compare_exchange_weak(&mapping->header->ring_count, &count, index + 1))
 		;
@@ -129,8 +149,7 @@ static void advance(struct ring_writer *writer)
 
 	writer->current->end = next->start = write_pos(writer);
 	// ORDER(ring_link:A), pairs with ring_peek:B.
-	atomic_store_explicit(&writer->current->next, mapping_offset(writer->rings->mapping, next),
-			      memory_order_release);
+	atomic_store_explicit(&writer->current->next, next->offset, memory_order_release);
 	writer->previous = writer->current;
 	make_current(writer, next);
 }
@@ -142,7 +161,7 @@ static void advance(struct ring_writer *writer)
 static bool shed(struct ring_writer *writer, size_t size)
 {
 	struct segment *full = writer->current, *spare = pop_free(writer);
-	uint64_t expected = mapping_offset(writer->rings->mapping, full);
+	uint64_t expected = full->offset;
 	struct text records = { full->records, write_pos(writer) - full->start };
 	size_t room = min_u64(spare->capacity - max_u64(spare->capacity / 4, size), records.size);
 	size_t kept = shed_records(records, spare->records, room, writer->slot_size);
@@ -151,8 +170,7 @@ static bool shed(struct ring_writer *writer, size_t size)
 
 	// ORDER(ring_shed:A), pairs with ring_claim:A.
 	if (kept == SHED_FAILED ||
-	    !atomic_compare_exchange_strong(&writer->previous->next, &expected,
-					    mapping_offset(writer->rings->mapping, spare))) {
+	    !atomic_compare_exchange_strong(&writer->previous->next, &expected, spare->offset)) {
 		push_free(writer, spare);
 		return false;
 	}
@@ -176,7 +194,8 @@ static bool may_advance(struct ring_writer *writer)
 	bool keeps_spare = !writer->rings->wait && writer->large_count + 1 >= LARGE_NEEDED;
 
 	while (writer->free_count <= keeps_spare)
-		if (!grow(writer))
+		if (writer->large_count >= writer->rings->segment_max ||
+		    !grow(writer, writer->large_count < LARGE_NEEDED ? NEED_TO_SHED : NEED_TO_GROW))
 			return false;
 	return true;
 }
@@ -184,6 +203,7 @@ static bool may_advance(struct ring_writer *writer)
 static enum room find_room(struct ring_writer *writer, size_t size)
 {
 	reclaim(writer);
+	replace_private(writer);
 	if (may_advance(writer)) {
 		advance(writer);
 		if (write_pos(writer) - atomic_load(&writer->ring->read_pos) >=
@@ -256,13 +276,10 @@ enum room ring_write_overrun(struct ring_writer *writer, const struct overrun *o
 
 void ring_wait(struct rings *rings, uint32_t releases)
 {
-	int saved_errno = errno;
-
 	// ORDER(room_wait:A), pairs with room_wake:A.
 	atomic_fetch_add(&rings->waiters, 1);
 	futex_wait(&rings->releases, releases, WAIT_SLICE_NS);
 	atomic_fetch_sub(&rings->waiters, 1);
-	errno = saved_errno;
 }
 
 uint64_t ring_overrun(struct ring_writer *writer, uint64_t record)

@@ -1,64 +1,80 @@
 // The recording process's view of its ring file (common/ringfile/layout.h).
 //
-// Address space is taken at the start, so no thread needs a descriptor later. Memory is taken as
-// it is needed, by a call that fails where touching the page would raise SIGBUS.
+// Memory is taken as it is needed, by a call that fails where touching the page would raise SIGBUS.
+// When the file system is full, what cannot be done without goes to private memory for a while.
 #pragma once
 
-#include "common/base/futex.h"
-#include "common/ringfile/layout.h"
+#include "common/ringfile/region.h"
+
+// Offsets from this on stand for private memory, which no other process can read.
+#define SPARE_OFFSET (1ull << 40)
+
+// Hands out the memory of a region, and takes none back.
+struct pool {
+	struct region region;
+	uint64_t start; // its offset
+	_Atomic uint64_t used;
+};
 
 struct mapping {
-	// The header and the rings keep one address for the life of the process, whatever is mapped
-	// there: a thread's inline probes read its write_pos even when it may not write.
+	// The header and the rings keep their addresses for the life of the process, whatever is
+	// mapped there: a thread's probes read its ring even when it may not write.
 	struct ring_file_header *header;
-	void *rings;
-	char *log;                // followed by the pool; a forked child gets neither
-	uint64_t size, file_size; // what lies past the file's end is private memory
-	uint64_t pool;            // offsets, like those of segments
-	_Atomic uint64_t pool_next;
+	struct region *rings;
+	struct region log;
+	char *circle; // of a flight recorder's store, or NULL
+	struct pool pool, spare;
 	_Atomic uint64_t retry_ns; // after a failure, no ring tries to grow until then
-	struct mutex fallback_lock;
-	_Atomic bool crowded; // the file or its file system filled up, so some pages are private
+	_Atomic bool crowded;      // at some time, private memory has stood in for the file's
+
+	struct mutex stand_ins_lock;
+	struct buffer stand_ins; // of struct stand_in: private pages in the log and the store
 };
 
 // The size to give the file, with at most @room bytes of it in use beside a store of @keep bytes.
 uint64_t mapping_plan(uint64_t ring_size, uint64_t keep, uint64_t room);
-
 // Maps @fd, or private memory if that is negative. Return: 0 or a negative errno.
 int mapping_init(struct mapping *mapping, int fd, uint64_t size, uint64_t keep);
-
 // @quiet: no probe can still be writing. Else the memory goes, but the addresses stay usable.
 void mapping_deinit(struct mapping *mapping, bool quiet);
-
+// In a forked child, before mapping_forget(): return the parent's page for its children, or NULL.
+struct family *mapping_keep_family(void);
+void mapping_drop_family(struct family *family);
 // Lets go of the parent's header and rings, in a forked child.
 void mapping_forget(void);
 
-// Makes @size bytes at @address writable, in private memory if the file system is full.
-bool mapping_require(struct mapping *mapping, void *address, size_t size);
+// These make memory writable, in private pages if the file system is full. Return: false if there
+// is none at all.
+bool mapping_require_ring(struct mapping *mapping, uint32_t index);
+bool mapping_require_log(struct mapping *mapping, uint64_t from, uint64_t to);
+bool mapping_require_store(struct mapping *mapping, uint64_t from, uint64_t to);
+// Moves the private pages of the log and the store into the file @fd, if that has room again.
+// Context: nobody may be writing to either.
+void mapping_heal(struct mapping *mapping, int fd);
 
 // How badly a ring needs memory. Busy threads must not use up what later ones need to begin.
 enum need {
 	NEED_TO_GROW = 2, // is met from the first two quarters of the file's pool
-	NEED_TO_SHED = 3,
-	NEED_TO_BEGIN, // from all of it, and then from private memory
+	NEED_TO_SHED = 3, // from three
+	NEED_TO_BEGIN,    // from all of it
 };
 
-// Takes @size bytes from the pool. Return: NULL if there are none for such a @need.
-void *mapping_take(struct mapping *mapping, size_t size, enum need need);
+// Return: the offset of @size new bytes, or 0 if there are none for such a @need. If the file
+// system is full, any but the least need is met from private memory.
+uint64_t mapping_take(struct mapping *mapping, size_t size, enum need need);
 
-// The circle of a flight recorder's store, or NULL. It is not writable yet.
-static inline char *mapping_circle(const struct mapping *mapping)
-{
-	return mapping->header->store.size ? mapping->log + mapping->header->log_size : NULL;
-}
-
-// The memory at @offset in the file, which is past the rings.
+// The memory at an @offset that mapping_take() gave.
 static inline void *mapping_at(const struct mapping *mapping, uint64_t offset)
 {
-	return mapping->log + (offset - RING_FILE_LOG);
+	const struct pool *pool = offset < SPARE_OFFSET ? &mapping->pool : &mapping->spare;
+
+	return region_at(&pool->region, offset - pool->start);
 }
 
-static inline uint64_t mapping_offset(const struct mapping *mapping, const void *memory)
+// The part of the log from @from to @to that lies side by side in memory.
+static inline struct text mapping_log_piece(const struct mapping *mapping, uint64_t from,
+					    uint64_t to)
 {
-	return (uint64_t)((const char *)memory - mapping->log) + RING_FILE_LOG;
+	return (struct text){ region_at(&mapping->log, from),
+			      min_u64(to - from, region_room(from)) };
 }

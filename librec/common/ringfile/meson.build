@@ -1,1 +1,1 @@
-common_sources += files('mapping.c', 'store.c')
+common_sources += files('mapping.c', 'region.c', 'store.c')

@@ -1,6 +1,6 @@
-// What the objects in link/, which `rectrace cc` puts into every module, need from librec.so.
-// They are compiled into programs, so all of this is ABI.
-// A hook finds its cell from its own return address.
+// What the objects in sources/stubs/, which `rectrace cc` puts into every module, need from
+// librec.so. They are compiled into programs, so all of this is ABI. A hook finds its cell from its
+// own return address.
 #pragma once
 
 #include "code/cell.h"
@@ -24,6 +24,11 @@
 // In each module: what rec_module_open_() returned, or 0 before that.
 extern __attribute__((visibility("hidden"))) uintptr_t rec_shadow_;
 
+// A module's own hooks, or zeroes. The portable ones only jump on, the first to `wrapped`.
+struct rec_hooks_ {
+	uintptr_t enter, exit, portable_enter, portable_exit, wrapped;
+};
+
 #pragma GCC visibility push(default)
 
 /**
@@ -32,6 +37,9 @@ extern __attribute__((visibility("hidden"))) uintptr_t rec_shadow_;
  * Return: what to add to a return address, rounded down to CELL_SIZE, to get its cell; or 0.
  */
 uintptr_t rec_module_open_(uintptr_t inside, uintptr_t enter_hook, uintptr_t exit_hook);
+// Likewise, for a module whose callers assume no more of its functions' registers than the ABI
+// says.
+uintptr_t rec_module_open2_(uintptr_t inside, const struct rec_hooks_ *hooks);
 void rec_module_close_(uintptr_t inside);
 
 // A basic block begins, with a call of the module's own @hook that returns to @address.

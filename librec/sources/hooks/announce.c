@@ -1,16 +1,38 @@
 // A module built by `rectrace cc` says when it is loaded and unloaded: see sources/hooks/abi.h.
 #include "code/hook_site.h"
 #include "code/patch.h"
+#include "code/return_stub.h"
+#include "emit/emit.h"
+#include "lifecycle/lifecycle.h"
 #include "recording/registry.h"
 #include "sources/hooks/abi.h"
+#include "sources/hooks/portable.h"
 #include "thread/guard.h"
 #include "thread/xsave.h"
 
-uintptr_t rec_module_open_(uintptr_t inside, uintptr_t enter_hook, uintptr_t exit_hook)
+#ifdef __x86_64__
+__attribute__((visibility("hidden"))) extern const char enter_from_thunk[], exit_from_thunk[],
+	enter_from_portable_thunk[], exit_from_portable_thunk[], return_stub_code[];
+
+static void lend_entries(void)
+{
+	static const void *const entries[HOOK_KINDS] = { enter_from_thunk, exit_from_thunk,
+							 enter_from_portable_thunk,
+							 exit_from_portable_thunk };
+
+	thunk_entries = entries;
+	return_stubs = return_stub_code;
+}
+#else
+#define lend_entries() ((void)0)
+#endif
+
+static uintptr_t open_module(uintptr_t inside, const uintptr_t hooks[HOOK_KINDS], bool follows_abi)
 {
 	uintptr_t shadow = 0;
 	struct guard guard;
 
+	lifecycle_settle();
 	if (!guard_enter(&guard))
 		return 0;
 	// In a child, the lock may be held for ever.
@@ -19,21 +41,35 @@ uintptr_t rec_module_open_(uintptr_t inside, uintptr_t enter_hook, uintptr_t exi
 		return 0;
 	}
 	arch_init();
+	lend_entries();
 
-	struct module *module = module_get(inside);
+	struct module *module = module_get_new(inside);
 
 	if (module) {
-		module->hooks[0] = enter_hook;
-		module->hooks[1] = exit_hook;
-		// If it was loaded before, its jumps may lead elsewhere now.
-		if (module->id)
-			functions_forget(module);
-		module->pinned = true;
+		memcpy(module->hooks, hooks, sizeof(module->hooks));
+		module->follows_abi = follows_abi;
+		functions_open(module);
 		shadow = (uintptr_t)module->cells - module->start;
 	}
 	registry_unlock();
 	guard_exit(&guard);
 	return shadow;
+}
+
+uintptr_t rec_module_open_(uintptr_t inside, uintptr_t enter_hook, uintptr_t exit_hook)
+{
+	return open_module(inside, (uintptr_t[HOOK_KINDS]){ enter_hook, exit_hook }, false);
+}
+
+uintptr_t rec_module_open2_(uintptr_t inside, const struct rec_hooks_ *given)
+{
+	// If the program has portable hooks of its own, their calls are none of ours.
+	bool ours = portable_is_hook(given->wrapped);
+	const uintptr_t hooks[HOOK_KINDS] = { given->enter, given->exit,
+					      ours ? given->portable_enter : 0,
+					      ours ? given->portable_exit : 0 };
+
+	return open_module(inside, hooks, true);
 }
 
 // At exit the module stays loaded, and its hooks go on working.
@@ -42,10 +78,12 @@ void rec_module_close_(uintptr_t inside)
 	struct module *module = module_find_pinned(inside);
 	struct guard guard;
 
-	if (!module || module == module_of_program || !guard_enter(&guard))
+	if (!module || module == module_of_program ||
+	    !guard_enter_if_active(&guard, emit_is_active()))
 		return;
 	if (registry_lock_unless_stuck()) {
 		module->pinned = false;
+		module->is_closed = true;
 		patch_forget(module);
 		registry_unlock();
 	}

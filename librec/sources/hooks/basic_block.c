@@ -58,18 +58,19 @@ static void get_block(void *argument)
 						  ? function_get(module, address - 1, false)
 						  : NULL;
 
-	lookup->block = hash_find(&module->basic_blocks, address);
+	lookup->block = hash_find(&module->basic_blocks, address - module->start);
 	if (lookup->block || !(lookup->block = code_alloc(sizeof(*lookup->block))))
 		return;
 	*lookup->block = (struct basic_block){ function,
 					       function ? add_site(module, function, address) : 0 };
-	hash_insert(&module->basic_blocks, address, lookup->block);
+	hash_insert(&module->basic_blocks, address - module->start, lookup->block);
 }
 
 void rec_block_(uintptr_t address, uintptr_t hook)
 {
 	const struct module *module = module_find(address - 1);
-	const struct basic_block *block = module ? hash_find(&module->basic_blocks, address) : NULL;
+	const struct basic_block *block =
+		module ? hash_find(&module->basic_blocks, address - module->start) : NULL;
 
 	if (unlikely(!block || (block->function && !block->function->judged))) {
 		struct lookup lookup = { address, hook };

@@ -1,125 +1,161 @@
-// Code here runs with the upper halves of the program's vector registers live, so it calls nothing
-// in libc. Whatever may do so goes through call_locked().
+// Code here runs with the program's vector registers live, so it calls nothing in libc. Whatever
+// may do so goes through call_locked().
 #include "sources/hooks/dispatch.h"
 
 #include "code/hook_site.h"
 #include "code/patch.h"
+#include "control/apply.h"
 #include "emit/call.h"
 #include "emit/emit.h"
 #include "recording/gate.h"
 
 _Static_assert(CELL_ROOT &RECORD_QUIET && !(CELL_ASK & RECORD_QUIET), "see code/cell.h");
 
-static void get_hook_site(void *argument)
+// A call of a hook whose site has to be found, made or patched.
+struct lookup {
+	struct hook_place place;
+	uintptr_t return_address;
+	uintptr_t portable_hook;
+	const struct hook_site *site;
+};
+
+static void get_site(void *argument)
 {
-	struct hook_call *hook = argument;
+	struct lookup *lookup = argument;
 
-	if (emit_is_active())
-		hook->site = hook_site_get(hook->address, hook->part, hook->is_exit);
-}
-
-// Patches the call that returns to where @hook does, if it is really a call of that hook.
-static void patch_if_hook(const struct module *module, const struct hook_call *hook,
-			  const void *owner)
-{
-	struct call_switch call;
-
-	if (!module->pinned || !arch_call_before(module, hook->return_address, &call) ||
-	    !call.target)
-		return;
-	if (call.target == module->hooks[0] || call.target == module->hooks[1] ||
-	    call.target == hook->portable_hook)
-		patch_call(module, &call, owner);
+	if (control_is_running())
+		lookup->site = hook_site_get(&lookup->place);
 }
 
 static void patch_idle_call(void *argument)
 {
-	const struct hook_call *hook = argument;
-	const struct hook_site *hook_site = hook->cell ? hook_site_find(hook->cell) : NULL;
-	struct module *module = module_get(hook->return_address - 1);
+	const struct lookup *lookup = argument;
+	const struct hook_site *site = lookup->site;
+	const struct module *module = site->function->module;
+	struct call_switch call;
 
-	if (!emit_is_active())
-		hooks_awake = false;
-	if (!module || !patch_possible())
+	if (!control_is_running() || !patch_possible() || !module->pinned || !site->cell ||
+	    *site->cell != CELL_OFF || !arch_call_before(module, lookup->return_address, &call))
 		return;
-	if (!hooks_awake) {
-		patch_if_hook(module, hook, NULL);
+	// One call of a portable hook may serve several inlined functions.
+	if (site->is_portable && !function_holds(site->function, lookup->return_address - 1))
+		return;
+	if (module_has_thunk_at(module, call.target) || call.target == lookup->portable_hook ||
+	    module_hook_at(module, call.target) != HOOK_KINDS)
+		patch_call(module, &call);
+}
+
+// Return: the hook site, if there is anything to do there.
+static __attribute__((noinline)) const struct hook_site *find_site(struct lookup *lookup)
+{
+	uint32_t word = 0;
+
+	if (!gate_load() && !emit_is_active())
+		return NULL;
+	lookup->site = hook_site_find(&lookup->place, &word);
+	if (!word)
+		call_locked(get_site, lookup);
+	if (word != CELL_OFF)
+		return lookup->site;
+	self.idle_calls = 0;
+	if (patch_possible())
+		call_locked(patch_idle_call, lookup);
+	return NULL;
+}
+
+static inline void make_call(const struct hook_site *site, struct call *call)
+{
+	call->function = site->function;
+	if (site->is_exit)
+		call_exit(call);
+	else
+		call_enter(call);
+}
+
+void hook_from_portable(enum hook_kind kind, uintptr_t function, uintptr_t caller,
+			uintptr_t return_address, uintptr_t sp, uintptr_t hook)
+{
+	uint64_t start = meter_begin(&self.meter);
+	const struct hook_site *site =
+		find_site(&(struct lookup){ { kind, .function = function }, return_address, hook });
+
+	if (site)
+		make_call(site, &(struct call){ .sp = sp, .caller = caller });
+	meter_end(&self.meter, start);
+}
+
+#ifdef __x86_64__
+static void find_jump(const struct hook_site *site, struct hook_frame *frame, struct call *call)
+{
+	uint64_t *registers = frame->registers;
+
+	call->jumps = true;
+	call->target = site->target;
+	if (!site->jumps_anywhere)
+		return;
+	registers[0] = frame->rax;
+	registers[2] = frame->rdx;
+	registers[REGISTER_SP] = call->sp;
+	registers[10] = frame->r10;
+	registers[11] = frame->r11;
+	call->target_address = jump_target(&site->jump, registers);
+}
+
+static inline const struct hook_site *
+site_of_thunk(struct thunk_data *data, const struct hook_frame *frame, enum hook_kind kind)
+{
+	uintptr_t function =
+		kind >= HOOK_PORTABLE_ENTER ? frame->registers[REGISTER_FIRST_ARGUMENT] : 0;
+	// ORDER(find_site:A), pairs with fill_cell:A.
+	uint32_t word = atomic_load_explicit(&data->cell, memory_order_acquire);
+
+	if (likely(word && word != CELL_OFF && function == data->function && self.writer))
+		return data->site;
+
+	uintptr_t address = thunk_resume_address((const uint8_t *)frame->return_address);
+
+	// With another function than its own, the thunk is only a way to the portable hook.
+	if (word && function != data->function)
+		return find_site(&(struct lookup){ { kind, .function = function }, address });
+	return find_site(&(struct lookup){ { kind, address, function, data }, address });
+}
+
+static inline void dispatch(_Atomic uint32_t *cell, struct hook_frame *frame, unsigned from)
+{
+	struct call call = { .sp = (uintptr_t)&frame->top,
+			     .caller = frame->top,
+			     .sp_repeats = true };
+	enum hook_kind kind = from % FROM_THUNK;
+	const struct hook_site *site;
+
+	if (from == FROM_RETURN_STUB) {
+		call_return(call.sp);
 		return;
 	}
-	if (!hook_site || *hook->cell != CELL_OFF || module != hook_site->function->module)
+	if (from & FROM_THUNK)
+		site = site_of_thunk((void *)cell, frame, kind);
+	else
+		site = find_site(
+			&(struct lookup){ { kind, frame->return_address }, frame->return_address });
+	if (!site)
 		return;
-	// One call of a portable hook may serve several inlined functions. A tail target wants its
-	// exits back.
-	if (hook->registers || function_holds(hook_site->function, hook->return_address - 1))
-		patch_if_hook(module, hook, hook_site->is_exit ? hook_site->function : NULL);
-}
-
-static void end_tail_target(void *function)
-{
-	function_end_tail_target(function);
-}
-
-static void check_idle_tail_target(struct function *function)
-{
-	self.idle_calls = 0;
-	if (++function->idle_checks < IDLE_CHECKS_PER_TAIL_TARGET)
-		return;
-	function->idle_checks = 0;
-	if (!function->held_exits)
-		call_locked(end_tail_target, function);
-}
-
-static void make_call(const struct hook_call *hook, const struct hook_site *site)
-{
-	struct call call = { site->function, hook->sp, hook->caller, hook->registers,
-			     site->target };
-
-	if (site->pops_chain) {
+	if (site->is_portable) {
+		call.caller = frame->registers[REGISTER_SECOND_ARGUMENT];
+		call.sp_repeats = false;
+	} else if (site->pops_chain) {
 		call.sp += sizeof(uintptr_t);
 		call.caller = *(const uintptr_t *)call.sp;
+	} else if (site->jumps) {
+		find_jump(site, frame, &call);
 	}
-	if (site->jumps_anywhere)
-		call.target_address = jump_target(&site->jump, hook->registers);
-	if (hook->is_exit)
-		call_exit(&call);
-	else
-		call_enter(&call);
+	make_call(site, &call);
 }
 
-void hook_dispatch(struct hook_call *hook)
+void hook_from_registers(_Atomic uint32_t *cell, struct hook_frame *frame, unsigned from)
 {
-	// ORDER(hook_dispatch:A), pairs with fill_cell:A.
-	uint32_t word = hook->cell ? atomic_load_explicit(hook->cell, memory_order_acquire) : 0;
+	uint64_t start = meter_begin(&self.meter);
 
-	if (word == CELL_OFF || (!gate_load() && !emit_is_active())) {
-		self.idle_calls = 0;
-		if (patch_possible() || (hooks_awake && word != CELL_OFF))
-			call_locked(patch_idle_call, hook);
-		return;
-	}
-	if (word)
-		hook->site = hook_site_find(hook->cell);
-	else
-		call_locked(get_hook_site, hook);
-	if (!hook->site)
-		return;
-	make_call(hook, hook->site);
-	if (word == CELL_TAIL_TARGET && self.idle_calls >= IDLE_CALLS_PER_PATCH)
-		check_idle_tail_target(hook->site->function);
+	dispatch(cell, frame, from);
+	meter_end(&self.meter, start);
 }
-
-void hook_from_registers(_Atomic uint32_t *cell, const uint64_t *registers, bool is_exit)
-{
-	const uintptr_t *stack = (const uintptr_t *)registers[REGISTER_SP];
-
-	hook_dispatch(&(struct hook_call){
-		.cell = cell,
-		.part = CELLS_BY_RETURN_ADDRESS,
-		.address = stack[-1],
-		.is_exit = is_exit,
-		.return_address = stack[-1],
-		.caller = stack[0],
-		.sp = (uintptr_t)stack,
-		.registers = registers,
-	});
-}
+#endif

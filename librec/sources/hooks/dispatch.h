@@ -1,4 +1,5 @@
-// What happens when a cell does not hold a record's word, or the inline commit gives up.
+// What happens when a hook or a thunk cannot store a record by itself.
+// Context: any thread, signal handlers included. errno and the vector registers stay.
 #pragma once
 
 #include "code/cell.h"
@@ -6,33 +7,27 @@
 // A thread patches the call at hand after this many needless ones, which together cost about as
 // much as patching. So hot calls go soon and cold ones stay. A prime, so that no loop keeps step.
 #define IDLE_CALLS_PER_PATCH 251
-// A tail target ends after this many times that many, since making it again costs more.
-#define IDLE_CHECKS_PER_TAIL_TARGET 8
+
+// Beside an enum hook_kind.
+#define FROM_THUNK 4
+#define FROM_RETURN_STUB 8
 
 #ifndef __ASSEMBLER__
 #include "code/module.h"
 
-// One call of a hook.
-struct hook_call {
-	_Atomic uint32_t *cell; // NULL if the module is not known yet
-	enum cell_part part;
-	uintptr_t address; // that leads to the cell
-	bool is_exit;
-	uintptr_t return_address;     // the hook's
-	uintptr_t caller;             // the function's return address
-	uintptr_t sp;                 // the record's key
-	const uint64_t *registers;    // NULL for the portable hooks
-	uintptr_t portable_hook;      // the address of that one
-	const struct hook_site *site; // once it is known
+// One call of a portable hook that came through no thunk. @hook is its address.
+void hook_from_portable(enum hook_kind kind, uintptr_t function, uintptr_t caller,
+			uintptr_t return_address, uintptr_t sp, uintptr_t hook);
+
+// What sources/hooks/x86_64_entry.S has put on the stack.
+struct hook_frame {
+	uint64_t registers[12]; // by number. Those of rax, rdx, rsp, rbp, r10 and r11 are not
+				// filled in
+	uint64_t r11, r10, rdx, rax;
+	uintptr_t return_address; // the hook's
+	uintptr_t top;            // of the function's stack
 };
 
-// Context: any thread, signal handlers included. errno stays.
-void hook_dispatch(struct hook_call *hook);
-
-/**
- * hook_from_registers() - Handle one call of __fentry__ or __return__.
- * @registers: the function's, of which the stack pointer hook sites at its return address.
- * Context: the caller has saved the low 128 bits of the vector registers, and no more.
- */
-void hook_from_registers(_Atomic uint32_t *cell, const uint64_t *registers, bool is_exit);
+// @from: an enum hook_kind, perhaps with FROM_THUNK; or FROM_RETURN_STUB.
+void hook_from_registers(_Atomic uint32_t *cell, struct hook_frame *frame, unsigned from);
 #endif

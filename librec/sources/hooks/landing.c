@@ -6,15 +6,16 @@
 #include "emit/call.h"
 #include "emit/emit.h"
 #include "sources/hooks/abi.h"
+#include "thread/guard.h"
 
 #define NEAR_JUMP (1u << 20)
 
 // A signal stack may lie anywhere, even inside the frame that a jump from it lands in.
 static void leave_signal_stack(uintptr_t landing)
 {
-	stack_t stack;
+	stack_t stack = { 0 };
 
-	if (sigaltstack(NULL, &stack) || !(stack.ss_flags & SS_ONSTACK) ||
+	if (raw_syscall(SYS_sigaltstack, 0, (long)&stack, 0, 0) || !(stack.ss_flags & SS_ONSTACK) ||
 	    landing - (uintptr_t)stack.ss_sp < stack.ss_size)
 		return;
 
@@ -35,36 +36,75 @@ void rec_land_(uintptr_t sp)
 	call_land(record_make(RECORD_LAND, (uint32_t)sp), 0, sp);
 }
 
-// Where glibc keeps the stack pointer, and how it is scrambled apart from a secret of the process.
+// glibc keeps the stack pointer in this word of a jmp_buf, XORed with a secret and perhaps rotated.
 #if defined(__x86_64__)
-#define SAVED_SP(buffer) ((buffer)[6] >> 17 | (buffer)[6] << 47)
+#define SP_WORD 6
 #define READ_SP(sp) __asm__ volatile("movq %%rsp, %0" : "=r"(sp))
 #elif defined(__aarch64__)
-#define SAVED_SP(buffer) ((buffer)[13])
+#define SP_WORD 13
 #define READ_SP(sp) __asm__ volatile("mov %0, sp" : "=r"(sp))
 #elif defined(__riscv)
-#define SAVED_SP(buffer) ((buffer)[13])
+#define SP_WORD 13
 #define READ_SP(sp) __asm__ volatile("mv %0, sp" : "=r"(sp))
 #endif
 
-#ifdef SAVED_SP
-static __attribute__((noinline)) uintptr_t learn_secret(void)
-{
-	jmp_buf own;
-	uintptr_t sp;
+// Every thread that learns them stores the same. The last is stored last.
+static _Atomic uintptr_t secret;
+static _Atomic unsigned rotation;
+static _Atomic enum {
+	UNTRIED,
+	LEARNT,
+	UNKNOWN
+} scrambling;
 
-	(void)_setjmp(own);
-	READ_SP(sp);
-	return SAVED_SP((const uintptr_t *)own) ^ sp;
+static uintptr_t rotate_back(uintptr_t word, unsigned by)
+{
+	return word >> by | word << (-by & 63);
 }
-#endif
+
+// Return: what a jmp_buf holds for a stack pointer some @depth bytes down, which @sp gets.
+static __attribute__((noinline)) uintptr_t sample(size_t depth, uintptr_t *sp)
+{
+	void *room = __builtin_alloca(depth);
+	jmp_buf own;
+
+	__asm__ volatile("" : : "r"(room));
+	(void)_setjmp(own);
+	READ_SP(*sp);
+	return ((const uintptr_t *)own)[SP_WORD];
+}
+
+// Finds the rotation under which three samples give one secret.
+static void learn_scrambling(void)
+{
+	uintptr_t sp[3], saved[3] = { sample(16, &sp[0]), sample(96, &sp[1]), sample(400, &sp[2]) };
+
+	for (unsigned by = 0; by < 64; by++) {
+		uintptr_t guess = rotate_back(saved[0], by) ^ sp[0];
+
+		if ((rotate_back(saved[1], by) ^ guess) != sp[1] ||
+		    (rotate_back(saved[2], by) ^ guess) != sp[2])
+			continue;
+		secret = guess;
+		rotation = by;
+		scrambling = LEARNT;
+		return;
+	}
+	scrambling = UNKNOWN;
+}
 
 void rec_longjmp_(const void *buffer)
 {
-#ifdef SAVED_SP
-	if (emit_is_active())
-		rec_land_(SAVED_SP((const uintptr_t *)buffer) ^ learn_secret());
-#else
-	(void)buffer; // the encoder infers the jump
-#endif
+	struct guard guard;
+
+	if (!emit_is_active())
+		return;
+	if (unlikely(scrambling == UNTRIED) && guard_enter(&guard)) {
+		learn_scrambling();
+		guard_exit(&guard);
+	}
+	if (scrambling == LEARNT)
+		rec_land_(rotate_back(((const uintptr_t *)buffer)[SP_WORD], rotation) ^ secret);
+	else if (scrambling == UNKNOWN)
+		recording_omit(OMITTED_LANDINGS, 1);
 }

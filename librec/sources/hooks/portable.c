@@ -1,4 +1,6 @@
 // The hooks of -finstrument-functions, which are ordinary C functions on every processor.
+#include "sources/hooks/portable.h"
+
 #include "code/hook_site.h"
 #include "emit/call.h"
 #include "policy/sample.h"
@@ -13,14 +15,14 @@ __attribute__((visibility("default"))) void __cyg_profile_func_enter(void *funct
 __attribute__((visibility("default"))) void __cyg_profile_func_exit(void *function, void *caller);
 
 // The cases that code/cell.h gives for each cell.
-static inline bool may_return_early(uint32_t word)
+static inline bool may_return_early(uint32_t word, enum cell_part part, uintptr_t sp)
 {
 	if (word == CELL_OFF)
 		return ++self.idle_calls < IDLE_CALLS_PER_PATCH;
 	if (!word || word & RECORD_QUIET)
 		return false;
 	if (self.view != VIEW_OUTSIDE)
-		return self.view == subtree_epoch;
+		return self.view == subtree_epoch && (part == CELLS_ENTER || sp < self.view_sp);
 	return word == CELL_INSIDE || sample_is_skipping();
 }
 
@@ -37,23 +39,6 @@ static inline bool is_awake(void)
 	return atomic_load_explicit(&hooks_awake, memory_order_relaxed);
 }
 
-// Apart from the rest, so that the usual case needs no stack frame.
-static __attribute__((noinline)) void call_library(uintptr_t function, uintptr_t caller,
-						   uintptr_t return_address, uintptr_t sp,
-						   enum cell_part part)
-{
-	hook_dispatch(&(struct hook_call){
-		.cell = is_awake() ? find_cell(part, function) : NULL,
-		.part = part,
-		.address = function,
-		.is_exit = part == CELLS_EXIT,
-		.return_address = return_address,
-		.caller = caller,
-		.sp = sp,
-		.portable_hook = (uintptr_t)(part == CELLS_EXIT ? exit_hook : enter_hook),
-	});
-}
-
 static inline __attribute__((always_inline)) void use_cell(uintptr_t function, uintptr_t caller,
 							   uintptr_t return_address, uintptr_t sp,
 							   enum cell_part part,
@@ -67,23 +52,23 @@ static inline __attribute__((always_inline)) void use_cell(uintptr_t function, u
 		uint64_t record = record_make(word, (uint32_t)sp);
 
 		REC_COMMIT_(record, "");
-		// The thread may have slept between the load and the commit, while the flusher saw
-		// no open call and switched the exits off.
-		if (part == CELLS_ENTER && unlikely(*cell == CELL_OFF) && record)
-			call_take_back(record);
+		if (part == CELLS_ENTER && unlikely(*cell != word) && record)
+			call_confirm(function_of_site(record_site(record)), record);
 		if (likely(record))
 			return;
 	}
-	if (!may_return_early(word))
-		call_library(function, caller, return_address, sp, part);
+	if (!may_return_early(word, part, sp))
+		hook_from_portable(part == CELLS_EXIT ? HOOK_PORTABLE_EXIT : HOOK_PORTABLE_ENTER,
+				   function, caller, return_address, sp,
+				   (uintptr_t)(part == CELLS_EXIT ? exit_hook : enter_hook));
 }
 
 static __attribute__((noinline)) void hook_elsewhere(uintptr_t function, uintptr_t caller,
 						     uintptr_t return_address, uintptr_t sp,
 						     enum cell_part part)
 {
-	static const _Atomic uint32_t unknown, asleep = CELL_OFF;
-	const _Atomic uint32_t *cell = is_awake() ? find_cell(part, function) : &asleep;
+	static const _Atomic uint32_t unknown;
+	const _Atomic uint32_t *cell = find_cell(part, function);
 
 	use_cell(function, caller, return_address, sp, part, cell ? cell : &unknown);
 }
@@ -94,10 +79,13 @@ static inline __attribute__((always_inline)) void hook(enum cell_part part, uint
 {
 	const struct module *module = module_of_program;
 
+	// This comes first, since an ifunc resolver may run before there is any TLS.
+	if (!is_awake())
+		return;
 	// GCC may leave a function by jumping to the exit hook, once its frame is gone.
 	if (part == CELLS_EXIT && return_address == caller)
 		sp -= RECORD_KEY_ABOVE;
-	if (likely(is_awake() && module && function - module->start < module->size))
+	if (likely(module && function - module->start < module->size))
 		use_cell(function, caller, return_address, sp, part,
 			 module_cell(module, part, function));
 	else
@@ -121,3 +109,8 @@ static void exit_hook(void *function, void *caller)
 void __cyg_profile_func_enter(void *function, void *caller) __attribute__((alias("enter_hook")));
 void __cyg_profile_func_exit(void *function, void *caller) __attribute__((alias("exit_hook")));
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+bool portable_is_hook(uintptr_t address)
+{
+	return address == (uintptr_t)enter_hook;
+}

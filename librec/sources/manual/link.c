@@ -1,11 +1,12 @@
 // Links tie work that runs elsewhere to the span that scheduled it. A handle's first word is the
-// link's id and sampling's choice. The others are its origin: a W3C trace, or for a back end the
+// link's id and the context's flags. The others are its origin: a W3C trace, or for a back end the
 // span that made it.
 #include "emit/emit.h"
 #include "lifecycle/lifecycle.h"
 #include "policy/context.h"
 
-#define SAMPLE_BITS 2
+#define IS_RANDOM 4
+#define ID_SHIFT 3
 
 rec_link_t rec_link_create(void)
 {
@@ -16,13 +17,14 @@ rec_link_t rec_link_create(void)
 	struct link link = { 0, { context.trace[0], context.trace[1] } };
 
 	emit_destination()->make_link(&link);
-	return (rec_link_t){ { link.id << SAMPLE_BITS | context.sample, link.origin[0],
-			       link.origin[1] } };
+	return (rec_link_t){ { link.id << ID_SHIFT | (context.is_random ? IS_RANDOM : 0) |
+				       context.sample,
+			       link.origin[0], link.origin[1] } };
 }
 
 static struct link link_of(rec_link_t handle)
 {
-	return (struct link){ handle.bits[0] >> SAMPLE_BITS, { handle.bits[1], handle.bits[2] } };
+	return (struct link){ handle.bits[0] >> ID_SHIFT, { handle.bits[1], handle.bits[2] } };
 }
 
 // No enter has this bit, so a link is never taken for a remote span.
@@ -33,7 +35,8 @@ static uint64_t owner_of(rec_link_t handle)
 
 void rec_link(rec_link_t handle)
 {
-	struct context context = { .sample = handle.bits[0] % (1 << SAMPLE_BITS) };
+	struct context context = { .sample = handle.bits[0] % IS_RANDOM,
+				   .is_random = handle.bits[0] & IS_RANDOM };
 	struct link link = link_of(handle);
 
 	if (!handle.bits[0] || !emit_prepare())

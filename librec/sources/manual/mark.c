@@ -38,7 +38,7 @@ static inline bool put_quickly(const uint64_t *site, unsigned what, rec_span_t s
 	// ORDER(site_read:A), pairs with site_define:A.
 	uint64_t word = __atomic_load_n(site, __ATOMIC_ACQUIRE) ^ gate;
 
-	if (!gate || word >= REC_OUT_OF_LINE_ || self.view != VIEW_OUTSIDE)
+	if (!gate || word >= REC_OUT_OF_LINE_ || self.flow->subtrees.hides)
 		return false;
 
 	uint64_t draft[3 + RECORD_NUMBERS_MAX + 1], types = 0;

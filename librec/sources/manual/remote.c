@@ -8,19 +8,30 @@
 #define TRACE_AT 3
 #define PARENT_AT 36
 #define FLAGS_AT 53
+#define FLAG_SAMPLED 1
+#define FLAG_RANDOM 2 // the trace id is, so others may sample by it
 
 static const char digits[] = "0123456789abcdef";
 
 static bool read_hex(const char *at, int count, uint64_t *value)
 {
 	for (*value = 0; count--; at++) {
-		const char *digit = strchr(digits, *at);
+		uint64_t digit = 0;
 
-		if (!*at || !digit)
+		while (digit < 16 && digits[digit] != *at)
+			digit++;
+		if (digit == 16)
 			return false;
-		*value = *value << 4 | (uint64_t)(digit - digits);
+		*value = *value << 4 | digit;
 	}
 	return true;
+}
+
+static const char *skip_blanks(const char *at)
+{
+	while (*at == ' ' || *at == '\t' || *at == '\r' || *at == '\n')
+		at++;
+	return at;
 }
 
 static void write_hex(char *at, uint64_t value)
@@ -29,14 +40,14 @@ static void write_hex(char *at, uint64_t value)
 		at[i] = digits[value & 15];
 }
 
-// @ids gets the two halves of the trace id, and the parent id.
-static bool parse(const char *header, uint64_t ids[3])
+// @ids gets the two halves of the trace id, the parent id, and the flags that are passed on.
+static bool parse(const char *header, uint64_t ids[4])
 {
 	uint64_t version, flags;
 
 	if (!header)
 		return false;
-	header += strspn(header, " \t");
+	header = skip_blanks(header);
 	if (strnlen(header, TRACEPARENT_LENGTH) < TRACEPARENT_LENGTH ||
 	    header[TRACE_AT - 1] != '-' || header[PARENT_AT - 1] != '-' ||
 	    header[FLAGS_AT - 1] != '-' || !read_hex(header, 2, &version) ||
@@ -46,8 +57,9 @@ static bool parse(const char *header, uint64_t ids[3])
 		return false;
 	const char *rest = header + TRACEPARENT_LENGTH;
 
-	if (rest[strspn(rest, " \t\r\n")] && (!version || *rest != '-'))
+	if (*skip_blanks(rest) && (!version || *rest != '-'))
 		return false;
+	ids[3] = flags & FLAG_RANDOM;
 	return version != 255 && (ids[0] || ids[1]) && ids[2];
 }
 
@@ -77,17 +89,17 @@ rec_span_t rec_enter_remote_(uint64_t *site, const char *where, const char *func
 	uint32_t id = site_of_literal((struct literal){ site, where, function }, SITE_SPAN,
 				      REC_INFO, false);
 	rec_span_t span = call_enter_span(call_admit_span(id, CALLER_SP()));
-	uint64_t enter = span_record(span), ids[3];
+	uint64_t enter = span_record(span), ids[4];
 
 	if (!enter)
 		return span;
 	if (!parse(traceparent, ids)) {
 		if (!invent(enter, ids))
 			return span;
-		ids[2] = 0;
+		ids[2] = ids[3] = 0;
 	}
-	emit_numbers(MARK_REMOTE, enter, ids, 3);
-	context_push(enter, (struct context){ { ids[0], ids[1] }, sample_get() });
+	emit_numbers(MARK_REMOTE, enter, ids, ids[3] ? 4 : 3);
+	context_push(enter, (struct context){ { ids[0], ids[1] }, sample_get(), ids[3] });
 	span.bits |= REC_OUT_OF_LINE_;
 	return span;
 }
@@ -110,5 +122,6 @@ bool span_traceparent(rec_span_t span, char traceparent[REC_TRACEPARENT_SIZE])
 	write_hex(traceparent + TRACE_AT, ids[0]);
 	write_hex(traceparent + TRACE_AT + 16, ids[1]);
 	write_hex(traceparent + PARENT_AT, ids[2]);
+	traceparent[FLAGS_AT + 1] = digits[FLAG_SAMPLED | (context.is_random ? FLAG_RANDOM : 0)];
 	return true;
 }

@@ -1,5 +1,6 @@
 #include "sources/manual/site.h"
 
+#include "code/module.h"
 #include "common/elf/loader.h"
 #include "control/apply.h"
 #include "lifecycle/lifecycle.h"
@@ -40,8 +41,9 @@ static uint32_t word_of(uint32_t id, struct verdict verdict)
 
 	if (atomic_load_explicit(&sample_rate, memory_order_relaxed) > 1)
 		flags |= REC_SAMPLING_;
-	// One that shows only inside a subtree must ask the library before it counts.
-	if (verdict.samples && verdict_shows(verdict))
+	// One that shows only inside a subtree must ask the library before it counts. So must all,
+	// where functions are traced: one of those may end before the span that it has begun.
+	if (verdict.samples && verdict_shows(verdict) && !module_list())
 		flags |= REC_SAMPLED_;
 	return record_word(id, 0) | flags;
 }
@@ -75,6 +77,7 @@ static bool may_define(struct guard *guard, bool always)
 {
 	if ((!lifecycle_settle() && !(always && control_is_running())) || !guard_enter(guard))
 		return false;
+	meter_cancel(&self.meter);
 	registry_lock();
 	return true;
 }

@@ -9,15 +9,22 @@
 rec_span_t rec_enter_(uint64_t *site, const char *where, const char *function, int level)
 {
 	struct literal literal = { site, where, function };
-
-	return call_enter_span(
+	uint64_t start = meter_begin(&self.meter);
+	rec_span_t span = call_enter_span(
 		call_admit_span(site_of_literal(literal, SITE_SPAN, level, false), CALLER_SP()));
+
+	meter_end(&self.meter, start);
+	return span;
 }
 
 rec_span_t span_enter_named(const char *name)
 {
-	return call_enter_span(
+	uint64_t start = meter_begin(&self.meter);
+	rec_span_t span = call_enter_span(
 		call_admit_span(site_of_name(name, SITE_SPAN, REC_INFO, false), CALLER_SP()));
+
+	meter_end(&self.meter, start);
+	return span;
 }
 
 rec_span_t span_enter(const char *name)
@@ -27,7 +34,10 @@ rec_span_t span_enter(const char *name)
 
 void span_exit(rec_span_t span)
 {
+	uint64_t start = meter_begin(&self.meter);
+
 	call_exit_span(span);
+	meter_end(&self.meter, start);
 }
 
 bool rec_recording(void)

@@ -12,8 +12,9 @@
 #include "policy/sample.h"
 #include "policy/subtree.h"
 #include "sources/manual/site.h"
+#include "thread/guard.h"
 
-// At one time. Each takes one of the RING_MAX rings.
+// So many at one time get one of the RING_MAX rings. The events of any more are counted as lost.
 #define TASK_MAX 30000
 // A handle is how often its struct task has been used, and below that its index times two.
 #define HANDLE(index, uses) ((uint64_t)(uses) << 32 | (index) << 1)
@@ -27,28 +28,42 @@ struct task {
 static struct sparse tasks;
 static _Atomic uint32_t task_count;
 // A stack: the top's index plus one, under a count of changes that tells two equal tops apart.
-static _Atomic uint64_t free_tasks;
+// The second holds those past the limit, which are taken only while the first is empty.
+static _Atomic uint64_t free_tasks[2];
 
 static uint64_t with_top(uint64_t stack, uint32_t top)
 {
 	return ((stack >> 32) + 1) << 32 | top;
 }
 
-static struct task *task_take(void)
+static struct task *take_free(_Atomic uint64_t *free)
 {
 	// ORDER(task_acquire:A), pairs with task_release:A.
-	uint64_t stack = atomic_load(&free_tasks);
-	uint32_t count = atomic_load(&task_count);
-	struct task *task;
+	for (uint64_t stack = atomic_load(free); (uint32_t)stack;) {
+		struct task *task = sparse_find(&tasks, (uint32_t)stack - 1, sizeof(*task));
 
-	while ((uint32_t)stack) {
-		task = sparse_find(&tasks, (uint32_t)stack - 1, sizeof(*task));
-		if (atomic_compare_exchange_weak(&free_tasks, &stack,
-						 with_top(stack, task->next_free)))
+		if (atomic_compare_exchange_weak(free, &stack, with_top(stack, task->next_free)))
 			return task;
 	}
+	return NULL;
+}
+
+static struct task *task_take(void)
+{
+	struct task *task = take_free(&free_tasks[0]);
+	struct guard guard;
+
+	if (task || (task = take_free(&free_tasks[1])))
+		return task;
+
+	uint32_t count = atomic_load(&task_count);
+
 	do {
-		task = count < TASK_MAX ? sparse_get(&tasks, count, sizeof(*task)) : NULL;
+		task = sparse_find(&tasks, count, sizeof(*task));
+		if (!task && count < INT32_MAX && guard_enter(&guard)) {
+			task = sparse_get(&tasks, count, sizeof(*task));
+			guard_exit(&guard);
+		}
 	} while (task && !atomic_compare_exchange_weak(&task_count, &count, count + 1));
 	if (task)
 		task->index = count;
@@ -57,13 +72,13 @@ static struct task *task_take(void)
 
 static void task_give_back(struct task *task)
 {
-	uint64_t stack = atomic_load(&free_tasks);
+	_Atomic uint64_t *free = &free_tasks[task->flow.is_past_limit];
+	uint64_t stack = atomic_load(free);
 
 	// ORDER(task_release:A), pairs with task_acquire:A.
 	do
 		atomic_store(&task->next_free, (uint32_t)stack);
-	while (!atomic_compare_exchange_weak(&free_tasks, &stack,
-					     with_top(stack, task->index + 1)));
+	while (!atomic_compare_exchange_weak(free, &stack, with_top(stack, task->index + 1)));
 }
 
 // A task that begins in a pause will need its own stack afterwards.
@@ -78,7 +93,7 @@ static rec_task_t begin(uint32_t site, const char *name, uintptr_t sp)
 	struct task *task = task_take();
 
 	if (!task) {
-		emit_misuse("more than 30000 tasks were alive at once");
+		recording_omit(OMITTED_NO_RING, 2);
 		return REC_NO_TASK_;
 	}
 
@@ -87,9 +102,11 @@ static rec_task_t begin(uint32_t site, const char *name, uintptr_t sp)
 
 	task->uses = task->uses == UINT32_MAX ? 1 : task->uses + 1;
 	flow_reset(flow);
+	flow->is_past_limit = task->index >= TASK_MAX;
 	flow->site = site;
 	flow->sample = context.sample;
 	memcpy(flow->contexts.trace, context.trace, sizeof(context.trace));
+	flow->contexts.is_random = context.is_random;
 	subtree_inherit(flow);
 	text_copy(flow->name, sizeof(flow->name), text_clip(text_of(name), sizeof(flow->name) - 1));
 	flow->named = true;

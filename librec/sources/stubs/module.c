@@ -13,9 +13,13 @@ __attribute__((visibility("hidden"))) void __return__(void);
 #define HOOKS 0, 0
 #endif
 
+// Only the flags of `rectrace cc` since 0.2 bring this in. Older ones may be written in a Makefile.
+extern const struct rec_hooks_ rec_own_hooks_ __attribute__((weak, visibility("hidden")));
+
 static void module_open(void)
 {
-	rec_shadow_ = rec_module_open_((uintptr_t)module_open, HOOKS);
+	rec_shadow_ = &rec_own_hooks_ ? rec_module_open2_((uintptr_t)module_open, &rec_own_hooks_)
+				      : rec_module_open_((uintptr_t)module_open, HOOKS);
 }
 
 static void module_close(void)

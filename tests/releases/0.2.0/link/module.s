@@ -8,9 +8,22 @@ module_open:
 	endbr64
 	subq	$8, %rsp
 	.cfi_def_cfa_offset 16
+	movq	rec_own_hooks_@GOTPCREL(%rip), %rsi
+	leaq	module_open(%rip), %rdi
+	testq	%rsi, %rsi
+	je	.L2
+	call	*rec_module_open2_@GOTPCREL(%rip)
+	movq	%rax, rec_shadow_(%rip)
+	addq	$8, %rsp
+	.cfi_remember_state
+	.cfi_def_cfa_offset 8
+	ret
+	.p2align 4,,10
+	.p2align 3
+.L2:
+	.cfi_restore_state
 	leaq	__return__(%rip), %rdx
 	leaq	__fentry__(%rip), %rsi
-	leaq	module_open(%rip), %rdi
 	call	*rec_module_open_@GOTPCREL(%rip)
 	movq	%rax, rec_shadow_(%rip)
 	addq	$8, %rsp
@@ -50,8 +63,10 @@ opener:
 	.size	rec_shadow_, 8
 rec_shadow_:
 	.zero	8
+	.weak	rec_own_hooks_
 	.hidden	__fentry__
 	.hidden	__return__
+	.hidden	rec_own_hooks_
 	.section	.note.GNU-stack,"",@progbits
 	.section	.note.gnu.property,"a"
 	.align 8

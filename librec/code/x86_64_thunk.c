@@ -1,0 +1,219 @@
+// The machine code of a thunk: see code/thunk.h. Its commit is that of <librec/probe.h>, which
+// explains it. One that only stores a record is:
+//
+//		lea	sequence(%rip), %r11
+//		mov	%r11, %fs:rseq_cs
+//	start:	mov	%fs:self.ring, %r10
+//		mov	write_pos(%r10), %r11
+//		cmp	limit(%r10), %r11
+//		jae	ask
+//		add	bias(%r10), %r11
+//		mov	word(%rip), %r10d
+//		test	%r10d, %r10d
+//		jz	ask
+//		mov	%r10d, (%r11)
+//		mov	%esp, 4(%r11)
+//		mov	%fs:self.ring, %r10
+//		addq	$8, write_pos(%r10)
+//	end:	jmp	back			or the `ret` that follows the hook site
+//	ask:	call	*entry(%rip)		the kernel also comes here, from an interrupted
+//sequence 		nopl	data 		jmp	back
+//
+// The word is read inside the sequence, so that no thread sleeps on one that is switched off.
+#include <sys/mman.h>
+#include <sys/rseq.h>
+
+#include "code/thunk.h"
+#include "thread/self.h"
+
+// The same in every thunk, so that a sequence stays valid to the kernel while its thunk is
+// rewritten.
+#define ASK_AT 124
+#define SEQUENCE_AT 160
+#define OP_RETURN 0xc3
+
+enum {
+	RAX = 0,
+	RDX = 2,
+	R10 = 10,
+	R11 = 11,
+};
+
+// As it is being written.
+struct thunk {
+	uint8_t *start, *at;
+	unsigned saved; // a bit for each register that the hook site still needs
+};
+
+#define PUT(thunk, bytes) put(thunk, bytes, sizeof(bytes) - 1)
+
+static void put(struct thunk *thunk, const void *bytes, size_t size)
+{
+	memcpy(thunk->at, bytes, size);
+	thunk->at += size;
+}
+
+static void put_byte(struct thunk *thunk, unsigned byte)
+{
+	*thunk->at++ = (uint8_t)byte;
+}
+
+static void put_number(struct thunk *thunk, intptr_t number)
+{
+	put(thunk, &(int32_t){ (int32_t)number }, 4);
+}
+
+// For an instruction that ends with it.
+static void put_distance(struct thunk *thunk, const void *to)
+{
+	put_number(thunk, (const uint8_t *)to - (thunk->at + 4));
+}
+
+// An instruction of 64 bits with @reg and a memory operand, up to the ModRM byte.
+static void put_op(struct thunk *thunk, unsigned op, unsigned reg, unsigned mode, unsigned base)
+{
+	put_byte(thunk, 0x48 | (reg >> 3) << 2 | base >> 3);
+	put_byte(thunk, op);
+	put_byte(thunk, mode << 6 | (reg & 7) << 3 | (base & 7));
+}
+
+static void put_member_op(struct thunk *thunk, unsigned op, unsigned reg, unsigned base,
+			  size_t offset)
+{
+	put_op(thunk, op, reg, !!offset, base);
+	if (offset)
+		put_byte(thunk, (unsigned)offset);
+}
+
+static void put_tls_op(struct thunk *thunk, unsigned op, unsigned reg, intptr_t offset)
+{
+	put_byte(thunk, 0x64);
+	put_op(thunk, op, reg, 0, 4);
+	put_byte(thunk, 0x25);
+	put_number(thunk, offset);
+}
+
+// Stores (0x89) or loads (0x8b) the saved registers, in the red zone.
+static void put_saves(struct thunk *thunk, unsigned op)
+{
+	for (unsigned reg = 0, place = 0; reg < 16; reg++) {
+		if (!(thunk->saved >> reg & 1))
+			continue;
+		put_op(thunk, op, reg, 1, 4);
+		put_byte(thunk, 0x24);
+		put_byte(thunk, place -= 8);
+	}
+}
+
+static void put_branch_to_ask(struct thunk *thunk, unsigned op)
+{
+	put_byte(thunk, op);
+	put_byte(thunk, (unsigned)(thunk->start + ASK_AT - (thunk->at + 1)));
+}
+
+static void put_commit(struct thunk *thunk, const struct thunk_data *data, bool stamps)
+{
+	intptr_t own_ring = (char *)&self.ring - (char *)__builtin_thread_pointer();
+	unsigned ring = stamps ? RDX : R10;
+
+	put_op(thunk, 0x8d, R11, 0, 5);
+	put_distance(thunk, thunk->start + SEQUENCE_AT);
+	put_tls_op(thunk, 0x89, R11, __rseq_offset + (intptr_t)offsetof(struct rseq, rseq_cs));
+
+	const uint8_t *start = thunk->at;
+
+	put_tls_op(thunk, 0x8b, ring, own_ring);
+	put_member_op(thunk, 0x8b, R11, ring, offsetof(struct ring, write_pos));
+	put_member_op(thunk, 0x3b, R11, ring, offsetof(struct ring, limit));
+	put_branch_to_ask(thunk, 0x73);
+	put_member_op(thunk, 0x03, R11, ring, offsetof(struct ring, bias));
+	stamps ? PUT(thunk, "\x8b\x05") : PUT(thunk, "\x44\x8b\x15");
+	put_distance(thunk, &data->word);
+	stamps ? PUT(thunk, "\x85\xc0") : PUT(thunk, "\x45\x85\xd2");
+	put_branch_to_ask(thunk, 0x74);
+	stamps ? PUT(thunk, "\x41\x89\x03") : PUT(thunk, "\x45\x89\x13");
+	PUT(thunk, "\x41\x89\x63\x04");
+	if (stamps) // rdtsc; mov %eax, 8(%r11); mov %edx, 12(%r11)
+		PUT(thunk, "\x0f\x31\x41\x89\x43\x08\x41\x89\x53\x0c");
+	put_tls_op(thunk, 0x8b, ring, own_ring);
+	put_member_op(thunk, 0x83, 0, ring, offsetof(struct ring, write_pos));
+	put_byte(thunk, stamps ? 16 : 8);
+
+	struct rseq_cs *sequence = (void *)(thunk->start + SEQUENCE_AT);
+
+	sequence->abort_ip = (uintptr_t)thunk->start + ASK_AT;
+	sequence->start_ip = (uintptr_t)start;
+	sequence->post_commit_offset = (uint64_t)(thunk->at - start);
+}
+
+// The compiler keeps nothing in r10 or r11 at a function's entry or `ret`, unless it has looked at
+// the function's code, which `rectrace cc` has forbidden since 0.2. A portable hook is a plain
+// call.
+static unsigned needed_registers(const struct module *module, const struct listed_call *call,
+				 bool stamps)
+{
+	const uint8_t *next = module_call_end(module, call);
+	bool has_scratch = module->follows_abi && (call->hook == HOOK_ENTER || *next == OP_RETURN);
+
+	if (call->hook >= HOOK_PORTABLE_ENTER)
+		return 0;
+	return (stamps        ? 1u << RAX | 1u << RDX
+		: has_scratch ? 0
+			      : 1u << R10) |
+	       (has_scratch ? 0 : 1u << R11);
+}
+
+static void write_thunk(const struct module *module, size_t index, enum thunk_form form,
+			const void *const *entries)
+{
+	const struct listed_call *call = module_call(module, index);
+	const struct thunk_data *data = &module->thunks->data[index];
+	const uint8_t *back = module_call_end(module, call);
+	uint8_t *start = module->thunks->code + index * THUNK_SIZE;
+	struct thunk thunk = { start, start };
+
+	if (form == THUNK_NOTHING) {
+		put_branch_to_ask(&thunk, 0xeb);
+	} else {
+		thunk.saved = needed_registers(module, call, form == THUNK_STAMPED);
+		put_saves(&thunk, 0x89);
+		// One call of a portable hook may serve several inlined functions.
+		if (call->hook >= HOOK_PORTABLE_ENTER) {
+			PUT(&thunk, "\x48\x3b\x3d"); // cmp function(%rip), %rdi
+			put_distance(&thunk, &data->function);
+			put_branch_to_ask(&thunk, 0x75);
+		}
+		put_commit(&thunk, data, form == THUNK_STAMPED);
+		put_saves(&thunk, 0x8b);
+		put_byte(&thunk, *back == OP_RETURN ? OP_RETURN : OP_JUMP);
+		put_distance(&thunk, back);
+	}
+	thunk.at = start + ASK_AT - 4;
+	put_number(&thunk, RSEQ_SIG);
+	put_saves(&thunk, 0x8b);
+	PUT(&thunk, "\xff\x15");
+	put_distance(&thunk, &entries[call->hook]);
+	PUT(&thunk, "\x0f\x1f\x80");
+	put_distance(&thunk, data);
+	put_byte(&thunk, OP_JUMP);
+	put_distance(&thunk, back);
+}
+
+bool thunks_write(const struct module *module, enum thunk_form form)
+{
+	struct thunk_area *area = module->thunks;
+	const void **entries = (void *)(area->code + area->capacity * THUNK_SIZE);
+	size_t size = (size_t)((uint8_t *)area->data - area->code);
+
+	if (area->is_written)
+		return true;
+	if (mprotect(area->code, size, PROT_READ | PROT_WRITE))
+		return false;
+	madvise(area->code, size, MADV_POPULATE_WRITE);
+	area->form = __rseq_size ? form : THUNK_NOTHING;
+	memcpy(entries, thunk_entries, HOOK_KINDS * sizeof(*entries));
+	for (size_t i = 0; i < module_call_count(module); i++)
+		write_thunk(module, i, area->form, entries);
+	area->is_written = !mprotect(area->code, size, PROT_READ | PROT_EXEC);
+	return area->is_written;
+}

@@ -1,0 +1,24 @@
+#include "recording/meter.h"
+
+// Primes, so that no loop of the program keeps step.
+static const uint16_t periods[] = { 13, 13, 13, 13, 31, 31, 61, 61, 127, 251, 509, 1021, 4093 };
+
+struct metered metered;
+
+uint64_t meter_sample(struct meter *meter)
+{
+	meter->rounds += meter->rounds < ARRAY_SIZE(periods) - 1;
+	meter->left = periods[meter->rounds] - 1;
+	meter->running = meter->rounds > 1 && metered.ticks_max;
+	return meter->running ? counter_read() : 0;
+}
+
+void meter_add(struct meter *meter, uint64_t start)
+{
+	uint64_t ticks = counter_read() - start, calls = periods[meter->rounds];
+
+	if (!meter->running || ticks > metered.ticks_max)
+		return;
+	atomic_fetch_add_explicit(&metered.calls, calls, memory_order_relaxed);
+	atomic_fetch_add_explicit(&metered.ticks, calls * ticks, memory_order_relaxed);
+}

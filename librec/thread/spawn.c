@@ -1,0 +1,38 @@
+#include "thread/spawn.h"
+
+#include <link.h>
+
+#include "common/base/bytes.h"
+
+// Several times what the flusher needs: the program's own write() may run on it.
+#define STACK_SIZE (384u << 10)
+
+// glibc takes a thread's static TLS out of its stack.
+static size_t tls_size;
+
+static int add_tls(struct dl_phdr_info *info, size_t size, void *unused)
+{
+	(void)size, (void)unused;
+	for (size_t i = 0; i < info->dlpi_phnum; i++)
+		if (info->dlpi_phdr[i].p_type == PT_TLS)
+			tls_size += info->dlpi_phdr[i].p_memsz + 2 * info->dlpi_phdr[i].p_align;
+	return 0;
+}
+
+void spawn_init(void)
+{
+	dl_iterate_phdr(add_tls, NULL);
+}
+
+int spawn(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+	pthread_attr_t attributes;
+	int err = pthread_attr_init(&attributes);
+
+	if (err)
+		return -err;
+	pthread_attr_setstacksize(&attributes, round_up(STACK_SIZE + tls_size, 1 << 16));
+	err = pthread_create(thread, &attributes, run, argument);
+	pthread_attr_destroy(&attributes);
+	return -err;
+}
