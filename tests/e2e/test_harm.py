@@ -1,10 +1,13 @@
 """Programs that do what few programs do run as they would untraced. See tests/programs/harm."""
 
+import os
 import re
 import sys
+from pathlib import Path
 
 import pytest
-from harness import LIBDIR, PROGRAMS, record, run
+from faults import need
+from harness import LIBDIR, PROGRAMS, ROOT, info, record, rectrace, report, run
 from tracing import compile_traced, compilers, traced_case, tree_of, unsanitized
 
 pytestmark = unsanitized
@@ -47,3 +50,108 @@ def test_static_tls_is_small_enough_to_load_late():
 def test_a_program_that_uses_liburcu_forks(way, output):
     program = traced_case("gcc", "harm/urcu_fork.c", "-lurcu-bp")
     assert record(program, *way, env={"REC_OUTPUT": output}, timeout=30).stdout == "done\n"
+
+
+@compilers
+@pytest.mark.parametrize("clock", ["auto", "monotonic"])
+def test_no_other_libc_function_of_the_programs_is_recorded_for_the_library(cc, clock):
+    program = traced_case(cc, "harm/own_libc.c", "-fno-builtin")
+    record(program, env={"REC_CLOCK": clock, "REC_RING": "64K"})
+    assert set(report()) == {"main", "work", "remote", "named", "task"}
+
+
+@compilers
+@pytest.mark.parametrize("earlier", [[], ["earlier.rtrace"]], ids=["never", "stopped"])
+@pytest.mark.parametrize("patch", ["on", "off"])
+def test_a_program_that_is_not_recorded_makes_no_system_call_of_ours(cc, earlier, patch):
+    program = traced_case(cc, "harm/sandboxed.c")
+    assert run(program, *earlier, env={"REC_PATCH": patch}).stdout == "ok\n"
+
+
+@compilers
+@pytest.mark.parametrize("flags", [[], ["-static"]], ids=["dynamic", "static"])
+def test_an_ifunc_resolver_may_be_traced(cc, flags):
+    program = traced_case(cc, "harm/ifunc.c", *flags)
+    assert run(program).stdout == "2\n"
+    assert tree_of(program) == {"main": 1, "main;plain_add": 1}
+
+
+@compilers
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2"], ["-fno-pie", "-no-pie"]], ids=str)
+def test_a_naked_function_keeps_its_arguments_and_takes_nobodys_time(cc, flags):
+    program = traced_case(cc, "harm/naked_function.c", *flags)
+    assert run(program).stdout == record(program).stdout == "6\n"
+    assert set(report()) == {"main"} and rectrace("tree").stderr == ""
+
+
+@compilers
+@pytest.mark.parametrize("settings", [{"REC_OUTPUT": ""}, {"REC_FILTER": "-helper"}], ids=str)
+def test_patching_keeps_a_pages_rights(cc, settings):
+    program = traced_case(cc, "harm/writable_code.c")
+    assert record(program, env=settings).stdout == "42 5000\n"
+
+
+def code_in_memory(program, **settings):
+    """The program prints how many kilobytes of its code are no longer the file's."""
+    return int(record(program, env=settings).stdout)
+
+
+@compilers
+def test_under_patch_off_no_code_is_written(cc):
+    Path("dirty.c").write_text(
+        """#include <stdio.h>
+        #include <string.h>
+        __attribute__((noinline)) void tiny(void) { __asm__ volatile(""); }
+        int main(void) {
+            char line[512]; int kb = -1;
+            for (int i = 0; i < 100000; i++) tiny();
+            FILE *maps = fopen("/proc/self/smaps", "r");
+            while (fgets(line, sizeof line, maps) && !strstr(line, " r-xp "));
+            while (fgets(line, sizeof line, maps) && sscanf(line, "Anonymous: %d", &kb) != 1);
+            printf("%d", kb);
+        }"""
+    )
+    program = compile_traced(cc, "-O2", "dirty.c", output="dirty")
+    assert code_in_memory(program, REC_FILTER="-tiny") > 0
+    assert code_in_memory(program, REC_PATCH="off", REC_FILTER="-tiny") == 0
+    assert code_in_memory(program, REC_PATCH="off", REC_OUTPUT="") == 0
+    assert code_in_memory(program, REC_PATCH="off") == 0 and report()["tiny"]["calls"] == 100_000
+
+
+@compilers
+@pytest.mark.parametrize("output", ["", "trace.rtrace"], ids=["off", "on"])
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_a_plug_in_can_be_reloaded_for_ever(cc, output, build_id):
+    flags = ["-DPLUGIN", "-shared", "-fPIC", f"-Wl,--build-id={build_id}"]
+    compile_traced(cc, *flags, PROGRAMS / "harm/reload.c", output="plug.so")
+    assert int(record(traced_case(cc, "harm/reload.c"), env={"REC_OUTPUT": output}).stdout) < 20
+    assert not output or report()["entry"]["calls"] == 1000
+
+
+@pytest.mark.parametrize("flushers", [1, 3])
+def test_the_raw_exit_system_call_ends_the_process_and_its_trace(flushers):
+    program = traced_case("gcc", "harm/raw_exit.c")
+    record(program, env={"REC_FLUSHERS": flushers}, status=7, timeout=30)
+    assert info()["finished"] and set(report()) == {"main"}
+
+
+def test_mlockall_works_within_eight_mebibytes(build):
+    need("setpriv")
+    limited = ["prlimit", f"--memlock={8 << 20}"]
+    limited += ["setpriv", "--bounding-set=-ipc_lock"] if os.geteuid() == 0 else []
+    done = record(*limited, build("harm/mlockall.c"), env={"REC_FLUSHERS": 1})
+    assert (done.stdout, done.stderr) == ("locked\n", "") and report()["work"]["calls"] == 100_000
+
+
+@pytest.mark.parametrize("settings", [{}, {"REC_KEEP": "1M", "REC_FILTER": "-*e*"}], ids=str)
+def test_the_docs_list_the_system_calls_that_recording_needs(settings):
+    need("strace")
+
+    def calls(env):
+        record("strace", "-fo", "calls", through_all, "child", env=env)
+        return set(re.findall(r"(?m)^\d+ +(\w+)\(", Path("calls").read_text()))
+
+    through_all = traced_case("gcc", "trees/through_stubs.cc", "-rdynamic")
+    listed = (ROOT / "docs" / "guarantees.md").read_text().split("### System calls")[1]
+    ours = calls(settings) - calls({"REC_OUTPUT": ""})
+    assert ours and ours <= set(re.findall(r"`(\w+)`", listed.split("##")[0]))

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 from harness import SANITIZE, paths, record, rectrace, report, run
+from reference import Trace
 from tracing import compile_traced, compilers, traced, without
 
+PROBE_COST = 4
 ROUNDS = 40
 WORK = {
     "work": 1,
@@ -28,34 +30,34 @@ def times(count, tree):
 
 @compilers
 def test_recorded_functions_are_not_patched(cc):
-    assert record(hot(cc), "one_thread").stdout == "original\n"
+    assert record(hot(cc), "one_thread").stdout == "on\n"
     assert paths() == WORK
 
 
 @compilers
 def test_hooks_are_patched_out_until_recording_starts(cc):
     done = run(hot(cc), "start_late", env={"REC_FULL": "wait"})
-    assert done.stdout == "patched\noriginal\n"
+    assert done.stdout == "off\non\n"
     assert paths() == WORK
     assert rectrace("tree").stderr == ""
 
 
 @compilers
 def test_patching_is_safe_while_another_thread_runs_the_code(cc):
-    run(hot(cc), "start_and_stop")
+    assert run(hot(cc), "start_and_stop").stdout == 10 * "off\non\n"
     assert {path: n for path, n in paths().items() if path.startswith("work")} == WORK
 
 
 @compilers
 def test_filtered_functions_are_patched_out(cc):
-    assert record(hot(cc), "four_threads", env={"REC_FILTER": "-tiny"}).stdout == "patched\n"
+    assert record(hot(cc), "four_threads", env={"REC_FILTER": "-tiny"}).stdout == "off\n"
     assert paths() == times(4, without(WORK, "tiny"))
 
 
 @compilers
 def test_code_that_cannot_be_patched_returns_early(cc):
     done = record(hot(cc), "hardened", env={"REC_FILTER": "-tiny"})
-    assert (done.stdout, done.stderr) == ("original\n", "")
+    assert (done.stdout, done.stderr) == ("on\n", "")
     assert paths() == without(WORK, "tiny")
 
 
@@ -64,7 +66,7 @@ def test_code_that_cannot_be_patched_returns_early(cc):
 @pytest.mark.parametrize("mode, count", [("one_thread", 1), ("four_threads", 4)])
 def test_muting_leaves_the_rest_of_the_tree_right(cc, callers, mode, count):
     done = record(hot(cc), mode, env={"REC_MUTE": "1ms", "REC_CALLERS": callers})
-    assert done.stdout == "patched\n"
+    assert done.stdout == "off\n"
     assert without(paths(), "tiny") == times(count, without(WORK, "tiny"))
     assert 1000 <= report()["tiny"]["calls"] < count * WORK["work;tiny"]
     assert "unwound" not in rectrace("dump").stdout
@@ -95,7 +97,7 @@ def test_a_logical_recording_mutes_nothing():
     assert paths() == WORK
 
 
-def test_a_relay_is_patched_out_once_nothing_jumps_to_it():
+def test_a_hidden_function_that_others_jump_to_is_patched_out():
     assert record(hot("gcc"), "jump_then_call", env={"REC_FILTER": "-tiny"}).stdout == "0 left\n"
     assert paths() == {"jumps_to_tiny": 2, "jumps_to_tiny;rare": 2}
 
@@ -127,3 +129,11 @@ def test_the_probes_cost_follows_the_events_inside_each_name():
     assert float(shown) == pytest.approx(cost, abs=0.051)
     record(hot("gcc"), "one_thread", env={"REC_CLOCK": "logical"})
     assert report()["work"]["probe_total_ns"] is None
+
+
+def test_the_probe_cost_follows_the_path_in_use():
+    """The first figure is the inline probe's, and that path does a small part of what this does."""
+    record(hot("gcc"), "one_thread", env={"REC_CALLERS": "on", "REC_PATCH": "off"})
+    changes = Trace(Path("trace.rtrace")).entries["Change"]
+    costs = [change.value for change in changes if change.kind == PROBE_COST]
+    assert len(costs) > 1 and costs[-1] > costs[0]

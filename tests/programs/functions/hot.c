@@ -20,6 +20,7 @@
 #define CODE_SIZE 32
 
 static unsigned char original[CODE_SIZE];
+static bool began_on;
 static atomic_bool stopping;
 
 LEAF(rare)
@@ -50,9 +51,14 @@ KEPT static void *work(void *unused)
 	return unused;
 }
 
+UNTRACED static bool is_on(void)
+{
+	return !memcmp(original, (const void *)tiny, CODE_SIZE) == began_on;
+}
+
 UNTRACED static void report_code(void)
 {
-	puts(memcmp(original, (const void *)tiny, CODE_SIZE) ? "patched" : "original");
+	puts(is_on() ? "on" : "off");
 	fflush(stdout);
 }
 
@@ -125,8 +131,7 @@ UNTRACED static void start_and_stop(void)
 	pthread_create(&thread, NULL, spin, NULL);
 	for (int i = 0; i < 10; i++) {
 		rec_stop();
-		while (!memcmp(original, (const void *)tiny, CODE_SIZE))
-			usleep(100);
+		report_code();
 		rec_start(&(struct rec_options){ .size = sizeof(struct rec_options),
 						 .full = "wait" });
 		report_code();
@@ -158,6 +163,7 @@ UNTRACED static void hardened(void)
 UNTRACED int main(int argc, char **argv)
 {
 	memcpy(original, (const void *)tiny, CODE_SIZE);
+	began_on = rec_recording();
 	SCENE(one_thread)
 	SCENE(four_threads)
 	SCENE(then_fork)

@@ -2,6 +2,10 @@
 #include <librec.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/rseq.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "traced.h"
 
@@ -27,17 +31,23 @@ UNTRACED KEPT static void span(void)
 
 LEAF(function)
 
+UNTRACED static void tell_kernel(int flags)
+{
+	char *area = (char *)__builtin_thread_pointer() + __rseq_offset;
+
+	if (syscall(SYS_rseq, area, __rseq_size > 32 ? __rseq_size : 32, flags, RSEQ_SIG))
+		abort();
+}
+
 UNTRACED KEPT static long count(void (*work)(void))
 {
 	// Each step is a signal, which would abort a restartable sequence that the kernel knew of.
-	uint64_t *kernels = rec_thread_.rseq_cs, unknown;
-
-	rec_thread_.rseq_cs = &unknown;
+	tell_kernel(RSEQ_FLAG_UNREGISTER);
 	steps = 0;
 	__asm__ volatile("pushfq; orq $" TRAP_FLAG ", (%%rsp); popfq" ::: "memory", "cc");
 	work();
 	__asm__ volatile("pushfq; andq $~" TRAP_FLAG ", (%%rsp); popfq" ::: "memory", "cc");
-	rec_thread_.rseq_cs = kernels;
+	tell_kernel(0);
 	return steps;
 }
 
