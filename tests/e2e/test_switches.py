@@ -1,6 +1,7 @@
 """Levels, scopes and pauses, at compile time and at run time."""
 
 import errno
+import platform
 import re
 from pathlib import Path
 
@@ -62,10 +63,22 @@ def test_a_name_must_be_a_literal(probe, flags):
     assert (status('"name"'), status("name")) == (0, 1)
 
 
+@pytest.mark.parametrize("switch", ["-UREC_USDT", "-DREC_USDT", "-DREC_DISABLE"])
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
-def test_probes_in_a_c_inline_function_draw_no_warning(cc):
-    text = '#include <librec.h>\ninline void f(void) { SPAN_SCOPE("mine"); }\nvoid f(void);\n'
-    assert "mine" in assembly(cc, text, "-O2")
+def test_probes_in_a_c99_inline_function_draw_no_warning(cc, switch):
+    text = REMOVABLE.read_text().replace("int checksum(", "inline int checksum(")
+    assembly(cc, text, "-std=c99", switch)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 has dialects")
+@pytest.mark.parametrize("cc", LANGUAGES)
+def test_both_dialects_of_assembly_give_the_same_object(cc):
+    def contents(dialect):
+        flags = [*LANGUAGES[cc], *STRICT, *INCLUDE, "-O2", "-DREC_USDT", f"-masm={dialect}"]
+        run(cc, *flags, "-c", REMOVABLE)
+        return run("objdump", "-drs", "removable.o").stdout
+
+    assert contents("intel") == contents("att")
 
 
 def test_a_level_hides_what_is_below_it_but_not_the_children():

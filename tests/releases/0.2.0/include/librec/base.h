@@ -22,6 +22,13 @@
 #define REC_PASTE2_(a, b) a##b
 #define REC_PASTE_(a, b) REC_PASTE2_(a, b)
 
+/*
+ * One line of x86 assembly, as it is written by default and under -masm=intel. The compiler
+ * chooses, in any statement with operands. A line that reads alike in both needs no macro. Use no
+ * label 0 or 1 for a jump back: to Intel's syntax, "1b" is a number.
+ */
+#define REC_X86_(att, intel) "{" att "|" intel "}\n"
+
 #ifdef REC_SCOPE
 #define REC_SCOPE_ REC_SCOPE
 #else

@@ -71,6 +71,11 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
 
 #if defined(__x86_64__) && !defined(__clang_analyzer__)
 
+/* Loads @offset with that of rec_thread_ from the thread pointer. */
+#define REC_FIND_THREAD_(offset)                              \
+	REC_X86_("movq rec_thread_@gottpoff(%%rip), " offset, \
+		 "mov " offset ", [rip + rec_thread_@gottpoff]")
+
 /*
  * Stores one record, or sets %[record] to 0. From label 1 to label 2 is a restartable sequence,
  * whose last instruction commits: if a signal or another thread gets the processor in between, the
@@ -82,54 +87,67 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
  * ORDER(ring_commit:A), pairs with ring_peek:A. x86 makes stores visible in program order, so
  * whoever sees write_pos sees the record.
  */
-#define REC_COMMIT_(record, finish_record)                                                 \
-	do {                                                                               \
-		uint64_t rec_pos_, rec_at_, rec_cursor_, rec_cs_, rec_a_, rec_d_;          \
-		__asm__ __volatile__(                                                      \
-			".pushsection .data.rel.ro.librec,\"aw?\"\n"                       \
-			".balign 32\n"                                                     \
-			"9: .quad 0, 1f, 2f - 1f, 4f\n"                                    \
-			".popsection\n"                                                    \
-			"movq rec_thread_@gottpoff(%%rip), %[at]\n"                        \
-			"movq %%fs:(%[at]), %%rax\n"                                       \
-			"movq %%fs:16(%[at]), %[cs]\n"                                     \
-			"leaq 9b(%%rip), %%rdx\n"                                          \
-			"movq %%rdx, (%[cs])\n"                                            \
-			"1: movq %%fs:8(%[at]), %[cursor]\n"                               \
-			"movq (%[cursor]), %[pos]\n"                                       \
-			"movq 16(%%rax), %[at]\n"                                          \
-			"addq %[pos], %[at]\n" finish_record "cmpq (%%rax), %[pos]\n"      \
-			"jb 3f\n"                                                          \
-			"cmpq 8(%%rax), %[pos]\n"                                          \
-			"jb 5f\n"                                                          \
-			".byte 0x0f, 0x1f, 0x05\n" /* a nop that holds */                  \
-			".long 0x53053053\n"       /* glibc's signature */                 \
-			"4: xorl %k[rec], %k[rec]\n"                                       \
-			"jmp 2f\n"                                                         \
-			"5: rdtsc\n"                                                       \
-			"movl %%eax, 8(%[at])\n"                                           \
-			"movl %%edx, 12(%[at])\n"                                          \
-			"addq $8, %[pos]\n"                                                \
-			"3: movq %[rec], (%[at])\n"                                        \
-			"prefetchw 2048(%[at])\n"                                          \
-			"addq $8, %[pos]\n"                                                \
-			"movq %[pos], (%[cursor])\n"                                       \
-			"2: movq $0, (%[cs])\n"                                            \
-			: [rec] "+&r"(record), [pos] "=&r"(rec_pos_), [at] "=&r"(rec_at_), \
-			  [cursor] "=&r"(rec_cursor_), [cs] "=&r"(rec_cs_), "=&a"(rec_a_), \
-			  "=&d"(rec_d_)                                                    \
-			:                                                                  \
-			: "cc", "memory");                                                 \
+/* clang-format off */
+#define REC_COMMIT_(record, finish_record)                                                         \
+	do {                                                                                       \
+		uint64_t rec_pos_, rec_at_, rec_cursor_, rec_cs_, rec_a_, rec_d_;                  \
+		__asm__ __volatile__(                                                              \
+			".pushsection .data.rel.ro.librec,\"aw?\"\n"                               \
+			".balign 32\n"                                                             \
+			"9: .quad 0, 1f, 2f - 1f, 4f\n"                                            \
+			".popsection\n"                                                            \
+			REC_FIND_THREAD_("%[at]")                                                  \
+			REC_X86_("movq %%fs:(%[at]), %%rax", "mov rax, fs:[%[at]]")                \
+			REC_X86_("movq %%fs:16(%[at]), %[cs]", "mov %[cs], fs:[%[at] + 16]")       \
+			REC_X86_("leaq 9b(%%rip), %%rdx", "lea rdx, [rip + 9b]")                   \
+			REC_X86_("movq %%rdx, (%[cs])", "mov [%[cs]], rdx")                        \
+			"1:\n"                                                                     \
+			REC_X86_("movq %%fs:8(%[at]), %[cursor]", "mov %[cursor], fs:[%[at] + 8]") \
+			REC_X86_("movq (%[cursor]), %[pos]", "mov %[pos], [%[cursor]]")            \
+			REC_X86_("movq 16(%%rax), %[at]", "mov %[at], [rax + 16]")                 \
+			REC_X86_("addq %[pos], %[at]", "add %[at], %[pos]")                        \
+			finish_record                                                              \
+			REC_X86_("cmpq (%%rax), %[pos]", "cmp %[pos], [rax]")                      \
+			"jb 3f\n"                                                                  \
+			REC_X86_("cmpq 8(%%rax), %[pos]", "cmp %[pos], [rax + 8]")                 \
+			"jb 5f\n"                                                                  \
+			".byte 0x0f, 0x1f, 0x05\n" /* a nop that holds */                          \
+			".long 0x53053053\n"       /* glibc's signature */                         \
+			"4: xor %k[rec], %k[rec]\n"                                                \
+			"jmp 2f\n"                                                                 \
+			"5: rdtsc\n"                                                               \
+			REC_X86_("movl %%eax, 8(%[at])", "mov [%[at] + 8], eax")                   \
+			REC_X86_("movl %%edx, 12(%[at])", "mov [%[at] + 12], edx")                 \
+			REC_X86_("addq $8, %[pos]", "add %[pos], 8")                               \
+			"3:\n"                                                                     \
+			REC_X86_("movq %[rec], (%[at])", "mov [%[at]], %[rec]")                    \
+			REC_X86_("prefetchw 2048(%[at])", "prefetchw [%[at] + 2048]")              \
+			REC_X86_("addq $8, %[pos]", "add %[pos], 8")                               \
+			REC_X86_("movq %[pos], (%[cursor])", "mov [%[cursor]], %[pos]")            \
+			"2:\n"                                                                     \
+			REC_X86_("movq $0, (%[cs])", "mov qword ptr [%[cs]], 0")                   \
+			: [rec] "+&r"(record), [pos] "=&r"(rec_pos_), [at] "=&r"(rec_at_),         \
+			  [cursor] "=&r"(rec_cursor_), [cs] "=&r"(rec_cs_), "=&a"(rec_a_),         \
+			  "=&d"(rec_d_)                                                            \
+			:                                                                          \
+			: "cc", "memory");                                                         \
 	} while (0)
+/* clang-format on */
+
+/* How an enter finishes its record. */
+#define REC_ADD_POSITION_                                 \
+	REC_X86_("movq %[pos], %%rdx", "mov rdx, %[pos]") \
+	REC_X86_("shlq $32, %%rdx", "shl rdx, 32")        \
+	REC_X86_("orq %%rdx, %[rec]", "or %[rec], rdx")
 
 /* In assembly, since a compiler may keep a thread's address across a switch of fibers. */
-#define REC_SKIP_(instruction, constraint, skip)                                          \
-	do {                                                                              \
-		uint64_t rec_at_;                                                         \
-		__asm__ __volatile__("movq rec_thread_@gottpoff(%%rip), %1\n" instruction \
-				     : constraint(skip), "=&r"(rec_at_)                   \
-				     :                                                    \
-				     : "cc", "memory");                                   \
+#define REC_SKIP_(instruction, constraint, skip)                        \
+	do {                                                            \
+		uint64_t rec_at_;                                       \
+		__asm__ __volatile__(REC_FIND_THREAD_("%1") instruction \
+				     : constraint(skip), "=&r"(rec_at_) \
+				     :                                  \
+				     : "cc", "memory");                 \
 	} while (0)
 
 /* Whether sampling leaves out a call of the site with @word. If so, sets the @span for it. */
@@ -139,13 +157,15 @@ REC_INLINE_ bool rec_skip_enter_(uint64_t gate, uint64_t word, rec_span_t *span)
 
 	if (__builtin_expect(word >> 32 || !(word & REC_SAMPLING_), 0))
 		return false;
-	REC_SKIP_("movq %%fs:24(%1), %0", "=r", skip);
+	REC_SKIP_(REC_X86_("movq %%fs:24(%1), %0", "mov %0, fs:[%1 + 24]"), "=r", skip);
 	if (skip)
 		return true;
-	REC_SKIP_("movq %%fs:32(%1), %0", "=r", skip);
+	REC_SKIP_(REC_X86_("movq %%fs:32(%1), %0", "mov %0, fs:[%1 + 32]"), "=r", skip);
 	if (__builtin_expect(!(word & REC_SAMPLED_) || (--skip - gate) >> 32, 0))
 		return false;
-	REC_SKIP_("movq $1, %%fs:24(%1)\nmovq %0, %%fs:32(%1)", "+r", skip);
+	REC_SKIP_(REC_X86_("movq $1, %%fs:24(%1)", "mov qword ptr fs:[%1 + 24], 1")
+			  REC_X86_("movq %0, %%fs:32(%1)", "mov fs:[%1 + 32], %0"),
+		  "+r", skip);
 	span->bits = REC_OFF_;
 	return true;
 }
@@ -156,7 +176,7 @@ REC_INLINE_ bool rec_skip_exit_(rec_span_t span)
 
 	if (span.bits != REC_OFF_)
 		return false;
-	REC_SKIP_("movq %0, %%fs:24(%1)", "+r", no);
+	REC_SKIP_(REC_X86_("movq %0, %%fs:24(%1)", "mov fs:[%1 + 24], %0"), "+r", no);
 	return true;
 }
 
@@ -179,9 +199,7 @@ REC_INLINE_ rec_span_t rec_span_enter_(uint64_t *site, const char *where, const 
 	rec_span_t word = { gate ^ __atomic_load_n(site, __ATOMIC_ACQUIRE) };
 
 	if (__builtin_expect(word.bits < REC_OUT_OF_LINE_, 1)) {
-		REC_COMMIT_(word.bits, "movq %[pos], %%rdx\n"
-				       "shlq $32, %%rdx\n"
-				       "orq %%rdx, %[rec]\n");
+		REC_COMMIT_(word.bits, REC_ADD_POSITION_);
 		if (__builtin_expect(word.bits != 0, 1))
 			return word;
 	} else if (word.bits == REC_OFF_ || rec_skip_enter_(gate, word.bits, &span)) {
@@ -239,8 +257,9 @@ template <int number> uint64_t rec_site_<number>::word;
 #else
 #define REC_STATIC_(declaration) static declaration;
 #endif
-#define REC_SITE_(pointer, level)        \
-	REC_STATIC_(uint64_t pointer[1]) \
+/* GCC takes the place of its warning from the last `struct` that it read, which must be here. */
+#define REC_SITE_(pointer, level)                                               \
+	REC_STATIC_(__typeof__(((struct rec_span_handle *)0)->bits) pointer[1]) \
 	_Static_assert(REC_IS_LEVEL_(level), "not a level")
 #endif
 

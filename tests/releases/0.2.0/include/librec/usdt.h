@@ -56,6 +56,16 @@ REC_PER_MODULE_ uint32_t rec_usdt_spans_ = 0;
 			     : "memory")
 #define REC_ARGUMENT_(value) "r"((uint64_t)(value))
 
+/* Where the arguments are. Tools want a register's "%", which -masm=intel leaves out. */
+#ifdef __x86_64__
+#define REC_NOTE_(number) "8@{|%%}%" #number
+#else
+#define REC_NOTE_(number) "8@%" #number
+#endif
+#define REC_NOTE_1_ REC_NOTE_(0)
+#define REC_NOTE_5_ REC_NOTE_1_ " " REC_NOTE_(1) " " REC_NOTE_(2) " " REC_NOTE_(3) " " REC_NOTE_(4)
+#define REC_NOTE_8_ REC_NOTE_5_ " " REC_NOTE_(5) " " REC_NOTE_(6) " " REC_NOTE_(7)
+
 /*
  * A span's id is its handle. One that the recorder has not taken gets a handle that the library
  * ignores: it is out of line, and of no span's kind. An address tells the modules' counts apart.
@@ -69,7 +79,7 @@ REC_INLINE_ rec_span_t rec_usdt_enter_(rec_span_t span, const char *name, const 
 		span.bits = (uint64_t)__atomic_add_fetch(&rec_usdt_spans_, 1, __ATOMIC_RELAXED)
 				    << 32 |
 			    (uint32_t)((uintptr_t)&rec_usdt_spans_ >> 12 << 5) | 0x80000010u;
-	REC_USDT_("enter", "8@%0 8@%1 8@%2 8@%3 8@%4", REC_ARGUMENT_(name), REC_ARGUMENT_(file),
+	REC_USDT_("enter", REC_NOTE_5_, REC_ARGUMENT_(name), REC_ARGUMENT_(file),
 		  REC_ARGUMENT_(line), REC_ARGUMENT_(function), REC_ARGUMENT_(span.bits));
 	return span;
 }
@@ -79,7 +89,7 @@ REC_INLINE_ rec_span_t rec_usdt_enter_(rec_span_t span, const char *name, const 
 REC_INLINE_ void rec_usdt_exit_(rec_span_t span)
 {
 	if (span.bits && REC_ATTACHED_())
-		REC_USDT_("exit", "8@%0", REC_ARGUMENT_(span.bits));
+		REC_USDT_("exit", REC_NOTE_1_, REC_ARGUMENT_(span.bits));
 	span_exit(span);
 }
 
@@ -111,7 +121,7 @@ REC_INLINE_ rec_task_t rec_usdt_begin_named_(const char *name, const char *file,
 REC_INLINE_ void rec_usdt_suspend_(rec_task_t task)
 {
 	if (task.span.bits && REC_ATTACHED_())
-		REC_USDT_("suspend", "8@%0", REC_ARGUMENT_(task.span.bits));
+		REC_USDT_("suspend", REC_NOTE_1_, REC_ARGUMENT_(task.span.bits));
 	rec_task_suspend(task);
 }
 
@@ -119,13 +129,13 @@ REC_INLINE_ void rec_usdt_resume_(rec_task_t task)
 {
 	rec_task_resume(task);
 	if (task.span.bits && REC_ATTACHED_())
-		REC_USDT_("resume", "8@%0", REC_ARGUMENT_(task.span.bits));
+		REC_USDT_("resume", REC_NOTE_1_, REC_ARGUMENT_(task.span.bits));
 }
 
 REC_INLINE_ void rec_usdt_end_(rec_task_t task)
 {
 	if (task.span.bits && REC_ATTACHED_())
-		REC_USDT_("exit", "8@%0", REC_ARGUMENT_(task.span.bits));
+		REC_USDT_("exit", REC_NOTE_1_, REC_ARGUMENT_(task.span.bits));
 	rec_task_end(task);
 }
 
@@ -150,10 +160,10 @@ REC_INLINE_ void rec_usdt_mark_(uint64_t *site, const char *where, const char *f
 
 		for (const char *digit = where; *digit; digit++)
 			line = line * 10 + (unsigned)(*digit - '0');
-		REC_USDT_("values", "8@%0 8@%1 8@%2 8@%3 8@%4 8@%5 8@%6 8@%7", REC_ARGUMENT_(name),
-			  REC_ARGUMENT_(file), REC_ARGUMENT_(line), REC_ARGUMENT_(function),
-			  REC_ARGUMENT_(span.bits), REC_ARGUMENT_(what & 255),
-			  REC_ARGUMENT_(values), REC_ARGUMENT_(what >> 16));
+		REC_USDT_("values", REC_NOTE_8_, REC_ARGUMENT_(name), REC_ARGUMENT_(file),
+			  REC_ARGUMENT_(line), REC_ARGUMENT_(function), REC_ARGUMENT_(span.bits),
+			  REC_ARGUMENT_(what & 255), REC_ARGUMENT_(values),
+			  REC_ARGUMENT_(what >> 16));
 	}
 #ifndef REC_DISABLE
 	rec_mark_(site, where, function, what, span, values);
