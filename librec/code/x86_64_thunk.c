@@ -16,8 +16,9 @@
 //		mov	%fs:self.ring, %r10
 //		addq	$8, write_pos(%r10)
 //	end:	jmp	back			or the `ret` that follows the hook site
-//	ask:	call	*entry(%rip)		the kernel also comes here, from an interrupted
-//sequence 		nopl	data 		jmp	back
+//	ask:	call	*entry(%rip)		an interrupted sequence comes here too
+//		nopl	data
+//		jmp	back
 //
 // The word is read inside the sequence, so that no thread sleeps on one that is switched off.
 #include <sys/mman.h>

@@ -68,5 +68,5 @@ size_t strnlen(const char *string, size_t most)
 
 size_t strlen(const char *string)
 {
-	return strnlen(string, SIZE_MAX);
+	return strnlen(string, PTRDIFF_MAX);
 }

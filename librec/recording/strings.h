@@ -2,6 +2,8 @@
 // of its own: the trace would show calls that the program never made. So every file above common/
 // begins with this one, which also redirects the calls that the compiler makes up.
 #pragma once
+// Else clang-tidy would call the declarations of <string.h> redundant.
+#pragma GCC system_header
 
 #ifndef __ASSEMBLER__
 #define OWN(name) __asm__("own_" #name)

@@ -21,6 +21,7 @@ alias_target('fuzzers',
     link_args: '-Wl,--wrap=fail,--wrap=query_create',
     dependencies: fuzz_readers),
   executable('rings', 'rings.c', dependencies: fuzz_readers),
-  executable('elf', 'elf.c', '../../librec/code/lines.c', '../../librec/policy/demangle.c',
+  executable('elf', 'elf.c', '../../librec/code/debug_section.c', '../../librec/code/lines.c',
+    '../../librec/policy/demangle.c',
     dependencies: fuzz_support),
   executable('settings', 'settings.c', dependencies: fuzz_support))
