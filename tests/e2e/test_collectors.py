@@ -224,6 +224,17 @@ def test_the_official_classes_read_the_same_spans(client_and_server):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("taken, kept", [("01", 1), ("02", 3), ("03", 3), ("fd", 1)])
+def test_the_random_flag_stays_with_its_trace(puppet, taken, kept):
+    server = puppet()
+    given = server.do("+main", f"<00-{'1' * 32}-{'2' * 16}-{taken}", "w", "+call", ">")
+    assert given.endswith(f"-0{kept}")
+    server.end(">", "-", ">", "-", "-")
+    flags = {span["name"]: span["flags"] & 255 for span in otlp_spans(official_otlp())}
+    assert flags == {"main": 1, "idle": 1, "serve": kept, "job": kept, "call": kept}
+
+
+@pytest.mark.slow
 def test_the_official_classes_read_values_and_odd_text(puppet):
     odd = [step for text in ODD_NAMES for step in (b"+" + text, b"e" + text, b"l" + text, "-")]
     puppet().end("+", "v", b"s\xff=\xfe", b"s\xfe=later", *odd, "-")

@@ -53,7 +53,6 @@ enum {
 	KIND_SERVER = 2,
 	KIND_CLIENT = 3,
 	CODE_ERROR = 2,
-	FLAG_SAMPLED = 0x1,
 	FLAG_KNOWS_IF_REMOTE = 0x100,
 	FLAG_REMOTE = 0x200,
 };
@@ -108,8 +107,8 @@ static void put_context(struct proto *proto, const struct span_context *context)
 		   : context->given          ? KIND_CLIENT
 					     : KIND_INTERNAL);
 	proto_fixed32(proto, SPAN_FLAGS,
-		      FLAG_SAMPLED | FLAG_KNOWS_IF_REMOTE |
-			      (context->parent_is_remote ? FLAG_REMOTE : 0));
+		      TRACE_FLAG_SAMPLED | (context->is_random ? TRACE_FLAG_RANDOM : 0) |
+			      FLAG_KNOWS_IF_REMOTE | (context->parent_is_remote ? FLAG_REMOTE : 0));
 	if (!context->cause_id)
 		return;
 	size_t link = proto_open(proto, SPAN_LINKS);

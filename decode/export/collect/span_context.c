@@ -168,6 +168,8 @@ static void settle_under_parent(struct span_context *context)
 		context->trace = parent->trace;
 	if (!context->parent_id && trace_id_equal(context->trace, parent->trace))
 		context->parent_id = parent->id;
+	if (!context->parent_is_remote && trace_id_equal(context->trace, parent->trace))
+		context->is_random = parent->is_random;
 	if (context->parent_id != parent->id) {
 		context->cause_trace = parent->trace;
 		context->cause_id = parent->id;

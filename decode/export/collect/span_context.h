@@ -8,6 +8,10 @@
 
 #include "replay/event.h"
 
+// Among the flags of a traceparent.
+#define TRACE_FLAG_SAMPLED 1u
+#define TRACE_FLAG_RANDOM 2u
+
 struct trace_id {
 	uint64_t high, low;
 };
@@ -25,6 +29,7 @@ struct span_context {
 	uint64_t cause_id;
 	uint64_t given; // the id that a traceparent last gave it
 	bool parent_is_remote;
+	bool is_random; // the traceparent that brought its trace id said so
 
 	bool has_trace, settling, settled;
 	uint64_t refs;

@@ -226,6 +226,7 @@ static void take_traceparent(struct spans *spans, struct span *span, const struc
 
 	if (event->mark.kind == MARK_REMOTE) {
 		context_join(span->context, trace, id);
+		span->context->is_random = value_next_uint(&values) & TRACE_FLAG_RANDOM;
 		return;
 	}
 	struct span_context *child = context_give(span->context, &spans->makers, trace, id);
