@@ -52,7 +52,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         for name, value in {**reply.headers, "Content-Length": len(reply.body)}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(reply.body)
+        with contextlib.suppress(ConnectionError):  # a client may not want all of it
+            self.wfile.write(reply.body)
 
     def log_message(self, *arguments):
         pass

@@ -1,6 +1,7 @@
 """export --endpoint, against a mock: what is sent, what is retried, and what is counted."""
 
 import email.utils
+import gzip
 import json
 import ssl
 import time
@@ -141,6 +142,31 @@ def test_partial_success_is_counted_and_not_retried(mock):
     assert len(mock.requests) == 3
     mock.replies += [partial(0, b"slow down"), Reply(200, PROTOBUF, b"\n\0")]
     assert send(mock, env=IN_PAIRS).count("says: slow down") == 1
+
+
+# A message of one unknown field, which fills 4 MiB.
+LONGEST = b"\x7a\xfb\xff\xff\x01" + bytes((4 << 20) - 5)
+GZIPPED = {**PROTOBUF, "Content-Encoding": "gzip"}
+UNCLEAR = {
+    "long": (Reply(200, PROTOBUF, LONGEST + b"\n\0"), "longer than 4 MiB"),
+    "long when unpacked": (Reply(200, GZIPPED, gzip.compress(LONGEST * 2)), "longer than 4 MiB"),
+    "long and passing": (Reply(503, {}, LONGEST * 2), "longer than 4 MiB"),
+    "bad gzip": (Reply(200, GZIPPED, b"no gzip at all"), "cannot be decompressed"),
+    "a page": (Reply(200, {"Content-Type": "text/html"}, b"hi"), "not a collector's: hi"),
+    "cut": (Reply(200, PROTOBUF, partial(1, b"too old").body[:-1]), "not a collector's"),
+    "cut inside": (Reply(200, PROTOBUF, b"\n\x01\x08"), "not a collector's"),
+    "wire type": (Reply(200, PROTOBUF, b"\x0f12345678"), "not a collector's"),
+    "field 0": (Reply(200, PROTOBUF, b"\0\0"), "not a collector's"),
+}
+
+
+@pytest.mark.parametrize("kind", UNCLEAR)
+def test_a_reply_that_cannot_be_read_is_no_success_and_is_not_retried(mock, kind):
+    reply, cause = UNCLEAR[kind]
+    mock.replies += [reply, Reply(200, PROTOBUF, LONGEST)]
+    messages = send(mock, env=IN_PAIRS, status=2)
+    assert cause in messages and "2 of 6 spans may not have reached" in messages
+    assert len({request.body for request in mock.requests}) == len(mock.requests) == 3
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,7 @@ struct exporter {
 	uint64_t delivered, undelivered;
 	unsigned complaints;
 	bool given_up;
+	bool in_doubt; // some of `undelivered` may have arrived
 };
 
 void batch_list_resource(struct batch *batch, const struct trace *trace)
@@ -76,8 +77,10 @@ static void complain(struct exporter *exporter, const struct http_reply *reply, 
 		return;
 	g_string_truncate(message, COMPLAINT_SIZE_MAX);
 	if (reply->outcome != HTTP_ACCEPTED)
-		warn_user("cannot send %s to %s: %s%s%s", human_amount(lost, "span").text, url,
-			  reply->problem, colon, g_strstrip(message->str));
+		warn_user("cannot %s %s to %s: %s%s%s",
+			  reply->outcome == HTTP_UNCLEAR ? "confirm sending" : "send",
+			  human_amount(lost, "span").text, url, reply->problem, colon,
+			  g_strstrip(message->str));
 	else if (lost)
 		warn_user("%s rejected %s%s%s", url, human_amount(lost, "span").text, colon,
 			  message->str);
@@ -96,13 +99,19 @@ static void post_batch(struct exporter *exporter)
 	g_string_append(body, protocol->closing);
 
 	struct http_reply reply = http_post(exporter->http, string_text(body));
+	bool is_read = protocol->read_reply && protocol->read_reply(&reply, &rejected, message);
+
+	if (reply.outcome == HTTP_ACCEPTED && protocol->read_reply && !is_read) {
+		reply.outcome = HTTP_UNCLEAR;
+		reply.problem = "the reply is not a collector's";
+	}
+
 	bool accepted = reply.outcome == HTTP_ACCEPTED;
 
-	if (protocol->read_reply && (accepted || reply.is_protobuf))
-		rejected = protocol->read_reply(&reply, message);
-	else if (!accepted && reply.body.size)
+	if (!accepted && !is_read && reply.body.size)
 		g_string_append_len(message, reply.body.data, (gssize)reply.body.size);
 	rejected = accepted ? min_u64(rejected, count) : count;
+	exporter->in_doubt |= reply.outcome == HTTP_UNCLEAR;
 	exporter->delivered += count - rejected;
 	exporter->undelivered += rejected;
 	exporter->given_up = reply.outcome == HTTP_HOPELESS;
@@ -239,10 +248,11 @@ static void report_delivery(const struct exporter *exporter)
 	const char *url = http_shown_url(exporter->http);
 
 	if (exporter->undelivered)
-		say("error: %s of %s did not reach %s. The trace is untouched, and another export "
+		say("error: %s of %s %s %s. The trace is untouched, and another export "
 		    "gives the same ids",
 		    human_count(exporter->undelivered).text,
-		    human_amount(exporter->delivered + exporter->undelivered, "span").text, url);
+		    human_amount(exporter->delivered + exporter->undelivered, "span").text,
+		    exporter->in_doubt ? "may not have reached" : "did not reach", url);
 	else
 		say("sent %s to %s", human_amount(exporter->delivered, "span").text, url);
 }

@@ -23,9 +23,9 @@ struct protocol {
 	// These go around and between batches. A request has one batch, and a file any number.
 	const char *opening, *separator, *closing;
 	void (*encode)(GString *to, struct batch *batch);
-	// Optional. Appends what the collector says. Return: how many spans it did not take, if it
-	// accepted the request.
-	uint64_t (*read_reply)(const struct http_reply *reply, GString *message);
+	// Optional. Appends what the collector says, and sets how many spans it did not take of a
+	// request that it accepted. Return: false if the reply is none of this protocol's.
+	bool (*read_reply)(const struct http_reply *reply, uint64_t *rejected, GString *message);
 };
 
 extern const struct flag collector_flags[];

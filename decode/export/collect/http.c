@@ -26,6 +26,7 @@ struct http {
 	char *shown_url;
 	struct curl_slist *headers;
 	bool gzip;
+	bool overflowed; // the reply has
 	GString *packed, *reply;
 	char problem[CURL_ERROR_SIZE];
 };
@@ -126,9 +127,12 @@ static void set_file(struct http *http, const char *suffix, CURLoption option)
 
 static size_t take_reply(char *data, size_t one, size_t size, void *context)
 {
-	GString *reply = context;
+	struct http *http = context;
 
-	g_string_append_len(reply, data, (gssize)min_u64(size, REPLY_MAX - reply->len));
+	http->overflowed = size > REPLY_MAX - http->reply->len;
+	if (http->overflowed)
+		return 0;
+	g_string_append_len(http->reply, data, (gssize)size);
 	return one * size;
 }
 
@@ -157,7 +161,7 @@ struct http *http_create(const struct http_options *options)
 	curl_easy_setopt(http->curl, CURLOPT_ACCEPT_ENCODING, "gzip");
 	curl_easy_setopt(http->curl, CURLOPT_ERRORBUFFER, http->problem);
 	curl_easy_setopt(http->curl, CURLOPT_WRITEFUNCTION, take_reply);
-	curl_easy_setopt(http->curl, CURLOPT_WRITEDATA, http->reply);
+	curl_easy_setopt(http->curl, CURLOPT_WRITEDATA, http);
 	return http;
 }
 
@@ -221,11 +225,18 @@ static bool try_once(struct http *http, struct http_reply *reply)
 	long status = 0;
 
 	g_string_truncate(http->reply, 0);
+	http->overflowed = false;
 	http->problem[0] = '\0';
 
 	CURLcode code = curl_easy_perform(http->curl);
 
 	*reply = (struct http_reply){ HTTP_HOPELESS, http->problem };
+	if (code == CURLE_WRITE_ERROR || code == CURLE_BAD_CONTENT_ENCODING) {
+		reply->outcome = HTTP_UNCLEAR;
+		reply->problem = http->overflowed ? "the reply is longer than 4 MiB"
+						  : "the reply cannot be decompressed";
+		return false;
+	}
 	if (code) {
 		if (!http->problem[0])
 			reply->problem = curl_easy_strerror(code);

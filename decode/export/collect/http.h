@@ -20,6 +20,7 @@ struct http_options {
 enum http_outcome {
 	HTTP_ACCEPTED,
 	HTTP_REFUSED,  // this request was; the next may do better
+	HTTP_UNCLEAR,  // the reply cannot be read, so either may be so
 	HTTP_HOPELESS, // retries ran out, or any request would meet the same
 };
 

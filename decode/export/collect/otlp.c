@@ -209,13 +209,13 @@ static void otlp_encode(GString *to, struct batch *batch)
 	proto_deinit(&proto);
 }
 
-// The bytes of the last such field in @message, or an empty text.
-static struct text find_field(struct text message, unsigned field, enum wire_type type)
+// The bytes of the last such field in @message, or an empty text. Sets *@bad if it is no message.
+static struct text find_field(struct text message, unsigned field, enum wire_type type, bool *bad)
 {
 	struct cursor cur = cursor_of(message);
 	struct text found = { "", 0 };
 
-	while (cur.left) {
+	while (cur.left && !*bad) {
 		uint64_t key = cursor_varint(&cur);
 		struct text bytes = { (const char *)cur.at, cur.left };
 
@@ -223,24 +223,35 @@ static struct text find_field(struct text message, unsigned field, enum wire_typ
 			cursor_varint(&cur);
 		else if (key % 8 == WIRE_BYTES)
 			bytes = cursor_text(&cur);
-		else
+		else if (key % 8 == WIRE_FIXED32 || key % 8 == WIRE_FIXED64)
 			cursor_take(&cur, key % 8 == WIRE_FIXED32 ? 4 : 8);
-		if (key == (field << 3 | type) && !cur.failed)
+		else
+			*bad = true;
+		*bad |= cur.failed || key < 8;
+		if (key == (field << 3 | type) && !*bad)
 			found = bytes;
 	}
 	return found;
 }
 
-static uint64_t otlp_read_reply(const struct http_reply *reply, GString *message)
+static bool otlp_read_reply(const struct http_reply *reply, uint64_t *rejected, GString *message)
 {
-	struct text partial = find_field(reply->body, RESPONSE_PARTIAL, WIRE_BYTES);
-	struct cursor rejected = cursor_of(find_field(partial, PARTIAL_REJECTED, WIRE_VARINT));
-	struct text text = reply->outcome == HTTP_ACCEPTED
-				   ? find_field(partial, PARTIAL_MESSAGE, WIRE_BYTES)
-				   : find_field(reply->body, STATUS_MESSAGE, WIRE_BYTES);
+	bool bad = reply->body.size && !reply->is_protobuf;
+	struct text text;
 
-	g_string_append_len(message, text.data, (gssize)text.size);
-	return cursor_varint(&rejected);
+	if (reply->outcome == HTTP_ACCEPTED) {
+		struct text partial = find_field(reply->body, RESPONSE_PARTIAL, WIRE_BYTES, &bad);
+		struct cursor count =
+			cursor_of(find_field(partial, PARTIAL_REJECTED, WIRE_VARINT, &bad));
+
+		*rejected = cursor_varint(&count);
+		text = find_field(partial, PARTIAL_MESSAGE, WIRE_BYTES, &bad);
+	} else {
+		text = find_field(reply->body, STATUS_MESSAGE, WIRE_BYTES, &bad);
+	}
+	if (!bad)
+		g_string_append_len(message, text.data, (gssize)text.size);
+	return !bad;
 }
 
 static enum status otlp_run(char **paths, const char *output)
