@@ -140,6 +140,13 @@ def test_tracy_client(build, cc):
     assert run(*isolate, program, env=settings).stdout == TRACY_CALLS
 
 
+@pytest.mark.parametrize("cc", LANGUAGES)
+def test_the_adapter_compiles_with_tracy_0_14(build, cc):
+    flags = [*LANGUAGES[cc], *STRICT, "-DTRACY_ENABLE", f"-I{SOURCES}/tracy-0.14", "-c"]
+    wanted = run("nm", "-u", build("api/to_tracy.c", *flags, cc=cc, link=[])).stdout
+    assert "logString" in wanted and "emit_message" not in wanted
+
+
 GDB_PRINTS = {
     "enter": '"> enter %s %s:%d %s %lx\\n", $_probe_arg0, $_probe_arg1, $_probe_arg2, '
     "$_probe_arg3, $_probe_arg4",

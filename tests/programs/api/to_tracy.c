@@ -39,13 +39,20 @@ WRAP(zone_text, (TracyCZoneCtx zone, const char *text, size_t size), (zone, text
      names[zone.id % 64], (int)size, text)
 WRAP(zone_color, (TracyCZoneCtx zone, uint32_t color), (zone, color), "%s %06x",
      names[zone.id % 64], color)
-WRAP(message, (const char *text, size_t size, int32_t depth), (text, size, depth), "%.*s",
-     (int)size, text)
 WRAP(plot_int, (const char *name, int64_t value), (name, value), "%s %d", name, (int)value)
 WRAP(frame_mark, (const char *name), (name), "%s", name)
+#ifdef TracyCSecureAlloc // before 0.14
+WRAP(message, (const char *text, size_t size, int32_t depth), (text, size, depth), "%.*s",
+     (int)size, text)
 WRAP(memory_alloc, (const void *at, size_t size, int32_t secure), (at, size, secure), "%p %zu", at,
      size)
 WRAP(memory_free, (const void *at, int32_t secure), (at, secure), "%p", at)
+#else
+WRAP(logString, (int8_t severity, int32_t color, int32_t depth, size_t size, const char *text),
+     (severity, color, depth, size, text), "%d %.*s", severity, (int)size, text)
+WRAP(memory_alloc, (const void *at, size_t size), (at, size), "%p %zu", at, size)
+WRAP(memory_free, (const void *at), (at), "%p", at)
+#endif
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 #ifdef __cplusplus
