@@ -48,6 +48,10 @@ __attribute__((noinline, no_sanitize_address)) static void touch_stack(void)
 static void mask_signals(int how, const uint64_t *set, uint64_t *old)
 {
 	raw_syscall(SYS_rt_sigprocmask, how, (long)set, (long)old, sizeof(*set));
+	// ThreadSanitizer holds signals back until a call that it sees, which must not be in a
+	// guard.
+	if (__tsan_init)
+		pthread_sigmask(SIG_BLOCK, NULL, NULL);
 }
 
 bool guard_enter_if_active(struct guard *guard, bool active)
