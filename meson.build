@@ -16,10 +16,11 @@ zstd = dependency('libzstd', version: '>=1.4', static: true)
 # The program may have a zlib of its own, and may trace it.
 static_zlib = cc.find_library('z', static: true)
 # Debian has libiberty's headers in a folder of their own, and Fedora does not.
+iberty_folder = cc.has_header('libiberty/demangle.h') ? 'libiberty/' : ''
 iberty = declare_dependency(
-  dependencies: cc.find_library('iberty', static: true),
-  compile_args: '-DLIBIBERTY_DEMANGLE_H=<@0@demangle.h>'.format(
-    cc.has_header('libiberty/demangle.h') ? 'libiberty/' : ''))
+  dependencies: cc.find_library('iberty', static: true, has_headers: iberty_folder + 'demangle.h'),
+  compile_args: ['-DLIBIBERTY_MAIN_H=<@0@libiberty.h>'.format(iberty_folder),
+                 '-DLIBIBERTY_DEMANGLE_H=<@0@demangle.h>'.format(iberty_folder)])
 
 subdir('librec')
 if not meson.is_subproject()

@@ -1,6 +1,6 @@
 #include "cc/command_line.h"
 
-#include <libiberty/libiberty.h>
+#include LIBIBERTY_MAIN_H
 
 #define LIST(...) ((const char *const[]){ __VA_ARGS__, NULL })
 

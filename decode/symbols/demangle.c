@@ -1,12 +1,22 @@
 #include "symbols/demangle.h"
 
 #include <glib.h>
-#include <libiberty/demangle.h>
-#include <stdbool.h>
+
+#include "common/base/file.h"
+#include "common/elf/mangling.h"
+
+// Last, since it defines ARRAY_SIZE too, and only a system header may do so twice.
+#include LIBIBERTY_DEMANGLE_H
+
+static const char *simplified(const char *symbol, struct buffer *room)
+{
+	return mangling_simplify((struct text){ symbol, strlen(symbol) }, room).data;
+}
 
 static char *demangle(const char *symbol, int options)
 {
-	char *name = cplus_demangle(symbol, options | DMGL_AUTO | DMGL_ANSI);
+	AUTO_BUFFER struct buffer room = { 0 };
+	char *name = cplus_demangle(simplified(symbol, &room), options | DMGL_AUTO | DMGL_ANSI);
 	char *copy = g_strdup(name ? name : symbol);
 
 	free(name);
@@ -25,6 +35,9 @@ char *demangle_to_full(const char *symbol)
 
 unsigned demangle_variant(const char *symbol)
 {
+	AUTO_BUFFER struct buffer room = { 0 };
+
+	symbol = simplified(symbol, &room);
 	// Both kinds are numbered from the outside in: deleting, complete object, base object.
 	return (unsigned)is_gnu_v3_mangled_ctor(symbol) + (unsigned)is_gnu_v3_mangled_dtor(symbol);
 }

@@ -1,6 +1,6 @@
 library_sources += files('code.c', 'debug_file.c', 'demangle.c', 'dwarf_lines.c', 'machine.c')
 rectrace_deps += [
   dependency('libdw'),
-  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  iberty,
   cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
 ]

@@ -4,6 +4,8 @@
 
 #include <stdio.h>
 
+#include "common/elf/mangling.h"
+
 struct demangler {
 	struct cursor cur;
 	struct buffer *out;
@@ -45,62 +47,6 @@ static uint64_t take_decimal(struct cursor *cur)
 static struct text take_identifier(struct cursor *cur)
 {
 	return cursor_take(cur, take_decimal(cur));
-}
-
-static void skip_past(struct cursor *cur, char end)
-{
-	while (cur->left && cursor_take(cur, 1).data[0] != end)
-		;
-}
-
-// Steps over one token of a type or an expression. Returns by how much it deepens the nesting.
-static int skip_token(struct cursor *cur)
-{
-	char c = peek(cur, 0), next = peek(cur, 1);
-
-	if (is_digit(c)) {
-		take_identifier(cur);
-		return 0;
-	}
-	if (c == 'L' && next >= 'a' && next <= 'z') { // a literal of a built-in type
-		skip_past(cur, 'E');
-		return 0;
-	}
-	if (c == 'T' || c == 'A' || (c == 'f' && next == 'p' && is_digit(peek(cur, 2))) ||
-	    (c == 'S' && !among(next, "tabsiod")) || (c == 'D' && next == 'v') ||
-	    (c == 'U' && next == 't')) {
-		skip_past(cur, '_');
-		return 0;
-	}
-	cursor_take(cur, among(c, "SDU") || (c == 'C' && is_digit(next)) ? 2 : 1);
-	if (among(c, "NIJXFZL") || (c == 'D' && among(next, "tT")) || (c == 'U' && next == 'l'))
-		return 1;
-	return c == 'E' ? -1 : 0;
-}
-
-// Steps past the E that closes the list which has just opened.
-static void skip_list(struct cursor *cur)
-{
-	// A bit for each open list, the innermost lowest. Both kinds have a number at their end
-	// that is no identifier's length.
-	uint64_t lambdas = 0, literals = 0;
-
-	for (int depth = 1; depth && !cur->failed;) {
-		bool is_lambda = peek(cur, 0) == 'U' && peek(cur, 1) == 'l';
-		bool is_address = accept(cur, "L_Z"),
-		     is_literal = !is_address && peek(cur, 0) == 'L';
-		int step = is_address ? 1 : skip_token(cur);
-
-		if (step < 0 && lambdas & 1)
-			skip_past(cur, '_');
-		if (step) {
-			lambdas = step > 0 ? lambdas << 1 | is_lambda : lambdas >> 1;
-			literals = step > 0 ? literals << 1 | is_literal : literals >> 1;
-		}
-		if (step <= 0 && literals & 1)
-			take_decimal(cur);
-		depth += step;
-	}
 }
 
 static void put(struct demangler *dm, const char *prefix, struct text name)
@@ -157,7 +103,7 @@ static void take_lambda(struct demangler *dm)
 {
 	char name[32];
 
-	skip_list(&dm->cur);
+	mangling_skip(&dm->cur, MANGLED_LAMBDA);
 	snprintf(name, sizeof(name), "{lambda#%u}",
 		 is_digit(peek(&dm->cur, 0)) ? (unsigned)take_decimal(&dm->cur) + 2 : 1);
 	accept(&dm->cur, "_");
@@ -174,10 +120,11 @@ static void take_inherited(struct demangler *dm)
 	bool nested = accept(cur, "N");
 
 	while (!cur->failed && (is_digit(peek(cur, 0)) || among(peek(cur, 0), "SI"))) {
-		if (accept(cur, "I")) {
-			skip_list(cur);
+		if (peek(cur, 0) == 'I') {
+			mangling_skip(cur, MANGLED_ARGUMENTS);
 		} else if (peek(cur, 0) == 'S') {
-			skip_token(cur);
+			if (!accept(cur, "St"))
+				mangling_skip(cur, MANGLED_SUBSTITUTION);
 		} else {
 			dm->last = take_identifier(cur);
 			if (!nested)
@@ -195,6 +142,7 @@ static bool take_component(struct demangler *dm)
 
 	if (accept(cur, "St"))
 		put(dm, "", text_of("std"));
+	accept(cur, "F"); // a friend with a constraint
 	accept(cur, "L"); // internal linkage
 	if (accept(cur, "12_GLOBAL__N_1")) {
 		put(dm, "", text_of("(anonymous namespace)"));
@@ -212,8 +160,7 @@ static bool take_component(struct demangler *dm)
 	}
 	while (accept(cur, "B"))
 		take_identifier(cur);
-	if (accept(cur, "I"))
-		skip_list(cur);
+	mangling_skip(cur, MANGLED_ARGUMENTS);
 	accept(cur, "M"); // the member whose initializer holds a lambda
 	return !cur->failed;
 }
@@ -222,7 +169,7 @@ static bool take_name(struct demangler *dm)
 {
 	if (!accept(&dm->cur, "N"))
 		return take_component(dm);
-	while (among(peek(&dm->cur, 0), "rVKRO"))
+	while (among(peek(&dm->cur, 0), "rVKROH"))
 		cursor_take(&dm->cur, 1);
 	while (!dm->ended && !accept(&dm->cur, "E")) {
 		if (!take_component(dm))
@@ -244,7 +191,9 @@ bool demangle_short(struct buffer *out, struct text symbol)
 	for (; enclosing; enclosing--) {
 		if (!take_name(&dm))
 			return false;
-		skip_list(&dm.cur);
+		mangling_skip(&dm.cur, MANGLED_PARAMETERS);
+		if (!accept(&dm.cur, "E"))
+			return false;
 	}
 	return take_name(&dm) && !out->failed;
 }

@@ -1,5 +1,7 @@
 #include "policy/demangle_full.h"
 
+#include "common/base/file.h"
+#include "common/elf/mangling.h"
 #include LIBIBERTY_DEMANGLE_H
 
 // libiberty refuses a symbol of more than 1,024 bytes, and one of that size needs at most 4 MiB.
@@ -61,10 +63,11 @@ bool demangle_full(struct buffer *out, struct text symbol)
 	static char *stack;
 	static char terminated[DEMANGLE_RECURSION_LIMIT / 2 + 1];
 	struct job job = { terminated, out };
+	AUTO_BUFFER struct buffer room = { 0 };
 
 	if (!stack)
 		stack = pages_alloc(STACK_SIZE);
-	if (stack && text_copy(terminated, sizeof(terminated), symbol))
+	if (stack && text_copy(terminated, sizeof(terminated), mangling_simplify(symbol, &room)))
 		call_on_stack(&job, run_job, stack + STACK_SIZE);
 	return job.done && !out->failed;
 }

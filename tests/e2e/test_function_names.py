@@ -31,6 +31,19 @@ def test_cxx_names_are_short_unless_that_is_ambiguous(cc):
     assert "shapes::Box<long>::open(long)" in report("--full-names")
 
 
+@compilers
+def test_functions_with_constraints_have_names_that_filters_match(cc):
+    macros = run(cc, "-xc++", "-std=c++2b", "-dM", "-E", "/dev/null").stdout
+    if "__cpp_explicit_this_parameter" not in macros:
+        pytest.skip("needs GCC 14 or Clang 19")
+    program = traced(cc, "-std=c++2b", "constraints.cc")
+    names = "twice half third number Box::get Self::of".split()
+    assert tree_of(program, REC_FILTER="ns::*") == {f"ns::{name}": 1 for name in names}
+    chosen = tree_of(program, REC_FILTER="ns::twice<int>,ns::half,ns::Self::of(ns::Self&)")
+    assert set(chosen) == {"ns::twice", "ns::half", "ns::Self::of"}
+    assert "double ns::half<double>(double)" in report("--full-names")
+
+
 def test_clones_and_cold_parts_are_joined_to_their_function():
     program = traced("gcc", "-O2", "shapes.c")
     symbols = run("nm", program).stdout

@@ -1,5 +1,6 @@
 // The input is an ELF file, of which we ask all that the hooks do. Any other is a mangled name.
 #include "code/lines.h"
+#include "common/elf/mangling.h"
 #include "policy/demangle.h"
 #include "support.h"
 
@@ -8,8 +9,10 @@
 static void demangle(struct text symbol)
 {
 	AUTO_BUFFER struct buffer name = { 0 };
+	AUTO_BUFFER struct buffer room = { 0 };
 
 	require_readable(symbol);
+	require_readable(mangling_simplify(symbol, &room));
 	if (demangle_short(&name, symbol))
 		require_readable(buffer_text(&name));
 }
