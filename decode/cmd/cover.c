@@ -7,6 +7,7 @@
 
 static bool show_all, as_json;
 static const char *lcov_path;
+static uint64_t lcov_version;
 static GPtrArray *wanted, *skipped;
 
 static const struct flag cover_flags[] = {
@@ -16,6 +17,8 @@ static const struct flag cover_flags[] = {
 	{ "skip", "GLOB", FLAG_LIST, &skipped, "Leave these source files out; repeatable" },
 	{ "lcov", "FILE", FLAG_TEXT, &lcov_path,
 	  "Also write a tracefile for genhtml; - for standard output, in place of the summary" },
+	{ "lcov-version", "N", FLAG_COUNT, &lcov_version,
+	  "Write that file for lcov 1 or 2 (default: that of the genhtml on PATH, or 1)" },
 	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON" },
 	{ 0 },
 };
@@ -41,7 +44,7 @@ static enum status cover_run(char **paths)
 	if (lcov_path) {
 		g_autoptr(out_t) out = out_open(lcov_path);
 
-		lcov_write(out, coverage);
+		lcov_write(out, coverage, lcov_version ?: lcov_installed_version());
 	}
 	for (unsigned i = 0; only_lcov && i < coverage->caveats->len; i++)
 		warn_user("a count of 0 proves nothing: %s", (char *)coverage->caveats->pdata[i]);

@@ -4,7 +4,9 @@
 #include "model/coverage.h"
 #include "render/out.h"
 
-void lcov_write(struct out *out, const struct coverage *coverage);
+// The major version of the genhtml on PATH, or 1 if there is none.
+uint64_t lcov_installed_version(void);
+void lcov_write(struct out *out, const struct coverage *coverage, uint64_t version);
 
 // Lists at most @limit things that never ran.
 void summary_write(struct out *out, const struct coverage *coverage, const struct query *query,

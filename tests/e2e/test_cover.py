@@ -168,6 +168,31 @@ def test_cxx_with_exceptions_gives_valid_lcov(cc):
     assert run("genhtml", "-o", "html", "out.info").stderr == ""
 
 
+@pytest.mark.parametrize(
+    "answer, flags, fields",
+    [("1.16", [], 2), ("2.3.1-1", [], 3), (None, [], 2)]
+    + [("2.0-1", ["--lcov-version=1"], 2), ("1.16", ["--lcov-version=2"], 3)],
+)
+def test_functions_have_end_lines_only_for_lcov_2(answer, flags, fields):
+    covered(choices("gcc", "-O0"), "arms 1")
+    if answer:
+        Path("genhtml").write_text(f"#!/bin/sh\necho genhtml: LCOV version {answer}\n")
+        Path("genhtml").chmod(0o755)
+    text = rectrace("cover", "--lcov=-", *flags, env={"PATH": Path.cwd()}).stdout
+    assert {len(line.split(",")) for line in re.findall("FN:.*", text)} == {fields}
+
+
+@compilers
+@levels
+def test_genhtml_accepts_lines_that_ran_in_functions_that_were_not_called(cc, level):
+    source = PROGRAMS / "lines" / "uncalled.cc"
+    assert (
+        0 in calls(covered(compile_traced(cc, source, level, output="a", lines=True), "")).values()
+    )
+    rectrace("cover", "--lcov", "out.info")
+    assert run("genhtml", "--branch-coverage", "-o", "html", "out.info").stderr == ""
+
+
 def gcov_files():
     reports = run("gcov", "--json-format", "--stdout", *Path().glob("*.gcda")).stdout.splitlines()
     return [file for text in reports for file in json.loads(text)["files"]]
@@ -210,7 +235,8 @@ def test_the_variants_of_a_constructor_or_destructor_are_one_function(cc):
     expected = {"~Base": [5], "~OnStack": [1], "~OnHeap": [2], "~Shared": [2], "~Heir": [1]}
     expected |= {"~Unused": [0], "Shared": [2], "OnStack": [1, 0]}
     assert {name: counts(name) for name in expected} == expected
-    assert "part of" not in rectrace("cover").stdout
+    # After a `new`, GCC 14 tests whether the constructor threw.
+    assert not re.search(r"part of(?!.* new )", rectrace("cover").stdout)
 
 
 def test_a_thunk_is_no_function_of_its_own():

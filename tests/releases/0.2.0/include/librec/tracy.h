@@ -25,6 +25,13 @@
 #define REC_TRACY_RED_ 0xd03030u
 #define REC_TRACY_AMBER_ 0xe0a020u
 
+/* Tracy gives C no version to test. 0.14 dropped the secure variants, and has new message calls. */
+#ifdef TracyCSecureAlloc
+#define REC_TRACY_SECURE_ , 1
+#else
+#define REC_TRACY_SECURE_
+#endif
+
 /* An open span, a running task, or both. A thread's form a chain, as do a suspended task's. */
 struct rec_tracy_zone_ {
 	struct rec_tracy_zone_ *outer, *inner;
@@ -160,6 +167,24 @@ REC_TRACY_ void rec_tracy_put_value_(struct rec_tracy_text_ *text, const struct 
 	rec_tracy_put_(text, word, strlen(word));
 }
 
+REC_TRACY_ void rec_tracy_say_(const struct rec_tracy_text_ *text, int level)
+{
+	uint32_t color = level < REC_WARN    ? 0
+			 : level == REC_WARN ? REC_TRACY_AMBER_
+					     : REC_TRACY_RED_;
+
+#ifdef TracyCSecureAlloc
+	if (color)
+		___tracy_emit_messageC(text->data, text->size, color, 0);
+	else
+		___tracy_emit_message(text->data, text->size, 0);
+#else
+	/* Its severities are our levels, in the same order. */
+	___tracy_emit_logString((int8_t)(TracyMessageSeverityTrace + level - REC_TRACE),
+				(int32_t)color, 0, text->size, text->data);
+#endif
+}
+
 REC_TRACY_ void rec_tracy_log_(const struct rec_site *site, const struct rec_value *values,
 			       size_t count)
 {
@@ -177,12 +202,7 @@ REC_TRACY_ void rec_tracy_log_(const struct rec_site *site, const struct rec_val
 		rest += before + (slot ? 2 : 0);
 	}
 	rec_tracy_put_(&text, rest, strlen(rest));
-	if (site->level < REC_WARN)
-		___tracy_emit_message(text.data, text.size, 0);
-	else
-		___tracy_emit_messageC(text.data, text.size,
-				       site->level == REC_WARN ? REC_TRACY_AMBER_ : REC_TRACY_RED_,
-				       0);
+	rec_tracy_say_(&text, site->level);
 }
 
 /* Tracy takes text and colours for the innermost zone only. Text for another is a message. */
@@ -209,7 +229,7 @@ REC_TRACY_ void rec_tracy_annotate_(const struct rec_site *site, const struct re
 	if (is_innermost)
 		___tracy_emit_zone_text(zone->context, text.data, text.size);
 	else
-		___tracy_emit_message(text.data, text.size, 0);
+		rec_tracy_say_(&text, REC_INFO);
 }
 
 REC_TRACY_ void rec_tracy_values_(struct rec_site *site, void **user, enum rec_event event,
@@ -226,10 +246,10 @@ REC_TRACY_ void rec_tracy_values_(struct rec_site *site, void **user, enum rec_e
 	else if (event == REC_EVENT_FRAME)
 		___tracy_emit_frame_mark(site->name);
 	else if (event == REC_EVENT_ALLOC && values[0].as.uint)
-		___tracy_emit_memory_alloc((void *)(uintptr_t)values[0].as.uint, values[1].as.uint,
-					   1);
+		___tracy_emit_memory_alloc((void *)(uintptr_t)values[0].as.uint,
+					   values[1].as.uint REC_TRACY_SECURE_);
 	else if (event == REC_EVENT_FREE && values[0].as.uint)
-		___tracy_emit_memory_free((void *)(uintptr_t)values[0].as.uint, 1);
+		___tracy_emit_memory_free((void *)(uintptr_t)values[0].as.uint REC_TRACY_SECURE_);
 }
 
 static const struct rec_backend rec_tracy = {
