@@ -134,7 +134,7 @@ def test_the_header_is_found_and_can_be_precompiled(cc):
     Path("all.h").write_text("#include <librec.h>\n")
     assert "rec_start" in rectrace("cc", cc, "-E", "all.h").stdout
     quietly(cc, "-Werror", "all.h")
-    assert Path("all.h.gch").exists()
+    assert list(Path().glob("all.h.[gp]ch"))
 
 
 @compilers

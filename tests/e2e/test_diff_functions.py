@@ -186,7 +186,9 @@ def test_the_guides_show_real_output(page):
     assert len(steps) > 3
     for command, output in steps:
         words = [RECTRACE, *shlex.split(command)[1:]]
-        assert run(*words, status=None, env={"PWD": Path.cwd()}).stdout == output, command
+        shown = run(*words, status=None, env={"PWD": Path.cwd()}).stdout
+        # The offset of a breakpoint depends on the compiler.
+        assert re.sub(r"\+\d+'", "", shown) == re.sub(r"\+\d+'", "", output), command
 
 
 def first_difference_of_dumps(*traces):

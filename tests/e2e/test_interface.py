@@ -31,9 +31,9 @@ def symbols(*arguments):
 
 
 @compilers
-@pytest.mark.parametrize("level, link", [("-O0", LINK_SHARED), ("-O2", LINK_STATIC)])
+@pytest.mark.parametrize("level, link", [("-O0", LINK_SHARED), ("-O2", ["-xnone", *LINK_STATIC])])
 def test_probes_compile_cleanly_and_record(build, cc, level, link):
-    record(build("compiler.c", level, *LANGUAGES[cc], *STRICT, cc=cc, link=["-xnone", *link]))
+    record(build("compiler.c", level, *LANGUAGES[cc], *STRICT, cc=cc, link=link))
     assert paths() == TREE
 
 

@@ -1,7 +1,9 @@
 // An ifunc resolver runs, with its hooks, before libc is set up.
 #include <stdio.h>
 
-static int plain_add(int a)
+#include "../functions/traced.h"
+
+KEPT static int plain_add(int a)
 {
 	return a + 1;
 }

@@ -40,13 +40,22 @@ static int outcome(pid_t child)
 
 int main(int argc, char **argv)
 {
-	struct sock_filter rules[] = { BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), ALLOW(write),
-				       ALLOW(exit_group), ALLOW(clone), ALLOW(vfork), ALLOW(wait4),
-				       ALLOW(set_robust_list),
-				       // Once it has been used, liburcu frees its memory at exit.
-				       BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_munmap, argc < 2, 1),
-				       BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
-				       BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS) };
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+		ALLOW(write),
+		ALLOW(exit_group),
+		ALLOW(clone),
+		ALLOW(vfork),
+		ALLOW(wait4),
+		ALLOW(set_robust_list),
+#if __GLIBC_PREREQ(2, 41) // its fork() blocks signals
+		ALLOW(rt_sigprocmask),
+#endif
+		// Once it has been used, liburcu frees its memory at exit.
+		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_munmap, argc < 2, 1),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+		BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS)
+	};
 
 	// With an argument, it has been recorded for a while.
 	if (argc > 1 && (rec_start(&(struct rec_options){ sizeof(struct rec_options), argv[1] }) ||
