@@ -5,6 +5,7 @@
 #include "base/home.h"
 #include "base/shell.h"
 #include "cc/command_line.h"
+#include "cc/conflicts.h"
 #include "cc/layout.h"
 #include "cli/command.h"
 #include "render/message.h"
@@ -99,7 +100,8 @@ static void add_compile_flags(GStrvBuilder *flags, const char *macros)
 	}
 	// -fprofile is -pg without gmon.out. Thunks use the scratch registers, as any call may.
 	if (strstr(macros, "#define __x86_64__ "))
-		ADD(flags, "-fprofile", "-mfentry", "-minstrument-return=call", "-fno-ipa-ra");
+		ADD(flags, "-fprofile", "-mfentry", "-minstrument-return=call", "-fno-ipa-ra",
+		    "-fno-instrument-functions");
 	else
 		ADD(flags, "-finstrument-functions");
 	// Half a function would count as a second call, and a merged one under another's name.
@@ -157,8 +159,10 @@ static char **tracing_flags(char *const *words)
 			     words[last]);
 		if (line.has_code)
 			ADD(flags, "-idirafter", folders.include);
-		if (line.compiles && (line.has_code || line.links))
+		if (line.compiles && (line.has_code || line.links)) {
 			add_compile_flags(flags, macros);
+			conflicts_resolve(flags, &line, strstr(macros, "#define __clang__ "));
+		}
 		if (with_lines && line.compiles && (line.has_code || line.links))
 			add_line_flags(flags, macros);
 		if (with_lines && line.links)

@@ -27,8 +27,17 @@ static bool is_header(const char *path, const char *language)
 			       suffix);
 }
 
+static bool passes_icf(const char *option, const char *value)
+{
+	if (g_str_has_prefix(option, "-Wl,"))
+		return g_regex_match_simple(",--?icf([=,]|$)", option, 0, 0);
+	return !strcmp(option, "-Xlinker") && g_regex_match_simple("^--?icf(=|$)", value, 0, 0);
+}
+
 static void take_option(struct command_line *line, const char *option, const char *value)
 {
+	g_ptr_array_add(line->options, g_strdup(strcmp(option, "-Xclang") ? option : value));
+	line->has_icf |= passes_icf(option, value);
 	if (g_strv_contains(LIST("-E", "-M", "-MM", "--preprocess"), option))
 		line->compiles = line->links = false;
 	// After -r, the last link brings in the library.
@@ -53,6 +62,7 @@ void command_line_init(struct command_line *line, char *const *arguments)
 	bool only_headers = true;
 
 	*line = (struct command_line){ .compiles = true, .links = true };
+	line->options = g_ptr_array_new_with_free_func(g_free);
 	line->target = g_ptr_array_new_with_free_func(g_free);
 	expandargv(&count, &words); // @FILE
 	for (int i = 1; i < count; i++) {
@@ -79,5 +89,14 @@ void command_line_init(struct command_line *line, char *const *arguments)
 
 void command_line_deinit(struct command_line *line)
 {
+	g_ptr_array_unref(line->options);
 	g_ptr_array_unref(line->target);
+}
+
+const char *command_line_find(const struct command_line *line, const char *pattern)
+{
+	for (unsigned i = line->options->len; i--;)
+		if (g_pattern_match_simple(pattern, line->options->pdata[i]))
+			return line->options->pdata[i];
+	return NULL;
 }

@@ -11,8 +11,13 @@ struct command_line {
 	bool links;     // would make a program or shared object of any input
 	bool is_static; // of static libraries alone
 	bool static_runtime; // with the C++ library or the unwinder inside
+	bool has_icf;        // passes --icf to the linker
+	GPtrArray *options;  // char *: the options, with those after -Xclang
 	GPtrArray *target;   // char *: the arguments that choose the processor
 };
 
 void command_line_init(struct command_line *line, char *const *arguments);
 void command_line_deinit(struct command_line *line);
+
+// The last option that matches @pattern, a glob, or NULL.
+const char *command_line_find(const struct command_line *line, const char *pattern);
