@@ -5,6 +5,7 @@
 
 #include "common/base/file.h"
 #include "common/format/block.h"
+#include "read/input.h"
 #include "render/message.h"
 
 #define ROUND_US 50000
@@ -34,7 +35,8 @@ static bool is_yet_to_come(const char *path)
 {
 	struct stat status;
 
-	return stat(path, &status) || (S_ISREG(status.st_mode) && !status.st_size);
+	return !input_is_standard(path) &&
+	       (stat(path, &status) || (S_ISREG(status.st_mode) && !status.st_size));
 }
 
 struct query *follow_open(char **paths)

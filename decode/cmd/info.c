@@ -4,11 +4,13 @@
 #include "cli/reading.h"
 #include "common/base/now.h"
 #include "common/config/settings.h"
+#include "query/omissions.h"
 #include "render/labels.h"
 #include "render/results.h"
 #include "render/table.h"
 
 #define THREADS_SHOWN 32
+#define CHANGES_SHOWN 32 // of settings
 
 static bool as_json;
 
@@ -104,6 +106,23 @@ static void json_trace(struct json *json, const struct trace *trace)
 	json_close_list(json);
 }
 
+static void json_omissions(struct json *json, const struct query *query)
+{
+	g_autoptr(GArray) omissions = query_omissions(query);
+
+	json_open(json, "omissions", '[');
+	EACH_ELEMENT (const struct omitted, omitted, omissions) {
+		g_autofree char *message = omitted_message(omitted, "the trace");
+
+		json_open(json, NULL, '{');
+		json_string(json, "cause", omitted->cause);
+		json_uint(json, "count", omitted->count);
+		json_string(json, "message", message);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
 static void json_run(struct out *out, const struct query *query, uint64_t events)
 {
 	const struct run *run = query->run;
@@ -121,6 +140,7 @@ static void json_run(struct out *out, const struct query *query, uint64_t events
 	json_bool(&json, "finished", finished);
 	json_time(&json, "duration", run->end, true);
 	json_extent(&json, query);
+	json_omissions(&json, query);
 	json_open(&json, "traces", '[');
 	for (unsigned i = 0; i < run->traces->len; i++)
 		json_trace(&json, run->traces->pdata[i]);
@@ -169,6 +189,7 @@ static void put_recording(struct out *out, const struct trace *trace)
 {
 	const struct process_info *info = &trace->info;
 	const struct change *cost = trace_last_change(trace, CHANGE_PROBE_COST);
+	uint64_t changes = 0;
 
 	if (info->clock_reason.size)
 		put_fact(out, "clock", "%s (%s)", clock_name(trace), info->clock_reason.data);
@@ -184,9 +205,11 @@ static void put_recording(struct out *out, const struct trace *trace)
 		if (change->site && (change->kind == CHANGE_MUTE || change->kind == CHANGE_UNMUTE))
 			put_fact(out, change->kind == CHANGE_MUTE ? "muted" : "unmuted", "%s at %s",
 				 change->site->name->text, human_time(change->time, false).text);
-		else
+		else if (change->kind != CHANGE_PROBE_COST && changes++ < CHANGES_SHOWN)
 			put_change(out, change);
 	}
+	if (changes > CHANGES_SHOWN)
+		out_printf(out, "  and %s more changes\n", human_count(changes - CHANGES_SHOWN).text);
 }
 
 static void put_trace(struct out *out, const struct trace *trace)
@@ -224,6 +247,16 @@ static void put_trace(struct out *out, const struct trace *trace)
 	put_threads(out, trace);
 }
 
+static void put_omissions(struct out *out, const struct query *query)
+{
+	g_autoptr(GArray) omissions = query_omissions(query);
+
+	if (omissions->len)
+		out_styled(out, STYLE_YELLOW, "\nNot all traffic. The trace\n");
+	EACH_ELEMENT (const struct omitted, omitted, omissions)
+		out_safe(out, "  %s\n", omitted->text);
+}
+
 static enum status info_run(char **paths)
 {
 	g_autoptr(query_t) query = query_open(paths);
@@ -244,6 +277,7 @@ static enum status info_run(char **paths)
 		out_printf(out, "\nIn all: %u traces, %s, %s, %s lost\n", run->traces->len,
 			   human_threads(run->threads).text, human_amount(events, "event").text,
 			   human_count(run->lost).text);
+	put_omissions(out, query);
 	return STATUS_DONE;
 }
 

@@ -269,6 +269,8 @@ void comparison_run(struct comparison *comparison)
 
 	EACH_ELEMENT (const struct thread_pair, pair, pairs)
 		compare_threads(comparison, *pair);
+	for (int side = 0; side < 2 && !comparison->differences->len; side++)
+		caveats_add_losses(comparison->caveats, comparison->pair[side], side_name(side));
 	if (!comparison->differences->len && !comparison->calls && !comparison->caveats->len)
 		caveats_add(comparison->caveats, "neither run has a call to compare");
 }

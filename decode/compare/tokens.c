@@ -2,18 +2,10 @@
 
 #include "replay/visit.h"
 
-static bool may_lack_threads(const struct run *run)
-{
-	for (unsigned i = 0; i < run->traces->len; i++)
-		if (!trace_is_whole(run->traces->pdata[i]))
-			return true;
-	return false;
-}
-
 void tokens_init(struct tokens *tokens, struct query *query, const struct keys *keys,
 		 const struct thread *thread)
 {
-	bool is_whole = thread ? trace_is_whole(thread->trace) : !may_lack_threads(query->run);
+	bool is_whole = thread ? trace_is_whole(thread->trace) : query->run->is_whole;
 
 	*tokens = (struct tokens){
 		.window = g_new(struct token, TOKENS_BATCH),

@@ -70,7 +70,10 @@ static void report_leftover(GPtrArray *findings, const char *path, int fd, uint6
 
 	if (recoverable)
 		finding_advise(finding,
-			       "it holds a dead process's last events: rectrace recover %s",
+			       "it holds a dead process's last events%s: rectrace recover %s",
+			       header.private_pages
+				       ? ", but for those that a full folder kept in private memory"
+				       : "",
 			       quoted);
 	else if (is_known)
 		finding_advise(

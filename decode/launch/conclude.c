@@ -108,7 +108,7 @@ void conclude_recording(const char *program, const char *path, const struct know
 	const char *const paths[] = { path, NULL };
 	const struct run_options options = { 0 };
 	g_autoptr(GError) error = NULL;
-	struct run *run = run_open(paths, &(struct run_options){ .lines = true }, &error);
+	struct run *run = finish_open(paths, &error);
 
 	if (run) {
 		finish_run(run, known, NULL);

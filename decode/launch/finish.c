@@ -1,20 +1,54 @@
 #include "launch/finish.h"
 
+#include <errno.h>
 #include <signal.h>
 
 #include "common/recover/append.h"
+#include "launch/gather.h"
 #include "read/debug_info.h"
+#include "read/open.h"
 #include "render/message.h"
 
-static int finish_trace(const struct trace *trace, const struct ending *known)
+struct run *finish_open(const char *const *paths, GError **error)
 {
-	struct buffer entries = { 0 };
+	static const struct run_options options = { .lines = true };
+	struct run *run = run_open(paths, &options, error);
 
-	debug_info_put(trace, &entries);
+	(void)signal(SIGXFSZ, SIG_IGN);
+	if (!run || !gather_run(run))
+		return run;
+	run_close(run);
+	return run_open(paths, &options, error);
+}
 
-	int result = recover_trace(trace->path, known, buffer_text(&entries));
+// Return: by index of a root, the entries for its descendants that no trace lists. The library
+// cannot list one whose parent had ended, or had no trace.
+static struct buffer *list_unlisted(const struct run *run)
+{
+	struct buffer *entries = g_new0(struct buffer, run->traces->len);
+	g_autoptr(GHashTable) listed = g_hash_table_new(g_int64_hash, g_int64_equal);
 
-	buffer_deinit(&entries);
+	EACH_POINTER (const struct trace, trace, run->traces)
+		EACH_ELEMENT (struct child_entry, child, trace->children)
+			g_hash_table_add(listed, &child->id);
+	EACH_POINTER (const struct trace, trace, run->traces)
+		if (trace->root != trace && !g_hash_table_contains(listed, &trace->info.id))
+			entry_put(&entries[trace->root->index], ENTRY_CHILD,
+				  &(struct child_entry){ trace->info.id, trace->info.pid });
+	return entries;
+}
+
+// Frees @entries.
+static int finish_trace(const struct trace *trace, const struct ending *known,
+			struct buffer *entries)
+{
+	// Another user may change what a path in the refuge leads to, so nothing is written there.
+	int result = trace->state == TRACE_RUNNING ? RECOVERY_RUNNING : -EPERM;
+
+	debug_info_put(trace, entries);
+	if (!trace->in_refuge)
+		result = recover_trace(trace->path, known, buffer_text(entries));
+	buffer_deinit(entries);
 	return result;
 }
 
@@ -34,12 +68,13 @@ bool finish_run(const struct run *run, const struct known_ending *known,
 		void (*report)(const struct trace *trace, int recovery))
 {
 	const struct trace *waited_for = known ? newest_of_process(run, known->pid) : NULL;
+	g_autofree struct buffer *entries = list_unlisted(run);
 	bool written = true;
 
-	(void)signal(SIGXFSZ, SIG_IGN);
 	EACH_POINTER (const struct trace, trace, run->traces) {
 		bool is_known = waited_for && trace == waited_for;
-		int result = finish_trace(trace, is_known ? &known->ending : NULL);
+		int result = finish_trace(trace, is_known ? &known->ending : NULL,
+					  &entries[trace->index]);
 
 		if (result < 0) {
 			warn_user(

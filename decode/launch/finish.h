@@ -9,6 +9,9 @@ struct known_ending {
 	struct ending ending;
 };
 
+// As run_open(), for finish_run(). It first gathers the files that are in the refuge.
+struct run *finish_open(const char *const *paths, GError **error);
+
 /**
  * finish_run() - Append the rings of each trace of @run to its file, and add what is known since.
  * @known: goes to the newest trace of that process; or NULL.

@@ -3,6 +3,7 @@
 #include "cli/reading.h"
 #include "common/recover/append.h"
 #include "launch/finish.h"
+#include "query/omissions.h"
 #include "read/open.h"
 #include "render/message.h"
 
@@ -10,7 +11,8 @@ static void report_recovery(const struct trace *trace, int recovery)
 {
 	switch (recovery) {
 	case RECOVERY_NOT_NEEDED:
-		say("%s is whole already", trace->path);
+		say("%s %s", trace->path,
+		    trace_is_whole(trace) ? "is whole already" : "has nothing left to recover");
 		break;
 	case RECOVERY_DONE:
 		say("recovered %s: it holds %s, and can be copied", trace->path,
@@ -22,24 +24,53 @@ static void report_recovery(const struct trace *trace, int recovery)
 			  trace->path, trace->info.pid);
 		break;
 	default:
-		warn_user("%s stops short, and its rings are not to be had here; they were '%s' on "
-			  "host '%s'. What the file holds can be read",
-			  trace->path, trace->info.rings.size ? trace->info.rings.data : "",
-			  trace->info.host.size ? trace->info.host.data : "");
+		if (trace->info.rings.size)
+			warn_user("%s stops short, and its rings are not to be had here; they were "
+				  "'%s' on host '%s'. What the file holds can be read",
+				  trace->path, trace->info.rings.data, trace->info.host.data);
+		else
+			warn_user("%s stops short, and its rings were in private memory. What the "
+				  "file holds can be read",
+				  trace->path);
 	}
 }
 
-static enum status recover_run(char **paths)
+// What recovery could not bring back.
+static void tell_of_omissions(const char *const *paths)
 {
+	struct run *run = run_open(paths, NULL, NULL);
+
+	if (!run)
+		return;
+	struct query *query = query_create(run);
+	g_autoptr(GArray) omissions = query_omissions(query);
+
+	EACH_ELEMENT (const struct omitted, omitted, omissions) {
+		g_autofree char *message = omitted_message(omitted, "the trace");
+
+		if (omitted->remedy)
+			warn_user("%s", message);
+	}
+	query_destroy(query);
+	run_close(run);
+}
+
+static enum status recover_run(char **operands)
+{
+	const char *const *paths = paths_or_default(operands);
 	GError *error = NULL;
-	struct run *run =
-		run_open(paths_or_default(paths), &(struct run_options){ .lines = true }, &error);
+
+	if (g_strv_contains(paths, "-"))
+		fail("recover adds to a file, so it cannot read standard input");
+	struct run *run = finish_open(paths, &error);
 
 	if (!run)
 		fail("%s", error->message);
 	bool written = finish_run(run, NULL, report_recovery);
 
 	run_close(run);
+	if (written)
+		tell_of_omissions(paths);
 	return written ? STATUS_DONE : STATUS_ERROR;
 }
 

@@ -338,7 +338,7 @@ static void finish_file(struct pool *pool, struct covered_file *file, struct sco
 static void find_caveats(GPtrArray *caveats, const struct query *query)
 {
 	caveats_add_losses(caveats, query, WHO);
-	caveats_add_omissions(caveats, query, WHO);
+	caveats_add_extent(caveats, query, WHO);
 	caveats_add_rules(caveats, query->run, WHO);
 	EACH_POINTER (const struct trace, trace, query->run->traces) {
 		if (trace->ending.kind == ENDING_STOPPED)

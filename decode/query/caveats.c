@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "common/config/settings.h"
 #include "query/extent.h"
+#include "query/omissions.h"
 
 #define CAVEATS_MAX 20
 #define NO_RULES "no filter"
@@ -52,7 +53,7 @@ static void add_muting(GPtrArray *caveats, const struct query *query, const char
 			    human_amount(count, "function").text, example->text);
 }
 
-void caveats_add_omissions(GPtrArray *caveats, const struct query *query, const char *who)
+void caveats_add_extent(GPtrArray *caveats, const struct query *query, const char *who)
 {
 	g_autofree char *extent = run_extent(query->run);
 
@@ -63,24 +64,11 @@ void caveats_add_omissions(GPtrArray *caveats, const struct query *query, const 
 
 void caveats_add_losses(GPtrArray *caveats, const struct query *query, const char *who)
 {
-	const struct anomalies *met = &query->walker.anomalies;
-	const struct run *run = query->run;
+	g_autoptr(GArray) omissions = caveats->len < CAVEATS_MAX ? query_omissions(query) : NULL;
 
-	if (run->lost || met->marks_lost)
-		caveats_add(caveats, "%s has gaps, with %s lost; record with REC_FULL=wait", who,
-			    human_amount(run->lost + met->marks_lost, "event").text);
-	if (met->damaged)
-		caveats_add(caveats, "%s is damaged", who);
-	if (met->overflowed)
-		caveats_add(caveats, "%s has more names than the recorder could keep", who);
-	EACH_POINTER (const struct trace, trace, run->traces) {
-		if (trace->damaged)
-			caveats_add(caveats, "%s is damaged", who);
-		else if (trace->state == TRACE_RUNNING)
-			caveats_add(caveats, "%s is still being recorded", who);
-		else if (!trace_is_whole(trace) && !trace->ending.lost)
-			caveats_add(caveats, "%s is cut short", who);
-	}
+	EACH_ELEMENT (const struct omitted, omitted, omissions)
+		if (omitted->lacks_calls && caveats->len < CAVEATS_MAX)
+			sentences_take(caveats, omitted_message(omitted, who));
 }
 
 void caveats_add_rules(GPtrArray *caveats, const struct run *run, const char *who)
@@ -131,7 +119,7 @@ void caveats_add_pair(GPtrArray *caveats, struct query *const pair[2])
 	if (strcmp(first, second) != 0)
 		caveats_add(caveats, "A was recorded with %s, but B with %s", first, second);
 	for (int side = 0; side < 2; side++) {
-		caveats_add_omissions(caveats, pair[side], side_name(side));
+		caveats_add_extent(caveats, pair[side], side_name(side));
 		add_offsets(caveats, pair[side], side_name(side));
 	}
 }

@@ -22,13 +22,13 @@ void caveats_add(GPtrArray *caveats, const char *format, ...) G_GNUC_PRINTF(2, 3
 
 // Adds the calls that were left out on purpose, but not in the same way in every run: by sampling,
 // muting, a pause, a flight recorder or a change of rules. It ignores muted names that are hidden.
-void caveats_add_omissions(GPtrArray *caveats, const struct query *query, const char *who);
+void caveats_add_extent(GPtrArray *caveats, const struct query *query, const char *who);
 
-// Adds the events that were lost or have yet to come. Call it after a replay, which finds damage.
+// Adds those of query_omissions() that lack calls. Call it after a replay, which finds damage.
 void caveats_add_losses(GPtrArray *caveats, const struct query *query, const char *who);
 
 // Adds any filter or level.
 void caveats_add_rules(GPtrArray *caveats, const struct run *run, const char *who);
 
-// Adds the omissions of both runs, and any filters, levels or names that differ between them.
+// Adds the extents of both runs, and any filters, levels or names that differ between them.
 void caveats_add_pair(GPtrArray *caveats, struct query *const pair[2]);

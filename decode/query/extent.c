@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/sentences.h"
+#include "query/omissions.h"
 #include "query/span_id.h"
 
 #define PARTS_MAX 8
@@ -117,8 +118,11 @@ char *run_extent(const struct run *run)
 
 char *query_extent(const struct query *query)
 {
+	g_autoptr(GArray) omissions = query_omissions(query);
 	g_autoptr(GPtrArray) parts = run_parts(query->run);
 
+	EACH_ELEMENT (const struct omitted, omitted, omissions)
+		sentences_add(parts, "the trace %s", omitted->text);
 	if (selection_has_window(&query->selection))
 		sentences_add(parts, "the window only");
 	if (query->selection.spans)

@@ -8,7 +8,7 @@
 // NULL if it sees all. Not escaped. The caller frees it.
 char *query_extent(const struct query *query);
 
-// As query_extent(), but only for the way in which the run was recorded.
+// As query_extent(), but only for what the recording left out on purpose.
 char *run_extent(const struct run *run);
 
 // The N of REC_SAMPLE=N: 1 if nothing was left out, 0 if the run has several rates.

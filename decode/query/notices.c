@@ -2,6 +2,7 @@
 
 #include "common/config/settings.h"
 #include "query/extent.h"
+#include "query/omissions.h"
 
 // This many unwound frames, together with this many stray exits, suggest a switch of stacks.
 #define STACK_SWITCH_SIGNS 2
@@ -16,8 +17,6 @@ static void add_notice(GArray *notices, bool is_warning, char *text)
 
 static void explain_no_events(GArray *notices, const struct run *run)
 {
-	bool whole = true;
-
 	EACH_POINTER (const struct trace, trace, run->traces) {
 		const struct change *pause = trace_last_change(trace, CHANGE_PAUSE);
 
@@ -44,28 +43,13 @@ static void explain_no_events(GArray *notices, const struct run *run)
 				"resume` starts it");
 			return;
 		}
-		whole &= trace->state != TRACE_CUT && trace->state != TRACE_RUNNING;
 	}
-	if (whole)
+	if (run->is_whole)
 		add_warning(notices,
 			    "the trace has no events: nothing instrumented ran in the program; %s",
 			    HOW_TO_ADD_PROBES);
 	else
 		add_warning(notices, "the trace has no events as far as it goes");
-}
-
-static void explain_loss(GArray *notices, const struct run *run)
-{
-	bool drops = false;
-
-	EACH_POINTER (const struct trace, trace, run->traces)
-		drops |= trace->lost && !trace->info.waits && !trace->ending.error;
-	add_warning(notices, "lost %s of %s (%s), so the trace has gaps and counts are too low; %s",
-		    human_count(run->lost).text,
-		    human_amount(run->events + run->lost, "event").text,
-		    human_share(run->lost, run->events + run->lost).text,
-		    drops ? "record with REC_FULL=wait to lose nothing, or with a larger REC_RING"
-			  : "even REC_FULL=wait drops what cannot be written or waited for");
 }
 
 static void explain_muting(GArray *notices, const struct run *run)
@@ -116,25 +100,11 @@ static void explain_anomalies(GArray *notices, const struct anomalies *met)
 			    "ignored %s that misused the API; `rectrace dump` shows them as "
 			    "rec.misuse, or with span=0 if the span of a value had ended",
 			    human_amount(met->misuses, "call").text);
-	if (met->damaged)
-		add_warning(
-			notices,
-			"damaged chunks held %s, so counts are too low; read another copy of the "
-			"file if there is one",
-			human_amount(met->damaged, "event").text);
-	if (met->marks_lost)
-		add_warning(notices, "lost %s besides enters and exits; record with REC_FULL=wait",
-			    human_amount(met->marks_lost, "mark").text);
 	if (met->clock_jumps)
 		add_warning(notices,
 			    "the clock jumped %s, so the spans open then have unreliable times; "
 			    "record with REC_CLOCK=monotonic",
 			    human_amount(met->clock_jumps, "time").text);
-	if (met->overflowed)
-		add_warning(notices,
-			    "the recorder's table of names overflowed, so one name stands for %s; "
-			    "make fewer names at run time",
-			    human_amount(met->overflowed, "call").text);
 	if (met->waits)
 		add_remark(notices,
 			   "the recorder held threads up %s, for %s in all, which is part of the "
@@ -157,6 +127,7 @@ GArray *query_notices(const struct query *query)
 {
 	const struct run *run = query->run;
 	GArray *notices = g_array_new(false, false, sizeof(struct notice));
+	g_autoptr(GArray) omissions = query_omissions(query);
 	g_autofree char *extent = run_extent(run);
 
 	g_array_set_clear_func(notices, notice_deinit);
@@ -164,9 +135,10 @@ GArray *query_notices(const struct query *query)
 		add_warning(notices, "%s", warning);
 	EACH_POINTER (const char, warning, query->walker.warnings)
 		add_warning(notices, "%s", warning);
-	if (run->lost)
-		explain_loss(notices, run);
-	else if (!run->events)
+	EACH_ELEMENT (const struct omitted, omitted, omissions)
+		if (omitted->remedy)
+			add_notice(notices, true, omitted_message(omitted, "the trace"));
+	if (!run->events && !run->lost)
 		explain_no_events(notices, run);
 	if (extent)
 		add_remark(notices, "the trace does not hold all traffic: %s", extent);

@@ -13,6 +13,6 @@ struct notice {
 	bool is_warning; // or else a remark
 };
 
-// The warnings of the run and of @query, the run's loss, and the anomalies of the query's last
+// The warnings of the run and of @query, its omissions, and the anomalies of the query's last
 // pass. The caller frees the array of struct notice.
 GArray *query_notices(const struct query *query);

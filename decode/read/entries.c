@@ -115,6 +115,14 @@ static void take_change(struct trace *trace, struct text bytes)
 	g_array_append_val(trace->changes, change);
 }
 
+static void take_child(struct trace *trace, struct text bytes)
+{
+	struct child_entry entry;
+
+	if (schema_get(bytes, &child_entry_schema, &entry))
+		g_array_append_val(trace->children, entry);
+}
+
 bool entries_take(struct trace *trace, struct text entries)
 {
 	struct cursor cur = cursor_of(entries);
@@ -134,6 +142,8 @@ bool entries_take(struct trace *trace, struct text entries)
 			take_source(trace, bytes);
 		else if (type == ENTRY_CHANGE)
 			take_change(trace, bytes);
+		else if (type == ENTRY_CHILD)
+			take_child(trace, bytes);
 	}
 	return sound;
 }

@@ -1,4 +1,4 @@
-// Turns the entries of a trace's log into its sites, modules and changes.
+// Turns the entries of a trace's log into its sites, modules, changes and children.
 #pragma once
 
 #include "read/run.h"

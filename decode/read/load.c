@@ -11,6 +11,7 @@
 #include "common/format/packer.h"
 #include "common/recover/read_rings.h"
 #include "read/entries.h"
+#include "read/input.h"
 
 #define DAMAGE_NOTICES_MAX 5
 
@@ -55,10 +56,17 @@ static void keep_text(struct run *run, struct text *text)
 					       (gssize)text->size);
 }
 
-static void explain_start(const char *path, enum start_result result, uint64_t version,
+static void explain_start(const char *path, int fd, enum start_result result, uint64_t version,
 			  GError **error)
 {
-	if (result == START_EMPTY)
+	const char *compressor = input_compressor(fd);
+
+	if (compressor)
+		set_error(error,
+			  "%s is compressed with %s. Unpack it, or pipe `%s -dc` into `rectrace "
+			  "COMMAND -`",
+			  path, compressor, compressor);
+	else if (result == START_EMPTY)
 		set_error(error,
 			  "%s is empty: nothing was recorded to it. Record a trace with `rectrace "
 			  "record -- PROGRAM`",
@@ -104,13 +112,14 @@ struct trace *trace_create(struct run *run, const char *path, int fd, GError **e
 		if (err)
 			set_error(error, "cannot read %s: %s", path, g_strerror(-err));
 		else
-			explain_start(path, result, info.id, error);
+			explain_start(path, fd, result, info.id, error);
 		close(fd);
 		return NULL;
 	}
 	struct text *texts[] = { &info.clock_reason, &info.command, &info.host, &info.boot,
 				 &info.rings };
 	struct trace *trace = g_new(struct trace, 1);
+	struct ending ending;
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		keep_text(run, texts[i]);
@@ -118,11 +127,14 @@ struct trace *trace_create(struct run *run, const char *path, int fd, GError **e
 		.run = run,
 		.path = run_string(run, text_of(path)),
 		.info = info,
+		.is_snapshot = info.keep && block_read_ending(&source, &ending) &&
+			       ending.kind == ENDING_SNAPSHOT,
 		.threads = g_ptr_array_new_with_free_func(thread_destroy),
 		.sites = g_ptr_array_new_with_free_func(g_free),
 		.modules = g_ptr_array_new_with_free_func(g_free),
 		.name_indexes = g_array_new(false, false, sizeof(uint32_t)),
 		.changes = g_array_new(false, false, sizeof(struct change)),
+		.children = g_array_new(false, false, sizeof(struct child_entry)),
 		.source = g_memdup2(&source, sizeof(source)),
 	};
 	entries_init(trace);
@@ -142,6 +154,7 @@ void trace_destroy(void *data)
 	g_ptr_array_unref(trace->modules);
 	g_array_unref(trace->name_indexes);
 	g_array_unref(trace->changes);
+	g_array_unref(trace->children);
 	g_free(trace);
 }
 
@@ -191,8 +204,15 @@ static bool take_chunk(struct loader *loader, const struct block *block)
 		return false;
 	thread = thread ? thread : add_thread(loader, &head);
 
-	struct chunk_ref ref = { block->offset, head.end, (uint32_t)head.kept, (uint32_t)head.steps,
-				 (uint32_t)head.flags };
+	struct chunk_ref ref = {
+		.offset = block->offset,
+		.end = head.end,
+		.lost = head.lost,
+		.kept = (uint32_t)head.kept,
+		.steps = (uint32_t)head.steps,
+		.events = (uint32_t)head.events,
+		.flags = (uint32_t)head.flags,
+	};
 
 	// A chunk that goes back in time, or that repeats an earlier one, is refused.
 	if (head.start < thread_recorded_end(thread, thread->chunks->len) ||
@@ -279,18 +299,37 @@ static void add_rings(struct trace *trace)
 	ring_file_close(&rings);
 }
 
+static void explain_cut(const struct trace *trace)
+{
+	const struct process_info *info = &trace->info;
+	g_autofree char *missing =
+		info->keep ? g_strdup("the events that its flight recorder kept are missing")
+			   : g_strdup_printf("each thread's last 100 ms (at most %" PRIu64
+					     " KiB of records) may be missing",
+					     info->ring_size >> 10);
+
+	run_warn(trace->run,
+		 "%s is unfinished: it ends at offset %" PRIu64
+		 " with no ending. If its process died, %s; %s%s%s%s",
+		 trace->path, trace->size, missing,
+		 info->rings.size ? "`rectrace recover` adds them where its rings are: "
+				  : "its rings were in private memory",
+		 info->rings.data, info->rings.size ? " on host " : "",
+		 info->rings.size ? info->host.data : "");
+}
+
 static void explain_state(const struct loader *loader)
 {
 	struct trace *trace = loader->trace;
-	const struct process_info *info = &trace->info;
-	g_autofree char *word = shell_word(trace->path);
+	bool is_piped = trace->root == trace && !trace->home;
+	g_autofree char *word = shell_word(is_piped ? "TRACE" : trace->path);
 	struct run *run = trace->run;
 
 	if (trace->state == TRACE_RUNNING)
 		run_warn(run,
 			 "%s is still being recorded (pid %" PRIu64
 			 "): this is what it holds so far",
-			 trace->path, info->pid);
+			 trace->path, trace->info.pid);
 	else if (loader->cut_at)
 		run_warn(run,
 			 "%s is cut short in the block at offset %" PRIu64
@@ -302,15 +341,7 @@ static void explain_state(const struct loader *loader)
 			 "its rings. Run `rectrace recover %s` before copying the trace",
 			 trace->path, word);
 	if (trace->state == TRACE_CUT)
-		run_warn(run,
-			 "%s is unfinished: it ends at offset %" PRIu64 " with no ending. If its "
-			 "process died, each thread's last 100 ms (at most %" PRIu64
-			 " KiB of records) may be missing; %s%s%s%s",
-			 trace->path, trace->size, info->ring_size >> 10,
-			 info->rings.size ? "`rectrace recover` adds them where its rings are: "
-					  : "its rings were in private memory",
-			 info->rings.data, info->rings.size ? " on host " : "",
-			 info->rings.size ? info->host.data : "");
+		explain_cut(trace);
 	if (trace->ending.error)
 		run_warn(run, "writing %s failed (%s): the last %" PRIu64 " events were lost",
 			 trace->path, g_strerror((int)trace->ending.error), trace->ending.lost);

@@ -1,100 +1,41 @@
 #include "read/open.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/errors.h"
 #include "base/order.h"
 #include "common/base/file.h"
-#include "common/output/path.h"
+#include "read/family.h"
+#include "read/input.h"
 #include "read/load.h"
 #include "read/names.h"
 
-// Reading seeks, so what comes down a pipe goes to a nameless file first.
-static int open_seekable(const char *path)
+// Return: NULL if no file can lie beside it, as with a pipe.
+static const char *find_home(struct run *run, const char *path)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct stat status;
-
-	if (fd < 0 || fstat(fd, &status) || !S_ISFIFO(status.st_mode))
-		return fd;
-	AUTO_CLOSE int pipe_fd = fd;
-	int copy = open(g_get_tmp_dir(), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
-	char bytes[1 << 16];
-	ssize_t size = 0;
-
-	while (copy >= 0 && (size = read(pipe_fd, bytes, sizeof(bytes))) > 0 &&
-	       !file_write(copy, (struct text){ bytes, (size_t)size }))
-		;
-	if (size)
-		fd_cleanup(&copy);
-	return size ? -1 : copy;
-}
-
-static struct trace *open_trace(struct run *run, const char *path, GError **error)
-{
-	int fd = open_seekable(path);
-
-	if (fd >= 0)
-		return trace_create(run, path, fd, error);
-	if (errno == ENOENT)
-		set_error(
-			error,
-			"there is no trace at %s. Record one with `rectrace record -- PROGRAM`, or "
-			"run the program with REC_OUTPUT=%s",
-			path, path);
-	else
-		set_error(error, "cannot read %s: %s", path, g_strerror(errno));
-	return NULL;
-}
-
-// A trace that is named twice, or copied, counts once.
-static bool adopt(struct run *run, struct trace *trace)
-{
-	g_hash_table_add(run->files, (char *)trace->path);
-	if (g_hash_table_contains(run->ids, &trace->info.id)) {
-		trace_destroy(trace);
-		return false;
-	}
-	g_hash_table_add(run->ids, &trace->info.id);
-	g_ptr_array_add(run->traces, trace);
-	return true;
-}
-
-static void adopt_descendants(struct run *run, const char *path, uint64_t run_id)
-{
+	if (input_is_standard(path) || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+		return NULL;
 	g_autofree char *real =
 		g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? realpath(path, NULL) : NULL;
-	g_autofree char *base = g_path_get_basename(real ? real : path);
-	g_autofree char *folder = g_path_get_dirname(real ? real : path);
-	g_autoptr(GDir) list = g_dir_open(folder, 0, NULL);
-	const char *name;
 
-	while (list && (name = g_dir_read_name(list))) {
-		if (!output_path_names_descendant(base, name))
-			continue;
-		g_autofree char *other =
-			strcmp(folder, ".") ? g_build_filename(folder, name, NULL) : g_strdup(name);
+	return run_string(run, text_of(real ? real : path));
+}
 
-		if (g_hash_table_contains(run->files, other))
-			continue;
-		g_autoptr(GError) error = NULL;
-		struct trace *trace = g_file_test(other, G_FILE_TEST_IS_REGULAR)
-					      ? open_trace(run, other, &error)
-					      : NULL;
+static struct trace *open_root(struct run *run, const char *path, GError **error)
+{
+	int fd = input_open(path, error);
+	struct trace *trace = fd < 0 ? NULL : trace_create(run, input_name(path), fd, error);
+	struct stat status;
 
-		if (trace && trace->info.run == run_id)
-			adopt(run, trace);
-		else if (trace)
-			trace_destroy(trace);
-		else if (error)
-			run_warn(run, "a file that may belong to this run is left out: %s",
-				 error->message);
-	}
+	if (!trace)
+		return NULL;
+	trace->root = trace;
+	trace->home = find_home(run, path);
+	trace->owner = fstat(fd, &status) ? geteuid() : status.st_uid;
+	trace->is_first = !trace->info.parent;
+	return trace;
 }
 
 static int by_start(const void *a, const void *b)
@@ -157,35 +98,38 @@ static void place_in_run(struct run *run, struct trace *trace)
 	run->end = max_u64(run->end, trace->end);
 }
 
-// Snapshots have the id of their process and may overlap, so only one of them can be read.
-static void warn_if_rival(struct run *run, const struct trace *trace)
+// A trace that is named twice, or copied, counts once. Snapshots have the id of their process and
+// may overlap, so only one of them can be read.
+static void adopt_root(struct run *run, struct trace *trace)
 {
-	const struct process_info *info = &trace->info;
+	const struct trace *other = run_find_trace(run, trace->info.id);
 
-	EACH_POINTER (const struct trace, other, run->traces)
-		if (info->keep && other->info.id == info->id &&
-		    other->source->size != trace->source->size)
-			run_warn(run,
-				 "%s is left out: it and %s are parts of one flight recording. "
-				 "Read them one at a time",
-				 trace->path, other->path);
+	if (other && trace->info.keep && other->source->size != trace->source->size)
+		run_warn(run,
+			 "%s is left out: it and %s are parts of one flight recording. "
+			 "Read them one at a time",
+			 trace->path, other->path);
+	if (family_adopt(run, trace))
+		g_ptr_array_add(run->roots, trace);
 }
 
+// Snapshots come last, so that none takes the place of its trace.
 static bool open_traces(struct run *run, const char *const *paths, GError **error)
 {
-	for (; *paths; paths++) {
-		struct trace *trace = open_trace(run, *paths, error);
+	g_autoptr(GPtrArray) snapshots = g_ptr_array_new();
+	struct trace *next;
 
-		if (!trace)
-			return false;
-		uint64_t run_id = trace->info.run;
-
-		warn_if_rival(run, trace);
-		if (adopt(run, trace))
-			g_ptr_array_add(run->roots, trace);
-		adopt_descendants(run, *paths, run_id);
+	for (; *paths && (next = open_root(run, *paths, error)); paths++) {
+		if (next->is_snapshot)
+			g_ptr_array_add(snapshots, next);
+		else
+			adopt_root(run, next);
 	}
-	return true;
+	if (!*paths)
+		family_find(run);
+	EACH_POINTER (struct trace, snapshot, snapshots)
+		adopt_root(run, snapshot);
+	return !*paths;
 }
 
 static bool assemble(struct run *run, const struct run_options *options, GError **error)
@@ -210,6 +154,7 @@ static bool assemble(struct run *run, const struct run_options *options, GError 
 		run->followed |= trace->loader != NULL;
 		place_in_run(run, trace);
 	}
+	family_list_absent(run);
 	names_assign(run, options);
 	return true;
 }
@@ -218,8 +163,7 @@ static void adopt_newcomers(struct run *run)
 {
 	unsigned known = run->traces->len, warnings = run->warnings->len;
 
-	EACH_POINTER (const struct trace, root, run->roots)
-		adopt_descendants(run, root->path, root->info.run);
+	family_find(run);
 	// A file that cannot be read yet is one that is being created.
 	g_ptr_array_set_size(run->warnings, (int)warnings);
 	while (known < run->traces->len) {
@@ -251,6 +195,7 @@ bool run_update(struct run *run)
 		}
 		followed |= trace->loader != NULL;
 	}
+	family_list_absent(run);
 	if (renames)
 		names_assign(run, &run->options);
 	return followed;
@@ -280,6 +225,7 @@ struct run *run_open(const char *const *paths, const struct run_options *options
 		.strings = g_string_chunk_new(1 << 16),
 		.options = options ? *options : default_options,
 		.roots = g_ptr_array_new(),
+		.absent = g_array_new(false, false, sizeof(struct child_entry)),
 		.ids = g_hash_table_new(g_int64_hash, g_int64_equal),
 		.files = g_hash_table_new(g_str_hash, g_str_equal),
 	};
@@ -299,6 +245,7 @@ void run_close(struct run *run)
 	g_ptr_array_unref(run->names);
 	g_ptr_array_unref(run->warnings);
 	g_ptr_array_unref(run->roots);
+	g_array_unref(run->absent);
 	g_hash_table_unref(run->ids);
 	g_hash_table_unref(run->files);
 	g_string_chunk_free(run->strings);

@@ -35,7 +35,8 @@ const struct change *trace_last_change(const struct trace *trace, enum change_ki
 bool trace_is_whole(const struct trace *trace)
 {
 	return (trace->state == TRACE_CLOSED || trace->state == TRACE_DEAD) && !trace->damaged &&
-	       !trace->ending.lost && !trace->ending.error;
+	       !trace->ending.lost && !trace->ending.error &&
+	       !trace->ending.omitted[OMITTED_PRIVATE_PAGES];
 }
 
 char **trace_arguments(const struct trace *trace)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <glib.h>
+#include <sys/types.h>
 
 #include "base/each.h"
 #include "base/sentences.h"
@@ -67,7 +68,8 @@ enum trace_state {
 struct chunk_ref {
 	uint64_t offset; // in the trace's source
 	uint64_t end;    // time of its last step, as recorded
-	uint32_t kept, steps;
+	uint64_t lost;
+	uint32_t kept, steps, events;
 	uint32_t flags;
 };
 
@@ -98,6 +100,14 @@ struct trace {
 	struct process_info info; // its texts are also terminated
 	enum trace_state state;
 	struct ending ending;
+	bool is_snapshot;
+	bool in_refuge;     // see read/refuge.h
+	struct trace *root; // the named one that led to it, or itself
+	// Of a root:
+	const char *home; // the file that its descendants lie beside, or NULL
+	uid_t owner;
+	bool is_first; // of its run, as far as is known
+
 	bool finished;         // the process ended in order and the file is whole
 	bool damaged;          // blocks of the file were skipped
 	uint64_t start, end;   // times
@@ -108,6 +118,7 @@ struct trace {
 	GArray *name_indexes;  // uint32_t by site id; NO_NAME unless an entry defines it
 	GPtrArray *modules;    // struct module, by id; likewise
 	GArray *changes;       // struct change, in order
+	GArray *children;      // struct child_entry; one may be listed twice
 	uint64_t time_shift;   // added to a recorded time, modulo 2^64, gives the run's
 	struct block_input *source;
 	struct loader *loader; // set while it is followed: run_update() may add to it
@@ -137,13 +148,23 @@ struct run {
 	uint64_t origin_real_ns; // CLOCK_REALTIME at time 0
 	uint64_t end;
 	uint64_t events, lost;
+	bool is_whole;       // no process is absent, and trace_is_whole() holds for each
 	GPtrArray *warnings; // char *: what a user must know about the files
 	GStringChunk *strings;
 	struct run_options options;
 	bool followed;    // a trace was still being recorded, so names and threads may be to come
 	GPtrArray *roots; // struct trace: those that were named
-	GHashTable *ids, *files; // of its traces
+	// struct child_entry, by error: the processes that a trace lists, but that have none here
+	GArray *absent;
+	GHashTable *ids;   // from a trace's id to the trace
+	GHashTable *files; // the paths that have been looked at
 };
+
+// The trace with this @id, or NULL.
+static inline const struct trace *run_find_trace(const struct run *run, uint64_t id)
+{
+	return g_hash_table_lookup(run->ids, &id);
+}
 
 // For read/ only. Adds to run->warnings, unless the same text is there.
 #define run_warn(run, ...) sentences_add((run)->warnings, __VA_ARGS__)

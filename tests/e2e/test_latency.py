@@ -38,4 +38,4 @@ def test_the_trigger_catches_the_stall_and_explain_names_it_first():
 
     both = rectrace("report", SNAPSHOT, "server.rtrace")
     same = Path(SNAPSHOT).stat().st_size == Path("server.rtrace").stat().st_size
-    assert same or "server.rtrace is left out" in both.stderr
+    assert same or f"{SNAPSHOT} is left out" in both.stderr

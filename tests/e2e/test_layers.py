@@ -147,7 +147,7 @@ def test_no_folder_has_a_cycle(top):
 
 PRINTS = r"std(out|err)|(__)?v?[fd]?printf(_chk)?|f?puts|f?putc|putchar|fwrite|perror|g_print(err)?"
 ENDS = r"fail|_?exit|_Exit|abort|errx?|g_log|g_assertion_message\w*"
-CHANGES_A_RUN = r"run_(open|update|close|string)|trace_load|names_assign|entries_take"
+CHANGES_A_RUN = r"run_(open|update|close|string)|trace_load|names_assign|entries_take|family_\w+"
 
 
 def impurities(file, may_change_a_run=False):

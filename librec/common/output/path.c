@@ -129,7 +129,7 @@ bool output_path_parse(struct output_path *target, const char *text, const char 
 
 void output_path_refuge(uint64_t run, char path[PATH_MAX])
 {
-	snprintf(path, PATH_MAX, "/var/tmp/librec-%016" PRIx64 TRACE_SUFFIX, run);
+	snprintf(path, PATH_MAX, REFUGE_FOLDER "/" REFUGE_PREFIX "%016" PRIx64 TRACE_SUFFIX, run);
 }
 
 // The length of @name without its suffix.
@@ -146,7 +146,7 @@ bool output_path_names_descendant(const char *first, const char *candidate)
 	int stem = stem_size(first), own = stem_size(candidate);
 
 	return own > stem + 1 && candidate[own] && !strncmp(first, candidate, (size_t)stem) &&
-	       candidate[stem] == '.';
+	       candidate[stem] == '.' && !strstr(candidate + stem, SNAPSHOT_INFIX);
 }
 
 // What is at a path.
@@ -160,7 +160,7 @@ struct occupant {
 		TRACE
 	} kind;
 	uint64_t id, run;
-	bool finished;
+	bool is_closed, finished; // it has an ending; an orderly one
 	char rings[PATH_MAX];
 };
 
@@ -194,7 +194,8 @@ static void inspect(int folder, const char *name, struct occupant *found)
 	found->kind = TRACE;
 	found->id = info.id;
 	found->run = info.run;
-	found->finished = block_read_ending(&input, &ending) && ending_is_orderly(&ending);
+	found->is_closed = block_read_ending(&input, &ending);
+	found->finished = found->is_closed && ending_is_orderly(&ending);
 	text_copy(found->rings, sizeof(found->rings), info.rings);
 }
 
@@ -274,8 +275,9 @@ static int clear_locked(const struct output_path *target, int folder, const stru
 			 target->path);
 		return -EEXIST;
 	}
+	// Nothing tells how a child ended that called _exit(), as most do.
 	while (first->kind == TRACE && !keep && next_descendant(&list, base, run, &found))
-		keep = !found.finished;
+		keep = !found.is_closed;
 	lseek(folder, 0, SEEK_SET);
 	list = (struct folder){ .fd = folder };
 	while (first->kind == TRACE && (name = next_descendant(&list, base, run, &found)))

@@ -7,6 +7,9 @@
 #include "common/config/settings.h"
 
 #define TRACE_SUFFIX ".rtrace"
+#define SNAPSHOT_INFIX "-snapshot-"
+#define REFUGE_FOLDER "/var/tmp"
+#define REFUGE_PREFIX "librec-"
 #define RUN_VARIABLE "REC_RUN"
 
 // A run's identity, which reaches descendants through RUN_VARIABLE.
@@ -33,7 +36,8 @@ bool output_path_parse(struct output_path *target, const char *text, const char 
 // goes beside this @path instead. No file has that name.
 void output_path_refuge(uint64_t run, char path[PATH_MAX]);
 
-// Whether the file name @candidate has the form of a descendant of the file name @first.
+// Whether the file name @candidate has the form of a descendant of the file name @first. The
+// snapshots of a descendant do not.
 bool output_path_names_descendant(const char *first, const char *candidate);
 
 /**

@@ -212,6 +212,18 @@ static void encode_log(struct job *job)
 	encoder_put_log(&job->encoder, entries, job->log_written + entries.size);
 }
 
+// The children that the flusher had yet to log.
+static void encode_family(struct job *job)
+{
+	AUTO_BUFFER struct buffer entries = { 0 };
+	struct child_entry child;
+
+	for (size_t i = 0; job->header->has_family && i < FAMILY_LINES; i++)
+		if (family_peek(ring_file_family(job->header), i, &child))
+			entry_put(&entries, ENTRY_CHILD, &child);
+	encoder_put_log(&job->encoder, buffer_text(&entries), 0);
+}
+
 static uint64_t count_events(struct text records, size_t slot_size)
 {
 	uint64_t events = 0, record;
@@ -310,6 +322,7 @@ static void run_job(struct job *job, struct block_input *input, const struct pro
 
 	job->encoder.out = (struct buffer){ .failed = stored.failed };
 	encode_log(job);
+	encode_family(job);
 	buffer_put(&job->encoder.out, stored.data, stored.size);
 	job->encoder.all_key = info->keep;
 	job->encoder.spans_predate = atomic_load(&job->header->spans_predate);

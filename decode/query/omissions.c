@@ -1,0 +1,246 @@
+#include "query/omissions.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "common/output/path.h"
+
+#define PIDS_NAMED 5
+
+#define add(list, cause, count, lacks_calls, remedy, ...)                                        \
+	g_array_append_vals(list,                                                                \
+			    &(struct omitted){ cause, count, g_strdup_printf(__VA_ARGS__), remedy, \
+					       lacks_calls },                                    \
+			    1)
+
+// What the library counts in a trace's ending. A text is `before`, the amount, and `after`.
+static const struct {
+	const char *cause, *before, *noun, *after, *remedy;
+	bool has_all_calls;
+} counted[OMISSION_KINDS] = {
+	[OMITTED_IN_SWITCH] = { "lost_in_switch", "lost", "event",
+				"of signal handlers that interrupted a switch of tasks",
+				"block those signals around the switch" },
+	[OMITTED_PAST_TASKS] = { "lost_past_tasks", "lost", "event",
+				 "of tasks past the limit of 30,000 at once",
+				 "end tasks sooner, or make tasks of only some" },
+	[OMITTED_NO_RING] = { "lost_no_ring", "lost", "event",
+			      "of threads for which there was no ring or no memory",
+			      "run fewer threads at once, or allow more memory" },
+	[OMITTED_TOO_DEEP] = { "lost_too_deep", "lost", "event",
+			       "under a stack too deep for the flight recorder", "raise REC_KEEP" },
+	[OMITTED_PRIVATE_PAGES] = { "private_pages", "lacks what was in", "page",
+				    "of private memory when the process died",
+				    "the rings' folder was full: enlarge it, or set REC_RING_DIR" },
+	[OMITTED_NAMES] = { "names", "lacks", "name", "for which the ring file had no room",
+			    "enlarge the rings' folder, or set REC_RING_DIR" },
+	[OMITTED_CHANGES] = { "changes", "does not list", "change", "of settings, such as pauses",
+			      "change them less often" },
+	[OMITTED_HOOKS] = { "hooks", "lacks the calls at", "hook site",
+			    "that could not be switched on",
+			    "allow mprotect() on code, or run with REC_PATCH=off" },
+	[OMITTED_TAIL_RETURNS] = { "tail_returns", "ends", "call",
+				   "too early, at a tail call into untraced code",
+				   "build with -fno-optimize-sibling-calls", true },
+	[OMITTED_FILE_RULES] = { "file_rules", "may lack calls in", "module",
+				 "whose line table `file:` rules could not read",
+				 "build with -g, and do not strip" },
+	[OMITTED_SYMBOLS] = { "symbols", "may lack calls in", "module",
+			      "without the symbols that rules by name need",
+			      "record an unstripped build, or filter with `module:` rules" },
+	[OMITTED_LANDINGS] = { "landings", "may nest calls wrongly after", "longjmp",
+			       "whose destination could not be read",
+			       "upgrade librec for this C library", true },
+};
+
+static void add_counted(GArray *list, const struct run *run)
+{
+	for (size_t kind = 0; kind < OMISSION_KINDS; kind++) {
+		uint64_t count = 0;
+
+		EACH_POINTER (const struct trace, trace, run->traces)
+			count += trace->ending.omitted[kind];
+		if (count && counted[kind].cause)
+			add(list, counted[kind].cause, count, !counted[kind].has_all_calls,
+			    counted[kind].remedy, "%s %s %s", counted[kind].before,
+			    human_amount(count, counted[kind].noun).text, counted[kind].after);
+	}
+}
+
+// The heads of the chunks count the gaps, so this needs no replay.
+static void add_gaps(GArray *list, const struct query *query)
+{
+	const struct selection *selection = &query->selection;
+	uint64_t lost = 0, events = 0;
+	bool drops = false;
+
+	EACH_POINTER (const struct thread, thread, query->run->threads) {
+		if (!query_has_thread(query, thread))
+			continue;
+		uint64_t start = thread->first;
+
+		for (size_t i = 0; i < thread->chunks->len; i++) {
+			const struct chunk_ref *chunk = thread_chunk(thread, i);
+			uint64_t end = trace_time(thread->trace, chunk->end);
+
+			if (end >= selection->from && (!selection->to || start <= selection->to)) {
+				lost += chunk->lost;
+				events += chunk->lost + chunk->events;
+				drops |= chunk->lost && !thread->trace->info.waits;
+			}
+			start = end;
+		}
+	}
+	if (lost)
+		add(list, "lost_in_gaps", lost, true,
+		    drops ? "record with REC_FULL=wait to lose nothing, or with a larger REC_RING"
+			  : "even REC_FULL=wait drops what cannot be waited for",
+		    "lost %s of %s (%s) to full rings, so it has gaps", human_count(lost).text,
+		    human_amount(events, "event").text, human_share(lost, events).text);
+}
+
+// The events that an ending counts as lost, but under none of its causes.
+static void add_other_losses(GArray *list, const struct run *run)
+{
+	uint64_t unwritten = 0, unrecovered = 0, unexplained = 0;
+
+	EACH_POINTER (const struct trace, trace, run->traces) {
+		const struct ending *ending = &trace->ending;
+		uint64_t rest = ending->lost;
+
+		for (size_t kind = 0; kind <= OMITTED_TOO_DEEP; kind++)
+			rest -= min_u64(rest, ending->omitted[kind]);
+		*(ending->error       ? &unwritten
+		  : ending->recovered ? &unrecovered
+				      : &unexplained) += rest;
+	}
+	if (unwritten)
+		add(list, "lost_unwritten", unwritten, true, "record where there is room to write",
+		    "lost %s that could not be written", human_amount(unwritten, "event").text);
+	if (unrecovered)
+		add(list, "lost_unrecovered", unrecovered, true,
+		    "they are in private memory while their folder is full: see `rectrace doctor`",
+		    "lost about %s that could not be read from the rings",
+		    human_amount(unrecovered, "event").text);
+	if (unexplained)
+		add(list, "lost", unexplained, true, "a newer librec would say why",
+		    "lost %s outside any thread", human_amount(unexplained, "event").text);
+}
+
+static void add_states(GArray *list, const struct query *query)
+{
+	const struct anomalies *met = &query->walker.anomalies;
+	uint64_t damaged = 0, running = 0, cut = 0;
+	bool has_had_room = true;
+
+	EACH_POINTER (const struct trace, trace, query->run->traces) {
+		has_had_room &= !trace->ending.omitted[OMITTED_NAMES];
+		damaged += trace->damaged;
+		running += trace->state == TRACE_RUNNING;
+		cut += trace->state == TRACE_CUT || (trace->ending.error && !trace->ending.lost);
+	}
+	if (met->damaged)
+		add(list, "damaged", met->damaged, true,
+		    "read another copy of the file if there is one",
+		    "is damaged in chunks that held %s", human_amount(met->damaged, "event").text);
+	else if (damaged)
+		add(list, "damaged", 0, true, NULL, "is damaged");
+	if (running)
+		add(list, "running", running, true, NULL, "is still being recorded");
+	if (cut)
+		add(list, "cut", cut, true, NULL, "is cut short");
+	if (met->marks_lost)
+		add(list, "lost_marks", met->marks_lost, true, "record with REC_FULL=wait",
+		    "lost %s besides enters and exits", human_amount(met->marks_lost, "mark").text);
+	if (met->overflowed)
+		add(list, "overflowed", met->overflowed, true,
+		    has_had_room ? "make fewer names at run time" : counted[OMITTED_NAMES].remedy,
+		    "has more names than the recorder could keep, so one stands for %s",
+		    human_amount(met->overflowed, "call").text);
+}
+
+static char *list_pids(const struct child_entry *children, size_t count)
+{
+	GString *text = g_string_new(count > 1 ? "processes " : "process ");
+
+	for (size_t i = 0; i < MIN(count, PIDS_NAMED); i++)
+		g_string_append_printf(text, "%s%" PRIu64, i ? ", " : "", children[i].pid);
+	if (count > PIDS_NAMED)
+		g_string_append_printf(text, " and %s more", human_count(count - PIDS_NAMED).text);
+	return g_string_free(text, false);
+}
+
+static const char *remedy_for_child(int error)
+{
+	switch (error) {
+	case ENOTSUP:
+		return "a child of _Fork() or clone(), or under ThreadSanitizer, records only after "
+		       "exec";
+	case EDEADLK:
+		return "the fork caught another thread adding a name, so record again";
+	case ECHILD:
+		return "only the first process can write to a pipe or a device, so record to a file";
+	case EACCES:
+	case EPERM:
+	case ENOENT:
+	case EROFS:
+		return "a child must be able to write in the trace's folder or in " REFUGE_FOLDER;
+	default:
+		return "the child's standard error says more";
+	}
+}
+
+static void add_absent(GArray *list, const struct run *run)
+{
+	const struct child_entry *absent = (void *)run->absent->data;
+	uint64_t unrecorded = 0, named = 0;
+
+	for (size_t at = 0, count; at < run->absent->len; at += count) {
+		int error = (int)absent[at].error;
+
+		for (count = 1; at + count < run->absent->len; count++)
+			if (absent[at + count].error != absent[at].error)
+				break;
+		g_autofree char *who = list_pids(absent + at, count);
+
+		if (error)
+			add(list, "children", count, true, remedy_for_child(error),
+			    "lacks %s, which could not record (%s)", who, g_strerror(error));
+		else
+			add(list, "files", count, true,
+			    "keep a run's NAME.PID" TRACE_SUFFIX " files in one folder with the first",
+			    "lacks the file%s of %s", count > 1 ? "s" : "", who);
+		named += error ? count : 0;
+	}
+	EACH_POINTER (const struct trace, trace, run->traces)
+		unrecorded += trace->ending.omitted[OMITTED_CHILDREN];
+	if (unrecorded > named)
+		add(list, "children", unrecorded - named, true, remedy_for_child(0),
+		    "lacks %s %schild process%s that could not record",
+		    human_count(unrecorded - named).text, named ? "more " : "",
+		    unrecorded - named > 1 ? "es" : "");
+}
+
+static void omitted_deinit(void *omitted)
+{
+	g_free(((struct omitted *)omitted)->text);
+}
+
+GArray *query_omissions(const struct query *query)
+{
+	GArray *list = g_array_new(false, false, sizeof(struct omitted));
+
+	g_array_set_clear_func(list, omitted_deinit);
+	add_gaps(list, query);
+	add_other_losses(list, query->run);
+	add_counted(list, query->run);
+	add_absent(list, query->run);
+	add_states(list, query);
+	return list;
+}
+
+char *omitted_message(const struct omitted *omitted, const char *who)
+{
+	return g_strconcat(who, " ", omitted->text, omitted->remedy ? "; " : NULL, omitted->remedy,
+			   NULL);
+}
