@@ -11,6 +11,12 @@ static inline const char *file_name(const char *path)
 	return path && strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
+// "FILE:LINE", or "FILE" if the line is not known. The caller frees it.
+static inline char *place_text(const char *file, uint32_t line)
+{
+	return line ? g_strdup_printf("%s:%u", file, line) : g_strdup(file);
+}
+
 // @bytes in hexadecimal. The caller frees the result.
 static inline char *text_to_hex(struct text bytes)
 {

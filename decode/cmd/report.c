@@ -93,7 +93,7 @@ static void json_row(struct json *json, const struct profile *profile, const str
 	json_time(json, "suspended", tally->times.suspended, true);
 	json_bool(json, "muted", row->name->muted);
 	json_string(json, "file", row->name->file);
-	json_optional(json, "line", row->name->line, row->name->file);
+	json_optional(json, "line", row->name->line, row->name->line);
 	json_close(json, '}');
 }
 
@@ -150,7 +150,7 @@ static void write_csv(const struct report *report)
 		csv_number(out, tally->unwound, true);
 		out_string(out, row->name->muted ? ",true," : ",false,");
 		out_escaped(out, row->name->file, ESCAPE_CSV);
-		csv_number(out, row->name->line, row->name->file);
+		csv_number(out, row->name->line, row->name->line);
 		csv_number(out, tally->errors, true);
 		csv_number(out, tally->times.suspended, true);
 		out_char(out, ',');

@@ -18,7 +18,7 @@ void page_text(struct out *out, struct text text)
 
 void page_source(struct out *out, const char *file, uint32_t line)
 {
-	g_autofree char *place = file ? g_strdup_printf("%s:%u", file, line) : NULL;
+	g_autofree char *place = file ? place_text(file, line) : NULL;
 
 	page_text(out, text_of(place));
 }

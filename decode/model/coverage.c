@@ -38,6 +38,18 @@ static const char *identity_of(const char *symbol)
 	return g_intern_string(thunk ? thunk + strlen(THUNK) : name);
 }
 
+// A compiler splits a coroutine. The part that has its name is called once, and stands for it.
+static bool ends_coroutine(const char *symbol)
+{
+	return g_str_has_suffix(symbol, ".destroy") || g_str_has_suffix(symbol, ".cleanup");
+}
+
+static bool continues_coroutine(const char *symbol)
+{
+	return g_str_has_suffix(symbol, ".resume") || g_str_has_suffix(symbol, ".actor") ||
+	       ends_coroutine(symbol);
+}
+
 // Of the symbols of one function, the innermost variant names it. A thunk's is longer than any.
 static bool names_better(const char *symbol, const char *other)
 {
@@ -104,6 +116,8 @@ static struct covered_line *line_get(struct pool *pool, struct covered_file *fil
 static void add_function(struct counting *counting, const char *path, const char *module,
 			 struct covered_function found)
 {
+	if (continues_coroutine(found.symbol))
+		return;
 	found.identity = identity_of(found.symbol);
 
 	struct covered_file *file = file_get(counting, found.line ? path : module, !found.line);
@@ -242,10 +256,14 @@ static void credit_calls(struct counting *counting, const struct trace *trace, u
 			add_function(
 				counting, site->file, site->module->path,
 				(struct covered_function){ site->name->symbol, site->line, count });
-		if (!code || (!function && count)) {
-			counting->coverage->lacks_binary = true;
+		counting->coverage->lacks_binary |= !code || (!function && count);
+		if (!code)
 			warn_of_missing_binary(counting->query, site->module);
-		}
+		else if (!function && count)
+			query_warn(counting->query,
+				   "cannot tell which functions of %s are traced: it calls the hooks in "
+				   "an unknown way",
+				   code->path);
 	}
 }
 
@@ -302,7 +320,8 @@ static void add_code(void *key, void *value, void *data)
 			// The lines of a function are those of the variants that did its work.
 			is_spare =
 				!calls_of(value, block->function) &&
-				g_hash_table_contains(called, identity_of(block->function->symbol));
+				(ends_coroutine(block->function->symbol) ||
+				 g_hash_table_contains(called, identity_of(block->function->symbol)));
 		}
 		if (!is_spare)
 			add_block(counting, code, block, ranks);

@@ -53,6 +53,11 @@ static void find_positions(struct line_trace *tracer, const struct query *query,
 			(struct code_position){ code, code_block_at(code, site->address) };
 		if (!code)
 			warn_of_missing_binary(query, site->module);
+		else if (!tracer->positions[site->name->index].block)
+			query_warn(query,
+				   "cannot find the blocks of %s in its code, so its lines are left out; "
+				   "build it without -mcmodel=large",
+				   code->path);
 		else if (!code->lines->len)
 			query_warn(query, "%s has no line numbers; build it with -g", code->path);
 	}

@@ -186,6 +186,22 @@ static bool knows_callers(const struct run *run)
 	return false;
 }
 
+// One function with a line shows that its module's debug information was read.
+static void warn_of_missing_lines(const struct query *query)
+{
+	g_autoptr(GHashTable) known = g_hash_table_new(g_str_hash, g_str_equal);
+
+	EACH_POINTER (const struct name, name, query->run->names)
+		if (name->module && name->line)
+			g_hash_table_add(known, (char *)name->module);
+	EACH_POINTER (const struct name, name, query->run->names)
+		if (name->module && name->kind == SITE_FUNCTION &&
+		    g_hash_table_add(known, (char *)name->module))
+			query_warn(query,
+				   "found no line numbers for %s; build it with -g, or give --debug-dir",
+				   name->module);
+}
+
 bool query_select(struct query *query, const struct query_options *options, GError **error)
 {
 	query->source = options->source;
@@ -196,6 +212,8 @@ bool query_select(struct query *query, const struct query_options *options, GErr
 	    (options->spans && !select_by_ids(query, options->spans, error)) ||
 	    (options->where && !select_by_values(query, options->where, error)))
 		return false;
+	if (options->source)
+		warn_of_missing_lines(query);
 	if (options->callers && !knows_callers(query->run))
 		query_hint(query,
 			   "the trace holds no callers; record traced functions with --callers");

@@ -69,7 +69,7 @@ struct human thread_label(const struct trace *trace, uint64_t number)
 char *site_caller(const struct site *site)
 {
 	if (site->caller_file)
-		return g_strdup_printf("%s:%u", site->caller_file, site->caller_line);
+		return place_text(site->caller_file, site->caller_line);
 	if (site->caller_module)
 		return g_strdup_printf("%s+0x%" PRIx64, site->caller_module->path,
 				       site->caller_address);

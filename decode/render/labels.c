@@ -55,7 +55,7 @@ struct text label_source(struct labels *labels, const struct name *name)
 		return text_of("");
 	if (slot->data)
 		return *slot;
-	g_autofree char *place = g_strdup_printf("%s:%u", name->file, name->line);
+	g_autofree char *place = place_text(name->file, name->line);
 
 	return labels_fill(labels, slot, place);
 }
@@ -98,7 +98,7 @@ void json_origin(struct json *json, struct labels *labels, const struct site *si
 {
 	if (source && site->name->file) {
 		json_string(json, "file", site->name->file);
-		json_uint(json, "line", site->name->line);
+		json_optional(json, "line", site->name->line, site->name->line);
 	}
 	if (caller && label_caller(labels, site).size)
 		json_escaped(json, "caller", label_caller(labels, site));

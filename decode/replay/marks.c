@@ -93,7 +93,7 @@ static bool write_text(GString *to, enum field_form form, const struct event *ev
 	else if (form == FORM_THREAD)
 		g_string_assign(to, thread_label(event->thread->trace, number).text);
 	else if (form == FORM_SOURCE && site->file)
-		g_string_printf(to, "%s:%u", site->file, site->line);
+		g_string_printf(to, site->line ? "%s:%u" : "%s", site->file, site->line);
 	else if (form == FORM_MESSAGE)
 		log_append(g_string_truncate(to, 0), site->name->text, event->mark.values);
 	else

@@ -17,6 +17,7 @@ struct reader {
 	struct elf_file elf; // that has the instructions, which a debug file may not
 	const struct machine *machine;
 	GHashTable *imports;  // from the address of a slot to a symbol
+	uint64_t offset_table;
 	GArray *rows;         // struct line_row, by address; read on first use
 	const char *file_now; // of the last row passed that has a line
 	size_t row;           // the first that no block has passed
@@ -84,6 +85,41 @@ static const char *callee_of(const struct reader *reader, const struct machine_c
 						  call->target);
 	}
 	return g_hash_table_lookup(reader->imports, GSIZE_TO_POINTER(slot));
+}
+
+// Return: 0 if the module has none.
+static uint64_t find_offset_table(const struct elf_file *elf)
+{
+	uint32_t linked = 0;
+	struct text symbols = elf_file_section(elf, ".symtab", &linked);
+	struct text strings = elf_file_section_at(elf, linked);
+	Elf64_Sym symbol;
+
+	for (size_t i = 0; table_get(symbols, i, &symbol, sizeof(symbol)); i++)
+		if (text_equal(string_at(strings, symbol.st_name), text_of("_GLOBAL_OFFSET_TABLE_")))
+			return symbol.st_value;
+	return 0;
+}
+
+// The large code model calls through a register. It first loads the address of the function, or the
+// distance from the offset table to it or to its slot. Return: NULL unless @code begins with that.
+static const char *far_callee_at(const struct reader *reader, struct text code)
+{
+	uint64_t value;
+
+	if (!reader->machine->constant_at || !reader->machine->constant_at(code, &value))
+		return NULL;
+
+	const struct machine_call ways[] = {
+		{ CALL_DIRECT, .target = value },
+		{ CALL_DIRECT, .target = reader->offset_table + value },
+		{ CALL_SLOT, .target = reader->offset_table + value },
+	};
+	const char *callee = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ways) && !callee; i++)
+		callee = callee_of(reader, &ways[i]);
+	return callee;
 }
 
 static struct code_function *function_of(struct reader *reader, const struct symbol *symbol)
@@ -246,6 +282,7 @@ static void read_symbol(struct reader *reader, const struct symbol *symbol)
 		struct machine_call found;
 
 		step = reader->machine->step;
+		is_entry |= is_one_of(far_callee_at(reader, rest), enters);
 		if (!reader->machine->call_at(rest, address, &found))
 			continue;
 
@@ -288,6 +325,7 @@ static void read_code(struct reader *reader, const char *path)
 		.strings = pool_strings(reader->pool),
 	};
 	code->path = keep(code, text_of(path));
+	reader->offset_table = find_offset_table(debug_file_elf(reader->file));
 	read_imports(reader, ".rela.plt");
 	read_imports(reader, ".rela.dyn");
 	for (size_t i = 0; i < symtab->count; i++)

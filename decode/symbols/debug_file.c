@@ -1,9 +1,11 @@
 #include "symbols/debug_file.h"
 
+#include <fcntl.h>
 #include <glib/gstdio.h>
 
 #include "base/text.h"
 #include "common/base/now.h"
+#include "symbols/unpacked.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 // A file's times may lag by a tick of the kernel.
@@ -240,7 +242,12 @@ char *debug_file_function(struct debug_file *file, uint64_t *address)
 
 struct dwarf_lines *debug_file_lines(struct debug_file *file)
 {
-	if (!file->lines)
-		file->lines = dwarf_lines_open(file->path);
+	if (file->lines)
+		return file->lines;
+
+	int unpacked = elf_open_unpacked(&file->elf);
+
+	file->lines =
+		dwarf_lines_open(unpacked >= 0 ? unpacked : open(file->path, O_RDONLY | O_CLOEXEC));
 	return file->lines;
 }

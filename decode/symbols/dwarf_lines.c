@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/order.h"
@@ -55,7 +54,7 @@ static Dwarf_Die *die_at(GTree *tree, uint64_t address)
 	return range && address < range->end ? &range->die : NULL;
 }
 
-struct dwarf_lines *dwarf_lines_open(const char *path)
+struct dwarf_lines *dwarf_lines_open(int fd)
 {
 	struct dwarf_lines *lines = g_new0(struct dwarf_lines, 1);
 	Dwarf_Die die;
@@ -63,7 +62,7 @@ struct dwarf_lines *dwarf_lines_open(const char *path)
 	lines->units = g_tree_new_full(compare_starts, NULL, NULL, g_free);
 	lines->functions = g_tree_new_full(compare_starts, NULL, NULL, g_free);
 	lines->visited = g_hash_table_new(NULL, NULL);
-	lines->fd = open(path, O_RDONLY | O_CLOEXEC);
+	lines->fd = fd;
 	lines->dwarf = dwarf_begin(lines->fd, DWARF_C_READ);
 	for (Dwarf_CU *unit = NULL;
 	     lines->dwarf && !dwarf_get_units(lines->dwarf, unit, &unit, NULL, NULL, &die, NULL);)

@@ -10,8 +10,8 @@ struct source_line {
 	uint32_t line;
 };
 
-// A file without debug information opens too, and knows no line.
-struct dwarf_lines *dwarf_lines_open(const char *path);
+// Takes over @fd. A file without debug information opens too, and knows no line. So does -1.
+struct dwarf_lines *dwarf_lines_open(int fd);
 void dwarf_lines_close(struct dwarf_lines *lines);
 
 // The line of the instruction at @address or, with @of_definition, of the function that holds it.

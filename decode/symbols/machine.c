@@ -55,8 +55,15 @@ static uint64_t x86_stub_slot(struct text code, uint64_t address)
 {
 	size_t at = number_at(code, 0, 4) == 0xfa1e0ff3 ? 4 : 0; // endbr64
 
-	at += number_at(code, at, 1) == 0xf2; // bnd
+	at += number_at(code, at, 2) == 0xbb41 ? 6 : 0; // mold's mov $INDEX, %r11d
+	at += number_at(code, at, 1) == 0xf2;           // bnd
 	return number_at(code, at, 2) == 0x25ff ? x86_relative(code, address, at + 6) : 0;
+}
+
+static bool x86_constant_at(struct text code, uint64_t *value)
+{
+	*value = (uint64_t)number_at(code, 6, 4) << 32 | number_at(code, 2, 4);
+	return (number_at(code, 0, 2) & 0xf8fe) == 0xb848; // movabs
 }
 
 static bool x86_is_idle(struct text code)
@@ -209,7 +216,8 @@ static struct instruction riscv_instruction_at(struct text code, uint64_t addres
 const struct machine *machine_of(const struct elf_file *elf)
 {
 	static const struct machine machines[] = {
-		{ EM_X86_64, 1, x86_call_at, x86_stub_slot, x86_is_idle, x86_instruction_at },
+		{ EM_X86_64, 1, x86_call_at, x86_stub_slot, x86_is_idle, x86_instruction_at,
+		  x86_constant_at },
 		{ EM_AARCH64, 4, arm_call_at, arm_stub_slot, arm_is_idle, arm_instruction_at },
 		{ EM_RISCV, 2, riscv_call_at, riscv_stub_slot, riscv_is_idle,
 		  riscv_instruction_at },

@@ -31,7 +31,7 @@ struct machine {
 	uint16_t id;   // EM_X86_64 and so on
 	uint32_t step; // between the places where an instruction may begin
 
-	// In all four, @code is what the file holds from @address on.
+	// In all of these, @code is what the file holds from @address on.
 
 	// Bytes inside an x86-64 instruction may read as a call too, so check where it leads.
 	bool (*call_at)(struct text code, uint64_t address, struct machine_call *call);
@@ -41,6 +41,9 @@ struct machine {
 	bool (*is_idle)(struct text code);
 	// An instruction must begin at @address.
 	struct instruction (*instruction_at)(struct text code, uint64_t address);
+	// Whether the first instruction loads a 64-bit *@value, as the large code model does for each
+	// call. NULL where that model calls as the others do.
+	bool (*constant_at)(struct text code, uint64_t *value);
 };
 
 // NULL for any other processor.
