@@ -154,7 +154,7 @@ static const struct export_format *chosen_format(void)
 	return format_name ? format_named(format_name) : format_implied(output);
 }
 
-struct query *export_open_query(char **paths, bool follow)
+static struct query *open_query(char **paths, bool follow)
 {
 	if (follow && around)
 		fail("--follow goes on until the program ends, so it takes no --around");
@@ -162,6 +162,14 @@ struct query *export_open_query(char **paths, bool follow)
 
 	if (around)
 		OR_FAIL(query_select_around, query, around);
+	return query;
+}
+
+struct query *export_open_query(char **paths, bool follow)
+{
+	struct query *query = open_query(paths, follow);
+
+	query->selection.calls_only = true;
 	return query;
 }
 
@@ -183,7 +191,7 @@ static enum status export_run(char **paths)
 	max_size = choose_max_size(format);
 	if (format->run)
 		return format->run(paths, output);
-	g_autoptr(query_t) query = export_open_query(paths, false);
+	g_autoptr(query_t) query = open_query(paths, false);
 	g_autoptr(out_t) out = export_open_output();
 
 	return format->write(query, out);

@@ -23,7 +23,8 @@ struct export_format {
 
 void export_register(const struct export_format *format);
 
-// As query_open() or follow_open(), with the flags of `export` applied too.
+// As query_open() or follow_open(), with the flags of `export` applied too. It is for a format
+// that lists calls, and so gives no inherited frames.
 struct query *export_open_query(char **paths, bool follow);
 
 // As out_open(), but ends the program rather than garble a terminal.

@@ -451,13 +451,14 @@ void timeline_write(struct query *query, struct out *out, const struct timeline_
 	struct timeline *timeline = timeline_create(query, out, ops);
 	uint64_t limit = export_max_size();
 
+	query->selection.calls_only = true;
 	if (limit != SIZE_UNLIMITED) {
 		make_pass(timeline, true);
 		share_out(timeline, limit - min_u64(limit, out_size(out) + tail));
 	}
 	query->selection.lookahead = timeline->spans.cut;
 	make_pass(timeline, false);
-	query->selection.lookahead = false;
+	query->selection.lookahead = query->selection.calls_only = false;
 	if (!timeline->target.thread)
 		query_found_nothing(query);
 	warn_left_out(timeline);

@@ -227,8 +227,7 @@ static uint64_t *replay_all(struct counting *counting, struct query *query)
 	bool has_blocks = run_has(query->run, SITE_BLOCK);
 
 	for (const struct event *event; (event = replay_next(replay));) {
-		// The parent process has counted an inherited call.
-		if (event->kind == EVENT_ENTER && !(event_frame(event)->flags & FRAME_INHERITED))
+		if (event->kind == EVENT_ENTER && frame_is_call(event_frame(event)))
 			count_call(calls, variants, event);
 		if (has_blocks)
 			line_trace_take(tracer, event);

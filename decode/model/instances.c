@@ -72,21 +72,26 @@ struct instances *instances_create(struct query *query, const bool *wanted, uint
 	struct search search = { instances, top, query->selection.from, 0, values_create() };
 	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
 	uint32_t depth = 0; // of the wanted call that is open, if there is one
+	// Only what happens within the wanted calls bears on them.
+	struct oddities *oddities = &query->walker.anomalies.local, within = { 0 };
 
 	instances->longest =
 		pool_pointers(query->pool, g_ptr_array_new_with_free_func(instance_destroy));
 	for (const struct event *event; (event = replay_next(replay));) {
 		if (event->kind == EVENT_ENTER) {
-			if (!depth &&
-			    (!wanted || wanted[event->stack[event->depth - 1].site->name->index]))
-				depth = event->depth;
+			if (depth || (wanted && !frame_is_wanted(event_frame(event), wanted)))
+				continue;
+			depth = event->depth;
+			*oddities = within;
 		} else if (event->kind == EVENT_MARK) {
 			take_mark(&search, event, depth);
 		} else if (event->depth == depth) {
 			take_exit(&search, event);
 			depth = 0;
+			within = *oddities;
 		}
 	}
+	*oddities = within;
 	g_array_unref(search.values);
 	fields_deinit(&search.fields);
 	pool_keep(query->pool, &instances->tally.histogram, histogram_deinit);

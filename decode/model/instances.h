@@ -18,9 +18,15 @@ struct instances {
 	struct tally tally; // of the whole ones among them
 };
 
+// @wanted is by name index.
+static inline bool frame_is_wanted(const struct frame *frame, const bool *wanted)
+{
+	return wanted[frame->site->name->index] && frame_is_call(frame);
+}
+
 /**
  * instances_create() - Replay the selection, and keep the @top longest calls.
- * @wanted: by name index, or NULL for any name. A call inside another wanted one is part of that.
+ * @wanted: by name index, or NULL for any span. A call inside another wanted one is part of that.
  */
 struct instances *instances_create(struct query *query, const bool *wanted, uint64_t top);
 

@@ -121,8 +121,7 @@ static uint32_t caller_number(struct callers *callers, const struct site *site)
 
 static inline void path_enter(struct path *path, const struct frame *frame)
 {
-	// The parent process has counted an inherited call.
-	path->calls += !(frame->flags & FRAME_INHERITED);
+	path->calls += frame_is_call(frame);
 	if (unlikely(path->open++))
 		path->deepest = MAX(path->deepest, path->open);
 }
@@ -200,7 +199,7 @@ static ALWAYS_INLINE void paths_exit(void *data, struct frame *frame,
 	struct path *path = &paths->nodes[(uint32_t)frame->user];
 
 	path->times.self += frame->times.self;
-	path->flags |= frame->flags;
+	path->flags |= frame_is_call(frame) ? frame->flags : FRAME_INHERITED;
 	path_exit(path, frame);
 	if (unlikely(frame->user >> 32))
 		path_exit(&paths->nodes[frame->user >> 32], frame);

@@ -27,11 +27,14 @@ static double probe_cost(const struct run *run)
 // Counts a call that has @flags. Return: whether its duration is whole despite them.
 static bool tally_flagged_call(struct tally *tally, uint32_t flags)
 {
+	if (flags & FRAME_INHERITED) {
+		tally->flags |= FRAME_INHERITED;
+		return false;
+	}
 	tally->flags |= flags;
 	tally->open += !!(flags & FRAME_OPEN);
 	tally->unwound += !!(flags & FRAME_UNWOUND);
-	// The parent process has counted an inherited call.
-	tally->partial += (flags & FRAME_NOT_WHOLE) && !(flags & FRAME_INHERITED);
+	tally->partial += !!(flags & FRAME_NOT_WHOLE);
 	return !(flags & FRAME_NOT_WHOLE);
 }
 

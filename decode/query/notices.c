@@ -52,34 +52,45 @@ static void explain_no_events(GArray *notices, const struct run *run)
 		add_warning(notices, "the trace has no events as far as it goes");
 }
 
-static void explain_muting(GArray *notices, const struct run *run)
+static void explain_muting(GArray *notices, const struct query *query)
 {
+	const uint8_t *choices = query->selection.names;
 	uint64_t muted = 0;
 
-	EACH_POINTER (const struct name, name, run->names)
-		muted += name->muted;
+	EACH_POINTER (const struct name, name, query->run->names)
+		muted += name->muted &&
+			 !(choices && choices[name->index] & (NAME_HIDDEN | NAME_HIDDEN_BELOW));
 	if (muted)
 		add_remark(notices,
 			   "%s muted for part of the run: counts are lower bounds, and the time "
-			   "falls to "
-			   "the callers; REC_MUTE=off records every call",
+			   "falls to the callers; REC_MUTE=off records every call",
 			   human_amount(muted, "function").text);
 }
 
-static void explain_nesting(GArray *notices, const struct anomalies *met)
+static void warn_of_stack_switches(GArray *notices, const char *signs)
+{
+	add_warning(notices,
+		    "%s, so the tree may be wrong there. That suggests fibers or other stack "
+		    "switching without rec_task_begin(), rec_task_suspend() and rec_task_resume(), or "
+		    "a longjmp that `rectrace cc` did not see; `rectrace dump` marks them unwound and "
+		    "rec.stray",
+		    signs);
+}
+
+static void explain_nesting(GArray *notices, const struct oddities *met, uint64_t abandoned)
 {
 	if (met->unwound >= STACK_SWITCH_SIGNS && met->strays >= STACK_SWITCH_SIGNS) {
-		add_warning(notices,
-			    "%s ended without an exit and %s matched no open span, so the tree may "
-			    "be wrong there. That suggests fibers or other stack switching without "
-			    "rec_task_begin(), rec_task_suspend() and rec_task_resume(), or a "
-			    "longjmp in a program not built with `rectrace cc`; `rectrace dump` "
-			    "marks them unwound and rec.stray",
-			    human_amount(met->unwound, "span").text,
-			    human_amount(met->strays, "exit").text);
+		g_autofree char *signs =
+			g_strdup_printf("%s ended without an exit and %s matched no open span",
+					human_amount(met->unwound, "span").text,
+					human_amount(met->strays, "exit").text);
+
+		warn_of_stack_switches(notices, signs);
 		return;
 	}
-	if (met->unwound)
+	if (abandoned)
+		warn_of_stack_switches(notices, "a function returned while calls under it were open");
+	else if (met->unwound)
 		add_remark(notices,
 			   "%s ended without an exit (a longjmp, an exception, or a missing "
 			   "span_exit); "
@@ -94,18 +105,23 @@ static void explain_nesting(GArray *notices, const struct anomalies *met)
 
 static void explain_anomalies(GArray *notices, const struct anomalies *met)
 {
-	explain_nesting(notices, met);
-	if (met->misuses)
+	explain_nesting(notices, &met->local, met->abandoned);
+	if (met->local.misuses)
 		add_warning(notices,
 			    "ignored %s that misused the API; `rectrace dump` shows them as "
 			    "rec.misuse, or with span=0 if the span of a value had ended",
-			    human_amount(met->misuses, "call").text);
+			    human_amount(met->local.misuses, "call").text);
 	if (met->clock_jumps)
 		add_warning(notices,
 			    "the clock jumped %s, so the spans open then have unreliable times; "
 			    "record with REC_CLOCK=monotonic",
 			    human_amount(met->clock_jumps, "time").text);
-	if (met->waits)
+	if (met->inherited_values)
+		add_warning(notices,
+			    "left out %s that forked children gave to inherited spans; `rectrace dump` "
+			    "shows them",
+			    human_amount(met->inherited_values, "value").text);
+	if (met->local.waits)
 		add_remark(notices,
 			   "the recorder held threads up %s, for %s in all, which is part of the "
 			   "times "
@@ -114,8 +130,8 @@ static void explain_anomalies(GArray *notices, const struct anomalies *met)
 			   "is set up or grows and, with REC_FULL=wait, while it is full; a busy "
 			   "machine "
 			   "makes that longer",
-			   human_amount(met->waits, "time").text,
-			   human_time(met->wait_ns, false).text);
+			   human_amount(met->local.waits, "time").text,
+			   human_time(met->local.wait_ns, false).text);
 }
 
 static void notice_deinit(void *notice)
@@ -142,7 +158,7 @@ GArray *query_notices(const struct query *query)
 		explain_no_events(notices, run);
 	if (extent)
 		add_remark(notices, "the trace does not hold all traffic: %s", extent);
-	explain_muting(notices, run);
+	explain_muting(notices, query);
 	explain_anomalies(notices, &query->walker.anomalies);
 	return notices;
 }

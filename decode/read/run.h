@@ -83,6 +83,7 @@ struct thread {
 	uint64_t events, lost; // enters and exits, as the heads of its chunks count them
 	uint64_t first, last;  // times
 	bool ended;
+	bool inherits;     // frames from the parent process
 	bool is_task;      // a task or fiber: see MARK_RESUME
 	uint64_t dropped;  // enters and exits before `first` that a flight recorder did not keep
 	uint64_t sequence; // of its last chunk

@@ -39,6 +39,12 @@ struct frame {
 	uint32_t name;      // site->name->index, without the two loads
 };
 
+// A frame that a forked child has inherited is none: the parent process has made that call.
+static inline bool frame_is_call(const struct frame *frame)
+{
+	return !(frame->flags & FRAME_INHERITED);
+}
+
 // Known once `end` is.
 static inline uint64_t frame_duration(const struct frame *frame)
 {
@@ -75,10 +81,11 @@ static inline bool mark_hides_marks(const struct mark *mark)
 	return mark->kind == MARK_GAP && (!mark->values.size || mark_number(mark));
 }
 
-// Whether @mark gives its span an error status for the first time.
+// Whether @mark gives a call an error status for the first time.
 static inline bool mark_fails_span(const struct mark *mark)
 {
-	return mark->kind == MARK_ERROR && mark->span && !mark->repeats;
+	return mark->kind == MARK_ERROR && mark->span && frame_is_call(mark->span) &&
+	       !mark->repeats;
 }
 
 // For sets of kinds. Those that this reader does not know share one bit.

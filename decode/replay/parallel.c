@@ -33,13 +33,15 @@ struct part {
 
 static void add_anomalies(struct anomalies *sum, const struct anomalies *more)
 {
-	sum->unwound += more->unwound;
-	sum->strays += more->strays;
+	sum->local.unwound += more->local.unwound;
+	sum->local.strays += more->local.strays;
+	sum->local.misuses += more->local.misuses;
+	sum->local.waits += more->local.waits;
+	sum->local.wait_ns += more->local.wait_ns;
+	sum->abandoned += more->abandoned;
 	sum->clock_jumps += more->clock_jumps;
-	sum->waits += more->waits;
-	sum->wait_ns += more->wait_ns;
+	sum->inherited_values += more->inherited_values;
 	sum->marks_lost += more->marks_lost;
-	sum->misuses += more->misuses;
 	sum->overflowed += more->overflowed;
 	sum->damaged += more->damaged;
 	sum->unreadable += more->unreadable;

@@ -187,12 +187,26 @@ static const struct event *give_mark(struct scan *scan, const struct mark *mark)
 	scan->event.mark.span = NULL;
 	if (mark_is_about_span(mark->kind) && mark->count && mark->count <= scan->depth)
 		scan->event.mark.span = &scan->stack[scan->depth - mark->count];
-	else
-		anomalies(scan)->misuses += mark_is_about_span(mark->kind);
+	if (!scan->is_filtered)
+		oddities_add_mark(&anomalies(scan)->local, &scan->event.mark);
 	if (mark->kind == MARK_ERROR && scan->event.mark.span)
 		scan->event.mark.repeats = note_failure(scan, scan->event.mark.span->depth);
 	anomalies(scan)->marks_seen |= mark_bit(mark->kind);
 	return &scan->event;
+}
+
+// Whether the @count frames that the last step unwound were ended by the return of the function
+// below them. A jump has a time of its own, which a fine clock tells from that of the next exit.
+static bool is_abandonment(const struct scan *scan, uint64_t count)
+{
+	uint64_t clock = scan->thread->trace->info.clock;
+	const struct frame *outermost = &scan->stack[scan->depth - count];
+
+	return (clock == CLOCK_KIND_RDTSC || clock == CLOCK_KIND_MONOTONIC) && count &&
+	       count < scan->depth && scan->step < scan->steps.count &&
+	       scan->steps.codes[scan->step] == CODE_EXIT &&
+	       scan->steps.times[scan->step] == scan->now &&
+	       outermost->site->kind == SITE_FUNCTION && outermost[-1].site->kind == SITE_FUNCTION;
 }
 
 // Return: the event, or NULL if the mark only queues enters or exits.
@@ -205,7 +219,7 @@ static const struct event *take_mark(struct scan *scan)
 	switch (mark->kind) {
 	case MARK_UNWOUND:
 	case MARK_EXITS_LOST:
-		met->unwound += mark->kind == MARK_UNWOUND ? mark->count : 0;
+		met->abandoned += mark->kind == MARK_UNWOUND && is_abandonment(scan, mark->count);
 		scan->close_to = scan->depth - (uint32_t)mark->count;
 		scan->close_flags = mark_exit_flags(mark);
 		return NULL;
@@ -219,19 +233,9 @@ static const struct event *take_mark(struct scan *scan)
 		scan->next_id += mark->count / 2;
 		met->marks_lost += mark_number(mark);
 		break;
-	case MARK_STRAY:
-		met->strays++;
-		break;
 	case MARK_SUSPEND:
 	case MARK_RESUME:
 		set_suspended(scan, mark->kind == MARK_SUSPEND);
-		break;
-	case MARK_MISUSE:
-		met->misuses++;
-		break;
-	case MARK_WAIT:
-		met->waits++;
-		met->wait_ns += mark_number(mark);
 		break;
 	default:
 		break;
@@ -342,8 +346,12 @@ const struct event *scan_next_slowly(struct scan *scan)
 			scan->gap_due = false;
 			return give_mark(scan, &scan->gap);
 		}
-		if (scan->close_flags && scan->depth > scan->close_to)
-			return scan_exit(scan, scan->close_flags);
+		if (scan->close_flags && scan->depth > scan->close_to) {
+			event = scan_exit(scan, scan->close_flags);
+			if (!scan->is_filtered)
+				oddities_add_exit(&anomalies(scan)->local, event_frame(event));
+			return event;
+		}
 		scan->close_flags = 0;
 	} while (proceed(scan, &event) && !event);
 	return event;

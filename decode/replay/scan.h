@@ -18,6 +18,7 @@ struct scan {
 	bool lookahead;
 	bool seeking; // events go unseen, and running out of them closes nothing
 	bool finished;
+	bool is_filtered; // by its walk, which then counts the oddities
 
 	struct steps steps;
 	size_t chunk;               // the next to load

@@ -18,7 +18,6 @@ enum {
 struct walk {
 	struct scan scan;
 	const struct selection *selection;
-	bool is_filtered;
 	struct event event;
 	GArray *shown; // struct frame
 	uint32_t depth;
@@ -53,7 +52,8 @@ struct walk *walk_create(struct walker *walker, const struct thread *thread,
 	scan_init(&walk->scan, walker, thread, &stretch);
 	walk->scan.finished |= !walk->last_id;
 	walk->selection = selection;
-	walk->is_filtered = selection_picks_frames(selection);
+	walk->scan.is_filtered =
+		selection_picks_frames(selection) || (selection->calls_only && thread->inherits);
 	walk->links = selection->links;
 	walk->event = (struct event){ .thread = thread };
 	walk->shown = g_array_new(false, false, sizeof(struct frame));
@@ -105,7 +105,9 @@ static inline struct above look_up(struct walk *walk, uint32_t scan_depth)
 
 static uint8_t choice_of(const struct selection *selection, const struct frame *frame)
 {
-	return selection->names ? selection->names[frame->site->name->index] : 0;
+	uint8_t choice = selection->names ? selection->names[frame->site->name->index] : 0;
+
+	return selection->calls_only && !frame_is_call(frame) ? choice | NAME_HIDDEN : choice;
 }
 
 static uint64_t judge(const struct walk *walk, const struct frame *frame, struct above above)
@@ -168,6 +170,7 @@ static bool select_exit(struct walk *walk, const struct event *event)
 
 	shown->end = frame->end;
 	shown->flags = frame->flags;
+	oddities_add_exit(&walk->scan.walker->anomalies.local, shown);
 	shown->times.total = frame->times.total;
 	shown->times.self += frame->times.total;
 	times_add_shares(&shown->times, frame->times);
@@ -208,11 +211,16 @@ static bool select_mark(struct walk *walk, const struct event *event)
 	const struct selection *selection = walk->selection;
 	struct above above = look_up(walk, event->depth);
 	const struct frame *span = event->mark.span;
+	struct anomalies *met = &walk->scan.walker->anomalies;
 	enum mark_kind kind = event->mark.kind;
 
 	walk->event.mark = event->mark;
 	walk->event.depth = walk->depth;
 	walk->event.outside = !is_selected(selection, span ? span->user : above.state);
+	// What happens in a call that is left out is still part of its selected caller.
+	if (walk->depth || !walk->event.outside)
+		oddities_add_mark(&met->local, &event->mark);
+	met->inherited_values += span && selection->calls_only && !frame_is_call(span);
 	if (span && span->user & SHOWN)
 		walk->event.mark.span = &walk->event.stack[span->user >> SHOWN_AT_SHIFT];
 	if (span)
@@ -249,12 +257,12 @@ static __attribute__((noinline)) const struct event *unfiltered_next(struct walk
 
 const struct event *walk_next(struct walk *walk)
 {
-	return walk->is_filtered ? select_next(walk) : unfiltered_next(walk);
+	return walk->scan.is_filtered ? select_next(walk) : unfiltered_next(walk);
 }
 
 struct scan *walk_plain_scan(struct walk *walk)
 {
-	return walk->is_filtered || walk->selection->every_event ? NULL : &walk->scan;
+	return walk->scan.is_filtered || walk->selection->every_event ? NULL : &walk->scan;
 }
 
 bool walk_may_go_on(const struct walk *walk)

@@ -5,14 +5,37 @@
 #include "replay/selection.h"
 #include "replay/steps.h"
 
-// What the walks have met. The counts are those of the run once each thread has had one walk.
-struct anomalies {
-	uint64_t unwound;     // frames that ended without an exit
-	uint64_t strays;      // exits that matched no open frame
-	uint64_t clock_jumps; // times that a thread's counter jumped
+// The anomalies that bear only on the calls around them, and so count only within the selection.
+struct oddities {
+	uint64_t unwound; // frames that ended without an exit
+	uint64_t strays;  // exits that matched no open frame
+	uint64_t misuses; // MARK_MISUSE, and values for spans that had ended
 	uint64_t waits, wait_ns;
+};
+
+static inline void oddities_add_exit(struct oddities *oddities, const struct frame *frame)
+{
+	oddities->unwound += frame->flags & FRAME_UNWOUND && frame_is_call(frame);
+}
+
+static inline void oddities_add_mark(struct oddities *oddities, const struct mark *mark)
+{
+	oddities->strays += mark->kind == MARK_STRAY;
+	oddities->misuses +=
+		mark->kind == MARK_MISUSE || (mark_is_about_span(mark->kind) && !mark->span);
+	if (mark->kind == MARK_WAIT) {
+		oddities->waits++;
+		oddities->wait_ns += mark_number(mark);
+	}
+}
+
+// What the walks have met. The counts are those of the selection once each thread has had one walk.
+struct anomalies {
+	struct oddities local;
+	uint64_t abandoned;   // times that a function returned over open ones, with no jump on record
+	uint64_t clock_jumps; // times that a thread's counter jumped
+	uint64_t inherited_values; // that `calls_only` has left out with their frames
 	uint64_t marks_lost;
-	uint64_t misuses;    // MARK_MISUSE, and values for spans that had ended
 	uint64_t overflowed; // calls of sites past the recorder's limits
 	uint64_t damaged;    // enters and exits in chunks that could not be read
 	uint64_t unreadable; // those of them that `events` counts, since their heads are whole
