@@ -10,7 +10,8 @@ static inline GPtrArray *sentences_create(void)
 	return g_ptr_array_new_null_terminated(1, g_free, true);
 }
 
-// Appends @text, which it takes over, unless the same text is there.
+// Appends @text, which it takes over, unless the same text is there. After 200, one last sentence
+// stands for the rest.
 void sentences_take(GPtrArray *sentences, char *text);
 
 #define sentences_add(sentences, ...) sentences_take(sentences, g_strdup_printf(__VA_ARGS__))

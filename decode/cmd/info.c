@@ -209,7 +209,8 @@ static void put_recording(struct out *out, const struct trace *trace)
 			put_change(out, change);
 	}
 	if (changes > CHANGES_SHOWN)
-		out_printf(out, "  and %s more changes\n", human_count(changes - CHANGES_SHOWN).text);
+		out_printf(out, "  and %s more changes\n",
+			   human_count(changes - CHANGES_SHOWN).text);
 }
 
 static void put_trace(struct out *out, const struct trace *trace)

@@ -191,7 +191,7 @@ static void put_remarks(struct out *out, const struct row *row)
 	if (tally->times.suspended)
 		out_styled(out, STYLE_CYAN, "  (%s suspended)",
 			   human_time(tally->times.suspended, false).text);
-	put_frame_note(out, tally->flags & (FRAME_INHERITED | FRAME_CLOCK_JUMP));
+	put_frame_note(out, tally->flags & FRAME_CLOCK_JUMP);
 	if (row->name->muted)
 		out_styled(out, STYLE_YELLOW, "  (muted)");
 }

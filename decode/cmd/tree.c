@@ -387,7 +387,7 @@ static enum status tree_run(char **operands)
 	}
 	struct instances *roots = selects_one_span(query) ? instances_create(query, NULL, 1) : NULL;
 	const struct instance *only = roots && roots->count == 1 ? roots->longest->pdata[0] : NULL;
-	struct paths *paths = OR_FAIL(paths_create, query, 0);
+	struct paths *paths = OR_FAIL(paths_create_tree, query);
 	g_autoptr(GArray) order = paths_by_cost(paths);
 
 	drop_direct_back_edges(paths, order);

@@ -8,9 +8,6 @@
 #include "model/paths.h"
 #include "render/message.h"
 
-// Output that repeats each stack grows with the square of the depth.
-#define EXACT_DEPTH 2048
-
 static GSList *formats;
 static char format_names[256];
 static const char *format_name, *output, *around, *max_size_given;
@@ -140,12 +137,12 @@ uint64_t export_max_size(void)
 
 struct paths *export_paths(struct query *query)
 {
-	struct paths *paths = OR_FAIL(paths_create, query, EXACT_DEPTH);
+	struct paths *paths = OR_FAIL(paths_create, query, PATH_DEPTH_MAX);
 
-	if (paths->folded)
+	if (paths->folded && !paths->flattened)
 		query_warn(query,
 			   "recursion deeper than %d calls is folded into the calls above it",
-			   EXACT_DEPTH);
+			   PATH_DEPTH_MAX);
 	return paths;
 }
 

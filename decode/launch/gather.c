@@ -27,7 +27,8 @@ static const struct trace *find_process(const struct run *run, int fd)
 
 static int stem_size(const char *path)
 {
-	return (int)(strlen(path) - (g_str_has_suffix(path, TRACE_SUFFIX) ? strlen(TRACE_SUFFIX) : 0));
+	return (int)(strlen(path) -
+		     (g_str_has_suffix(path, TRACE_SUFFIX) ? strlen(TRACE_SUFFIX) : 0));
 }
 
 // The name that the library would have given it beside @first.

@@ -1,7 +1,8 @@
 #include "model/contention.h"
 
-// What a wait owes to one holder. It counts only once the lock is acquired: a thread that gave up
-// leaves no mark of when it did.
+// The time for which one holder has kept a lock's waiters out. Each lock has an array of these in
+// its `user`. A wait owes each what it has gained meanwhile, so no event has to visit every waiter.
+// That counts only once the lock is acquired: a thread that gave up leaves no mark of when it did.
 struct blame {
 	struct lock_holder *holder;
 	uint64_t time;
@@ -11,8 +12,7 @@ struct blame {
 
 struct waiter {
 	bool selected;
-	uint64_t settled; // its blames are known up to this time
-	GArray *blames;
+	GArray *before; // uint64_t: the part of each blame's time that is not this wait's
 };
 
 // In the `user` of a hold: its holder, plus this if it is selected.
@@ -89,53 +89,86 @@ static void note_hold(struct contention *contention, const struct lock_use *hold
 	holder->longest = length;
 }
 
-// Charges the time since it was last settled to the hold that keeps @wait out.
-static void settle(struct contention *contention, const struct lock_use *wait, uint64_t now)
+// Return: the index of the blame of @hold, which has been held until @now.
+static unsigned find_blame(struct lock *lock, const struct lock_use *hold, uint64_t now)
 {
-	struct waiter *waiter = &contention->waiters[wait->thread->index];
-	const struct lock_use *hold = lock_blocker(wait);
 	unsigned at = 0;
 
-	if (!hold || !waiter->selected)
-		return;
-	while (at < waiter->blames->len &&
-	       g_array_index(waiter->blames, struct blame, at).holder != holder_of(hold))
+	if (!lock->user)
+		lock->user = g_array_new(false, true, sizeof(struct blame));
+	while (at < lock->user->len &&
+	       g_array_index(lock->user, struct blame, at).holder != holder_of(hold))
 		at++;
-	if (at == waiter->blames->len)
-		g_array_set_size(waiter->blames, at + 1);
+	if (at == lock->user->len)
+		g_array_set_size(lock->user, at + 1);
 
-	struct blame *blame = &g_array_index(waiter->blames, struct blame, at);
+	struct blame *blame = &g_array_index(lock->user, struct blame, at);
 
 	blame->holder = holder_of(hold);
-	blame->time += now - max_u64(waiter->settled, hold->since);
-	waiter->settled = now;
 	if (now - hold->since >= blame->longest) {
 		blame->hold = *hold;
 		blame->longest = now - hold->since;
 	}
+	return at;
 }
 
-static void begin_wait(struct contention *contention, const struct event *event, bool selected)
+static uint64_t *time_before(const struct waiter *waiter, unsigned blame)
 {
-	struct waiter *waiter = &contention->waiters[event->thread->index];
-
-	if (!waiter->blames)
-		waiter->blames = pool_array(contention->query->pool, struct blame);
-	g_array_set_size(waiter->blames, 0);
-	waiter->selected = selected;
-	waiter->settled = event->time;
+	if (waiter->before->len <= blame)
+		g_array_set_size(waiter->before, blame + 1);
+	return &g_array_index(waiter->before, uint64_t, blame);
 }
 
-static void end_wait(struct contention *contention, const struct lock_use *wait, uint64_t now)
+// Charges the time since @lock last changed to its oldest hold.
+static void settle(struct contention *contention, struct lock *lock, uint64_t now)
+{
+	if (!lock->holds->len || !lock->waiters->len || contention->query->run->logical)
+		return;
+
+	const struct lock_use *hold = (void *)lock->holds->data;
+	const struct lock_use *own = &contention->locks->waits[hold->thread->index];
+	const struct waiter *waiter = &contention->waiters[hold->thread->index];
+	unsigned at = find_blame(lock, hold, now);
+	uint64_t time = now - lock->changed;
+
+	g_array_index(lock->user, struct blame, at).time += time;
+	if (own->lock != lock)
+		return;
+	// That hold's own thread waits too, but for another.
+	*time_before(waiter, at) += time;
+	if ((hold = lock_blocker(own)))
+		*time_before(waiter, find_blame(lock, hold, now)) -= time;
+}
+
+static void begin_wait(struct contention *contention, const struct lock_use *wait, bool selected)
+{
+	struct waiter *waiter = &contention->waiters[wait->thread->index];
+
+	if (!waiter->before)
+		waiter->before = pool_array(contention->query->pool, uint64_t);
+	g_array_set_size(waiter->before, 0);
+	if (wait->lock->waiters->len == 1)
+		g_clear_pointer(&wait->lock->user, g_array_unref);
+	EACH_ELEMENT (const struct blame, blame, wait->lock->user)
+		g_array_append_val(waiter->before, blame->time);
+	waiter->selected = selected;
+}
+
+static void end_wait(struct contention *contention, const struct lock_use *wait,
+		     const GArray *blames, uint64_t now)
 {
 	const struct waiter *waiter = &contention->waiters[wait->thread->index];
 
 	if (!waiter->selected)
 		return;
 	durations_add(&row_of(contention, wait->name)->waits, now - wait->since);
-	EACH_ELEMENT (const struct blame, blame, waiter->blames) {
-		blame->holder->blocked += blame->time;
-		note_hold(contention, &blame->hold, blame->longest);
+	for (unsigned at = 0; blames && at < blames->len; at++) {
+		const struct blame *blame = &g_array_index(blames, struct blame, at);
+		uint64_t time = blame->time - *time_before(waiter, at);
+
+		blame->holder->blocked += time;
+		if (time)
+			note_hold(contention, &blame->hold, blame->longest);
 	}
 }
 
@@ -157,21 +190,21 @@ static void contention_take(void *section, const struct event *event, bool selec
 	if (!mark_is_about_lock(kind))
 		return;
 
-	const struct lock *lock = locks_find(contention->locks, event);
+	struct lock *lock = locks_find(contention->locks, event);
 
-	for (unsigned i = 0; lock && kind != MARK_LOCK_WAIT && i < lock->waiters->len; i++)
-		settle(contention, lock->waiters->pdata[i], event->time);
+	if (lock)
+		settle(contention, lock, event->time);
 
 	struct lock_use *begun = locks_take(contention->locks, event, &ended);
 
 	if (kind == MARK_LOCK_WAIT) {
-		begin_wait(contention, event, selected);
+		begin_wait(contention, begun, selected);
 	} else if (kind == MARK_LOCK_ACQUIRE) {
 		begun->user = (void *)((uintptr_t)holder_at(contention, event) | selected);
 		if (selected)
 			row_of(contention, begun->name)->acquired++;
 		if (ended.thread)
-			end_wait(contention, &ended, event->time);
+			end_wait(contention, &ended, begun->lock->user, event->time);
 	} else if (ended.thread) {
 		end_hold(contention, &ended, event->time);
 	}

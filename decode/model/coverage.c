@@ -260,7 +260,8 @@ static void credit_calls(struct counting *counting, const struct trace *trace, u
 			warn_of_missing_binary(counting->query, site->module);
 		else if (!function && count)
 			query_warn(counting->query,
-				   "cannot tell which functions of %s are traced: it calls the hooks in "
+				   "cannot tell which functions of %s are traced: it calls the "
+				   "hooks in "
 				   "an unknown way",
 				   code->path);
 	}
@@ -317,10 +318,10 @@ static void add_code(void *key, void *value, void *data)
 		if (block == (void *)code->blocks->data || block->function != block[-1].function) {
 			g_hash_table_remove_all(ranks);
 			// The lines of a function are those of the variants that did its work.
-			is_spare =
-				!calls_of(value, block->function) &&
-				(ends_coroutine(block->function->symbol) ||
-				 g_hash_table_contains(called, identity_of(block->function->symbol)));
+			is_spare = !calls_of(value, block->function) &&
+				   (ends_coroutine(block->function->symbol) ||
+				    g_hash_table_contains(called,
+							  identity_of(block->function->symbol)));
 		}
 		if (!is_spare)
 			add_block(counting, code, block, ranks);

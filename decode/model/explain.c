@@ -6,12 +6,22 @@
 
 #define SLOW_FACTOR 2
 #define ALIKE_FACTOR 10
+#define STRETCHES_KEPT 2
 #define CHAIN_MAX 16 // holders that wait in turn; a deadlock is a chain with no end
 
 enum role {
 	ROLE_NONE,
 	ROLE_SLOW,
 	ROLE_TYPICAL,
+	ROLE_COUNT,
+};
+
+// A stretch of one thread's time that has gone to a cause.
+struct stretch {
+	GArray *causes; // NULL if it went to none
+	uint32_t path;
+	bool slow;
+	uint64_t time;
 };
 
 // Where one thread is.
@@ -20,11 +30,25 @@ struct position {
 	uint32_t depth;   // of the wanted call that is open, or 0
 	enum role role;   // of that call
 	uint64_t end;     // likewise
-	uint64_t charged; // up to this time
-	bool suspended, listed;
+	uint64_t charged; // the time of its last event
+	bool suspended;
 
 	const struct instance *slow; // that call, if it is a slow one
 	uint64_t own;                // its time so far, less that of waiting for other threads
+	struct crowd *crowd;         // that it is in, or NULL
+	uint64_t blocked; // the part of that crowd's `blocked` that is not its own, or is past
+	struct stretch recent[STRETCHES_KEPT]; // the latest first
+};
+
+// The calls with a role that wait for one lock. They are charged together, so that no event has to
+// visit each of them.
+struct crowd {
+	const struct lock *lock;
+	const struct name *name;
+	uint64_t calls[ROLE_COUNT];
+	uint64_t charged; // up to this time
+	uint64_t blocked; // the time so far in which the lock was held
+	GList link;       // among all crowds
 };
 
 struct explainer {
@@ -35,10 +59,12 @@ struct explainer {
 	GHashTable *slow;   // struct instance, by thread and id
 	GHashTable *givers; // those of them that made a link
 	uint32_t low, high; // the histogram's buckets that count as typical
+	uint32_t recorder;  // the path that stands for the recorder's own waits
 	struct locks *locks;
 	struct handoffs *handoffs;
 	struct position *positions; // by thread index
-	GArray *waiting;            // indexes of the threads with a role that may be waiting
+	GHashTable *by_lock;        // struct crowd
+	GQueue crowds;
 };
 
 static void choose_calls(struct explainer *explainer, const struct instances *instances, bool alike)
@@ -93,65 +119,163 @@ static struct cause *cause_at(GArray *causes, uint32_t path)
 	return &g_array_index(causes, struct cause, path);
 }
 
-static void charge_until(struct explainer *explainer, uint32_t thread, uint64_t now)
+static struct charge *charge_at(GArray *causes, uint32_t path, bool slow)
 {
-	struct position *position = &explainer->positions[thread];
-	uint32_t culprit = find_culprit(explainer, thread),
-		 path = explainer->positions[culprit].path;
-	uint64_t time = now - position->charged;
-	struct cause *cause = cause_at(explainer->result->causes, path);
-	bool slow = position->role == ROLE_SLOW;
-	struct charge *charge = slow ? &cause->slow : &cause->typical;
+	return slow ? &cause_at(causes, path)->slow : &cause_at(causes, path)->typical;
+}
 
-	position->charged = now;
-	(slow ? &explainer->result->slow : &explainer->result->typical)->time += time;
+static void charge_blocked(struct explainer *explainer, const struct crowd *crowd, enum role role,
+			   uint32_t culprit, uint64_t time)
+{
+	GArray *causes = explainer->result->causes;
+	uint32_t path = explainer->positions[culprit].path;
+	struct charge *charge = charge_at(causes, path, role == ROLE_SLOW);
+
 	charge->times.total += time;
-	if (culprit != thread) {
-		charge->blocked += time;
-		if (slow)
-			cause->lock = explainer->locks->waits[thread].name;
-		return;
-	}
-	if (position->suspended)
-		charge->times.suspended += time;
-	position->own += time;
-	if (slow && position->own > explainer->lead_own) {
-		explainer->lead_own = position->own;
-		explainer->result->lead = position->slow;
-	}
+	charge->blocked += time;
+	if (role == ROLE_SLOW && time)
+		cause_at(causes, path)->lock = crowd->name;
 }
 
-// Any thread's event may move a holder on, so those who wait are brought up to date before each.
-static void charge_waiting(struct explainer *explainer, uint64_t now)
+static void charge_crowd(struct explainer *explainer, struct crowd *crowd, uint64_t now)
 {
-	for (unsigned i = explainer->waiting->len; i--;) {
-		uint32_t thread = g_array_index(explainer->waiting, uint32_t, i);
+	const struct lock_use *hold = (void *)crowd->lock->holds->data;
+	uint64_t time = now - crowd->charged, calls[ROLE_COUNT];
 
-		if (explainer->locks->waits[thread].lock && explainer->positions[thread].role) {
-			charge_until(explainer, thread, now);
-		} else {
-			explainer->positions[thread].listed = false;
-			g_array_remove_index_fast(explainer->waiting, i);
-		}
+	crowd->charged = now;
+	if (!time || !crowd->lock->holds->len)
+		return;
+
+	// These two may be in the crowd themselves, and then do not wait for whom the rest do.
+	const uint32_t apart[] = { find_culprit(explainer, hold->thread->index),
+				   hold->thread->index };
+
+	memcpy(calls, crowd->calls, sizeof(calls));
+	for (int i = 0; i < 1 + (apart[0] != apart[1]); i++) {
+		struct position *position = &explainer->positions[apart[i]];
+
+		if (position->crowd != crowd)
+			continue;
+		uint32_t culprit = find_culprit(explainer, apart[i]);
+
+		calls[position->role]--;
+		if (culprit == apart[i])
+			position->blocked += time;
+		else
+			charge_blocked(explainer, crowd, position->role, culprit, time);
 	}
+	crowd->blocked += time;
+	for (enum role role = ROLE_SLOW; role < ROLE_COUNT; role++)
+		charge_blocked(explainer, crowd, role, apart[0], time * calls[role]);
 }
 
-static void charge_handoff(struct explainer *explainer, const struct event *event,
-			   const struct position *position)
+static void join_crowd(struct explainer *explainer, const struct lock_use *wait, uint64_t now)
+{
+	struct position *position = &explainer->positions[wait->thread->index];
+	struct crowd *crowd = g_hash_table_lookup(explainer->by_lock, wait->lock);
+
+	if (!crowd) {
+		crowd = g_new(struct crowd, 1);
+		*crowd = (struct crowd){ wait->lock, wait->name, .charged = now,
+					 .link.data = crowd };
+		g_hash_table_insert(explainer->by_lock, wait->lock, crowd);
+		g_queue_push_tail_link(&explainer->crowds, &crowd->link);
+	}
+	crowd->calls[position->role]++;
+	position->crowd = crowd;
+	position->blocked = crowd->blocked;
+}
+
+// Return: for how long the thread was blocked since it joined.
+static uint64_t leave_crowd(struct explainer *explainer, struct position *position)
+{
+	struct crowd *crowd = g_steal_pointer(&position->crowd);
+
+	if (!crowd)
+		return 0;
+	uint64_t blocked = crowd->blocked - position->blocked;
+
+	crowd->calls[position->role]--;
+	if (!crowd->calls[ROLE_SLOW] && !crowd->calls[ROLE_TYPICAL]) {
+		g_queue_unlink(&explainer->crowds, &crowd->link);
+		g_hash_table_remove(explainer->by_lock, crowd->lock);
+	}
+	return blocked;
+}
+
+static void charge_stretch(const struct position *position, struct stretch stretch)
+{
+	struct charge *charge = charge_at(stretch.causes, stretch.path, stretch.slow);
+
+	charge->times.total += stretch.time;
+	charge->times.suspended += position->suspended ? stretch.time : 0;
+}
+
+// Charges the @time since its last event to the thread's own call. Return: the part that it was not
+// blocked.
+static struct stretch charge_call(struct explainer *explainer, struct position *position,
+				  uint64_t time)
+{
+	struct explanation *result = explainer->result;
+	struct stretch own = { result->causes, position->path, position->role == ROLE_SLOW,
+			       time - leave_crowd(explainer, position) };
+
+	(own.slow ? &result->slow : &result->typical)->time += time;
+	charge_stretch(position, own);
+	position->own += own.time;
+	if (own.slow && position->own > explainer->lead_own) {
+		explainer->lead_own = position->own;
+		result->lead = position->slow;
+	}
+	return own;
+}
+
+static struct stretch charge_handoff(struct explainer *explainer, const struct event *event,
+				     const struct position *position)
 {
 	const struct handoff own = { event->thread, position->end, position->path,
 				     position->role == ROLE_SLOW };
 	struct handoff ran;
 	uint64_t time =
 		handoffs_take(explainer->handoffs, event, position->role ? &own : NULL, &ran);
+	struct stretch stretch = { explainer->result->handed, ran.path, ran.slow, time };
 
-	if (!time)
+	if (time)
+		charge_stretch(position, stretch);
+	return stretch;
+}
+
+static void charge_until(struct explainer *explainer, const struct event *event,
+			 struct position *position)
+{
+	struct stretch stretch = { .time = event->time - position->charged }, handed = { 0 };
+
+	position->charged = event->time;
+	if (position->role)
+		stretch = charge_call(explainer, position, stretch.time);
+	// Without a shared clock, nothing tells what ran while a call was open.
+	if (!explainer->query->run->logical)
+		handed = charge_handoff(explainer, event, position);
+	if (!stretch.time || position->suspended)
 		return;
-	struct cause *cause = cause_at(explainer->result->handed, ran.path);
-	struct charge *charge = ran.slow ? &cause->slow : &cause->typical;
+	memmove(position->recent + 1, position->recent, sizeof(position->recent) - sizeof(stretch));
+	position->recent[0] = !position->role && handed.time ? handed : stretch;
+}
 
-	charge->times.total += time;
-	charge->times.suspended += position->suspended ? time : 0;
+// The mark of a wait comes just after the event that was held up, so the wait lies on both sides of
+// that event.
+static void charge_recorder(struct explainer *explainer, struct position *position, uint64_t waited)
+{
+	for (struct stretch *at = position->recent; at < position->recent + STRETCHES_KEPT; at++) {
+		uint64_t time = min_u64(waited, at->time);
+
+		waited -= time;
+		at->time -= time;
+		if (!at->causes)
+			continue;
+		charge_at(at->causes, at->path, at->slow)->times.total -= time;
+		charge_at(at->causes, explainer->recorder, at->slow)->times.total += time;
+	}
 }
 
 // frame->user is the path that the thread goes back to at the exit.
@@ -162,7 +286,7 @@ static void take_enter(struct explainer *explainer, const struct event *event,
 	struct explanation *result = explainer->result;
 
 	frame->user = position->path;
-	if (!position->depth && explainer->wanted[frame->site->name->index]) {
+	if (!position->depth && frame_is_wanted(frame, explainer->wanted)) {
 		// Paths start at the wanted call, so that calls from anywhere compare.
 		position->path = PATH_ROOT;
 		if (query_selects(explainer->query, event)) {
@@ -170,7 +294,6 @@ static void take_enter(struct explainer *explainer, const struct event *event,
 			position->role = role_of(explainer, event, &position->slow);
 			position->own = 0;
 			position->end = frame->end;
-			position->charged = event->time;
 			result->slow.calls += position->role == ROLE_SLOW;
 			result->typical.calls += position->role == ROLE_TYPICAL;
 		}
@@ -199,36 +322,46 @@ static void take_mark(struct explainer *explainer, const struct event *event,
 
 	if (kind == MARK_SUSPEND || kind == MARK_RESUME)
 		position->suspended = kind == MARK_SUSPEND;
+	if (kind == MARK_WAIT)
+		charge_recorder(explainer, position, mark_number(&event->mark));
 	if (kind == MARK_LINK_MADE && position->role == ROLE_SLOW)
 		g_hash_table_add(explainer->givers, (void *)position->slow);
 	// Without a shared clock, nothing tells where the holder was.
-	if (!mark_is_about_lock(kind) || explainer->query->run->logical)
-		return;
-	locks_take(explainer->locks, event, &ended);
-	if (kind == MARK_LOCK_WAIT && position->role && !position->listed) {
-		position->listed = true;
-		g_array_append_val(explainer->waiting, event->thread->index);
-	}
+	if (mark_is_about_lock(kind) && !explainer->query->run->logical)
+		locks_take(explainer->locks, event, &ended);
 }
 
+// A thread is out of its crowd while one of its own events is taken.
 static void follow_threads(struct explainer *explainer, struct replay *replay)
 {
 	for (const struct event *event; (event = replay_next(replay));) {
+		const struct lock_use *wait = &explainer->locks->waits[event->thread->index];
 		struct position *position = &explainer->positions[event->thread->index];
 
-		charge_waiting(explainer, event->time);
-		if (position->role)
-			charge_until(explainer, event->thread->index, event->time);
-		// Without a shared clock, nothing tells what ran while a call was open.
-		if (!explainer->query->run->logical)
-			charge_handoff(explainer, event, position);
+		// Any thread's event may move a holder on.
+		for (GList *link = explainer->crowds.head; link; link = link->next)
+			charge_crowd(explainer, link->data, event->time);
+		charge_until(explainer, event, position);
 		if (event->kind == EVENT_ENTER)
 			take_enter(explainer, event, position);
 		else if (event->kind == EVENT_EXIT)
 			take_exit(explainer, event, position);
 		else
 			take_mark(explainer, event, position);
+		if (wait->lock && position->role)
+			join_crowd(explainer, wait, event->time);
 	}
+}
+
+// A path of one name, which no site has.
+static uint32_t add_recorder_path(struct query *query, struct paths *paths)
+{
+	struct name *name = pool_new(query->pool, struct name, 1);
+	struct site *site = pool_new(query->pool, struct site, 1);
+
+	*name = (struct name){ .index = query->run->names->len, .text = "(recorder)" };
+	site->name = name;
+	return paths_child(paths, PATH_ROOT, &(struct frame){ .site = site });
 }
 
 static int by_extra(const void *a, const void *b)
@@ -270,15 +403,19 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 		.givers = pool_table(pool, g_hash_table_new(NULL, NULL)),
 		.locks = locks_create(query),
 		.positions = pool_new(pool, struct position, query->run->threads->len),
-		.waiting = pool_array(pool, uint32_t),
+		.by_lock = pool_table(pool, g_hash_table_new_full(NULL, NULL, NULL, g_free)),
 	};
+	// The replay is of more than the selection.
+	const struct anomalies counted = query->walker.anomalies;
 
 	result->paths = paths_create_empty(query, 0);
 	result->causes = pool_array(pool, struct cause);
 	result->handed = pool_array(pool, struct cause);
 	explainer.handoffs = handoffs_create(query, result->paths);
+	explainer.recorder = add_recorder_path(query, result->paths);
 	choose_calls(&explainer, instances, alike);
 	follow_threads(&explainer, query_replay_in_context(query, true));
+	query->walker.anomalies = counted;
 	result->lead_hands_over = g_hash_table_contains(explainer.givers, result->lead);
 	rank_causes(result, result->causes);
 	rank_causes(result, result->handed);

@@ -2,7 +2,8 @@
 //
 // All of a call's time is charged to some call path: the one that it was in, or, while it waited
 // for a lock, the one that the lock's holder was in. So one stall behind a lock ranks as itself,
-// however many calls queued up behind it.
+// however many calls queued up behind it. The time for which the recorder itself held a thread up
+// has a path of its own.
 //
 // Work that a call handed over is ranked apart: nothing says whether the call waited for it, and
 // several threads may be at it at once.

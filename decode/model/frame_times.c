@@ -18,6 +18,26 @@ struct sequence {
 	struct sample sample;
 };
 
+// The changes of one trace that can hide marks. A logical run cannot tell when they came.
+struct history {
+	GPtrArray *pauses, *samples;
+};
+
+static struct history history_of(struct pool *pool, const struct trace *trace)
+{
+	struct history history = { pool_pointers(pool, g_ptr_array_new()),
+				   pool_pointers(pool, g_ptr_array_new()) };
+	bool logical = trace->run->logical;
+
+	EACH_ELEMENT (struct change, change, trace->changes) {
+		if (change->kind == CHANGE_PAUSE && change->value && !logical)
+			g_ptr_array_add(history.pauses, change);
+		if (change->kind == CHANGE_SAMPLE && (change->value > 1 || !logical))
+			g_ptr_array_add(history.samples, change);
+	}
+	return history;
+}
+
 static void row_destroy(void *row)
 {
 	histogram_deinit(&((struct frame_row *)row)->tally.histogram);
@@ -31,32 +51,40 @@ static void *frame_times_create(const struct query *query, G_GNUC_UNUSED struct 
 	times->query = query;
 	times->sequences = pool_table(query->pool, pairs_create(g_free));
 	times->rows = section_rows_create(query, row_destroy);
+	times->histories = pool_new(query->pool, struct history, query->run->traces->len);
+	EACH_POINTER (const struct trace, trace, query->run->traces)
+		times->histories[trace->index] = history_of(query->pool, trace);
 	return times;
 }
 
-static bool was_paused(const struct trace *trace, uint64_t from, uint64_t to)
+// The last of @changes, a trace's of one kind, that came by @time; or NULL.
+static const struct change *last_by(const GPtrArray *changes, uint64_t time)
 {
-	for (unsigned i = trace->changes->len; !trace->run->logical && i--;) {
-		const struct change *change = &g_array_index(trace->changes, struct change, i);
+	size_t low = 0, high = changes->len;
 
-		if (change->time < from)
-			break;
-		if (change->kind == CHANGE_PAUSE && change->value && change->time <= to)
-			return true;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (((const struct change *)changes->pdata[middle])->time <= time)
+			low = middle + 1;
+		else
+			high = middle;
 	}
-	return false;
+	return low ? changes->pdata[low - 1] : NULL;
 }
 
-static struct sample sample_around(const struct event *event)
+static bool was_paused(const struct history *history, uint64_t from, uint64_t to)
 {
-	const struct trace *trace = event->thread->trace;
-	const struct change *rule = NULL;
+	const struct change *pause = last_by(history->pauses, to);
 
-	EACH_ELEMENT (const struct change, change, trace->changes) {
-		if (change->kind == CHANGE_SAMPLE &&
-		    (trace->run->logical ? change->value > 1 : change->time <= event->time))
-			rule = change;
-	}
+	return pause && pause->time >= from;
+}
+
+static struct sample sample_around(const struct history *history, const struct event *event)
+{
+	bool logical = event->thread->trace->run->logical;
+	const struct change *rule = last_by(history->samples, logical ? UINT64_MAX : event->time);
+
 	for (uint32_t i = 0; rule && rule->value > 1 && i < event->depth; i++)
 		if (!*rule->text || name_matches(event->stack[i].site->name, rule->text))
 			return (struct sample){ event->thread, event->stack[i].id };
@@ -65,7 +93,7 @@ static struct sample sample_around(const struct event *event)
 
 // Whether no mark can be missing between the two.
 static bool are_adjacent(struct frame_times *times, const struct sequence *last,
-			 const struct sequence *next, const struct trace *trace)
+			 const struct sequence *next, const struct history *history)
 {
 	if (last->sample.thread != next->sample.thread || last->sample.id != next->sample.id) {
 		query_warn(times->query,
@@ -74,7 +102,7 @@ static bool are_adjacent(struct frame_times *times, const struct sequence *last,
 			   next->name->text);
 		return false;
 	}
-	return last->breaks == next->breaks && !was_paused(trace, last->start, next->start);
+	return last->breaks == next->breaks && !was_paused(history, last->start, next->start);
 }
 
 static void add_frame(struct frame_times *times, const struct sequence *sequence, uint64_t end)
@@ -96,14 +124,15 @@ static void frame_times_take(void *section, const struct event *event, bool sele
 		return;
 
 	const struct trace *trace = event->thread->trace;
+	const struct history *history = &times->histories[trace->index];
 	const struct name *name = event->mark.site->name;
 	uint32_t owner = trace->run->logical ? event->thread->index : trace->index;
 	struct sequence *sequence =
 		pairs_get(times->sequences, name->index, owner, sizeof(*sequence));
 	const struct sequence next = { sequence->key, name,     event->time,
-				       times->breaks, selected, sample_around(event) };
+				       times->breaks, selected, sample_around(history, event) };
 
-	if (selected && sequence->selected && are_adjacent(times, sequence, &next, trace))
+	if (selected && sequence->selected && are_adjacent(times, sequence, &next, history))
 		add_frame(times, sequence, event->time);
 	*sequence = next;
 }

@@ -12,6 +12,7 @@ struct frame_row {
 
 struct frame_times {
 	const struct query *query;
+	struct history *histories; // by trace index
 	GHashTable *sequences;
 	GTree *rows;     // struct frame_row, by the name's text
 	uint64_t breaks; // gaps so far, in which a mark may have been lost

@@ -55,8 +55,8 @@ static void find_positions(struct line_trace *tracer, const struct query *query,
 			warn_of_missing_binary(query, site->module);
 		else if (!tracer->positions[site->name->index].block)
 			query_warn(query,
-				   "cannot find the blocks of %s in its code, so its lines are left out; "
-				   "build it without -mcmodel=large",
+				   "cannot find some blocks of %s in its code, so their lines are "
+				   "left out",
 				   code->path);
 		else if (!code->lines->len)
 			query_warn(query, "%s has no line numbers; build it with -g", code->path);

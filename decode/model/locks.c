@@ -9,6 +9,7 @@ static void lock_destroy(void *data)
 
 	g_array_unref(lock->holds);
 	g_ptr_array_unref(lock->waiters);
+	g_clear_pointer(&lock->user, g_array_unref);
 	g_free(lock);
 }
 
@@ -36,6 +37,7 @@ static struct lock_use use_of(struct locks *locks, const struct event *event)
 		lock->holds = g_array_new(false, false, sizeof(struct lock_use));
 		lock->waiters = g_ptr_array_new();
 	}
+	lock->changed = event->time;
 	return (struct lock_use){
 		.thread = event->thread,
 		.name = event->mark.site->name,
@@ -59,7 +61,8 @@ void locks_stop_waiting(struct locks *locks, const struct thread *thread)
 
 	if (!lock)
 		return;
-	g_ptr_array_remove_fast(lock->waiters, wait);
+	((struct lock_use *)lock->waiters->pdata[lock->waiters->len - 1])->place = wait->place;
+	g_ptr_array_remove_index_fast(lock->waiters, wait->place);
 	drop_if_idle(locks, lock);
 }
 
@@ -88,6 +91,7 @@ static void take_release(struct locks *locks, const struct event *event, struct 
 
 	if (!at)
 		return;
+	lock->changed = event->time;
 	while (--at && g_array_index(lock->holds, struct lock_use, at).thread != event->thread)
 		continue;
 
@@ -113,6 +117,7 @@ struct lock_use *locks_take(struct locks *locks, const struct event *event, stru
 	}
 	locks_stop_waiting(locks, event->thread);
 	*wait = use_of(locks, event);
+	wait->place = wait->lock->waiters->len;
 	g_ptr_array_add(wait->lock->waiters, wait);
 	return wait;
 }

@@ -14,6 +14,7 @@ struct lock_use {
 	uint64_t since;
 	uint32_t depth; // of the thread's stack then
 	uint64_t span;  // the innermost, or 0
+	unsigned place; // of a wait, among its lock's waiters
 	void *user;     // the consumer's
 };
 
@@ -21,6 +22,8 @@ struct lock {
 	struct pair key;    // the trace's index, and the address
 	GArray *holds;      // struct lock_use, the oldest first
 	GPtrArray *waiters; // struct lock_use
+	uint64_t changed;   // when it was last waited for, acquired or released
+	GArray *user;       // the consumer's, or NULL; it goes with the lock
 };
 
 struct locks {

@@ -7,7 +7,7 @@
 #define SLOTS_FIRST 1024
 #define NODES_MAX (1u << 29) // further paths are counted in the root, and paths_fit() fails
 #define SLOTS_PER_NODE 4
-// The longest cycle that counts as recursion. Bounds the search that each new node makes.
+// The longest cycle that is folded before PATH_DEPTH_MAX. Bounds the search that a new node makes.
 #define CYCLE_MAX 256
 #define HANDED (1u << 31) // beside the name in a key
 #define KEY_FREE UINT64_MAX
@@ -63,10 +63,11 @@ static void paths_resize(struct paths *paths, size_t slot_count)
 			*slot_find(paths, old[i].key) = old[i];
 }
 
-// The nearest node from @outer upwards that has @name, or PATH_ROOT.
-static uint32_t find_outer_call(const struct paths *paths, uint32_t outer, const struct name *name)
+// The nearest of @reach nodes from @outer upwards that has @name, or PATH_ROOT.
+static uint32_t find_outer_call(const struct paths *paths, uint32_t outer, const struct name *name,
+				unsigned reach)
 {
-	for (unsigned steps = 0; paths->nodes[outer].site && steps < CYCLE_MAX; steps++) {
+	for (; paths->nodes[outer].site && reach; reach--) {
 		if (paths->nodes[outer].site->name == name)
 			return outer;
 		outer = paths->nodes[outer].parent;
@@ -74,7 +75,9 @@ static uint32_t find_outer_call(const struct paths *paths, uint32_t outer, const
 	return PATH_ROOT;
 }
 
-static const struct path_slot *paths_add(struct paths *paths, uint64_t key, const struct site *site)
+// Adds the node for @key, as a back edge to @target unless that is PATH_ROOT.
+static const struct path_slot *paths_put(struct paths *paths, uint64_t key, const struct site *site,
+					 uint32_t target)
 {
 	static const struct path_slot root = { 0 };
 
@@ -83,23 +86,47 @@ static const struct path_slot *paths_add(struct paths *paths, uint64_t key, cons
 	if (paths->count > paths->slot_mask / SLOTS_PER_NODE)
 		paths_resize(paths, 2 * (paths->slot_mask + 1));
 
-	uint32_t parent = (uint32_t)(key >> 32);
+	uint32_t parent = (uint32_t)(key >> 32), node = paths->count++;
 	struct path_slot *slot = slot_find(paths, key);
-	uint32_t node = paths->count++, depth = paths->nodes[parent].depth + 1, outer = PATH_ROOT;
 
-	// Frames that have lost their names are not known to be the same.
-	if (depth > paths->exact_depth && (depth > CYCLE_MAX || site->id != SITE_UNKNOWN))
-		outer = find_outer_call(paths, parent, site->name);
-	paths->folded |= outer != PATH_ROOT;
-	*slot = (struct path_slot){ key, outer ? outer : node, outer ? node : PATH_ROOT };
+	paths->folded |= target != PATH_ROOT;
+	*slot = (struct path_slot){ key, target ? target : node, target ? node : PATH_ROOT };
 	paths->nodes[node] = (struct path){
 		.site = site,
 		.parent = parent,
 		.target = slot->target,
-		.depth = depth,
+		.depth = paths->nodes[parent].depth + 1,
 		.handed = key & HANDED,
 	};
 	return slot;
+}
+
+// The node that counts a call too deep for a path: an outer one of its name, or one beside its
+// caller.
+static uint32_t place_too_deep(struct paths *paths, uint64_t key, const struct site *site)
+{
+	uint32_t parent = (uint32_t)(key >> 32);
+	uint32_t outer = find_outer_call(paths, parent, site->name, PATH_DEPTH_MAX);
+	uint64_t beside = (uint64_t)paths->nodes[parent].parent << 32 | (uint32_t)key;
+	const struct path_slot *slot = slot_find(paths, beside);
+
+	if (outer)
+		return outer;
+	paths->flattened = true;
+	return (slot->key == beside ? slot : paths_put(paths, beside, site, PATH_ROOT))->target;
+}
+
+static const struct path_slot *paths_add(struct paths *paths, uint64_t key, const struct site *site)
+{
+	uint32_t parent = (uint32_t)(key >> 32), depth = paths->nodes[parent].depth + 1;
+	uint32_t target = PATH_ROOT;
+
+	if (depth > PATH_DEPTH_MAX && !paths->any_depth)
+		target = place_too_deep(paths, key, site);
+	// Frames that have lost their names are not known to be the same.
+	else if (depth > paths->exact_depth && (depth > CYCLE_MAX || site->id != SITE_UNKNOWN))
+		target = find_outer_call(paths, parent, site->name, CYCLE_MAX);
+	return paths_put(paths, key, site, target);
 }
 
 static uint32_t caller_number(struct callers *callers, const struct site *site)
@@ -366,13 +393,13 @@ struct paths *paths_create_empty(const struct query *query, uint32_t exact_depth
 	return pool_take(query->pool, create_part(&model), destroy_part);
 }
 
-static struct paths *paths_replay(struct query *query, uint32_t exact_depth)
+static struct paths *paths_replay(struct query *query, struct paths model)
 {
 	g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) by_text = text_table_create(NULL);
 	struct callers callers = { by_site, by_text };
-	struct paths model = { .exact_depth = exact_depth,
-			       .callers = query->callers ? &callers : NULL };
+
+	model.callers = query->callers ? &callers : NULL;
 	// Callers are numbered as they are met, so they allow only one part.
 	const struct reducer reducer = {
 		create_part,   destroy_part, model.callers ? take_events_by_caller : take_events,
@@ -397,9 +424,9 @@ bool paths_fit(const struct paths *paths, GError **error)
 	       set_error(error, "too many call paths; select fewer with --depth or --focus");
 }
 
-struct paths *paths_create(struct query *query, uint32_t exact_depth, GError **error)
+static struct paths *create_filled(struct query *query, struct paths model, GError **error)
 {
-	struct paths *paths = paths_replay(query, exact_depth);
+	struct paths *paths = paths_replay(query, model);
 	struct path *root = &paths->nodes[PATH_ROOT];
 
 	for (uint32_t i = 1; i < paths->count; i++) {
@@ -409,7 +436,20 @@ struct paths *paths_create(struct query *query, uint32_t exact_depth, GError **e
 	}
 	if (paths->count == 1)
 		query_found_nothing(query);
+	if (paths->flattened)
+		query_warn(query, "calls more than %d deep are counted at that depth",
+			   PATH_DEPTH_MAX);
 	return paths_fit(paths, error) ? paths : NULL;
+}
+
+struct paths *paths_create(struct query *query, uint32_t exact_depth, GError **error)
+{
+	return create_filled(query, (struct paths){ .exact_depth = exact_depth }, error);
+}
+
+struct paths *paths_create_tree(struct query *query, GError **error)
+{
+	return create_filled(query, (struct paths){ .any_depth = true }, error);
 }
 
 static int compare_costs(const void *a, const void *b, void *costs)

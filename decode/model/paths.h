@@ -11,6 +11,8 @@
 #include "query/query.h"
 
 #define PATH_ROOT 0
+// No path is longer, since output that repeats each one grows with the square of the depth.
+#define PATH_DEPTH_MAX 2048
 #define PATH_COLORED (1u << 24)
 
 struct path {
@@ -31,15 +33,20 @@ struct path {
 struct paths {
 	struct path *nodes;
 	uint32_t count;
-	bool folded; // there is a back edge
+	bool folded;    // there is a back edge
+	bool flattened; // one leads to no outer call, but to a node at PATH_DEPTH_MAX
 	struct path_slot *slots;
 	size_t slot_mask;
 	uint32_t exact_depth;
+	bool any_depth;          // PATH_DEPTH_MAX does not apply
 	struct callers *callers; // while it is filled, with --callers
 };
 
 // Replays the selection. Recursion is folded only where it goes deeper than @exact_depth.
 struct paths *paths_create(struct query *query, uint32_t exact_depth, GError **error);
+
+// For output that names each node once: recursion is always folded, and a path has any length.
+struct paths *paths_create_tree(struct query *query, GError **error);
 
 // A table with only the root, for models that keep their own figures by node. paths_child() and
 // paths_locate() fill it.

@@ -27,10 +27,6 @@ static double probe_cost(const struct run *run)
 // Counts a call that has @flags. Return: whether its duration is whole despite them.
 static bool tally_flagged_call(struct tally *tally, uint32_t flags)
 {
-	if (flags & FRAME_INHERITED) {
-		tally->flags |= FRAME_INHERITED;
-		return false;
-	}
 	tally->flags |= flags;
 	tally->open += !!(flags & FRAME_OPEN);
 	tally->unwound += !!(flags & FRAME_UNWOUND);
@@ -95,6 +91,8 @@ static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, struct fr
 {
 	struct counting *counting = data;
 
+	if (unlikely(!frame_is_call(frame)))
+		return;
 	parent->user++;
 	open_call(&counting->tallies[frame->name], counting->events += 2);
 }
@@ -106,6 +104,8 @@ static ALWAYS_INLINE void count_exit(void *data, struct frame *frame,
 	struct tally *tally = &counting->tallies[frame->name];
 	uint64_t duration = frame->times.total;
 
+	if (unlikely(!frame_is_call(frame)))
+		return;
 	close_call(tally, frame, counting->events);
 	if (likely(!tally->depth)) {
 		times_add_shares(&tally->times, frame->times);
@@ -139,14 +139,16 @@ static void give_up_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct 
 {
 	struct profile *profile = data;
 
-	close_call(&profile->tallies[frame->name], frame, profile->events);
+	if (frame_is_call(frame))
+		close_call(&profile->tallies[frame->name], frame, profile->events);
 }
 
 static void adopt_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)
 {
 	struct profile *profile = data;
 
-	open_call(&profile->tallies[frame->name], profile->events);
+	if (frame_is_call(frame))
+		open_call(&profile->tallies[frame->name], profile->events);
 }
 
 static void tally_merge(struct tally *tally, const struct tally *more)

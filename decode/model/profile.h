@@ -1,4 +1,4 @@
-// Figures for each name of a run, threads merged.
+// Figures for each name of a run, threads merged. Inherited frames add nothing to them.
 #pragma once
 
 #include "model/histogram.h"

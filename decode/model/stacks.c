@@ -51,32 +51,49 @@ GHashTable *thread_states_create(void)
 	return g_hash_table_new_full(state_hash, state_equal, g_free, NULL);
 }
 
-struct hold {
-	uint64_t address;
-	const struct name *name;
+// A thread's holds of one lock.
+struct holds {
+	struct pair key; // 0, and the address
+	GSList *places;  // of GList in tracker.held, the newest first
 };
 
 // The state of a thread, as its events go by.
 struct tracker {
 	struct thread_state now;
 	uint32_t wait_depth;
-	GArray *held; // struct hold, the innermost last
+	GQueue held;            // struct name, the innermost last
+	GHashTable *by_address; // struct holds
 };
 
-static void end_newest_hold(GArray *held, uint64_t address)
+static void holds_destroy(void *holds)
 {
-	for (unsigned at = held->len; at--;) {
-		if (g_array_index(held, struct hold, at).address == address) {
-			g_array_remove_index(held, at);
-			return;
-		}
-	}
+	g_slist_free(((struct holds *)holds)->places);
+	g_free(holds);
+}
+
+static void begin_hold(struct tracker *tracker, uint64_t address, const struct name *lock)
+{
+	struct holds *holds = pairs_get(tracker->by_address, 0, address, sizeof(*holds));
+
+	g_queue_push_tail(&tracker->held, (void *)lock);
+	holds->places = g_slist_prepend(holds->places, tracker->held.tail);
+}
+
+static void end_newest_hold(struct tracker *tracker, uint64_t address)
+{
+	struct holds *holds = pairs_find(tracker->by_address, 0, address);
+
+	if (!holds)
+		return;
+	g_queue_delete_link(&tracker->held, holds->places->data);
+	holds->places = g_slist_delete_link(holds->places, holds->places);
+	if (!holds->places)
+		g_hash_table_remove(tracker->by_address, holds);
 }
 
 static void tracker_take(struct tracker *tracker, const struct event *event)
 {
 	enum mark_kind kind = event->kind == EVENT_MARK ? event->mark.kind : 0;
-	GArray *held = tracker->held;
 	const struct name *lock = mark_is_about_lock(kind) ? event->mark.site->name : NULL;
 
 	if (kind == MARK_SUSPEND || kind == MARK_RESUME)
@@ -88,11 +105,11 @@ static void tracker_take(struct tracker *tracker, const struct event *event)
 		tracker->now.awaited = lock;
 		tracker->wait_depth = event->depth;
 	} else if (kind == MARK_LOCK_ACQUIRE) {
-		g_array_append_vals(held, &(struct hold){ mark_number(&event->mark), lock }, 1);
+		begin_hold(tracker, mark_number(&event->mark), lock);
 	} else if (kind == MARK_LOCK_RELEASE) {
-		end_newest_hold(held, mark_number(&event->mark));
+		end_newest_hold(tracker, mark_number(&event->mark));
 	}
-	tracker->now.held = held->len ? g_array_index(held, struct hold, held->len - 1).name : NULL;
+	tracker->now.held = g_queue_peek_tail(&tracker->held);
 }
 
 static void add_state(GHashTable *states, struct thread_state key, uint64_t from, uint64_t to)
@@ -134,9 +151,11 @@ GList *thread_states_find(GHashTable *states, struct query *query, const struct 
 	};
 	uint64_t end = min_u64(span->end, thread->ended ? thread->last : thread->trace->end);
 	uint64_t since = max_u64(window.from, thread->first);
-	g_autoptr(GArray) held = g_array_new(false, false, sizeof(struct hold));
+	g_autoptr(GHashTable) by_address = pairs_create(holds_destroy);
+	const struct oddities before = query->walker.anomalies.local;
 	struct walk *walk = walk_create(&query->walker, thread, &window);
-	struct tracker tracker = { .now.suspended = walk_is_suspended(walk), .held = held };
+	struct tracker tracker = { .now.suspended = walk_is_suspended(walk),
+				   .by_address = by_address };
 
 	for (const struct event *event; (event = walk_next(walk));) {
 		struct event after = *event;
@@ -144,11 +163,14 @@ GList *thread_states_find(GHashTable *states, struct query *query, const struct 
 		add_state(states, tracker.now, max_u64(since, span->start),
 			  min_u64(event->time, end));
 		since = event->time;
+		if (since < span->start)
+			query->walker.anomalies.local = before;
 		after.depth -= event->kind == EVENT_EXIT;
 		tracker.now.path = paths_locate(paths, &after);
 		tracker_take(&tracker, event);
 	}
 	add_state(states, tracker.now, max_u64(since, span->start), end);
 	walk_destroy(walk);
+	g_queue_clear(&tracker.held);
 	return g_list_sort(g_hash_table_get_keys(states), by_time);
 }

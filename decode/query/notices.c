@@ -69,12 +69,13 @@ static void explain_muting(GArray *notices, const struct query *query)
 
 static void warn_of_stack_switches(GArray *notices, const char *signs)
 {
-	add_warning(notices,
-		    "%s, so the tree may be wrong there. That suggests fibers or other stack "
-		    "switching without rec_task_begin(), rec_task_suspend() and rec_task_resume(), or "
-		    "a longjmp that `rectrace cc` did not see; `rectrace dump` marks them unwound and "
-		    "rec.stray",
-		    signs);
+	add_warning(
+		notices,
+		"%s, so the tree may be wrong there. That suggests fibers or other stack "
+		"switching without rec_task_begin(), rec_task_suspend() and rec_task_resume(), or "
+		"a longjmp that `rectrace cc` did not see; `rectrace dump` marks them unwound and "
+		"rec.stray",
+		signs);
 }
 
 static void explain_nesting(GArray *notices, const struct oddities *met, uint64_t abandoned)
@@ -89,7 +90,8 @@ static void explain_nesting(GArray *notices, const struct oddities *met, uint64_
 		return;
 	}
 	if (abandoned)
-		warn_of_stack_switches(notices, "a function returned while calls under it were open");
+		warn_of_stack_switches(notices,
+				       "a function returned while calls under it were open");
 	else if (met->unwound)
 		add_remark(notices,
 			   "%s ended without an exit (a longjmp, an exception, or a missing "
@@ -117,10 +119,11 @@ static void explain_anomalies(GArray *notices, const struct anomalies *met)
 			    "record with REC_CLOCK=monotonic",
 			    human_amount(met->clock_jumps, "time").text);
 	if (met->inherited_values)
-		add_warning(notices,
-			    "left out %s that forked children gave to inherited spans; `rectrace dump` "
-			    "shows them",
-			    human_amount(met->inherited_values, "value").text);
+		add_warning(
+			notices,
+			"left out %s that forked children gave to inherited spans; `rectrace dump` "
+			"shows them",
+			human_amount(met->inherited_values, "value").text);
 	if (met->local.waits)
 		add_remark(notices,
 			   "the recorder held threads up %s, for %s in all, which is part of the "

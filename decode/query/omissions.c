@@ -7,10 +7,10 @@
 
 #define PIDS_NAMED 5
 
-#define add(list, cause, count, lacks_calls, remedy, ...)                                        \
-	g_array_append_vals(list,                                                                \
+#define add(list, cause, count, lacks_calls, remedy, ...)                                          \
+	g_array_append_vals(list,                                                                  \
 			    &(struct omitted){ cause, count, g_strdup_printf(__VA_ARGS__), remedy, \
-					       lacks_calls },                                    \
+					       lacks_calls },                                      \
 			    1)
 
 // What the library counts in a trace's ending. A text is `before`, the amount, and `after`.
@@ -174,12 +174,14 @@ static const char *remedy_for_child(int error)
 {
 	switch (error) {
 	case ENOTSUP:
-		return "a child of _Fork() or clone(), or under ThreadSanitizer, records only after "
+		return "a child of _Fork() or clone(), or under ThreadSanitizer, records only "
+		       "after "
 		       "exec";
 	case EDEADLK:
 		return "the fork caught another thread adding a name, so record again";
 	case ECHILD:
-		return "only the first process can write to a pipe or a device, so record to a file";
+		return "only the first process can write to a pipe or a device, so record to a "
+		       "file";
 	case EACCES:
 	case EPERM:
 	case ENOENT:
@@ -208,7 +210,8 @@ static void add_absent(GArray *list, const struct run *run)
 			    "lacks %s, which could not record (%s)", who, g_strerror(error));
 		else
 			add(list, "files", count, true,
-			    "keep a run's NAME.PID" TRACE_SUFFIX " files in one folder with the first",
+			    "keep a run's NAME.PID" TRACE_SUFFIX
+			    " files in one folder with the first",
 			    "lacks the file%s of %s", count > 1 ? "s" : "", who);
 		named += error ? count : 0;
 	}

@@ -198,7 +198,8 @@ static void warn_of_missing_lines(const struct query *query)
 		if (name->module && name->kind == SITE_FUNCTION &&
 		    g_hash_table_add(known, (char *)name->module))
 			query_warn(query,
-				   "found no line numbers for %s; build it with -g, or give --debug-dir",
+				   "found no line numbers for %s; build it with -g, or give "
+				   "--debug-dir",
 				   name->module);
 }
 

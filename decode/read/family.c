@@ -203,7 +203,8 @@ void family_list_absent(struct run *run)
 	EACH_POINTER (const struct trace, trace, run->traces) {
 		add_pair(by_parent, trace->info.parent, trace->info.pid);
 		EACH_ELEMENT (const struct child_entry, child, trace->children) {
-			if (!run_find_trace(run, child->id) && add_pair(listed, child->id, child->pid))
+			if (!run_find_trace(run, child->id) &&
+			    add_pair(listed, child->id, child->pid))
 				g_array_append_vals(run->absent, child, 1);
 			if (child->pid == trace->info.pid)
 				add_pair(by_parent, trace->info.id, child->pid);
@@ -213,8 +214,8 @@ void family_list_absent(struct run *run)
 	EACH_POINTER (const struct trace, trace, run->traces)
 		if (trace->ending.kind == ENDING_EXECUTED &&
 		    !pairs_find(by_parent, trace->info.id, trace->info.pid))
-			g_array_append_vals(run->absent, &(struct child_entry){ .pid = trace->info.pid },
-					    1);
+			g_array_append_vals(run->absent,
+					    &(struct child_entry){ .pid = trace->info.pid }, 1);
 	g_array_sort(run->absent, by_error_and_pid);
 	run->is_whole = !run->absent->len;
 	EACH_POINTER (const struct trace, trace, run->traces)

@@ -1,7 +1,7 @@
 // Finds the files of the descendants of the traces that were named. For read/ only.
 //
-// A file belongs by the ids in it, so renaming it or its ancestor changes nothing. It may lie beside
-// that ancestor, or in the refuge. A snapshot is nobody's descendant, and has none.
+// A file belongs by the ids in it, so renaming it or its ancestor changes nothing. It may lie
+// beside that ancestor, or in the refuge. A snapshot is nobody's descendant, and has none.
 #pragma once
 
 #include "read/run.h"

@@ -33,9 +33,8 @@ static bool is_stream(int fd)
 {
 	struct stat status;
 
-	return !fstat(fd, &status) &&
-	       (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) ||
-		(S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) > 0));
+	return !fstat(fd, &status) && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) ||
+				       (S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) > 0));
 }
 
 int input_open(const char *path, GError **error)
@@ -43,7 +42,8 @@ int input_open(const char *path, GError **error)
 	bool is_standard = input_is_standard(path);
 
 	if (is_standard && isatty(STDIN_FILENO)) {
-		set_error(error, "- stands for standard input, which is a terminal; pipe a trace in");
+		set_error(error,
+			  "- stands for standard input, which is a terminal; pipe a trace in");
 		return -1;
 	}
 	int fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)

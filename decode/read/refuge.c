@@ -10,7 +10,8 @@
 
 uint64_t refuge_run(const char *path, const char **suffix)
 {
-	return g_ascii_strtoull(path + strlen(REFUGE_FOLDER "/" REFUGE_PREFIX), (char **)suffix, 16);
+	return g_ascii_strtoull(path + strlen(REFUGE_FOLDER "/" REFUGE_PREFIX), (char **)suffix,
+				16);
 }
 
 GPtrArray *refuge_list(void)

@@ -9,6 +9,7 @@ struct runner {
 	struct link *awaited;
 	uint64_t since;
 	GSequenceIter *place; // among the parked
+	GList *turn;          // among those that wait for its link
 };
 
 struct link_order {
@@ -45,7 +46,7 @@ void link_order_destroy(struct link_order *order)
 
 		walk_destroy(runner->walk);
 		if (runner->awaited)
-			g_slist_free(g_steal_pointer(&runner->awaited->waiting));
+			g_list_free(g_steal_pointer(&runner->awaited->waiting));
 	}
 	g_free(order->runners);
 	g_sequence_free(order->parked);
@@ -64,13 +65,13 @@ static int by_wait(const void *a, const void *b, G_GNUC_UNUSED void *unused)
 
 static void park(struct link_order *order, struct runner *runner)
 {
-	runner->awaited->waiting = g_slist_prepend(runner->awaited->waiting, runner);
+	runner->turn = runner->awaited->waiting = g_list_prepend(runner->awaited->waiting, runner);
 	runner->place = g_sequence_insert_sorted(order->parked, runner, by_wait, NULL);
 }
 
 static void wake(struct link_order *order, struct runner *runner)
 {
-	runner->awaited->waiting = g_slist_remove(runner->awaited->waiting, runner);
+	runner->awaited->waiting = g_list_delete_link(runner->awaited->waiting, runner->turn);
 	runner->awaited = NULL;
 	g_sequence_remove(runner->place);
 	g_queue_push_head(&order->ready, runner);

@@ -15,7 +15,7 @@ struct link {
 	uint64_t user;               // the consumer's; zero at MARK_LINK_MADE
 	// For replay/ only:
 	uint32_t depth, state; // of the selected frame that made it
-	GSList *waiting;       // the threads that cannot go on until it is made
+	GList *waiting;        // the threads that cannot go on until it is made
 };
 
 struct taken_link {

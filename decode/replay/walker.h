@@ -32,8 +32,8 @@ static inline void oddities_add_mark(struct oddities *oddities, const struct mar
 // What the walks have met. The counts are those of the selection once each thread has had one walk.
 struct anomalies {
 	struct oddities local;
-	uint64_t abandoned;   // times that a function returned over open ones, with no jump on record
-	uint64_t clock_jumps; // times that a thread's counter jumped
+	uint64_t abandoned; // times that a function returned over open ones, with no jump on record
+	uint64_t clock_jumps;      // times that a thread's counter jumped
 	uint64_t inherited_values; // that `calls_only` has left out with their frames
 	uint64_t marks_lost;
 	uint64_t overflowed; // calls of sites past the recorder's limits

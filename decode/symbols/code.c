@@ -4,6 +4,9 @@
 
 #define BLOCK_HOOK "__sanitizer_cov_trace_pc"
 
+static const char *const enters[] = { "__fentry__", "__cyg_profile_func_enter",
+				      "__wrap___cyg_profile_func_enter", NULL };
+
 struct codes {
 	struct pool *pool;
 	struct debug_files *files;
@@ -16,7 +19,7 @@ struct reader {
 	struct debug_file *file;
 	struct elf_file elf; // that has the instructions, which a debug file may not
 	const struct machine *machine;
-	GHashTable *imports;  // from the address of a slot to a symbol
+	GHashTable *imports; // from the address of a slot to a symbol
 	uint64_t offset_table;
 	GArray *rows;         // struct line_row, by address; read on first use
 	const char *file_now; // of the last row passed that has a line
@@ -53,6 +56,21 @@ static const char *keep(struct code *code, struct text text)
 	return g_string_chunk_insert_const(code->strings, string);
 }
 
+// Return: NULL unless a function begins at @address.
+static const char *function_name_at(const struct reader *reader, uint64_t address)
+{
+	const struct symbol *symbol = symtab_find(reader->code->symtab, address);
+
+	return symbol && symbol->address == address
+		       ? keep(reader->code, symtab_name(reader->code->symtab, symbol))
+		       : NULL;
+}
+
+static bool is_one_of(const char *symbol, const char *const *symbols)
+{
+	return symbol && g_strv_contains(symbols, symbol);
+}
+
 static void read_imports(struct reader *reader, const char *section)
 {
 	uint32_t linked = 0;
@@ -63,11 +81,17 @@ static void read_imports(struct reader *reader, const char *section)
 	Elf64_Sym symbol;
 
 	for (size_t i = 0; table_get(relocations, i, &relocation, sizeof(relocation)); i++) {
-		if (table_get(symbols, ELF64_R_SYM(relocation.r_info), &symbol, sizeof(symbol)) &&
-		    symbol.st_name)
-			g_hash_table_insert(
-				reader->imports, GSIZE_TO_POINTER(relocation.r_offset),
-				(void *)keep(reader->code, string_at(strings, symbol.st_name)));
+		bool is_import = table_get(symbols, ELF64_R_SYM(relocation.r_info), &symbol,
+					   sizeof(symbol)) &&
+				 symbol.st_name;
+		const char *name =
+			is_import ? keep(reader->code, string_at(strings, symbol.st_name))
+				  : function_name_at(reader, (uint64_t)relocation.r_addend);
+
+		// The program may change any other pointer to a function of its own.
+		if (is_import || is_one_of(name, enters))
+			g_hash_table_insert(reader->imports, GSIZE_TO_POINTER(relocation.r_offset),
+					    (void *)name);
 	}
 }
 
@@ -77,10 +101,10 @@ static const char *callee_of(const struct reader *reader, const struct machine_c
 	uint64_t slot = call->target;
 
 	if (call->form == CALL_DIRECT) {
-		const struct symbol *symbol = symtab_find(reader->code->symtab, call->target);
+		const char *name = function_name_at(reader, call->target);
 
-		if (symbol && symbol->address == call->target)
-			return keep(reader->code, symtab_name(reader->code->symtab, symbol));
+		if (name)
+			return name;
 		slot = reader->machine->stub_slot(bytes_at(&reader->elf, call->target),
 						  call->target);
 	}
@@ -96,7 +120,8 @@ static uint64_t find_offset_table(const struct elf_file *elf)
 	Elf64_Sym symbol;
 
 	for (size_t i = 0; table_get(symbols, i, &symbol, sizeof(symbol)); i++)
-		if (text_equal(string_at(strings, symbol.st_name), text_of("_GLOBAL_OFFSET_TABLE_")))
+		if (text_equal(string_at(strings, symbol.st_name),
+			       text_of("_GLOBAL_OFFSET_TABLE_")))
 			return symbol.st_value;
 	return 0;
 }
@@ -146,11 +171,6 @@ static struct code_function *function_of(struct reader *reader, const struct sym
 	g_ptr_array_add(code->functions, function);
 	g_hash_table_insert(code->by_address, GSIZE_TO_POINTER(origin->address), function);
 	return function;
-}
-
-static bool is_one_of(const char *symbol, const char *const *symbols)
-{
-	return symbol && g_strv_contains(symbols, symbol);
 }
 
 static bool is_final(const char *symbol)
@@ -267,8 +287,6 @@ static void finish_blocks(struct reader *reader, const struct symbol *symbol, si
 
 static void read_symbol(struct reader *reader, const struct symbol *symbol)
 {
-	static const char *const enters[] = { "__fentry__", "__cyg_profile_func_enter",
-					      "__wrap___cyg_profile_func_enter", NULL };
 	static const char *const exits[] = { "__return__", "__cyg_profile_func_exit",
 					     "__wrap___cyg_profile_func_exit", NULL };
 	struct code *code = reader->code;

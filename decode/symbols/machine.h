@@ -41,8 +41,8 @@ struct machine {
 	bool (*is_idle)(struct text code);
 	// An instruction must begin at @address.
 	struct instruction (*instruction_at)(struct text code, uint64_t address);
-	// Whether the first instruction loads a 64-bit *@value, as the large code model does for each
-	// call. NULL where that model calls as the others do.
+	// Whether the first instruction loads a 64-bit *@value, as the large code model does for
+	// each call. NULL where that model calls as the others do.
 	bool (*constant_at)(struct text code, uint64_t *value);
 };
 
