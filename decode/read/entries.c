@@ -104,6 +104,14 @@ static void take_change(struct trace *trace, struct text bytes)
 
 	if (!schema_get(bytes, &change_entry_schema, &entry) || entry.kind > UINT8_MAX)
 		return;
+	if (entry.kind == CHANGE_UNSTAMP || entry.kind == CHANGE_STAMP) {
+		struct weight weight = { trace_site(trace, entry.site), entry.time_ns, entry.value,
+					 entry.kind == CHANGE_UNSTAMP };
+
+		g_array_append_val(trace->weights, weight);
+		return;
+	}
+
 	struct change change = {
 		.kind = (enum change_kind)entry.kind,
 		.time = entry.time_ns,

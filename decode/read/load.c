@@ -135,6 +135,7 @@ struct trace *trace_create(struct run *run, const char *path, int fd, GError **e
 		.name_indexes = g_array_new(false, false, sizeof(uint32_t)),
 		.changes = g_array_new(false, false, sizeof(struct change)),
 		.children = g_array_new(false, false, sizeof(struct child_entry)),
+		.weights = g_array_new(false, false, sizeof(struct weight)),
 		.source = g_memdup2(&source, sizeof(source)),
 	};
 	entries_init(trace);
@@ -151,6 +152,7 @@ void trace_destroy(void *data)
 	g_free(trace->source);
 	g_ptr_array_unref(trace->threads);
 	g_ptr_array_unref(trace->sites);
+	g_array_unref(trace->weights);
 	g_ptr_array_unref(trace->modules);
 	g_array_unref(trace->name_indexes);
 	g_array_unref(trace->changes);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/order.h"
 #include "read/debug_info.h"
 #include "read/titles.h"
 
@@ -58,7 +59,8 @@ bool names_are_due(const struct trace *trace)
 	EACH_POINTER (const struct site, site, trace->sites)
 		if (!site->name)
 			return true;
-	return trace->changes_placed < trace->changes->len;
+	return trace->changes_placed < trace->changes->len ||
+	       trace->weights_placed < trace->weights->len;
 }
 
 static void index_names(struct trace *trace)
@@ -72,6 +74,22 @@ static void index_names(struct trace *trace)
 	}
 }
 
+static int compare_weights(const void *a, const void *b)
+{
+	const struct weight *left = a, *right = b;
+	int order = compare_u64(left->site->name->index, right->site->name->index);
+
+	return order ? order : compare_u64(left->since, right->since);
+}
+
+static void place_weights(struct trace *trace)
+{
+	EACH_ELEMENT (const struct weight, weight, trace->weights)
+		weight->site->name->estimated |= weight->unstamped;
+	g_array_sort(trace->weights, compare_weights);
+	trace->weights_placed = trace->weights->len;
+}
+
 void names_assign(struct run *run, const struct run_options *options)
 {
 	g_autoptr(GHashTable) known = text_table_create(NULL);
@@ -79,7 +97,7 @@ void names_assign(struct run *run, const struct run_options *options)
 
 	debug_info_complete(run, options);
 	remember_names(run, known);
-	EACH_POINTER (const struct trace, trace, run->traces) {
+	EACH_POINTER (struct trace, trace, run->traces) {
 		EACH_POINTER (struct site, site, trace->sites) {
 			if (site->name)
 				continue;
@@ -93,6 +111,7 @@ void names_assign(struct run *run, const struct run_options *options)
 		EACH_ELEMENT (const struct change, change, trace->changes)
 			if (change->kind == CHANGE_MUTE && change->site)
 				change->site->name->muted = true;
+		place_weights(trace);
 	}
 	EACH_POINTER (struct name, name, run->names)
 		if (name->kind == SITE_FUNCTION)

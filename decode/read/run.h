@@ -28,6 +28,7 @@ struct name {
 	uint32_t line;
 	const char *module; // path, or NULL
 	bool muted;         // not recorded for part of the run, so its counts are lower bounds
+	bool estimated;     // unstamped for part of the run, so its times are estimates
 };
 
 struct site {
@@ -56,6 +57,14 @@ struct change {
 	uint64_t value;
 	const char *text;
 	bool requested; // by rec_set() or rectrace ctl
+};
+
+// From a time on, how long a function usually runs from one step to the next.
+struct weight {
+	const struct site *site;
+	uint64_t since; // as recorded
+	uint64_t ps;
+	bool unstamped;
 };
 
 enum trace_state {
@@ -120,10 +129,11 @@ struct trace {
 	GPtrArray *modules;    // struct module, by id; likewise
 	GArray *changes;       // struct change, in order
 	GArray *children;      // struct child_entry; one may be listed twice
+	GArray *weights;       // struct weight, by name and then by time
 	uint64_t time_shift;   // added to a recorded time, modulo 2^64, gives the run's
 	struct block_input *source;
 	struct loader *loader; // set while it is followed: run_update() may add to it
-	unsigned changes_placed;
+	unsigned changes_placed, weights_placed;
 };
 
 // Never NULL: a site whose entry is missing stands as the unknown one.

@@ -75,6 +75,14 @@ static inline uint64_t mark_number(const struct mark *mark)
 	return value_next_uint(&values);
 }
 
+// How many frames @mark opens, or if negative closes.
+static inline int64_t mark_effect(const struct mark *mark)
+{
+	if (mark->kind == MARK_UNWOUND || mark->kind == MARK_EXITS_LOST)
+		return -(int64_t)mark->count;
+	return mark->kind == MARK_ENTERS_LOST ? (int64_t)mark->count : mark->kind == MARK_INHERITED;
+}
+
 // Whether @mark is a gap in which marks were lost, or may have been.
 static inline bool mark_hides_marks(const struct mark *mark)
 {

@@ -4,8 +4,6 @@
 #include "replay/lookahead.h"
 #include "replay/walker.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 struct scan {
 	struct event event;
 	struct walker *walker;

@@ -13,6 +13,8 @@ void unpacker_deinit(struct unpacker *unpacker)
 	buffer_deinit(&unpacker->head);
 	buffer_deinit(&unpacker->body);
 	buffer_deinit(&unpacker->deltas);
+	buffer_deinit(&unpacker->stamps);
+	spreader_deinit(&unpacker->spreader);
 	for (size_t i = 0; i < ARRAY_SIZE(unpacker->columns); i++)
 		buffer_deinit(&unpacker->columns[i]);
 }
@@ -199,8 +201,9 @@ static bool follow_stack(struct steps *steps, const struct trace *trace)
 	return events == head->events && (!trace->run->logical || time == head->end);
 }
 
-// Return: a byte for each step, or NULL. A half byte that is not in the palette becomes DELTA_LONG.
-static const uint8_t *whole_deltas(struct unpacker *unpacker, const struct chunk_head *head)
+// Return: @count bytes, or NULL. A half byte that is not in the palette becomes DELTA_LONG.
+static const uint8_t *whole_deltas(struct unpacker *unpacker, const struct chunk_head *head,
+				   size_t count)
 {
 	const uint8_t *column = unpacker->columns[COLUMN_DELTAS].data;
 	size_t size = head->size[COLUMN_DELTAS];
@@ -208,8 +211,8 @@ static const uint8_t *whole_deltas(struct unpacker *unpacker, const struct chunk
 	uint16_t pairs[256], *deltas;
 
 	if (!head->palette.size)
-		return size == head->steps ? column : NULL;
-	if (size != (head->steps + 1) / 2 ||
+		return size == count ? column : NULL;
+	if (size != (count + 1) / 2 ||
 	    !(deltas = (void *)buffer_reserve(&unpacker->deltas, 2 * size)))
 		return NULL;
 	memset(palette, DELTA_LONG, sizeof(palette));
@@ -222,19 +225,19 @@ static const uint8_t *whole_deltas(struct unpacker *unpacker, const struct chunk
 	return (const uint8_t *)deltas;
 }
 
-static bool compute_times(struct steps *steps, struct unpacker *unpacker, const struct trace *trace)
+// Turns the chunk's @count deltas into @times.
+static bool add_deltas(uint64_t *times, size_t count, struct unpacker *unpacker,
+		       const struct chunk_head *head, const struct trace *trace)
 {
-	const struct chunk_head *head = &steps->head;
 	struct cursor longs = { unpacker->columns[COLUMN_LONG_DELTAS].data,
 				head->size[COLUMN_LONG_DELTAS], false };
-	const uint8_t *deltas = whole_deltas(unpacker, head);
+	const uint8_t *deltas = whole_deltas(unpacker, head, count);
 	uint64_t long_base = head->palette.size ? 0 : DELTA_LONG;
-	uint64_t *times = steps->times, start = trace_time(trace, head->start);
-	uint64_t time = start, any = 0;
+	uint64_t start = trace_time(trace, head->start), time = start, any = 0;
 
 	if (!deltas || head->start < trace->info.start_ns)
 		return false;
-	for (size_t i = 0, count = head->steps; i < count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		const uint8_t *next_long = memchr(deltas + i, DELTA_LONG, count - i);
 		size_t end = next_long ? (size_t)(next_long - deltas) : count;
 
@@ -249,6 +252,27 @@ static bool compute_times(struct steps *steps, struct unpacker *unpacker, const 
 		}
 	}
 	return !longs.failed && !(any >> 63) && head->start + (time - start) == head->end;
+}
+
+static bool compute_times(struct steps *steps, struct unpacker *unpacker, const struct trace *trace)
+{
+	const struct chunk_head *head = &steps->head;
+
+	if (!(head->flags & CHUNK_SPARSE))
+		return add_deltas(steps->times, head->steps, unpacker, head, trace);
+
+	uint64_t *stamps =
+		(void *)buffer_reserve(&unpacker->stamps, head->stamps * sizeof(*stamps));
+	struct sparse_chunk chunk = { trace,
+				      head,
+				      steps->codes,
+				      (void *)steps->marks->data,
+				      { unpacker->columns[COLUMN_SKIPS].data,
+					head->size[COLUMN_SKIPS] },
+				      stamps };
+
+	return stamps && add_deltas(stamps, head->stamps, unpacker, head, trace) &&
+	       spread(&unpacker->spreader, chunk, steps->times);
 }
 
 bool steps_load(struct steps *steps, struct unpacker *unpacker, const struct thread *thread,

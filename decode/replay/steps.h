@@ -3,13 +3,13 @@
 
 #include <zstd.h>
 
-#include "common/format/chunk.h"
-#include "replay/event.h"
+#include "replay/spread.h"
 
 // Buffers that are needed only while a chunk is being loaded. All zeroes is ready for use.
 struct unpacker {
 	ZSTD_DCtx *zstd;
-	struct buffer head, body, columns[COLUMN_COUNT], deltas;
+	struct buffer head, body, columns[COLUMN_COUNT], deltas, stamps;
+	struct spreader spreader;
 };
 
 void unpacker_deinit(struct unpacker *unpacker);
@@ -44,14 +44,6 @@ uint64_t thread_time_before(struct unpacker *unpacker, const struct thread *thre
 
 // CLOCK_REALTIME at @time of a run that is not logical, as the clock stood then.
 uint64_t thread_real_time(struct unpacker *unpacker, const struct thread *thread, uint64_t time);
-
-// How many frames @mark opens, or if negative closes.
-static inline int64_t mark_effect(const struct mark *mark)
-{
-	if (mark->kind == MARK_UNWOUND || mark->kind == MARK_EXITS_LOST)
-		return -(int64_t)mark->count;
-	return mark->kind == MARK_ENTERS_LOST ? (int64_t)mark->count : mark->kind == MARK_INHERITED;
-}
 
 static inline uint32_t mark_exit_flags(const struct mark *mark)
 {

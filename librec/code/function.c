@@ -1,24 +1,18 @@
 #include "code/function.h"
 
 #include "code/arch.h"
+#include "code/detour.h"
 #include "common/base/sparse.h"
+#include "recording/gate.h"
 #include "recording/recording.h"
 #include "recording/registry.h"
-
-// The site of a function's calls from one place.
-struct caller {
-	const struct function *function;
-	uintptr_t address;
-	const struct module *module;
-	uintptr_t bias; // that it had then
-	uint32_t site;
-};
+#include "thread/self.h"
 
 static struct function *functions;
 static struct sparse by_site;     // of struct function *_Atomic
 static struct hash_table callers; // by caller_key()
 static bool all_hidden;
-atomic_bool sites_by_caller;
+atomic_bool sites_by_caller, jumps_are_bare;
 
 struct function *function_list(void)
 {
@@ -36,6 +30,7 @@ void functions_set_mode(struct function_mode mode)
 {
 	all_hidden = mode.hidden;
 	sites_by_caller = mode.callers;
+	jumps_are_bare = mode.adaptive;
 }
 
 static const struct symbol *origin_at(struct module *module, uintptr_t address)
@@ -127,6 +122,9 @@ struct function *function_get(struct module *module, uintptr_t address, bool is_
 		function->is_naked = symbol && !is_start &&
 				     arch_is_naked(module, module->bias + address, symbol->size);
 		module->function_list = functions = function;
+		// Hand-written sites must be looked up again: see sources/manual/site.c.
+		if (!atomic_exchange(&functions_have_run, true) && gate_load())
+			gate_open();
 		hash_insert(&module->functions, address, function);
 	}
 	if (!function->judged)
@@ -153,8 +151,13 @@ bool function_find_caller_site(const struct function *function, uintptr_t caller
 	if (known && (known->function != function || known->address != caller))
 		known = NULL;
 	*site = known ? known->site : function->site;
-	return known && known->module == module_find(caller) &&
-	       (!known->module || known->module->bias == known->bias);
+	if (!known || known->module != module_find(caller) ||
+	    (known->module && known->module->bias != known->bias))
+		return false;
+	// Any other module may be unloaded unseen.
+	if (known->module && known->module->pinned)
+		caller_cache_add(known);
+	return true;
 }
 
 uint32_t function_get_site(struct function *function, uintptr_t caller)
@@ -165,8 +168,8 @@ uint32_t function_get_site(struct function *function, uintptr_t caller)
 
 	if (function_find_site(function, caller, &site) || !(known = code_alloc(sizeof(*known))))
 		return site;
-	*known = (struct caller){ function, caller, module, module ? module->bias : 0,
-				  add_site(function, module, caller) };
+	*known = (struct caller){ function, caller, add_site(function, module, caller), module,
+				  module ? module->bias : 0 };
 	hash_insert(&callers, caller_key(function, caller), known);
 	return known->site;
 }

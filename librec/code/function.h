@@ -2,12 +2,15 @@
 #pragma once
 
 #include "code/module.h"
+#include "common/format/record.h"
 #include "policy/policy.h"
 
 // What holds for all functions, whatever the filter says.
 struct function_mode {
 	bool hidden;  // recording is paused, or its level is above that of functions
 	bool callers; // a site is a function together with its return address
+	bool adaptive;
+	enum clock_kind clock;
 };
 
 struct function {
@@ -22,6 +25,7 @@ struct function {
 	atomic_bool judged;
 	atomic_bool muted;
 	atomic_bool forced_off; // whatever the verdict: it is muted or naked, or all are hidden
+	atomic_bool unstamped;  // its records are bare: see control/adapt.h
 	atomic_bool draining;   // see code/draining.h
 	struct hook_site *hook_sites;
 
@@ -31,8 +35,8 @@ struct function {
 	atomic_bool seen_open;
 };
 
-// The mode's `callers`.
-extern atomic_bool sites_by_caller;
+// The mode's `callers` and `adaptive`. A jump makes no step, so its time is of no use.
+extern atomic_bool sites_by_caller, jumps_are_bare;
 
 // These are lock-free, and leave the vector registers alone.
 
@@ -41,6 +45,12 @@ static inline bool function_is_on(const struct function *function)
 {
 	return !function->forced_off &&
 	       (function->verdict.varies || verdict_shows(function->verdict));
+}
+
+// RECORD_BARE or 0, for its enters and exits.
+static inline uint32_t function_bareness(const struct function *function)
+{
+	return function->unstamped ? RECORD_BARE : 0;
 }
 
 // Whether its calls may begin a subtree.

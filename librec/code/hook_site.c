@@ -1,5 +1,7 @@
 #include "code/hook_site.h"
 
+#include "code/detour.h"
+#include "code/fill.h"
 #include "code/jump.h"
 #include "code/patch.h"
 #include "code/switch.h"
@@ -9,8 +11,6 @@ atomic_bool hooks_awake;
 // Changed under the registry's lock, so a forked child's copy is whole.
 struct function *_Atomic draining_functions;
 atomic_bool draining_due;
-
-static enum thunk_form thunk_form;
 
 static uintptr_t address_in_module(const struct hook_place *place)
 {
@@ -41,58 +41,6 @@ const struct hook_site *hook_site_find(const struct hook_place *place, uint32_t 
 	return module ? hash_find(&module->hook_sites, key_of(module, place)) : place->thunk->site;
 }
 
-// Whether each call needs the thread's subtrees.
-static bool varies(const struct function *function)
-{
-	return function->forced_off ? function->verdict.root : function->verdict.varies;
-}
-
-static uint32_t usual_cell_value(const struct hook_site *site)
-{
-	const struct function *function = site->function, *target = site->target;
-	uint32_t word = record_word(function->site, RECORD_FUNCTION);
-
-	if (function_is_root(function))
-		return CELL_ROOT;
-	if (varies(function))
-		return verdict_shows(function->verdict) || function->draining ? CELL_ASK
-									      : CELL_INSIDE;
-	if (!function_is_on(function) && !(site->is_exit && function->draining))
-		return CELL_OFF;
-	if (sites_by_caller || site->jumps_anywhere || site->pops_chain)
-		return CELL_ASK;
-	if (!site->is_exit)
-		return word;
-	if (!site->jumps)
-		return word | RECORD_EXIT | (function->draining ? RECORD_QUIET : 0);
-	if (function_is_on(function) && jump_is_traced(target) && function_is_on(target) &&
-	    !varies(target))
-		return record_word(function->site, RECORD_TAIL);
-	return CELL_ASK;
-}
-
-static void set_cell(const struct hook_site *site, uint32_t value)
-{
-	bool is_word = value < CELL_OFF && site->thunk &&
-		       site->function->module->thunks->form == thunk_form;
-
-	// ORDER(fill_cell:A), pairs with find_site:A and the hooks' loads. The hook site is whole,
-	// and a word's site is in the log.
-	if (site->thunk)
-		atomic_store_explicit(&site->thunk->word, is_word ? value : 0,
-				      memory_order_release);
-	atomic_store_explicit(site->cell, value, memory_order_release);
-}
-
-static void fill_cell(const struct hook_site *site)
-{
-	uint32_t value = usual_cell_value(site);
-
-	// A function that is draining may be the root of a subtree under the old rules.
-	set_cell(site, value == CELL_ASK && site->is_exit && site->function->draining ? CELL_ROOT
-										      : value);
-}
-
 // Hook sites that have not been reached in this recording are left for hook_site_get().
 static bool is_filled(const struct hook_site *site)
 {
@@ -103,7 +51,7 @@ static void refill_cells(const struct function *function, bool exits)
 {
 	for (const struct hook_site *site = function->hook_sites; site; site = site->next)
 		if (site->is_exit == exits && is_filled(site))
-			fill_cell(site);
+			cell_fill(site);
 }
 
 static void read_code(struct hook_site *site, const struct module *module, uintptr_t address)
@@ -150,13 +98,15 @@ static struct hook_site *get_own_site(const struct hook_place *place)
 	}
 	site->thunk = place->thunk;
 	site->cell = place->thunk ? &place->thunk->cell : shadow_cell(module, place);
-	if (place->thunk) {
-		place->thunk->site = site;
-		place->thunk->function = place->function;
-	}
 	if (!is_portable)
 		read_code(site, module, place->return_address);
-	fill_cell(site);
+	if (place->thunk) {
+		place->thunk->site = site;
+		place->thunk->owner = function;
+		place->thunk->operand =
+			is_portable ? place->function : (uintptr_t)site->jump.offset;
+	}
+	cell_fill(site);
 	return site;
 }
 
@@ -184,8 +134,8 @@ static void prepare_change(struct function *function)
 	}
 	refill_cells(function, true);
 	for (const struct hook_site *site = function->hook_sites; site; site = site->next)
-		if (!site->is_exit && is_filled(site) && *site->cell < CELL_OFF)
-			set_cell(site, CELL_ASK);
+		if (!site->is_exit && is_filled(site))
+			cell_close(site, *site->cell < CELL_OFF ? CELL_ASK : *site->cell);
 }
 
 void function_mute(struct function *function)
@@ -198,6 +148,7 @@ void functions_refresh(void)
 {
 	struct function *function;
 
+	jump_cache_clear();
 	// Exits first, so that none promises an enter that is switched off.
 	for (function = function_list(); function; function = function->next)
 		refill_cells(function, true);
@@ -210,7 +161,7 @@ static void forget_verdict(struct function *function)
 	function->judged = false;
 	for (const struct hook_site *site = function->hook_sites; site; site = site->next)
 		if (site->cell)
-			set_cell(site, 0);
+			cell_close(site, 0);
 }
 
 // If it is loaded again its cells lie elsewhere, and its jumps may lead elsewhere.
@@ -229,39 +180,45 @@ void functions_open(struct module *module)
 {
 	module_on_retire = forget_module;
 	module->pinned = true;
-	switch_prepare(module, hooks_awake, thunk_form);
+	jump_cache_clear();
+	switch_prepare(module, hooks_awake, cells_thunk_form());
 	if (hooks_awake && module->is_off)
 		recording_omit(OMITTED_HOOKS, module_call_count(module));
 }
 
-void functions_restart(struct function_mode mode, enum thunk_form form)
+void functions_close(void)
+{
+	jump_cache_clear();
+	if (sites_by_caller)
+		caller_cache_clear();
+}
+
+void functions_restart(struct function_mode mode)
 {
 	module_on_retire = forget_module;
-	thunk_form = form;
-	functions_set_mode(mode);
+	cells_set_mode(mode);
+	functions_close();
 	draining_functions = NULL;
 	draining_due = false;
 	for (struct function *function = function_list(); function; function = function->next) {
 		forget_verdict(function);
-		function->draining = function->muted = false;
+		function->draining = function->muted = function->unstamped = false;
 	}
 	hooks_awake = true;
-	recording_omit(OMITTED_HOOKS, patch_undo() + switch_all_on(form));
+	recording_omit(OMITTED_HOOKS, patch_undo() + switch_all_on(cells_thunk_form()));
 }
 
 void functions_change(struct function_mode mode)
 {
-	struct recording *recording = recording_get();
 	struct function *function;
 
-	if (recording)
-		recording->rings.mapping->header->rules_changed = true;
+	cells_expect_unmatched_exits();
 	for (function = function_list(); function; function = function->next) {
 		if (function->judged)
 			prepare_change(function);
 	}
 	recording_omit(OMITTED_HOOKS, patch_undo());
-	functions_set_mode(mode);
+	cells_set_mode(mode);
 	for (function = function_list(); function; function = function->next) {
 		if (function->judged)
 			function_judge(function);

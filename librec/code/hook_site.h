@@ -2,9 +2,7 @@
 // (code/cell.h) and thunk in step with its function, while threads run through them.
 #pragma once
 
-#include "code/arch.h"
-#include "code/function.h"
-#include "code/thunk.h"
+#include "code/fill.h"
 
 // What a hook knows of its site. A portable one that came through no thunk has no `return_address`,
 // and shares its cell with the function's other calls of that hook.
@@ -13,19 +11,6 @@ struct hook_place {
 	uintptr_t return_address;
 	uintptr_t function; // a portable hook's argument
 	struct thunk_data *thunk;
-};
-
-struct hook_site {
-	struct hook_site *next; // of the same function
-	_Atomic uint32_t *cell; // NULL while its module is retired
-	struct thunk_data *thunk;
-	struct function *function;
-	bool is_exit, is_portable;
-	bool pops_chain; // an enter whose stack pointer is one word too low
-	bool jumps;      // an exit that goes on to another function, by one of these two:
-	bool jumps_anywhere;
-	struct function *target;
-	struct jump jump;
 };
 
 // Whether there is a recording or a back end. If not, hooks return at once.
@@ -44,13 +29,15 @@ struct hook_site *hook_site_get(const struct hook_place *place);
 
 // Records no more calls of @function, once the cells are refreshed.
 void function_mute(struct function *function);
-// Brings the cells up to date with functions that have been muted, or have been drained.
+// Brings the cells up to date with functions that have been muted, drained or unstamped.
 void functions_refresh(void);
 
 // Gets the hook sites of a module ready that has just announced itself.
 void functions_open(struct module *module);
-// A new recording begins, or a back end. Thunks may store records of this @form by themselves.
-void functions_restart(struct function_mode mode, enum thunk_form form);
+// A module may be unloaded from now on.
+void functions_close(void);
+// A new recording begins, or a back end.
+void functions_restart(struct function_mode mode);
 // The filter or the mode has changed, while threads may be inside any function.
 void functions_change(struct function_mode mode);
 // It has ended, and the program goes on.

@@ -21,7 +21,7 @@ NONE(uintptr_t arch_adjustor_target(const struct module *module, uintptr_t addre
 NONE(bool arch_is_naked(const struct module *module, uintptr_t address, size_t size))
 NONE(uint8_t *arch_naked_prologue(const struct module *module, const struct listed_call *call))
 NONE(bool thunks_write(const struct module *module, enum thunk_form form))
-NONE(bool return_stub_install(uintptr_t *slot))
+NONE(bool return_stub_install(uintptr_t *slot, unsigned kind))
 
 void arch_list_calls(struct module *module)
 {

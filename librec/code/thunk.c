@@ -12,7 +12,7 @@ static struct thunk_area *free_areas;
 
 static size_t code_size(size_t capacity)
 {
-	// One more, for the addresses of thunk_entries.
+	// One more, for what they all share.
 	return round_up((capacity + 1) * THUNK_SIZE, (size_t)getpagesize());
 }
 

@@ -1,17 +1,24 @@
 // On x86-64 each call of a hook becomes a jump to a *thunk*: code made for that one hook site,
 // which stores the record and jumps back. A thunk never changes once it can run. What it stores is
-// in its data, and where that says 0, or the ring is closed or full, it calls the library.
+// in its data. If the ring is full, or the route to it is closed, it calls the library.
 //
 // The kernel may look at a thunk's restartable sequence long after it has run, so thunks are never
 // unmapped. Those of a module that is gone serve the next.
 // Context: under the registry's lock.
 #pragma once
 
-// The instruction that the library returns to in a thunk is a nop, which holds the distance from
-// its own end to the thunk's data. A jump back to the hook site follows. Assembly includes this
-// file.
-#define THUNK_NOP_SIZE 7
+// Assembly includes this file too. Where the library returns to, a thunk has a branch to a return
+// stub, taken if the carry flag is set; a jump back to the hook site; and the distance from its own
+// end to the thunk's data.
+#define THUNK_BRANCH_SIZE 6
 #define THUNK_JUMP_SIZE 5
+#define THUNK_DATA_AT (THUNK_BRANCH_SIZE + THUNK_JUMP_SIZE)
+
+// In struct thunk_data.
+#define DATA_JUMP_BASE 12
+#define DATA_DETOUR 16
+#define DATA_OPERAND 24
+#define DATA_OWNER 32
 
 #ifndef __ASSEMBLER__
 #include "code/module.h"
@@ -20,11 +27,22 @@
 
 // A fork wipes it, so no child's thunk writes in its parent's ring.
 struct thunk_data {
-	_Atomic uint32_t cell; // see code/cell.h
-	_Atomic uint32_t word; // that the thunk stores by itself, or 0
+	_Atomic uint32_t cell;   // see code/cell.h
+	_Atomic uint32_t word;   // that the thunk stores by itself, always of the thunk's form
+	_Atomic uint32_t route;  // through which it does: an offset in self.rings
+	int32_t jump_base;       // where a detour keeps the register that an indirect jump goes by
+	_Atomic uint64_t detour; // see code/detour.h
+	// For a portable hook, the argument that `word` is for. For an indirect jump, its offset.
+	uintptr_t operand;
+	const struct function *owner;
 	struct hook_site *_Atomic site;
-	uintptr_t function; // for a portable hook, the argument that `word` is for
 };
+
+_Static_assert(offsetof(struct thunk_data, jump_base) == DATA_JUMP_BASE &&
+		       offsetof(struct thunk_data, detour) == DATA_DETOUR &&
+		       offsetof(struct thunk_data, operand) == DATA_OPERAND &&
+		       offsetof(struct thunk_data, owner) == DATA_OWNER,
+	       "see above");
 
 // What the thunks of a module store by themselves.
 enum thunk_form {
@@ -49,13 +67,13 @@ void thunks_release(struct module *module);
 // Makes the thunks, before any hook site jumps to them.
 bool thunks_write(const struct module *module, enum thunk_form form);
 
-// Where each kind of hook site's thunks call the library: see sources/hooks/x86_64_entry.S.
+// Where each kind of hook site's thunks call the library: see sources/hooks/x86_64_detour.S.
 extern const void *const *thunk_entries;
 
 // The hook site's return address, given the address in its thunk that the library returns to.
 static inline uintptr_t thunk_resume_address(const uint8_t *in_thunk)
 {
-	const uint8_t *end = in_thunk + THUNK_NOP_SIZE + THUNK_JUMP_SIZE;
+	const uint8_t *end = in_thunk + THUNK_DATA_AT;
 	int32_t distance;
 
 	__builtin_memcpy(&distance, end - sizeof(distance), sizeof(distance));

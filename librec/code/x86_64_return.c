@@ -8,14 +8,18 @@
 
 // The stubs and their unwind rules read these.
 struct return_row {
-	_Atomic uintptr_t address;
-	_Atomic uintptr_t frame_size;
+	uintptr_t address, frame_size;
 };
 
 _Static_assert(sizeof(struct return_row) == RETURN_ROW_SIZE, "see return_stub.h");
 
 const char *return_stubs;
 __attribute__((visibility("hidden"))) struct return_row return_rows[RETURN_STUB_COUNT];
+__attribute__((
+	visibility("hidden"))) _Atomic uint16_t return_tables[RETURN_KINDS][1 << RETURN_TABLE_BITS];
+
+static const uint32_t ends[RETURN_KINDS] = { RETURN_BARE_END, RETURN_STAMPED_END,
+					     RETURN_STUB_COUNT };
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): of nongnu libunwind
 extern void _ULx86_64_step(void) __attribute__((weak));
@@ -53,28 +57,40 @@ uintptr_t return_stub_resolve(uintptr_t address)
 	return return_rows[offset_of(address) / RETURN_STUB_SIZE].address;
 }
 
-bool return_stub_install(uintptr_t *slot)
+// Return: its number, or 0 if there are no more.
+static uint16_t add_stub(uintptr_t address, unsigned kind)
 {
-	uintptr_t address = *slot;
-	size_t first = address * 0x9e3779b97f4a7c15 >> 32;
+	static _Atomic uint32_t next[RETURN_KINDS] = { 1, RETURN_BARE_END, RETURN_STAMPED_END };
+	uint32_t number = next[kind] < ends[kind] ? next[kind]++ : ends[kind];
 
-	if (return_stub_resolve(address) != address)
+	if (number >= ends[kind])
+		return 0;
+	return_rows[number] = (struct return_row){ address, frame_size() };
+	return (uint16_t)number;
+}
+
+bool return_stub_install(uintptr_t *slot, unsigned kind)
+{
+	uintptr_t address = return_stub_resolve(*slot);
+	uint32_t first = address_hash(address, RETURN_TABLE_BITS);
+
+	if (address != *slot && (!kind || offset_of(*slot) / RETURN_STUB_SIZE >= ends[kind - 1]))
 		return true;
 	if (!address || has_shadow_stack())
 		return false;
-	for (size_t at = first; at < first + PROBES_MAX; at++) {
-		struct return_row *row = &return_rows[at % RETURN_STUB_COUNT];
-		// Relaxed: only the thread that uses a stub reads its row.
-		uintptr_t found = atomic_load_explicit(&row->address, memory_order_relaxed);
+	for (uint32_t at = first; at < first + PROBES_MAX; at++) {
+		_Atomic uint16_t *entry = &return_tables[kind][at % (1 << RETURN_TABLE_BITS)];
+		// ORDER(stub_find:A), pairs with stub_add:A. The row comes before its number.
+		uint16_t number = atomic_load_explicit(entry, memory_order_acquire), added;
 
-		if (!found) {
-			row->frame_size = frame_size();
-			found = atomic_compare_exchange_strong(&row->address, &found, address)
-					? address
-					: found;
-		}
-		if (found == address) {
-			*slot = (uintptr_t)return_stubs + at % RETURN_STUB_COUNT * RETURN_STUB_SIZE;
+		if (!number && !(added = add_stub(address, kind)))
+			return false;
+		// ORDER(stub_add:A), pairs with stub_find:A.
+		if (!number && atomic_compare_exchange_strong(entry, &number, added))
+			number = added;
+		if (return_rows[number].address == address) {
+			*slot = (uintptr_t)return_stubs + (size_t)number * RETURN_STUB_SIZE +
+				RETURN_STUB_CALL_SIZE;
 			return true;
 		}
 	}

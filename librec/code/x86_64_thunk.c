@@ -3,27 +3,27 @@
 //
 //		lea	sequence(%rip), %r11
 //		mov	%r11, %fs:rseq_cs
-//	start:	mov	%fs:self.ring, %r10
+//	start:	mov	route(%rip), %r10d
+//		mov	%fs:self.rings(%r10), %r10
 //		mov	write_pos(%r10), %r11
 //		cmp	limit(%r10), %r11
 //		jae	ask
 //		add	bias(%r10), %r11
 //		mov	word(%rip), %r10d
-//		test	%r10d, %r10d
-//		jz	ask
 //		mov	%r10d, (%r11)
 //		mov	%esp, 4(%r11)
-//		mov	%fs:self.ring, %r10
+//		mov	%fs:self.rings+8, %r10
 //		addq	$8, write_pos(%r10)
 //	end:	jmp	back			or the `ret` that follows the hook site
 //	ask:	call	*entry(%rip)		an interrupted sequence comes here too
-//		nopl	data
+//		jc	to_stub
 //		jmp	back
 //
-// The word is read inside the sequence, so that no thread sleeps on one that is switched off.
+// The route is read inside the sequence, so that no thread sleeps on one that is switched off.
 #include <sys/mman.h>
 #include <sys/rseq.h>
 
+#include "code/detour.h"
 #include "code/thunk.h"
 #include "thread/self.h"
 
@@ -114,7 +114,7 @@ static void put_branch_to_ask(struct thunk *thunk, unsigned op)
 
 static void put_commit(struct thunk *thunk, const struct thunk_data *data, bool stamps)
 {
-	intptr_t own_ring = (char *)&self.ring - (char *)__builtin_thread_pointer();
+	intptr_t rings = (char *)self.rings - (char *)__builtin_thread_pointer();
 	unsigned ring = stamps ? RDX : R10;
 
 	put_op(thunk, 0x8d, R11, 0, 5);
@@ -123,20 +123,22 @@ static void put_commit(struct thunk *thunk, const struct thunk_data *data, bool 
 
 	const uint8_t *start = thunk->at;
 
-	put_tls_op(thunk, 0x8b, ring, own_ring);
+	stamps ? PUT(thunk, "\x8b\x15") : PUT(thunk, "\x44\x8b\x15");
+	put_distance(thunk, &data->route);
+	put_byte(thunk, 0x64);
+	put_op(thunk, 0x8b, ring, 2, ring);
+	put_number(thunk, rings);
 	put_member_op(thunk, 0x8b, R11, ring, offsetof(struct ring, write_pos));
 	put_member_op(thunk, 0x3b, R11, ring, offsetof(struct ring, limit));
 	put_branch_to_ask(thunk, 0x73);
 	put_member_op(thunk, 0x03, R11, ring, offsetof(struct ring, bias));
 	stamps ? PUT(thunk, "\x8b\x05") : PUT(thunk, "\x44\x8b\x15");
 	put_distance(thunk, &data->word);
-	stamps ? PUT(thunk, "\x85\xc0") : PUT(thunk, "\x45\x85\xd2");
-	put_branch_to_ask(thunk, 0x74);
 	stamps ? PUT(thunk, "\x41\x89\x03") : PUT(thunk, "\x45\x89\x13");
 	PUT(thunk, "\x41\x89\x63\x04");
 	if (stamps) // rdtsc; mov %eax, 8(%r11); mov %edx, 12(%r11)
 		PUT(thunk, "\x0f\x31\x41\x89\x43\x08\x41\x89\x53\x0c");
-	put_tls_op(thunk, 0x8b, ring, own_ring);
+	put_tls_op(thunk, 0x8b, ring, rings + ROUTE_PLAIN * (intptr_t)sizeof(void *));
 	put_member_op(thunk, 0x83, 0, ring, offsetof(struct ring, write_pos));
 	put_byte(thunk, stamps ? 16 : 8);
 
@@ -181,7 +183,7 @@ static void write_thunk(const struct module *module, size_t index, enum thunk_fo
 		// One call of a portable hook may serve several inlined functions.
 		if (call->hook >= HOOK_PORTABLE_ENTER) {
 			PUT(&thunk, "\x48\x3b\x3d"); // cmp function(%rip), %rdi
-			put_distance(&thunk, &data->function);
+			put_distance(&thunk, &data->operand);
 			put_branch_to_ask(&thunk, 0x75);
 		}
 		put_commit(&thunk, data, form == THUNK_STAMPED);
@@ -194,10 +196,21 @@ static void write_thunk(const struct module *module, size_t index, enum thunk_fo
 	put_saves(&thunk, 0x8b);
 	PUT(&thunk, "\xff\x15");
 	put_distance(&thunk, &entries[call->hook]);
-	PUT(&thunk, "\x0f\x1f\x80");
-	put_distance(&thunk, data);
+	PUT(&thunk, "\x0f\x82");
+	put_distance(&thunk, entries + HOOK_KINDS);
 	put_byte(&thunk, OP_JUMP);
 	put_distance(&thunk, back);
+	put_distance(&thunk, data);
+}
+
+// Drops the function's return address, and goes to the stub that a detour has found.
+static void write_way_to_stub(void *start)
+{
+	struct thunk thunk = { start, start };
+
+	PUT(&thunk, "\x48\x8d\x64\x24\x08"); // lea 8(%rsp), %rsp
+	PUT(&thunk, "\x3e\xff\x64\x24");     // notrack jmp *
+	put_byte(&thunk, (unsigned)(SAVED_STUB - 16));
 }
 
 bool thunks_write(const struct module *module, enum thunk_form form)
@@ -213,6 +226,7 @@ bool thunks_write(const struct module *module, enum thunk_form form)
 	madvise(area->code, size, MADV_POPULATE_WRITE);
 	area->form = __rseq_size ? form : THUNK_NOTHING;
 	memcpy(entries, thunk_entries, HOOK_KINDS * sizeof(*entries));
+	write_way_to_stub(entries + HOOK_KINDS);
 	for (size_t i = 0; i < module_call_count(module); i++)
 		write_thunk(module, i, area->form, entries);
 	area->is_written = !mprotect(area->code, size, PROT_READ | PROT_EXEC);

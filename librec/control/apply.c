@@ -5,6 +5,7 @@
 #include "code/hook_site.h"
 #include "code/patch.h"
 #include "common/base/file.h"
+#include "control/adapt.h"
 #include "control/cost.h"
 #include "control/mute.h"
 #include "policy/subtree.h"
@@ -13,7 +14,8 @@
 #include "recording/registry.h"
 
 static struct {
-	bool callers, forked;
+	struct function_mode mode;
+	bool forked;
 	atomic_bool running;
 } control;
 
@@ -55,9 +57,8 @@ static void set_gate(void)
 
 static struct function_mode function_mode(void)
 {
-	return (struct function_mode){ .hidden = policy_choices()->paused ||
-						 policy_choices()->level > REC_TRACE,
-				       .callers = control.callers };
+	control.mode.hidden = policy_choices()->paused || policy_choices()->level > REC_TRACE;
+	return control.mode;
 }
 
 void control_start(const struct settings *settings, enum clock_kind clock, bool forked)
@@ -66,9 +67,12 @@ void control_start(const struct settings *settings, enum clock_kind clock, bool 
 	if (!forked) {
 		if (!policy_reset(settings))
 			message("there is no memory for the filter, so all is recorded");
-		control.callers = settings->callers;
-		functions_restart(function_mode(),
-				  clock == CLOCK_KIND_LOGICAL ? THUNK_BARE : THUNK_STAMPED);
+		control.mode = (struct function_mode){
+			.callers = settings->callers,
+			.adaptive = settings->adaptive && clock != CLOCK_KIND_LOGICAL,
+			.clock = clock,
+		};
+		functions_restart(function_mode());
 		// After that: modules that were switched off as they were loaded must come on once.
 		if (!settings->patch)
 			patch_allow(false);
@@ -76,6 +80,7 @@ void control_start(const struct settings *settings, enum clock_kind clock, bool 
 	log_filter(false);
 	log_choices(&DEFAULT_CHOICES, false);
 	cost_start(clock, forked);
+	adapt_start(settings, control.mode.adaptive, forked);
 	mute_start(settings, clock, forked);
 	control.running = true;
 	set_gate();
@@ -124,6 +129,9 @@ bool control_change(const char *option, const char *value, char problem[PROBLEM_
 		policy_leave_subtrees();
 	else
 		subtree_note_change();
+	// A thread inside a subtree must catch up before its thunks store any more.
+	if (is_filter && functions_have_run)
+		recording_close_rings();
 	if (control.running)
 		set_gate();
 	return true;

@@ -87,6 +87,11 @@ uint64_t cost_of_event_ps(void)
 	return cost.event_ps;
 }
 
+uint64_t cost_of_bare_event_ps(void)
+{
+	return 1500;
+}
+
 void cost_start(enum clock_kind clock, bool forked)
 {
 	metered.calls = metered.ticks = metered.ticks_max = 0;

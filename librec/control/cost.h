@@ -6,6 +6,7 @@
 
 // The latest estimate, in picoseconds. Lock-free.
 uint64_t cost_of_event_ps(void);
+uint64_t cost_of_bare_event_ps(void);
 
 // Context, for both: inside a guard, under the registry's lock.
 void cost_start(enum clock_kind clock, bool forked);

@@ -1,1 +1,1 @@
-librec_sources += files('apply.c', 'cost.c', 'mute.c')
+librec_sources += files('adapt.c', 'apply.c', 'cost.c', 'mute.c')

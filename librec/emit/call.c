@@ -1,5 +1,7 @@
 #include "emit/call.h"
 
+#include "code/detour.h"
+#include "code/fill.h"
 #include "code/jump.h"
 #include "code/return_stub.h"
 #include "emit/emit.h"
@@ -102,7 +104,8 @@ static bool has_flow(void)
 
 static void record_slowly(void *record)
 {
-	emit_record(*(const uint64_t *)record);
+	// What follows a wait, or a change of segment, is worth its time.
+	emit_record(*(const uint64_t *)record & ~(uint64_t)RECORD_BARE);
 }
 
 static inline __attribute__((always_inline)) void store(uint32_t site, uint32_t flags, uintptr_t sp)
@@ -170,7 +173,7 @@ void call_enter(struct call *call)
 
 	uint32_t site = site_of(call);
 
-	store(site, RECORD_FUNCTION, sp);
+	store(site, RECORD_FUNCTION | function_bareness(function), sp);
 	if (unlikely(!will_be_recorded(function)))
 		call_confirm(function,
 			     record_make(record_word(site, RECORD_FUNCTION), (uint32_t)sp));
@@ -187,15 +190,24 @@ static void get_target(void *argument)
 // that is 0, and any subtree that began there. Return: false if it cannot.
 static __attribute__((noinline)) bool hand_over(struct call *call, uint32_t site)
 {
+	uint64_t epoch = jump_epoch;
+
 	if (call->target_address && !(call->target = jump_find_target(call->target_address)))
 		call_locked(get_target, call);
+	if (call->target_address && call->target)
+		cells_note_jump(call->target_address, call->target, epoch);
 
 	const struct function *target = call->target ? call->target : &untraced_code;
 	bool has_hooks = jump_is_traced(target) && will_be_recorded(target);
+	uint32_t bare = jumps_are_bare ? RECORD_BARE : 0;
+	unsigned kind = subtree_began_at(call->sp)  ? RETURN_TO_LIBRARY
+			: call->function->unstamped ? RETURN_BARE
+						    : RETURN_STAMPED;
 
-	// Only a stub is sure to come at the end of a chain, which a subtree must wait for.
-	if (has_hooks && !subtree_began_at(call->sp)) {
-		store(site, RECORD_TAIL, call->sp);
+	// Only a stub is sure to come at the end of a chain, which a subtree must wait for. And
+	// only it has the time of that, if the target is unstamped.
+	if (has_hooks && kind <= (target->unstamped ? RETURN_BARE : RETURN_STAMPED)) {
+		store(site, RECORD_TAIL | bare, call->sp);
 		// As in call_confirm().
 		if (will_be_recorded(target))
 			return true;
@@ -203,12 +215,12 @@ static __attribute__((noinline)) bool hand_over(struct call *call, uint32_t site
 	}
 	if (target == &symbol_lookup)
 		return false;
-	if (target == &library_loader || !return_stub_install((uintptr_t *)call->sp)) {
+	if (target == &library_loader || !return_stub_install((uintptr_t *)call->sp, kind)) {
 		recording_omit(OMITTED_TAIL_RETURNS, 1);
 		return false;
 	}
 	if (site)
-		store(site, RECORD_AWAY, call->sp);
+		store(site, RECORD_AWAY | bare, call->sp);
 	return true;
 }
 
@@ -225,15 +237,18 @@ void call_exit(struct call *call)
 	if (call->jumps && (site || subtree_began_at(sp)) && hand_over(call, site))
 		return;
 	if (site)
-		store(site, RECORD_FUNCTION | RECORD_EXIT | (unsure ? RECORD_QUIET : 0), sp);
+		store(site,
+		      RECORD_FUNCTION | RECORD_EXIT | (unsure ? RECORD_QUIET : 0) |
+			      function_bareness(function),
+		      sp);
 	if (call->sp_repeats)
 		subtree_return(sp);
 	else
 		subtree_exit(function->site, sp);
 }
 
-void call_return(uintptr_t sp)
+void call_return(uintptr_t sp, bool stamps)
 {
-	store(0, RECORD_RETURN, sp);
+	store(0, RECORD_RETURN | (stamps ? 0 : RECORD_BARE), sp);
 	subtree_return(sp);
 }

@@ -54,7 +54,7 @@ struct call {
 void call_enter(struct call *call);
 void call_exit(struct call *call);
 // Code that a function jumped to has returned, to a return stub.
-void call_return(uintptr_t sp);
+void call_return(uintptr_t sp, bool stamps);
 // A thread may sleep between choosing to record @enter and storing it, while the rules change and
 // the flusher sees no open call. No exit would follow then, so this ends the call at once.
 void call_confirm(const struct function *function, uint64_t enter);

@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 
+#include "policy/subtree.h"
 #include "thread/guard.h"
 #include "thread/self.h"
 
@@ -53,6 +54,15 @@ static enum room inherit(struct ring_writer *writer, struct buffer *enters)
 	return ROOM_MADE;
 }
 
+// The ring is told at its next record.
+static uint64_t drop_for_later(uint64_t record)
+{
+	overrun_add(&self.flow->unseen, record);
+	if (flow_producer(self.flow))
+		ring_close(&self.flow->producer->writer);
+	return record_with_key(record, RECORD_KEY_DROPPED);
+}
+
 // Until a flow has a ring, its events are counted for the whole process. What they did to its stack
 // is kept, so that nothing later appears under a false parent.
 static uint64_t drop_unseen(uint64_t record)
@@ -63,9 +73,9 @@ static uint64_t drop_unseen(uint64_t record)
 
 	if (!recording_omit(cause, record_is_event(record)))
 		return 0;
-	overrun_add(&self.flow->unseen, record);
-	self.flow->unseen.events = 0;
-	return record_with_key(record, RECORD_KEY_DROPPED);
+	record = drop_for_later(record);
+	self.flow->unseen.events -= record_is_event(record);
+	return record;
 }
 
 static enum room write_unseen(struct ring_writer *writer, struct overrun *unseen)
@@ -108,6 +118,8 @@ static bool attempt(uint64_t *record, struct text values)
 
 	if (room == ROOM_MADE)
 		*record = ring_write(&producer->writer, *record, values);
+	else if (room == ROOM_NONE && ring_is_reserved(&producer->writer))
+		*record = drop_for_later(*record);
 	else if (room == ROOM_NONE && producer->begun)
 		*record = ring_overrun(&producer->writer, *record);
 	else if (room == ROOM_NONE)
@@ -123,16 +135,18 @@ static uint64_t put(uint64_t *record, struct text values)
 	struct guard guard;
 
 	for (uint64_t since = 0; (recording = recording_get()) && guard_enter(&guard);) {
-		uint32_t releases = atomic_load(&recording->rings.releases);
 		uint64_t start = since ? since : clock_now_ns();
 		bool done = attempt(record, values);
 		uint64_t took = clock_now_ns() - start;
+		const struct ring_writer *writer = done ? NULL : &self.flow->producer->writer;
+		struct ring *ring = done ? NULL : writer->ring;
+		uint64_t oldest = done ? 0 : writer->queue.oldest->offset;
 
 		guard_exit(&guard);
 		if (done)
 			return since || took >= NOTABLE_WAIT_NS ? took : 0;
 		// Outside the guard, so that a stalled disk does not keep signals from the program.
-		ring_wait(&recording->rings, releases);
+		ring_wait(&recording->rings, ring, oldest);
 		since = start;
 	}
 	return *record = 0;
@@ -142,6 +156,8 @@ uint64_t put_record(uint64_t record, struct text values)
 {
 	uint64_t waited = put(&record, values);
 
+	// A change of the rules closes every ring, so that no route stays open by the old ones.
+	subtree_innermost();
 	if (waited)
 		put_wait(waited);
 	return record;

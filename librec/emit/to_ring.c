@@ -46,7 +46,8 @@ commit_mark(struct draft *draft, enum mark_kind kind, uint32_t site, const uint8
 	struct text values = { (const char *)draft->values, (size_t)(end - draft->values) };
 	uint64_t record = record_make_mark(kind, site, values.size);
 
-	if (unlikely(!self_try_write(record, (uint64_t *)draft, values.size)))
+	if (unlikely(!self_try_write(record, (uint64_t *)draft, values.size)) &&
+	    !(self_try_renew(record) && self_try_write(record, (uint64_t *)draft, values.size)))
 		put_record(record, values);
 }
 

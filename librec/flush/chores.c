@@ -35,14 +35,14 @@ void chores_tend_ring_file(struct rounds *rounds, int ring_fd)
 	registry_unlock();
 }
 
-bool chores_find_program_gone(const struct rounds *rounds, int *status)
+bool chores_find_program_gone(uint32_t own_threads, int *status)
 {
 	AUTO_BUFFER struct buffer text = { 0 };
 	struct stat tasks;
 
 	// The folder has two links, and one for each thread. The main one stays listed once it
 	// ends.
-	if (stat("/proc/self/task", &tasks) || tasks.st_nlink != 2 + 2 + rounds->workers.count ||
+	if (stat("/proc/self/task", &tasks) || tasks.st_nlink != 2 + 1 + own_threads ||
 	    !access("/proc/self/exe", F_OK) || file_slurp("/proc/self/stat", &text) ||
 	    !buffer_reserve(&text, 1))
 		return false;
@@ -55,5 +55,5 @@ bool chores_find_program_gone(const struct rounds *rounds, int *status)
 		at = strchr(at + 1, ' ');
 	*status = at ? (int)strtol(at, NULL, 10) >> 8 : 0;
 	// It may have made a thread between the count and its end.
-	return !stat("/proc/self/task", &tasks) && tasks.st_nlink == 2 + 2 + rounds->workers.count;
+	return !stat("/proc/self/task", &tasks) && tasks.st_nlink == 2 + 1 + own_threads;
 }

@@ -9,4 +9,4 @@
 void chores_tend_ring_file(struct rounds *rounds, int ring_fd);
 // Whether the library's threads are all that is left of the process, as after the raw exit system
 // call. If so, @status gets the one that the main thread gave.
-bool chores_find_program_gone(const struct rounds *rounds, int *status);
+bool chores_find_program_gone(uint32_t own_threads, int *status);

@@ -32,7 +32,7 @@ bool consumer_take(struct consumer *consumer, struct encoder *encoder, size_t mo
 			break;
 		encoder->ceiling_ns = clock_now_ns();
 		encoder->rules_changed = header->rules_changed;
-		sound &= records_encode(encoder, &consumer->thread, piece.pos, piece.records);
+		sound &= records_encode(encoder, &consumer->thread, &piece);
 		taken += piece.records.size;
 		more = ring_move_past(reader, &piece, taken);
 		consumer->thread.pos = reader->pos;

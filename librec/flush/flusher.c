@@ -5,6 +5,7 @@
 #include "code/draining.h"
 #include "common/clock/clock.h"
 #include "common/encode/match.h"
+#include "control/adapt.h"
 #include "control/mute.h"
 #include "flush/chores.h"
 #include "flush/idle_threads.h"
@@ -12,6 +13,8 @@
 #define TICK_NS 90000000
 // Ticks start this short and double, so that an early death still leaves a good time scale.
 #define FIRST_TICK_NS 2000000
+#define DOZE_NS_MIN 50000
+#define DOZE_NS_MAX 20000000
 // How long a fork waits to learn its open spans. REC_FULL=wait puts a whole trace before speed.
 #define FRAMES_PATIENCE_NS 200000000
 #define FRAMES_WAIT_PATIENCE_NS 3000000000
@@ -31,13 +34,15 @@ bool flusher_init(struct flusher *flusher, struct recording *recording, struct s
 	if (!rounds_init(&flusher->rounds, recording, sink, settings))
 		return false;
 	timescale_init(&rounds_encoder(&flusher->rounds)->timescale, first);
-	return true;
+	return !recording->rings.is_adaptive || watch_start(&flusher->watch, &recording->rings);
 }
 
 void flusher_end_workers(struct flusher *flusher)
 {
 	workers_stop(&flusher->rounds.workers);
+	watch_stop(&flusher->watch);
 	mute_stop();
+	adapt_stop();
 }
 
 void flusher_deinit(struct flusher *flusher)
@@ -103,6 +108,7 @@ static bool run_pass(struct flusher *flusher, enum pass pass, uint64_t floor_ns)
 	if (pass != PASS_BACKLOGS)
 		look_over(rounds, pass);
 	mute_end_pass();
+	adapt_end_pass(rounds_encoder(rounds)->timescale.latest.ns);
 	draining_end_pass(pass != PASS_BACKLOGS);
 	output_put(&rounds->output, rounds_encoder(rounds));
 	return copying || more;
@@ -138,13 +144,31 @@ static void serve(struct flusher *flusher, uint32_t ticket, uint32_t frames_want
 	futex_wake_all(&flusher->served);
 }
 
-static void sleep_until(struct recording *recording, uint64_t deadline_ns)
+// While rings fill, the flusher comes back by itself at about the rate at which they do. No thread
+// of the program then makes a system call to wake it.
+static void adjust_doze(struct flusher *flusher, uint32_t bell)
 {
-	uint64_t now = clock_now_ns();
+	uint64_t ns = flusher->doze_ns;
 
-	if (now < deadline_ns && atomic_compare_exchange_strong(&recording->rings.doorbell,
-								&(uint32_t){ 0 }, BELL_ASLEEP))
-		futex_wait(&recording->rings.doorbell, BELL_ASLEEP, deadline_ns - now);
+	if (bell & (BELL_BACKLOG | BELL_URGENT) && !ns)
+		ns = DOZE_NS_MIN;
+	else if (bell & BELL_URGENT)
+		ns /= 2;
+	else if (bell & BELL_BACKLOG)
+		ns -= ns / 8;
+	else if (!(bell & (BELL_STARVED | BELL_REQUEST)))
+		ns += ns / 4;
+	flusher->doze_ns = !ns || ns > DOZE_NS_MAX ? 0 : max_u64(ns, DOZE_NS_MIN);
+}
+
+static void sleep_until(struct flusher *flusher, uint64_t deadline_ns)
+{
+	_Atomic uint32_t *doorbell = &flusher->recording->rings.doorbell;
+	uint32_t state = flusher->doze_ns ? BELL_DOZING : BELL_ASLEEP;
+	uint64_t now = clock_now_ns(), most = flusher->doze_ns ? flusher->doze_ns : UINT64_MAX;
+
+	if (now < deadline_ns && atomic_compare_exchange_strong(doorbell, &(uint32_t){ 0 }, state))
+		futex_wait(doorbell, state, min_u64(deadline_ns - now, most));
 }
 
 void flusher_run(struct flusher *flusher)
@@ -165,6 +189,7 @@ void flusher_run(struct flusher *flusher)
 		bool asked = ticket != atomic_load(&flusher->served);
 		uint32_t frames_wanted = asked ? atomic_exchange(&flusher->frames_wanted, 0) : 0;
 
+		adjust_doze(flusher, bell);
 		flusher_take_anchor(flusher);
 		// A request may have been meant for the recording before.
 		flight->wanted |=
@@ -181,8 +206,8 @@ void flusher_run(struct flusher *flusher)
 			tick_ns = timescale->latest.ns + period;
 		}
 		if (pass == PASS_TICK && period == TICK_NS)
-			flusher->is_orphaned =
-				chores_find_program_gone(&flusher->rounds, &flusher->exit_status);
+			flusher->is_orphaned = chores_find_program_gone(
+				flusher_thread_count(flusher), &flusher->exit_status);
 		if (stopping || flusher->is_orphaned)
 			pass = PASS_LAST;
 
@@ -197,7 +222,7 @@ void flusher_run(struct flusher *flusher)
 			serve(flusher, ticket, frames_wanted);
 		requests_serve(&flusher->requests, flight);
 		if (!more && !snapshot_due && pass != PASS_LAST)
-			sleep_until(recording, min_u64(tick_ns, flight_due_ns(flight)));
+			sleep_until(flusher, min_u64(tick_ns, flight_due_ns(flight)));
 	}
 	flight_finish(flight);
 	requests_serve(&flusher->requests, flight);

@@ -10,12 +10,15 @@
 #pragma once
 
 #include "flush/requests.h"
+#include "flush/watch.h"
 
 struct flusher {
 	struct recording *recording;
 	struct rounds rounds;
 	struct flight flight;
 	struct requests requests;
+	struct watch watch;
+	uint64_t doze_ns; // for how long it sleeps while rings fill; else 0
 	int ring_fd;      // if it is safe to use, else -1
 	bool is_orphaned; // the program's threads have all ended, the main one with:
 	int exit_status;
@@ -29,6 +32,12 @@ struct flusher {
 	struct buffer frames; // the answer to frames_wanted: enters, innermost first
 	bool frames_cut;      // more are open, from one on whose enter was lost
 };
+
+// Its own, its workers and the watcher.
+static inline uint32_t flusher_thread_count(const struct flusher *flusher)
+{
+	return 1 + flusher->rounds.workers.count + !!flusher->watch.rings;
+}
 
 // Context: the flusher's thread.
 

@@ -1,14 +1,16 @@
 #include "flush/rounds.h"
 
 #include <errno.h>
-#include <sched.h>
 
+#include "control/adapt.h"
 #include "control/mute.h"
 
 // Quiet rings share a write. Once this many bytes of records are taken, their segments go back.
 #define RELEASE_BYTES 8192
 // A thread that records flat out needs about a third of a core to compress for it.
 #define CORES_PER_FLUSHER 3
+// Rings that become busy during a round wait for the next, so one lasts no longer than this.
+#define ROUND_NS 5000000
 
 static void observe(void *context, const struct encoder *encoder,
 		    const struct thread_encoder *thread)
@@ -20,30 +22,34 @@ static void observe(void *context, const struct encoder *encoder,
 		trigger_scan(&rounds->trigger, encoder);
 		mutex_unlock(&rounds->observing);
 	}
-	// Muting goes by a sample.
+	// These go by a sample.
 	if (mutex_trylock(&rounds->observing)) {
+		adapt_observe(encoder, thread);
 		mute_observe(encoder, thread);
 		mutex_unlock(&rounds->observing);
 	}
 }
 
-static void write_and_release(struct rounds *rounds, struct encoder *encoder,
-			      const struct consumer *list)
+static void write_and_release(struct rounds *rounds, struct encoder *encoder, struct consumer *list)
 {
 	output_put(&rounds->output, encoder);
-	for (; list; list = list->next)
+	for (struct consumer *next; list; list = next) {
+		next = list->next;
 		ring_release(&list->reader);
-	rings_wake_writers(&rounds->recording->rings);
+		// ORDER(consumer_free:A), pairs with consumer_hold:A.
+		atomic_store(&list->is_held, false);
+	}
 }
 
 // A worker's encoder gets its memory when it is first needed.
 static bool prepare_encoder(struct rounds *rounds, struct encoder *encoder)
 {
+	const struct rings *rings = &rounds->recording->rings;
 	struct timescale timescale = encoder->timescale;
 
 	if (encoder->observe)
 		return true;
-	if (!encoder_init(encoder, rounds->recording->rings.clock != CLOCK_KIND_LOGICAL)) {
+	if (!encoder_init(encoder, timing_of(rings->clock, rings->is_adaptive))) {
 		encoder_deinit(encoder);
 		return false;
 	}
@@ -52,6 +58,41 @@ static bool prepare_encoder(struct rounds *rounds, struct encoder *encoder)
 	encoder->observe = observe;
 	encoder->observer = rounds;
 	return true;
+}
+
+// Whether a ring that has reached its goal is given another.
+static bool goes_on(struct rounds *rounds)
+{
+	if (rounds->goes_on &&
+	    (clock_now_ns() >= rounds->ends_ns || rounds->recording->rings.doorbell & BELL_REQUEST))
+		rounds->goes_on = false;
+	return rounds->goes_on;
+}
+
+// Return: the next ring that has a batch to give and that no other worker holds, or NULL.
+static struct consumer *hold_next(struct rounds *rounds)
+{
+	for (size_t tries = rounds->due_count; tries--;) {
+		// Relaxed: it only shares the rings out.
+		size_t turn = atomic_fetch_add_explicit(&rounds->turn, 1, memory_order_relaxed);
+		struct consumer *consumer = rounds->due[turn % rounds->due_count];
+
+		// A flight recorder's store must be tended before much of it is replaced.
+		if (turn >= rounds->due_count &&
+		    output_store(&rounds->output)->head >= rounds->store_limit)
+			break;
+		// ORDER(consumer_hold:A), pairs with consumer_free:A.
+		if (atomic_exchange(&consumer->is_held, true))
+			continue;
+		if (consumer->thread.pos < consumer->reader.goal ||
+		    (goes_on(rounds) && ring_unread(&consumer->reader) >= rounds->least &&
+		     ring_aim(&consumer->reader)))
+			return consumer;
+		atomic_store(&consumer->is_held, false);
+	}
+	// With work to spare no longer, the flusher can look after other things at no cost.
+	rounds->goes_on = false;
+	return NULL;
 }
 
 static void take_batches(void *argument, uint32_t worker)
@@ -63,10 +104,7 @@ static void take_batches(void *argument, uint32_t worker)
 
 	if (!prepare_encoder(rounds, encoder))
 		return;
-	// Relaxed: the workers orders the list, and this only shares it out.
-	for (size_t i; (i = atomic_fetch_add_explicit(&rounds->due_taken, 1,
-						      memory_order_relaxed)) < rounds->due_count;) {
-		struct consumer *consumer = rounds->due[i];
+	for (struct consumer *consumer; (consumer = hold_next(rounds));) {
 		uint64_t before = consumer->thread.pos;
 		uint64_t head = output_store(&rounds->output)->head;
 
@@ -89,15 +127,9 @@ static void take_batches(void *argument, uint32_t worker)
 
 static uint32_t count_workers(const struct settings *settings)
 {
-	cpu_set_t cores;
+	uint64_t needed = (count_cores() + CORES_PER_FLUSHER - 1) / CORES_PER_FLUSHER;
 
-	if (settings->flushers)
-		return (uint32_t)settings->flushers;
-	if (sched_getaffinity(0, sizeof(cores), &cores))
-		return FLUSHERS_MAX;
-	return (uint32_t)min_u64(((uint64_t)CPU_COUNT(&cores) + CORES_PER_FLUSHER - 1) /
-					 CORES_PER_FLUSHER,
-				 FLUSHERS_MAX);
+	return (uint32_t)(settings->flushers ? settings->flushers : min_u64(needed, FLUSHERS_MAX));
 }
 
 bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink *sink,
@@ -111,7 +143,8 @@ bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink
 	rounds->trigger.settings = settings->trigger;
 	if (!prepare_encoder(rounds, rounds_encoder(rounds)))
 		return false;
-	rounds->batch_size = (CHUNK_STEPS_MAX - 64) * rounds_encoder(rounds)->slot_size;
+	rounds->batch_size = (CHUNK_STEPS_MAX - 64) *
+			     (recording->rings.is_adaptive ? 8 : rounds_encoder(rounds)->slot_size);
 	if (settings->keep) {
 		rounds->output.circle = rounds->mapping->circle;
 		rounds->batch_size = min_u64(rounds->batch_size, settings->keep / 4);
@@ -153,6 +186,7 @@ void rounds_aim(struct rounds *rounds, uint64_t least, uint64_t floor_ns)
 		rounds->encoders[worker].timescale = *timescale;
 	add_consumers(rounds);
 	rounds->due_count = 0;
+	rounds->least = least;
 	for (size_t i = 0; i < rounds->consumer_count; i++) {
 		struct consumer *consumer = rounds_consumer(rounds, i);
 
@@ -169,12 +203,18 @@ void rounds_aim(struct rounds *rounds, uint64_t least, uint64_t floor_ns)
 
 bool rounds_run(struct rounds *rounds)
 {
+	const struct store *store = output_store(&rounds->output);
 	size_t busy = 0, left = 0;
 
 	for (size_t i = 0; i < rounds->due_count; i++)
 		busy += rounds->due[i]->reader.goal - rounds->due[i]->thread.pos >=
 			rounds->recording->rings.backlog / 2;
-	atomic_store_explicit(&rounds->due_taken, 0, memory_order_relaxed);
+	rounds->turn = 0;
+	rounds->goes_on = rounds->least > 1 && busy > 1 && rounds->workers.count;
+	rounds->ends_ns = rounds_encoder(rounds)->timescale.latest.ns + ROUND_NS;
+	rounds->store_limit = !rounds->output.circle    ? UINT64_MAX
+			      : rounds->output.snapshot ? 0
+							: store->head + store->size / 16;
 	workers_run(&rounds->workers, busy ? busy - 1 : 0);
 	for (size_t i = 0; i < rounds->due_count; i++) {
 		struct consumer *consumer = rounds->due[i];

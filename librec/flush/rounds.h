@@ -1,6 +1,6 @@
-// Emptying the rings. A pass sets each ring a goal, and goes in rounds: in each, every ring that is
-// short of its goal gives one batch, to whichever worker is free.
-// Context: the flusher's thread.
+// Emptying the rings. A pass sets each ring a goal, and goes in rounds. In a round each worker
+// takes batch after batch from whichever ring is due and not held by another, so none waits for
+// another. Between rounds the flusher has everything to itself. Context: the flusher's thread.
 #pragma once
 
 #include "common/base/sparse.h"
@@ -22,7 +22,10 @@ struct rounds {
 	struct consumer **due; // in `due_room`
 	struct buffer due_room;
 	size_t due_count;
-	_Atomic size_t due_taken;
+	_Atomic size_t turn;           // among them
+	uint64_t least;                // bytes that make a ring due
+	uint64_t ends_ns, store_limit; // of the round
+	atomic_bool goes_on;
 
 	struct workers workers;
 	struct encoder encoders[FLUSHERS_MAX]; // by worker

@@ -34,6 +34,7 @@ static struct {
 	struct family *family; // of the nearest ancestor that records, until this child has started
 	struct guard fork_guard;
 	const struct buffer *fork_frames; // those of the forking thread, or NULL
+	bool fork_interrupts_probe; // which will store in the child too
 	bool spans_predate;               // the next recording may meet exits of earlier spans
 } state;
 
@@ -179,6 +180,7 @@ static void before_fork(void)
 	forking = &self;
 	state.fork_guard = guard;
 	state.fork_frames = &self.flow->inherited;
+	state.fork_interrupts_probe = producer && ring_has_late_writer(&producer->writer);
 	if (producer_has_begun(producer))
 		state.fork_frames = flusher_open_frames(&current->flusher, producer);
 	registry_lock_for_fork();
@@ -217,6 +219,8 @@ static void after_fork_in_child(void)
 
 	if (forking != &self)
 		return;
+	if (recorder && state.fork_interrupts_probe)
+		mapping_blank_pools(&recorder->mapping);
 	rcu_after_fork_in_child();
 	recording_forget();
 	threads_after_fork_in_child(starter);

@@ -45,9 +45,9 @@ static void adjust_thread_count(int by)
 		__atomic_fetch_add(count, (unsigned)by, __ATOMIC_SEQ_CST);
 }
 
-static int worker_count(const struct recorder *recorder)
+static int thread_count(const struct recorder *recorder)
 {
-	return (int)recorder->flusher.rounds.workers.count;
+	return (int)flusher_thread_count(&recorder->flusher);
 }
 
 static void find_ring_dir(struct recorder *recorder)
@@ -192,6 +192,7 @@ static int set_up(struct recorder *recorder)
 					     .ring_size = settings->ring_size,
 					     .waits = settings->wait,
 					     .keep = settings->keep,
+					     .adaptive = recording->rings.is_adaptive,
 					     .clock_reason = text_of(reason),
 				     });
 	text_copy(header->trace_path, PATH_MAX, text_of(recorder->sink.path));
@@ -310,7 +311,7 @@ int recorder_create(struct recorder **created, const struct settings *settings,
 			recorder_destroy(recorder);
 		return err;
 	}
-	adjust_thread_count(-1 - worker_count(recorder));
+	adjust_thread_count(-thread_count(recorder));
 	if (recorder->problem[0])
 		message("%s", recorder->problem);
 	if (recorder->ring_problem[0])
@@ -338,7 +339,7 @@ static void join(struct recorder *recorder)
 {
 	// One more, since the count is zero if the last thread is calling exit(): the flusher must
 	// not call it too.
-	adjust_thread_count(2 + worker_count(recorder));
+	adjust_thread_count(1 + thread_count(recorder));
 	raise_flag(&recorder->counted);
 	pthread_join(recorder->thread, NULL);
 	adjust_thread_count(-1);

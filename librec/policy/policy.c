@@ -16,6 +16,7 @@ struct filter {
 	unsigned fields;         // a bit for each enum rule_field in use
 	bool has_signatures;     // some rule spells out parameters or template arguments
 	uint32_t top_subtree[2]; // the highest rank of a subtree rule that hides, and that shows
+	uint32_t first_subtree;  // the lowest of one that shows
 	uint32_t top_shown;      // the highest rank of any rule that shows
 	char bytes[];
 };
@@ -98,6 +99,8 @@ bool policy_set_filter(struct text rules)
 		filter->has_signatures |= rule.field == RULE_NAME && spells_signature(rule.glob);
 		if (rule.rank & 1)
 			filter->top_shown = rule.rank;
+		if (rule.subtree && rule.rank & 1 && !filter->first_subtree)
+			filter->first_subtree = rule.rank;
 		if (rule.subtree)
 			filter->top_subtree[rule.rank & 1] = rule.rank;
 	}
@@ -241,6 +244,7 @@ static struct verdict apply_rules(const struct subject *subject, const struct na
 	// watch for one.
 	verdict.varies = verdict.root ||
 			 (!verdict_shows(verdict) && policy.filter->top_subtree[1] > verdict.rank);
+	verdict.follows = !verdict_shows(verdict) && policy.filter->first_subtree > verdict.rank;
 	return verdict;
 }
 
@@ -267,10 +271,11 @@ struct verdict policy_judge(const struct subject *subject)
 					    .root = verdict.root,
 					    .varies = verdict.root };
 	if (choices->sample > 1 && (verdict_shows(verdict) || verdict.varies)) {
-		verdict.varies = true;
 		verdict.samples =
 			!subject->is_mark &&
 			(!choices->sampled[0] || names_match(text_of(choices->sampled), &names));
+		// A sample that is left out closes the ring to functions, as a hiding subtree does.
+		verdict.varies |= verdict.samples || !subject->is_function;
 	}
 	verdict.triggers = !subject->is_mark && policy.trigger[0] &&
 			   names_match(text_of(policy.trigger), &names);

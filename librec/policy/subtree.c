@@ -17,6 +17,11 @@ static bool hides(const struct subtrees *state)
 	return root && (root->skips || (root->rank && !(root->rank & 1)));
 }
 
+static bool shows(const struct subtrees *state)
+{
+	return state->depth && top_of(state)->rank & 1 && !hides(state);
+}
+
 static uint32_t view_of(const struct subtrees *state)
 {
 	const struct root *root = top_of(state);
@@ -32,12 +37,13 @@ static uint32_t view_of(const struct subtrees *state)
 static void publish(struct subtrees *state)
 {
 	const struct root *root = top_of(state);
-	bool hid = state->hides;
+	bool hid = state->hides, showed = state->shows;
 
 	self.view = view_of(state);
 	self.view_sp = root && root->by_hand ? root->sp : UINTPTR_MAX;
 	state->hides = hides(state);
-	if (hid != state->hides)
+	state->shows = shows(state);
+	if (hid != state->hides || showed != state->shows)
 		self_aim_probes();
 }
 
@@ -171,4 +177,5 @@ void subtree_inherit(struct flow *task)
 		task->subtrees.roots[0] = (struct root){ .sp = UINTPTR_MAX, .rank = root->rank };
 	task->view = view_of(&task->subtrees);
 	task->subtrees.hides = hides(&task->subtrees);
+	task->subtrees.shows = shows(&task->subtrees);
 }

@@ -9,6 +9,7 @@ struct verdict {
 	uint32_t rank; // of the last rule that matches
 	uint32_t root; // of the last subtree rule that matches, or 0
 	bool varies;   // each call needs the thread's subtrees, to ask them or to add to them
+	bool follows;  // it is hidden, except inside a subtree that shows, whichever that is
 	bool samples;  // sampling chooses among its outermost calls
 	bool triggers; // a long call sets off a snapshot
 };

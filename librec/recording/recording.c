@@ -1,6 +1,7 @@
 #include "recording/recording.h"
 
 #include <linux/membarrier.h>
+#include <sched.h>
 #include <sys/mman.h>
 
 #include "common/base/file.h"
@@ -10,6 +11,7 @@
 #define BACKLOG_MAX (1u << 20)
 // Every call of a hot function is paid for until the flusher has seen it.
 #define MUTING_BACKLOG_MAX (128u << 10)
+#define SHARED_PER_CORE (4ull << 20)
 #define CLOSE_PATIENCE_NS 2000000000
 
 struct wiped {
@@ -26,6 +28,14 @@ static struct sparse producers = { .wiped_by_fork = true };
 static struct producer *producer_at(uint32_t index)
 {
 	return sparse_find(&producers, index, sizeof(struct producer));
+}
+
+uint32_t count_cores(void)
+{
+	cpu_set_t cores;
+
+	return sched_getaffinity(0, sizeof(cores), &cores) ? CPU_SETSIZE
+							   : (uint32_t)CPU_COUNT(&cores);
 }
 
 struct recording *recording_get(void)
@@ -72,6 +82,11 @@ struct recording *recording_create(struct mapping *mapping, enum clock_kind cloc
 	recording->rings.segment_max = (uint32_t)(ring_size / segment_size);
 	recording->rings.backlog =
 		min_u64(ring_size / 5, settings->mute_ns ? MUTING_BACKLOG_MAX : BACKLOG_MAX);
+	recording->rings.is_adaptive = settings->adaptive && clock != CLOCK_KIND_LOGICAL;
+	recording->rings.shared_max = (uint32_t)(count_cores() * SHARED_PER_CORE / segment_size);
+	recording->rings.handle_count = recording->rings.large_count = 0;
+	for (uint32_t i = 0; i < all->count; i += 64)
+		recording->rings.moving[i / 64] = 0;
 	recording->threads = 0;
 	return recording;
 }
@@ -84,7 +99,6 @@ bool recording_close(struct recording *recording)
 
 	// ORDER(recording_close:A), pairs with producer_enter:A.
 	atomic_store(&recording->open, false);
-	rings_wake_writers(&recording->rings);
 	// Seeing none once is enough: whoever comes later finds the recording closed.
 	while (!(idle = !atomic_load(&all->visitors)) && clock_now_ns() < deadline)
 		sleep_us(50);
@@ -93,17 +107,43 @@ bool recording_close(struct recording *recording)
 			sleep_us(50);
 		idle &= !busy;
 		ring_close(&producer_at(i)->writer);
+		if (!busy && producer_at(i)->recording == recording->number)
+			ring_wake_writer(&recording->rings, producer_at(i)->writer.ring);
 	}
 	return idle;
 }
 
-bool recording_quiesce(const struct producer *own)
+void recording_close_rings(void)
 {
-	if (!wiped || atomic_load(&wiped->count) == !!own)
-		return true;
-	// This sends every running restartable sequence to its way out.
+	for (uint32_t i = 0; wiped && i < atomic_load(&wiped->count); i++)
+		ring_close(&producer_at(i)->writer);
+}
+
+void recording_interrupt_ring(uint32_t index)
+{
+	ring_interrupt(&producer_at(index)->writer);
+}
+
+// Sends every running restartable sequence to its way out, and has every thread see all stores.
+static bool abort_sequences(void)
+{
 	return !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_RSEQ, 0, 0) &&
 	       !syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ, 0, 0);
+}
+
+bool recording_quiesce(const struct producer *own)
+{
+	bool quiet = !wiped || atomic_load(&wiped->count) == !!own;
+
+	if (!quiet) {
+		// A plan that was under way may have opened its ring again.
+		abort_sequences();
+		recording_close_rings();
+		quiet = abort_sequences();
+	}
+	for (uint32_t i = 0; wiped && i < atomic_load(&wiped->count); i++)
+		quiet &= !ring_has_late_writer(&producer_at(i)->writer);
+	return quiet;
 }
 
 void recording_forget(void)

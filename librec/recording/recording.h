@@ -29,6 +29,9 @@ struct producer {
 	bool begun; // the ring has been told of the flow's present thread or task
 };
 
+// That the calling thread may run on.
+uint32_t count_cores(void);
+
 // The current recording, or NULL. It may close at any time, unless a producer has been entered.
 struct recording *recording_get(void);
 // Sets up a recording, still closed. Return: NULL if out of memory.
@@ -40,6 +43,10 @@ bool recording_close(struct recording *recording);
 // After recording_close(): return whether the probes that had started before it are all over.
 // @own: the caller's producer, or NULL.
 bool recording_quiesce(const struct producer *own);
+// Sends each ring's next record through a guard. Lock-free.
+void recording_close_rings(void);
+// See ring_interrupt(). Ring @index has begun.
+void recording_interrupt_ring(uint32_t index);
 // In a forked child.
 void recording_forget(void);
 // Has the trace say that @count things of this @kind are missing from it. Lock-free.

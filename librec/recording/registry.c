@@ -35,8 +35,8 @@ static struct {
 	struct arena arena;
 	struct buffer log, key, entry;
 	struct mapping *mapping;
-	uint64_t logged[CHANGE_PAUSE + 1]; // by kind of change
-	uint64_t log_ready;                // bytes of the mapping's log that may be written
+	uint64_t logged[CHANGE_KINDS]; // by kind of change
+	uint64_t log_ready;            // bytes of the mapping's log that may be written
 } registry;
 
 static struct named_site overflow = { .id = SITE_OVERFLOW };
@@ -230,7 +230,7 @@ void registry_add_change(struct change_entry *entry)
 	entry->time_ns = clock_now_ns();
 	if (!registry.mapping)
 		return;
-	if ((entry->kind != CHANGE_MUTE && registry.logged[entry->kind]++ >= LOGGED_MAX) ||
+	if ((!entry->site && registry.logged[entry->kind]++ >= LOGGED_MAX) ||
 	    !encode(&registry.entry, ENTRY_CHANGE, entry) ||
 	    !log_append(buffer_text(&registry.entry)))
 		ring_file_omit(registry.mapping->header, OMITTED_CHANGES, 1);

@@ -26,7 +26,7 @@ struct root {
 // Only a root that outranks those around it matters, so ranks rise and the depth is bounded.
 struct subtrees {
 	uint32_t epoch, depth;
-	bool hides; // the innermost root does
+	bool hides, shows; // the innermost root does
 	struct root roots[FILTER_SUBTREE_RANKS_MAX + 1];
 };
 
@@ -86,6 +86,7 @@ struct flow {
 	enum sample_state sample;
 	uint32_t view;
 	uintptr_t view_sp;
+	uint64_t parked_skips; // a thread's rec_thread_.skips, inside a sample that is kept
 
 	struct subtrees subtrees;
 	struct contexts contexts;
@@ -104,7 +105,7 @@ static inline void flow_reset(struct flow *flow)
 	if (flow_producer(flow))
 		producer_hand_over(flow->producer);
 	flow->outer = NULL;
-	flow->contexts.is_random = flow->subtrees.hides = flow->named = flow->announced = false;
+	flow->contexts.is_random = flow->subtrees.hides = flow->subtrees.shows = flow->named = flow->announced = false;
 	flow->number = flow->numbered_in = flow->inherited.size = flow->exit_rounds = 0;
 	flow->unseen = (struct overrun){ 0 };
 	flow->sample = SAMPLE_OUTSIDE;

@@ -8,7 +8,7 @@
 #include "thread/self.h"
 
 #define SLOW_PATH_STACK 2048
-#define BIT(signal) (1ull << ((signal)-1))
+#define SIGNAL(number) (1ull << ((number)-1))
 
 /*
  * In a program built with ThreadSanitizer, that sees the library's calls of memcpy() and the like,
@@ -58,8 +58,9 @@ bool guard_enter_if_active(struct guard *guard, bool active)
 {
 	// A fault with its signal blocked would kill the process without running its handler. The
 	// last two are glibc's own, for cancellation and setuid().
-	static const uint64_t blocked = ~(BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGILL) | BIT(SIGFPE) |
-					  BIT(SIGTRAP) | BIT(SIGSYS) | BIT(32) | BIT(33));
+	static const uint64_t blocked =
+		~(SIGNAL(SIGSEGV) | SIGNAL(SIGBUS) | SIGNAL(SIGILL) | SIGNAL(SIGFPE) |
+		  SIGNAL(SIGTRAP) | SIGNAL(SIGSYS) | SIGNAL(32) | SIGNAL(33));
 
 	if (self.inside ||
 	    (self.vforking && raw_syscall(SYS_getpid, 0, 0, 0, 0) != self.vfork_parent))

@@ -1,18 +1,28 @@
 /*
- * One ring, as in librec/common/ringfile/layout.h: its thread, a signal handler on that thread, the flusher,
- * and a death that may come between any two steps.
+ * One ring, as in librec/common/ring/ring.h: its thread, a signal handler on that thread, the
+ * flusher, and a death that may come between any two steps.
  *
  * The claim: the file, followed by what recovery finds in the ring, is exactly the records that
  * were committed, in order, each once, either as itself or counted in a gap.
  *
  * Each statement is one load or store of shared memory, and they interleave in every way. Weaker
  * orders are not modelled: the ORDER comments in the code say which pairs rule them out.
- * -DWAIT models REC_FULL=wait. Each -DNO_... removes one step, and must break the claim.
+ * -DWAIT models REC_FULL=wait. With it, -DPLANS changes segments outside a guard, and -DRESERVES has
+ * no restartable sequences. Each -DNO_... removes one step, and must break the claim. One that
+ * begins with the name of a variant belongs to that.
  */
 #define SEGMENTS 4
 #define CAPACITY 2
+#if defined(RESERVES)
+#define RECORDS 1
+#define SIGNALS 3
+#elif defined(PLANS)
+#define RECORDS 3
+#define SIGNALS 1
+#else
 #define RECORDS 6
 #define SIGNALS 1
+#endif
 
 #define NONE 0		/* segments count from 1 */
 #define CLAIMED 8
@@ -32,6 +42,13 @@ byte file_count, file_pos;
 
 /* The lane. `free` has a bit for each segment. */
 byte current = 1, previous, oldest = 1, limit = CAPACITY, free = 2 + 4 + 8;
+
+/* A probe's reservation, and the segment that is pinned for it. */
+byte reservation, pin_reservation, pinned;
+
+/* The plan. Its stores are made as `progress` goes through a period. */
+#define PERIOD 7
+byte progress, plan_full, plan_next, plan_pos;
 
 /* The kernel. */
 bool blocked, in_handler, in_sequence, aborted;
@@ -54,6 +71,20 @@ inline commit(pos, record) {
 }
 
 inline reclaim() {
+	atomic {
+		if
+		:: pinned != NONE && pin_reservation == 0 ->
+			/* It is free unless it is still in the queue. */
+			unread = oldest;
+			do
+			:: unread != pinned && unread != current -> unread = SEGMENT(next[unread])
+			:: else -> break
+			od;
+			if :: unread != pinned -> free = free | 1 << (pinned - 1) :: else fi;
+			pinned = NONE
+		:: else
+		fi
+	};
 #ifdef NO_WAIT_FOR_RELEASE
 	unread = current;
 #else
@@ -62,7 +93,7 @@ inline reclaim() {
 	atomic {
 		do
 		:: oldest != unread ->
-			free = free | 1 << (oldest - 1);
+			if :: oldest != pinned -> free = free | 1 << (oldest - 1) :: else fi;
 			previous = (previous == oldest -> NONE : previous);
 			oldest = SEGMENT(next[oldest])
 		:: else -> break
@@ -128,7 +159,7 @@ inline make_room() {
 #endif
 }
 
-inline probe(record) {
+inline store_in_sequence(record) {
 	/* The restartable sequence. A signal makes the kernel abandon it. */
 	atomic { in_sequence = true; pos = write_pos; segment = current; room = pos < limit };
 #ifdef NO_STORE_BEFORE_COMMIT
@@ -143,6 +174,98 @@ inline probe(record) {
 		aborted = false
 	};
 #endif
+}
+
+inline store_by_reservation(record) {
+	pos = write_pos;
+	if
+	:: reservation > pos -> room = false
+	:: else ->
+		reservation = pos + 1;
+		atomic { segment = current; at = (segment - 1) * CAPACITY + pos - start[segment] };
+		room = pos < limit;
+#ifndef NO_RESERVES_RECHECK
+		room = room && write_pos == pos;
+#endif
+		if :: room -> slots[at] = record :: else fi;
+		atomic {
+#ifndef NO_RESERVES_COMPARE
+			room = room && write_pos == pos;
+#endif
+			if :: room -> commit(pos, record) :: else fi
+		};
+		if
+		:: room
+		:: else ->
+			reservation = 0;
+			atomic { if :: pin_reservation == pos + 1 -> pin_reservation = 0 :: else fi }
+		fi
+	fi;
+	at = 0
+}
+
+/* The store that `progress` has come to. */
+inline planned_store() {
+	if
+	:: progress % PERIOD == 1 ->
+		free = free & ~(1 << (plan_next - 1)); previous = plan_full; current = plan_next
+	:: progress % PERIOD == 2 -> start[plan_next] = plan_pos
+	:: progress % PERIOD == 3 -> next[plan_next] = NONE
+	:: progress % PERIOD == 4 -> stop[plan_full] = plan_pos
+	:: progress % PERIOD == 5 -> next[plan_full] = plan_next
+	:: progress % PERIOD == 6 -> limit = plan_pos + CAPACITY
+	fi;
+	progress++
+}
+
+/* Each atomic step is a restartable sequence, which compares `progress` with `at`. */
+inline renew() {
+	at = progress;
+	if
+	:: at % PERIOD == 0 ->
+		limit = 0;
+		pos = write_pos;
+		segment = current;
+		spare = (free & 1 -> 1 : (free & 2 -> 2 : (free & 4 -> 3 : (free & 8 -> 4 : NONE))));
+		atomic {
+			if
+			:: spare != NONE && progress == at ->
+				plan_full = segment; plan_next = spare; plan_pos = pos; progress++; at++
+			:: else -> at = 0
+			fi
+		};
+		do
+		:: atomic { at % PERIOD != 0 && progress == at -> planned_store(); at++ }
+		:: true -> break
+		od
+	:: else
+	fi;
+	at = 0
+}
+
+inline finish_plan() {
+#ifndef NO_PLANS_FINISH
+	do
+	:: progress % PERIOD != 0 -> planned_store()
+	:: else -> break
+	od;
+#endif
+#ifndef NO_PLANS_PROGRESS
+	progress = progress + PERIOD - progress % PERIOD;
+#endif
+	limit = start[current] + CAPACITY
+}
+
+inline probe(record) {
+#ifdef RESERVES
+	store_by_reservation(record);
+#else
+	store_in_sequence(record);
+#endif
+#ifdef PLANS
+	/* Any sequence of a plan may also be given up because the thread is preempted. */
+	if :: !room -> renew(); store_in_sequence(record) :: true fi;
+#endif
 	/* The slow path, inside a guard. With no room even then, the record is an overrun. */
 	if
 	:: room
@@ -150,7 +273,21 @@ inline probe(record) {
 #ifndef NO_GUARD
 		blocked = true;
 #endif
-		if :: write_pos == limit -> make_room() :: else fi;
+#ifdef PLANS
+		finish_plan();
+#endif
+		if
+#ifndef NO_RESERVES_NEW_SEGMENT
+		:: reservation == write_pos + 1 ->
+#ifndef NO_RESERVES_PIN
+			atomic { pinned = current; pin_reservation = reservation };
+#endif
+			reservation = 0;
+			make_room()
+#endif
+		:: else ->
+			if :: write_pos == limit -> make_room() :: else fi
+		fi;
 		pos = write_pos;
 		if
 		:: pos < limit -> SLOT(current, pos) = record; atomic { commit(pos, record) }
@@ -162,7 +299,7 @@ inline probe(record) {
 
 active proctype thread() provided (!in_handler)
 {
-	byte number, pos, segment, spare, unread;
+	byte number, pos, segment, spare, unread, at;
 	bool room;
 
 	for (number : 1 .. RECORDS) {
@@ -173,11 +310,11 @@ active proctype thread() provided (!in_handler)
 
 active proctype handler()
 {
-	byte number, pos, segment, spare, unread;
+	byte number, pos, segment, spare, unread, at;
 	bool room, interrupted;
 
 	for (number : RECORDS + 1 .. RECORDS + SIGNALS) {
-		atomic { !blocked -> in_handler = true; interrupted = in_sequence };
+		atomic { !blocked -> in_handler = true; interrupted = in_sequence || aborted; aborted = false };
 		probe(number);
 		atomic {
 #ifndef NO_ABORT

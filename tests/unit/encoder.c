@@ -94,7 +94,7 @@ static struct buffer encode(const struct recording *recording, bool vectors, siz
 	struct encoder encoder;
 	struct thread_encoder thread;
 
-	cr_assert(encoder_init(&encoder, recording->timed));
+	cr_assert(encoder_init(&encoder, recording->timed ? TIMING_ALL : TIMING_NONE));
 	encoder.vectors &= vectors;
 	encoder.ceiling_ns = 1ull << 60;
 	timescale_init(&encoder.timescale, (struct anchor){ 0 });
@@ -104,8 +104,9 @@ static struct buffer encode(const struct recording *recording, bool vectors, siz
 		for (uint64_t record; next < records->size && next - at < piece;
 		     next += record_size(record, encoder.slot_size))
 			memcpy(&record, records->data + next, sizeof(record));
-		cr_assert(records_encode(&encoder, &thread, at,
-					 (struct text){ (char *)records->data + at, next - at }));
+		cr_assert(records_encode(
+			&encoder, &thread,
+			&(struct ring_piece){ at, { (char *)records->data + at, next - at } }));
 	}
 	encoder_finish(&encoder, &thread);
 
@@ -194,9 +195,10 @@ Test(encoder, no_kind_of_mark_passes_for_a_repeat)
 		put_mark(&recording, MARK_THREAD_BEGIN, (uint64_t[]){ 1 << 8, 0 });
 		put_numbers(&recording, SITE_FIRST);
 		put_mark(&recording, (enum mark_kind)kind, (uint64_t[]){ 0, 0 });
-		cr_assert(encoder_init(&encoder, false));
+		cr_assert(encoder_init(&encoder, TIMING_NONE));
 		thread_encoder_init(&thread, 0);
-		records_encode(&encoder, &thread, 0, buffer_text(&recording.records));
+		records_encode(&encoder, &thread,
+			       &(struct ring_piece){ 0, buffer_text(&recording.records) });
 
 		struct cursor column = cursor_of(buffer_text(&encoder.extras));
 
@@ -217,11 +219,12 @@ Test(encoder, an_overrun_that_is_taken_late_is_no_jump_of_the_clock)
 
 	put_mark(&recording, MARK_THREAD_BEGIN, (uint64_t[]){ 1 << 8, 0 });
 	put(&recording, record_word(SITE_FIRST, 0));
-	cr_assert(encoder_init(&encoder, true));
+	cr_assert(encoder_init(&encoder, TIMING_ALL));
 	encoder.ceiling_ns = 1ull << 60;
 	timescale_init(&encoder.timescale, (struct anchor){ 0 });
 	thread_encoder_init(&thread, 0);
-	cr_assert(records_encode(&encoder, &thread, 0, buffer_text(&recording.records)));
+	cr_assert(records_encode(&encoder, &thread,
+				 &(struct ring_piece){ 0, buffer_text(&recording.records) }));
 	encoder_finish(&encoder, &thread);
 
 	thread.floor_ns = thread.time + 2 * FLOOR_SLACK_NS;

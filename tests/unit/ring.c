@@ -1,10 +1,12 @@
 // One ring's writer and reader, on one thread, a step at a time. After every step the books must
 // balance, both for the flusher and for whoever would read the ring after a death.
 #include <criterion/criterion.h>
+#include <signal.h>
 #include <sys/mman.h>
 
 #include "common/ring/copy.h"
 #include "common/ring/reader.h"
+#include "common/ring/try_write.h"
 #include "common/ring/writer.h"
 #include "random.h"
 
@@ -26,7 +28,10 @@ static struct ring_reader reader;
 static struct ring_piece piece;
 static bool has_piece, holding;
 static struct books written, taken, released;
-static uint64_t sheds, overruns, waits, lost_races;
+static uint64_t sheds, overruns, waits, lost_races, renewals, half_plans;
+static uint64_t renews; // a seed, or 0 to make all room inside a guard
+static uint64_t no_rseq;
+static struct rec_thread_ thread;
 
 static void map_file(void)
 {
@@ -42,15 +47,18 @@ TestSuite(ring, .init = map_file);
 
 static void begin(bool wait)
 {
-	cr_assert(mapping.pool.used < RING_FILE_ALIGN + 4 * SEGMENT_SIZE);
+	cr_assert(mapping.pool.used < RING_FILE_ALIGN + 6 * SEGMENT_SIZE);
 	for (uint64_t at = 0; at < mapping.pool.used; at += 4096)
 		memset(mapping_at(&mapping, mapping.pool.start + at), 0, CACHE_LINE);
 	mapping.pool.used = 0;
-	rings = (struct rings){ &mapping, CLOCK_KIND_LOGICAL, .wait = wait,
-				.segment_size = SEGMENT_SIZE, .segment_max = 4 };
+	rings = (struct rings){ &mapping,         CLOCK_KIND_LOGICAL,
+				.wait = wait,     .segment_size = SEGMENT_SIZE,
+				.segment_max = 4, .shared_max = 4 };
 	memset(rings_at(&rings, 0), 0, sizeof(struct ring));
 	cr_assert(!ring_find(&reader, &rings, 0));
 	cr_assert(ring_begin(&writer, &rings, 0) && ring_find(&reader, &rings, 0));
+	thread =
+		(struct rec_thread_){ &writer.lane, (uint64_t *)&writer.ring->write_pos, &no_rseq };
 	written = taken = released = (struct books){ 0 };
 	has_piece = holding = false;
 }
@@ -84,7 +92,7 @@ static void count(struct books *books, struct text records)
 			value_next_uint(&values);
 			overrun.marks = value_next_uint(&values);
 		} else {
-			books->marks++;
+			books->marks += record_is_programs_mark(record);
 		}
 		count_overrun(books, overrun);
 		if (record_kind(record) != RECORD_FUNCTION)
@@ -101,9 +109,23 @@ static bool balance(const struct books *books)
 	       books->depth == written.depth && (!rings.wait || !books->lost);
 }
 
+static bool fits(uint64_t record)
+{
+	return writer.ring->write_pos + record_size(record, 8) <= writer.limit;
+}
+
 static bool put(uint64_t record)
 {
 	static const char values[RECORD_VALUES_MAX];
+	uint64_t allowed = writer.renewable;
+
+	// As if a signal came after so many steps of a plan.
+	if (allowed && renews && !fits(record)) {
+		writer.renewable = writer.progress + random_below(&renews, 700);
+		renewals += ring_try_renew(&writer, &thread, record);
+		half_plans += writer.limit == 0 && writer.progress >= writer.renewable - 8;
+	}
+
 	enum room room = ring_make_room(&writer, record);
 
 	waits += room == ROOM_WAIT;
@@ -129,18 +151,19 @@ static uint64_t next_enter(void)
 // Writes until the segment changes or there is no room. With @deep, no call ends, so none is shed.
 static void fill_segment(bool deep)
 {
-	const struct segment *segment = writer.current;
+	const struct handle *segment = writer.queue.current;
 	uint64_t before = writer.ring->sheds, enter;
-	bool was_claimed = writer.previous && writer.previous->next & SEGMENT_CLAIMED;
+	bool was_claimed =
+		writer.queue.previous && writer.queue.previous->segment->next & SEGMENT_CLAIMED;
 
 	do {
 		if (!put(enter = next_enter()))
 			break;
 		if (!deep && put(record_make_mark(MARK_LOG, 1, 2000)))
 			put(enter + RECORD_EXIT);
-	} while (writer.current == segment && !ring_pending_overrun(writer.ring));
+	} while (writer.queue.current == segment && !ring_pending_overrun(writer.ring));
 	sheds += writer.ring->sheds - before;
-	lost_races += was_claimed && !rings.wait && !writer.free_count;
+	lost_races += was_claimed && !rings.wait && !writer.queue.free_count;
 }
 
 // Peeking and moving past are a step each, so that the writer can come between them.
@@ -263,6 +286,78 @@ Test(ring, long_random_orders_balance_through_overruns)
 	cr_assert(sheds && overruns && lost_races);
 }
 
+Test(ring, a_plan_may_stop_at_any_store)
+{
+	for (uint64_t seed = 1; seed <= 400; seed++) {
+		uint64_t state = renews = seed;
+
+		begin(seed % 2);
+		for (int i = 0; i < 100; i++) {
+			static const enum step steps[] = { FILL, RELEASE, READ, READ, READ, READ };
+
+			if (!take_step(steps[random_below(&state, 4 + seed % 3)]))
+				cr_assert_fail("seed %lu, step %d", seed, i);
+		}
+		cr_assert(empties(), "seed %lu", seed);
+	}
+	cr_assert(renewals > 100 && half_plans > 100);
+}
+
+#ifdef __x86_64__
+#define TRAP_FLAG 0x100
+
+static int instructions_left;
+static bool interrupted;
+
+// Records through every segment, so that one which is not pinned is written again.
+static void interrupt(int signal, siginfo_t *info, void *context)
+{
+	(void)signal, (void)info;
+	if (instructions_left--)
+		return;
+	((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
+	interrupted = true;
+	for (int i = 0; i < 5; i++) {
+		fill_segment(false);
+		while (i < 4 && (has_piece || ring_aim(&reader)))
+			step_reader(), release();
+	}
+}
+
+static __attribute__((noinline)) void set_flags(uint64_t flags)
+{
+	__asm__ volatile("push %0; popf" : : "r"(flags) : "cc", "memory");
+}
+
+Test(ring, without_rseq_a_handler_may_come_at_any_instruction)
+{
+	int instruction = 0, pins = 0;
+
+	sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = interrupt, .sa_flags = SA_SIGINFO },
+		  NULL);
+	for (interrupted = true; interrupted; instruction++) {
+		uint64_t draft[2], exit = next_enter() + RECORD_EXIT;
+
+		begin(true);
+		put(next_enter());
+		instructions_left = instruction;
+		interrupted = false;
+		set_flags(TRAP_FLAG);
+
+		uint64_t stored = ring_try_write(&writer, &thread, false, exit, draft, 0);
+
+		set_flags(0);
+		pins += writer.pin_count && !stored;
+		writer.pin_count = 0;
+		if (stored)
+			count(&written, (struct text){ (const char *)&exit, sizeof(exit) });
+		cr_assert(survives_death() && empties() && !ring_has_late_writer(&writer), "at %d",
+			  instruction);
+	}
+	cr_assert(pins > 3 && instruction > 20);
+}
+#endif
+
 Test(ring, a_write_position_past_the_segment_is_damage)
 {
 	begin(false);
@@ -274,16 +369,13 @@ Test(ring, a_write_position_past_the_segment_is_damage)
 
 Test(ring, a_closed_ring_takes_no_record_until_room_is_made)
 {
-	uint64_t no_rseq, draft[2];
+	uint64_t draft[2];
 
 	begin(false);
-
-	struct rec_thread_ thread = { &writer.lane, (uint64_t *)&writer.ring->write_pos, &no_rseq };
-
 	put(next_enter());
-	cr_assert_eq(ring_try_write(&writer, &thread, record_word(7, 0), draft, 0),
+	cr_assert_eq(ring_try_write(&writer, &thread, true, record_word(7, 0), draft, 0),
 		     record_make(record_word(7, 0), 8));
 	ring_close(&writer);
-	cr_assert_eq(ring_try_write(&writer, &thread, record_word(7, 0), draft, 0), 0);
+	cr_assert_eq(ring_try_write(&writer, &thread, true, record_word(7, 0), draft, 0), 0);
 	cr_assert(writer.ring->write_pos == 16 && !writer.lane.logical_limit);
 }

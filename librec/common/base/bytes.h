@@ -13,6 +13,7 @@
 
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define VARINT_MAX 10
 

@@ -123,6 +123,12 @@ static const char *parse_full(struct settings *settings, const char *value)
 	return settings->wait || is_word(value, "drop") ? NULL : "drop or wait";
 }
 
+static const char *parse_timing(struct settings *settings, const char *value)
+{
+	settings->adaptive = is_word(value, "adaptive");
+	return settings->adaptive || is_word(value, "all") ? NULL : "all or adaptive";
+}
+
 static const char *parse_ring(struct settings *settings, const char *value)
 {
 	if (parse_size(value, &settings->ring_size) && settings->ring_size >= RING_SIZE_MIN &&
@@ -319,6 +325,8 @@ const struct setting setting_table[] = {
 		",max=10"),
 	SETTING(patch, "REC_PATCH", "on|off",
 		"off: never write to the program's code, which makes traced functions slower"),
+	SETTING(timing, "REC_TIMING", "all|adaptive",
+		"adaptive: record every call, but only estimate the times of hot, tiny functions"),
 };
 const size_t setting_count = ARRAY_SIZE(setting_table);
 

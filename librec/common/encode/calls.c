@@ -19,7 +19,7 @@ static bool pop(struct chunk_calls *calls, struct chunk_call *call, bool is_whol
 	calls->stack.size -= sizeof(*call);
 	*call = *(struct chunk_call *)(void *)(calls->stack.data + calls->stack.size);
 	call->steps = calls->step - call->steps;
-	call->end = calls->now;
+	call->end = max_u64(calls->now, call->start);
 	call->is_whole = is_whole;
 	return true;
 }
@@ -56,6 +56,26 @@ static void take_mark(struct chunk_calls *calls)
 	calls->ending_whole = mark.kind == MARK_UNWOUND;
 }
 
+// Moves past a step, with `now` the earliest that it can have been at. Return: the latest.
+static inline uint64_t take_time(struct chunk_calls *calls)
+{
+	const struct encoder *encoder = calls->encoder;
+
+	if (encoder->sparse) {
+		const struct stamp *next = &encoder->stamps[calls->stamp];
+
+		if (next->step == calls->step++) {
+			calls->now = encoder->head.start + next->elapsed;
+			calls->stamp++;
+		}
+		return encoder->head.start + next->elapsed;
+	}
+
+	uint8_t delta = encoder->deltas[calls->step++];
+
+	return calls->now += delta + (delta == DELTA_LONG ? cursor_varint(&calls->long_deltas) : 0);
+}
+
 bool chunk_calls_next(struct chunk_calls *calls, struct chunk_call *call)
 {
 	const struct encoder *encoder = calls->encoder;
@@ -70,12 +90,10 @@ bool chunk_calls_next(struct chunk_calls *calls, struct chunk_call *call)
 			return pop(calls, call, false);
 
 		uint32_t code = encoder->codes[calls->step];
-		uint8_t delta = encoder->deltas[calls->step++];
+		uint64_t latest = take_time(calls);
 
-		calls->now +=
-			delta + (delta == DELTA_LONG ? cursor_varint(&calls->long_deltas) : 0);
 		if (code > CODE_MARK)
-			push(calls, code - 1, calls->next_id++, calls->now);
+			push(calls, code - 1, calls->next_id++, latest);
 		else if (code == CODE_MARK)
 			take_mark(calls);
 		else if (pop(calls, call, true))

@@ -1,4 +1,5 @@
-// Goes through the calls of the chunk that an encoder has just built, for those who observe it.
+// Goes through the calls of the chunk that an encoder has just built, for those who observe it. In
+// a sparse chunk, a call is given the shortest time that the stamps allow.
 #pragma once
 
 #include "common/encode/encoder.h"
@@ -15,6 +16,7 @@ struct chunk_calls {
 	const struct encoder *encoder;
 	struct cursor long_deltas, extras;
 	uint32_t step;
+	size_t stamp; // in a sparse chunk, the next
 	uint64_t now, next_id;
 	uint64_t ending; // frames that the last mark has ended, and that have yet to be given
 	bool ending_whole;

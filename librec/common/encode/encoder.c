@@ -1,10 +1,13 @@
 #include "common/encode/encoder.h"
 
 #include "common/encode/avx2.h"
+#include "common/encode/stamps.h"
 #include "common/format/block.h"
 
 // A key chunk comes once the steps since the last outnumber the open frames by this much.
 #define KEY_RATIO 32
+
+#define STAMPS_SIZE (CHUNK_STEPS_MAX * sizeof(struct stamp))
 
 #define FLOOD_NS_PER_BYTE 10
 #define FLOOD_SIZE_MIN 4096
@@ -13,31 +16,34 @@
 // An unfenced counter read may come a little early, and processors agree only so far.
 #define JITTER_NS 5000
 
-bool encoder_init(struct encoder *encoder, bool timed)
+bool encoder_init(struct encoder *encoder, enum timing timing)
 {
+	bool timed = timing != TIMING_NONE;
+
 	*encoder = (struct encoder){ .timed = timed,
+				     .sparse = timing == TIMING_SPARSE,
 				     .vectors = avx2_is_usable(),
 				     .slot_size = timed ? 16 : 8 };
 	encoder->codes = pages_alloc(CHUNK_STEPS_MAX * sizeof(uint32_t));
 	encoder->deltas = pages_alloc(CHUNK_STEPS_MAX);
+	if (encoder->sparse && !(encoder->stamps = pages_alloc(STAMPS_SIZE)))
+		return false;
 	return encoder->codes && encoder->deltas && packer_init(&encoder->packer);
 }
 
 void encoder_deinit(struct encoder *encoder)
 {
-	struct buffer *buffers[] = { &encoder->out,
-				     &encoder->long_deltas,
-				     &encoder->extras,
-				     &encoder->base,
-				     &encoder->opened,
-				     &encoder->body,
-				     &encoder->palette.halves,
+	struct buffer *buffers[] = { &encoder->out,          &encoder->skips,
+				     &encoder->long_deltas,  &encoder->extras,
+				     &encoder->base,         &encoder->opened,
+				     &encoder->body,         &encoder->palette.halves,
 				     &encoder->palette.longs };
 
 	for (size_t i = 0; i < ARRAY_SIZE(buffers); i++)
 		buffer_deinit(buffers[i]);
 	pages_free(encoder->codes, CHUNK_STEPS_MAX * sizeof(uint32_t));
 	pages_free(encoder->deltas, CHUNK_STEPS_MAX);
+	pages_free(encoder->stamps, STAMPS_SIZE);
 	packer_deinit(&encoder->packer);
 	*encoder = (struct encoder){ 0 };
 }
@@ -81,8 +87,10 @@ static void chunk_begin(struct encoder *encoder, struct thread_encoder *thread)
 	encoder->head = (struct chunk_head){ .first_id = thread->next_id,
 					     .start = thread->time,
 					     .depth = thread->depth };
-	encoder->elapsed = encoder->nameless = 0;
-	encoder->long_deltas.size = encoder->extras.size = encoder->base.size = 0;
+	encoder->elapsed = encoder->nameless = encoder->stamp_count = 0;
+	encoder->stamped = true;
+	encoder->skips.size = encoder->long_deltas.size = encoder->extras.size =
+		encoder->base.size = 0;
 	memset(encoder->recent.records, 0, sizeof(encoder->recent.records));
 	if (encoder->timed)
 		encoder->scale = timescale_steer(&encoder->timescale, thread->ticks, thread->time);
@@ -169,17 +177,20 @@ static void pack_columns(struct encoder *encoder)
 	const enum packing packings[COLUMN_COUNT] = {
 		[COLUMN_DELTAS] = PACK_BYTES,
 		[COLUMN_LONG_DELTAS] = PACK_BYTES,
+		[COLUMN_SKIPS] = PACK_REPEATS,
 		[COLUMN_EXTRAS] = marks_flood(encoder) ? PACK_BYTES : PACK_REPEATS,
 	};
 	struct chunk_head *head = &encoder->head;
+	size_t delta_count = encoder->sparse ? head->stamps : encoder->timed ? head->steps : 0;
 
 	head->code_size = narrow_codes(encoder);
 
 	struct text columns[COLUMN_COUNT] = {
 		[COLUMN_CODES] = { (char *)encoder->codes, head->steps * head->code_size },
-		[COLUMN_DELTAS] = { (char *)encoder->deltas, encoder->timed ? head->steps : 0 },
+		[COLUMN_DELTAS] = { (char *)encoder->deltas, delta_count },
 		[COLUMN_LONG_DELTAS] = buffer_text(&encoder->long_deltas),
 		[COLUMN_EXTRAS] = buffer_text(&encoder->extras),
+		[COLUMN_SKIPS] = buffer_text(&encoder->skips),
 	};
 
 	if (encoder->timed && palette_apply(&encoder->palette, columns[COLUMN_DELTAS],
@@ -221,6 +232,8 @@ void encoder_finish(struct encoder *encoder, struct thread_encoder *thread)
 	head->end = thread->time = head->start + encoder->elapsed;
 	head->real_offset = encoder->timescale.latest.real_offset;
 	head->base = buffer_text(&encoder->base);
+	if (encoder->sparse)
+		stamps_finish(encoder, thread);
 	list_opened_frames(encoder, thread);
 	if (encoder->observe)
 		encoder->observe(encoder->observer, encoder, thread);
@@ -233,9 +246,9 @@ void encoder_finish(struct encoder *encoder, struct thread_encoder *thread)
 	encoder->events += head->events;
 	encoder->lost += head->lost;
 	encoder->latest = max_u64(encoder->latest, head->end);
-	encoder->out.failed |= encoder->long_deltas.failed || encoder->extras.failed ||
-			       encoder->base.failed || encoder->opened.failed ||
-			       encoder->body.failed;
+	encoder->out.failed |= encoder->skips.failed || encoder->long_deltas.failed ||
+			       encoder->extras.failed || encoder->base.failed ||
+			       encoder->opened.failed || encoder->body.failed;
 }
 
 void encoder_prepare(struct encoder *encoder, struct thread_encoder *thread)
@@ -281,6 +294,8 @@ uint64_t encoder_advance(struct encoder *encoder, struct thread_encoder *thread,
 
 	if (!encoder->timed)
 		return 0;
+	if (encoder->sparse && !(encoder->stamped = ticks != RECORD_NO_TIME))
+		return 0;
 	// Steps with no record of their own repeat the last stamp, which may be old by now.
 	if (thread->has_ticks && (int64_t)delta <= 0) {
 		if ((u128)(0 - delta) * encoder->scale >> SCALE_SHIFT <= JITTER_NS)
@@ -301,16 +316,24 @@ uint64_t encoder_advance(struct encoder *encoder, struct thread_encoder *thread,
 	return 0;
 }
 
-void encoder_step(struct encoder *encoder, uint32_t code, uint64_t delta)
+void encoder_step(struct encoder *encoder, const struct thread_encoder *thread, uint32_t code,
+		  uint64_t delta)
 {
-	encoder->codes[encoder->head.steps] = code;
-	encoder_put_delta(encoder, &encoder->deltas[encoder->head.steps++], delta);
+	uint32_t step = (uint32_t)encoder->head.steps++;
+
+	encoder->codes[step] = code;
+	if (!encoder->sparse)
+		encoder_put_delta(encoder, &encoder->deltas[step], delta);
+	else if (encoder->stamped)
+		encoder->stamps[encoder->stamp_count++] =
+			(struct stamp){ encoder->elapsed, step, (uint32_t)thread->depth,
+					record_site(frames_of(thread)[thread->depth].record) };
 }
 
-void encoder_mark(struct encoder *encoder, uint64_t delta, enum mark_kind kind, uint32_t site,
-		  uint64_t count, struct text values)
+void encoder_mark(struct encoder *encoder, const struct thread_encoder *thread, uint64_t delta,
+		  enum mark_kind kind, uint32_t site, uint64_t count, struct text values)
 {
-	encoder_step(encoder, CODE_MARK, delta);
+	encoder_step(encoder, thread, CODE_MARK, delta);
 	uint8_t *to = buffer_reserve(&encoder->extras, 4 * VARINT_MAX + values.size);
 
 	if (!to)

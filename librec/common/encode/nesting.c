@@ -1,5 +1,7 @@
 #include "common/encode/nesting.h"
 
+#include "common/encode/stamps.h"
+
 static void count_event(struct encoder *encoder)
 {
 	encoder->head.events++;
@@ -8,7 +10,7 @@ static void count_event(struct encoder *encoder)
 
 static void put_exit(struct encoder *encoder, struct thread_encoder *thread, uint64_t delta)
 {
-	encoder_step(encoder, CODE_EXIT, delta);
+	encoder_step(encoder, thread, CODE_EXIT, delta);
 	count_event(encoder);
 	thread->depth--;
 }
@@ -39,7 +41,7 @@ void nesting_unwind(struct encoder *encoder, struct thread_encoder *thread, size
 		while (thread->depth - count > depth && !has_had_exit(top_frame(thread) - count))
 			count++;
 		if (count) {
-			encoder_mark(encoder, delta, MARK_UNWOUND, 0, count, text_of(""));
+			encoder_mark(encoder, thread, delta, MARK_UNWOUND, 0, count, text_of(""));
 			thread->depth -= count;
 		} else {
 			put_exit(encoder, thread, delta);
@@ -60,10 +62,11 @@ void nesting_enter(struct encoder *encoder, struct thread_encoder *thread, uint6
 	uint64_t delta = encoder_advance(encoder, thread, ticks);
 
 	if (record & RECORD_QUIET) {
-		encoder_mark(encoder, delta, MARK_INHERITED, record_site(record), 0, text_of(""));
+		encoder_mark(encoder, thread, delta, MARK_INHERITED, record_site(record), 0,
+			     text_of(""));
 		thread->inherited_below = thread->next_id + 1;
 	} else {
-		encoder_step(encoder, record_site(record) + 1, delta);
+		encoder_step(encoder, thread, record_site(record) + 1, delta);
 		count_event(encoder);
 	}
 	push_frame(encoder, thread, record & ~(uint64_t)RECORD_QUIET);
@@ -102,6 +105,8 @@ void nesting_exit(struct encoder *encoder, struct thread_encoder *thread, uint64
 		frame_set_state(thread, match.depth, match.state);
 		return;
 	}
+	if (!match.depth && (uint32_t)record == RECORD_RETURN)
+		stamps_end_chain(encoder, thread, ticks);
 	if (!match.depth && may_be_unmatched(encoder, thread, record))
 		return;
 
@@ -110,7 +115,8 @@ void nesting_exit(struct encoder *encoder, struct thread_encoder *thread, uint64
 	if (match.depth || frame_state(top_frame(thread)) == FRAME_NAMELESS) {
 		put_exit(encoder, thread, delta);
 	} else {
-		encoder_mark(encoder, delta, MARK_STRAY, record_site(record), 0, text_of(""));
+		encoder_mark(encoder, thread, delta, MARK_STRAY, record_site(record), 0,
+			     text_of(""));
 		count_event(encoder);
 	}
 }

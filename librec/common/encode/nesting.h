@@ -27,7 +27,8 @@ static inline void push_frame(struct encoder *encoder, struct thread_encoder *th
 {
 	frames_of(thread)[++thread->depth] =
 		(struct open_frame){ record, thread->next_id++,
-				     encoder->head.start + encoder->elapsed };
+				     encoder->sparse ? encoder->head.steps - 1
+						     : encoder->head.start + encoder->elapsed };
 }
 
 // Each of these takes in one record, which was stamped @ticks.

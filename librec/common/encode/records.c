@@ -2,6 +2,7 @@
 
 #include "common/encode/fast.h"
 #include "common/encode/nesting.h"
+#include "common/encode/stamps.h"
 
 static void put_gap(struct encoder *encoder, struct thread_encoder *thread, uint64_t delta,
 		    uint64_t events, uint64_t marks)
@@ -11,7 +12,8 @@ static void put_gap(struct encoder *encoder, struct thread_encoder *thread, uint
 
 	if (events && match.state)
 		frame_set_state(thread, match.depth, match.state);
-	encoder_mark(encoder, delta, MARK_GAP, 0, events, values_put_uints(values, &marks, 1));
+	encoder_mark(encoder, thread, delta, MARK_GAP, 0, events,
+		     values_put_uints(values, &marks, 1));
 	encoder->head.lost += events;
 	encoder->elapsed += encoder->timed ? 0 : events;
 	thread->next_id += events / 2;
@@ -39,10 +41,10 @@ static void put_overrun(struct encoder *encoder, struct thread_encoder *thread,
 	put_gap(encoder, thread, encoder_advance(encoder, thread, ticks), overrun.events,
 		overrun.marks);
 	if (closed)
-		encoder_mark(encoder, 0, MARK_EXITS_LOST, 0, closed, text_of(""));
+		encoder_mark(encoder, thread, 0, MARK_EXITS_LOST, 0, closed, text_of(""));
 	thread->depth -= closed;
 	if (overrun.opened)
-		encoder_mark(encoder, 0, MARK_ENTERS_LOST, 0, overrun.opened, text_of(""));
+		encoder_mark(encoder, thread, 0, MARK_ENTERS_LOST, 0, overrun.opened, text_of(""));
 	encoder->nameless += overrun.opened;
 	for (uint32_t i = 1; i <= overrun.opened; i++)
 		push_frame(encoder, thread, overrun.unsure ? 0 : record_make(FRAME_NAMELESS, i));
@@ -96,7 +98,7 @@ static void take_span_mark(struct encoder *encoder, struct thread_encoder *threa
 		put_gap(encoder, thread, 0, 0, 1);
 	else if (depth || !encoder->spans_predate)
 		encoder_mark(
-			encoder, 0, record_mark_kind(record), record_site(record),
+			encoder, thread, 0, record_mark_kind(record), record_site(record),
 			depth ? thread->depth - depth + 1 : 0,
 			(struct text){ bytes.data + sizeof(enter), bytes.size - sizeof(enter) });
 }
@@ -120,6 +122,12 @@ static void take_mark(struct encoder *encoder, struct thread_encoder *thread, ui
 		nesting_unwind(encoder, thread, 0, ticks);
 		thread->ended = true;
 		break;
+	case MARK_STILL:
+		if (bytes.size == sizeof(struct interval))
+			stamps_settle(encoder, thread,
+				      (struct interval){ load_u64(bytes.data),
+							 load_u64(bytes.data + 8) });
+		break;
 	case MARK_OVERRUN:
 		overrun.events = value_next_uint(&values);
 		overrun.closed = value_next_uint(&values);
@@ -132,7 +140,7 @@ static void take_mark(struct encoder *encoder, struct thread_encoder *thread, ui
 		if (mark_is_about_span(kind))
 			take_span_mark(encoder, thread, record, bytes);
 		else if (kind >= MARK_FIRST_OPTIONAL && kind < MARK_REPEAT)
-			encoder_mark(encoder, encoder_advance(encoder, thread, ticks), kind,
+			encoder_mark(encoder, thread, encoder_advance(encoder, thread, ticks), kind,
 				     record_site(record), 0, bytes);
 		if (kind == MARK_SUSPEND || kind == MARK_RESUME)
 			thread->suspended = kind == MARK_SUSPEND;
@@ -154,14 +162,18 @@ static struct text write_out(uint64_t mark, struct text bytes, uint8_t *room)
 // Any record. Return: its size, or 0 if it is impossible.
 static size_t take_record(struct encoder *encoder, struct thread_encoder *thread, struct text rest)
 {
-	uint64_t record = load_u64(rest.data);
-	uint64_t ticks = encoder->timed ? load_u64(rest.data + 8) : 0;
-	size_t size = record_size(record, encoder->slot_size);
+	size_t size = record_size(load_u64(rest.data), encoder->slot_size);
+
+	if (size > rest.size)
+		return 0;
+
+	uint64_t ticks, record = record_load(rest.data, encoder->slot_size, &ticks);
 	struct text values = { rest.data + encoder->slot_size, record_values_size(record) };
 	uint32_t kind = record_kind(record);
 	uint8_t room[sizeof(record) + RECORD_NUMBERS_MAX * VALUE_OVERHEAD];
 
-	if (size > rest.size || values.size > RECORD_VALUES_MAX ||
+	if ((size < encoder->slot_size && (!encoder->sparse || kind == RECORD_MARK)) ||
+	    size < values.size || values.size > RECORD_VALUES_MAX ||
 	    (kind == RECORD_MARK && !record_has_its_numbers(record)))
 		return 0;
 	if (!thread->number &&
@@ -185,16 +197,20 @@ static size_t take_record(struct encoder *encoder, struct thread_encoder *thread
 	return size;
 }
 
-bool records_encode(struct encoder *encoder, struct thread_encoder *thread, uint64_t pos,
-		    struct text records)
+bool records_encode(struct encoder *encoder, struct thread_encoder *thread,
+		    const struct ring_piece *piece)
 {
-	struct cursor cur = cursor_of(records);
+	struct cursor cur = cursor_of(piece->records);
 
-	thread->pos = pos;
+	// A sparse chunk should end where a time is known.
+	if (encoder->sparse &&
+	    encoder->head.steps + cur.left / 8 > CHUNK_STEPS_MAX - RECORD_STEPS_MAX)
+		encoder_finish(encoder, thread);
+	thread->pos = piece->pos;
 	while (cur.left) {
 		struct text rest = { (const char *)cur.at, cur.left };
 
-		if (cur.left < encoder->slot_size || !reserve_frames(thread, FAST_BATCH_MAX + 1))
+		if (cur.left < sizeof(uint64_t) || !reserve_frames(thread, FAST_BATCH_MAX + 1))
 			return false;
 		nesting_settle(encoder, thread);
 
@@ -206,8 +222,9 @@ bool records_encode(struct encoder *encoder, struct thread_encoder *thread, uint
 		thread->pos += size;
 		encoder->head.ring_end = thread->pos; // the chunk has something to say
 	}
-	if (records.size)
+	if (piece->records.size)
 		nesting_settle(encoder, thread);
+	stamps_settle(encoder, thread, piece->last);
 	return true;
 }
 

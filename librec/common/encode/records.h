@@ -6,11 +6,11 @@
 #include "common/ring/ring.h"
 
 /**
- * records_encode() - Take in the whole records in @records, which lie at @pos in the ring.
+ * records_encode() - Take in the whole records of @piece.
  * Return: false at a record that no probe can have written.
  */
-bool records_encode(struct encoder *encoder, struct thread_encoder *thread, uint64_t pos,
-		    struct text records);
+bool records_encode(struct encoder *encoder, struct thread_encoder *thread,
+		    const struct ring_piece *piece);
 
 // Likewise for the overrun that a ring ends with.
 void records_encode_overrun(struct encoder *encoder, struct thread_encoder *thread,

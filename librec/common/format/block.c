@@ -51,7 +51,8 @@ void block_put(struct buffer *out, enum block_type type, const struct schema *sc
 
 void block_put_start(struct buffer *out, const struct process_info *info)
 {
-	uint32_t version = FORMAT_VERSION;
+	// The lowest that will do, so that older readers can open as much as they can.
+	uint32_t version = info->adaptive ? FORMAT_VERSION : 1;
 
 	buffer_put(out, TRACE_MAGIC, TRACE_MAGIC_SIZE);
 	buffer_put(out, &version, sizeof(version));

@@ -7,7 +7,7 @@
 #define TRACE_MAGIC "\x89RTRACE\n"
 #define TRACE_MAGIC_SIZE 8
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 #define SIGNATURE_SIZE 12
 #define BLOCK_HEADER_SIZE 28
 #define BLOCK_PART_MAX (128u << 20)

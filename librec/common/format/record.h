@@ -2,7 +2,8 @@
 // outcome, so the only records in a trace are the enters of open frames, in chunk heads.
 //
 // A slot is 8 bytes in a logical recording. In a timed one it is 16, the second half being the
-// clock. A record is one slot, except for a mark, whose values fill the slots after it.
+// clock. A record is one slot, except for a mark, whose values fill the slots after it, and for one
+// with RECORD_BARE, which is always 8 bytes.
 //
 //	bits 0-4    flags, or with RECORD_SPECIAL a kind
 //	bits 5-30   site id                                 these 32 bits are the "word"
@@ -21,6 +22,8 @@
 // On an exit: it is no fault if nothing matches, since the enter may have been switched off.
 // On an enter: the span began in the parent process.
 #define RECORD_QUIET 4
+// In a timed ring, on a function's enter, exit or jump: no clock follows. Readers take the bit off.
+#define RECORD_BARE 8
 #define RECORD_SPECIAL 16
 #define RECORD_KIND_MASK 31
 #define RECORD_SITE_SHIFT 5
@@ -62,6 +65,11 @@
 
 #ifndef __ASSEMBLER__
 #include "common/format/values.h"
+
+// The ticks between which a bare record was stored.
+struct interval {
+	uint64_t from, to;
+};
 
 static inline uint32_t record_word(uint32_t site, uint32_t flags)
 {
@@ -187,8 +195,17 @@ static inline size_t slots_size(size_t values_size, size_t slot_size)
 	return values_size ? (values_size + 2 * slot_size - 1) & ~(slot_size - 1) : slot_size;
 }
 
+// Return: the record at @at without RECORD_BARE. @ticks gets its clock, or RECORD_NO_TIME.
+static inline uint64_t record_load(const char *at, size_t slot_size, uint64_t *ticks)
+{
+	uint64_t record = load_u64(at);
+
+	*ticks = slot_size == 8 || record & RECORD_BARE ? RECORD_NO_TIME : load_u64(at + 8);
+	return record & ~(uint64_t)RECORD_BARE;
+}
+
 static inline size_t record_size(uint64_t record, size_t slot_size)
 {
-	return slots_size(record_values_size(record), slot_size);
+	return record & RECORD_BARE ? 8 : slots_size(record_values_size(record), slot_size);
 }
 #endif

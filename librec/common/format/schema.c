@@ -24,7 +24,7 @@ struct schema {
 #define TYPE struct process_info
 SCHEMA(process_info, F(id), F(run), F(parent), F(pid), F(parent_pid), F(clock), F(start_ns),
        F(start_real_ns), F(ring_size), F(waits), F(clock_reason), F(command), F(host), F(boot),
-       F(rings), F(keep));
+       F(rings), F(keep), F(adaptive));
 #undef TYPE
 
 #define TYPE struct ending
@@ -66,7 +66,7 @@ SCHEMA(chunk_head, F(flags), F(thread), F(sequence), F(tid), F(name), F(ring), F
        F(first_id), F(next_id), F(inherited_below), F(jumped_below), F(ordinal), F(events), F(lost),
        F(start), F(end), F(real_offset), F(steps), F(code_size), F(size[0]), F(size[1]), F(size[2]),
        F(size[3]), F(stored[0]), F(stored[1]), F(stored[2]), F(stored[3]), F(depth), F(base),
-       F(kept), F(opened), F(held), F(palette));
+       F(kept), F(opened), F(held), F(palette), F(stamps), F(size[4]), F(stored[4]));
 #undef TYPE
 
 void schema_put(struct buffer *out, const struct schema *schema, const void *object)

@@ -29,6 +29,7 @@ struct process_info {
 	struct text host, boot;
 	struct text rings; // path of the ring file, or empty if there is none
 	uint64_t keep;     // REC_KEEP, if only the newest chunks were kept
+	uint64_t adaptive; // REC_TIMING: its chunks are sparse
 };
 
 enum ending_kind {
@@ -141,6 +142,11 @@ enum change_kind {
 	CHANGE_SAMPLE,     // one in `value` is kept of the spans named text, or of the outermost if
 			   // empty
 	CHANGE_PAUSE,      // value is 1 when recording pauses, 0 when it resumes
+	// For these two, value is the site's weight: see docs/format.md.
+	CHANGE_UNSTAMP,   // site is recorded without times
+	CHANGE_STAMP,     // it has them
+	CHANGE_BARE_COST, // value is the measured cost of an event without a time, in picoseconds
+	CHANGE_KINDS,
 };
 
 // A change in what is recorded.
@@ -162,6 +168,7 @@ enum column {
 	COLUMN_DELTAS,
 	COLUMN_LONG_DELTAS,
 	COLUMN_EXTRAS,
+	COLUMN_SKIPS,
 	COLUMN_COUNT,
 };
 
@@ -171,7 +178,8 @@ enum chunk_flag {
 	CHUNK_THREAD_ENDED = 4, // the thread has exited
 	CHUNK_TASK = 8,       // the thread is a task or fiber, which real threads take turns to run
 	CHUNK_SUSPENDED = 16, // that task is suspended at the chunk's end
-	CHUNK_FLAGS_KNOWN = 31,
+	CHUNK_SPARSE = 32,    // only some steps have deltas, and the column of skips says which
+	CHUNK_FLAGS_KNOWN = 63,
 };
 
 // The head of a chunk: a stretch of one thread's events.
@@ -197,6 +205,7 @@ struct chunk_head {
 	struct text opened;  // frames opened in the chunk and open at the end
 	struct text held;    // for recovery: the state of the innermost kept frames, a byte each
 	struct text palette; // if not empty, the deltas for which half a byte can stand
+	uint64_t stamps;     // in a sparse chunk, the steps that have deltas
 };
 
 struct schema;

@@ -31,7 +31,7 @@ static int close_trace(int fd, uint64_t offset, struct ending ending, const stru
 		if (ending.recovered)
 			ending.end_ns = max_u64(ending.end_ns, known->end_ns);
 	}
-	if (encoder_init(&encoder, false)) {
+	if (encoder_init(&encoder, TIMING_NONE)) {
 		encoder_put_log(&encoder, entries, 0);
 		block_put_ending(&encoder.out, &ending);
 		if (!encoder_failed(&encoder))

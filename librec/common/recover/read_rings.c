@@ -226,10 +226,12 @@ static void encode_family(struct job *job)
 
 static uint64_t count_events(struct text records, size_t slot_size)
 {
-	uint64_t events = 0, record;
+	uint64_t events = 0;
 
-	for (size_t at = 0; at + slot_size <= records.size; at += record_size(record, slot_size)) {
-		memcpy(&record, records.data + at, sizeof(record));
+	for (size_t at = 0; at + 8 <= records.size;
+	     at += record_size(load_u64(records.data + at), slot_size)) {
+		uint64_t record = load_u64(records.data + at) & ~(uint64_t)RECORD_BARE;
+
 		events += record_kind(record) == RECORD_GAP ? record_key(record)
 							    : record_is_event(record);
 	}
@@ -255,9 +257,11 @@ static void encode_ring(struct job *job, const struct ring_copy *copy,
 		uint64_t skip = thread->pos > piece.pos ? thread->pos - piece.pos : 0;
 
 		if (sound && skip < records.size) {
-			sound = records_encode(
-				&job->encoder, thread, piece.pos + skip,
-				(struct text){ records.data + skip, records.size - skip });
+			struct ring_piece rest = piece;
+
+			rest.pos += skip;
+			rest.records = text_slice(records, skip, records.size - skip);
+			sound = records_encode(&job->encoder, thread, &rest);
 			skip = thread->pos - piece.pos;
 		}
 		if (skip < records.size)
@@ -356,7 +360,7 @@ int rings_read(struct block_input *input, const struct process_info *info, struc
 
 	job.copies = pages_alloc(copies_size);
 
-	bool ok = encoder_init(&job.encoder, info->clock != CLOCK_KIND_LOGICAL) && job.copies;
+	bool ok = encoder_init(&job.encoder, timing_of(info->clock, info->adaptive)) && job.copies;
 
 	if (ok)
 		run_job(&job, input, info, recovered);

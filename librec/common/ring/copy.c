@@ -43,6 +43,8 @@ static bool list_pieces(struct ring_copy *copy, struct text file, struct buffer 
 		if (!sound ||
 		    piece.records.size > (size_t)(file.data + file.size - piece.records.data))
 			break;
+		if (!piece.next)
+			piece.last = ring_interval_of(ring, copy->write_pos, UINT64_MAX);
 		buffer_put(pieces, &piece, sizeof(piece));
 		if (!buffer_reserve(pieces, piece.records.size))
 			break;

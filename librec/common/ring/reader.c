@@ -1,5 +1,7 @@
 #include "common/ring/reader.h"
 
+#include "common/clock/clock.h"
+
 static uint64_t load_write_pos(const struct ring_reader *reader)
 {
 	// ORDER(ring_peek:A), pairs with ring_commit:A.
@@ -17,9 +19,14 @@ bool ring_find(struct ring_reader *reader, const struct rings *rings, size_t ind
 	return first;
 }
 
+uint64_t ring_unread(const struct ring_reader *reader)
+{
+	return max_u64(load_write_pos(reader), reader->pos) - reader->pos;
+}
+
 uint64_t ring_aim(struct ring_reader *reader)
 {
-	reader->goal = max_u64(load_write_pos(reader), reader->pos);
+	reader->goal = reader->pos + ring_unread(reader);
 	return reader->goal - reader->pos;
 }
 
@@ -27,10 +34,14 @@ uint64_t ring_aim(struct ring_reader *reader)
 // write_pos that is loaded after the segment was claimed.
 struct ring_piece ring_peek(struct ring_reader *reader)
 {
+	// Read first, so that no record which is not in the piece is earlier.
+	uint64_t now = reader->rings->is_adaptive ? clock_ticks(reader->rings->clock) : 0;
 	struct ring_piece piece;
 
 	if (!segment_piece(reader->segment, reader->pos, load_write_pos(reader), &piece))
 		reader->damaged = true;
+	if (now && !piece.next)
+		piece.last = ring_interval_of(reader->ring, piece.pos + piece.records.size, now);
 	return piece;
 }
 
@@ -56,4 +67,5 @@ void ring_release(const struct ring_reader *reader)
 	// ORDER(ring_release:A), pairs with ring_reclaim:A.
 	atomic_store(&reader->ring->read_segment, reader->segment_offset);
 	atomic_store(&reader->ring->read_pos, reader->pos);
+	ring_wake_writer(reader->rings, reader->ring);
 }

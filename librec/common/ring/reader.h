@@ -17,6 +17,8 @@ struct ring_reader {
 
 // Return: whether ring @index has begun. @reader is then at its start.
 bool ring_find(struct ring_reader *reader, const struct rings *rings, size_t index);
+// How many bytes the ring holds now.
+uint64_t ring_unread(const struct ring_reader *reader);
 // Sets the goal to all that the ring holds now. Return: how many bytes are left to that.
 uint64_t ring_aim(struct ring_reader *reader);
 
@@ -28,5 +30,5 @@ struct ring_piece ring_peek(struct ring_reader *reader);
  * Return: whether there is another piece to peek at before the next release.
  */
 bool ring_move_past(struct ring_reader *reader, const struct ring_piece *piece, bool holding);
-// Gives the writer back the segments before the reader's. rings_wake_writers() is due.
+// Gives the writer back the segments before the reader's.
 void ring_release(const struct ring_reader *reader);

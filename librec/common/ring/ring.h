@@ -1,5 +1,5 @@
 // A ring carries one thread's records to the flusher. This folder has the whole protocol: writer.c
-// is the thread's side, reader.c the flusher's, and copy.c reads from another process.
+// and plan.c are the thread's side, reader.c the flusher's, and copy.c reads from another process.
 // docs/architecture.md has a diagram, and tests/model/ring.pml checks a small model of it.
 //
 // A ring is a queue of segments, linked from the oldest that the trace does not yet hold to the one
@@ -20,6 +20,8 @@
 //	bell_ring:A     bell_answer:A   the flusher sees why it was rung for, or is rung again
 //	room_wait:A     room_wake:A     either the flusher sees the waiter, or the waiter's futex
 //	                                sees the release
+//	watch_note:A    watch_read:A    `seen_pos` is 0 while its times change
+//	watch_open:A    watch_sleep:A   the watcher sees a ring's bit, or is woken
 #pragma once
 
 #include "common/format/record.h"
@@ -31,9 +33,8 @@
 struct segment {
 	alignas(CACHE_LINE) _Atomic uint64_t next; // an offset in the file, or 0
 	uint64_t start, end;
-	uint64_t capacity; // of `records`
-	uint64_t next_free;
-	uint64_t offset; // its own
+	uint64_t capacity;    // of `records`
+	struct interval last; // in which its last record was stored, if the recording is adaptive
 	alignas(CACHE_LINE) char records[];
 };
 
@@ -68,6 +69,13 @@ struct ring {
 	// Stored by the writer, for thunks: see struct rec_lane_. `limit` is 0 while they may not
 	// write.
 	uint64_t limit, bias;
+
+	// Stored by flush/watch.c: the ring was first seen at `seen_pos` at `seen_to`, and had not
+	// been there `seen_within` ticks before. UINT32_MAX stands for any longer time.
+	_Atomic uint64_t seen_pos, seen_to;
+	_Atomic uint32_t seen_within;
+
+	uint32_t stamped; // by the writer: about how many records of functions in its segment are
 };
 
 _Static_assert(sizeof(struct ring) == RING_HEADER_SIZE, "the ring file's layout is released");
@@ -76,8 +84,16 @@ _Static_assert(sizeof(struct ring) == RING_HEADER_SIZE, "the ring file's layout 
 enum {
 	BELL_ASLEEP = 1, // the flusher is waiting on it
 	BELL_BACKLOG = 2,
-	BELL_STARVED = 4, // a ring is out of segments, however little it holds
+	BELL_STARVED = 4, // a ring wants to be read at once, however little it holds
 	BELL_REQUEST = 8,
+	BELL_DOZING = 16, // it will look again so soon that a mere backlog need not wake it
+	BELL_URGENT = 32, // a large backlog
+};
+
+enum {
+	WATCH_AWAKE,
+	WATCH_ASLEEP,
+	WATCH_WOKEN,
 };
 
 // What the rings of one recording share.
@@ -86,12 +102,19 @@ struct rings {
 	enum clock_kind clock;
 	bool needs_guard; // reading the clock runs code of the program, which may be traced
 	bool wait;
+	bool is_adaptive; // so they may hold bare records, and are watched
 	uint32_t segment_size, segment_max;
-	uint64_t backlog; // this many unread bytes in a ring wake the flusher
+	uint32_t shared_max; // under `wait`, a ring stays small if the others have this many
+			     // segments
+	uint64_t backlog;    // this many unread bytes in a ring wake the flusher
 
 	alignas(CACHE_LINE) _Atomic uint32_t doorbell;
-	_Atomic uint32_t releases; // counts up whenever the flusher has made room
 	_Atomic uint32_t waiters;
+	_Atomic uint32_t handle_count, large_count; // see struct handle
+
+	// A bit for each ring that has been opened since it last stood still: see flush/watch.h.
+	alignas(CACHE_LINE) _Atomic uint64_t moving[RING_MAX / 64];
+	_Atomic uint32_t watch_state;
 };
 
 static inline struct ring *rings_at(const struct rings *rings, size_t index)
@@ -108,16 +131,24 @@ static inline struct segment *rings_segment(const struct rings *rings, uint64_t 
 static inline void rings_wake_flusher(struct rings *rings, uint32_t reason)
 {
 	// ORDER(bell_ring:A), pairs with bell_answer:A.
-	if (atomic_fetch_or(&rings->doorbell, reason) == BELL_ASLEEP)
+	uint32_t before = atomic_fetch_or(&rings->doorbell, reason);
+
+	if (before == BELL_ASLEEP ||
+	    (reason != BELL_BACKLOG && (before & ~BELL_BACKLOG) == BELL_DOZING))
 		futex_wake_all(&rings->doorbell);
 }
 
-static inline void rings_wake_writers(struct rings *rings)
+// A writer that waits does so on the lower half of `read_segment`.
+static inline _Atomic uint32_t *ring_wait_word(struct ring *ring)
+{
+	return (_Atomic uint32_t *)&ring->read_segment;
+}
+
+static inline void ring_wake_writer(const struct rings *rings, struct ring *ring)
 {
 	// ORDER(room_wake:A), pairs with room_wait:A.
-	atomic_fetch_add(&rings->releases, 1);
 	if (atomic_load(&rings->waiters))
-		futex_wake_all(&rings->releases);
+		futex_wake_all(ring_wait_word(ring));
 }
 
 // Return: the pending overrun, or NULL. The writer must not be running, or be the caller.
@@ -128,11 +159,38 @@ static inline const struct overrun *ring_pending_overrun(const struct ring *ring
 	return pending ? &ring->overrun : NULL;
 }
 
+// Return: whether the ring has been seen at @pos. If so, @interval gets when it came there.
+static inline bool ring_was_seen_at(const struct ring *ring, uint64_t pos,
+				    struct interval *interval)
+{
+	// ORDER(watch_read:A), pairs with watch_note:A.
+	if (!pos || atomic_load(&ring->seen_pos) != pos)
+		return false;
+	uint64_t to = ring->seen_to, within = ring->seen_within;
+
+	*interval = (struct interval){ within == UINT32_MAX ? 0 : to - within, to };
+	return atomic_load(&ring->seen_pos) == pos;
+}
+
+// When the ring came to @pos, which it had done by @now.
+static inline struct interval ring_interval_of(const struct ring *ring, uint64_t pos, uint64_t now)
+{
+	uint64_t seen = atomic_load(&ring->seen_pos);
+	struct interval interval;
+
+	if (!ring_was_seen_at(ring, seen, &interval))
+		return (struct interval){ 0, now };
+	return (struct interval){ seen <= pos ? interval.from : 0,
+				  seen >= pos ? interval.to : now };
+}
+
 // The unread records of one segment.
 struct ring_piece {
 	uint64_t pos;
 	struct text records;
 	uint64_t next; // of the segment
+	struct interval
+		last; // of the last record. segment_piece() knows it only for a sealed segment
 };
 
 /**
@@ -149,6 +207,8 @@ static inline bool segment_piece(const struct segment *segment, uint64_t pos, ui
 	uint64_t end = next ? segment->end : max_u64(write_pos, start);
 
 	*piece = (struct ring_piece){ .pos = max_u64(pos, start), .next = next };
+	if (next)
+		piece->last = segment->last;
 	if (end < start || end - start > segment->capacity)
 		return false;
 

@@ -13,6 +13,13 @@ struct copy {
 	bool failed;
 };
 
+static void note_time(struct copy *copy, uint64_t ticks)
+{
+	if (ticks != RECORD_NO_TIME)
+		copy->ticks = ticks;
+}
+
+// A bare record takes a whole slot here, with no time in it.
 static void append(struct copy *copy, uint64_t record, uint64_t ticks)
 {
 	if (copy->size + copy->words > copy->room) {
@@ -40,7 +47,7 @@ static void keep(struct copy *copy, uint64_t record, uint64_t ticks)
 {
 	close_gap(copy);
 	append(copy, record, ticks);
-	copy->ticks = ticks;
+	note_time(copy, ticks);
 }
 
 // The last record kept, or 0. It is never a gap.
@@ -87,7 +94,7 @@ static void shed_exit(struct copy *copy, uint64_t exit, uint64_t ticks)
 	while (record_closes(exit, top(copy))) {
 		take_back(copy);
 		copy->events += 2;
-		copy->ticks = ticks;
+		note_time(copy, ticks);
 		if (!(exit = take_back_jump(copy, exit)))
 			return;
 	}
@@ -101,7 +108,7 @@ static void shed_landing(struct copy *copy, uint64_t landing, uint64_t ticks)
 	while (top_is_function(copy) && record_height(top(copy), landing) < 0) {
 		take_back(copy);
 		copy->events++;
-		copy->ticks = ticks;
+		note_time(copy, ticks);
 	}
 	if (!top_is_function(copy) && top(copy) != landing)
 		keep(copy, landing, ticks);
@@ -109,9 +116,9 @@ static void shed_landing(struct copy *copy, uint64_t landing, uint64_t ticks)
 
 static void shed_mark(struct copy *copy, const uint64_t *mark, size_t words, uint64_t ticks)
 {
-	if (record_mark_kind(*mark) < MARK_THREAD_BEGIN) {
+	if (record_mark_kind(*mark) < MARK_THREAD_BEGIN || record_mark_kind(*mark) >= MARK_NOTHING) {
 		copy->marks += record_is_programs_mark(*mark);
-		copy->ticks = ticks == RECORD_NO_TIME ? copy->ticks : ticks;
+		note_time(copy, ticks);
 		return;
 	}
 	close_gap(copy);
@@ -126,10 +133,10 @@ size_t shed_records(struct text records, void *out, size_t room, size_t slot_siz
 	const uint64_t *at = (const void *)records.data, *end = at + records.size / 8;
 
 	for (size_t words; at < end && !copy.failed; at += words) {
-		uint64_t record = *at, ticks = at[copy.words - 1];
+		uint64_t ticks, record = record_load((const char *)at, slot_size, &ticks);
 		uint32_t kind = record_kind(record);
 
-		words = record_size(record, slot_size) / 8;
+		words = record_size(*at, slot_size) / 8;
 		if (kind < RECORD_SPECIAL && kind & RECORD_EXIT) {
 			shed_exit(&copy, record, ticks);
 		} else if (kind == RECORD_MARK) {
@@ -138,7 +145,7 @@ size_t shed_records(struct text records, void *out, size_t room, size_t slot_siz
 			shed_landing(&copy, record, ticks);
 		} else if (kind == RECORD_GAP) {
 			widen_gap(&copy, record);
-			copy.ticks = ticks;
+			note_time(&copy, ticks);
 		} else {
 			keep(&copy, record, ticks);
 		}

@@ -3,32 +3,14 @@
 // likeliest to be in cache.
 #include "common/ring/writer.h"
 
+#include "common/base/sparse.h"
+#include "common/ring/commit.h"
 #include "common/ring/shed.h"
 
-#define SMALL_SIZE ((size_t)8 << 10)
-// With these a ring can always shed: one that the flusher is in, one sealed, one open, one spare.
-#define LARGE_NEEDED 4
 #define WAIT_SLICE_NS 50000000
 
-static void set_limit(struct ring_writer *writer, uint64_t limit)
-{
-	bool timed = writer->clock != CLOCK_KIND_LOGICAL;
-	// Probes and thunks test where their record begins, and can read only the counter.
-	uint64_t last =
-		limit && writer->clock != CLOCK_KIND_MONOTONIC ? limit - (timed ? 8 : 0) : 0;
-
-	// Relaxed: see recording_close:A. The owner's probes come after this in program order.
-	__atomic_store_n(&writer->limit, limit, __ATOMIC_RELAXED);
-	__atomic_store_n(&writer->lane.logical_limit, timed ? 0 : last, __ATOMIC_RELAXED);
-	__atomic_store_n(&writer->lane.timed_limit, timed ? last : 0, __ATOMIC_RELAXED);
-	if (writer->ring)
-		__atomic_store_n(&writer->ring->limit, last, __ATOMIC_RELAXED);
-}
-
-void ring_close(struct ring_writer *writer)
-{
-	set_limit(writer, 0);
-}
+// Each recording uses them again from the first on.
+static struct sparse handles;
 
 static uint64_t write_pos(const struct ring_writer *writer)
 {
@@ -36,104 +18,149 @@ static uint64_t write_pos(const struct ring_writer *writer)
 	return atomic_load_explicit(&writer->ring->write_pos, memory_order_relaxed);
 }
 
-static void push_free(struct ring_writer *writer, struct segment *segment)
+static bool is_large(const struct handle *handle)
 {
-	// Small segments retire once there are enough large ones to take turns.
-	if (segment->capacity < SMALL_SIZE && writer->large_count >= 2)
-		return;
-	segment->next_free = writer->free;
-	writer->free = segment->offset;
-	writer->free_count++;
+	return handle->capacity >= SMALL_SEGMENT_SIZE;
 }
 
-static struct segment *pop_free(struct ring_writer *writer)
+// A pinned segment is set aside, and another may be taken in its place.
+static bool park(struct ring_writer *writer, const struct handle *handle)
 {
-	struct segment *segment = rings_segment(writer->rings, writer->free);
+	for (struct pin *pin = writer->pins; pin < writer->pins + PINS_MAX; pin++) {
+		if (pin->handle != handle)
+			continue;
+		pin->is_parked = pin->reservation;
+		pin->handle = pin->is_parked ? pin->handle : NULL;
+		writer->large_count -= pin->is_parked && is_large(handle);
+		return pin->is_parked;
+	}
+	return false;
+}
 
-	writer->free = segment->next_free;
-	writer->free_count--;
-	atomic_store_explicit(&segment->next, 0, memory_order_relaxed); // nobody can reach it yet
-	return segment;
+static void push_free(struct ring_writer *writer, struct handle *handle)
+{
+	if (park(writer, handle) || handle_retires(writer, handle))
+		return;
+	handle->link = writer->queue.free;
+	writer->queue.free = handle;
+	writer->queue.free_count++;
+}
+
+static struct handle *pop_free(struct ring_writer *writer)
+{
+	struct handle *handle = writer->queue.free;
+
+	writer->queue.free = handle->link;
+	writer->queue.free_count--;
+	return handle;
+}
+
+static void unpin(struct ring_writer *writer, struct pin *pin)
+{
+	struct pin old = *pin;
+
+	*pin = (struct pin){ 0 };
+	if (old.is_parked) {
+		writer->large_count += is_large(old.handle);
+		push_free(writer, old.handle);
+	}
+}
+
+// A handler may leave by longjmp(), so the oldest pin is given up when another is needed.
+static void pin_reserved(struct ring_writer *writer, struct handle *handle)
+{
+	struct pin *pin = &writer->pins[writer->pin_count++ % PINS_MAX];
+
+	unpin(writer, pin);
+	*pin = (struct pin){ writer->reservation, handle };
+	writer->reservation = 0;
 }
 
 static void reclaim(struct ring_writer *writer)
 {
 	// ORDER(ring_reclaim:A), pairs with ring_release:A.
 	uint64_t unread = atomic_load_explicit(&writer->ring->read_segment, memory_order_acquire);
+	struct queue *queue = &writer->queue;
 
-	while (writer->oldest != rings_segment(writer->rings, unread)) {
-		struct segment *done = writer->oldest;
+	for (struct pin *pin = writer->pins; pin < writer->pins + PINS_MAX; pin++)
+		if (!pin->reservation)
+			unpin(writer, pin);
+	while (queue->oldest != queue->current &&
+	       queue->oldest->offset != (unread & ~(uint64_t)SEGMENT_CLAIMED)) {
+		struct handle *done = queue->oldest;
 
-		writer->oldest = rings_segment(writer->rings, atomic_load(&done->next));
+		queue->oldest = done->link;
 		push_free(writer, done);
-		if (done == writer->previous)
-			writer->previous = NULL;
+		if (done == queue->previous)
+			queue->previous = NULL;
 	}
 }
 
-static struct segment *new_segment(const struct rings *rings, uint64_t offset, size_t size)
+static struct handle *new_segment(struct rings *rings, uint64_t offset, size_t size)
 {
-	struct segment *segment = rings_segment(rings, offset);
+	struct handle *handle =
+		offset ? sparse_get(&handles, rings->handle_count++, sizeof(*handle)) : NULL;
 
-	segment->offset = offset;
-	segment->capacity = size - sizeof(*segment);
-	return segment;
+	if (!handle)
+		return NULL;
+	*handle = (struct handle){ .segment = rings_segment(rings, offset),
+				   .offset = offset,
+				   .capacity = size - sizeof(struct segment) };
+	handle->segment->capacity = handle->capacity;
+	return handle;
 }
 
 static bool grow(struct ring_writer *writer, enum need need)
 {
-	const struct rings *rings = writer->rings;
-	uint64_t offset = mapping_take(rings->mapping, rings->segment_size, need);
+	struct rings *rings = writer->rings;
+	struct handle *handle =
+		new_segment(rings, mapping_take(rings->mapping, rings->segment_size, need),
+			    rings->segment_size);
 
-	if (!offset)
+	if (!handle)
 		return false;
 	writer->large_count++;
-	push_free(writer, new_segment(rings, offset, rings->segment_size));
+	rings->large_count++;
+	push_free(writer, handle);
 	return true;
 }
 
 // Once the file has room again, a private segment gives way to one that would outlive the process.
 static void replace_private(struct ring_writer *writer)
 {
-	if (!writer->free_count || writer->free < SPARE_OFFSET)
+	if (!writer->queue.free_count || writer->queue.free->offset < SPARE_OFFSET)
 		return;
 
-	struct segment *private = pop_free(writer);
+	struct handle *private = pop_free(writer);
 
 	if (!grow(writer, NEED_TO_GROW))
 		push_free(writer, private);
-	else if (private->capacity >= SMALL_SIZE)
+	else if (is_large(private))
 		writer->large_count--;
-}
-
-static void make_current(struct ring_writer *writer, struct segment *segment)
-{
-	writer->current = segment;
-	writer->ring->bias = writer->lane.bias = (uintptr_t)segment->records - segment->start;
 }
 
 bool ring_begin(struct ring_writer *writer, struct rings *rings, uint32_t index)
 {
 	struct mapping *mapping = rings->mapping;
-	uint64_t offset = mapping_take(mapping, 2 * SMALL_SIZE, NEED_TO_BEGIN);
-
-	if (!offset)
-		return false;
-
-	struct segment *first = new_segment(rings, offset, SMALL_SIZE);
-	struct segment *second = new_segment(rings, offset + SMALL_SIZE, SMALL_SIZE);
+	uint64_t offset = mapping_take(mapping, 2 * SMALL_SEGMENT_SIZE, NEED_TO_BEGIN);
+	struct handle *first = new_segment(rings, offset, SMALL_SEGMENT_SIZE);
+	struct handle *second =
+		first ? new_segment(rings, offset + SMALL_SEGMENT_SIZE, SMALL_SEGMENT_SIZE) : NULL;
 	uint64_t count = atomic_load(&mapping->header->ring_count);
 
+	if (!second)
+		return false;
+	plan_finish(writer, false);
+	memset(writer->pins, 0, sizeof(writer->pins));
 	writer->rings = rings;
 	writer->clock = rings->clock;
 	writer->needs_guard = rings->needs_guard;
 	writer->slot_size = rings->clock == CLOCK_KIND_LOGICAL ? 8 : 16;
-	writer->ring = rings_at(rings, index);
-	writer->oldest = first;
-	writer->previous = NULL;
-	writer->free = writer->free_count = writer->large_count = 0;
+	__atomic_store_n(&writer->ring, rings_at(rings, index), __ATOMIC_RELAXED);
+	writer->index = index;
+	writer->reservation = writer->large_count = 0;
+	writer->queue = (struct queue){ .oldest = first, .current = first };
 	push_free(writer, second);
-	make_current(writer, first);
 
 	// ORDER(ring_begin:A), pairs with ring_find:A.
 	atomic_store(&writer->ring->read_segment, first->offset);
@@ -143,15 +170,27 @@ bool ring_begin(struct ring_writer *writer, struct rings *rings, uint32_t index)
 	return true;
 }
 
+bool ring_is_reserved(const struct ring_writer *writer)
+{
+	return writer->ring &&
+	       __atomic_load_n(&writer->reservation, __ATOMIC_RELAXED) == write_pos(writer) + 1;
+}
+
+bool ring_has_late_writer(const struct ring_writer *writer)
+{
+	for (size_t i = 0; i < PINS_MAX; i++)
+		if (__atomic_load_n(&writer->pins[i].reservation, __ATOMIC_RELAXED))
+			return true;
+	return ring_is_reserved(writer);
+}
+
 static void advance(struct ring_writer *writer)
 {
-	struct segment *next = pop_free(writer);
+	struct handle *full = writer->queue.current;
 
-	writer->current->end = next->start = write_pos(writer);
-	// ORDER(ring_link:A), pairs with ring_peek:B.
-	atomic_store_explicit(&writer->current->next, next->offset, memory_order_release);
-	writer->previous = writer->current;
-	make_current(writer, next);
+	plan_open(writer, true);
+	if (ring_is_reserved(writer))
+		pin_reserved(writer, full);
 }
 
 /*
@@ -160,17 +199,20 @@ static void advance(struct ring_writer *writer)
  */
 static bool shed(struct ring_writer *writer, size_t size)
 {
-	struct segment *full = writer->current, *spare = pop_free(writer);
+	struct queue *queue = &writer->queue;
+	struct handle *full = queue->current, *spare = pop_free(writer);
 	uint64_t expected = full->offset;
-	struct text records = { full->records, write_pos(writer) - full->start };
+	struct text records = { full->segment->records, write_pos(writer) - full->start };
 	size_t room = min_u64(spare->capacity - max_u64(spare->capacity / 4, size), records.size);
-	size_t kept = shed_records(records, spare->records, room, writer->slot_size);
+	size_t kept = shed_records(records, spare->segment->records, room, writer->slot_size);
 
-	spare->start = write_pos(writer) - kept;
+	spare->segment->start = spare->start = write_pos(writer) - kept;
+	// Relaxed: nobody can reach it yet.
+	atomic_store_explicit(&spare->segment->next, 0, memory_order_relaxed);
 
 	// ORDER(ring_shed:A), pairs with ring_claim:A.
-	if (kept == SHED_FAILED ||
-	    !atomic_compare_exchange_strong(&writer->previous->next, &expected, spare->offset)) {
+	if (kept == SHED_FAILED || !atomic_compare_exchange_strong(&queue->previous->segment->next,
+								   &expected, spare->offset)) {
 		push_free(writer, spare);
 		return false;
 	}
@@ -178,23 +220,30 @@ static bool shed(struct ring_writer *writer, size_t size)
 	// ORDER(ring_swapped:A), pairs with ring_recheck:A.
 	atomic_fetch_add(&writer->ring->sheds, 1);
 	atomic_thread_fence(memory_order_release);
+	if (ring_is_reserved(writer))
+		pin_reserved(writer, full);
 	push_free(writer, full);
-	make_current(writer, spare);
+	queue->previous->link = queue->current = spare;
+	plan_open(writer, false);
 	return true;
 }
 
-static bool fits(const struct ring_writer *writer, size_t size)
+// With more busy threads than cores, rings that grow only keep the flusher from running.
+static bool may_grow(const struct ring_writer *writer)
 {
-	return write_pos(writer) + size <= writer->current->start + writer->current->capacity;
+	const struct rings *rings = writer->rings;
+
+	return writer->large_count < rings->segment_max &&
+	       !(rings->wait && writer->large_count >= LARGE_NEEDED &&
+		 rings->large_count - writer->large_count >= rings->shared_max);
 }
 
-// Under `drop`, the last segment that can be had is kept for shedding.
 static bool may_advance(struct ring_writer *writer)
 {
-	bool keeps_spare = !writer->rings->wait && writer->large_count + 1 >= LARGE_NEEDED;
+	bool keeps_spare = ring_keeps_spare(writer, writer->rings);
 
-	while (writer->free_count <= keeps_spare)
-		if (writer->large_count >= writer->rings->segment_max ||
+	while (writer->queue.free_count <= keeps_spare)
+		if (!may_grow(writer) ||
 		    !grow(writer, writer->large_count < LARGE_NEEDED ? NEED_TO_SHED : NEED_TO_GROW))
 			return false;
 	return true;
@@ -206,20 +255,20 @@ static enum room find_room(struct ring_writer *writer, size_t size)
 	replace_private(writer);
 	if (may_advance(writer)) {
 		advance(writer);
-		if (write_pos(writer) - atomic_load(&writer->ring->read_pos) >=
-		    writer->rings->backlog)
-			rings_wake_flusher(writer->rings, BELL_BACKLOG);
 		return ROOM_MADE;
 	}
+
+	const struct handle *previous = writer->queue.previous;
+
 	rings_wake_flusher(writer->rings, BELL_STARVED);
 	if (writer->rings->wait)
 		return ROOM_WAIT;
-	if (!writer->free_count || ring_pending_overrun(writer->ring))
+	if (!writer->queue.free_count || ring_pending_overrun(writer->ring))
 		return ROOM_NONE;
-	if (writer->previous && shed(writer, size))
+	if (previous && shed(writer, size))
 		return ROOM_MADE;
 	// If the flusher has come as far as the current segment, it is about to release the others.
-	if (writer->previous && !(atomic_load(&writer->previous->next) & SEGMENT_CLAIMED))
+	if (previous && !(atomic_load(&previous->segment->next) & SEGMENT_CLAIMED))
 		return ROOM_NONE;
 	advance(writer);
 	return ROOM_MADE;
@@ -227,10 +276,26 @@ static enum room find_room(struct ring_writer *writer, size_t size)
 
 static enum room make_room(struct ring_writer *writer, size_t size)
 {
-	enum room room = fits(writer, size) ? ROOM_MADE : find_room(writer, size);
+	plan_finish(writer, true);
 
-	set_limit(writer,
-		  room == ROOM_MADE ? writer->current->start + writer->current->capacity : 0);
+	const struct handle *current = writer->queue.current;
+	struct interval last;
+	bool was_still = ring_last_interval(writer, &last), was_reserved = ring_is_reserved(writer);
+	// A reservation is void only once the position has moved.
+	uint64_t mark = was_still      ? STILL_MARK
+			: was_reserved ? record_make_mark(MARK_NOTHING, 0, 0)
+				       : 0;
+	enum room room = ROOM_MADE;
+
+	size += mark ? record_size(mark, writer->slot_size) : 0;
+	if (was_reserved || write_pos(writer) + size > current->start + current->capacity)
+		room = find_room(writer, size);
+	else
+		plan_open(writer, false);
+	if (room != ROOM_MADE)
+		ring_close(writer);
+	else if (mark)
+		ring_write(writer, mark, (struct text){ (char *)&last, record_values_size(mark) });
 	return room;
 }
 
@@ -245,7 +310,7 @@ enum room ring_make_room(struct ring_writer *writer, uint64_t record)
 uint64_t ring_write(struct ring_writer *writer, uint64_t record, struct text values)
 {
 	uint64_t pos = write_pos(writer), no_rseq;
-	uint64_t *slots = (void *)(writer->current->records + (pos - writer->current->start));
+	uint64_t *slots = (void *)(writer->lane.bias + pos);
 
 	slots[writer->slot_size / 8 - 1] = clock_ticks(writer->clock);
 	slots[0] = record = record_with_key(record, pos);
@@ -255,8 +320,8 @@ uint64_t ring_write(struct ring_writer *writer, uint64_t record, struct text val
 	atomic_store_explicit(&writer->ring->write_pos, pos, memory_order_release);
 	// The sequence copies the record onto itself, so its instructions also run under emulators
 	// that have no restartable sequences.
-	commit(&writer->lane.bias, &writer->limit, (uint64_t *)&writer->ring->write_pos, &no_rseq,
-	       pos, slots, record_size(record, writer->slot_size));
+	commit(&writer->lane.bias, &(uint64_t){ UINT64_MAX }, (uint64_t *)&writer->ring->write_pos,
+	       &no_rseq, pos, slots, record_size(record, writer->slot_size));
 	return record;
 }
 
@@ -274,11 +339,11 @@ enum room ring_write_overrun(struct ring_writer *writer, const struct overrun *o
 	return room;
 }
 
-void ring_wait(struct rings *rings, uint32_t releases)
+void ring_wait(struct rings *rings, struct ring *ring, uint64_t oldest)
 {
 	// ORDER(room_wait:A), pairs with room_wake:A.
 	atomic_fetch_add(&rings->waiters, 1);
-	futex_wait(&rings->releases, releases, WAIT_SLICE_NS);
+	futex_wait(ring_wait_word(ring), (uint32_t)oldest, WAIT_SLICE_NS);
 	atomic_fetch_sub(&rings->waiters, 1);
 }
 

@@ -241,17 +241,25 @@ int mapping_init(struct mapping *mapping, int fd, uint64_t size, uint64_t keep)
 	return 0;
 }
 
+void mapping_blank_pools(struct mapping *mapping)
+{
+	region_blank(&mapping->pool.region);
+	region_blank(&mapping->spare.region);
+}
+
 void mapping_deinit(struct mapping *mapping, bool quiet)
 {
-	void (*let_go)(struct region *) = quiet ? region_deinit : region_blank;
-
 	if (!mapping->header)
 		return;
 	pages_free(mapping->circle, mapping->circle ? mapping->header->store.size : 0);
 	mapping_forget();
 	region_deinit(&mapping->log);
-	let_go(&mapping->pool.region);
-	let_go(&mapping->spare.region);
+	if (quiet) {
+		region_deinit(&mapping->pool.region);
+		region_deinit(&mapping->spare.region);
+	} else {
+		mapping_blank_pools(mapping);
+	}
 	buffer_deinit(&mapping->stand_ins);
 	mapping->header = NULL;
 }

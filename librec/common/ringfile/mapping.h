@@ -37,6 +37,8 @@ uint64_t mapping_plan(uint64_t ring_size, uint64_t keep, uint64_t room);
 int mapping_init(struct mapping *mapping, int fd, uint64_t size, uint64_t keep);
 // @quiet: no probe can still be writing. Else the memory goes, but the addresses stay usable.
 void mapping_deinit(struct mapping *mapping, bool quiet);
+// Puts private memory in the place of all segments, for good.
+void mapping_blank_pools(struct mapping *mapping);
 // In a forked child, before mapping_forget(): return the parent's page for its children, or NULL.
 struct family *mapping_keep_family(void);
 void mapping_drop_family(struct family *family);

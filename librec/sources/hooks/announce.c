@@ -85,6 +85,7 @@ void rec_module_close_(uintptr_t inside)
 		module->pinned = false;
 		module->is_closed = true;
 		patch_forget(module);
+		functions_close();
 		registry_unlock();
 	}
 	guard_exit(&guard);

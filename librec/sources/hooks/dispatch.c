@@ -4,6 +4,7 @@
 
 #include "code/hook_site.h"
 #include "code/patch.h"
+#include "code/return_stub.h"
 #include "control/apply.h"
 #include "emit/call.h"
 #include "emit/emit.h"
@@ -109,13 +110,14 @@ site_of_thunk(struct thunk_data *data, const struct hook_frame *frame, enum hook
 	// ORDER(find_site:A), pairs with fill_cell:A.
 	uint32_t word = atomic_load_explicit(&data->cell, memory_order_acquire);
 
-	if (likely(word && word != CELL_OFF && function == data->function && self.writer))
+	if (likely(word && word != CELL_OFF && (!function || function == data->operand) &&
+		   self.writer))
 		return data->site;
 
 	uintptr_t address = thunk_resume_address((const uint8_t *)frame->return_address);
 
 	// With another function than its own, the thunk is only a way to the portable hook.
-	if (word && function != data->function)
+	if (word && function && function != data->operand)
 		return find_site(&(struct lookup){ { kind, .function = function }, address });
 	return find_site(&(struct lookup){ { kind, address, function, data }, address });
 }
@@ -128,8 +130,8 @@ static inline void dispatch(_Atomic uint32_t *cell, struct hook_frame *frame, un
 	enum hook_kind kind = from % FROM_THUNK;
 	const struct hook_site *site;
 
-	if (from == FROM_RETURN_STUB) {
-		call_return(call.sp);
+	if (from >= FROM_RETURN_STUB) {
+		call_return(call.sp, from != FROM_RETURN_STUB + RETURN_BARE);
 		return;
 	}
 	if (from & FROM_THUNK)

@@ -10,7 +10,7 @@
 
 // Beside an enum hook_kind.
 #define FROM_THUNK 4
-#define FROM_RETURN_STUB 8
+#define FROM_RETURN_STUB 8 // plus its kind
 
 #ifndef __ASSEMBLER__
 #include "code/module.h"

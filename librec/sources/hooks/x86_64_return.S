@@ -8,49 +8,47 @@
 #define DW_CFA_VAL_EXPRESSION 0x16
 #define RSP 7
 #define RIP 16
+#define JUMP_AT 11
 
-// Parts of DWARF expressions. At its first instruction, a stub's row is found from that instruction.
+// Parts of DWARF expressions. A stub's row is found from its `push`.
 #define AT_RSP(offset) 0x77, offset
 #define AT_RIP(offset) 0x80, offset
+#define PLUS(number) 0x23, number
 #define LOAD(size) 0x94, size
 #define SKIP(size) 0x2f, size, 0
-#define ROW AT_RIP(2), LOAD(4), AT_RIP(6), 0x22
-#define FRAME_SIZE ROW, 0x23, 8, 0x06
-// Skips so many bytes unless the program counter is at a stub's `push`.
-#define IF_AT_PUSH(size) AT_RIP(0), LOAD(1), 0x08, 0xff, 0x2e, 0x28, size, 0
+#define STUB AT_RIP(0), 0x09, 0xf0, 0x1a
+#define ROW STUB, 0x12, PLUS(JUMP_AT - 4), LOAD(4), 0x22, PLUS(JUMP_AT)
+#define FRAME_SIZE ROW, PLUS(8), 0x06
+// Skips so many bytes if the stub has pushed the address.
+#define UNLESS_PUSHED(size) AT_RIP(0), 0x3f, 0x1a, 0x30 + JUMP_AT, 0x29, 0x28, size, 0
+
+	.set row, 0
+.macro STUBS end, report
+	.hidden \report
+	.rept \end - row / RETURN_ROW_SIZE
+	notrack call *RETURN_STUB_CALLEE(%rsp)
+	pushq return_rows + row(%rip)
+	.byte 0xe9
+	.long \report - . - 4
+	.set row, row + RETURN_ROW_SIZE
+	.endr
+.endm
 
 	.text
 	.globl return_stub_code
 	.hidden return_stub_code, return_rows
 	.type return_stub_code, @function
-	.cfi_startproc
-	.cfi_escape DW_CFA_DEF_CFA_EXPRESSION, 28, \
-		IF_AT_PUSH(16), FRAME_SIZE, AT_RSP(0), 0x22, SKIP(2), AT_RSP(8)
-	.cfi_escape DW_CFA_VAL_EXPRESSION, RSP, 17, IF_AT_PUSH(5), AT_RSP(0), SKIP(2), AT_RSP(8)
-	.cfi_escape DW_CFA_EXPRESSION, RIP, 22, IF_AT_PUSH(10), ROW, SKIP(2), AT_RSP(0)
-	// An unwinder looks a return address up by the byte before it.
-	nop
+	.balign RETURN_STUB_SIZE
 return_stub_code:
-	.set row, 0
-	.rept RETURN_STUB_COUNT
-	pushq return_rows + row(%rip)
-	.byte 0xe9
-	.long report_return - . - 4
-	.set row, row + RETURN_ROW_SIZE
-	.endr
+	.cfi_startproc
+	.cfi_escape DW_CFA_DEF_CFA_EXPRESSION, 33, \
+		UNLESS_PUSHED(22), FRAME_SIZE, AT_RSP(0), 0x22, SKIP(2), AT_RSP(8)
+	.cfi_escape DW_CFA_VAL_EXPRESSION, RSP, 16, UNLESS_PUSHED(5), AT_RSP(0), SKIP(2), AT_RSP(8)
+	.cfi_escape DW_CFA_EXPRESSION, RIP, 27, UNLESS_PUSHED(16), ROW, SKIP(2), AT_RSP(0)
+	STUBS RETURN_BARE_END, report_bare_return
+	STUBS RETURN_STAMPED_END, report_stamped_return
+	STUBS RETURN_STUB_COUNT, report_return
 	.cfi_endproc
 	.size return_stub_code, . - return_stub_code
-
-	.hidden enter_from_return_stub
-	.type report_return, @function
-report_return:
-	.cfi_startproc
-	call enter_from_return_stub
-	// The processor has used up its guess at this address, so `ret` would spoil the next.
-	leaq 8(%rsp), %rsp
-	.cfi_adjust_cfa_offset -8
-	notrack jmp *-8(%rsp)
-	.cfi_endproc
-	.size report_return, . - report_return
 
 	.section .note.GNU-stack, "", @progbits

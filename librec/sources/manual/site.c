@@ -1,6 +1,5 @@
 #include "sources/manual/site.h"
 
-#include "code/module.h"
 #include "common/elf/loader.h"
 #include "control/apply.h"
 #include "lifecycle/lifecycle.h"
@@ -43,7 +42,7 @@ static uint32_t word_of(uint32_t id, struct verdict verdict)
 		flags |= REC_SAMPLING_;
 	// One that shows only inside a subtree must ask the library before it counts. So must all,
 	// where functions are traced: one of those may end before the span that it has begun.
-	if (verdict.samples && verdict_shows(verdict) && !module_list())
+	if (verdict.samples && verdict_shows(verdict) && !functions_have_run)
 		flags |= REC_SAMPLED_;
 	return record_word(id, 0) | flags;
 }

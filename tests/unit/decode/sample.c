@@ -43,8 +43,8 @@ static void put(struct writer *writer, uint64_t record, uint64_t first, uint64_t
 			     second };
 	size_t size = record_size(record, SLOT_SIZE);
 
-	require(records_encode(&writer->encoder, &writer->thread, writer->pos,
-			       (struct text){ (char *)words, size }),
+	require(records_encode(&writer->encoder, &writer->thread,
+			       &(struct ring_piece){ writer->pos, { (char *)words, size } }),
 		"encode");
 	writer->pos += size;
 	if (!draw(writer, 150))
@@ -168,7 +168,7 @@ struct sample *sample_create(uint64_t seed, unsigned calls)
 
 	sample->calls = g_array_new(false, false, sizeof(struct true_call));
 	sample->levels = g_array_new(false, false, sizeof(int64_t));
-	require(encoder_init(encoder, true), "begin");
+	require(encoder_init(encoder, TIMING_ALL), "begin");
 	// A tick is a nanosecond.
 	encoder->ceiling_ns = 1ull << 60;
 	timescale_init(&encoder->timescale, (struct anchor){ 0 });

@@ -1,0 +1,36 @@
+// What a hook site can do without the library: this fills its cell, and its thunk's data.
+// Context, unless said otherwise: under the registry's lock.
+#pragma once
+
+#include "code/arch.h"
+#include "code/function.h"
+#include "code/thunk.h"
+
+struct hook_site {
+	struct hook_site *next; // of the same function
+	_Atomic uint32_t *cell; // NULL while its module is retired
+	struct thunk_data *thunk;
+	struct function *function;
+	bool is_exit, is_portable;
+	bool pops_chain; // an enter whose stack pointer is one word too low
+	bool jumps;      // an exit that goes on to another function, by one of these two:
+	bool jumps_anywhere;
+	struct function *target;
+	struct jump jump;
+};
+
+// Takes hold as each function is judged, and each cell filled.
+void cells_set_mode(struct function_mode mode);
+enum thunk_form cells_thunk_form(void);
+// Tells the encoder that a function may exit whose enter was not recorded.
+void cells_expect_unmatched_exits(void);
+
+void cell_fill(const struct hook_site *site);
+// Gives its cell a @value that is no record's word, and has its thunk store nothing.
+void cell_close(const struct hook_site *site, uint32_t value);
+
+// Whether its calls would cost less without times. A hook that is no thunk always reads the clock.
+bool function_has_bare_form(const struct function *function);
+// Lets detours know that a jump to @address leads to @target. Lock-free.
+// @epoch: `jump_epoch`, as it was before @target was found.
+void cells_note_jump(uintptr_t address, const struct function *target, uint64_t epoch);
