@@ -7,28 +7,35 @@
 // A stub may lead to an adjustor, and that to another stub.
 #define HOPS_MAX 4
 
-#pragma weak dlmopen
-#pragma weak dlopen
+#pragma weak dlerror
 #pragma weak dlsym
-#pragma weak dlvsym
 
 struct function untraced_code, symbol_lookup, library_loader;
 
-static const struct {
+static struct {
 	const char *name;
-	const void *address;
 	struct function *kind;
+	const void *address;
 } readers_of_caller[] = {
-	{ "dlsym", dlsym, &symbol_lookup },
-	{ "dlvsym", dlvsym, &symbol_lookup },
-	{ "dlopen", dlopen, &library_loader },
-	{ "dlmopen", dlmopen, &library_loader },
+	{ "dlsym", &symbol_lookup },
+	{ "dlvsym", &symbol_lookup },
+	{ "dlopen", &library_loader },
+	{ "dlmopen", &library_loader },
 };
+
+// By name, since the linker warns every static program that refers to dlopen().
+__attribute__((constructor(101))) static void find_readers_of_caller(void)
+{
+	for (size_t i = 0; dlsym && dlerror && i < ARRAY_SIZE(readers_of_caller); i++)
+		if (!(readers_of_caller[i].address =
+			      dlsym(RTLD_DEFAULT, readers_of_caller[i].name)))
+			dlerror();
+}
 
 static struct function *untraced_at(uintptr_t address)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(readers_of_caller); i++)
-		if (address == (uintptr_t)readers_of_caller[i].address)
+		if (address && address == (uintptr_t)readers_of_caller[i].address)
 			return readers_of_caller[i].kind;
 	return &untraced_code;
 }

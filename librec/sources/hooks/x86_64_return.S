@@ -10,17 +10,24 @@
 #define RIP 16
 #define JUMP_AT 11
 
-// Parts of DWARF expressions. A stub's row is found from its `push`.
-#define AT_RSP(offset) 0x77, offset
-#define AT_RIP(offset) 0x80, offset
-#define PLUS(number) 0x23, number
-#define LOAD(size) 0x94, size
-#define SKIP(size) 0x2f, size, 0
-#define STUB AT_RIP(0), 0x09, 0xf0, 0x1a
-#define ROW STUB, 0x12, PLUS(JUMP_AT - 4), LOAD(4), 0x22, PLUS(JUMP_AT)
-#define FRAME_SIZE ROW, PLUS(8), 0x06
-// Skips so many bytes if the stub has pushed the address.
-#define UNLESS_PUSHED(size) AT_RIP(0), 0x3f, 0x1a, 0x30 + JUMP_AT, 0x29, 0x28, size, 0
+// Parts of DWARF expressions, which keep to the operations that Valgrind knows: it has no branch.
+#define AT_RSP 0x77, 0
+#define AT_RIP 0x80, 0
+#define NUMBER(small) 0x09, small
+#define LOAD 0x06
+#define AND 0x1a
+#define TIMES 0x1e
+#define PLUS 0x22
+#define SHIFT_RIGHT 0x25
+#define STUB AT_RIP, NUMBER(0xf0), AND
+// A stub's row is found from its `push`.
+#define DISTANCE STUB, NUMBER(JUMP_AT - 8), PLUS, LOAD, NUMBER(32), SHIFT_RIGHT
+#define ROW STUB, DISTANCE, PLUS, NUMBER(JUMP_AT), PLUS
+#define FRAME_SIZE ROW, NUMBER(8), PLUS, LOAD
+// These make a value 0 unless the stub has pushed the address, and if it has.
+#define IF_PUSHED AT_RIP, NUMBER(15), AND, NUMBER(JUMP_AT), 0x29, TIMES
+#define UNLESS_PUSHED AT_RIP, NUMBER(15), AND, NUMBER(JUMP_AT), 0x2e, TIMES
+#define CALLERS_RSP AT_RSP, NUMBER(8), IF_PUSHED, PLUS
 
 	.set row, 0
 .macro STUBS end, report
@@ -41,10 +48,9 @@
 	.balign RETURN_STUB_SIZE
 return_stub_code:
 	.cfi_startproc
-	.cfi_escape DW_CFA_DEF_CFA_EXPRESSION, 33, \
-		UNLESS_PUSHED(22), FRAME_SIZE, AT_RSP(0), 0x22, SKIP(2), AT_RSP(8)
-	.cfi_escape DW_CFA_VAL_EXPRESSION, RSP, 16, UNLESS_PUSHED(5), AT_RSP(0), SKIP(2), AT_RSP(8)
-	.cfi_escape DW_CFA_EXPRESSION, RIP, 27, UNLESS_PUSHED(16), ROW, SKIP(2), AT_RSP(0)
+	.cfi_escape DW_CFA_DEF_CFA_EXPRESSION, 49, CALLERS_RSP, FRAME_SIZE, UNLESS_PUSHED, PLUS
+	.cfi_escape DW_CFA_VAL_EXPRESSION, RSP, 14, CALLERS_RSP
+	.cfi_escape DW_CFA_EXPRESSION, RIP, 42, ROW, UNLESS_PUSHED, AT_RSP, IF_PUSHED, PLUS
 	STUBS RETURN_BARE_END, report_bare_return
 	STUBS RETURN_STAMPED_END, report_stamped_return
 	STUBS RETURN_STUB_COUNT, report_return
