@@ -79,7 +79,7 @@ void control_start(const struct settings *settings, enum clock_kind clock, bool 
 	}
 	log_filter(false);
 	log_choices(&DEFAULT_CHOICES, false);
-	cost_start(clock, forked);
+	cost_start(clock, control.mode.adaptive, forked);
 	adapt_start(settings, control.mode.adaptive, forked);
 	mute_start(settings, clock, forked);
 	control.running = true;

@@ -13,8 +13,9 @@
 
 static struct {
 	uint64_t tick_ps, read_ps; // of the counter
-	uint64_t inline_ps;
-	_Atomic uint64_t event_ps;
+	uint64_t inline_ps, inline_bare_ps;
+	_Atomic uint64_t more_ps; // that the library adds to the mean event
+	bool is_adaptive;
 } cost;
 
 // Stores into a ring that nobody reads. Where there is no inline probe, it only reads the clock.
@@ -24,7 +25,8 @@ static void rehearse(enum clock_kind clock)
 	static struct rec_lane_ lane;
 	struct rec_thread_ real = rec_thread_;
 
-	lane = (struct rec_lane_){ .timed_limit = clock > CLOCK_KIND_MONOTONIC ? sizeof(slots) : 0,
+	lane = (struct rec_lane_){ .logical_limit = clock == CLOCK_KIND_LOGICAL ? sizeof(slots) : 0,
+				   .timed_limit = clock > CLOCK_KIND_MONOTONIC ? sizeof(slots) : 0,
 				   .bias = (uintptr_t)slots };
 	write_pos = 0;
 	rec_thread_.lane = &lane;
@@ -65,6 +67,7 @@ static void calibrate(enum clock_kind clock)
 	struct anchor first = meters ? clock_anchor(COUNTER) : (struct anchor){ 0 };
 
 	cost.inline_ps = least_ps(rehearse, clock);
+	cost.inline_bare_ps = least_ps(rehearse, CLOCK_KIND_LOGICAL);
 	cost.tick_ps = 0;
 	if (!meters)
 		return;
@@ -76,50 +79,56 @@ static void calibrate(enum clock_kind clock)
 		cost.tick_ps = 1000 * (last.ns - first.ns) / (last.ticks - first.ticks);
 }
 
-static void set_cost(uint64_t ps)
-{
-	cost.event_ps = ps;
-	registry_add_change(&(struct change_entry){ .kind = CHANGE_PROBE_COST, .value = ps });
-}
-
 uint64_t cost_of_event_ps(void)
 {
-	return cost.event_ps;
+	return cost.inline_ps + cost.more_ps;
 }
 
 uint64_t cost_of_bare_event_ps(void)
 {
-	return 1500;
+	return cost.inline_bare_ps + cost.more_ps;
 }
 
-void cost_start(enum clock_kind clock, bool forked)
+static void set_cost(uint64_t more_ps)
+{
+	cost.more_ps = more_ps;
+	registry_add_change(
+		&(struct change_entry){ .kind = CHANGE_PROBE_COST, .value = cost_of_event_ps() });
+	if (cost.is_adaptive)
+		registry_add_change(&(struct change_entry){ .kind = CHANGE_BARE_COST,
+							    .value = cost_of_bare_event_ps() });
+}
+
+void cost_start(enum clock_kind clock, bool adaptive, bool forked)
 {
 	metered.calls = metered.ticks = metered.ticks_max = 0;
+	cost.is_adaptive = adaptive;
 	if (clock == CLOCK_KIND_LOGICAL)
 		return;
 	if (!forked)
 		calibrate(clock);
 	if (cost.tick_ps)
 		metered.ticks_max = 1000ul * SAMPLE_MAX_NS / cost.tick_ps;
-	set_cost(cost.inline_ps);
+	set_cost(0);
 }
 
 void cost_update(const struct rings *rings)
 {
+	// Most events of an adaptive recording are bare.
+	uint64_t usual_ps = cost.is_adaptive ? cost.inline_bare_ps : cost.inline_ps;
 	uint64_t calls = metered.calls, events = 0;
 
 	for (size_t i = 0; calls && i < min_u64(rings->mapping->header->ring_count, RING_MAX); i++)
-		events += rings_at(rings, i)->write_pos / 16;
+		events += rings_at(rings, i)->write_pos / (cost.is_adaptive ? 8 : 16);
 	if (!events)
 		return;
 
 	// A sample holds one read of the counter that the other calls do not make.
-	u128 sampled = (u128)metered.ticks * cost.tick_ps, reads = (u128)calls * cost.read_ps;
-	u128 outside = (u128)(events - min_u64(events, calls)) * cost.inline_ps;
-	uint64_t ps = (uint64_t)(((sampled > reads ? sampled - reads : 0) + outside) / events);
-	uint64_t last = cost.event_ps;
+	u128 sampled = (u128)metered.ticks * cost.tick_ps;
+	u128 known = (u128)calls * cost.read_ps + (u128)min_u64(events, calls) * usual_ps;
+	uint64_t more_ps = (uint64_t)((sampled > known ? sampled - known : 0) / events);
+	uint64_t last = cost.more_ps;
 
-	ps = max_u64(ps, cost.inline_ps);
-	if (max_u64(ps, last) - min_u64(ps, last) > last / NOTABLE_PART)
-		set_cost(ps);
+	if (max_u64(more_ps, last) - min_u64(more_ps, last) > (usual_ps + last) / NOTABLE_PART)
+		set_cost(more_ps);
 }

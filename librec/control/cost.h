@@ -9,6 +9,6 @@ uint64_t cost_of_event_ps(void);
 uint64_t cost_of_bare_event_ps(void);
 
 // Context, for both: inside a guard, under the registry's lock.
-void cost_start(enum clock_kind clock, bool forked);
+void cost_start(enum clock_kind clock, bool adaptive, bool forked);
 // Logs a new estimate for the recording that has @rings, if it differs much from the last.
 void cost_update(const struct rings *rings);
