@@ -3,6 +3,7 @@ tables of docs/format.md, and is strict: whatever that page does not explain is 
 
 import collections
 import io
+import itertools
 import re
 import struct
 import zlib
@@ -25,6 +26,7 @@ NOTES = {
 BLOCKS = {1: "Process", 2: "Log", 3: "Chunk", 4: "Ending"}
 ENTRIES = {1: "Site", 2: "Module", 3: "Source", 4: "Change", 5: "Child"}
 UNWOUND, STRAY, GAP, EXITS_LOST, ENTERS_LOST, INHERITED = range(1, 7)
+SPARSE = 32
 
 Frame = collections.namedtuple("Frame", "site id time")
 # `kind` is "enter", "exit", "earlier" or a mark's number. `id` is that of the span concerned.
@@ -66,13 +68,16 @@ def unpacked(data, size):
 
 def blocks(data):
     source = Bytes(data)
-    assert source.read(12) == bytes.fromhex("89 52 54 52 41 43 45 0a 01 00 00 00")
+    assert source.read(8) == bytes.fromhex("89 52 54 52 41 43 45 0a")
+    (version,) = struct.unpack("<I", source.read(4))
     while header := source.read(28):
         sync, kind, head_size, body_size, *checksums = struct.unpack("<4s6I", header)
         head, body = source.read(head_size), source.read(body_size)
         assert sync == bytes.fromhex("b7 52 42 4b")
         assert checksums == [zlib.crc32(part) for part in (head, body, header[:24])]
-        yield BLOCKS[kind], structure(BLOCKS[kind], head), body
+        head = structure(BLOCKS[kind], head)
+        assert kind != 1 or version == 1 + head.adaptive
+        yield BLOCKS[kind], head, body
 
 
 def signed(n):
@@ -132,17 +137,23 @@ def frames(data):
 
 
 def steps(head, body, timed):
-    """Each step's code, time and mark."""
+    """Each step's code, time and mark. The time is None if it is for the reader to estimate."""
     head.repeats = 0
     source = Bytes(body)
-    codes, deltas, longs, marks = columns = [
+    codes, deltas, longs, marks, skips = columns = [
         unpacked(source.read(getattr(head, f"{name}_stored")), getattr(head, f"{name}_size"))
-        for name in ("codes", "deltas", "longs", "marks")
+        for name in ("codes", "deltas", "longs", "marks", "skips")
     ]
     time, latest, gaps = head.start, {}, each_delta(head, deltas, longs)
-    for _ in range(head.steps):
+    stamped = list(itertools.accumulate(skips.uint() + 1 for _ in range(head.stamps)))
+    assert stamped[-1:] == [head.steps] * bool(head.flags & SPARSE)
+    stamped = set(stamped)
+    for step in range(1, head.steps + 1):
         code = int.from_bytes(codes.read(head.code_size), "little")
         mark = next_mark(marks, latest, head) if code == 1 else None
+        if stamped and step not in stamped:
+            yield code, None, mark
+            continue
         if timed:
             time += next(gaps)
         else:
@@ -185,7 +196,7 @@ class Thread:
         before, events, lost = list(self.stack), 0, 0
         assert (head.sequence, head.ordinal) == (self.sequence, self.ordinal)
         assert (head.first_id, head.depth) == (self.next_id, len(before))
-        assert head.flags < 32 and (not head.flags & 1 or frames(head.base) == before)
+        assert head.flags < 64 and (not head.flags & 1 or frames(head.base) == before)
         for code, time, mark in steps(head, body, timed):
             events += not mark or mark[0] == STRAY
             if mark:

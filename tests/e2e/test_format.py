@@ -42,11 +42,13 @@ def compare(path=PATH):
         own = [line for line in lines if line["thread"] == str(number)]
         # `dump` ends the spans that are left open.
         assert len(own) == len(thread.events) + len(thread.stack)
+        assert all(one[key] <= later[key] for one, later in zip(own, own[1:]))
         for event, line in zip(thread.events, own):
             if event.kind == "earlier":
                 assert line["id"] == event.id and "earlier" in line["flags"]
                 continue
-            assert (line["event"], line[key]) == (KINDS[event.kind], event.time - origin)
+            assert line["event"] == KINDS[event.kind]
+            assert event.time is None or line[key] == event.time - origin
             assert event.id is None or event.id == line.get("id", line.get("span"))
             if event.site and event.kind not in PLACE_ONLY:
                 # It tells namesakes apart by their files.

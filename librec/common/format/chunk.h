@@ -70,7 +70,7 @@ static inline bool chunk_head_is_sound(const struct chunk_head *head, uint64_t b
 	return stored == body_size && head->palette.size <= HALF_LONG &&
 	       !(head->flags & ~(uint64_t)CHUNK_FLAGS_KNOWN) && head->thread &&
 	       head->steps <= CHUNK_STEPS_MAX && head->events <= head->steps &&
-	       head->stamps <= head->steps &&
+	       (head->stamps <= head->steps || !(head->flags & CHUNK_SPARSE)) &&
 	       (head->code_size == 1 || head->code_size == 2 || head->code_size == 4) &&
 	       head->size[COLUMN_CODES] == head->steps * head->code_size &&
 	       head->depth <= DEPTH_MAX && head->kept <= head->depth && head->start <= head->end &&

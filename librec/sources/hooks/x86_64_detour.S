@@ -140,8 +140,7 @@
 	leaq return_rows(%rip), %rdx
 	cmpq (%rdx, %rax), %r11
 	jne .L\name\()_fail
-	leaq return_stub_code(%rip), %rdx
-	addq %rdx, %rax
+	addq return_stubs(%rip), %rax
 	movq %rax, SAVED_STUB(%rsp)
 	movq (%rsp), %rdx
 	movslq THUNK_DATA_AT - 4(%rdx), %rax
@@ -228,7 +227,7 @@
 	END \name
 .endm
 
-	.hidden caller_cache, jump_cache, jump_epoch, return_tables, return_rows, return_stub_code
+	.hidden caller_cache, jump_cache, jump_epoch, return_tables, return_rows, return_stubs
 	.hidden return_detours
 	.text
 	DETOUR enter_from_thunk, 0

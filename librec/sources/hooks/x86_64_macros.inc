@@ -34,7 +34,7 @@
 	movslq THUNK_DATA_AT(%r11), %r10
 	leaq THUNK_DATA_AT + 4(%r11, %r10), %r10
 .endm
-		
+
 // Returns early in the cases that code/cell.h gives for the cell at r10, as portable.c does.
 .macro DECIDE from, is_exit
 	cmpb $0, hooks_awake(%rip)
