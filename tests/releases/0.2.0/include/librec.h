@@ -160,6 +160,7 @@ struct rec_options {
 	const char *trigger;               /* REC_TRIGGER */
 	const struct rec_backend *backend; /* copied; with one, no trace is written */
 	const char *patch;                 /* REC_PATCH */
+	const char *timing;                /* REC_TIMING */
 };
 
 /*
