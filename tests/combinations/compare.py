@@ -1,0 +1,104 @@
+"""Judges a recorded tree: it must be the true one, or a part of it that says what is missing."""
+
+import difflib
+import os
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Node:
+    name: str
+    flags: set = field(default_factory=set)
+    children: list = field(default_factory=list)
+
+    def walk(self, depth=0):
+        for child in self.children:
+            yield depth, child
+            yield from child.walk(depth + 1)
+
+    def lines(self):
+        return ["  " * depth + " ".join([n.name, *sorted(n.flags)]) for depth, n in self.walk()]
+
+
+@dataclass
+class Recorded:
+    """One flow, and what the trace says that it lacks."""
+
+    root: Node
+    lost: int = 0  # events
+    not_kept: int = 0  # events that a flight recorder has written over
+    muted: frozenset = frozenset()
+
+
+def is_same_call(seen, true):
+    flags = true.flags
+    if "exit-lost" in seen.flags:
+        flags = flags - {"unwound", "open"}
+    if "unknown" in seen.flags:
+        return True
+    return seen.name == true.name and seen.flags - {"earlier", "exit-lost"} == flags
+
+
+def is_part(seen, true, muted):
+    """Whether the calls under `seen` are under `true`, in order. Only muted parents may be gone."""
+    rest = true.children[::-1]
+    for child in seen.children:
+        while rest:
+            candidate = rest.pop()
+            if is_same_call(child, candidate) and is_part(child, candidate, muted):
+                break
+            if candidate.name in muted:
+                rest += candidate.children[::-1]
+        else:
+            return False
+    return True
+
+
+def events(root, without):
+    """The enters and exits that were recorded, not inferred, in order."""
+    for node in root.children:
+        if node.name not in without and not node.flags & {"earlier", "unknown", "inherited"}:
+            yield "enter", node.name
+        yield from events(node, without)
+        if node.name not in without and not node.flags & {"open", "unwound", "exit-lost"}:
+            yield "exit", node.name
+
+
+def names(root, without):
+    return [node.name for _, node in root.walk() if node.name not in without]
+
+
+def may_be_absent(true, muted, wrapped):
+    """A flow that recorded nothing is not listed, and a flight recorder forgets one that ended."""
+    flags = [node.flags for _, node in true.walk() if node.name not in muted]
+    idle = all(each == {"inherited", "open"} for each in flags)
+    return idle or (wrapped and not any("open" in each for each in flags))
+
+
+def fault(recorded, true, whole=True):
+    """What is wrong, in words, or None."""
+    if not is_part(recorded.root, true, recorded.muted):
+        return "it is no part of the true tree"
+    if not whole:
+        return None
+    seen, wanted = (list(events(root, recorded.muted)) for root in (recorded.root, true))
+    missing, said = len(wanted) - len(seen), recorded.lost + recorded.not_kept
+    if missing > said or (missing < said and not recorded.muted):
+        return f"{missing} events are missing, and the trace says {said}"
+    if not said and names(recorded.root, recorded.muted) != names(true, recorded.muted):
+        return "an inherited call is missing"
+    if not recorded.lost and seen != wanted[missing:]:
+        return "what is missing is not the oldest part"
+    return None
+
+
+def alike(recorded, true):
+    """How many calls are the same, from the start."""
+    return len(os.path.commonprefix([recorded.root.lines(), true.lines()]))
+
+
+def difference(recorded, true):
+    start = max(0, alike(recorded, true) - 6)
+    lines = difflib.ndiff(*(root.lines()[start : start + 16] for root in (true, recorded.root)))
+    shown = "\n".join(line for line in lines if line[0] != "?")
+    return f"from call {start + 1}, - is true and + is recorded:\n{shown}"

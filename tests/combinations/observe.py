@@ -1,0 +1,56 @@
+"""Reads what was recorded, as {pid: {flow: Recorded}}."""
+
+import collections
+
+from harness import dump, info
+
+from .compare import Node, Recorded
+
+
+def from_trace(path):
+    """Also returns whether the trace says that a flight recorder has wrapped."""
+    processes, stacks, run = collections.defaultdict(dict), {}, info(path)
+    for trace in run["traces"]:
+        muted = frozenset(entry["name"] for entry in trace["muted"])
+        for thread in trace["threads"]:
+            name, flows = thread["name"], processes[trace["pid"]]
+            assert name not in flows, f"two threads are named {name}"
+            flows[name] = Recorded(Node(name), thread["lost"], thread["not_kept"], muted)
+            stacks[thread["thread"]] = [flows[name].root]
+    for event in dump(path):
+        stack, flags = stacks[event["thread"]], set(event.get("flags", ()))
+        assert event["event"] not in ("rec.stray", "rec.misuse"), f"the trace has {event}"
+        if event["event"] == "span.enter":
+            push(stack, Node(event["name"], flags))
+        elif event["event"] == "span.exit":
+            stack.pop().flags |= flags
+    return processes, "flight recorder" in (run["extent"] or "")
+
+
+def from_backend(path, pids):
+    """The lines read PID FLOW EVENT NAME. A child starts with its parent's open calls."""
+    processes, stacks = collections.defaultdict(dict), collections.defaultdict(dict)
+
+    def stack_of(pid, flow):
+        if flow not in stacks[pid]:
+            processes[pid][flow] = Recorded(Node(flow))
+            stacks[pid][flow] = [processes[pid][flow].root]
+        return stacks[pid][flow]
+
+    for pid, flow, event, *name in map(str.split, path.read_text().splitlines()):
+        if event == "fork":
+            for flow, stack in stacks[pids[0]].items():
+                for node in stack[1:]:
+                    push(stack_of(int(pid), flow), Node(node.name, {"open", "inherited"}))
+        elif event == "enter":
+            push(stack_of(int(pid), flow), Node(name[0], {"open"}))
+        else:
+            node = stack_of(int(pid), flow).pop()
+            assert [event, *name] == ["exit", node.name], f"{event} {name} in {node.name} of {flow}"
+            node.flags -= {"open"}
+    return processes
+
+
+def push(stack, node):
+    stack[-1].children.append(node)
+    stack.append(node)
