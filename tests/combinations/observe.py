@@ -37,17 +37,18 @@ def from_backend(path, pids):
             stacks[pid][flow] = [processes[pid][flow].root]
         return stacks[pid][flow]
 
-    for pid, flow, event, *name in map(str.split, path.read_text().splitlines()):
+    for line in path.read_text().splitlines():
+        pid, flow, event, name = line.split(" ", 3)
+        stack = stack_of(int(pid), flow)
         if event == "fork":
             for flow, stack in stacks[pids[0]].items():
                 for node in stack[1:]:
                     push(stack_of(int(pid), flow), Node(node.name, {"open", "inherited"}))
         elif event == "enter":
-            push(stack_of(int(pid), flow), Node(name[0], {"open"}))
+            push(stack, Node(name, {"open"}))
         else:
-            node = stack_of(int(pid), flow).pop()
-            assert [event, *name] == ["exit", node.name], f"{event} {name} in {node.name} of {flow}"
-            node.flags -= {"open"}
+            assert event == "exit" and stack[1:] and stack[-1].name == name, f"unpaired: {line}"
+            stack.pop().flags -= {"open"}
     return processes
 
 

@@ -138,7 +138,7 @@ UNTRACED bool forked(void)
 	}
 	dprintf(open_log("pids"), "%d\n", getpid());
 	if (events)
-		dprintf(events, "%d %s fork\n", getpid(), me->name);
+		dprintf(events, "%d %s fork -\n", getpid(), me->name);
 	return true;
 }
 
