@@ -76,7 +76,7 @@ RECORDING = {
     "ring": {
         "large": env(REC_FULL="wait"),
         "wait": env(REC_FULL="wait", REC_RING="64K"),
-        "drop": env(REC_FULL="drop", REC_RING="64K"),
+        "drop": env(REC_FULL="drop", REC_RING="64K", HURRY="1"),
     },
     "patch": setting("REC_PATCH", "on", "off"),
     "callers": setting("REC_CALLERS", "off", "on"),

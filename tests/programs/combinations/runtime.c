@@ -143,6 +143,7 @@ UNTRACED bool forked(void)
 }
 
 // Logs more than a small ring or flight recorder holds, in a form that does not compress.
+// With HURRY set it leaves the flusher no time, so that a small ring fills.
 UNTRACED void churn(void)
 {
 	char noise[1000] = "";
@@ -152,7 +153,7 @@ UNTRACED void churn(void)
 		for (size_t at = 0; at < sizeof(noise) - 1; at++)
 			noise[at] = (char)('!' + rand_r(&state) % 90);
 		rec_log(REC_INFO, "noise {}", noise);
-		if (i % 40 == 39)
+		if (i % 40 == 39 && !getenv("HURRY"))
 			(void)rec_flush();
 	}
 }
