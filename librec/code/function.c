@@ -151,7 +151,7 @@ bool function_find_caller_site(const struct function *function, uintptr_t caller
 	if (known && (known->function != function || known->address != caller))
 		known = NULL;
 	*site = known ? known->site : function->site;
-	if (!known || known->module != module_find(caller) ||
+	if (!known || known->module != module_find_saving(caller) ||
 	    (known->module && known->module->bias != known->bias))
 		return false;
 	// Any other module may be unloaded unseen.

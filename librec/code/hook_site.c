@@ -31,7 +31,8 @@ static uint64_t key_of(const struct module *module, const struct hook_place *pla
 
 const struct hook_site *hook_site_find(const struct hook_place *place, uint32_t *word)
 {
-	const struct module *module = place->thunk ? NULL : module_find(address_in_module(place));
+	const struct module *module =
+		place->thunk ? NULL : module_find_saving(address_in_module(place));
 
 	if (!place->thunk && !module)
 		return NULL;

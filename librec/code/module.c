@@ -3,6 +3,7 @@
 #include "common/base/crc.h"
 #include "recording/registry.h"
 #include "thread/self.h"
+#include "thread/xsave.h"
 
 struct module *_Atomic module_of_program;
 void (*module_on_retire)(struct module *module);
@@ -88,6 +89,27 @@ struct module *module_find(uintptr_t address)
 	struct module *module = module_at(address);
 
 	return module && (module->pinned || is_loaded(module, address)) ? module : NULL;
+}
+
+struct search {
+	uintptr_t address;
+	struct module *found;
+};
+
+static void find(void *argument)
+{
+	struct search *search = argument;
+
+	search->found = module_find(search->address);
+}
+
+struct module *module_find_saving(uintptr_t address)
+{
+	struct search search = { address, module_at(address) };
+
+	if (search.found && !search.found->pinned)
+		arch_call_saved(find, &search);
+	return search.found;
 }
 
 static void retire(struct module *module)

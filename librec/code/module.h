@@ -128,6 +128,8 @@ static inline enum hook_kind module_hook_at(const struct module *module, uintptr
 
 // Lock-free. Return: the known module whose code holds @address, or NULL.
 struct module *module_find(uintptr_t address);
+// The same, for a hook: the loader, which may be asked, uses vector registers.
+struct module *module_find_saving(uintptr_t address);
 // The same among the pinned ones, without asking the loader.
 struct module *module_find_pinned(uintptr_t address);
 
