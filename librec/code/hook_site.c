@@ -69,16 +69,15 @@ static struct hook_site *get_own_site(const struct hook_place *place)
 {
 	bool is_portable = place->kind >= HOOK_PORTABLE_ENTER;
 	struct module *module = module_get(address_in_module(place));
+	uintptr_t address =
+		is_portable ? jump_past_stub(place->function) : address_in_module(place);
+	struct module *owner = module_get(address);
 
 	// A function that was inlined from another module has no hook site of its own here.
-	if (is_portable && module_get(place->function) != module)
+	if (!module || !owner || (place->return_address && owner != module))
 		return NULL;
 
-	struct function *function =
-		module ? function_get(module,
-				      is_portable ? place->function : address_in_module(place),
-				      is_portable)
-		       : NULL;
+	struct function *function = function_get(owner, address, is_portable);
 	struct hook_site *site =
 		function ? hash_find(&module->hook_sites, key_of(module, place)) : NULL;
 

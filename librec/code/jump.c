@@ -40,6 +40,35 @@ static struct function *untraced_at(uintptr_t address)
 	return &untraced_code;
 }
 
+static bool is_shared_object(const struct module *module)
+{
+	return !module->image.is_program && module_find(module->start + CELL_SIZE) == module;
+}
+
+// Return: where the function called @name begins, or 0. It has GCC's hooks if @has_hooks, and else
+// lies in a shared object.
+static uintptr_t find_definition(struct text name, bool has_hooks)
+{
+	uintptr_t found = 0;
+
+	// The list has the newest first. The loader prefers the program, and then the oldest.
+	for (struct module *module = module_list(); module && name.size; module = module->next) {
+		if (has_hooks ? !module->pinned : !is_shared_object(module))
+			continue;
+		module_read_file(module);
+
+		const struct symbol *symbol = symtab_find_global(&module->symtab, name);
+
+		if (!symbol ||
+		    (has_hooks && !arch_entry_point(module, module->bias + symbol->address)))
+			continue;
+		found = module->bias + symbol->address;
+		if (module->image.is_program)
+			break;
+	}
+	return found;
+}
+
 // A stub's slot is filled only by the first call through it, so until then go by the name.
 static uintptr_t follow_stub(struct module *module, uintptr_t slot)
 {
@@ -51,25 +80,27 @@ static uintptr_t follow_stub(struct module *module, uintptr_t slot)
 	module_read_file(module);
 
 	struct text name = elf_file_import(&module->elf, slot - module->bias);
-	const struct module *found = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(readers_of_caller); i++)
 		if (text_equal(name, text_of(readers_of_caller[i].name)))
 			return (uintptr_t)readers_of_caller[i].address;
-	// The list has the newest first. The loader prefers the program, and then the oldest.
-	for (struct module *other = module_list(); other && name.size; other = other->next) {
-		if (!other->pinned || (found && found->image.is_program))
-			continue;
-		module_read_file(other);
 
-		const struct symbol *symbol = symtab_find_global(&other->symtab, name);
+	uintptr_t definition = find_definition(name, true);
 
-		if (symbol && arch_entry_point(other, other->bias + symbol->address)) {
-			target = other->bias + symbol->address;
-			found = other;
-		}
-	}
-	return target;
+	return definition ? definition : target;
+}
+
+uintptr_t jump_past_stub(uintptr_t function)
+{
+	struct module *module = module_get(function);
+
+	if (!module || !module->image.is_program || module->bias)
+		return function;
+	module_read_file(module);
+
+	uintptr_t definition = find_definition(elf_file_import_at(&module->elf, function), false);
+
+	return definition ? definition : function;
 }
 
 static struct function *follow_jump(uintptr_t address)

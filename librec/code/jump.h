@@ -14,5 +14,10 @@ static inline bool jump_is_traced(const struct function *target)
 
 // Lock-free, and leaves the vector registers alone. Return: NULL if jump_get_target() is needed.
 struct function *jump_find_target(uintptr_t address);
-// Needs the registry's lock.
+
+// The rest need the registry's lock.
+
 struct function *jump_get_target(uintptr_t address);
+// Where the code of @function is. If a program that is not position-independent takes the address
+// of a shared object's function, that address is a stub in the program, for all modules.
+uintptr_t jump_past_stub(uintptr_t function);

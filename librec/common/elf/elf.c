@@ -137,3 +137,26 @@ struct text elf_file_import(const struct elf_file *elf, uint64_t slot)
 	}
 	return (struct text){ 0 };
 }
+
+static bool section_holds(const struct elf_file *elf, const char *name, uint64_t address)
+{
+	Elf64_Shdr section;
+
+	find_section(elf, name, &section);
+	return address - section.sh_addr < section.sh_size;
+}
+
+struct text elf_file_import_at(const struct elf_file *elf, uint64_t address)
+{
+	if (section_holds(elf, ".text", address))
+		return (struct text){ 0 };
+
+	uint32_t strings = 0;
+	struct text symbols = elf_file_section(elf, ".dynsym", &strings);
+	Elf64_Sym symbol;
+
+	for (uint64_t i = 0; table_get(symbols, i, &symbol, sizeof(symbol)); i++)
+		if (symbol.st_shndx == SHN_UNDEF && symbol.st_value == address)
+			return string_at(elf_file_section_at(elf, strings), symbol.st_name);
+	return (struct text){ 0 };
+}

@@ -24,8 +24,11 @@ static void get_site(void *argument)
 {
 	struct lookup *lookup = argument;
 
-	if (control_is_running())
-		lookup->site = hook_site_get(&lookup->place);
+	if (!control_is_running())
+		return;
+	// The function may have its address in another module, and its code in one that is new.
+	module_get(lookup->return_address - 1);
+	lookup->site = hook_site_get(&lookup->place);
 }
 
 static void patch_idle_call(void *argument)
