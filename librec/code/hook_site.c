@@ -144,6 +144,16 @@ void function_mute(struct function *function)
 	function->muted = function->forced_off = true;
 }
 
+void function_drain(struct function *function)
+{
+	if (!function->judged)
+		return;
+	if (!function->draining)
+		recording_omit(OMITTED_HOOKS, patch_undo());
+	prepare_change(function);
+	functions_refresh();
+}
+
 void functions_refresh(void)
 {
 	struct function *function;

@@ -29,6 +29,8 @@ struct hook_site *hook_site_get(const struct hook_place *place);
 
 // Records no more calls of @function, once the cells are refreshed.
 void function_mute(struct function *function);
+// A call of @function is open that the flusher may not have seen, so its exits must be stored.
+void function_drain(struct function *function);
 // Brings the cells up to date with functions that have been muted, drained or unstamped.
 void functions_refresh(void);
 

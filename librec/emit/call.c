@@ -1,9 +1,10 @@
 #include "emit/call.h"
 
 #include "code/detour.h"
-#include "code/fill.h"
+#include "code/hook_site.h"
 #include "code/jump.h"
 #include "code/return_stub.h"
+#include "control/apply.h"
 #include "emit/emit.h"
 #include "emit/put.h"
 #include "lifecycle/lifecycle.h"
@@ -151,11 +152,16 @@ static inline bool will_be_recorded(const struct function *function)
 	return !function->forced_off && subtree_shows(function->verdict);
 }
 
-void call_confirm(const struct function *function, uint64_t enter)
+static void drain(void *function)
+{
+	if (control_is_running())
+		function_drain(function);
+}
+
+void call_confirm(struct function *function)
 {
 	if (function && !will_be_recorded(function))
-		store(record_site(enter), RECORD_FUNCTION | RECORD_EXIT | RECORD_QUIET,
-		      record_key(enter));
+		call_locked(drain, function);
 }
 
 void call_enter(struct call *call)
@@ -175,8 +181,7 @@ void call_enter(struct call *call)
 
 	store(site, RECORD_FUNCTION | function_bareness(function), sp);
 	if (unlikely(!will_be_recorded(function)))
-		call_confirm(function,
-			     record_make(record_word(site, RECORD_FUNCTION), (uint32_t)sp));
+		call_confirm(call->function);
 }
 
 static void get_target(void *argument)

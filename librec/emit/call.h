@@ -55,9 +55,9 @@ void call_enter(struct call *call);
 void call_exit(struct call *call);
 // Code that a function jumped to has returned, to a return stub.
 void call_return(uintptr_t sp, bool stamps);
-// A thread may sleep between choosing to record @enter and storing it, while the rules change and
-// the flusher sees no open call. No exit would follow then, so this ends the call at once.
-void call_confirm(const struct function *function, uint64_t enter);
+// A thread may sleep between choosing to record an enter and storing it, while the rules change and
+// the flusher sees no open call. This sees to it that the exit follows all the same.
+void call_confirm(struct function *function);
 // Control jumps, by the record @landing. The functions with stack pointers from @low up to, but not
 // including, @high are gone.
 void call_land(uint64_t landing, uintptr_t low, uintptr_t high);

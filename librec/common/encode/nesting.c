@@ -124,5 +124,11 @@ void nesting_exit(struct encoder *encoder, struct thread_encoder *thread, uint64
 void nesting_land(struct encoder *encoder, struct thread_encoder *thread, uint64_t record,
 		  uint64_t ticks)
 {
-	nesting_unwind(encoder, thread, match_landing(stack_of(thread), record), ticks);
+	size_t keep = match_landing(stack_of(thread), record);
+
+	// What such a function jumped to has been hidden meanwhile, and has not returned.
+	for (size_t at = thread->depth; at > keep; at--)
+		if (frame_state(&frames_of(thread)[at]) == FRAME_TAIL_CALLING)
+			frame_set_state(thread, at, FRAME_AWAY);
+	nesting_unwind(encoder, thread, keep, ticks);
 }

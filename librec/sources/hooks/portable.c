@@ -53,7 +53,7 @@ static inline __attribute__((always_inline)) void use_cell(uintptr_t function, u
 
 		REC_COMMIT_(record, "");
 		if (part == CELLS_ENTER && unlikely(*cell != word) && record)
-			call_confirm(function_of_site(record_site(record)), record);
+			call_confirm(function_of_site(record_site(record)));
 		if (likely(record))
 			return;
 	}
