@@ -103,11 +103,29 @@ static void shed_exit(struct copy *copy, uint64_t exit, uint64_t ticks)
 		keep(copy, exit, ticks);
 }
 
+// Whether the last record kept is the first event here. A jump to it may lie in an earlier segment.
+static bool top_is_first(const struct copy *copy)
+{
+	size_t at = copy->size - copy->words;
+
+	while (at > copy->floor && record_kind(copy->out[at - copy->words]) == RECORD_GAP &&
+	       !record_key(copy->out[at - copy->words]))
+		at -= copy->words;
+	return at == copy->floor;
+}
+
+// A gap after a jump says that the target has returned, so the jump must go with its target. It
+// counts for nothing, since a call that is unwound has no exit.
 static void shed_landing(struct copy *copy, uint64_t landing, uint64_t ticks)
 {
-	while (top_is_function(copy) && record_height(top(copy), landing) < 0) {
+	while ((top_is_function(copy) || record_is_jump(top(copy))) &&
+	       record_height(top(copy), landing) < 0) {
+		if (top_is_first(copy)) {
+			keep(copy, landing, ticks);
+			return;
+		}
+		copy->events += top_is_function(copy);
 		take_back(copy);
-		copy->events++;
 		note_time(copy, ticks);
 	}
 	if (!top_is_function(copy) && top(copy) != landing)
@@ -116,7 +134,8 @@ static void shed_landing(struct copy *copy, uint64_t landing, uint64_t ticks)
 
 static void shed_mark(struct copy *copy, const uint64_t *mark, size_t words, uint64_t ticks)
 {
-	if (record_mark_kind(*mark) < MARK_THREAD_BEGIN || record_mark_kind(*mark) >= MARK_NOTHING) {
+	if (record_mark_kind(*mark) < MARK_THREAD_BEGIN ||
+	    record_mark_kind(*mark) >= MARK_NOTHING) {
 		copy->marks += record_is_programs_mark(*mark);
 		note_time(copy, ticks);
 		return;
