@@ -154,7 +154,7 @@ struct match match_gap(struct stack stack)
 	return (struct match){ stack.depth };
 }
 
-// The depth that is left without the functions on the signal stack that @landing leaves.
+// The depth that is left without the functions on the part of a signal stack that @landing leaves.
 static size_t below_signal_stack(struct stack stack, uint64_t landing)
 {
 	const struct open_frame *frames = stack.frames;
@@ -163,7 +163,7 @@ static size_t below_signal_stack(struct stack stack, uint64_t landing)
 	for (size_t at = stack.depth; at; at--) {
 		if (!(frames[at].record & RECORD_FUNCTION))
 			continue;
-		if ((uint32_t)record_height(landing, frames[at].record) >
+		if ((uint32_t)record_height(landing, frames[at].record) - 1 >=
 		    record_site(landing) * RECORD_LAND_UNIT)
 			break;
 		keep = at - 1;

@@ -37,8 +37,9 @@
 // That one becomes its child, and the two end together.
 #define RECORD_TAIL (RECORD_SPECIAL | 0)
 // Control has jumped (longjmp, an exception) into the frame whose stack pointer is the key:
-// functions with lower keys are gone. If the site is not 0, the jump leaves a signal stack of that
-// many times RECORD_LAND_UNIT bytes, which ends at the key, and only the functions on it are gone.
+// functions with lower keys are gone. If the site is not 0, the jump leaves that many times
+// RECORD_LAND_UNIT bytes of a signal stack, up to the key, and only the functions on those are
+// gone.
 #define RECORD_LAND (RECORD_SPECIAL | 1)
 #define RECORD_LAND_UNIT 64
 // Whole calls were dropped here. The key counts enters and exits, and the site field marks.

@@ -3,36 +3,57 @@
 #include <setjmp.h>
 #include <signal.h>
 
+#include "code/return_stub.h"
 #include "emit/call.h"
 #include "emit/emit.h"
 #include "sources/hooks/abi.h"
 #include "thread/guard.h"
 
-#define NEAR_JUMP (1u << 20)
+#define PLAIN_JUMP_BITS 8
 
-// A signal stack may lie anywhere, even inside the frame that a jump from it lands in.
-static void leave_signal_stack(uintptr_t landing)
+// Jumps that have proved not to start on a signal stack, so that they need no more system calls.
+// Each is its two stack pointers in one word. Relaxed: they lead to no other memory.
+static _Atomic uint64_t plain_jumps[1 << PLAIN_JUMP_BITS];
+
+// Return: whether the thread, which is about to jump to @sp, is on its signal @stack.
+static bool is_on_signal_stack(uintptr_t sp, stack_t *stack)
+{
+	uintptr_t from = (uintptr_t)__builtin_frame_address(0);
+	uint64_t jump = sp ^ (sp - from) << 40;
+	_Atomic uint64_t *known = &plain_jumps[address_hash(sp + 3 * from, PLAIN_JUMP_BITS)];
+
+	if (atomic_load_explicit(known, memory_order_relaxed) == jump)
+		return false;
+	if (!raw_syscall(SYS_sigaltstack, 0, (long)stack, 0, 0) && stack->ss_flags & SS_ONSTACK)
+		return true;
+	atomic_store_explicit(known, jump, memory_order_relaxed);
+	return false;
+}
+
+static void leave_signal_stack(uintptr_t start, uintptr_t end)
+{
+	uint32_t units = (uint32_t)(min_u64(end - start, INT32_MAX) / RECORD_LAND_UNIT);
+
+	call_land(record_make(record_word(units, RECORD_LAND), (uint32_t)end), start, end);
+}
+
+// A signal stack may lie anywhere, even inside the frame that a jump from it lands in. So its
+// frames are never compared with those that the signal has interrupted.
+void rec_land_(uintptr_t sp)
 {
 	stack_t stack = { 0 };
 
-	if (raw_syscall(SYS_sigaltstack, 0, (long)&stack, 0, 0) || !(stack.ss_flags & SS_ONSTACK) ||
-	    landing - (uintptr_t)stack.ss_sp < stack.ss_size)
-		return;
-
-	uintptr_t end = (uintptr_t)stack.ss_sp + stack.ss_size;
-	uint32_t units = (uint32_t)(min_u64(stack.ss_size, INT32_MAX) / RECORD_LAND_UNIT);
-
-	call_land(record_make(record_word(units, RECORD_LAND), (uint32_t)end),
-		  (uintptr_t)stack.ss_sp, end);
-}
-
-void rec_land_(uintptr_t sp)
-{
 	if (!emit_is_active())
 		return;
-	// A short jump upwards is the common case, and needs no system call.
-	if (sp - (uintptr_t)__builtin_frame_address(0) > NEAR_JUMP)
-		leave_signal_stack(sp);
+	if (is_on_signal_stack(sp, &stack)) {
+		uintptr_t start = (uintptr_t)stack.ss_sp;
+		// A frame that holds the stack may have its first byte for a stack pointer.
+		bool stays = sp > start && sp - start < stack.ss_size;
+
+		leave_signal_stack(start, stays ? sp : start + stack.ss_size);
+		if (stays)
+			return;
+	}
 	call_land(record_make(RECORD_LAND, (uint32_t)sp), 0, sp);
 }
 
