@@ -1,5 +1,6 @@
 #include "emit/call.h"
 
+#include "backend/backend.h"
 #include "code/detour.h"
 #include "code/hook_site.h"
 #include "code/jump.h"
@@ -191,6 +192,12 @@ static void get_target(void *argument)
 	call->target = jump_get_target(call->target_address);
 }
 
+// A function that jumps to a switch of tasks began in another flow than this one.
+static bool may_end_subtree(const struct call *call)
+{
+	return subtree_began_at(call->sp) || (tasks_have_run && function_is_root(call->function));
+}
+
 // The target of a tail call takes over the stack frame, and with it the duty to end @site, unless
 // that is 0, and any subtree that began there. Return: false if it cannot.
 static __attribute__((noinline)) bool hand_over(struct call *call, uint32_t site)
@@ -205,7 +212,7 @@ static __attribute__((noinline)) bool hand_over(struct call *call, uint32_t site
 	const struct function *target = call->target ? call->target : &untraced_code;
 	bool has_hooks = jump_is_traced(target) && will_be_recorded(target);
 	uint32_t bare = jumps_are_bare ? RECORD_BARE : 0;
-	unsigned kind = subtree_began_at(call->sp)  ? RETURN_TO_LIBRARY
+	unsigned kind = may_end_subtree(call)       ? RETURN_TO_LIBRARY
 			: call->function->unstamped ? RETURN_BARE
 						    : RETURN_STAMPED;
 
@@ -239,7 +246,7 @@ void call_exit(struct call *call)
 	bool unsure = function->draining || (sp >= self.view_sp && !function->forced_off);
 	uint32_t site = recorded || unsure ? site_of(call) : 0;
 
-	if (call->jumps && (site || subtree_began_at(sp)) && hand_over(call, site))
+	if (call->jumps && (site || may_end_subtree(call)) && hand_over(call, site))
 		return;
 	if (site)
 		store(site,
@@ -256,4 +263,20 @@ void call_return(uintptr_t sp, bool stamps)
 {
 	store(0, RECORD_RETURN | (stamps ? 0 : RECORD_BARE), sp);
 	subtree_return(sp);
+}
+
+void call_return_from_switch(uintptr_t caller_sp)
+{
+#ifdef __x86_64__
+	uintptr_t sp = caller_sp - sizeof(uintptr_t);
+
+	if (!functions_have_run)
+		return;
+	if (backend_is_on() || producer_has_begun(flow_producer(self.flow)))
+		call_return(sp, !jumps_are_bare);
+	else
+		subtree_return(sp);
+#else
+	(void)caller_sp; // with the portable hooks, no function jumps
+#endif
 }

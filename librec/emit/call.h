@@ -55,6 +55,9 @@ void call_enter(struct call *call);
 void call_exit(struct call *call);
 // Code that a function jumped to has returned, to a return stub.
 void call_return(uintptr_t sp, bool stamps);
+// A call that has switched tasks is about to return. If a function jumped to it, that one's exit
+// hook has run in the flow before, whose rules may have hidden it. So this ends the function.
+void call_return_from_switch(uintptr_t caller_sp);
 // A thread may sleep between choosing to record an enter and storing it, while the rules change and
 // the flusher sees no open call. This sees to it that the exit follows all the same.
 void call_confirm(struct function *function);

@@ -26,6 +26,7 @@ static bool has_jumped(const struct open_frame *frame)
 }
 
 // The function that RECORD_RETURN ends, or 0. Spans, and calls that a jump has left, may be above.
+// Its jump may be on record in another flow, if that led to a switch of tasks.
 static size_t find_returning(struct stack stack, uint64_t exit)
 {
 	for (size_t depth = stack.depth; depth; depth--) {
@@ -33,7 +34,7 @@ static size_t find_returning(struct stack stack, uint64_t exit)
 		int32_t height = record_height(exit, frame->record);
 
 		if (frame->record & RECORD_FUNCTION && height <= 0)
-			return !height && has_jumped(frame) ? depth : 0;
+			return height ? 0 : depth;
 	}
 	return 0;
 }

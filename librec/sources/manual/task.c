@@ -172,12 +172,16 @@ void rec_task_resume(rec_task_t handle)
 {
 	if (!try_resume(handle))
 		emit_misuse("a task was resumed while it was running, or after its end");
+	else if (handle.bits)
+		call_return_from_switch(CALLER_SP());
 }
 
 void rec_task_suspend(rec_task_t handle)
 {
-	if (is_running(handle, "a task was suspended where it was not running"))
-		emit_suspend(false);
+	if (!is_running(handle, "a task was suspended where it was not running"))
+		return;
+	emit_suspend(false);
+	call_return_from_switch(CALLER_SP());
 }
 
 void rec_task_end(rec_task_t handle)
@@ -191,4 +195,5 @@ void rec_task_end(rec_task_t handle)
 	call_exit_span(handle.span);
 	emit_suspend(true);
 	task_give_back(task);
+	call_return_from_switch(CALLER_SP());
 }
