@@ -123,6 +123,14 @@ static uint64_t enter(const struct visit *visit, uint64_t record, struct rec_sit
 	return record;
 }
 
+static void land(const struct visit *visit, uint64_t landing)
+{
+	size_t keep = match_landing(open_frames(), landing);
+
+	match_doubt(frame_at(0), self.flow->backend.depth, keep, landing);
+	unwind_to(visit, keep);
+}
+
 uint64_t backend_record(uint64_t record)
 {
 	struct backend_stack *stack = &self.flow->backend;
@@ -138,7 +146,7 @@ uint64_t backend_record(uint64_t record)
 	else if (is_enter)
 		record = enter(&visit, record, site);
 	else if (kind == RECORD_LAND)
-		unwind_to(&visit, match_landing(open_frames(), record));
+		land(&visit, record);
 	else if (kind != RECORD_MARK)
 		follow(&visit, match_exit(open_frames(), record));
 	while (stack->depth && frame_is_closing(frame_at(stack->depth)->record))

@@ -122,7 +122,7 @@ static void copy_frames(struct flusher *flusher, const struct thread_encoder *th
 
 	flusher->frames.size = 0;
 	for (; depth && record_site(frames_of(thread)[depth].record); depth--) {
-		uint64_t enter = frames_of(thread)[depth].record;
+		uint64_t enter = frame_without_doubt(frames_of(thread)[depth].record);
 		uint32_t state = enter & FRAME_STATE_MASK;
 		uint64_t away = (enter & ~(uint64_t)RECORD_KIND_MASK) | RECORD_AWAY;
 

@@ -105,6 +105,8 @@ void output_put(struct output *output, struct encoder *encoder)
 
 	if (encoder_failed(encoder))
 		output_fail(output, -ENOMEM);
+	ring_file_omit(output->mapping->header, OMITTED_SPAN_ENDS, (uint64_t)encoder->doubts);
+	encoder->doubts = 0;
 	write_to_sink(output, cursor_take(&out, out.left));
 	if (output->circle)
 		write_to_store(output, chunks);

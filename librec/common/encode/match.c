@@ -11,7 +11,7 @@ static size_t find_frame(struct stack stack, uint64_t exit)
 	const struct open_frame *frames = stack.frames;
 	size_t depth = stack.depth;
 
-	while (depth && !record_closes(exit, frames[depth].record)) {
+	while (depth && !record_closes(exit, frame_without_doubt(frames[depth].record))) {
 		// A nameless frame's key counts the nameless ones from it downwards.
 		bool run = frame_state(&frames[depth]) == FRAME_NAMELESS;
 
@@ -120,7 +120,8 @@ static bool has_just_begun_span(struct stack stack, size_t depth)
 {
 	const struct open_frame *top = &stack.frames[stack.depth];
 
-	if (top->record & RECORD_KIND_MASK || top->id + 1 != stack.next_id)
+	if (top->record & RECORD_KIND_MASK || top->id + 1 != stack.next_id ||
+	    frame_is_in_doubt(top->record))
 		return false;
 	while (++depth < stack.depth)
 		if (!frame_is_closing(stack.frames[depth].record))
@@ -199,11 +200,32 @@ size_t match_landing(struct stack stack, uint64_t landing)
 	return keep;
 }
 
+size_t match_doubt(struct open_frame *frames, size_t depth, size_t keep, uint64_t landing)
+{
+	size_t count = 0;
+
+	// The catcher itself called the outermost function that is gone, so none lies between them.
+	if (keep < depth && record_height(landing, frames[keep + 1].record) == sizeof(uint64_t))
+		return 0;
+	for (size_t at = keep; at && !frame_is_in_doubt(frames[at].record); at--) {
+		uint64_t record = frames[at].record;
+
+		if (frame_state(&frames[at]) == FRAME_CLOSING)
+			continue;
+		if (record & RECORD_FUNCTION || !record_site(record))
+			break;
+		frames[at].record |= FRAME_IN_DOUBT;
+		count++;
+	}
+	return count;
+}
+
 size_t match_span(struct stack stack, uint64_t enter)
 {
 	size_t depth = stack.depth;
 
-	while (depth && (stack.frames[depth].record & ~(uint64_t)FRAME_STATE_MASK) != enter)
+	while (depth && (frame_without_doubt(stack.frames[depth].record) &
+			 ~(uint64_t)FRAME_STATE_MASK) != enter)
 		depth--;
 	return depth;
 }

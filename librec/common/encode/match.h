@@ -1,5 +1,5 @@
 // The one matcher: which open frames an enter, an exit or a landing ends. These functions only
-// look. The encoder and back ends each keep a stack, and act on the answers.
+// look, but for one. The encoder and back ends each keep a stack, and act on the answers.
 #pragma once
 
 #include "common/format/chunk.h"
@@ -12,6 +12,10 @@
 #define FRAME_JUMPED (FRAME_CLOSING | 1)    // to the function above it, and ends as that one does
 #define FRAME_AWAY (FRAME_HELD | 5)         // see RECORD_AWAY
 #define FRAME_STATE_MASK (RECORD_KIND_MASK & ~RECORD_FUNCTION)
+
+// In the key of a hand-written span's frame. Such a span has no stack pointer, so a jump may have
+// left it along with a function that is not recorded. Only its exit can show that it has not.
+#define FRAME_IN_DOUBT ((uint64_t)2 << 32)
 
 // Tail calls take no stack in the program. Past this depth they take none here either.
 #define TAIL_DEPTH_MAX 10000
@@ -26,6 +30,17 @@ struct stack {
 static inline uint32_t frame_state(const struct open_frame *frame)
 {
 	return frame->record & FRAME_STATE_MASK;
+}
+
+static inline bool frame_is_in_doubt(uint64_t record)
+{
+	return (record & (FRAME_IN_DOUBT | RECORD_FUNCTION)) == FRAME_IN_DOUBT &&
+	       record_site(record);
+}
+
+static inline uint64_t frame_without_doubt(uint64_t record)
+{
+	return frame_is_in_doubt(record) ? record & ~FRAME_IN_DOUBT : record;
 }
 
 // Whether it ends once it is innermost.
@@ -65,5 +80,8 @@ struct match match_exit(struct stack stack, uint64_t exit);
 struct match match_gap(struct stack stack);
 // Return: the depth that is kept.
 size_t match_landing(struct stack stack, uint64_t landing);
+// Puts the spans up to the depth @keep in doubt that @landing may have left, in the @frames of a
+// stack of @depth. Return: how many were not before. They are the innermost of those kept.
+size_t match_doubt(struct open_frame *frames, size_t depth, size_t keep, uint64_t landing);
 // Return: the depth of the hand-written span that @enter began, or 0 if it has ended.
 size_t match_span(struct stack stack, uint64_t enter);

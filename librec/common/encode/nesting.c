@@ -30,6 +30,20 @@ static bool has_had_exit(const struct open_frame *frame)
 	return frame_state(frame) == FRAME_CLOSING || frame_state(frame) == FRAME_TAIL_CALLING;
 }
 
+// @frame is about to end. It has been no false parent if it has had its own exit, or if nothing has
+// begun since it was put in doubt.
+static void clear_doubt(struct encoder *encoder, struct thread_encoder *thread,
+			struct open_frame *frame, bool exits)
+{
+	bool is_new = thread->new_doubts && thread->doubted_at == thread->next_id;
+
+	if (!frame_is_in_doubt(frame->record))
+		return;
+	frame->record &= ~FRAME_IN_DOUBT;
+	thread->new_doubts -= is_new;
+	encoder->doubts -= exits || is_new;
+}
+
 // Ends the frames above @depth at @ticks: those that had an exit as such, the others as unwound.
 void nesting_unwind(struct encoder *encoder, struct thread_encoder *thread, size_t depth,
 		    uint64_t ticks)
@@ -39,7 +53,7 @@ void nesting_unwind(struct encoder *encoder, struct thread_encoder *thread, size
 		size_t count = 0;
 
 		while (thread->depth - count > depth && !has_had_exit(top_frame(thread) - count))
-			count++;
+			clear_doubt(encoder, thread, top_frame(thread) - count++, false);
 		if (count) {
 			encoder_mark(encoder, thread, delta, MARK_UNWOUND, 0, count, text_of(""));
 			thread->depth -= count;
@@ -101,6 +115,7 @@ void nesting_exit(struct encoder *encoder, struct thread_encoder *thread, uint64
 	struct match match = match_exit(stack_of(thread), record);
 
 	nesting_unwind(encoder, thread, match.keep, ticks);
+	clear_doubt(encoder, thread, &frames_of(thread)[match.depth], true);
 	if (match.state) {
 		frame_set_state(thread, match.depth, match.state);
 		return;
@@ -125,10 +140,16 @@ void nesting_land(struct encoder *encoder, struct thread_encoder *thread, uint64
 		  uint64_t ticks)
 {
 	size_t keep = match_landing(stack_of(thread), record);
+	size_t doubts = match_doubt(frames_of(thread), thread->depth, keep, record);
 
 	// What such a function jumped to has been hidden meanwhile, and has not returned.
 	for (size_t at = thread->depth; at > keep; at--)
 		if (frame_state(&frames_of(thread)[at]) == FRAME_TAIL_CALLING)
 			frame_set_state(thread, at, FRAME_AWAY);
 	nesting_unwind(encoder, thread, keep, ticks);
+	if (thread->doubted_at != thread->next_id)
+		thread->new_doubts = 0;
+	thread->doubted_at = thread->next_id;
+	thread->new_doubts += doubts;
+	encoder->doubts += (int64_t)doubts;
 }

@@ -26,6 +26,8 @@ struct thread_encoder {
 	uint64_t sequence, next_id, ordinal;
 	uint64_t inherited_below, jumped_below;
 	uint64_t steps_since_key;
+	// So many of the innermost spans in doubt came to be so when this was the next id.
+	uint64_t new_doubts, doubted_at;
 
 	bool has_ticks;
 	uint64_t ticks, time; // of the last step; the time is brought up to date by each chunk
@@ -59,6 +61,7 @@ struct encoder {
 	struct buffer out; // whole blocks, for the caller to take away
 	uint64_t events;   // enters and exits in `out`, for the caller to reset
 	uint64_t lost;     // counted by all chunks so far
+	int64_t doubts;    // spans put in doubt, less those cleared, for the caller to reset
 	uint64_t latest;   // end of the latest chunk
 
 	bool timed, sparse;

@@ -57,6 +57,7 @@ enum omission {
 	OMITTED_FILE_RULES,    // modules whose line table `file:` rules could not read
 	OMITTED_SYMBOLS,       // modules whose functions name rules could not match
 	OMITTED_LANDINGS,      // calls of longjmp() whose jmp_buf could not be read
+	OMITTED_SPAN_ENDS,     // hand-written spans that a jump may have left, and that had no exit
 	OMISSION_KINDS,
 };
 

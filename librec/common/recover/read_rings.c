@@ -342,6 +342,11 @@ static void run_job(struct job *job, struct block_input *input, const struct pro
 			job->copies[i].thread.pos = job->copies[i].copy.read_pos;
 		encode_ring(job, &job->copies[i].copy, &job->copies[i].thread);
 	}
+
+	int64_t doubts =
+		(int64_t)(ending->omitted[OMITTED_SPAN_ENDS] + (uint64_t)job->encoder.doubts);
+
+	ending->omitted[OMITTED_SPAN_ENDS] = doubts > 0 ? (uint64_t)doubts : 0;
 	ending->recovered = true;
 	ending->lost += job->lost;
 	ending->end_ns = max_u64(job->encoder.timescale.latest.ns,
