@@ -40,10 +40,14 @@ static enum room introduce(struct producer *producer, struct recording *recordin
 }
 
 // Enters, in a forked child's trace, the frames that were open at the fork.
-static enum room inherit(struct ring_writer *writer, struct buffer *enters)
+static enum room inherit(struct ring_writer *writer, struct flow *flow)
 {
+	struct text *enters = &flow->inherited;
+
+	if (flow->inherited_at != stop_count)
+		enters->size = 0;
 	for (; enters->size; enters->size -= sizeof(uint64_t)) {
-		uint64_t enter = load_u64((char *)enters->data + enters->size - sizeof(enter));
+		uint64_t enter = load_u64(enters->data + enters->size - sizeof(enter));
 		enum room room = ring_make_room(writer, enter);
 
 		if (room != ROOM_MADE)
@@ -110,7 +114,7 @@ static bool attempt(uint64_t *record, struct text values)
 	enum room room = producer->begun ? ROOM_MADE : introduce(producer, recording);
 
 	if (room == ROOM_MADE)
-		room = inherit(&producer->writer, &flow->inherited);
+		room = inherit(&producer->writer, flow);
 	if (room == ROOM_MADE)
 		room = write_unseen(&producer->writer, &flow->unseen);
 	if (room == ROOM_MADE)

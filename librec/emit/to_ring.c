@@ -143,8 +143,10 @@ static void ring_resume(struct flow *task, bool is_new)
 
 static void ring_suspend(bool ends)
 {
+	lifecycle_settle(); // this may be the first thing that a forked child does
 	if (self.flow->announced || producer_has_begun(flow_producer(self.flow)))
 		to_ring_numbers(ends ? MARK_THREAD_END : MARK_SUSPEND, 0, NULL, 0);
+	flow_hold_still(self.flow, fork_count);
 	self_leave_task();
 }
 

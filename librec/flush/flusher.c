@@ -4,7 +4,6 @@
 
 #include "code/draining.h"
 #include "common/clock/clock.h"
-#include "common/encode/match.h"
 #include "control/adapt.h"
 #include "control/mute.h"
 #include "flush/chores.h"
@@ -50,7 +49,7 @@ void flusher_deinit(struct flusher *flusher)
 	rounds_deinit(&flusher->rounds);
 	buffer_deinit(&flusher->flight.start);
 	buffer_deinit(&flusher->flight.state_chunks);
-	buffer_deinit(&flusher->frames);
+	buffer_deinit(&flusher->heritage.list);
 }
 
 void flusher_take_anchor(struct flusher *flusher)
@@ -114,31 +113,22 @@ static bool run_pass(struct flusher *flusher, enum pass pass, uint64_t floor_ns)
 	return copying || more;
 }
 
-// Frames that have had their exit are no use to a child, and those outside one that has no name
-// would be false parents.
-static void copy_frames(struct flusher *flusher, const struct thread_encoder *thread)
+static void list_heritage(struct flusher *flusher, uint32_t own_ring)
 {
-	size_t depth = thread->depth;
+	flusher->heritage.list.size = 0;
+	flusher->heritage.is_cut = false;
+	for (size_t i = 0; i < flusher->rounds.consumer_count; i++) {
+		const struct consumer *consumer = rounds_consumer(&flusher->rounds, i);
 
-	flusher->frames.size = 0;
-	for (; depth && record_site(frames_of(thread)[depth].record); depth--) {
-		uint64_t enter = frame_without_doubt(frames_of(thread)[depth].record);
-		uint32_t state = enter & FRAME_STATE_MASK;
-		uint64_t away = (enter & ~(uint64_t)RECORD_KIND_MASK) | RECORD_AWAY;
-
-		enter &= ~(uint64_t)FRAME_STATE_MASK;
-		if (state == FRAME_AWAY || state == FRAME_JUMPED)
-			buffer_put(&flusher->frames, &away, sizeof(away));
-		if (state != FRAME_CLOSING && state != FRAME_TAIL_CALLING)
-			buffer_put(&flusher->frames, &enter, sizeof(enter));
+		if (i == own_ring || consumer->thread.is_task)
+			heritage_add(&flusher->heritage, consumer);
 	}
-	flusher->frames_cut = depth;
 }
 
 static void serve(struct flusher *flusher, uint32_t ticket, uint32_t frames_wanted)
 {
-	if (frames_wanted && frames_wanted <= flusher->rounds.consumer_count)
-		copy_frames(flusher, &rounds_consumer(&flusher->rounds, frames_wanted - 1)->thread);
+	if (frames_wanted)
+		list_heritage(flusher, frames_wanted - 1);
 	// ORDER(flusher_serve:A), pairs with flusher_wait:A.
 	atomic_store(&flusher->served, ticket);
 	futex_wake_all(&flusher->served);
@@ -248,18 +238,15 @@ int flusher_flush(struct flusher *flusher, uint64_t patience_ns)
 	return -(int)atomic_load(&flusher->recording->rings.mapping->header->error);
 }
 
-const struct buffer *flusher_open_frames(struct flusher *flusher, const struct producer *producer)
+struct heritage *flusher_get_heritage(struct flusher *flusher, const struct producer *own)
 {
-	// The flusher has yet to hear what that did to the stack.
-	if (ring_pending_overrun(producer->writer.ring))
-		return NULL;
-	atomic_store(&flusher->frames_wanted, producer->index + 1);
+	atomic_store(&flusher->frames_wanted, (own ? own->index : RING_MAX) + 1);
 
 	int err = flusher_flush(flusher, flusher->recording->rings.wait ? FRAMES_WAIT_PATIENCE_NS
 									: FRAMES_PATIENCE_NS);
 
 	atomic_store(&flusher->frames_wanted, 0);
-	return err == -ETIMEDOUT ? NULL : &flusher->frames;
+	return err == -ETIMEDOUT ? NULL : &flusher->heritage;
 }
 
 bool flusher_left_spans_open(const struct flusher *flusher)

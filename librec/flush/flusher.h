@@ -6,9 +6,10 @@
 //
 // Orderings, sequentially consistent:
 //	flusher_ask:A    flusher_look:A   what was committed before a request, before its pass
-//	flusher_serve:A  flusher_wait:A   the pass, and `frames`, before `served`
+//	flusher_serve:A  flusher_wait:A   the pass, and `heritage`, before `served`
 #pragma once
 
+#include "flush/heritage.h"
 #include "flush/requests.h"
 #include "flush/watch.h"
 
@@ -26,11 +27,10 @@ struct flusher {
 	// Stored by other threads. A request is served when `served` has caught up with its ticket.
 	_Atomic uint32_t requested;
 	_Atomic bool stopping;
-	_Atomic uint32_t frames_wanted; // of this ring, plus one
+	_Atomic uint32_t frames_wanted; // of the tasks, and of this ring plus one
 
 	_Atomic uint32_t served;
-	struct buffer frames; // the answer to frames_wanted: enters, innermost first
-	bool frames_cut;      // more are open, from one on whose enter was lost
+	struct heritage heritage; // the answer to frames_wanted
 };
 
 // Its own, its workers and the watcher.
@@ -54,9 +54,9 @@ void flusher_end_workers(struct flusher *flusher);
 // Waits up to @patience_ns for all that is committed to be in the output. Return: 0 or a negative
 // errno.
 int flusher_flush(struct flusher *flusher, uint64_t patience_ns);
-// The enters of the spans that are open in the ring of @producer, which is the caller's, innermost
-// first. NULL if they are not known, or the flusher is held up. One caller at a time.
-const struct buffer *flusher_open_frames(struct flusher *flusher, const struct producer *producer);
+// For a thread that is about to fork, whose @own producer may be NULL. One caller at a time.
+// Return: NULL if the flusher is held up.
+struct heritage *flusher_get_heritage(struct flusher *flusher, const struct producer *own);
 void flusher_stop(struct flusher *flusher);
 
 // Once its thread has ended.

@@ -33,9 +33,11 @@ static struct {
 	struct output_path target;
 	struct family *family; // of the nearest ancestor that records, until this child has started
 	struct guard fork_guard;
-	const struct buffer *fork_frames; // those of the forking thread, or NULL
+	struct heritage *fork_heritage; // the flusher's, or NULL
+	struct heritage heritage;       // this child's, until it has started
+	bool fork_lacks_frames;
 	bool fork_interrupts_probe; // which will store in the child too
-	bool spans_predate;               // the next recording may meet exits of earlier spans
+	bool spans_predate;         // the next recording may meet exits of earlier spans
 } state;
 
 // A fork wipes the page that this lies in.
@@ -63,6 +65,7 @@ static int start(bool forked)
 	state.family = NULL;
 	if (err)
 		return err;
+	heritage_hand_out(&state.heritage);
 	starter = recorder->pid;
 	configure_pass_on(&state.target, recorder->id, alone);
 	recorder->mapping.header->spans_predate = state.spans_predate;
@@ -99,8 +102,8 @@ static int stop(enum ending_kind how)
 	struct recorder *recorder = rcu_read(current);
 
 	state.start_due = false;
-	if (self.flow->inherited.size)
-		self.flow->inherited.size = 0;
+	buffer_deinit(&state.heritage.list);
+	stop_count++;
 
 	// A thread that a debugger or a fault has stopped inside the library must not hold up exit.
 	bool idle = registry_lock_unless_stuck();
@@ -169,6 +172,22 @@ static void control_exit(const struct guard *guard)
 	guard_exit(guard);
 }
 
+static void ask_for_heritage(void)
+{
+	const struct producer *own = flow_producer(self_own_flow());
+
+	state.fork_heritage = NULL;
+	state.fork_lacks_frames = false;
+	if (!recording_get() || !(producer_has_begun(own) || tasks_have_run))
+		return;
+	for (struct flow *flow = self.flow; flow && flow != &no_flow; flow = flow->outer)
+		flow_hold_still(flow, fork_count);
+	fork_count++;
+	state.fork_heritage = flusher_get_heritage(&current->flusher, own);
+	state.fork_lacks_frames = !state.fork_heritage || state.fork_heritage->is_cut ||
+				  self.flow->still_since == UINT64_MAX;
+}
+
 static void before_fork(void)
 {
 	struct guard guard;
@@ -179,10 +198,8 @@ static void before_fork(void)
 
 	forking = &self;
 	state.fork_guard = guard;
-	state.fork_frames = &self.flow->inherited;
 	state.fork_interrupts_probe = producer && ring_has_late_writer(&producer->writer);
-	if (producer_has_begun(producer))
-		state.fork_frames = flusher_open_frames(&current->flusher, producer);
+	ask_for_heritage();
 	registry_lock_for_fork();
 }
 
@@ -201,16 +218,6 @@ static void after_fork_in_parent(void)
 	if (registry_relock_after_fork())
 		registry_unlock();
 	end_fork();
-}
-
-static void inherit_frames(const struct buffer *frames)
-{
-	state.spans_predate |= !frames;
-	if (frames == &self.flow->inherited)
-		return;
-	self.flow->inherited.size = 0;
-	if (frames)
-		buffer_put(&self.flow->inherited, frames->data, frames->size);
 }
 
 static void after_fork_in_child(void)
@@ -241,8 +248,11 @@ static void after_fork_in_child(void)
 		// ThreadSanitizer ends a forked child that starts a thread.
 		state.start_due = control_is_running() && !__tsan_init;
 		state.target.parent = recorder->id;
-		state.spans_predate |= state.fork_frames == &recorder->flusher.frames &&
-				       recorder->flusher.frames_cut;
+		state.spans_predate |= state.fork_lacks_frames;
+		if (state.fork_heritage) {
+			state.heritage = *state.fork_heritage;
+			*state.fork_heritage = (struct heritage){ 0 };
+		}
 		state.family = mapping_keep_family();
 		if (state.family && control_is_running() && !(usable && state.start_due))
 			family_tell(state.family,
@@ -253,7 +263,6 @@ static void after_fork_in_child(void)
 	}
 	state.start_due &= usable;
 	if (state.start_due) {
-		inherit_frames(state.fork_frames);
 		gate_open(); // also if paused, so that the first probe starts the recording
 	} else if (!usable || !backend_is_on()) {
 		control_close();

@@ -124,6 +124,11 @@ void recording_interrupt_ring(uint32_t index)
 	ring_interrupt(&producer_at(index)->writer);
 }
 
+void *recording_owner(uint32_t index)
+{
+	return producer_at(index)->owner;
+}
+
 // Sends every running restartable sequence to its way out, and has every thread see all stores.
 static bool abort_sequences(void)
 {
@@ -187,7 +192,7 @@ bool recording_omit(enum omission kind, uint64_t count)
 	return true;
 }
 
-static struct producer *take_producer(const struct rings *rings, const void *owner)
+static struct producer *take_producer(const struct rings *rings, void *owner)
 {
 	uint32_t index = atomic_load(&wiped->count);
 
@@ -203,7 +208,7 @@ static struct producer *take_producer(const struct rings *rings, const void *own
 	return producer_at(index);
 }
 
-struct producer *producer_create(const void *owner)
+struct producer *producer_create(void *owner)
 {
 	struct recording *recording = visit_begin();
 	struct producer *producer = recording ? take_producer(&recording->rings, owner) : NULL;

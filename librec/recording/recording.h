@@ -22,7 +22,7 @@ struct recording {
 // Producer N writes ring N. It stays with one flow for good, through any number of recordings.
 struct producer {
 	alignas(CACHE_LINE) struct ring_writer writer;
-	const void *owner;
+	void *owner;
 	uint32_t index;
 	uint64_t recording; // the number of the one that `writer` belongs to
 	_Atomic bool busy;
@@ -47,6 +47,8 @@ bool recording_quiesce(const struct producer *own);
 void recording_close_rings(void);
 // See ring_interrupt(). Ring @index has begun.
 void recording_interrupt_ring(uint32_t index);
+// The flow that writes ring @index, which has begun.
+void *recording_owner(uint32_t index);
 // In a forked child.
 void recording_forget(void);
 // Has the trace say that @count things of this @kind are missing from it. Lock-free.
@@ -56,7 +58,7 @@ bool recording_omit(enum omission kind, uint64_t count);
 // These are lock-free. Context: inside a guard.
 
 // Return: a new producer for @owner, or NULL if rings have run out or nothing is being recorded.
-struct producer *producer_create(const void *owner);
+struct producer *producer_create(void *owner);
 // Gets @producer ready for the current recording, and holds that open until producer_exit().
 // Return: the recording, or NULL with nothing to undo.
 struct recording *producer_enter(struct producer *producer);

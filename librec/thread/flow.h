@@ -79,8 +79,12 @@ struct flow {
 	uint32_t site;                // a task's, or 0 if its span is hidden
 	uint64_t number, numbered_in; // its number in the trace, and the recording that gave it
 	char name[THREAD_NAME_MAX];
-	struct buffer inherited; // the enters that were open at the fork, innermost first
-	struct overrun unseen;   // what it dropped with no ring to say so in
+	struct overrun unseen; // what it dropped with no ring to say so in
+
+	// See flush/heritage.h.
+	struct text inherited; // the enters that were open at the fork, innermost first
+	uint64_t inherited_at; // `stop_count` then. They are of no use to a later recording
+	uint64_t still_since;  // `fork_count` when it last ran, or see flow_hold_still()
 
 	// While it runs, these three are in struct self.
 	enum sample_state sample;
@@ -99,13 +103,25 @@ static inline struct producer *flow_producer(const struct flow *flow)
 	return flow->producer && flow->producer->owner == flow ? flow->producer : NULL;
 }
 
+// The flow records nothing for now. If its ring ends with an overrun, the flusher has yet to hear
+// what that did to its stack, so no child may inherit that.
+static inline void flow_hold_still(struct flow *flow, uint64_t forks)
+{
+	const struct producer *producer = flow_producer(flow);
+	bool is_unknown =
+		producer_has_begun(producer) && ring_pending_overrun(producer->writer.ring);
+
+	flow->still_since = is_unknown ? UINT64_MAX : forks;
+}
+
 // Makes @flow that of a new thread or task. It keeps its producer and its memory.
 static inline void flow_reset(struct flow *flow)
 {
 	if (flow_producer(flow))
 		producer_hand_over(flow->producer);
 	flow->outer = NULL;
-	flow->contexts.is_random = flow->subtrees.hides = flow->subtrees.shows = flow->named = flow->announced = false;
+	flow->contexts.is_random = flow->subtrees.hides = flow->subtrees.shows = flow->named =
+		flow->announced = false;
 	flow->number = flow->numbered_in = flow->inherited.size = flow->exit_rounds = 0;
 	flow->unseen = (struct overrun){ 0 };
 	flow->sample = SAMPLE_OUTSIDE;

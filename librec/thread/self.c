@@ -7,6 +7,7 @@ static struct ring closed_ring;
 static uint64_t no_write_pos, no_rseq_cs;
 
 atomic_bool tasks_have_run, functions_have_run;
+_Atomic uint64_t fork_count, stop_count;
 const struct flow no_flow;
 __thread struct self self = { UINTPTR_MAX, .flow = (struct flow *)&no_flow,
 			      .rings = { &closed_ring, &closed_ring, &closed_ring } };

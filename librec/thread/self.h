@@ -106,6 +106,9 @@ void self_find_rseq(void);
 // Whether any thread has ever run a task, and a traced function.
 extern atomic_bool tasks_have_run, functions_have_run;
 
+// Counts of the forks for which the flusher has listed open frames, and of stops.
+extern _Atomic uint64_t fork_count, stop_count;
+
 // Has the thread run @task, and go back to the flow that it ran before.
 void self_enter_task(struct flow *task);
 void self_leave_task(void);
