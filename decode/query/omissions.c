@@ -51,6 +51,11 @@ static const struct {
 	[OMITTED_LANDINGS] = { "landings", "may nest calls wrongly after", "longjmp",
 			       "whose destination could not be read",
 			       "upgrade librec for this C library", true },
+	[OMITTED_SPAN_ENDS] = { "span_ends", "may nest calls wrongly under", "hand-written span",
+				"that a jump may have left along with a function that is not "
+				"recorded",
+				"record the function that enters it, or exit it before the jump",
+				true },
 };
 
 static void add_counted(GArray *list, const struct run *run)

@@ -17,7 +17,7 @@ static void put_frames(struct heritage *heritage, const struct thread_encoder *t
 	size_t depth = thread->depth;
 
 	for (; depth && record_site(frames_of(thread)[depth].record); depth--) {
-		uint64_t enter = frame_without_doubt(frames_of(thread)[depth].record);
+		uint64_t enter = frames_of(thread)[depth].record;
 		uint32_t state = enter & FRAME_STATE_MASK;
 		uint64_t away = (enter & ~(uint64_t)RECORD_KIND_MASK) | RECORD_AWAY;
 

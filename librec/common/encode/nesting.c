@@ -79,6 +79,7 @@ void nesting_enter(struct encoder *encoder, struct thread_encoder *thread, uint6
 		encoder_mark(encoder, thread, delta, MARK_INHERITED, record_site(record), 0,
 			     text_of(""));
 		thread->inherited_below = thread->next_id + 1;
+		encoder->doubts += frame_is_in_doubt(record);
 	} else {
 		encoder_step(encoder, thread, record_site(record) + 1, delta);
 		count_event(encoder);
