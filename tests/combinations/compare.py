@@ -28,6 +28,7 @@ class Recorded:
     lost: int = 0  # events
     not_kept: int = 0  # events that a flight recorder has written over
     muted: frozenset = frozenset()
+    excused: frozenset = frozenset()  # spans that have been taken out of `root`
 
 
 def is_same_call(seen, true):
@@ -77,19 +78,27 @@ def may_be_absent(true, muted, wrapped):
 
 def fault(recorded, true, whole=True):
     """What is wrong, in words, or None."""
-    if not is_part(recorded.root, true, recorded.muted):
+    gone = recorded.muted | recorded.excused
+    if not is_part(recorded.root, true, gone):
         return "it is no part of the true tree"
     if not whole:
         return None
-    seen, wanted = (list(events(root, recorded.muted)) for root in (recorded.root, true))
+    seen, wanted = (list(events(root, gone)) for root in (recorded.root, true))
     missing, said = len(wanted) - len(seen), recorded.lost + recorded.not_kept
-    if missing > said or (missing < said and not recorded.muted):
+    if missing > said or (missing < said and not gone):
         return f"{missing} events are missing, and the trace says {said}"
-    if not said and names(recorded.root, recorded.muted) != names(true, recorded.muted):
+    if not said and names(recorded.root, gone) != names(true, gone):
         return "an inherited call is missing"
     if not recorded.lost and seen != wanted[missing:]:
         return "what is missing is not the oldest part"
     return None
+
+
+def without(root, names):
+    """The tree that is left if these calls go, and their children stay."""
+    children = [without(child, names) for child in root.children]
+    kept = [node for each in children for node in (each.children if each.name in names else [each])]
+    return Node(root.name, root.flags, kept)
 
 
 def alike(recorded, true):

@@ -42,6 +42,21 @@ def filtered(calls, text):
     return shown
 
 
+def left_unseen(process, env, muted):
+    """The names of the spans that a jump leaves along with a function that is not recorded.
+
+    A span has no stack pointer, so nothing shows that it was not the catcher's own.
+    """
+    shown = filtered(process.calls, env.get("REC_FILTER"))
+    return {
+        call.name
+        for call in process.calls
+        if call.name[0] == "s"
+        and call.end == "unwound"
+        and (call.owner not in shown or call.owner.name in muted)
+    }
+
+
 def samples(calls, shown, name):
     """For each call, the one that sampling keeps or leaves out with it, or None."""
     heads = {}

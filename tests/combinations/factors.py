@@ -78,6 +78,7 @@ RECORDING = {
         "wait": env(REC_FULL="wait", REC_RING="64K"),
         "drop": env(REC_FULL="drop", REC_RING="64K", HURRY="1"),
     },
+    "timing": setting("REC_TIMING", "all", "adaptive"),
     "patch": setting("REC_PATCH", "on", "off"),
     "callers": setting("REC_CALLERS", "off", "on"),
     "rseq": {"on": Effect(), "off": env(GLIBC_TUNABLES="glibc.pthread.rseq=0")},
@@ -92,6 +93,7 @@ IMPOSSIBLE = [
     *({"to": "backend", "ring": value} for value in ["wait", "drop"]),
     *({"to": "backend", "flight": value} for value in ["64K", "16M"]),
     *({"to": "backend", "mute": value} for value in ["auto", "1ms"]),
+    {"to": "backend", "timing": "adaptive"},
 ]
 
 

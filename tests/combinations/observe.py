@@ -8,7 +8,7 @@ from .compare import Node, Recorded
 
 
 def from_trace(path):
-    """Also returns whether the trace says that a flight recorder has wrapped."""
+    """Also returns what else the trace says: wrapped, estimated, and its omissions' causes."""
     processes, stacks, run = collections.defaultdict(dict), {}, info(path)
     for trace in run["traces"]:
         muted = frozenset(entry["name"] for entry in trace["muted"])
@@ -17,14 +17,17 @@ def from_trace(path):
             assert name not in flows, f"two threads are named {name}"
             flows[name] = Recorded(Node(name), thread["lost"], thread["not_kept"], muted)
             stacks[thread["thread"]] = [flows[name].root]
+    says = {omission["cause"] for omission in run["omissions"]}
+    says |= {"wrapped"} if "flight recorder" in (run["extent"] or "") else set()
     for event in dump(path):
         stack, flags = stacks[event["thread"]], set(event.get("flags", ()))
+        says, flags = says | flags & {"estimated"}, flags - {"estimated"}
         assert event["event"] not in ("rec.stray", "rec.misuse"), f"the trace has {event}"
         if event["event"] == "span.enter":
             push(stack, Node(event["name"], flags))
         elif event["event"] == "span.exit":
             stack.pop().flags |= flags
-    return processes, "flight recorder" in (run["extent"] or "")
+    return processes, says
 
 
 def from_backend(path, pids):

@@ -1,6 +1,7 @@
 """Builds a seed's program, records it, and judges the result."""
 
 import collections
+import dataclasses
 import os
 import shlex
 import shutil
@@ -43,14 +44,32 @@ def build(program, choice, folder, kind):
     logged(folder, *cc, *flags, "-o", kind, *inputs)
 
 
-def judge(process, flows, env, muted, wrapped):
+def judge(process, flows, env, muted, says):
+    """If the trace says that a jump may have left spans, those that one did leave are excused."""
+    wrapped = "wrapped" in says
+    try:
+        judge_trees(process, flows, env, muted, wrapped, set())
+    except AssertionError:
+        if "span_ends" not in says:
+            raise
+        judge_trees(process, flows, env, muted, wrapped, expect.left_unseen(process, env, muted))
+        says.add("excused")
+
+
+def judge_trees(process, flows, env, muted, wrapped, excused):
+    flows = {
+        name: dataclasses.replace(flow, root=compare.without(flow.root, excused), excused=excused)
+        for name, flow in flows.items()
+    }
     for thread in sorted({call.thread for call in process.calls}):
         tried = []
         for trees, whole in expect.candidates(process, thread, env, muted):
             pairs = [
-                (flows.get(name) or compare.Recorded(compare.Node(name)), true)
+                (flows.get(name) or compare.Recorded(compare.Node(name), excused=excused), true)
                 for name, true in trees.items()
-                if name in flows or whole and not compare.may_be_absent(true, muted, wrapped)
+                if name in flows
+                or whole
+                and not compare.may_be_absent(true, muted | excused, wrapped)
             ]
             tried.append(
                 [(fault, pair) for pair in pairs if (fault := compare.fault(*pair, whole))]
@@ -95,9 +114,10 @@ def record(seed, choice, program, folder):
         ), f"the program was harmed:\n{plain}\n{traced}"
         pids = [int(pid) for pid in (folder / "pids").read_text().split()]
         if "BACKEND" in env:
-            recorded, wrapped = observe.from_backend(folder / "events", pids), False
+            # A back end has no trace to say so in.
+            recorded, says = observe.from_backend(folder / "events", pids), {"span_ends"}
         else:
-            recorded, wrapped = observe.from_trace(folder / "trace.rtrace")
+            recorded, says = observe.from_trace(folder / "trace.rtrace")
             # The rings are about to go, and a kept trace should be whole without them.
             run(RECTRACE, "recover", folder / "trace.rtrace")
 
@@ -107,8 +127,10 @@ def record(seed, choice, program, folder):
     assert all(counts[name] >= 1000 for name in muted), f"not all of these are hot: {muted}"
     assert env["REC_FULL"] == "drop" or not any(flow.lost for flow in flows), "events were lost"
     for pid, process in zip(pids, processes):
-        judge(process, recorded[pid], env, muted, wrapped)
-    return {lack for lack in ["muted", "lost", "not_kept"] for flow in flows if getattr(flow, lack)}
+        judge(process, recorded[pid], env, muted, says)
+    return says | {
+        lack for lack in ["muted", "lost", "not_kept"] for flow in flows if getattr(flow, lack)
+    }
 
 
 def run_seeds(seeds, folder):

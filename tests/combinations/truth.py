@@ -18,6 +18,7 @@ class Call:
     parent: "Call | None"  # that of a task is in another flow
     flow: str
     thread: str
+    owner: "Call | None" = None  # the function that a span is written in, if that is traced
     end: str = "open"  # or "unwound", or "" if it returned
     before_fork: bool = False
     inherited: bool = False
@@ -28,6 +29,7 @@ class Flow:
     name: str
     thread: str
     top: Call | None = None
+    function: Call | None = None  # the one that is running, if it is traced
     made: int = 0
 
     def make(self, is_thread):
@@ -63,7 +65,7 @@ class Process:
     def frame(self, name, flow, inside, cleans_up=()):
         if len(self.calls) > CALLS_MAX:
             raise TooLong
-        call = flow.top = Call(name, flow.top, flow.name, flow.thread)
+        call = flow.top = Call(name, flow.top, flow.name, flow.thread, flow.function)
         self.calls.append(call)
         try:
             yield from inside
@@ -78,10 +80,14 @@ class Process:
 
     def body(self, function, flow, depth):
         self.ran += function.number
-        if depth:
-            yield from self.call(function, flow, depth - 1)
-        if not depth or not function.ends_in_tail_call:
-            yield from self.steps(function.steps, flow)
+        caller, flow.function = flow.function, flow.top if function.traced else None
+        try:
+            if depth:
+                yield from self.call(function, flow, depth - 1)
+            if not depth or not function.ends_in_tail_call:
+                yield from self.steps(function.steps, flow)
+        finally:
+            flow.function = caller
 
     def steps(self, steps, flow):
         for step in steps:
