@@ -124,7 +124,7 @@ void stamps_finish(struct encoder *encoder, struct thread_encoder *thread)
 	struct open_frame *end = frames_of(thread) + thread->depth + 1, *frame = end;
 	struct filling done = { 0 };
 
-	if (count_bare(encoder))
+	if (encoder->head.steps > first_bare(encoder))
 		stamp_last_step(encoder);
 	if (!encoder->head.steps || !buffer_reserve(&encoder->skips, encoder->head.steps))
 		return;
