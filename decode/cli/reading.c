@@ -57,6 +57,12 @@ const struct flag caller_flags[] = {
 	{ 0 },
 };
 
+const struct flag probe_flags[] = {
+	{ "less-probes", NULL, FLAG_SWITCH, &given.less_probes,
+	  "Take the measured cost of the probes off every time" },
+	{ 0 },
+};
+
 const char *const *paths_or_default(char **paths)
 {
 	static const char *const fallback[] = { DEFAULT_TRACE, NULL };

@@ -10,6 +10,7 @@ extern const struct flag selection_flags[]; // --from, --to, --depth, --min, --w
 extern const struct flag naming_flags[];    // --source, --full-names, --debug-dir
 extern const struct flag debug_flags[];     // --debug-dir alone
 extern const struct flag caller_flags[];    // --callers
+extern const struct flag probe_flags[];     // --less-probes
 
 #define QUERY_FLAGS thread_flags, selection_flags, naming_flags
 

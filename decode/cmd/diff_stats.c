@@ -49,7 +49,7 @@ static void put_row(struct out *out, const struct stats *stats, const struct sta
 			out_printf(out, " %*s", CHANGE_WIDTH,
 				   stats_change(row->figures[0][m], row->figures[1][m]).text);
 	}
-	out_safe(out, "  %s\n", title);
+	out_safe(out, "  %s%s\n", title, row->estimated ? "  (estimated)" : "");
 }
 
 static unsigned row_sides(const struct stats_row *row)
@@ -97,6 +97,7 @@ static void json_row(struct json *json, const struct stats_row *row, bool by_pat
 	json_string(json, "name", row->name->text);
 	if (by_path)
 		json_string(json, "folded", title);
+	json_bool(json, "estimated", row->estimated);
 	for (int side = 0; side < 2; side++) {
 		if (!row->sources[side]) {
 			json_string(json, side ? "b" : "a", NULL);

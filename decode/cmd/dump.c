@@ -34,7 +34,8 @@ struct dump {
 // The flags that say how the enter or the exit of @frame was inferred.
 static inline uint32_t end_flags(const struct frame *frame, bool enters)
 {
-	return frame->flags & (enters ? FRAME_NO_ENTER : ~(uint32_t)FRAME_NO_ENTER);
+	return frame_shown_flags(frame) &
+	       (enters ? FRAME_NO_ENTER | FRAME_ESTIMATED : ~(uint32_t)FRAME_NO_ENTER);
 }
 
 // --last leaves out the enters and exits that only mark the edges of the trace or the window.

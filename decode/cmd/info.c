@@ -87,6 +87,7 @@ static void json_trace(struct json *json, const struct trace *trace)
 	json_string(json, "started", date);
 	json_string(json, "clock", clock_name(trace));
 	json_string(json, "clock_reason", text_or_null(trace->info.clock_reason));
+	json_string(json, "timing", trace->info.adaptive ? "adaptive" : "all");
 	json_string(json, "full", trace->info.waits ? "wait" : "drop");
 	json_uint(json, "ring_bytes", trace->info.ring_size);
 	json_string(json, "filter", *trace_filter(trace) ? trace_filter(trace) : NULL);
@@ -188,7 +189,7 @@ static void put_change(struct out *out, const struct change *change)
 static void put_recording(struct out *out, const struct trace *trace)
 {
 	const struct process_info *info = &trace->info;
-	const struct change *cost = trace_last_change(trace, CHANGE_PROBE_COST);
+	struct probe_cost cost = trace_probe_cost(trace);
 	uint64_t changes = 0;
 
 	if (info->clock_reason.size)
@@ -199,13 +200,16 @@ static void put_recording(struct out *out, const struct trace *trace)
 		 info->waits ? "wait" : "drop");
 	if (info->keep)
 		put_fact(out, "keep", "the newest %s", human_size(info->keep).text);
-	if (cost)
-		put_fact(out, "probe", "%.1f ns an event", (double)cost->value / 1000);
+	if (info->adaptive)
+		put_fact(out, "timing", "adaptive");
+	if (cost.stamped_ps)
+		put_fact(out, "probe", "%s", human_probe_cost(cost).text);
 	EACH_ELEMENT (const struct change, change, trace->changes) {
 		if (change->site && (change->kind == CHANGE_MUTE || change->kind == CHANGE_UNMUTE))
 			put_fact(out, change->kind == CHANGE_MUTE ? "muted" : "unmuted", "%s at %s",
 				 change->site->name->text, human_time(change->time, false).text);
-		else if (change->kind != CHANGE_PROBE_COST && changes++ < CHANGES_SHOWN)
+		else if (change->kind != CHANGE_PROBE_COST && change->kind != CHANGE_BARE_COST &&
+			 changes++ < CHANGES_SHOWN)
 			put_change(out, change);
 	}
 	if (changes > CHANGES_SHOWN)

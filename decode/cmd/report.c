@@ -82,16 +82,15 @@ static void json_row(struct json *json, const struct profile *profile, const str
 		if (m != MEASURE_CALLS)
 			json_time(json, measure_key(m), tally_measure(tally, m),
 				  tally_knows(tally, m));
-	json_time(json, "probe_total", profile_probe_time(profile, tally, MEASURE_TOTAL),
-		  profile->probe_ns > 0);
-	json_time(json, "probe_self", profile_probe_time(profile, tally, MEASURE_SELF),
-		  profile->probe_ns > 0);
+	json_time(json, "probe_total", tally_probe_time(tally, MEASURE_TOTAL), profile->has_probes);
+	json_time(json, "probe_self", tally_probe_time(tally, MEASURE_SELF), profile->has_probes);
 	json_uint(json, "partial", tally->partial);
 	json_uint(json, "open", tally->open);
 	json_uint(json, "unwound", tally->unwound);
 	json_uint(json, "errors", tally->errors);
 	json_time(json, "suspended", tally->times.suspended, true);
 	json_bool(json, "muted", row->name->muted);
+	json_bool(json, "estimated", row->name->estimated);
 	json_string(json, "file", row->name->file);
 	json_optional(json, "line", row->name->line, row->name->line);
 	json_close(json, '}');
@@ -105,6 +104,7 @@ static void write_json(const struct report *report)
 	json_open(&json, NULL, '{');
 	json_uint(&json, "lost", run->lost);
 	json_extent(&json, report->query);
+	json_bool(&json, "less_probes", report->query->selection.less_probes);
 	json_open(&json, "spans", '[');
 	for (const struct row *row = report->rows; row < report->end; row++)
 		json_row(&json, report->profile, row);
@@ -132,7 +132,7 @@ static void write_csv(const struct report *report)
 				   profile->run->logical ? "ticks" : "ns");
 	out_printf(out,
 		   ",probe_total_ns,probe_self_ns,partial,open,unwound,muted,file,line,errors,"
-		   "suspended_%s,extent\n",
+		   "suspended_%s,extent,estimated\n",
 		   profile->run->logical ? "ticks" : "ns");
 	for (const struct row *row = report->rows; row < report->end; row++) {
 		const struct tally *tally = row->tally;
@@ -143,8 +143,7 @@ static void write_csv(const struct report *report)
 			if (m != MEASURE_CALLS)
 				csv_number(out, tally_measure(tally, m), tally_knows(tally, m));
 		for (enum measure m = MEASURE_TOTAL; m <= MEASURE_SELF; m++)
-			csv_number(out, profile_probe_time(profile, tally, m),
-				   profile->probe_ns > 0);
+			csv_number(out, tally_probe_time(tally, m), profile->has_probes);
 		csv_number(out, tally->partial, true);
 		csv_number(out, tally->open, true);
 		csv_number(out, tally->unwound, true);
@@ -155,7 +154,7 @@ static void write_csv(const struct report *report)
 		csv_number(out, tally->times.suspended, true);
 		out_char(out, ',');
 		out_escaped(out, report->extent, ESCAPE_CSV);
-		out_char(out, '\n');
+		out_string(out, row->name->estimated ? ",true\n" : ",false\n");
 	}
 }
 
@@ -191,7 +190,7 @@ static void put_remarks(struct out *out, const struct row *row)
 	if (tally->times.suspended)
 		out_styled(out, STYLE_CYAN, "  (%s suspended)",
 			   human_time(tally->times.suspended, false).text);
-	put_frame_note(out, tally->flags & FRAME_CLOCK_JUMP);
+	put_frame_note(out, (tally->flags & FRAME_CLOCK_JUMP) | name_flags(row->name));
 	if (row->name->muted)
 		out_styled(out, STYLE_YELLOW, "  (muted)");
 }
@@ -208,12 +207,11 @@ static void put_row(const struct report *report, const struct row *row, const si
 		out_bytes(out, human.text, human.size);
 		out_spaces(out, 2);
 	}
-	if (report->profile->probe_ns > 0)
-		out_styled(
-			out, STYLE_DIM, "%5s  ",
-			human_share(profile_probe_time(report->profile, row->tally, MEASURE_TOTAL),
-				    row->tally->times.total)
-				.text);
+	if (report->profile->has_probes)
+		out_styled(out, STYLE_DIM, "%5s  ",
+			   human_share(tally_probe_time(row->tally, MEASURE_TOTAL),
+				       row->tally->times.total)
+				   .text);
 	out_text(out, label_name(labels, row->name));
 	put_remarks(out, row);
 	put_origin(out, labels, &(struct site){ .name = (struct name *)row->name },
@@ -229,15 +227,16 @@ static void put_footer(const struct report *report, bool partial)
 		g_string_append(notes, "Times are ticks of the logical clock.\n");
 	if (partial)
 		g_string_append(notes, "Open and partial calls are left out of MIN to MAX.\n");
-	if (report->profile->probe_ns > 0)
-		g_string_append_printf(
-			notes, "PROBE estimates the probes' share of TOTAL, at %.1f ns an event.\n",
-			report->profile->probe_ns);
-	if (notes->len || report->extent)
+	if (report->profile->has_probes)
+		g_string_append_printf(notes,
+				       "PROBE estimates the probes' share of TOTAL, at %s.\n",
+				       human_probe_cost(report->profile->cost).text);
+	if (notes->len || report->extent || report->query->selection.less_probes)
 		out_char(report->out, '\n');
 	put_extent(report->out, report->query, "* ");
 	if (notes->len)
 		out_styled(report->out, STYLE_DIM, "%s", notes->str);
+	put_probes_taken_off(report->out, report->query);
 }
 
 static void write_table(const struct report *report)
@@ -253,8 +252,7 @@ static void write_table(const struct report *report)
 		out_styled(report->out, STYLE_BOLD, "%*s  ", (int)widths[m],
 			   titles[!!report->extent][m]);
 	}
-	out_styled(report->out, STYLE_BOLD, "%sNAME",
-		   report->profile->probe_ns > 0 ? "PROBE  " : "");
+	out_styled(report->out, STYLE_BOLD, "%sNAME", report->profile->has_probes ? "PROBE  " : "");
 	out_char(report->out, '\n');
 	for (const struct row *row = report->rows; row < report->end; row++) {
 		put_row(report, row, widths, labels);
@@ -308,9 +306,10 @@ static enum status report_run(char **paths)
 COMMAND(report, .operands = "[TRACE...]",
 	.summary = "Show calls, times and percentiles for each name",
 	.details = "TOTAL includes what a name calls, and counts recursion once. SELF does not. "
-		   "Percentiles are within 1%; every other figure is exact. Sections on memory, "
+		   "Percentiles are within 1%; every other figure is exact, unless its row says "
+		   "that it is estimated. Sections on memory, "
 		   "locks, frames and counters follow, if the program recorded any.",
-	.flags = FLAG_TABLES(report_flags, QUERY_FLAGS),
+	.flags = FLAG_TABLES(report_flags, QUERY_FLAGS, probe_flags),
 	.examples = EXAMPLES(
 		{ "report --sort self | head", "Find the code that itself takes longest." },
 		{ "report --fail-if 'request.p99>2ms'", "Fail a CI job when requests get slow." },

@@ -74,6 +74,13 @@ static void put_instances(const struct findings *findings)
 	table_print(table, findings->out);
 }
 
+static bool is_estimated(const struct explanation *explanation, const struct cause *cause)
+{
+	const struct site *site = explanation->paths->nodes[cause->path].site;
+
+	return site && site->name->estimated;
+}
+
 static void add_cause(struct table *table, const struct explanation *explanation,
 		      const struct cause *cause, uint64_t all_extra, bool logical)
 {
@@ -90,6 +97,8 @@ static void add_cause(struct table *table, const struct explanation *explanation
 		g_string_append_printf(
 			text, "  (%s of it suspended)",
 			human_share(cause->slow.times.suspended, cause->slow.times.total).text);
+	if (is_estimated(explanation, cause))
+		g_string_append(text, "  (estimated)");
 	table_add(table, human_time(cause->extra, logical).text);
 	table_add(table, human_share(cause->extra, all_extra).text);
 	table_add(table, human_time(group_mean(slow, cause->slow.times.total), logical).text);
@@ -195,6 +204,7 @@ static void write_causes(const struct explanation *explanation, struct json *jso
 		json_time(json, "blocked", group_mean(slow, cause->slow.blocked), true);
 		json_time(json, "suspended", group_mean(slow, cause->slow.times.suspended), true);
 		json_string(json, "lock", cause->slow.blocked ? cause->lock->text : NULL);
+		json_bool(json, "estimated", is_estimated(explanation, cause));
 		json_close(json, '}');
 	}
 	json_close(json, ']');

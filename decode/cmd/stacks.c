@@ -42,7 +42,8 @@ static uint64_t time_inside(const struct stacks *stacks, const struct frame *fra
 
 static uint32_t lasting_flags(const struct frame *frame)
 {
-	return frame->flags & (FRAME_INHERITED | FRAME_UNKNOWN | FRAME_CLOCK_JUMP);
+	return frame_shown_flags(frame) &
+	       (FRAME_INHERITED | FRAME_UNKNOWN | FRAME_CLOCK_JUMP | FRAME_ESTIMATED);
 }
 
 static void put_frame(const struct stacks *stacks, const struct frame *frame)

@@ -6,6 +6,7 @@
 #include "query/extent.h"
 #include "query/span_id.h"
 #include "render/labels.h"
+#include "render/message.h"
 #include "render/results.h"
 
 #define ROWS_DEFAULT 40
@@ -166,7 +167,8 @@ static void put_row(struct drawing *drawing, const struct path *path)
 			out_styled(out, STYLE_CYAN, "  (recursive, %s deep)",
 				   human_count(path->deepest).text);
 	}
-	put_frame_note(out, path->flags & ~(uint32_t)(FRAME_EARLIER | FRAME_LATER));
+	put_frame_note(out,
+		       (path->flags & ~(uint32_t)(FRAME_EARLIER | FRAME_LATER)) | name_flags(name));
 	if (path->errors)
 		out_styled(out, STYLE_RED, "  (%s failed)", human_count(path->errors).text);
 	if (path->color) {
@@ -248,6 +250,7 @@ static void put_footer(const struct drawing *drawing, unsigned hidden, uint64_t 
 			   human_amount(hidden, "call path").text,
 			   human_duration(hidden_cost, run->logical).text);
 	out_style(out, STYLE_PLAIN);
+	put_probes_taken_off(out, drawing->query);
 	if (run_sample_rate(run) != 1)
 		put_extent(out, drawing->query, "");
 }
@@ -317,6 +320,7 @@ static void write_tree(const struct query *query, struct paths *paths, const GAr
 	json_open(&json, NULL, '{');
 	json_time(&json, "total", paths->nodes[PATH_ROOT].times.total, true);
 	json_extent(&json, query);
+	json_bool(&json, "less_probes", query->selection.less_probes);
 	if (only)
 		json_instance(&json, "selected", only);
 	json_open(&json, "roots", '[');
@@ -336,7 +340,7 @@ static void write_tree(const struct query *query, struct paths *paths, const GAr
 			json_bool(&json, "muted", true);
 		write_marks(&json, path);
 		json_origin(&json, labels, path->site, query->source, query->callers);
-		json_frame_flags(&json, path->flags);
+		json_frame_flags(&json, path->flags | name_flags(path->site->name));
 		json_open(&json, "children", '[');
 	}
 	close_nodes(&json, depth + 1);
@@ -382,6 +386,8 @@ static enum status tree_run(char **operands)
 
 	query->by_link = by_link;
 	if (list_calls || list_lines) {
+		if (query->selection.less_probes)
+			fail("--less-probes is for the merged tree, not for --calls or --lines");
 		calls_print(query, out, as_json, list_lines);
 		return STATUS_DONE;
 	}
@@ -403,7 +409,7 @@ static enum status tree_run(char **operands)
 COMMAND(tree, .operands = "[TRACE...]", .summary = "Show the call tree, costliest first",
 	.details = "Calls with the same path share a row, whichever thread made them. A recursive "
 		   "call is folded into the outermost call of its name.",
-	.flags = FLAG_TABLES(tree_flags, QUERY_FLAGS, caller_flags),
+	.flags = FLAG_TABLES(tree_flags, QUERY_FLAGS, caller_flags, probe_flags),
 	.examples = EXAMPLES({ "tree", "See where the time went in ./trace.rtrace." },
 			     { "tree --focus parse --hide 'log_*/**'",
 			       "Zoom in on parse, without its logging." },

@@ -84,8 +84,8 @@ static ALWAYS_INLINE void put_call(struct listing *listing, const struct frame *
 	char *at = put_time(listing, out_room(out, LINE_ROOM), frame_duration(frame));
 
 	out->at = label_put(out, put_indent(at, depth), name);
-	if (unlikely(frame->flags))
-		put_frame_note(out, frame->flags);
+	if (unlikely(frame_shown_flags(frame)))
+		put_frame_note(out, frame_shown_flags(frame));
 	if (unlikely(query->source || query->callers))
 		put_origin(out, listing->labels, frame->site, query->source, query->callers);
 }
@@ -187,7 +187,7 @@ static void json_call(struct listing *listing, const struct event *event, uint32
 	json_time(json, "total", frame_duration(frame), true);
 	json_origin(json, listing->labels, frame->site, listing->query->source,
 		    listing->query->callers);
-	json_frame_flags(json, frame->flags);
+	json_frame_flags(json, frame_shown_flags(frame));
 }
 
 // Marks come after a call's object is written, so they have a list of their own.

@@ -33,6 +33,7 @@ static struct stats_row *row_get(struct stats *stats, const struct stats_row *pa
 		g_ptr_array_add(stats->rows, row);
 		g_hash_table_add(stats->index, row);
 	}
+	row->estimated |= name->estimated;
 	return row;
 }
 

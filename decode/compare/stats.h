@@ -17,6 +17,7 @@ struct stats_row {
 	uint64_t figures[2][MEASURE_COUNT];
 	unsigned sources[2]; // names or paths that were added up
 	bool has_durations[2];
+	bool estimated; // its times are, in either run
 };
 
 struct stats {

@@ -22,6 +22,8 @@ static void append_frame(GString *stack, const struct query *query, struct label
 	if (stack->len)
 		g_string_append_c(stack, ';');
 	g_string_append(stack, label_name(labels, name).data);
+	if (name->estimated && weight == WEIGHT_SELF)
+		g_string_append(stack, " (estimated)");
 	if (query->source && name->file)
 		g_string_append_printf(stack, " (%s)", label_source(labels, name).data);
 }

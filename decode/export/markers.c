@@ -62,12 +62,12 @@ bool marker_of_mark(struct marker *marker, const struct event *event, struct fie
 void values_add_inferred(GArray *values, const struct frame *frame, bool logical)
 {
 	const char *key = logical ? "rec.suspended_ticks" : "rec.suspended_ns";
-	struct human words = frame_flags_join(frame->flags, " ");
+	struct human words = frame_flags_join(frame_shown_flags(frame), " ");
 
 	if (frame->times.suspended)
 		values_set(values, (struct field){ key, value_uint(frame->times.suspended) },
 			   SIZE_MAX);
-	if (frame->flags)
+	if (frame_shown_flags(frame))
 		values_set(values, (struct field){ "rec.flags", value_string(text_of(words.text)) },
 			   SIZE_MAX);
 }

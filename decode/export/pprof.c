@@ -20,6 +20,9 @@ enum {
 
 	SAMPLE_LOCATIONS = 1,
 	SAMPLE_VALUES = 2,
+	SAMPLE_LABEL = 3,
+	LABEL_KEY = 1,
+	LABEL_TEXT = 2,
 
 	MAPPING_ID = 1,
 	MAPPING_FILE = 5,
@@ -44,7 +47,8 @@ struct pprof {
 	z_stream gzip;
 	struct proto proto; // fields of the profile that are not yet compressed
 	uint64_t strings;
-	bool *defined; // by name index
+	uint64_t label_key, label_text; // of a sample whose time is an estimate; 0 until needed
+	bool *defined;                  // by name index
 };
 
 static void compress_fields(struct pprof *pprof, int flush)
@@ -141,8 +145,15 @@ static void add_name(struct pprof *pprof, const struct name *name)
 	pprof->defined[name->index] = true;
 }
 
-static void add_sample(struct proto *proto, const struct paths *paths, const struct path *leaf)
+static void add_sample(struct pprof *pprof, const struct paths *paths, const struct path *leaf)
 {
+	struct proto *proto = &pprof->proto;
+
+	if (leaf->site->name->estimated && !pprof->label_key) {
+		pprof->label_key = add_string(pprof, "time");
+		pprof->label_text = add_string(pprof, "estimated");
+	}
+
 	size_t start = proto_open(proto, PROFILE_SAMPLE);
 	size_t list = proto_open(proto, SAMPLE_LOCATIONS);
 
@@ -153,6 +164,12 @@ static void add_sample(struct proto *proto, const struct paths *paths, const str
 	proto_packed(proto, leaf->calls);
 	proto_packed(proto, leaf->times.self);
 	proto_close(proto, list);
+	if (leaf->site->name->estimated) {
+		list = proto_open(proto, SAMPLE_LABEL);
+		proto_uint(proto, LABEL_KEY, pprof->label_key);
+		proto_uint(proto, LABEL_TEXT, pprof->label_text);
+		proto_close(proto, list);
+	}
 	proto_close(proto, start);
 }
 
@@ -170,7 +187,7 @@ static enum status pprof_write(struct query *query, struct out *out)
 			continue;
 		if (!pprof.defined[path->site->name->index])
 			add_name(&pprof, path->site->name);
-		add_sample(&pprof.proto, paths, path);
+		add_sample(&pprof, paths, path);
 		if (pprof.proto.size >= OUT_SIZE)
 			compress_fields(&pprof, Z_NO_FLUSH);
 	}

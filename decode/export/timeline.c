@@ -257,7 +257,8 @@ static inline uint32_t span_rank(const struct frame *frame)
 
 static inline bool span_is_bare(const struct frame *frame)
 {
-	return !((frame->user & ~(uint64_t)SPAN_BITS) | frame->flags | frame->times.suspended);
+	return !((frame->user & ~(uint64_t)SPAN_BITS) | frame_shown_flags(frame) |
+		 frame->times.suspended);
 }
 
 // Writes the end of a span, unless this is the survey. Returns the price of its values, if needed.

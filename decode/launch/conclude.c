@@ -13,7 +13,7 @@
 #include "render/results.h"
 #include "replay/steps.h"
 
-// Muting is worth a word once this many events have come less than this far apart.
+// Adaptive timing is worth a word once this many events have come less than this far apart.
 #define BUSY_EVENTS 1000000
 #define BUSY_NS_PER_EVENT 100
 
@@ -36,11 +36,11 @@ static uint64_t count_busy_events(const struct thread *thread)
 	return busy;
 }
 
-static bool muting_would_help(const struct run *run, const struct settings *settings)
+static bool probes_weigh_much(const struct run *run, const struct settings *settings)
 {
 	uint64_t busy = 0;
 
-	if (!run_has(run, SITE_FUNCTION) || run->logical || settings->mute_ns)
+	if (!run_has(run, SITE_FUNCTION) || run->logical || settings->mute_ns || settings->adaptive)
 		return false;
 	for (unsigned i = 0; i < run->threads->len && busy < BUSY_EVENTS; i++)
 		busy += count_busy_events(run->threads->pdata[i]);
@@ -79,9 +79,10 @@ static void summarize(const struct run *run, const char *path, const struct know
 
 	notices_print(query);
 	query_destroy(query);
-	if (muting_would_help(run, settings))
-		say("most calls are so short that the probes slow them down; REC_MUTE=auto (--mute "
-		    "auto) stops recording the hot, tiny functions");
+	if (probes_weigh_much(run, settings))
+		say("most calls are so short that the probes slow them down; REC_TIMING=adaptive "
+		    "(--timing adaptive) keeps every call, and reads no clock for the hot, tiny "
+		    "ones");
 	if (settings->trigger.name[0])
 		say("any snapshots that the trigger took are beside the trace, as "
 		    "NAME-snapshot-N" TRACE_SUFFIX);

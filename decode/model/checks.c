@@ -76,12 +76,13 @@ static enum status judge(const struct threshold *check, struct judging *judging)
 		if (caveat || !crossed)
 			continue;
 		failed = true;
-		add_verdict(judging, "failed: '%s': %s.%s is %s%s", check->text, name->text,
-			    measure_name(check->measure),
-			    check->measure == MEASURE_CALLS
-				    ? human_count(amount).text
-				    : human_duration(amount, run->logical).text,
-			    judging->remark);
+		add_verdict(
+			judging, "failed: '%s': %s.%s is %s%s%s", check->text, name->text,
+			measure_name(check->measure),
+			check->measure == MEASURE_CALLS ? human_count(amount).text
+							: human_duration(amount, run->logical).text,
+			name->estimated && check->measure != MEASURE_CALLS ? " (estimated)" : "",
+			judging->remark);
 	}
 	if (judging->unmatched)
 		return STATUS_ERROR;

@@ -8,22 +8,6 @@
 #define BUSY_CALLS 256
 #define BUSY_NAMES_MAX 2048
 
-// The mean over the traces that measured it, by their events.
-static double probe_cost(const struct run *run)
-{
-	double picoseconds = 0, events = 0;
-
-	EACH_POINTER (const struct trace, trace, run->traces) {
-		const struct change *cost = trace_last_change(trace, CHANGE_PROBE_COST);
-
-		if (cost && !run->logical) {
-			picoseconds += (double)cost->value * (double)trace->events;
-			events += (double)trace->events;
-		}
-	}
-	return events ? picoseconds / events / 1000 : 0;
-}
-
 // Counts a call that has @flags. Return: whether its duration is whole despite them.
 static bool tally_flagged_call(struct tally *tally, uint32_t flags)
 {
@@ -39,7 +23,7 @@ static void tally_add_calls(struct tally *tally, uint64_t duration, uint64_t cal
 {
 	tally->times.total += duration * calls;
 	tally->times.self += duration * calls;
-	tally->probes += calls;
+	tally->probes += calls * tally->event_ps;
 	if (whole)
 		tally_add_duration(tally, duration, calls);
 }
@@ -67,24 +51,23 @@ static void add_pending(struct tally *tally, const uint16_t *pending)
 struct counting {
 	struct profile *profile;
 	struct tally *tallies;
-	uint64_t events; // two for each call so far
+	uint64_t spent; // by the probes of all calls so far
 };
 
-// frame->user counts the calls that the frame makes. An outermost call subtracts the number of
-// events so far from `probes` when it opens, and adds the number when it closes.
-static ALWAYS_INLINE void open_call(struct tally *tally, uint64_t events)
+// frame->user sums `event_ps` over the calls that the frame makes. An outermost call subtracts what
+// has been spent so far from `probes` when it opens, and adds that when it closes.
+static ALWAYS_INLINE void open_call(struct tally *tally, uint64_t spent)
 {
 	if (likely(!tally->depth++))
-		tally->probes -= events;
+		tally->probes -= spent;
 }
 
-static ALWAYS_INLINE void close_call(struct tally *tally, const struct frame *frame,
-				     uint64_t events)
+static ALWAYS_INLINE void close_call(struct tally *tally, const struct frame *frame, uint64_t spent)
 {
 	tally->times.self -= times_in_children(frame->times);
 	tally->children += frame->user;
 	if (likely(!--tally->depth))
-		tally->probes += events;
+		tally->probes += spent;
 }
 
 static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, struct frame *parent)
@@ -93,8 +76,10 @@ static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, struct fr
 
 	if (unlikely(!frame_is_call(frame)))
 		return;
-	parent->user++;
-	open_call(&counting->tallies[frame->name], counting->events += 2);
+	struct tally *tally = &counting->tallies[frame->name];
+
+	parent->user += tally->event_ps;
+	open_call(tally, counting->spent += 2 * tally->event_ps);
 }
 
 static ALWAYS_INLINE void count_exit(void *data, struct frame *frame,
@@ -106,12 +91,12 @@ static ALWAYS_INLINE void count_exit(void *data, struct frame *frame,
 
 	if (unlikely(!frame_is_call(frame)))
 		return;
-	close_call(tally, frame, counting->events);
+	close_call(tally, frame, counting->spent);
 	if (likely(!tally->depth)) {
 		times_add_shares(&tally->times, frame->times);
 	} else {
 		tally->times.total -= duration;
-		tally->probes--;
+		tally->probes -= tally->event_ps;
 	}
 	if (unlikely(frame->flags || duration >= tally->pending_size))
 		tally_add_call(counting->profile, tally, duration, frame->flags);
@@ -129,10 +114,10 @@ static void take_events(void *data, struct replay *replay)
 {
 	static const struct visitor visitor = { count_enter, count_exit, count_mark };
 	struct profile *profile = data;
-	struct counting counting = { profile, profile->tallies, profile->events };
+	struct counting counting = { profile, profile->tallies, profile->spent };
 
 	replay_visit(replay, &visitor, &counting);
-	profile->events = counting.events;
+	profile->spent = counting.spent;
 }
 
 static void give_up_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)
@@ -140,7 +125,7 @@ static void give_up_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct 
 	struct profile *profile = data;
 
 	if (frame_is_call(frame))
-		close_call(&profile->tallies[frame->name], frame, profile->events);
+		close_call(&profile->tallies[frame->name], frame, profile->spent);
 }
 
 static void adopt_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)
@@ -148,7 +133,7 @@ static void adopt_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct fr
 	struct profile *profile = data;
 
 	if (frame_is_call(frame))
-		open_call(&profile->tallies[frame->name], profile->events);
+		open_call(&profile->tallies[frame->name], profile->spent);
 }
 
 static void tally_merge(struct tally *tally, const struct tally *more)
@@ -177,7 +162,7 @@ static void merge_part(void *data, const void *next)
 
 	for (unsigned i = 0; i < profile->run->names->len; i++)
 		tally_merge(&profile->tallies[i], &more->tallies[i]);
-	profile->events += more->events;
+	profile->spent += more->spent;
 }
 
 static void *create_part(void *context)
@@ -186,7 +171,10 @@ static void *create_part(void *context)
 	struct profile *profile = g_new(struct profile, 1);
 
 	*profile = (struct profile){ run, g_new0(struct tally, run->names->len),
-				     .probe_ns = probe_cost(run) };
+				     .cost = run_probe_cost(run) };
+	EACH_POINTER (const struct name, name, run->names)
+		profile->tallies[name->index].event_ps =
+			max_u64(probe_cost_of(profile->cost, name), 1);
 	return profile;
 }
 
@@ -211,7 +199,8 @@ struct profile *profile_create(struct query *query)
 
 	for (unsigned i = 0; i < query->run->names->len; i++)
 		add_pending(&profile->tallies[i], profile->tallies[i].pending);
-	if (!profile->events)
+	profile->has_probes = profile->cost.stamped_ps && !query->selection.less_probes;
+	if (!profile->spent)
 		query_found_nothing(query);
 	return pool_take(query->pool, profile, destroy_part);
 }
@@ -249,13 +238,11 @@ uint64_t tally_measure(const struct tally *tally, enum measure measure)
 
 // The clock is read in the middle of a probe. So one event's cost of each call falls within it, and
 // the other falls to its caller.
-uint64_t profile_probe_time(const struct profile *profile, const struct tally *tally,
-			    enum measure measure)
+uint64_t tally_probe_time(const struct tally *tally, enum measure measure)
 {
-	uint64_t events = tally->probes;
+	uint64_t ps = tally->probes;
 
 	if (measure == MEASURE_SELF)
-		events = tally_measure(tally, MEASURE_CALLS) + tally->children;
-	return min_u64((uint64_t)((double)events * profile->probe_ns),
-		       tally_measure(tally, measure));
+		ps = tally_measure(tally, MEASURE_CALLS) * tally->event_ps + tally->children;
+	return min_u64(ps / 1000, tally_measure(tally, measure));
 }

@@ -10,8 +10,9 @@ struct tally {
 	uint32_t pending_size;      // 0 unless the name is busy
 	uint32_t depth;             // of the calls open now
 	struct times times;         // `total` counts a recursion once
-	uint64_t children;          // calls made directly
-	uint64_t probes;            // events whose cost falls within `total`
+	uint64_t event_ps;          // the cost of one of its events; at least 1
+	uint64_t children;          // that of the calls made directly, summed
+	uint64_t probes;            // that of the events within `total`, summed
 	uint64_t whole, whole_time; // calls with both ends, and their durations summed
 	uint64_t min, max;
 	struct histogram histogram;
@@ -24,9 +25,10 @@ struct tally {
 struct profile {
 	const struct run *run;
 	struct tally *tallies; // by name index
-	uint64_t events;       // two for each call, of all names
+	uint64_t spent;        // the cost of all events
 	unsigned busy_names;
-	double probe_ns; // the cost of one event, or 0 if that is not known
+	struct probe_cost cost;
+	bool has_probes; // that cost is known, and is part of the times
 };
 
 // Replays the selection.
@@ -59,5 +61,4 @@ static inline bool tally_knows(const struct tally *tally, enum measure measure)
 uint64_t tally_measure(const struct tally *tally, enum measure measure);
 
 // An estimate of how much of MEASURE_TOTAL or MEASURE_SELF the probes took.
-uint64_t profile_probe_time(const struct profile *profile, const struct tally *tally,
-			    enum measure measure);
+uint64_t tally_probe_time(const struct tally *tally, enum measure measure);

@@ -52,19 +52,27 @@ static void explain_no_events(GArray *notices, const struct run *run)
 		add_warning(notices, "the trace has no events as far as it goes");
 }
 
-static void explain_muting(GArray *notices, const struct query *query)
+static void explain_names(GArray *notices, const struct query *query)
 {
 	const uint8_t *choices = query->selection.names;
-	uint64_t muted = 0;
+	uint64_t muted = 0, estimated = 0;
 
-	EACH_POINTER (const struct name, name, query->run->names)
-		muted += name->muted &&
-			 !(choices && choices[name->index] & (NAME_HIDDEN | NAME_HIDDEN_BELOW));
+	EACH_POINTER (const struct name, name, query->run->names) {
+		if (choices && choices[name->index] & (NAME_HIDDEN | NAME_HIDDEN_BELOW))
+			continue;
+		muted += name->muted;
+		estimated += name->estimated;
+	}
 	if (muted)
 		add_remark(notices,
 			   "%s muted for part of the run: counts are lower bounds, and the time "
 			   "falls to the callers; REC_MUTE=off records every call",
 			   human_amount(muted, "function").text);
+	if (estimated)
+		add_remark(notices,
+			   "times are estimated for %s, and so is the self time of a caller; "
+			   "counts and order are exact; REC_TIMING=all times every call",
+			   human_amount(estimated, "hot, tiny function").text);
 }
 
 static void warn_of_stack_switches(GArray *notices, const char *signs)
@@ -161,7 +169,7 @@ GArray *query_notices(const struct query *query)
 		explain_no_events(notices, run);
 	if (extent)
 		add_remark(notices, "the trace does not hold all traffic: %s", extent);
-	explain_muting(notices, query);
+	explain_names(notices, query);
 	explain_anomalies(notices, &query->walker.anomalies);
 	return notices;
 }

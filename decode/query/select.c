@@ -208,6 +208,10 @@ bool query_select(struct query *query, const struct query_options *options, GErr
 	query->source = options->source;
 	query->callers = options->callers;
 	query->selection.depth = (uint32_t)min_u64(options->depth, UINT32_MAX);
+	query->selection.less_probes = options->less_probes;
+	if (options->less_probes && query->run->events && !run_probe_cost(query->run).stamped_ps)
+		return set_error(error, "--less-probes needs times, and the trace has the logical "
+					"clock or no measured cost");
 	if (!select_times(query, options, error) ||
 	    !select_threads_and_names(query, options, error) ||
 	    (options->spans && !select_by_ids(query, options->spans, error)) ||

@@ -8,7 +8,7 @@ struct query_options {
 	GPtrArray *threads, *focus, *hide, *where, *spans; // of const char *; or NULL
 	const char *from, *to, *min;
 	uint64_t depth;
-	bool source, callers;
+	bool source, callers, less_probes;
 };
 
 // Narrows a new query. It may add hints, also when it fails.

@@ -31,7 +31,7 @@ static bool span_find(struct walker *walker, const struct thread *thread, uint64
 
 	if (found)
 		*span = (struct found_span){ thread,       frame->site, id,
-					     frame->start, frame->end,  frame->flags };
+					     frame->start, frame->end,  frame_shown_flags(frame) };
 	walk_destroy(walk);
 	walker->anomalies = before;
 	return found;

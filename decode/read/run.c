@@ -83,6 +83,34 @@ const char *trace_filter(const struct trace *trace)
 	return change ? change->text : "";
 }
 
+struct probe_cost trace_probe_cost(const struct trace *trace)
+{
+	const struct change *stamped = trace_last_change(trace, CHANGE_PROBE_COST);
+	const struct change *bare = trace_last_change(trace, CHANGE_BARE_COST) ?: stamped;
+
+	if (!stamped || trace->run->logical)
+		return (struct probe_cost){ 0 };
+	return (struct probe_cost){ min_u64(stamped->value, UINT32_MAX),
+				    min_u64(bare->value, UINT32_MAX) };
+}
+
+struct probe_cost run_probe_cost(const struct run *run)
+{
+	double stamped = 0, bare = 0, events = 0;
+
+	EACH_POINTER (const struct trace, trace, run->traces) {
+		struct probe_cost cost = trace_probe_cost(trace);
+		double weight = cost.stamped_ps ? (double)trace->events : 0;
+
+		stamped += (double)cost.stamped_ps * weight;
+		bare += (double)cost.bare_ps * weight;
+		events += weight;
+	}
+	return events ? (struct probe_cost){ (uint64_t)(stamped / events),
+					     (uint64_t)(bare / events) }
+		      : (struct probe_cost){ 0 };
+}
+
 uint64_t trace_level(const struct trace *trace)
 {
 	const struct change *change = trace_last_change(trace, CHANGE_LEVEL);

@@ -67,6 +67,16 @@ struct weight {
 	bool unstamped;
 };
 
+// The measured cost of one event, in picoseconds, with a time and without. 0 if it is not known.
+struct probe_cost {
+	uint64_t stamped_ps, bare_ps;
+};
+
+static inline uint64_t probe_cost_of(struct probe_cost cost, const struct name *name)
+{
+	return name->estimated ? cost.bare_ps : cost.stamped_ps;
+}
+
 enum trace_state {
 	TRACE_CLOSED,  // the file has its ending
 	TRACE_RUNNING, // read together with the rings of a live process
@@ -189,6 +199,9 @@ bool run_has(const struct run *run, enum site_kind kind);
 
 // The last change of @kind in @trace, or NULL.
 const struct change *trace_last_change(const struct trace *trace, enum change_kind kind);
+struct probe_cost trace_probe_cost(const struct trace *trace);
+// The mean over the traces that have measured it, by their events.
+struct probe_cost run_probe_cost(const struct run *run);
 
 // Whether nothing is missing from the end of any thread of @trace.
 bool trace_is_whole(const struct trace *trace);

@@ -101,9 +101,10 @@ char *instance_details(const struct instance *instance)
 	if (instance->frame.times.suspended)
 		g_string_append_printf(details, "(%s suspended) ",
 				       human_time(instance->frame.times.suspended, false).text);
-	if (instance->frame.flags)
-		g_string_append_printf(details, "(%s)",
-				       frame_flags_join(instance->frame.flags, ") (").text);
+	if (frame_shown_flags(&instance->frame))
+		g_string_append_printf(
+			details, "(%s)",
+			frame_flags_join(frame_shown_flags(&instance->frame), ") (").text);
 	return g_strchomp(g_string_free(details, false));
 }
 
@@ -119,7 +120,7 @@ void json_instance(struct json *json, const char *key, const struct instance *in
 	json_string(json, "started", date);
 	json_time(json, "total", instance_duration(instance), true);
 	json_time(json, "suspended", instance->frame.times.suspended, true);
-	json_frame_flags(json, instance->frame.flags);
+	json_frame_flags(json, frame_shown_flags(&instance->frame));
 	json_fields(json, "values", (void *)instance->values->data, instance->values->len);
 	json_close(json, '}');
 }
@@ -129,4 +130,21 @@ void put_rows_left_out(struct out *out, size_t rows, size_t shown)
 	if (rows > shown)
 		out_styled(out, STYLE_DIM, "and %s more, which --json lists\n",
 			   human_count(rows - shown).text);
+}
+
+struct human human_probe_cost(struct probe_cost cost)
+{
+	struct human stamped = human_printf("%.1f ns an event", (double)cost.stamped_ps / 1000);
+
+	return cost.bare_ps == cost.stamped_ps
+		       ? stamped
+		       : human_printf("%s, %.1f without a time", stamped.text,
+				      (double)cost.bare_ps / 1000);
+}
+
+void put_probes_taken_off(struct out *out, const struct query *query)
+{
+	if (query->selection.less_probes)
+		out_styled(out, STYLE_DIM, "Times are less the probes, at %s.\n",
+			   human_probe_cost(run_probe_cost(query->run)).text);
 }

@@ -34,3 +34,9 @@ char *instance_date(const struct instance *instance);
 char *instance_details(const struct instance *instance);
 
 void json_instance(struct json *json, const char *key, const struct instance *instance);
+
+// "12.1 ns an event, 1.9 without a time"
+struct human human_probe_cost(struct probe_cost cost);
+
+// Says so, if the selection has `less_probes`.
+void put_probes_taken_off(struct out *out, const struct query *query);

@@ -20,6 +20,9 @@ enum frame_flag {
 	FRAME_EXIT_LOST = 1 << 6, // its exit was dropped, or is in a part that is missing
 	// Its duration cannot be trusted:
 	FRAME_CLOCK_JUMP = 1 << 7,
+	// Only name_flags() gives this one: its name was recorded without times for part of the
+	// run.
+	FRAME_ESTIMATED = 1 << 8,
 
 	FRAME_NO_ENTER = FRAME_EARLIER | FRAME_INHERITED | FRAME_UNKNOWN,
 	FRAME_NO_EXIT = FRAME_OPEN | FRAME_LATER | FRAME_UNWOUND | FRAME_EXIT_LOST,
@@ -43,6 +46,17 @@ struct frame {
 static inline bool frame_is_call(const struct frame *frame)
 {
 	return !(frame->flags & FRAME_INHERITED);
+}
+
+static inline uint32_t name_flags(const struct name *name)
+{
+	return name->estimated ? FRAME_ESTIMATED : 0;
+}
+
+// All that an output must say of @frame.
+static inline uint32_t frame_shown_flags(const struct frame *frame)
+{
+	return frame->flags | name_flags(frame->site->name);
 }
 
 // Known once `end` is.

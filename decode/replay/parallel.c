@@ -197,7 +197,8 @@ static unsigned parts_wanted(const struct reduction *reduction, const struct wal
 	cpu_set_t cpus;
 
 	if (!reduction->reducer->merge || selection_picks_frames(selection) ||
-	    selection_has_window(selection) || selection->lookahead || selection->every_event)
+	    selection_has_window(selection) || selection->lookahead || selection->every_event ||
+	    selection->less_probes)
 		return 1;
 	if (jobs && g_ascii_string_to_unsigned(jobs, 10, 1, PARTS_ASKED_MAX, &asked, NULL))
 		return (unsigned)asked;

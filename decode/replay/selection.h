@@ -17,6 +17,7 @@ struct selection {
 	const uint8_t *names; // enum name_choice by name index, or NULL
 	bool focus;           // leave out all that is not under a focused name
 	bool calls_only;      // leave out inherited frames, as if their names were hidden
+	bool less_probes;     // take the probes' cost off each frame's `times`
 	const bool *threads;  // by thread index, or NULL for all
 	bool lookahead;       // know each frame's end at its enter; costs some speed
 	bool every_event; // keep out of the fast loop, so that a visitor's `event` sees them all

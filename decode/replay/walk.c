@@ -2,6 +2,7 @@
 
 #include "base/order.h"
 #include "replay/links.h"
+#include "replay/probe_clock.h"
 #include "replay/scan.h"
 
 // A walk that filters keeps the selected frames on a second stack. These bits go in the `user` of
@@ -23,6 +24,8 @@ struct walk {
 	uint32_t depth;
 	struct links *links; // NULL unless it goes by link
 	uint64_t last_id;    // no span after this one can become a root
+	struct probe_clock probes;
+	GArray *probes_at; // uint64_t: that clock at the enter of each shown frame
 };
 
 // With `spans`, only the stretch from the first of them to the last need be read.
@@ -52,8 +55,12 @@ struct walk *walk_create(struct walker *walker, const struct thread *thread,
 	scan_init(&walk->scan, walker, thread, &stretch);
 	walk->scan.finished |= !walk->last_id;
 	walk->selection = selection;
-	walk->scan.is_filtered =
-		selection_picks_frames(selection) || (selection->calls_only && thread->inherits);
+	walk->scan.is_filtered = selection_picks_frames(selection) || selection->less_probes ||
+				 (selection->calls_only && thread->inherits);
+	walk->probes = (struct probe_clock){ 0 };
+	if (selection->less_probes)
+		walk->probes.cost = trace_probe_cost(thread->trace);
+	walk->probes_at = g_array_new(false, false, sizeof(uint64_t));
 	walk->links = selection->links;
 	walk->event = (struct event){ .thread = thread };
 	walk->shown = g_array_new(false, false, sizeof(struct frame));
@@ -67,6 +74,7 @@ void walk_destroy(struct walk *walk)
 		return;
 	scan_deinit(&walk->scan);
 	g_array_unref(walk->shown);
+	g_array_unref(walk->probes_at);
 	g_free(walk);
 }
 
@@ -141,8 +149,11 @@ static bool select_enter(struct walk *walk, const struct event *event)
 		scan_abandon(&walk->scan);
 	if (!(frame->user & SHOWN))
 		return false;
-	if (walk->depth == walk->shown->len)
+	if (walk->depth == walk->shown->len) {
 		g_array_set_size(walk->shown, 2 * walk->depth + 16);
+		g_array_set_size(walk->probes_at, walk->shown->len);
+	}
+	g_array_index(walk->probes_at, uint64_t, walk->depth) = walk->probes.ns;
 	walk->event.stack = &g_array_index(walk->shown, struct frame, 0);
 
 	struct frame *shown = &walk->event.stack[walk->depth];
@@ -171,11 +182,12 @@ static bool select_exit(struct walk *walk, const struct event *event)
 	shown->end = frame->end;
 	shown->flags = frame->flags;
 	oddities_add_exit(&walk->scan.walker->anomalies.local, shown);
-	shown->times.total = frame->times.total;
-	shown->times.self += frame->times.total;
+	shown->times.total = frame->times.total - walk->probes.ns +
+			     g_array_index(walk->probes_at, uint64_t, walk->depth);
+	shown->times.self += shown->times.total;
 	times_add_shares(&shown->times, frame->times);
 	if (walk->depth)
-		shown[-1].times.self -= frame->times.total;
+		shown[-1].times.self -= shown->times.total;
 	return true;
 }
 
@@ -238,6 +250,9 @@ static __attribute__((noinline)) const struct event *select_next(struct walk *wa
 	const struct event *event;
 
 	while ((event = scan_next(&walk->scan))) {
+		if (unlikely(walk->probes.cost.stamped_ps) && event->kind != EVENT_MARK)
+			probe_clock_tick(&walk->probes, event_frame(event)->site->name,
+					 event->time - scan_clocks(&walk->scan).suspended);
 		if (event->kind == EVENT_ENTER  ? select_enter(walk, event)
 		    : event->kind == EVENT_EXIT ? select_exit(walk, event)
 						: select_mark(walk, event)) {

@@ -20,7 +20,7 @@ QUESTIONS = {
     "tree --span=1:1": ["marks"],
     "tree --calls --source --callers": ["functions", "logical", "marks", "recovered"],
     "tree --calls --logical": ["tasks"],
-    "report": ["frames", "functions", "logical", "marks", "snapshot"],
+    "report": ["adaptive", "frames", "functions", "logical", "marks", "snapshot"],
     "slowest {} request --explain": ["flight", "snapshot"],
     "stacks --source": ["recovered", "snapshot"],
     "stacks --during=1:1": ["marks", "snapshot"],

@@ -1,4 +1,4 @@
-"""Traces of format version 1 keep opening, and keep their meaning."""
+"""Traces of every format version keep opening, and keep their meaning."""
 
 import pytest
 from golden import FOLDER, traces, transcript
@@ -45,7 +45,8 @@ def test_the_traces_hold_every_kind_of_mark_entry_and_change():
     assert inferred >= {"earlier", "inherited", "open", "unwound", "unknown", "exit-lost"}
     entries = [Trace(path).entries for path in RECORDED]
     assert {kind for some in entries for kind in some} == {"Site", "Module", "Source", "Change"}
-    assert {change.kind for some in entries for change in some["Change"]} >= {1, 2, 4, 5, 6, 7}
+    changes = {change.kind for some in entries for change in some["Change"]}
+    assert changes >= {1, 2, 4, 5, 6, 7, 8, 10}
     for encoding in "repeats", "palettes":
         assert any(getattr(Trace(path), encoding) for path in RECORDED), encoding
 

@@ -102,9 +102,9 @@ def test_a_hidden_function_that_others_jump_to_is_patched_out():
     assert paths() == {"jumps_to_tiny": 2, "jumps_to_tiny;rare": 2}
 
 
-def test_record_suggests_muting_only_where_it_would_help():
+def test_record_suggests_adaptive_timing_only_where_it_would_help():
     def suggests(*arguments):
-        return "REC_MUTE=auto" in rectrace("record", *arguments).stderr
+        return "REC_TIMING=adaptive" in rectrace("record", *arguments).stderr
 
     Path("busy.c").write_text(
         "#include <stdlib.h>\nvoid tiny(void) {}\n"

@@ -159,7 +159,7 @@ static void take_exit(struct spans *spans, const struct event *event)
 
 	g_hash_table_steal(spans->open, span);
 	span->end = frame->end;
-	span->flags = frame->flags;
+	span->flags = frame_shown_flags(frame);
 	span->times = frame->times;
 	if (span->end - span->start < spans->min)
 		span_destroy(span);

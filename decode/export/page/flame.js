@@ -10,6 +10,7 @@
  * @property {number} filled where its next child goes
  * @property {number} self
  * @property {number} calls
+ * @property {number} estimated 1 if its times are
  * @property {boolean} matches
  * @property {boolean} covered it, or a node above it, matches
  */
@@ -38,12 +39,13 @@ class Flame {
 	}
 
 	/** @param {Data["flame"][number]} item */
-	add([name, parentIndex, total, self, calls]) {
+	add([name, parentIndex, total, self, calls, estimated]) {
 		const parent = this.nodes[parentIndex] || null;
 		const start = parent ? parent.filled : 0;
 		const depth = parent ? parent.depth + 1 : 0;
 		const end = start + total;
-		const node = { name, parent, depth, start, end, filled: start, self, calls, matches: false, covered: false };
+		const figures = { self, calls, estimated };
+		const node = { name, parent, depth, start, end, filled: start, ...figures, matches: false, covered: false };
 		if (parent) parent.filled = node.end;
 		if (depth === this.depths.length) this.depths.push([]);
 		this.depths[depth].push(node);
@@ -92,6 +94,7 @@ class Flame {
 			["Total", `${formatTime(total)}, ${formatShare(total, this.root.end)} of all`],
 			["Self", node.parent ? formatTime(node.self) : ""],
 			["Calls", formatCount(node.calls)],
+			["Times", node.estimated ? "estimated" : ""],
 		];
 		return { name: node.name, facts };
 	}

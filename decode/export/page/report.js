@@ -108,7 +108,7 @@ function swatchOf(name) {
 class Report {
 	constructor() {
 		/** @type {Row[]} */
-		this.rows = DATA.report.map(([name, source, [muted, partial, failed, suspended], measures, flat]) => {
+		this.rows = DATA.report.map(([name, source, [muted, partial, failed, suspended, estimated], measures, flat]) => {
 			/** @type {Row["bins"]} */
 			const bins = [];
 			for (let i = 0; i < flat.length; i += 2) bins.push([flat[i], flat[i + 1]]);
@@ -117,6 +117,7 @@ class Report {
 				partial && `${formatCount(partial)} partial`,
 				suspended && `${formatTime(suspended)} suspended`,
 				muted && "muted",
+				estimated && "estimated",
 			].filter(Boolean).join(", ");
 			return { name, source, muted: Boolean(muted), remarks, measures, bins };
 		});

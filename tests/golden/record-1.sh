@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Records the golden traces. Those of a released format are never recorded again, so it fails if
-# their folders exist.
+# Records the golden traces of format 1. Those of a released format are never recorded again, so
+# it fails if their folders exist.
 source "$(dirname "$0")/sandbox.sh"
 
 cp "$root"/tests/programs/{notes.c,numbers.c,flight.c,script.c,scenes.c,api/*} "$root/examples/weekday.c" .

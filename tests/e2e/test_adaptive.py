@@ -1,0 +1,189 @@
+"""REC_TIMING=adaptive: every call is there, and a time that is an estimate says so."""
+
+import gzip
+import json
+import signal
+from pathlib import Path
+
+import pytest
+from faults import NO_RSEQ
+from harness import as_json, dump, info, lines, paths, record, rectrace, report
+from reference import Trace
+from test_format import compare
+from tracing import compilers, traced, without
+from viewers import page_data
+
+TURNS, PHASES, STALL_NS = 1200, 5, 60_000_000
+TINY = {"tiny", "calls_tiny", "jumps_to_tiny", "jumps_away", "may_stall"}
+IN_A_TURN = [*TINY - {"tiny"}, "calls_tiny;tiny", "jumps_to_tiny;tiny"]
+WAYS = {
+    "thunks": {},
+    "no-rseq": NO_RSEQ,
+    "callers": {"REC_CALLERS": "on"},
+    "subtree": {"REC_FILTER": "phase/**"},
+    "flight": {"REC_KEEP": "16M"},
+    "small-ring": {"REC_RING": "64K"},
+}
+
+
+def adaptive(scene, cc="gcc", status=0, **settings):
+    program = traced(cc, "-O2", "adaptive.c")
+    return record(program, scene, env={"REC_TIMING": "adaptive", **settings}, status=status)
+
+
+def tree(phases):
+    return {"phase": phases} | {f"phase;{path}": phases * TURNS for path in IN_A_TURN}
+
+
+def estimated():
+    return {name for name, row in report().items() if row["estimated"]}
+
+
+@compilers
+@pytest.mark.parametrize("way", WAYS)
+def test_every_call_is_kept_and_the_hot_tiny_ones_lose_their_stamps(cc, way):
+    assert adaptive("one_thread", cc, **WAYS[way]).stderr == ""
+    assert paths() == tree(PHASES)
+    assert {"tiny", "calls_tiny"} <= estimated() <= TINY
+    events = Trace(Path("trace.rtrace")).threads[1].events
+    assert sum(event.time is None for event in events) > len(events) // 4
+
+
+def test_without_patching_every_call_keeps_its_time():
+    adaptive("one_thread", REC_PATCH="off")
+    assert paths() == tree(PHASES) and not estimated()
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("scene, times", [("four_threads", 4), ("then_fork", 2)])
+def test_threads_and_children_keep_every_call(scene, times):
+    adaptive(scene)
+    assert paths() == tree(times * PHASES) and "tiny" in estimated()
+
+
+@pytest.mark.parametrize("way", ["thunks", "no-rseq"])
+def test_a_signal_handler_may_record_in_any_probe(way):
+    signals = int(adaptive("under_signals", **WAYS[way]).stdout)
+    assert without(paths(), "in_handler") == tree(PHASES)
+    assert report()["in_handler"]["calls"] == signals > 0
+
+
+def test_the_calls_are_those_of_a_run_with_every_call_timed():
+    adaptive("one_thread")
+    adaptive("one_thread", REC_TIMING="all", REC_OUTPUT="timed.rtrace")
+    rectrace("diff", "timed.rtrace", "trace.rtrace", status=0)
+    assert "estimated" not in rectrace("report", "timed.rtrace").stdout
+
+
+def test_the_second_decoder_agrees():
+    adaptive("one_thread")
+    compare()
+
+
+def test_estimates_add_up_to_their_stamped_parent():
+    adaptive("one_thread")
+    rows = report()
+    assert sum(row["self_ns"] for row in rows.values()) == rows["phase"]["total_ns"]
+    assert all(row["self_ns"] > 0 for row in rows.values())
+
+
+def test_calls_that_are_dropped_are_counted_and_the_rest_keep_their_parents():
+    adaptive("four_threads", REC_FULL="drop", REC_RING="64K", REC_FLUSHERS="1")
+    facts = info()
+    assert facts["events"] + facts["lost"] == 2 * sum(tree(4 * PHASES).values())
+    assert set(paths()) <= set(tree(1))
+
+
+def test_a_killed_process_keeps_its_last_call():
+    adaptive("then_die", status=-signal.SIGKILL)
+    rectrace("recover", "trace.rtrace")
+    half = {f"phase;{path}": PHASES * TURNS + TURNS // 2 + 1 for path in IN_A_TURN}
+    assert paths() == {"phase": PHASES + 1, **half}
+    assert [row["open"] for row in map(report().get, ("phase", "may_stall"))] == [1, 1]
+
+
+@pytest.mark.parametrize("way", ["thunks", "no-rseq"])
+def test_a_rare_stall_is_found_in_the_call_that_had_it(way):
+    adaptive("then_stall", **WAYS[way])
+    assert "may_stall" in estimated()
+    # A busy machine makes a sleep longer, and holds the watcher up.
+    assert report()["may_stall"]["max_ns"] > STALL_NS / 2
+
+
+def test_a_rare_stall_fires_a_trigger():
+    adaptive("then_stall", REC_TRIGGER="may_stall>20ms")
+    assert "may_stall" in estimated()
+    assert report("trace-snapshot-1.rtrace")["may_stall"]["max_ns"] > 20_000_000
+
+
+def test_a_trigger_for_a_shorter_time_keeps_its_function_stamped():
+    adaptive("one_thread", REC_TRIGGER="may_stall>1ms")
+    assert "tiny" in estimated() and "may_stall" not in estimated()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "report",
+        "tree",
+        "tree --calls",
+        "dump --last 100",
+        "slowest trace.rtrace tiny",
+        "diff --stats trace.rtrace trace.rtrace",
+        "export --format folded",
+    ],
+)
+def test_text_marks_each_estimate_and_nothing_else(command):
+    adaptive("one_thread")
+    shown = lines(*command.split())
+    assert any("estimated" in line for line in shown)
+    for line in shown:
+        name = line.replace("(estimated)", "").replace(";", " ").split()[-2:]
+        assert "phase" not in name or "estimated" not in line or TINY & set(name)
+
+
+def test_json_and_csv_mark_each_estimate():
+    adaptive("one_thread")
+    names = estimated()
+    for event in dump("--last=100"):
+        assert ("estimated" in event.get("flags", [])) == (event["name"] in names)
+    assert "estimated" in as_json("slowest", "trace.rtrace", "tiny")["instances"][0]["flags"]
+    rows = [line.split(",") for line in lines("report", "--csv")]
+    assert {row[0] for row in rows if row[rows[0].index("estimated")] == "true"} == names
+    assert info()["traces"][0]["timing"] == "adaptive"
+
+
+@pytest.mark.parametrize("form", ["perfetto", "chrome", "pprof", "otlp", "zipkin"])
+def test_exports_mark_estimates(form):
+    def exported(timing):
+        adaptive("one_thread", REC_TIMING=timing)
+        rectrace("export", "--format", form, "--focus=may_stall", "-o", "out")
+        data = Path("out").read_bytes()
+        return gzip.decompress(data) if form == "pprof" else data
+
+    assert b"estimated" in exported("adaptive") and b"estimated" not in exported("all")
+
+
+def test_the_page_marks_estimates():
+    adaptive("one_thread")
+    rectrace("export", "-o", "out.html")
+    data = page_data(Path("out.html"))
+    assert {row[0] for row in data["report"] if row[2][4]} == estimated()
+    assert {node[0] for node in data["flame"] if node[5]} == estimated()
+
+
+@pytest.mark.parametrize("timing", ["all", "adaptive"])
+def test_less_probes_takes_the_cost_off_and_still_adds_up(timing):
+    adaptive("one_thread", REC_TIMING=timing)
+    whole, less = report()["phase"], report("--less-probes")
+    taken = whole["total_ns"] - less["phase"]["total_ns"]
+    assert 0.5 * whole["probe_total_ns"] < taken <= 1.01 * whole["probe_total_ns"]
+    assert sum(row["self_ns"] for row in less.values()) == less["phase"]["total_ns"]
+    assert paths() == tree(PHASES)
+    assert "less the probes" in rectrace("tree", "--less-probes").stdout
+    assert json.loads(rectrace("report", "--json", "--less-probes").stdout)["less_probes"]
+
+
+def test_less_probes_is_refused_where_there_are_no_times():
+    adaptive("one_thread", REC_CLOCK="logical")
+    assert "needs times" in rectrace("report", "--less-probes", status=2).stderr
