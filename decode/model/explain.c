@@ -48,7 +48,6 @@ struct crowd {
 	uint64_t calls[ROLE_COUNT];
 	uint64_t charged; // up to this time
 	uint64_t blocked; // the time so far in which the lock was held
-	GList link;       // among all crowds
 };
 
 struct explainer {
@@ -64,7 +63,8 @@ struct explainer {
 	struct handoffs *handoffs;
 	struct position *positions; // by thread index
 	GHashTable *by_lock;        // struct crowd
-	GQueue crowds;
+	// By thread or lock: the set of locks whose crowds its events may affect.
+	GHashTable *watchers;
 };
 
 static void choose_calls(struct explainer *explainer, const struct instances *instances, bool alike)
@@ -169,6 +169,58 @@ static void charge_crowd(struct explainer *explainer, struct crowd *crowd, uint6
 		charge_blocked(explainer, crowd, role, apart[0], time * calls[role]);
 }
 
+static void watch(struct explainer *explainer, const void *subject, const struct lock *lock)
+{
+	GHashTable *locks = g_hash_table_lookup(explainer->watchers, subject);
+
+	if (!locks) {
+		locks = g_hash_table_new(NULL, NULL);
+		g_hash_table_insert(explainer->watchers, (void *)subject, locks);
+	}
+	g_hash_table_add(locks, (void *)lock);
+}
+
+// Has the crowd of @lock, if there still is one, watch all that charge_crowd() looks at.
+static void watch_chain(void *lock, G_GNUC_UNUSED void *same, void *data)
+{
+	struct explainer *explainer = data;
+	const struct crowd *crowd = g_hash_table_lookup(explainer->by_lock, lock);
+
+	if (!crowd)
+		return;
+	const struct lock_use *hold =
+		crowd->lock->holds->len ? (void *)crowd->lock->holds->data : NULL;
+
+	watch(explainer, lock, lock);
+	for (int i = 0; hold && i <= 2 * CHAIN_MAX; i++) {
+		const struct lock_use *wait = &explainer->locks->waits[hold->thread->index];
+
+		watch(explainer, hold->thread, lock);
+		if (wait->lock)
+			watch(explainer, wait->lock, lock);
+		hold = lock_blocker(wait);
+	}
+}
+
+// Return: with @forget, the watchers of @subject, which the caller then owns; or NULL.
+static GHashTable *charge_watchers(struct explainer *explainer, const void *subject, uint64_t now,
+				   bool forget)
+{
+	GHashTable *locks = g_hash_table_lookup(explainer->watchers, subject);
+	GHashTableIter iter;
+	void *lock;
+
+	if (!locks)
+		return NULL;
+	for (g_hash_table_iter_init(&iter, locks); g_hash_table_iter_next(&iter, &lock, NULL);) {
+		struct crowd *crowd = g_hash_table_lookup(explainer->by_lock, lock);
+
+		if (crowd)
+			charge_crowd(explainer, crowd, now);
+	}
+	return forget && g_hash_table_steal(explainer->watchers, subject) ? locks : NULL;
+}
+
 static void join_crowd(struct explainer *explainer, const struct lock_use *wait, uint64_t now)
 {
 	struct position *position = &explainer->positions[wait->thread->index];
@@ -176,11 +228,11 @@ static void join_crowd(struct explainer *explainer, const struct lock_use *wait,
 
 	if (!crowd) {
 		crowd = g_new(struct crowd, 1);
-		*crowd = (struct crowd){ wait->lock, wait->name, .charged = now,
-					 .link.data = crowd };
+		*crowd = (struct crowd){ wait->lock, wait->name, .charged = now };
 		g_hash_table_insert(explainer->by_lock, wait->lock, crowd);
-		g_queue_push_tail_link(&explainer->crowds, &crowd->link);
+		watch_chain(wait->lock, NULL, explainer);
 	}
+	charge_crowd(explainer, crowd, now);
 	crowd->calls[position->role]++;
 	position->crowd = crowd;
 	position->blocked = crowd->blocked;
@@ -196,10 +248,8 @@ static uint64_t leave_crowd(struct explainer *explainer, struct position *positi
 	uint64_t blocked = crowd->blocked - position->blocked;
 
 	crowd->calls[position->role]--;
-	if (!crowd->calls[ROLE_SLOW] && !crowd->calls[ROLE_TYPICAL]) {
-		g_queue_unlink(&explainer->crowds, &crowd->link);
+	if (!crowd->calls[ROLE_SLOW] && !crowd->calls[ROLE_TYPICAL])
 		g_hash_table_remove(explainer->by_lock, crowd->lock);
-	}
 	return blocked;
 }
 
@@ -337,10 +387,17 @@ static void follow_threads(struct explainer *explainer, struct replay *replay)
 	for (const struct event *event; (event = replay_next(replay));) {
 		const struct lock_use *wait = &explainer->locks->waits[event->thread->index];
 		struct position *position = &explainer->positions[event->thread->index];
+		bool locks = event->kind == EVENT_MARK && mark_is_about_lock(event->mark.kind);
+		// The chains that this event may change are watched anew after it.
+		g_autoptr(GHashTable) of_thread =
+			charge_watchers(explainer, event->thread, event->time, locks || wait->lock);
+		g_autoptr(GHashTable) of_lock =
+			locks ? charge_watchers(explainer, locks_find(explainer->locks, event),
+						event->time, true)
+			      : NULL;
 
-		// Any thread's event may move a holder on.
-		for (GList *link = explainer->crowds.head; link; link = link->next)
-			charge_crowd(explainer, link->data, event->time);
+		if (position->crowd)
+			charge_crowd(explainer, position->crowd, event->time);
 		charge_until(explainer, event, position);
 		if (event->kind == EVENT_ENTER)
 			take_enter(explainer, event, position);
@@ -348,6 +405,10 @@ static void follow_threads(struct explainer *explainer, struct replay *replay)
 			take_exit(explainer, event, position);
 		else
 			take_mark(explainer, event, position);
+		if (of_thread)
+			g_hash_table_foreach(of_thread, watch_chain, explainer);
+		if (of_lock)
+			g_hash_table_foreach(of_lock, watch_chain, explainer);
 		if (wait->lock && position->role)
 			join_crowd(explainer, wait, event->time);
 	}
@@ -404,6 +465,9 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 		.locks = locks_create(query),
 		.positions = pool_new(pool, struct position, query->run->threads->len),
 		.by_lock = pool_table(pool, g_hash_table_new_full(NULL, NULL, NULL, g_free)),
+		.watchers =
+			pool_table(pool, g_hash_table_new_full(NULL, NULL, NULL,
+							       (GDestroyNotify)g_hash_table_unref)),
 	};
 	// The replay is of more than the selection.
 	const struct anomalies counted = query->walker.anomalies;
