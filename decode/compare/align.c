@@ -92,8 +92,12 @@ static bool take_equal(struct aligner *aligner)
 		sides[side].at += taken;
 	}
 	remember(aligner, a, taken, aligner->stack[0]->len);
-	aligner->calls += calls;
-	aligner->comparison->calls += calls;
+
+	uint64_t inherited = min_u64(calls, sides[0].inherited);
+
+	sides[0].inherited -= inherited;
+	aligner->calls += calls - inherited;
+	aligner->comparison->calls += calls - inherited;
 	aligner->comparison->blocks += taken - calls - (calls + TOKENS_BATCH - level);
 	return true;
 }

@@ -67,6 +67,8 @@ static ALWAYS_INLINE void put_call(void *data, struct frame *frame,
 {
 	struct filling *filling = data;
 
+	if (unlikely(!frame_is_call(frame)))
+		filling->tokens->inherited++;
 	*filling->next++ = (struct token){ filling->keys[frame->name], frame->site->id, frame->id,
 					   frame->start };
 }

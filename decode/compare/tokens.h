@@ -32,6 +32,7 @@ struct tokens {
 	const struct keys *keys;
 	uint32_t last_key; // unless a gap comes first
 	struct block_counter blocks;
+	uint64_t inherited; // of the calls not yet taken; they come first
 };
 
 // @thread is NULL if the run has none to pair with the other's.
