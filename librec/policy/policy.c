@@ -165,16 +165,17 @@ void policy_warn_of_idle_rules(void)
 			first = rule.text;
 	}
 	if (policy.choices->sampled[0] && !policy.sampled_matched)
-		message("nothing was sampled, since no span named '%s' ran",
+		message("nothing was sampled in this process, where no span named '%s' ran",
 			policy.choices->sampled);
 	if (policy.trigger[0] && !policy.trigger_matched)
-		message("the trigger watched nothing, since no span named '%s' ran",
+		message("the trigger watched nothing in this process, where no span named '%s' ran",
 			policy.trigger);
 	if (idle == 1)
-		message("the filter rule '%.*s' matched nothing that ran", RULE_SHOWN_MAX,
-			first.data);
+		message("the filter rule '%.*s' matched nothing that ran in this process",
+			RULE_SHOWN_MAX, first.data);
 	else if (idle)
-		message("the filter rule '%.*s' and %zu more matched nothing that ran",
+		message("the filter rule '%.*s' and %zu more matched nothing that ran in this "
+			"process",
 			RULE_SHOWN_MAX, first.data, idle - 1);
 }
 
