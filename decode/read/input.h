@@ -13,7 +13,7 @@ static inline bool input_is_standard(const char *path)
 // What messages call @path.
 static inline const char *input_name(const char *path)
 {
-	return input_is_standard(path) ? "(standard input)" : path;
+	return input_is_standard(path) ? "standard input" : path;
 }
 
 // Return: a descriptor that can seek, or -1 with @error.

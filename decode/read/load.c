@@ -110,7 +110,9 @@ struct trace *trace_create(struct run *run, const char *path, int fd, GError **e
 
 	if (result != START_OK) {
 		if (err)
-			set_error(error, "cannot read %s: %s", path, g_strerror(-err));
+			set_error(error, "cannot read %s: %s", path,
+				  err == -ESPIPE ? "it is neither a file nor a pipe"
+						 : g_strerror(-err));
 		else
 			explain_start(path, fd, result, info.id, error);
 		close(fd);

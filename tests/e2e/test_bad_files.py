@@ -1,10 +1,11 @@
 """Every command that reads a trace, on files that are not one, or not all of one."""
 
 import random
+import subprocess
 from pathlib import Path
 
 import pytest
-from harness import info, record, rectrace
+from harness import RECTRACE, info, record, rectrace, run
 
 pytestmark = pytest.mark.sanitized
 
@@ -44,3 +45,29 @@ def test_a_cut_trace_gives_its_whole_chunks(build):
         assert flushed <= facts["events"] <= flushed + 4 and not facts["finished"]
         assert result.stdout.splitlines()[:flushed] == lines.splitlines()[:flushed]
         assert result.stderr != ""
+
+
+@pytest.mark.parametrize("command", ["report", "dump", "slowest {} main", "export --format chrome"])
+def test_a_dash_reads_standard_input(build, command):
+    record(build("compiler.c"), env={"REC_CLOCK": "logical"})
+    words = (command if "{}" in command else command + " {}").format("-").split()
+    words += ["--json"] if "slowest" in command else []
+    expected = rectrace(*[word for word in words if word != "-"]).stdout
+    with open("trace.rtrace", "rb") as file:
+        assert rectrace(*words, stdin=file).stdout == expected
+    piped = run("sh", "-c", 'gzip <trace.rtrace | gzip -d | "$@"', "sh", RECTRACE, *words)
+    assert piped.stdout == expected
+
+
+def test_standard_input_that_is_no_trace_is_named():
+    assert "standard input is empty" in rectrace("tree", "-", input="", status=2).stderr
+    assert "nor a pipe" in rectrace("tree", "-", stdin=subprocess.DEVNULL, status=2).stderr
+    assert "standard input" in rectrace("recover", "-", input="", status=2).stderr
+
+
+@pytest.mark.parametrize("tool", ["gzip", "zstd"])
+def test_a_compressed_trace_is_named_as_such(build, tool):
+    record(build("compiler.c"))
+    with open("packed", "wb") as packed:
+        run(tool, "-c", "trace.rtrace", stdout=packed)
+    assert f"packed is compressed with {tool}" in rectrace("tree", "packed", status=2).stderr
