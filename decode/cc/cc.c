@@ -163,8 +163,10 @@ static char **tracing_flags(char *const *words)
 			add_compile_flags(flags, macros);
 			conflicts_resolve(flags, &line, strstr(macros, "#define __clang__ "));
 		}
-		if (with_lines && line.compiles && (line.has_code || line.links))
+		if (with_lines && line.compiles && (line.has_code || line.links)) {
 			add_line_flags(flags, macros);
+			conflicts_warn_of_lines(&line, macros);
+		}
 		if (with_lines && line.links)
 			ADD(flags, "-Wl,-u,__sanitizer_cov_trace_pc");
 		if (line.links)

@@ -53,3 +53,12 @@ void conflicts_resolve(GStrvBuilder *flags, const struct command_line *line, boo
 	if (line->links && linker_may_fold(line))
 		g_strv_builder_add(flags, "-Wl,--icf=none");
 }
+
+// A block is known by a direct call of its hook, and that model calls through a register.
+void conflicts_warn_of_lines(const struct command_line *line, const char *macros)
+{
+	if (strstr(macros, "#define __x86_64__ ") &&
+	    ends_with(line, "-mcmodel=*", "-mcmodel=large"))
+		warn_user("--lines records no lines under -mcmodel=large, only calls; try "
+			  "-mcmodel=medium");
+}

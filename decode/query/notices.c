@@ -97,7 +97,7 @@ static void explain_nesting(GArray *notices, const struct oddities *met, uint64_
 		warn_of_stack_switches(notices, signs);
 		return;
 	}
-	if (abandoned)
+	if (abandoned && met->unwound)
 		warn_of_stack_switches(notices,
 				       "a function returned while calls under it were open");
 	else if (met->unwound)

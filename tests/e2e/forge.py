@@ -61,13 +61,15 @@ def mark(kind, count=0, site=0, values=b""):
     return uints(kind, site, count) + text(values)
 
 
-def chunk(codes=(WORK, EXIT), marks=(), **fields):
+def chunk(codes=(WORK, EXIT), marks=(), deltas=(), **fields):
     """The first of thread 1 in a logical trace, unless `fields` say otherwise."""
     marks, events = b"".join(marks), len(codes) - codes.count(MARK)
     head = dict(flags=1, thread=1, sequence=1, first_id=1, next_id=2, events=events, end=events)
     head.update(steps=len(codes), code_size=1, codes_size=len(codes), codes_stored=len(codes))
     head.update(marks_size=len(marks), marks_stored=len(marks))
-    return block("Chunk", bytes(codes) + marks, **{**head, **fields})
+    if deltas:
+        head.update(deltas_size=len(deltas), deltas_stored=len(deltas), end=sum(deltas))
+    return block("Chunk", bytes(codes) + bytes(deltas) + marks, **{**head, **fields})
 
 
 def trace(*blocks, **process):
