@@ -7,6 +7,7 @@
 #include "model/stacks.h"
 #include "render/labels.h"
 #include "render/message.h"
+#include "render/results.h"
 
 // A cycle of up to CYCLE_MAX names is folded once its repeats would take FOLD_MIN lines.
 #define CYCLE_MAX 32
@@ -193,7 +194,7 @@ static enum status stacks_run(char **paths)
 	for (unsigned i = 0; i < run->traces->len; i++)
 		show_trace(&stacks, run->traces->pdata[i]);
 	if (as_json)
-		json_close_list(&stacks.json);
+		json_close_with_extent(&stacks.json, query);
 	return STATUS_DONE;
 }
 

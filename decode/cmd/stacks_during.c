@@ -232,7 +232,7 @@ void during_print(struct query *query, const char *id, struct out *out, bool as_
 		fail("%s", error->message);
 	put_groups(&during);
 	if (as_json)
-		json_close_list(&during.json);
+		json_close_with_extent(&during.json, query);
 	else if (idle)
 		out_printf(
 			out,

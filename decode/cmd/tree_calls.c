@@ -7,6 +7,7 @@
 #include "query/span_id.h"
 #include "render/marks.h"
 #include "render/message.h"
+#include "render/results.h"
 #include "replay/visit.h"
 
 #define TIME_WIDTH 10
@@ -323,6 +324,7 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 	if (as_json) {
 		json_close(&listing.json, ']');
 		json_marks(&listing, query);
+		json_extent(&listing.json, query);
 		json_close(&listing.json, '}');
 	}
 	if (!listing.thread)

@@ -58,6 +58,13 @@ void json_extent(struct json *json, const struct query *query)
 	json_string(json, "trigger", triggered ? trace_trigger_id(triggered).text : NULL);
 }
 
+void json_close_with_extent(struct json *json, const struct query *query)
+{
+	json_close(json, ']');
+	json_extent(json, query);
+	json_close(json, '}');
+}
+
 void put_caveats(struct out *out, const GPtrArray *caveats)
 {
 	EACH_POINTER (const char, caveat, caveats)

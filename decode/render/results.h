@@ -17,6 +17,9 @@ void put_extent(struct out *out, const struct query *query, const char *prefix);
 // Writes "all_traffic", "extent", "window", "sample", "flight" and "trigger".
 void json_extent(struct json *json, const struct query *query);
 
+// As json_close_list(), with json_extent() after the list: its replay may have found damage.
+void json_close_with_extent(struct json *json, const struct query *query);
+
 // Prints one caveat a line, indented.
 void put_caveats(struct out *out, const GPtrArray *caveats);
 void json_caveats(struct json *json, const GPtrArray *caveats);
