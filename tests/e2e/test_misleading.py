@@ -108,7 +108,7 @@ def limit_time():
     resource.setrlimit(resource.RLIMIT_CPU, (15, 15))
 
 
-# Each takes under a second of CPU time. If it were quadratic, it would take several times the limit.
+# Each takes under a second of CPU time. A quadratic one would take several times the limit.
 @pytest.mark.parametrize(
     "shape, size, commands",
     [

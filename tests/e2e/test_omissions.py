@@ -7,7 +7,7 @@ from pathlib import Path
 import forge
 import pytest
 from faults import Running, alone, needs_root, rings, small_disk, traces, unsanitized, warnings
-from harness import as_json, info, paths, record, rectrace, report, run
+from harness import ROOT, as_json, info, paths, record, rectrace, report, run
 from reference import FIELDS
 from tracing import traced_case
 
@@ -39,6 +39,7 @@ def test_each_count_of_an_ending_is_reported(cause):
     forge_ending(**{cause: 7})
     assert omissions() == {cause: 7}
     assert not as_json("report")["all_traffic"] and " 7 " in warnings()
+    assert f"`{cause}`" in (ROOT / "docs" / "commands.md").read_text()
 
 
 def test_every_command_tells_of_every_omission():
