@@ -1,5 +1,9 @@
 #include "recording/meter.h"
 
+// A call that is timed alone meets cold code and mispredicted branches, which can double its cost.
+// So this many are timed before each sample, and their times ignored.
+#define RUN_UP 10
+
 // Primes, so that no loop of the program keeps step.
 static const uint16_t periods[] = { 13, 13, 13, 13, 31, 31, 61, 61, 127, 251, 509, 1021, 4093 };
 
@@ -7,8 +11,15 @@ struct metered metered;
 
 uint64_t meter_sample(struct meter *meter)
 {
+	if (meter->warm < RUN_UP && metered.ticks_max) {
+		meter->warm++;
+		meter->left = 0;
+		meter->running = false;
+		return counter_read();
+	}
 	meter->rounds += meter->rounds < ARRAY_SIZE(periods) - 1;
-	meter->left = periods[meter->rounds] - 1;
+	meter->left = periods[meter->rounds] - 1 - meter->warm;
+	meter->warm = 0;
 	meter->running = meter->rounds > 1 && metered.ticks_max;
 	return meter->running ? counter_read() : 0;
 }

@@ -9,9 +9,10 @@
 
 // Of one thread. Relaxed throughout: a signal handler can spoil one sample, and no more.
 struct meter {
-	uint16_t left;  // calls until the next sample
-	uint8_t rounds; // samples so far, up to a limit. They come ever more rarely
-	bool running;
+	uint16_t left;    // calls until the next sample
+	uint8_t rounds;   // samples so far, up to a limit. They come ever more rarely
+	uint8_t warm : 7; // calls timed so far in the run-up to the next
+	bool running : 1;
 };
 
 // Estimates for all threads together.
