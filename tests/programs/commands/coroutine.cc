@@ -1,4 +1,5 @@
 // A coroutine that runs to its end. Clang splits it into several functions.
+#ifdef __cpp_impl_coroutine
 #include <coroutine>
 struct Task {
 	struct promise_type {
@@ -33,3 +34,4 @@ int main()
 	t.h.resume();
 	t.h.destroy();
 }
+#endif
