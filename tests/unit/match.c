@@ -15,6 +15,13 @@
 
 static struct open_frame frames[DEEPEST + 2];
 static struct stack stack = { frames };
+static uint64_t events; // as a trace counts them: a call that is unwound has no exit
+
+static void end_innermost(void)
+{
+	stack.depth--;
+	events++;
+}
 
 static void follow(struct match match)
 {
@@ -22,7 +29,7 @@ static void follow(struct match match)
 	if (match.state)
 		frame_restate(&frames[match.depth], match.state);
 	else if (match.depth)
-		stack.depth--;
+		end_innermost();
 }
 
 // Return: the depth afterwards.
@@ -32,14 +39,16 @@ static size_t take(uint64_t record)
 		stack.depth = match_landing(stack, record);
 	} else if (record_kind(record) == RECORD_GAP) {
 		follow(match_gap(stack));
+		events += record_key(record);
 	} else if (record & (RECORD_EXIT | RECORD_SPECIAL)) {
 		follow(match_exit(stack, record));
 	} else {
 		follow(match_enter(stack, record));
 		frames[++stack.depth] = (struct open_frame){ record, stack.next_id++ };
+		events++;
 	}
 	while (frame_is_closing(frames[stack.depth].record))
-		stack.depth--;
+		end_innermost();
 	return stack.depth;
 }
 
@@ -161,16 +170,6 @@ Test(match, random_programs_leave_their_true_stacks)
 		expect_stack(records, play(seed, records, 2 + seed % 399, open), open, seed);
 }
 
-static uint64_t count_events(const uint64_t *records, size_t count)
-{
-	uint64_t events = 0;
-
-	for (size_t i = 0; i < count; i++)
-		events += record_kind(records[i]) == RECORD_GAP ? record_key(records[i])
-								: record_is_event(records[i]);
-	return events;
-}
-
 Test(match, shedding_calls_changes_neither_the_stack_nor_the_count)
 {
 	uint64_t records[400], kept[400], saved = 0;
@@ -181,10 +180,15 @@ Test(match, shedding_calls_changes_neither_the_stack_nor_the_count)
 		struct text rest = { (const char *)(records + from), (count - from) * 8 };
 		size_t size = shed_records(rest, kept, sizeof(kept), 8);
 
-		cr_assert_eq(count_events(kept, size / 8),
-			     count_events(records + from, count - from));
+		events = 0;
+		expect_stack(records, count, open, seed);
+
+		uint64_t whole = events;
+
+		events = 0;
 		memcpy(records + from, kept, size);
 		expect_stack(records, from + size / 8, open, seed);
+		cr_assert_eq(events, whole, "seed %lu", seed);
 		saved += rest.size - size;
 	}
 	cr_assert_gt(saved, 0);

@@ -120,7 +120,7 @@ static void shed_landing(struct copy *copy, uint64_t landing, uint64_t ticks)
 {
 	while ((top_is_function(copy) || record_is_jump(top(copy))) &&
 	       record_height(top(copy), landing) < 0) {
-		if (top_is_first(copy)) {
+		if (top_is_function(copy) && top_is_first(copy)) {
 			keep(copy, landing, ticks);
 			return;
 		}
