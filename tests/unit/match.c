@@ -193,3 +193,13 @@ Test(match, shedding_calls_changes_neither_the_stack_nor_the_count)
 	}
 	cr_assert_gt(saved, 0);
 }
+
+// A function that jumps to rec_task_resume() leaves its jump in the flow that runs the task.
+Test(match, shedding_makes_no_stray_exit_of_a_jump_from_another_flow)
+{
+	uint64_t records[] = { AWAY(3, 0x5008), record_make(RECORD_RETURN, 0x5008) }, kept[2];
+	struct text text = { (const char *)records, sizeof(records) };
+
+	cr_assert_eq(shed_records(text, kept, sizeof(kept), 8), 8);
+	cr_assert_eq(kept[0], EXIT(3, 0x5008) + RECORD_QUIET);
+}

@@ -75,7 +75,8 @@ static bool top_is_function(const struct copy *copy)
 }
 
 // If the last record kept is the jump of a function at the stack pointer of @exit, that function
-// ends now. Return: its exit, with the jump taken back; or 0.
+// ends now. Return: its exit, with the jump taken back; or 0. Like the jump, the exit is quiet: the
+// enter may be in another flow.
 static uint64_t take_back_jump(struct copy *copy, uint64_t exit)
 {
 	uint64_t jump = top(copy);
@@ -83,7 +84,7 @@ static uint64_t take_back_jump(struct copy *copy, uint64_t exit)
 	if (!record_is_jump(jump) || record_height(jump, exit))
 		return 0;
 	take_back(copy);
-	return record_enter_of(jump) + RECORD_EXIT;
+	return record_enter_of(jump) + RECORD_EXIT + RECORD_QUIET;
 }
 
 static void shed_exit(struct copy *copy, uint64_t exit, uint64_t ticks)
