@@ -113,3 +113,13 @@ def test_a_stack_too_deep_for_the_store_is_whole_at_the_exit_and_is_no_damage(bu
     (thread,) = as_json("stacks")["threads"]
     assert [span["name"] for span in thread["spans"]] == ["deeper"] * 30000
     assert info()["lost"] and not info()["damaged"]
+
+
+def test_a_thread_outlives_a_kill_in_the_ring_of_one_that_is_forgotten(program):
+    with Flight(program, KEEP="64K", TIMING="adaptive") as flight:
+        flight.do("idle 1")
+        flight.do("leave")
+        served = flight.do(WRAP)
+        print("usurp", file=flight.process.stdin, flush=True)
+        flight.process.wait()
+    assert_whole(served, {idle(): 1})

@@ -6,6 +6,7 @@
 //	deepen	the first goes DEPTH spans deeper	leave	it ends
 //	crash	it enters a span and kills the process
 //	replace	it ends, and a new one takes over its ring
+//	usurp	after it has left, a new one starts, and the process is killed at once
 #include <sched.h>
 #include <semaphore.h>
 #include <sys/syscall.h>
@@ -94,6 +95,9 @@ static void obey(long number)
 		start_idlers(number);
 	} else if (line_is("replace")) {
 		replace_first();
+	} else if (line_is("usurp")) {
+		start_idlers(1);
+		(void)raise(SIGKILL);
 	} else if (line_is("rename")) {
 		for (long i = 0; i < thread_count; i++)
 			CHECK(!pthread_setname_np(threads[i], "renamed"));

@@ -235,3 +235,30 @@ Test(encoder, an_overrun_that_is_taken_late_is_no_jump_of_the_clock)
 	thread_encoder_deinit(&thread);
 	buffer_deinit(&recording.records);
 }
+
+// As in a recovery, when a flight recorder has forgotten the ring's last thread.
+Test(encoder, only_the_rings_own_marks_may_come_before_a_thread_begins)
+{
+	static const enum mark_kind kinds[] = { MARK_STILL, MARK_NOTHING, MARK_LOG };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		struct recording recording = { 0 };
+		struct encoder encoder;
+		struct thread_encoder thread;
+
+		put_mark(&recording, kinds[i], (uint64_t[]){ 0, 0 });
+		put_mark(&recording, MARK_THREAD_BEGIN, (uint64_t[]){ 1 << 8, 0 });
+		put(&recording, record_word(SITE_FIRST, 0));
+		cr_assert(encoder_init(&encoder, TIMING_NONE));
+		thread_encoder_init(&thread, 0);
+
+		struct ring_piece piece = { 0, buffer_text(&recording.records) };
+		bool sound = records_encode(&encoder, &thread, &piece);
+
+		cr_assert(kinds[i] == MARK_LOG ? !sound : sound && thread.depth == 1, "kind %u",
+			  kinds[i]);
+		encoder_deinit(&encoder);
+		thread_encoder_deinit(&thread);
+		buffer_deinit(&recording.records);
+	}
+}

@@ -159,6 +159,18 @@ static struct text write_out(uint64_t mark, struct text bytes, uint8_t *room)
 	return (struct text){ (char *)room, (size_t)(end - room) };
 }
 
+static bool is_mark(uint64_t record, enum mark_kind kind)
+{
+	return record_kind(record) == RECORD_MARK && record_mark_kind(record) == kind;
+}
+
+// The ring itself writes these as it makes room, also for the first record of its next thread. A
+// flight recorder may have forgotten the one before.
+static bool is_between_threads(uint64_t record)
+{
+	return is_mark(record, MARK_STILL) || is_mark(record, MARK_NOTHING);
+}
+
 // Any record. Return: its size, or 0 if it is impossible.
 static size_t take_record(struct encoder *encoder, struct thread_encoder *thread, struct text rest)
 {
@@ -176,9 +188,8 @@ static size_t take_record(struct encoder *encoder, struct thread_encoder *thread
 	    size < values.size || values.size > RECORD_VALUES_MAX ||
 	    (kind == RECORD_MARK && !record_has_its_numbers(record)))
 		return 0;
-	if (!thread->number &&
-	    (kind != RECORD_MARK || record_mark_kind(record) != MARK_THREAD_BEGIN))
-		return 0;
+	if (!thread->number && !is_mark(record, MARK_THREAD_BEGIN))
+		return is_between_threads(record) ? size : 0;
 	if (kind == RECORD_MARK)
 		take_mark(encoder, thread, record, ticks,
 			  record_types(record) ? write_out(record, values, room) : values);
