@@ -198,6 +198,12 @@ static bool may_end_subtree(const struct call *call)
 	return subtree_began_at(call->sp) || (tasks_have_run && function_is_root(call->function));
 }
 
+// Whether sampling has yet to choose, at its enter, if a call of @function is recorded.
+static bool awaits_sampling(const struct function *function)
+{
+	return function->verdict.samples && sample_get() == SAMPLE_OUTSIDE;
+}
+
 // The target of a tail call takes over the stack frame, and with it the duty to end @site, unless
 // that is 0, and any subtree that began there. Return: false if it cannot.
 static __attribute__((noinline)) bool hand_over(struct call *call, uint32_t site)
@@ -210,7 +216,8 @@ static __attribute__((noinline)) bool hand_over(struct call *call, uint32_t site
 		cells_note_jump(call->target_address, call->target, epoch);
 
 	const struct function *target = call->target ? call->target : &untraced_code;
-	bool has_hooks = jump_is_traced(target) && will_be_recorded(target);
+	bool has_hooks =
+		jump_is_traced(target) && will_be_recorded(target) && !awaits_sampling(target);
 	uint32_t bare = jumps_are_bare ? RECORD_BARE : 0;
 	unsigned kind = may_end_subtree(call)       ? RETURN_TO_LIBRARY
 			: call->function->unstamped ? RETURN_BARE

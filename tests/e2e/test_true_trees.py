@@ -130,3 +130,16 @@ def test_a_child_returns_through_its_parents_stub():
     assert paths()["main;child;after"] == 2
     inherited = {event["name"] for event in dump() if "inherited" in event.get("flags", [])}
     assert inherited == {"main", "child", "jumps", "forks"}
+
+
+@patching
+def test_a_function_ends_though_sampling_leaves_out_what_it_jumped_to(patch):
+    program = traced_case("gcc", "trees/tail_call_to_sampled.c")
+    assert tree_of(program, under="main", REC_SAMPLE="leaf:3", REC_PATCH=patch) == {
+        "outer": 900,
+        "outer;leaf": 300,
+        "by_pointer": 900,
+        "by_pointer;leaf": 300,
+        "after": 1800,
+    }
+    assert flagged() == {}
