@@ -164,7 +164,13 @@ struct sample *sample_create(uint64_t seed, unsigned calls)
 	g_autoptr(GArray) makers = g_array_new(false, false, sizeof(int));
 	struct writer writer = { sample, .random = seed, .makers = makers };
 	struct encoder *encoder = &writer.encoder;
-	AUTO_CLOSE int fd = g_file_open_tmp("sample-XXXXXX.rtrace", &sample->path, NULL);
+	// In a folder that they shared, the samples of several tests would be read as one run.
+	g_autofree char *folder = g_dir_make_tmp("sample-XXXXXX", NULL);
+
+	require(folder, "place");
+	sample->path = g_build_filename(folder, "sample.rtrace", NULL);
+
+	AUTO_CLOSE int fd = open(sample->path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 
 	sample->calls = g_array_new(false, false, sizeof(struct true_call));
 	sample->levels = g_array_new(false, false, sizeof(int64_t));
@@ -188,8 +194,11 @@ struct sample *sample_create(uint64_t seed, unsigned calls)
 
 void sample_destroy(struct sample *sample)
 {
+	g_autofree char *folder = g_path_get_dirname(sample->path);
+
 	run_close(sample->run);
 	unlink(sample->path);
+	rmdir(folder);
 	g_free(sample->path);
 	g_array_unref(sample->calls);
 	g_array_unref(sample->levels);
