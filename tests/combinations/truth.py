@@ -3,6 +3,7 @@
 Steps are Python generators, so that a fiber can yield, and jumps are Python exceptions.
 """
 
+import functools
 import itertools
 from dataclasses import dataclass
 
@@ -171,6 +172,7 @@ class Process:
             raise Death
 
 
+@functools.lru_cache(maxsize=2)
 def processes(program, dies):
     first = Process(program, dies)
     return [first, *(Process(program, dies, number + 1) for number in range(first.forks))]
@@ -182,7 +184,7 @@ def draw(seed, cxx):
         program = Program(f"{seed}/{attempt}", cxx)
         try:
             if len(program.functions) < 120:
-                if {"hot", "end"} <= processes(program, dies=False)[0].kinds:
+                if {"hot", "end"} <= processes(program, False)[0].kinds:
                     return program
         except TooLong:
             pass
