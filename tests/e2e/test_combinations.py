@@ -12,17 +12,12 @@ sys.path.append(str(ROOT / "tests"))
 from combinations import compare, emit, factors, runner, truth  # noqa: E402
 from combinations.compare import Node, Recorded  # noqa: E402
 
+# .ci/run has a whole round, by scripts/combinations.
 QUICK_BUILDS = 4
 
 
 @unsanitized
-@pytest.mark.parametrize(
-    "number",
-    [
-        pytest.param(number, marks=[pytest.mark.slow] * (number >= QUICK_BUILDS))
-        for number in range(factors.BUILDS_PER_ROUND)
-    ],
-)
+@pytest.mark.parametrize("number", range(QUICK_BUILDS))
 def test_output_status_and_tree_are_the_true_ones(number, tmp_path):
     need("mold")
     seeds = range(number * factors.RUNS_PER_BUILD, (number + 1) * factors.RUNS_PER_BUILD)
@@ -30,10 +25,11 @@ def test_output_status_and_tree_are_the_true_ones(number, tmp_path):
     assert not faults, "\n".join([*faults, "`scripts/combinations replay SEED` runs one again"])
 
 
-def test_those_runs_cover_every_possible_pair():
+def test_a_round_covers_every_possible_pair():
     choices = [factors.choice_of(seed) for seed in range(factors.RUNS_PER_ROUND)]
     assert all(map(factors.is_possible, choices))
     assert set().union(*map(factors.pairs_of, choices)) == factors.all_pairs()
+    assert f"scripts/combinations {factors.RUNS_PER_ROUND}\n" in (ROOT / ".ci" / "run").read_text()
 
 
 def test_gcc_makes_the_tail_calls_jumps(tmp_path):
