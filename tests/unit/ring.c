@@ -3,6 +3,7 @@
 #include <criterion/criterion.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 
 #include "common/ring/copy.h"
 #include "common/ring/reader.h"
@@ -303,6 +304,33 @@ Test(ring, a_plan_may_stop_at_any_store)
 	cr_assert(renewals > 100 && half_plans > 100);
 }
 
+// As if a handler recorded while a probe was about to store. Return: the pin of that probe.
+static struct pin *interrupt_reservation(void)
+{
+	uint64_t reservation = writer.reservation = writer.ring->write_pos + 1;
+	struct pin *pin = writer.pins;
+
+	cr_assert(put(next_enter()) && empties());
+	while (pin->reservation != reservation)
+		cr_assert(++pin < writer.pins + PINS_MAX);
+	return pin;
+}
+
+Test(ring, a_pin_outlasts_later_ones_and_outranks_abandoned_ones)
+{
+	begin(true);
+	for (int i = 0; i < PINS_MAX - 1; i++)
+		interrupt_reservation(); // their handlers left by longjmp()
+
+	struct pin *outer = interrupt_reservation(), was = *outer;
+
+	for (int i = 0; i < 3 * PINS_MAX; i++) {
+		interrupt_reservation()->reservation = 0;
+		cr_assert(outer->reservation == was.reservation);
+		cr_assert(writer.queue.current != was.handle);
+	}
+}
+
 #ifdef __x86_64__
 #define TRAP_FLAG 0x100
 
@@ -347,8 +375,7 @@ Test(ring, without_rseq_a_handler_may_come_at_any_instruction)
 		uint64_t stored = ring_try_write(&writer, &thread, false, exit, draft, 0);
 
 		set_flags(0);
-		pins += writer.pin_count && !stored;
-		writer.pin_count = 0;
+		pins += !stored && writer.pins[0].handle;
 		if (stored)
 			count(&written, (struct text){ (const char *)&exit, sizeof(exit) });
 		cr_assert(survives_death() && empties() && !ring_has_late_writer(&writer), "at %d",

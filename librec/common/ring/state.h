@@ -56,7 +56,6 @@ struct ring_writer {
 	struct planned_store plan[PLAN_STORES];
 
 	struct pin pins[PINS_MAX];
-	uint32_t pin_count; // ever
 };
 
 // Has the next record look for room, though it need not enter a guard. Context: any thread.

@@ -66,11 +66,15 @@ static void unpin(struct ring_writer *writer, struct pin *pin)
 	}
 }
 
-// A handler may leave by longjmp(), so the oldest pin is given up when another is needed.
+// Takes a free pin, whose reservation is 0. If there is none, the oldest is given up: a handler may
+// leave by longjmp(), and its probe then never lets go.
 static void pin_reserved(struct ring_writer *writer, struct handle *handle)
 {
-	struct pin *pin = &writer->pins[writer->pin_count++ % PINS_MAX];
+	struct pin *pin = writer->pins;
 
+	for (size_t i = 1; i < PINS_MAX; i++)
+		if (writer->pins[i].reservation < pin->reservation)
+			pin = &writer->pins[i];
 	unpin(writer, pin);
 	*pin = (struct pin){ writer->reservation, handle };
 	writer->reservation = 0;
