@@ -331,6 +331,19 @@ Test(ring, a_pin_outlasts_later_ones_and_outranks_abandoned_ones)
 	}
 }
 
+Test(ring, a_probe_with_a_stale_position_leaves_the_pin_of_the_one_it_interrupted)
+{
+	uint64_t record = next_enter();
+
+	begin(true);
+
+	struct pin *outer = interrupt_reservation();
+	uint64_t pos = outer->reservation - 1;
+
+	cr_assert(!commit_by_reservation(&writer, thread.write_pos, pos, &record, sizeof(record)));
+	cr_assert_eq(outer->reservation, pos + 1);
+}
+
 #ifdef __x86_64__
 #define TRAP_FLAG 0x100
 

@@ -38,6 +38,10 @@ static ALWAYS_INLINE bool commit_by_reservation(struct ring_writer *writer, uint
 	// interrupted.
 	if (unlikely(shared->reservation >= reservation))
 		return false;
+	// Or it has become a pin since, and the position has moved. A pin is known only by its
+	// position, so failing further down would clear it.
+	if (unlikely(*(volatile uint64_t *)write_pos != pos))
+		return false;
 	shared->reservation = reservation;
 
 	volatile uint64_t *to = (uint64_t *)(shared->lane.bias + pos);
