@@ -344,6 +344,25 @@ Test(ring, a_probe_with_a_stale_position_leaves_the_pin_of_the_one_it_interrupte
 	cr_assert_eq(outer->reservation, pos + 1);
 }
 
+// Any other record would void the overrun, and a death could come straight after it.
+Test(ring, a_pending_overrun_is_the_next_record)
+{
+	for (int is_still = 0; is_still < 2; is_still++) {
+		begin(false);
+		while (!ring_pending_overrun(writer.ring))
+			fill_segment(true);
+		empties();
+		rings.is_adaptive = is_still;
+		writer.ring->seen_pos = writer.ring->write_pos;
+		writer.reservation = is_still ? 0 : writer.ring->write_pos + 1;
+		cr_assert(put(next_enter()));
+
+		uint64_t first = load_u64(writer.queue.current->segment->records);
+
+		cr_assert_eq(record_mark_kind(first), MARK_OVERRUN);
+	}
+}
+
 #ifdef __x86_64__
 #define TRAP_FLAG 0x100
 

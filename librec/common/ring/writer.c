@@ -291,6 +291,10 @@ static enum room make_room(struct ring_writer *writer, size_t size)
 				       : 0;
 	enum room room = ROOM_MADE;
 
+	// So is a pending overrun, which the caller is about to write. A death in between would
+	// lose its counts.
+	if (ring_pending_overrun(writer->ring))
+		mark = 0;
 	size += mark ? record_size(mark, writer->slot_size) : 0;
 	if (was_reserved || write_pos(writer) + size > current->start + current->capacity)
 		room = find_room(writer, size);
