@@ -363,6 +363,25 @@ Test(ring, a_pending_overrun_is_the_next_record)
 	}
 }
 
+static volatile bool was_wiped;
+
+static void wipe_waiters(int signal)
+{
+	(void)signal;
+	was_wiped |= atomic_exchange(&rings.waiters, 0);
+}
+
+Test(ring, a_fork_during_a_wait_leaves_the_child_no_waiters)
+{
+	begin(true);
+	signal(SIGALRM, wipe_waiters);
+	setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 1000 }, { 0, 1000 } }, NULL);
+	while (!was_wiped)
+		ring_wait(&rings, writer.ring, writer.queue.oldest->offset);
+	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+	cr_assert_eq(rings.waiters, 0);
+}
+
 #ifdef __x86_64__
 #define TRAP_FLAG 0x100
 

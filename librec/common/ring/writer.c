@@ -352,7 +352,12 @@ void ring_wait(struct rings *rings, struct ring *ring, uint64_t oldest)
 	// ORDER(room_wait:A), pairs with room_wake:A.
 	atomic_fetch_add(&rings->waiters, 1);
 	futex_wait(ring_wait_word(ring), (uint32_t)oldest, WAIT_SLICE_NS);
-	atomic_fetch_sub(&rings->waiters, 1);
+
+	// If a handler has forked meanwhile, the child's count has been wiped.
+	uint32_t waiters = atomic_load(&rings->waiters);
+
+	while (waiters && !atomic_compare_exchange_weak(&rings->waiters, &waiters, waiters - 1))
+		;
 }
 
 uint64_t ring_overrun(struct ring_writer *writer, uint64_t record)
