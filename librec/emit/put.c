@@ -58,17 +58,9 @@ static enum room inherit(struct ring_writer *writer, struct flow *flow)
 	return ROOM_MADE;
 }
 
-// The ring is told at its next record.
-static uint64_t drop_for_later(uint64_t record)
-{
-	overrun_add(&self.flow->unseen, record);
-	if (flow_producer(self.flow))
-		ring_close(&self.flow->producer->writer);
-	return record_with_key(record, RECORD_KEY_DROPPED);
-}
-
-// Until a flow has a ring, its events are counted for the whole process. What they did to its stack
-// is kept, so that nothing later appears under a false parent.
+// Events that no ring can count are counted for the whole process, where that outlives a death. The
+// flow has no ring yet, or an interrupted probe is about to move it on and so void an overrun. What
+// they did to the stack is kept for the next record, so that nothing appears under a false parent.
 static uint64_t drop_unseen(uint64_t record)
 {
 	enum omission cause = self.switching             ? OMITTED_IN_SWITCH
@@ -77,14 +69,16 @@ static uint64_t drop_unseen(uint64_t record)
 
 	if (!recording_omit(cause, record_is_event(record)))
 		return 0;
-	record = drop_for_later(record);
+	overrun_add(&self.flow->unseen, record);
 	self.flow->unseen.events -= record_is_event(record);
-	return record;
+	if (flow_producer(self.flow))
+		ring_close(&self.flow->producer->writer);
+	return record_with_key(record, RECORD_KEY_DROPPED);
 }
 
 static enum room write_unseen(struct ring_writer *writer, struct overrun *unseen)
 {
-	if (!unseen->opened && overrun_is_empty(unseen))
+	if (!unseen->opened && !unseen->closed && overrun_is_empty(unseen))
 		return ROOM_MADE;
 
 	// The ring's own overrun is older, and making room writes that.
@@ -122,9 +116,7 @@ static bool attempt(uint64_t *record, struct text values)
 
 	if (room == ROOM_MADE)
 		*record = ring_write(&producer->writer, *record, values);
-	else if (room == ROOM_NONE && ring_is_reserved(&producer->writer))
-		*record = drop_for_later(*record);
-	else if (room == ROOM_NONE && producer->begun)
+	else if (room == ROOM_NONE && producer->begun && !ring_is_reserved(&producer->writer))
 		*record = ring_overrun(&producer->writer, *record);
 	else if (room == ROOM_NONE)
 		*record = drop_unseen(*record);

@@ -1,12 +1,25 @@
 """What a trace lacks reaches every command, with its true cause."""
 
 import os
+import platform
 import shutil
+import signal
 from pathlib import Path
 
 import forge
 import pytest
-from faults import Running, alone, needs_root, rings, small_disk, traces, unsanitized, warnings
+from faults import (
+    NO_RSEQ,
+    TINY_RING,
+    Running,
+    alone,
+    needs_root,
+    rings,
+    small_disk,
+    traces,
+    unsanitized,
+    warnings,
+)
 from harness import ROOT, as_json, info, paths, record, rectrace, report, run
 from reference import FIELDS
 from tracing import traced_case
@@ -169,3 +182,12 @@ def test_missing_line_numbers_are_explained():
     record(traced_case("gcc", "commands/three.c", "-g0"))
     assert "build it with -g" in rectrace("tree", "--source").stderr
     assert as_json("tree")["all_traffic"]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="steps with the trap flag")
+@pytest.mark.parametrize(("end", "status"), [("dies", -signal.SIGKILL), ("goes_on", 0)])
+def test_what_a_handler_drops_during_a_reservation_is_counted_once(build, end, status):
+    env = {**NO_RSEQ, **TINY_RING, "REC_FULL": "drop"}
+    done = record(build("faults/reserved.c"), end, env=env, status=status)
+    rectrace("recover")
+    assert info()["lost"] >= 2 and info()["events"] + info()["lost"] == int(done.stdout)
