@@ -112,6 +112,12 @@ struct module *module_find_saving(uintptr_t address)
 	return search.found;
 }
 
+void module_close(struct module *module)
+{
+	module->is_closed = true;
+	module->pinned = false;
+}
+
 static void retire(struct module *module)
 {
 	module->retired = true;

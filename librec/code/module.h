@@ -62,8 +62,12 @@ struct module {
 	uintptr_t start, bias;
 	_Atomic uint32_t *cells;
 
-	// Stored under the registry's lock:
-	atomic_bool pinned, retired;
+	// Stored under the registry's lock, or by module_close():
+	atomic_bool pinned;
+	atomic_bool is_closed; // it has said that it is about to be unloaded
+
+	// Stored under the lock:
+	atomic_bool retired;
 	struct hash_table functions;    // by their address in the file
 	struct hash_table hook_sites;   // by their cell's place in the shadow
 	struct hash_table jump_targets; // by their offset from `start`
@@ -71,7 +75,6 @@ struct module {
 
 	// Under the lock:
 	struct image image;          // valid only while the module is loaded
-	bool is_closed;              // it has said that it is about to be unloaded
 	uintptr_t hooks[HOOK_KINDS]; // its own, or 0
 	bool follows_abi;            // no call of its functions keeps a value in a scratch register
 	struct buffer calls;         // of struct listed_call
@@ -132,6 +135,8 @@ struct module *module_find(uintptr_t address);
 struct module *module_find_saving(uintptr_t address);
 // The same among the pinned ones, without asking the loader.
 struct module *module_find_pinned(uintptr_t address);
+// Lock-free. @module may be unloaded from now on, so nothing more is written to its code.
+void module_close(struct module *module);
 
 // The rest need the registry's lock.
 

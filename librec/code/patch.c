@@ -116,6 +116,13 @@ void patch_call(const struct module *module, const struct call_switch *call)
 		buffer_put(&patches, &patch, sizeof(patch));
 }
 
+// A module that has closed may be gone, and its patches with it.
+static bool undo(const struct patch *patch)
+{
+	return !patch->module->pinned ||
+	       replace_byte(patch->module, patch->call.byte, patch->call.off, patch->call.on);
+}
+
 // Takes out of the list the patches of @module or, with NULL, those that can be undone.
 static void remove_patches(const struct module *module)
 {
@@ -123,9 +130,7 @@ static void remove_patches(const struct module *module)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < patches.size / sizeof(*all); i++)
-		if (module ? all[i].module != module
-			   : !replace_byte(all[i].module, all[i].call.byte, all[i].call.off,
-					   all[i].call.on))
+		if (module ? all[i].module != module : !undo(&all[i]))
 			all[kept++] = all[i];
 	patches.size = kept * sizeof(*all);
 }

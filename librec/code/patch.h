@@ -22,5 +22,5 @@ void patch_synchronize(void);
 void patch_call(const struct module *module, const struct call_switch *call);
 // Switches all those on again. Return: how many it could not.
 size_t patch_undo(void);
-// @module may be unloaded from now on.
+// Drops the patches of @module, without touching its code.
 void patch_forget(const struct module *module);

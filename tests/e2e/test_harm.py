@@ -128,6 +128,16 @@ def test_a_plug_in_can_be_reloaded_for_ever(cc, output, build_id):
     assert not output or report()["entry"]["calls"] == 1000
 
 
+@pytest.mark.parametrize("output", ["", "trace.rtrace"], ids=["off", "on"])
+def test_a_plug_in_that_a_fork_handler_unloads_is_not_patched(output):
+    source, shared = PROGRAMS / "harm/close_in_fork.c", ["-shared", "-fPIC"]
+    compile_traced("gcc", "-DPLUGIN", *shared, source, output="plug.so")
+    run("gcc", "-DEARLY", *shared, "-Wl,-z,initfirst", "-o", "early.so", source)
+    host = compile_traced("gcc", source, "./early.so", output="host")
+    record(host, env={"REC_OUTPUT": output, "REC_FILTER": "-hidden"})
+    assert report("child.rtrace")["entry"]["calls"] == 1 and not info("child.rtrace")["omissions"]
+
+
 @pytest.mark.parametrize("flushers", [1, 3])
 def test_the_raw_exit_system_call_ends_the_process_and_its_trace(flushers):
     program = traced_case("gcc", "harm/raw_exit.c")

@@ -8,6 +8,7 @@
 #include "sources/hooks/abi.h"
 #include "sources/hooks/portable.h"
 #include "thread/guard.h"
+#include "thread/self.h"
 #include "thread/xsave.h"
 
 #ifdef __x86_64__
@@ -42,10 +43,13 @@ static uintptr_t open_module(uintptr_t inside, const uintptr_t hooks[HOOK_KINDS]
 	}
 	arch_init();
 	lend_entries();
+	functions_close(); // in case a module has gone without the lock
 
 	struct module *module = module_get_new(inside);
 
 	if (module) {
+		if (!module->pinned)
+			patch_forget(module); // those from when it was last loaded
 		memcpy(module->hooks, hooks, sizeof(module->hooks));
 		module->follows_abi = follows_abi;
 		functions_open(module);
@@ -78,13 +82,15 @@ void rec_module_close_(uintptr_t inside)
 	struct module *module = module_find_pinned(inside);
 	struct guard guard;
 
-	if (!module || module == module_of_program ||
-	    !guard_enter_if_active(&guard, emit_is_active()))
+	// A child of vfork() that calls exit() unloads nothing of its parent's.
+	if (!module || module == module_of_program || self.vforking)
 		return;
+	// First, since a fork handler or a back end is inside a guard, and the lock may be stuck.
+	module_close(module);
+	if (!guard_enter_if_active(&guard, emit_is_active()))
+		return;
+	// This also waits for a thread that is patching the module.
 	if (registry_lock_unless_stuck()) {
-		module->pinned = false;
-		module->is_closed = true;
-		patch_forget(module);
 		functions_close();
 		registry_unlock();
 	}
