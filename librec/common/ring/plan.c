@@ -104,6 +104,9 @@ static void plan_advance(struct planner *planner, struct handle *next)
 	PLAN(planner, full->last.from, last.from);
 	PLAN(planner, full->last.to, last.to);
 	// ORDER(ring_link:A), pairs with ring_peek:B. Each store of a plan is a release.
+	// A step that is aborted after its store is made again, which here would wipe a claim. But
+	// there is none yet: the reader goes on to a segment only for a record there, or if it has
+	// a successor. See `goal` and @holding in ring_move_past(). Both come after this step.
 	PLAN(planner, full->next, next->offset);
 }
 
