@@ -1,5 +1,8 @@
 // rectrace cc: runs a compiler with the flags that trace every function.
 #include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/home.h"
@@ -7,6 +10,7 @@
 #include "cc/command_line.h"
 #include "cc/conflicts.h"
 #include "cc/layout.h"
+#include "cc/naked.h"
 #include "cli/command.h"
 #include "render/message.h"
 
@@ -139,7 +143,8 @@ static void add_link_flags(GStrvBuilder *flags, const struct command_line *line,
 		ADD(flags, "-Xlinker", "-rpath", "-Xlinker", libdir);
 }
 
-static char **tracing_flags(char *const *words)
+// @to_mend gets the file that Clang is to link for x86-64, if any.
+static char **tracing_flags(char *const *words, char **to_mend)
 {
 	g_autoptr(GStrvBuilder) flags = g_strv_builder_new();
 	size_t last = compiler_words(words) - 1;
@@ -171,6 +176,9 @@ static char **tracing_flags(char *const *words)
 			ADD(flags, "-Wl,-u,__sanitizer_cov_trace_pc");
 		if (line.links)
 			add_link_flags(flags, &line, words[last], macros, folders.lib);
+		if (line.links && macros && strstr(macros, "#define __clang__ ") &&
+		    strstr(macros, "#define __x86_64__ "))
+			*to_mend = g_strdup(line.output);
 	}
 	command_line_deinit(&line);
 	g_free(folders.lib);
@@ -187,6 +195,27 @@ static void print_flags(char *const *flags)
 	}
 }
 
+// Returns only in a child, which is to become the compiler. The parent ends as that does.
+static void mend_afterwards(const char *path)
+{
+	int status;
+
+	signal(SIGCHLD, SIG_DFL);
+
+	pid_t child = fork();
+
+	if (!child) {
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+		return;
+	}
+	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+		fail("cannot run the compiler: %s", g_strerror(errno));
+	if (!status && !naked_functions_mend(path))
+		fail("cannot take the hooks out of the naked functions of '%s': %s", path,
+		     g_strerror(errno));
+	exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+}
+
 static enum status cc_run(char **words)
 {
 	static char default_compiler[] = "cc";
@@ -195,7 +224,8 @@ static enum status cc_run(char **words)
 	if (!words[0] && !print_only)
 		fail("name the compiler, as in `rectrace cc gcc -O2 main.c`");
 
-	g_auto(GStrv) flags = tracing_flags(words[0] ? words : default_words);
+	g_autofree char *to_mend = NULL;
+	g_auto(GStrv) flags = tracing_flags(words[0] ? words : default_words, &to_mend);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
 	if (print_only) {
@@ -204,6 +234,8 @@ static enum status cc_run(char **words)
 	}
 	g_strv_builder_addv(builder, (const char **)words);
 	g_strv_builder_addv(builder, (const char **)flags);
+	if (to_mend)
+		mend_afterwards(to_mend);
 	execvp(words[0], g_strv_builder_end(builder));
 	fail("cannot run the compiler '%s': %s", words[0], g_strerror(errno));
 }

@@ -50,6 +50,10 @@ static void take_option(struct command_line *line, const char *option, const cha
 	if (g_strv_contains(LIST("-m16", "-m32", "-mx32", "-m64"), option) ||
 	    g_str_has_prefix(option, "--target="))
 		g_ptr_array_add(line->target, g_strdup(option));
+	if (g_str_has_prefix(option, "-o") && !g_str_has_prefix(option, "-obj")) {
+		g_free(line->output);
+		line->output = g_strdup(option[2] ? option + 2 : value);
+	}
 	if (!strcmp(option, "-target"))
 		g_ptr_array_add(line->target, g_strconcat("--target=", value, NULL));
 }
@@ -61,7 +65,9 @@ void command_line_init(struct command_line *line, char *const *arguments)
 	const char *language = "none";
 	bool only_headers = true;
 
-	*line = (struct command_line){ .compiles = true, .links = true };
+	*line = (struct command_line){ .compiles = true,
+				       .links = true,
+				       .output = g_strdup("a.out") };
 	line->options = g_ptr_array_new_with_free_func(g_free);
 	line->target = g_ptr_array_new_with_free_func(g_free);
 	expandargv(&count, &words); // @FILE
@@ -89,6 +95,7 @@ void command_line_init(struct command_line *line, char *const *arguments)
 
 void command_line_deinit(struct command_line *line)
 {
+	g_free(line->output);
 	g_ptr_array_unref(line->options);
 	g_ptr_array_unref(line->target);
 }

@@ -12,6 +12,7 @@ struct command_line {
 	bool is_static; // of static libraries alone
 	bool static_runtime; // with the C++ library or the unwinder inside
 	bool has_icf;        // passes --icf to the linker
+	char *output;        // of a link
 	GPtrArray *options;  // char *: the options, with those after -Xclang
 	GPtrArray *target;   // char *: the arguments that choose the processor
 };

@@ -6,4 +6,4 @@ layout.set_quoted('LAYOUT_ABSOLUTE_LIB', get_option('prefix') / get_option('libd
 layout.set_quoted('LAYOUT_ABSOLUTE_INCLUDE', get_option('prefix') / get_option('includedir'))
 configure_file(output: 'layout.h', configuration: layout)
 
-rectrace_sources += files('cc.c', 'command_line.c', 'conflicts.c')
+rectrace_sources += files('cc.c', 'command_line.c', 'conflicts.c', 'naked.c')

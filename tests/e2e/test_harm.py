@@ -77,11 +77,31 @@ def test_an_ifunc_resolver_may_be_traced(cc, flags):
 
 
 @compilers
-@pytest.mark.parametrize("flags", [["-O0"], ["-O2"], ["-fno-pie", "-no-pie"]], ids=str)
-def test_a_naked_function_keeps_its_arguments_and_takes_nobodys_time(cc, flags):
-    program = traced_case(cc, "harm/naked_function.c", *flags)
-    assert run(program).stdout == record(program).stdout == "6\n"
+@pytest.mark.parametrize("patch", ["on", "off"])
+@pytest.mark.parametrize(
+    "flags",
+    ["-O0", "-O2", "-fno-pie -no-pie", "-fPIC -fno-plt", "-fcf-protection", "-static", "-flto"],
+)
+def test_a_naked_function_keeps_its_arguments_and_takes_nobodys_time(cc, patch, flags):
+    program, env = traced_case(cc, "harm/naked_function.c", *flags.split()), {"REC_PATCH": patch}
+    assert run(program, env=env).stdout == record(program, env=env).stdout == "6\n"
     assert set(report()) == {"main"} and rectrace("tree").stderr == ""
+
+
+@pytest.mark.parametrize("patch", ["on", "off"])
+@pytest.mark.parametrize("nops", [0, 5, 23])
+def test_a_naked_function_of_a_stripped_library_keeps_its_arguments(patch, nops):
+    flags = ["-fPIC", "-c", f"-fpatchable-function-entry={nops}"]
+    compile_traced("clang", *flags, PROGRAMS / "harm/naked_function.c", output="naked.o")
+    library = compile_traced("clang", "-shared", "-s", "naked.o", output="libnaked.so")
+    run("gcc", library, "-o", "program")
+    assert run("./program", env={"REC_PATCH": patch}).stdout == "6\n"
+
+
+def test_the_library_mends_a_naked_function_that_rectrace_did_not_link():
+    flags = rectrace("cc", "--print", "clang").stdout.split()
+    run("clang", "-O2", PROGRAMS / "harm/naked_function.c", *flags, "-o", "program")
+    assert run("./program").stdout == record("./program").stdout == "6\n"
 
 
 @compilers
