@@ -62,6 +62,9 @@ struct module {
 	uintptr_t start, bias;
 	_Atomic uint32_t *cells;
 
+	// Stored by its first constructor and its last destructor:
+	struct rec_return_stubs_ *_Atomic return_stubs;
+
 	// Stored under the registry's lock, or by module_close():
 	atomic_bool pinned;
 	atomic_bool is_closed; // it has said that it is about to be unloaded

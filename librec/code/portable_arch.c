@@ -27,6 +27,12 @@ void arch_list_calls(struct module *module)
 {
 }
 
+const void *const *return_reports;
+
+void return_stubs_forget(const struct rec_return_stubs_ *stubs)
+{
+}
+
 uintptr_t return_stub_resolve(uintptr_t address)
 {
 	return address;

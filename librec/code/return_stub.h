@@ -4,6 +4,10 @@
 //
 // Each return address has a stub of its own for good, so nothing is kept for a thread, and longjmp,
 // fork and fibers need no care. The stubs have unwind rules, so exceptions pass through them.
+//
+// Code may go by the module that it returns to, as dlsym() and dlopen() do. So `rectrace cc` links
+// stubs into each module, and they serve only the return addresses in that module. The library's
+// own serve the C and C++ runtimes, which like it have no search path and interpose nothing.
 // Context: anywhere. Lock-free, with no system call and no vector register.
 #pragma once
 
@@ -11,11 +15,14 @@
 
 // A stub begins with a call, whose return address is the one that stands in. Going through that
 // call is quicker than storing its address, since the processor then predicts the return.
+// These three are ABI, as are the two structures below.
 #define RETURN_STUB_SIZE 16
-#define RETURN_STUB_CALL_SIZE 5
+#define RETURN_STUB_CALL_SIZE 4
 // What it calls lies this far from the stack pointer.
 #define RETURN_STUB_CALLEE (-112)
-#define RETURN_ROW_SIZE 16
+
+#define RETURN_ROW_SIZE 24
+#define RETURN_ROW_REPORT 16
 
 // What a stub stores. Each kind does all that those before it do.
 #define RETURN_BARE 0
@@ -23,18 +30,28 @@
 #define RETURN_TO_LIBRARY 2 // which may have a subtree to end
 #define RETURN_KINDS 3
 
-// The stubs of each kind end at these numbers. Number 0 is never used.
-#define RETURN_BARE_END 12288
-#define RETURN_STAMPED_END 30720
-#define RETURN_STUB_COUNT 32768
-
-// For each kind, a hash table has the stubs' numbers by their return addresses.
+// A hash table has pairs of a key and a stub. The key is the return address for RETURN_BARE, and
+// its complement for RETURN_STAMPED.
 #define RETURN_TABLE_BITS 15
 #define ADDRESS_HASH 0x9e3779b1
 
 #ifndef __ASSEMBLER__
 #include <stdbool.h>
 #include <stdint.h>
+
+// What one stub and its unwind rules read.
+struct rec_return_row_ {
+	uintptr_t address, frame_size;
+	const void *report;
+};
+
+// The stubs of one module: see sources/hooks/x86_64_return.inc.
+struct rec_return_stubs_ {
+	uintptr_t code;
+	struct rec_return_row_ *rows;
+	uint32_t count;
+	_Atomic uint32_t used;
+};
 
 static inline uint32_t address_hash(uintptr_t address, unsigned bits)
 {
@@ -46,6 +63,10 @@ bool return_stub_install(uintptr_t *slot, unsigned kind);
 // The real return address, if @address is a stub; else @address.
 uintptr_t return_stub_resolve(uintptr_t address);
 
-// The stubs' code, which calls the library: see sources/hooks/x86_64_return.S.
-extern const char *return_stubs;
+// The module that has @stubs is about to be unloaded.
+void return_stubs_forget(const struct rec_return_stubs_ *stubs);
+
+// What the stubs of each kind go on to, and the library's own stubs. Both are in sources/hooks/.
+extern const void *const *return_reports;
+extern struct rec_return_stubs_ *runtime_stubs;
 #endif

@@ -2,24 +2,26 @@
 
 #include <stdatomic.h>
 
-#include "common/base/bytes.h"
+#include "code/module.h"
+#include "thread/xsave.h"
 
 #define PROBES_MAX 64
+#define KEY_FREE 0
+#define KEY_CLAIMED 1
 
-// The stubs and their unwind rules read these.
-struct return_row {
-	uintptr_t address, frame_size;
+_Static_assert(sizeof(struct rec_return_row_) == RETURN_ROW_SIZE &&
+		       offsetof(struct rec_return_row_, report) == RETURN_ROW_REPORT,
+	       "see return_stub.h");
+
+// Whoever finds its own return address in a key may use the stub: their module is still loaded.
+struct return_entry {
+	_Alignas(16) _Atomic uintptr_t key;
+	_Atomic uintptr_t stub;
 };
 
-_Static_assert(sizeof(struct return_row) == RETURN_ROW_SIZE, "see return_stub.h");
-
-const char *return_stubs;
-__attribute__((visibility("hidden"))) struct return_row return_rows[RETURN_STUB_COUNT];
-__attribute__((
-	visibility("hidden"))) _Atomic uint16_t return_tables[RETURN_KINDS][1 << RETURN_TABLE_BITS];
-
-static const uint32_t ends[RETURN_KINDS] = { RETURN_BARE_END, RETURN_STAMPED_END,
-					     RETURN_STUB_COUNT };
+const void *const *return_reports;
+struct rec_return_stubs_ *runtime_stubs;
+__attribute__((visibility("hidden"))) struct return_entry return_table[1 << RETURN_TABLE_BITS];
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): of nongnu libunwind
 extern void _ULx86_64_step(void) __attribute__((weak));
@@ -45,54 +47,135 @@ static bool has_shadow_stack(void)
 	return pointer;
 }
 
-static uintptr_t offset_of(uintptr_t address)
+static bool holds(const struct rec_return_stubs_ *stubs, uintptr_t address)
 {
-	return address - (uintptr_t)return_stubs;
+	return stubs && address - stubs->code < (uintptr_t)stubs->count * RETURN_STUB_SIZE;
+}
+
+static struct rec_return_stubs_ *stubs_of_module_at(uintptr_t address)
+{
+	const struct module *module = module_find_pinned(address);
+
+	return module ? module->return_stubs : NULL;
+}
+
+// Return: NULL if @address is not in a stub.
+static const struct rec_return_row_ *row_at(uintptr_t address)
+{
+	const struct rec_return_stubs_ *stubs =
+		holds(runtime_stubs, address) ? runtime_stubs : stubs_of_module_at(address);
+
+	return holds(stubs, address) ? &stubs->rows[(address - stubs->code) / RETURN_STUB_SIZE]
+				     : NULL;
 }
 
 uintptr_t return_stub_resolve(uintptr_t address)
 {
-	if (offset_of(address) >= (uintptr_t)RETURN_STUB_COUNT * RETURN_STUB_SIZE)
-		return address;
-	return return_rows[offset_of(address) / RETURN_STUB_SIZE].address;
+	const struct rec_return_row_ *row = row_at(address);
+
+	return row ? row->address : address;
 }
 
-// Return: its number, or 0 if there are no more.
-static uint16_t add_stub(uintptr_t address, unsigned kind)
-{
-	static _Atomic uint32_t next[RETURN_KINDS] = { 1, RETURN_BARE_END, RETURN_STAMPED_END };
-	uint32_t number = next[kind] < ends[kind] ? next[kind]++ : ends[kind];
+struct search {
+	uintptr_t address;
+	struct rec_return_stubs_ *found;
+};
 
-	if (number >= ends[kind])
+// These call main(), constructors, destructors, threads and handlers.
+static void search_runtimes(void *argument)
+{
+	static const char *const names[] = { "libc.so",   "ld-linux",  "libstdc++.so",
+					     "libc++.so", "libomp.so", "libc++abi.so",
+					     "libgomp.so" };
+	struct search *search = argument;
+	struct image image;
+
+	if (!loader_find(search->address, &image))
+		return;
+
+	const char *name = image.name;
+
+	for (const char *at = name; *at; at++)
+		name = *at == '/' ? at + 1 : name;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (text_equal(text_slice(text_of(name), 0, strlen(names[i])), text_of(names[i])))
+			search->found = runtime_stubs;
+}
+
+// Return: the stub, or 0 if there is none that may stand for @address.
+static uintptr_t add_stub(uintptr_t address, unsigned kind)
+{
+	struct search search = { address, stubs_of_module_at(address) };
+
+	if (!search.found)
+		arch_call_saved(search_runtimes, &search);
+
+	struct rec_return_stubs_ *stubs = search.found;
+
+	// The unwind rules take the distance to a row to be positive.
+	if (!stubs || stubs->used >= stubs->count || (uintptr_t)stubs->rows < stubs->code)
 		return 0;
-	return_rows[number] = (struct return_row){ address, frame_size() };
-	return (uint16_t)number;
+
+	uint32_t number = stubs->used++;
+
+	if (number >= stubs->count)
+		return 0;
+	stubs->rows[number] =
+		(struct rec_return_row_){ address, frame_size(), return_reports[kind] };
+	return stubs->code + (uintptr_t)number * RETURN_STUB_SIZE;
+}
+
+// Likewise. Two threads may each add one for the same address, and both are good.
+static uintptr_t get_stub(uintptr_t address, unsigned kind)
+{
+	static const uintptr_t masks[RETURN_KINDS] = { 0, UINTPTR_MAX, (uintptr_t)1 << 63 | 1 };
+	uintptr_t key = address ^ masks[kind], stub = 0;
+	uint32_t first = address_hash(key, RETURN_TABLE_BITS);
+
+	for (uint32_t at = first; at < first + PROBES_MAX; at++) {
+		struct return_entry *entry = &return_table[at % ARRAY_SIZE(return_table)];
+		// ORDER(stub_find:A), pairs with stub_add:A. The row and the stub come first.
+		uintptr_t found = atomic_load_explicit(&entry->key, memory_order_acquire);
+
+		if (found == key)
+			return entry->stub;
+		if (found != KEY_FREE)
+			continue;
+		if (!stub && !(stub = add_stub(address, kind)))
+			return 0;
+		if (atomic_compare_exchange_strong(&entry->key, &found, KEY_CLAIMED)) {
+			entry->stub = stub;
+			// ORDER(stub_add:A), pairs with stub_find:A and the detour's load.
+			atomic_store_explicit(&entry->key, key, memory_order_release);
+			break;
+		}
+	}
+	return stub;
 }
 
 bool return_stub_install(uintptr_t *slot, unsigned kind)
 {
-	uintptr_t address = return_stub_resolve(*slot);
-	uint32_t first = address_hash(address, RETURN_TABLE_BITS);
+	const struct rec_return_row_ *row = row_at(*slot);
+	uintptr_t address = row ? row->address : *slot;
 
-	if (address != *slot && (!kind || offset_of(*slot) / RETURN_STUB_SIZE >= ends[kind - 1]))
-		return true;
-	if (!address || has_shadow_stack())
-		return false;
-	for (uint32_t at = first; at < first + PROBES_MAX; at++) {
-		_Atomic uint16_t *entry = &return_tables[kind][at % (1 << RETURN_TABLE_BITS)];
-		// ORDER(stub_find:A), pairs with stub_add:A. The row comes before its number.
-		uint16_t number = atomic_load_explicit(entry, memory_order_acquire), added;
-
-		if (!number && !(added = add_stub(address, kind)))
-			return false;
-		// ORDER(stub_add:A), pairs with stub_find:A.
-		if (!number && atomic_compare_exchange_strong(entry, &number, added))
-			number = added;
-		if (return_rows[number].address == address) {
-			*slot = (uintptr_t)return_stubs + (size_t)number * RETURN_STUB_SIZE +
-				RETURN_STUB_CALL_SIZE;
+	for (unsigned enough = kind; row && enough < RETURN_KINDS; enough++)
+		if (row->report == return_reports[enough])
 			return true;
-		}
+
+	uintptr_t stub = address > KEY_CLAIMED && !has_shadow_stack() ? get_stub(address, kind) : 0;
+
+	if (stub)
+		*slot = stub + RETURN_STUB_CALL_SIZE;
+	return stub;
+}
+
+// A gap may hide a later entry, whose address then gets a second stub.
+void return_stubs_forget(const struct rec_return_stubs_ *stubs)
+{
+	for (size_t i = 0; stubs->used && i < ARRAY_SIZE(return_table); i++) {
+		if (!holds(stubs, return_table[i].stub))
+			continue;
+		return_table[i].stub = 0;
+		return_table[i].key = KEY_FREE;
 	}
-	return false;
 }

@@ -111,6 +111,46 @@ def test_patching_keeps_a_pages_rights(cc, settings):
     assert record(program, env=settings).stdout == "42 5000\n"
 
 
+def build_callers():
+    """Returns the flags with which the traced libpart.so was built from caller_module.c."""
+    shared = ["-D_GNU_SOURCE", "-O2", "-shared", "-fPIC"]
+    Path("plugins").mkdir()
+    run("gcc", *shared, "-xc", "-", "-o", "plugins/libplug.so", input="int x;")
+    run("gcc", *shared, PROGRAMS / "harm/caller_wrappers.c", "-o", "libos.so")
+    flags = [PROGRAMS / "harm/caller_module.c", "-O2", "-L.", "-los", f"-Wl,-rpath,{Path.cwd()}"]
+    compile_traced("gcc", *shared, "-DPART", "-Wl,-Bsymbolic", *flags, output="libpart.so")
+    return flags
+
+
+def callers_program():
+    search = f"-Wl,-rpath,{Path.cwd()}/plugins"
+    return compile_traced("gcc", *build_callers(), "-lpart", search, output="program")
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"REC_PATCH": "off"}, {"REC_TIMING": "adaptive"}], ids=str
+)
+def test_code_that_was_jumped_to_sees_the_module_of_its_real_caller(settings):
+    program = callers_program()
+    expected = ("0 0 0 program\n" + "1 0 libpart.so\n" * 3) * 3
+    assert run(program).stdout == record(program, env=settings).stdout == expected
+    assert report()["compare"]["calls"] == 3 and rectrace("tree").stderr == ""
+
+
+def test_an_untraced_caller_stays_the_caller_and_the_trace_says_what_that_cost():
+    assert record(callers_program(), "back").stdout == "libos.so\n" * 3
+    assert "3 calls too early" in rectrace("tree").stderr
+
+
+def test_a_plug_ins_return_stubs_go_with_it():
+    build_callers()
+    Path("other.so").write_bytes(Path("libpart.so").read_bytes())
+    names = ["libpart.so", "other.so"] * 3
+    done = record(traced_case("gcc", "harm/caller_reload.c"), *(f"./{name}" for name in names))
+    assert done.stdout == "".join(f"1 0 {name}\n" * 3 for name in names)
+    assert rectrace("tree").stderr == ""
+
+
 def code_in_memory(program, **settings):
     """The program prints how many kilobytes of its code are no longer the file's."""
     return int(record(program, env=settings).stdout)

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "code/cell.h"
+#include "code/return_stub.h"
 
 // How far below the stack pointer an x86-64 hook keeps registers, also when it jumps to
 // rec_fentry_() or rec_return_(). Those find the cell's address in r10, and return for it.
@@ -40,6 +41,8 @@ uintptr_t rec_module_open_(uintptr_t inside, uintptr_t enter_hook, uintptr_t exi
 // Likewise, for a module whose callers assume no more of its functions' registers than the ABI
 // says.
 uintptr_t rec_module_open2_(uintptr_t inside, const struct rec_hooks_ *hooks);
+// The module, which is open, has these return stubs.
+void rec_module_stubs_(struct rec_return_stubs_ *stubs);
 void rec_module_close_(uintptr_t inside);
 
 // A basic block begins, with a call of the module's own @hook that returns to @address.

@@ -13,16 +13,21 @@
 
 #ifdef __x86_64__
 __attribute__((visibility("hidden"))) extern const char enter_from_thunk[], exit_from_thunk[],
-	enter_from_portable_thunk[], exit_from_portable_thunk[], return_stub_code[];
+	enter_from_portable_thunk[], exit_from_portable_thunk[], report_bare_return[],
+	report_stamped_return[], report_return[];
+__attribute__((visibility("hidden"))) extern struct rec_return_stubs_ library_stubs_;
 
 static void lend_entries(void)
 {
 	static const void *const entries[HOOK_KINDS] = { enter_from_thunk, exit_from_thunk,
 							 enter_from_portable_thunk,
 							 exit_from_portable_thunk };
+	static const void *const reports[RETURN_KINDS] = { report_bare_return,
+							   report_stamped_return, report_return };
 
 	thunk_entries = entries;
-	return_stubs = return_stub_code;
+	return_reports = reports;
+	runtime_stubs = &library_stubs_;
 }
 #else
 #define lend_entries() ((void)0)
@@ -76,6 +81,14 @@ uintptr_t rec_module_open2_(uintptr_t inside, const struct rec_hooks_ *given)
 	return open_module(inside, hooks, true);
 }
 
+void rec_module_stubs_(struct rec_return_stubs_ *stubs)
+{
+	struct module *module = module_find_pinned(stubs->code);
+
+	if (module && return_reports)
+		module->return_stubs = stubs;
+}
+
 // At exit the module stays loaded, and its hooks go on working.
 void rec_module_close_(uintptr_t inside)
 {
@@ -85,6 +98,11 @@ void rec_module_close_(uintptr_t inside)
 	// A child of vfork() that calls exit() unloads nothing of its parent's.
 	if (!module || module == module_of_program || self.vforking)
 		return;
+
+	const struct rec_return_stubs_ *stubs = atomic_exchange(&module->return_stubs, NULL);
+
+	if (stubs)
+		return_stubs_forget(stubs);
 	// First, since a fork handler or a back end is inside a guard, and the lock may be stuck.
 	module_close(module);
 	if (!guard_enter_if_active(&guard, emit_is_active()))

@@ -129,18 +129,17 @@
 // Finds the stub for the function's return address, and what that is to call.
 .macro FIND_STUB name
 	movq 8(%rsp), %r11
-	HASH %r11d, %eax, RETURN_TABLE_BITS
 	btq $DETOUR_UNSTAMPED, %rcx
 	jc 1f
-	addl $RETURN_STAMPED << RETURN_TABLE_BITS, %eax
-1:	leaq return_tables(%rip), %rdx
-	movzwl (%rdx, %rax, 2), %eax
-	shll $4, %eax // the size of a stub, and of a row
-	jz .L\name\()_fail
-	leaq return_rows(%rip), %rdx
+	notq %r11
+1:	HASH %r11d, %eax, RETURN_TABLE_BITS
+	shll $4, %eax // the size of an entry
+	leaq return_table(%rip), %rdx
 	cmpq (%rdx, %rax), %r11
 	jne .L\name\()_fail
-	addq return_stubs(%rip), %rax
+	movq 8(%rdx, %rax), %rax
+	testq %rax, %rax // a return address of 0 matches a free entry
+	jz .L\name\()_fail
 	movq %rax, SAVED_STUB(%rsp)
 	movq (%rsp), %rdx
 	movslq THUNK_DATA_AT - 4(%rdx), %rax
@@ -227,8 +226,7 @@
 	END \name
 .endm
 
-	.hidden caller_cache, jump_cache, jump_epoch, return_tables, return_rows, return_stubs
-	.hidden return_detours
+	.hidden caller_cache, jump_cache, jump_epoch, return_table, return_detours
 	.text
 	DETOUR enter_from_thunk, 0
 	DETOUR exit_from_thunk, 1

@@ -8,6 +8,7 @@ uintptr_t rec_shadow_;
 __attribute__((visibility("hidden"))) void __fentry__(void);
 __attribute__((visibility("hidden"))) void __return__(void);
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+extern __attribute__((visibility("hidden"))) struct rec_return_stubs_ rec_return_stubs_;
 #define HOOKS (uintptr_t) __fentry__, (uintptr_t)__return__
 #else
 #define HOOKS 0, 0
@@ -20,6 +21,9 @@ static void module_open(void)
 {
 	rec_shadow_ = &rec_own_hooks_ ? rec_module_open2_((uintptr_t)module_open, &rec_own_hooks_)
 				      : rec_module_open_((uintptr_t)module_open, HOOKS);
+#ifdef __x86_64__
+	rec_module_stubs_(&rec_return_stubs_);
+#endif
 }
 
 static void module_close(void)

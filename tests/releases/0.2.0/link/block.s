@@ -5,7 +5,7 @@
 	.hidden	__sanitizer_cov_trace_pc
 	.type	__sanitizer_cov_trace_pc, @function
 __sanitizer_cov_trace_pc:
-.LFB13:
+.LFB14:
 	.cfi_startproc
 	endbr64
 	cmpq	$0, rec_shadow_(%rip)
@@ -23,7 +23,7 @@ __sanitizer_cov_trace_pc:
 	leaq	__sanitizer_cov_trace_pc(%rip), %rsi
 	jmp	*rec_block_@GOTPCREL(%rip)
 	.cfi_endproc
-.LFE13:
+.LFE14:
 	.size	__sanitizer_cov_trace_pc, .-__sanitizer_cov_trace_pc
 	.hidden	rec_shadow_
 	.section	.note.GNU-stack,"",@progbits

@@ -5,7 +5,7 @@
 	.hidden	__wrap_longjmp
 	.type	__wrap_longjmp, @function
 __wrap_longjmp:
-.LFB0:
+.LFB1:
 	.cfi_startproc
 	endbr64
 	pushq	%rbp
@@ -23,14 +23,14 @@ __wrap_longjmp:
 	movq	%rbx, %rdi
 	call	*__real_longjmp@GOTPCREL(%rip)
 	.cfi_endproc
-.LFE0:
+.LFE1:
 	.size	__wrap_longjmp, .-__wrap_longjmp
 	.p2align 4
 	.globl	__wrap__longjmp
 	.hidden	__wrap__longjmp
 	.type	__wrap__longjmp, @function
 __wrap__longjmp:
-.LFB1:
+.LFB2:
 	.cfi_startproc
 	endbr64
 	pushq	%rbp
@@ -48,14 +48,14 @@ __wrap__longjmp:
 	movq	%rbx, %rdi
 	call	*__real__longjmp@GOTPCREL(%rip)
 	.cfi_endproc
-.LFE1:
+.LFE2:
 	.size	__wrap__longjmp, .-__wrap__longjmp
 	.p2align 4
 	.globl	__wrap_siglongjmp
 	.hidden	__wrap_siglongjmp
 	.type	__wrap_siglongjmp, @function
 __wrap_siglongjmp:
-.LFB2:
+.LFB3:
 	.cfi_startproc
 	endbr64
 	pushq	%rbp
@@ -73,14 +73,14 @@ __wrap_siglongjmp:
 	movq	%rbx, %rdi
 	call	*__real_siglongjmp@GOTPCREL(%rip)
 	.cfi_endproc
-.LFE2:
+.LFE3:
 	.size	__wrap_siglongjmp, .-__wrap_siglongjmp
 	.p2align 4
 	.globl	__wrap___longjmp_chk
 	.hidden	__wrap___longjmp_chk
 	.type	__wrap___longjmp_chk, @function
 __wrap___longjmp_chk:
-.LFB3:
+.LFB4:
 	.cfi_startproc
 	endbr64
 	pushq	%rbp
@@ -98,7 +98,7 @@ __wrap___longjmp_chk:
 	movq	%rbx, %rdi
 	call	*__real___longjmp_chk@GOTPCREL(%rip)
 	.cfi_endproc
-.LFE3:
+.LFE4:
 	.size	__wrap___longjmp_chk, .-__wrap___longjmp_chk
 	.section	.note.GNU-stack,"",@progbits
 	.section	.note.gnu.property,"a"

@@ -3,7 +3,7 @@
 	.p2align 4
 	.type	module_open, @function
 module_open:
-.LFB0:
+.LFB1:
 	.cfi_startproc
 	endbr64
 	subq	$8, %rsp
@@ -13,11 +13,13 @@ module_open:
 	testq	%rsi, %rsi
 	je	.L2
 	call	*rec_module_open2_@GOTPCREL(%rip)
+.L3:
 	movq	%rax, rec_shadow_(%rip)
+	leaq	rec_return_stubs_(%rip), %rdi
 	addq	$8, %rsp
 	.cfi_remember_state
 	.cfi_def_cfa_offset 8
-	ret
+	jmp	*rec_module_stubs_@GOTPCREL(%rip)
 	.p2align 4,,10
 	.p2align 3
 .L2:
@@ -25,23 +27,20 @@ module_open:
 	leaq	__return__(%rip), %rdx
 	leaq	__fentry__(%rip), %rsi
 	call	*rec_module_open_@GOTPCREL(%rip)
-	movq	%rax, rec_shadow_(%rip)
-	addq	$8, %rsp
-	.cfi_def_cfa_offset 8
-	ret
+	jmp	.L3
 	.cfi_endproc
-.LFE0:
+.LFE1:
 	.size	module_open, .-module_open
 	.p2align 4
 	.type	module_close, @function
 module_close:
-.LFB1:
+.LFB2:
 	.cfi_startproc
 	endbr64
 	leaq	module_open(%rip), %rdi
 	jmp	*rec_module_close_@GOTPCREL(%rip)
 	.cfi_endproc
-.LFE1:
+.LFE2:
 	.size	module_close, .-module_close
 	.section	.fini_array.00001,"aw"
 	.align 8
@@ -66,6 +65,7 @@ rec_shadow_:
 	.weak	rec_own_hooks_
 	.hidden	__fentry__
 	.hidden	__return__
+	.hidden	rec_return_stubs_
 	.hidden	rec_own_hooks_
 	.section	.note.GNU-stack,"",@progbits
 	.section	.note.gnu.property,"a"

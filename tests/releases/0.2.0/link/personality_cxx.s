@@ -5,7 +5,7 @@
 	.hidden	__wrap___gxx_personality_v0
 	.type	__wrap___gxx_personality_v0, @function
 __wrap___gxx_personality_v0:
-.LFB0:
+.LFB1:
 	.cfi_startproc
 	endbr64
 	pushq	%rbp
@@ -47,7 +47,7 @@ __wrap___gxx_personality_v0:
 	.cfi_def_cfa_offset 8
 	ret
 	.cfi_endproc
-.LFE0:
+.LFE1:
 	.size	__wrap___gxx_personality_v0, .-__wrap___gxx_personality_v0
 	.section	.note.GNU-stack,"",@progbits
 	.section	.note.gnu.property,"a"

@@ -18,6 +18,7 @@
        
        
        
+       
  .hidden rec_shadow_
 .macro FIND_CELL cell
  movq (%rsp), \cell
