@@ -122,7 +122,11 @@ static enum status compare_stats(struct query *const pair[2])
 		say("cannot tell whether --fail-if holds: %s", (char *)stats->caveats->pdata[0]);
 		return STATUS_ERROR;
 	}
-	return stats->failures->len ? STATUS_DIFFERENT : STATUS_DONE;
+	EACH_POINTER (const char, doubt, stats->undecided)
+		say("cannot tell: %s", doubt);
+	if (stats->failures->len)
+		return STATUS_DIFFERENT;
+	return stats->undecided->len ? STATUS_ERROR : STATUS_DONE;
 }
 
 static enum status diff_run(char **paths)

@@ -1,6 +1,7 @@
 // rectrace diff --stats: the figures of two runs, side by side.
 #include "cmd/diff_output.h"
 #include "query/caveats.h"
+#include "render/labels.h"
 #include "render/results.h"
 
 #define CELL_WIDTH 10
@@ -49,7 +50,9 @@ static void put_row(struct out *out, const struct stats *stats, const struct sta
 			out_printf(out, " %*s", CHANGE_WIDTH,
 				   stats_change(row->figures[0][m], row->figures[1][m]).text);
 	}
-	out_safe(out, "  %s%s\n", title, row->estimated ? "  (estimated)" : "");
+	out_safe(out, "  %s", title);
+	put_frame_note(out, stats_row_estimates(row));
+	out_char(out, '\n');
 }
 
 static unsigned row_sides(const struct stats_row *row)
@@ -97,7 +100,8 @@ static void json_row(struct json *json, const struct stats_row *row, bool by_pat
 	json_string(json, "name", row->name->text);
 	if (by_path)
 		json_string(json, "folded", title);
-	json_bool(json, "estimated", row->estimated);
+	json_bool(json, "estimated", row->flags & FRAME_ESTIMATED);
+	json_bool(json, "self_estimated", row->flags);
 	for (int side = 0; side < 2; side++) {
 		if (!row->sources[side]) {
 			json_string(json, side ? "b" : "a", NULL);
@@ -119,6 +123,7 @@ void stats_write_json(struct out *out, const struct stats *stats)
 	json_open(&json, NULL, '{');
 	json_caveats(&json, stats->caveats);
 	json_strings(&json, "failures", stats->failures->pdata, stats->failures->len);
+	json_strings(&json, "undecided", stats->undecided->pdata, stats->undecided->len);
 	json_open(&json, "spans", '[');
 	for (unsigned i = 0; i < stats->rows->len; i++)
 		json_row(&json, stats->rows->pdata[i], stats->options.by_path);

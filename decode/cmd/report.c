@@ -71,6 +71,11 @@ static GArray *sorted_rows(const struct profile *profile)
 	return rows;
 }
 
+static uint32_t row_estimates(const struct row *row)
+{
+	return estimate_flags(row->name, row->tally->flags);
+}
+
 static void json_row(struct json *json, const struct profile *profile, const struct row *row)
 {
 	const struct tally *tally = row->tally;
@@ -91,6 +96,7 @@ static void json_row(struct json *json, const struct profile *profile, const str
 	json_time(json, "suspended", tally->times.suspended, true);
 	json_bool(json, "muted", row->name->muted);
 	json_bool(json, "estimated", row->name->estimated);
+	json_bool(json, "self_estimated", row_estimates(row));
 	json_string(json, "file", row->name->file);
 	json_optional(json, "line", row->name->line, row->name->line);
 	json_close(json, '}');
@@ -132,7 +138,7 @@ static void write_csv(const struct report *report)
 				   profile->run->logical ? "ticks" : "ns");
 	out_printf(out,
 		   ",probe_total_ns,probe_self_ns,partial,open,unwound,muted,file,line,errors,"
-		   "suspended_%s,extent,estimated\n",
+		   "suspended_%s,extent,estimated,self_estimated\n",
 		   profile->run->logical ? "ticks" : "ns");
 	for (const struct row *row = report->rows; row < report->end; row++) {
 		const struct tally *tally = row->tally;
@@ -154,7 +160,8 @@ static void write_csv(const struct report *report)
 		csv_number(out, tally->times.suspended, true);
 		out_char(out, ',');
 		out_escaped(out, report->extent, ESCAPE_CSV);
-		out_string(out, row->name->estimated ? ",true\n" : ",false\n");
+		out_string(out, row->name->estimated ? ",true" : ",false");
+		out_string(out, row_estimates(row) ? ",true\n" : ",false\n");
 	}
 }
 
@@ -190,7 +197,7 @@ static void put_remarks(struct out *out, const struct row *row)
 	if (tally->times.suspended)
 		out_styled(out, STYLE_CYAN, "  (%s suspended)",
 			   human_time(tally->times.suspended, false).text);
-	put_frame_note(out, (tally->flags & FRAME_CLOCK_JUMP) | name_flags(row->name));
+	put_frame_note(out, (tally->flags & FRAME_CLOCK_JUMP) | row_estimates(row));
 	if (row->name->muted)
 		out_styled(out, STYLE_YELLOW, "  (muted)");
 }

@@ -74,11 +74,10 @@ static void put_instances(const struct findings *findings)
 	table_print(table, findings->out);
 }
 
+// A cause is the self time of its path.
 static bool is_estimated(const struct explanation *explanation, const struct cause *cause)
 {
-	const struct site *site = explanation->paths->nodes[cause->path].site;
-
-	return site && site->name->estimated;
+	return path_estimates(&explanation->paths->nodes[cause->path]);
 }
 
 static void add_cause(struct table *table, const struct explanation *explanation,

@@ -60,6 +60,11 @@ static const struct path *parent_of(const struct paths *paths, const struct path
 	return &paths->nodes[path->parent];
 }
 
+static uint32_t shown_flags(const struct path *path)
+{
+	return (path->flags & ~(uint32_t)FRAME_SELF_ESTIMATED) | path_estimates(path);
+}
+
 // Red where a fifth of all the time is spent, and dim where next to none is.
 static enum style heat(const struct drawing *drawing, uint64_t time, enum style ordinary)
 {
@@ -167,8 +172,7 @@ static void put_row(struct drawing *drawing, const struct path *path)
 			out_styled(out, STYLE_CYAN, "  (recursive, %s deep)",
 				   human_count(path->deepest).text);
 	}
-	put_frame_note(out,
-		       (path->flags & ~(uint32_t)(FRAME_EARLIER | FRAME_LATER)) | name_flags(name));
+	put_frame_note(out, shown_flags(path) & ~(uint32_t)(FRAME_EARLIER | FRAME_LATER));
 	if (path->errors)
 		out_styled(out, STYLE_RED, "  (%s failed)", human_count(path->errors).text);
 	if (path->color) {
@@ -340,7 +344,7 @@ static void write_tree(const struct query *query, struct paths *paths, const GAr
 			json_bool(&json, "muted", true);
 		write_marks(&json, path);
 		json_origin(&json, labels, path->site, query->source, query->callers);
-		json_frame_flags(&json, path->flags | name_flags(path->site->name));
+		json_frame_flags(&json, shown_flags(path));
 		json_open(&json, "children", '[');
 	}
 	close_nodes(&json, depth + 1);

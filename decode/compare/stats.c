@@ -23,7 +23,7 @@ static gboolean row_equal(const void *a, const void *b)
 }
 
 static struct stats_row *row_get(struct stats *stats, const struct stats_row *parent,
-				 const struct name *name)
+				 const struct name *name, uint32_t flags)
 {
 	struct stats_row wanted = { name, parent },
 			 *row = g_hash_table_lookup(stats->index, &wanted);
@@ -33,7 +33,7 @@ static struct stats_row *row_get(struct stats *stats, const struct stats_row *pa
 		g_ptr_array_add(stats->rows, row);
 		g_hash_table_add(stats->index, row);
 	}
-	row->estimated |= name->estimated;
+	row->flags |= estimate_flags(name, flags);
 	return row;
 }
 
@@ -46,7 +46,8 @@ static void add_names(struct stats *stats, struct query *query, int side)
 
 		if (!tally_is_used(tally))
 			continue;
-		struct stats_row *row = row_get(stats, NULL, query->run->names->pdata[i]);
+		struct stats_row *row =
+			row_get(stats, NULL, query->run->names->pdata[i], tally->flags);
 
 		// Percentiles do not add up.
 		row->has_durations[side] = !row->sources[side]++ && tally_knows(tally, MEASURE_MIN);
@@ -69,7 +70,7 @@ static bool add_paths(struct stats *stats, struct query *query, int side, GError
 		if (path_is_back_edge(paths, path))
 			continue;
 		struct stats_row *row = rows[i] =
-			row_get(stats, rows[path->parent], path->site->name);
+			row_get(stats, rows[path->parent], path->site->name, path->flags);
 
 		row->sources[side]++;
 		row->figures[side][MEASURE_CALLS] += path->calls;
@@ -124,11 +125,23 @@ struct human stats_change(uint64_t a, uint64_t b)
 			   : human_printf("%+.1f%%", 100 * (ratio - 1));
 }
 
+static void leave_undecided(const struct stats *stats, const struct threshold *threshold,
+			    const struct stats_row *row)
+{
+	g_autofree char *title = stats_row_title(row);
+
+	g_ptr_array_add(stats->undecided,
+			g_strdup_printf("'%s': %s.%s is an estimate: %s", threshold->text, title,
+					measure_name(threshold->measure),
+					estimate_reason(row->flags)));
+}
+
 // A name that one run lacks has no calls and no time there, and no durations to compare.
 static bool check(const struct stats *stats, const struct threshold *threshold,
 		  const struct run *run, GError **error)
 {
 	enum measure m = threshold->measure;
+	const struct stats_row *estimated = NULL;
 	bool matched = false;
 
 	if (stats->options.by_path && m >= MEASURE_MIN)
@@ -141,6 +154,10 @@ static bool check(const struct stats *stats, const struct threshold *threshold,
 		    (m >= MEASURE_MIN && !(row->has_durations[0] && row->has_durations[1])))
 			continue;
 		matched = true;
+		if (measure_is_estimated(m, row->flags)) {
+			estimated = estimated ?: row;
+			continue;
+		}
 		if (!threshold_is_crossed(threshold, (long double)b - a, a))
 			continue;
 
@@ -152,6 +169,8 @@ static bool check(const struct stats *stats, const struct threshold *threshold,
 					measure_name(m), stats_figure(stats, m, a).text,
 					stats_figure(stats, m, b).text, stats_change(a, b).text));
 	}
+	if (estimated)
+		leave_undecided(stats, threshold, estimated);
 	return matched || threshold_unmatched(threshold, run, error);
 }
 
@@ -177,6 +196,7 @@ struct stats *stats_create(struct query *const pair[2], const struct stats_optio
 				 logical,
 				 pool_pointers(pool, g_ptr_array_new_with_free_func(g_free)),
 				 pool_table(pool, g_hash_table_new(row_hash, row_equal)),
+				 pool_pointers(pool, sentences_create()),
 				 pool_pointers(pool, sentences_create()),
 				 pool_pointers(pool, sentences_create()) };
 	caveats_add_pair(stats->caveats, pair);

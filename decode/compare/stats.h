@@ -17,21 +17,28 @@ struct stats_row {
 	uint64_t figures[2][MEASURE_COUNT];
 	unsigned sources[2]; // names or paths that were added up
 	bool has_durations[2];
-	bool estimated; // its times are, in either run
+	uint32_t flags; // the results of estimate_flags(), in both runs
 };
 
 struct stats {
 	struct stats_options options;
 	bool logical;
 	GPtrArray *rows;
-	GHashTable *index;   // of the rows, by parent and symbol
-	GPtrArray *caveats;  // why the figures may not compare
-	GPtrArray *failures; // a sentence for each row that crosses a threshold
+	GHashTable *index;    // of the rows, by parent and symbol
+	GPtrArray *caveats;   // why the figures may not compare
+	GPtrArray *failures;  // a sentence for each row that crosses a threshold
+	GPtrArray *undecided; // one for each threshold that is about an estimate
 };
 
 // Replays both queries. The result belongs to the first.
 struct stats *stats_create(struct query *const pair[2], const struct stats_options *options,
 			   GError **error);
+
+// As estimate_flags(), for either run.
+static inline uint32_t stats_row_estimates(const struct stats_row *row)
+{
+	return row->flags & FRAME_ESTIMATED ?: row->flags;
+}
 
 // "main;parse;expr". The caller frees it.
 char *stats_row_title(const struct stats_row *row);

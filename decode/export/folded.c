@@ -17,13 +17,16 @@ static const struct flag folded_flags[] = {
 };
 
 static void append_frame(GString *stack, const struct query *query, struct labels *labels,
-			 const struct name *name)
+			 const struct path *path)
 {
+	const struct name *name = path->site->name;
+
 	if (stack->len)
 		g_string_append_c(stack, ';');
 	g_string_append(stack, label_name(labels, name).data);
-	if (name->estimated && weight == WEIGHT_SELF)
-		g_string_append(stack, " (estimated)");
+	if (path_estimates(path) && weight == WEIGHT_SELF)
+		g_string_append_printf(stack, " (%s)",
+				       frame_flags_join(path_estimates(path), "").text);
 	if (query->source && name->file)
 		g_string_append_printf(stack, " (%s)", label_source(labels, name).data);
 }
@@ -41,7 +44,7 @@ static enum status folded_write(struct query *query, struct out *out)
 		uint64_t value = weight == WEIGHT_CALLS ? path->calls : path->times.self;
 
 		g_string_truncate(stack, sizes[path->parent]);
-		append_frame(stack, query, labels, path->site->name);
+		append_frame(stack, query, labels, path);
 		sizes[path - paths->nodes] = stack->len;
 		if (!value || path_is_back_edge(paths, path))
 			continue;

@@ -72,8 +72,9 @@ static void put_row(struct out *out, const void *context, uint32_t index)
 	page_text(out, text_of(name->text));
 	out_char(out, ',');
 	page_source(out, name->file, name->line);
-	out_printf(out, ",[%d,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d],[", name->muted,
-		   tally->partial, tally->errors, tally->times.suspended, name->estimated);
+	out_printf(out, ",[%d,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d,%d],[", name->muted,
+		   tally->partial, tally->errors, tally->times.suspended, name->estimated,
+		   !!estimate_flags(name, tally->flags));
 	for (enum measure m = 0; m < MEASURE_COUNT && tally_knows(tally, m); m++) {
 		if (m)
 			out_char(out, ',');
@@ -125,9 +126,9 @@ static void put_node(struct out *out, const void *context, uint32_t index)
 
 	out_char(out, '[');
 	page_text(out, text_of(path->site ? path->site->name->text : "all"));
-	out_printf(out, ",%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d]", flame->places[path->parent],
-		   path->times.total, path->times.self, path->calls,
-		   path->site && path->site->name->estimated);
+	out_printf(out, ",%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d,%d]",
+		   flame->places[path->parent], path->times.total, path->times.self, path->calls,
+		   path->site && path->site->name->estimated, !!path_estimates(path));
 }
 
 // Where recursion is folded the totals of siblings can overlap, which boxes cannot.

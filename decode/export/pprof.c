@@ -149,7 +149,7 @@ static void add_sample(struct pprof *pprof, const struct paths *paths, const str
 {
 	struct proto *proto = &pprof->proto;
 
-	if (leaf->site->name->estimated && !pprof->label_key) {
+	if (path_estimates(leaf) && !pprof->label_key) {
 		pprof->label_key = add_string(pprof, "time");
 		pprof->label_text = add_string(pprof, "estimated");
 	}
@@ -164,7 +164,7 @@ static void add_sample(struct pprof *pprof, const struct paths *paths, const str
 	proto_packed(proto, leaf->calls);
 	proto_packed(proto, leaf->times.self);
 	proto_close(proto, list);
-	if (leaf->site->name->estimated) {
+	if (path_estimates(leaf)) {
 		list = proto_open(proto, SAMPLE_LABEL);
 		proto_uint(proto, LABEL_KEY, pprof->label_key);
 		proto_uint(proto, LABEL_TEXT, pprof->label_text);

@@ -53,8 +53,7 @@ static enum status judge(const struct threshold *check, struct judging *judging)
 {
 	const struct profile *profile = judging->profile;
 	const struct run *run = profile->run;
-	const struct name *uncertain = NULL;
-	const char *reason = NULL;
+	g_autofree char *doubt = NULL;
 	bool failed = false;
 
 	judging->unmatched = true;
@@ -67,30 +66,33 @@ static enum status judge(const struct threshold *check, struct judging *judging)
 		uint64_t amount = tally_measure(tally, check->measure);
 		bool crossed = threshold_is_crossed(check, amount, 0);
 		const char *caveat = find_caveat(check, name, crossed, judging);
+		uint32_t estimates = estimate_flags(name, tally->flags);
+		struct human figure = check->measure == MEASURE_CALLS
+					      ? human_count(amount)
+					      : human_duration(amount, run->logical);
 
 		judging->unmatched = false;
-		if (caveat) {
-			uncertain = name;
-			reason = caveat;
+		if (measure_is_estimated(check->measure, estimates)) {
+			g_free(doubt);
+			doubt = g_strdup_printf("%s.%s is %s, but that is an estimate: %s",
+						name->text, measure_name(check->measure),
+						figure.text, estimate_reason(estimates));
+		} else if (caveat) {
+			g_free(doubt);
+			doubt = g_strdup_printf("calls of %s may be missing: %s", name->text,
+						caveat);
+		} else if (crossed) {
+			failed = true;
+			add_verdict(judging, "failed: '%s': %s.%s is %s%s", check->text, name->text,
+				    measure_name(check->measure), figure.text, judging->remark);
 		}
-		if (caveat || !crossed)
-			continue;
-		failed = true;
-		add_verdict(
-			judging, "failed: '%s': %s.%s is %s%s%s", check->text, name->text,
-			measure_name(check->measure),
-			check->measure == MEASURE_CALLS ? human_count(amount).text
-							: human_duration(amount, run->logical).text,
-			name->estimated && check->measure != MEASURE_CALLS ? " (estimated)" : "",
-			judging->remark);
 	}
 	if (judging->unmatched)
 		return STATUS_ERROR;
 	if (failed)
 		return STATUS_DIFFERENT;
-	if (uncertain) {
-		add_verdict(judging, "cannot tell: '%s': calls of %s may be missing: %s",
-			    check->text, uncertain->text, reason);
+	if (doubt) {
+		add_verdict(judging, "cannot tell: '%s': %s", check->text, doubt);
 		return STATUS_ERROR;
 	}
 	add_verdict(judging, "passed: '%s' does not hold%s", check->text, judging->remark);

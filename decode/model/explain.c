@@ -481,6 +481,7 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 	follow_threads(&explainer, query_replay_in_context(query, true));
 	query->walker.anomalies = counted;
 	result->lead_hands_over = g_hash_table_contains(explainer.givers, result->lead);
+	paths_flag_estimates(result->paths);
 	rank_causes(result, result->causes);
 	rank_causes(result, result->handed);
 	return paths_fit(result->paths, error) ? result : NULL;

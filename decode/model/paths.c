@@ -288,6 +288,9 @@ static void replay_links(struct paths *paths, struct replay *replay)
 		uint32_t parent =
 			event->under ? (uint32_t)event->under->user : node_at(event, above);
 
+		// The time of handed work comes off the frame that it runs in, not off its parent.
+		if (event->kind == EVENT_ENTER && event_frame(event)->site->name->estimated)
+			paths->nodes[node_at(event, above)].flags |= FRAME_SELF_ESTIMATED;
 		if (event->kind == EVENT_ENTER)
 			paths_enter(paths, &event->stack[above], parent,
 				    name_key(paths->callers, &event->stack[above]) |
@@ -393,6 +396,13 @@ struct paths *paths_create_empty(const struct query *query, uint32_t exact_depth
 	return pool_take(query->pool, create_part(&model), destroy_part);
 }
 
+void paths_flag_estimates(struct paths *paths)
+{
+	for (const struct path *path = paths->nodes + 1; path < paths->nodes + paths->count; path++)
+		if (path->site->name->estimated)
+			paths->nodes[path->parent].flags |= FRAME_SELF_ESTIMATED;
+}
+
 static struct paths *paths_replay(struct query *query, struct paths model)
 {
 	g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL);
@@ -413,6 +423,7 @@ static struct paths *paths_replay(struct query *query, struct paths model)
 	} else {
 		paths = parallel_reduce(&query->walker, query->run, &query->selection, &reducer,
 					&model);
+		paths_flag_estimates(paths);
 	}
 	paths->callers = NULL;
 	return pool_take(query->pool, paths, destroy_part);

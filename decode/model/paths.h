@@ -55,6 +55,9 @@ struct paths *paths_create_empty(const struct query *query, uint32_t exact_depth
 // Return: false if there were more call paths than the table can hold. Ask once it is filled.
 bool paths_fit(const struct paths *paths, GError **error);
 
+// Sets FRAME_SELF_ESTIMATED in a table that paths_child() has filled.
+void paths_flag_estimates(struct paths *paths);
+
 // The node that counts @frame, called from @parent.
 uint32_t paths_child(struct paths *paths, uint32_t parent, const struct frame *frame);
 
@@ -70,6 +73,12 @@ const char **path_names(const struct paths *paths, uint32_t node);
 static inline bool path_is_back_edge(const struct paths *paths, const struct path *path)
 {
 	return &paths->nodes[path->target] != path;
+}
+
+// As estimate_flags().
+static inline uint32_t path_estimates(const struct path *path)
+{
+	return path->site ? estimate_flags(path->site->name, path->flags) : 0;
 }
 
 // Indexes of all but the root, costliest first; a parent precedes its children. Caller frees.

@@ -7,6 +7,8 @@
 #define PENDING_SIZE 1024
 #define BUSY_CALLS 256
 #define BUSY_NAMES_MAX 2048
+// In frame->user: it has called a name whose times are estimates. No sum of costs gets this high.
+#define CALLS_ESTIMATED (1ull << 63)
 
 // Counts a call that has @flags. Return: whether its duration is whole despite them.
 static bool tally_flagged_call(struct tally *tally, uint32_t flags)
@@ -66,6 +68,7 @@ static ALWAYS_INLINE void close_call(struct tally *tally, const struct frame *fr
 {
 	tally->times.self -= times_in_children(frame->times);
 	tally->children += frame->user;
+	tally->given |= frame->user;
 	if (likely(!--tally->depth))
 		tally->probes += spent;
 }
@@ -78,7 +81,7 @@ static ALWAYS_INLINE void count_enter(void *data, struct frame *frame, struct fr
 		return;
 	struct tally *tally = &counting->tallies[frame->name];
 
-	parent->user += tally->event_ps;
+	parent->user = (parent->user + tally->event_ps) | tally->gives;
 	open_call(tally, counting->spent += 2 * tally->event_ps);
 }
 
@@ -146,6 +149,7 @@ static void tally_merge(struct tally *tally, const struct tally *more)
 	times_add(&tally->times, more->times);
 	histogram_merge(&tally->histogram, &more->histogram);
 	tally->children += more->children;
+	tally->given |= more->given;
 	tally->probes += more->probes;
 	tally->flags |= more->flags;
 	tally->partial += more->partial;
@@ -172,9 +176,12 @@ static void *create_part(void *context)
 
 	*profile = (struct profile){ run, g_new0(struct tally, run->names->len),
 				     .cost = run_probe_cost(run) };
-	EACH_POINTER (const struct name, name, run->names)
-		profile->tallies[name->index].event_ps =
-			max_u64(probe_cost_of(profile->cost, name), 1);
+	EACH_POINTER (const struct name, name, run->names) {
+		struct tally *tally = &profile->tallies[name->index];
+
+		tally->event_ps = max_u64(probe_cost_of(profile->cost, name), 1);
+		tally->gives = name->estimated ? CALLS_ESTIMATED : 0;
+	}
 	return profile;
 }
 
@@ -190,6 +197,14 @@ static void destroy_part(void *data)
 	g_free(profile);
 }
 
+static void tally_finish(struct tally *tally)
+{
+	add_pending(tally, tally->pending);
+	tally->children &= ~CALLS_ESTIMATED;
+	if (tally->given & CALLS_ESTIMATED)
+		tally->flags |= FRAME_SELF_ESTIMATED;
+}
+
 struct profile *profile_create(struct query *query)
 {
 	static const struct reducer reducer = { create_part,   destroy_part, take_events,
@@ -198,11 +213,18 @@ struct profile *profile_create(struct query *query)
 						  &reducer, (void *)query->run);
 
 	for (unsigned i = 0; i < query->run->names->len; i++)
-		add_pending(&profile->tallies[i], profile->tallies[i].pending);
+		tally_finish(&profile->tallies[i]);
 	profile->has_probes = profile->cost.stamped_ps && !query->selection.less_probes;
 	if (!profile->spent)
 		query_found_nothing(query);
 	return pool_take(query->pool, profile, destroy_part);
+}
+
+const char *estimate_reason(uint32_t estimates)
+{
+	return estimates & FRAME_ESTIMATED
+		       ? "it was recorded without times; record with REC_TIMING=all"
+		       : "what it calls was recorded without times; record with REC_TIMING=all";
 }
 
 static uint64_t tally_quantile(const struct tally *tally, unsigned per_mille)

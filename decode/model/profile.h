@@ -6,13 +6,14 @@
 #include "query/query.h"
 
 struct tally {
-	uint16_t *pending;          // while it is counted: whole calls yet to be added, by duration
-	uint32_t pending_size;      // 0 unless the name is busy
-	uint32_t depth;             // of the calls open now
-	struct times times;         // `total` counts a recursion once
-	uint64_t event_ps;          // the cost of one of its events; at least 1
-	uint64_t children;          // that of the calls made directly, summed
-	uint64_t probes;            // that of the events within `total`, summed
+	uint16_t *pending;     // while it is counted: whole calls yet to be added, by duration
+	uint32_t pending_size; // 0 unless the name is busy
+	uint32_t depth;        // of the calls open now
+	struct times times;    // `total` counts a recursion once
+	uint64_t event_ps;     // the cost of one of its events; at least 1
+	uint64_t gives, given; // while it is counted: bits for its callers, and from its callees
+	uint64_t children;     // the cost of the calls made directly, summed
+	uint64_t probes;       // that of the events within `total`, summed
 	uint64_t whole, whole_time; // calls with both ends, and their durations summed
 	uint64_t min, max;
 	struct histogram histogram;
@@ -56,6 +57,16 @@ static inline bool tally_knows(const struct tally *tally, enum measure measure)
 {
 	return measure < MEASURE_MIN || tally->whole;
 }
+
+// Whether @measure is an estimate, given the result of estimate_flags().
+static inline bool measure_is_estimated(enum measure measure, uint32_t estimates)
+{
+	return measure == MEASURE_SELF ? estimates
+				       : measure != MEASURE_CALLS && estimates & FRAME_ESTIMATED;
+}
+
+// Why it is, and what to do about that.
+const char *estimate_reason(uint32_t estimates);
 
 // 0 if it is not known.
 uint64_t tally_measure(const struct tally *tally, enum measure measure);

@@ -5,9 +5,9 @@
 // By the number of the bit.
 static const char *const frame_flag_words[] = {
 	"earlier", "inherited", "unknown",    "open",      "later",
-	"unwound", "exit-lost", "clock-jump", "estimated",
+	"unwound", "exit-lost", "clock-jump", "estimated", "self-estimated",
 };
-_Static_assert(FRAME_ESTIMATED == 1 << (ARRAY_SIZE(frame_flag_words) - 1),
+_Static_assert(FRAME_SELF_ESTIMATED == 1 << (ARRAY_SIZE(frame_flag_words) - 1),
 	       "each flag needs a word");
 
 struct labels *labels_create(const struct run *run, enum escape style)

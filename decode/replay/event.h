@@ -23,6 +23,9 @@ enum frame_flag {
 	// Only name_flags() gives this one: its name was recorded without times for part of the
 	// run.
 	FRAME_ESTIMATED = 1 << 8,
+	// Only tallies and call paths have this one: it called such a name, so its self time is
+	// what estimates leave.
+	FRAME_SELF_ESTIMATED = 1 << 9,
 
 	FRAME_NO_ENTER = FRAME_EARLIER | FRAME_INHERITED | FRAME_UNKNOWN,
 	FRAME_NO_EXIT = FRAME_OPEN | FRAME_LATER | FRAME_UNWOUND | FRAME_EXIT_LOST,
@@ -51,6 +54,13 @@ static inline bool frame_is_call(const struct frame *frame)
 static inline uint32_t name_flags(const struct name *name)
 {
 	return name->estimated ? FRAME_ESTIMATED : 0;
+}
+
+// Which times of a tally or a call path of @name, with @flags, are estimates: FRAME_ESTIMATED for
+// all, FRAME_SELF_ESTIMATED for its self time alone, or 0.
+static inline uint32_t estimate_flags(const struct name *name, uint32_t flags)
+{
+	return name_flags(name) ?: flags & FRAME_SELF_ESTIMATED;
 }
 
 // All that an output must say of @frame.

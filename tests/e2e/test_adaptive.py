@@ -1,7 +1,9 @@
 """REC_TIMING=adaptive: every call is there, and a time that is an estimate says so."""
 
+import csv
 import gzip
 import json
+import re
 import signal
 from pathlib import Path
 
@@ -139,7 +141,7 @@ def test_text_marks_each_estimate_and_nothing_else(command):
     assert any("estimated" in line for line in shown)
     for line in shown:
         name = line.replace("(estimated)", "").replace(";", " ").split()[-2:]
-        assert "phase" not in name or "estimated" not in line or TINY & set(name)
+        assert "phase" not in name or "(estimated" not in line or TINY & set(name)
 
 
 def test_json_and_csv_mark_each_estimate():
@@ -170,6 +172,70 @@ def test_the_page_marks_estimates():
     data = page_data(Path("out.html"))
     assert {row[0] for row in data["report"] if row[2][4]} == estimated()
     assert {node[0] for node in data["flame"] if node[5]} == estimated()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "report",
+        "tree",
+        "tree --logical",
+        "diff --stats trace.rtrace trace.rtrace",
+        "diff --stats --by path trace.rtrace trace.rtrace",
+        "export --format folded",
+    ],
+)
+def test_text_marks_the_self_time_of_a_timed_caller(command):
+    adaptive("one_thread")
+    shown = rectrace(*command.split()).stdout
+    assert set(re.findall(r"(\w+) +\(self-estimated\)", shown)) >= {"phase"}
+    # With its callees left out, its self time is its total.
+    assert "estimated" not in rectrace(*command.split(), "--depth=1").stdout
+
+
+def test_data_marks_the_self_time_of_a_timed_caller():
+    adaptive("one_thread")
+    for jobs in (1, 7):
+        done = rectrace("report", "--json", env={"RECTRACE_JOBS": jobs})
+        phase = json.loads(done.stdout)["spans"][0]
+        assert (phase["name"], phase["estimated"], phase["self_estimated"]) == ("phase", 0, 1)
+        assert phase["probe_self_ns"] < phase["probe_total_ns"]
+    assert next(csv.DictReader(lines("report", "--csv")))["self_estimated"] == "true"
+    assert as_json("tree")["roots"][0]["flags"] == ["self-estimated"]
+    rows = as_json("diff", "--stats", "trace.rtrace", "trace.rtrace")["spans"]
+    assert [(r["estimated"], r["self_estimated"]) for r in rows if r["name"] == "phase"] == [(0, 1)]
+    rectrace("export", "-o", "out.html")
+    data = page_data(Path("out.html"))
+    assert [row[2][4:] for row in data["report"] if row[0] == "phase"] == [[0, 1]]
+    assert [node[5:] for node in data["flame"] if node[0] == "phase"] == [[0, 1]]
+
+
+def test_an_explanation_marks_the_self_time_of_a_timed_caller():
+    adaptive("one_thread")
+    causes = as_json("slowest", "phase", "--explain", "--span=1:1")["paths"]
+    assert [cause["estimated"] for cause in causes if cause["path"] == ["phase"]] == [True]
+
+
+def test_pprof_labels_the_self_time_of_a_timed_caller():
+    adaptive("one_thread")
+    rectrace("export", "-o", "out.pprof")
+    data = gzip.decompress(Path("out.pprof").read_bytes())
+    # Strings are added when first needed, and phase has the first sample.
+    assert data.index(b"estimated") < min(data.index(name.encode()) for name in TINY)
+
+
+@pytest.mark.parametrize("command", ["report", "diff --stats trace.rtrace trace.rtrace"])
+def test_a_limit_on_an_estimate_cannot_tell(command):
+    def judge(limit, status):
+        return rectrace(*command.split(), "--fail-if", limit, status=status).stderr
+
+    adaptive("one_thread")
+    for limit in ("tiny.total>100s", "tiny.max<100s", "phase.self>100s", "phase.self<100s"):
+        said = judge(limit, 2)
+        assert "cannot tell" in said and "an estimate" in said and "failed" not in said
+    judge("phase.total>100s", 0)
+    judge("tiny.calls>1000000", 0)
+    judge("*.total<100s", 1)
 
 
 @pytest.mark.parametrize("timing", ["all", "adaptive"])

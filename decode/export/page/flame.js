@@ -11,6 +11,7 @@
  * @property {number} self
  * @property {number} calls
  * @property {number} estimated 1 if its times are
+ * @property {number} selfEstimated 1 if its self time is
  * @property {boolean} matches
  * @property {boolean} covered it, or a node above it, matches
  */
@@ -39,12 +40,12 @@ class Flame {
 	}
 
 	/** @param {Data["flame"][number]} item */
-	add([name, parentIndex, total, self, calls, estimated]) {
+	add([name, parentIndex, total, self, calls, estimated, selfEstimated]) {
 		const parent = this.nodes[parentIndex] || null;
 		const start = parent ? parent.filled : 0;
 		const depth = parent ? parent.depth + 1 : 0;
 		const end = start + total;
-		const figures = { self, calls, estimated };
+		const figures = { self, calls, estimated, selfEstimated };
 		const node = { name, parent, depth, start, end, filled: start, ...figures, matches: false, covered: false };
 		if (parent) parent.filled = node.end;
 		if (depth === this.depths.length) this.depths.push([]);
@@ -94,7 +95,7 @@ class Flame {
 			["Total", `${formatTime(total)}, ${formatShare(total, this.root.end)} of all`],
 			["Self", node.parent ? formatTime(node.self) : ""],
 			["Calls", formatCount(node.calls)],
-			["Times", node.estimated ? "estimated" : ""],
+			["Times", node.estimated ? "estimated" : node.selfEstimated ? "self-estimated" : ""],
 		];
 		return { name: node.name, facts };
 	}

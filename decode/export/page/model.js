@@ -16,10 +16,10 @@
  * @property {number} threads
  * @property {number} processes
  * @property {[string, string, number[], number[], number[]][]} report
- *	name, source, [muted, partial calls, failed calls, time suspended, estimated], the known
- *	measures, pairs of a bin and its count
- * @property {[string, number, number, number, number, number][]} flame
- *	name, parent, total, self, calls, estimated; costliest first
+ *	name, source, [muted, partial calls, failed calls, time suspended, estimated, self time
+ *	estimated], the known measures, pairs of a bin and its count
+ * @property {[string, number, number, number, number, number, number][]} flame
+ *	name, parent, total, self, calls, estimated, self time estimated; costliest first
  * @property {(number|any[])[]} timeline
  *	Thread by thread: site, id and time begin a span, -1 - time ends one, and an array is as
  *	its first word says.

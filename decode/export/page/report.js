@@ -108,7 +108,8 @@ function swatchOf(name) {
 class Report {
 	constructor() {
 		/** @type {Row[]} */
-		this.rows = DATA.report.map(([name, source, [muted, partial, failed, suspended, estimated], measures, flat]) => {
+		this.rows = DATA.report.map(([name, source, notes, measures, flat]) => {
+			const [muted, partial, failed, suspended, estimated, selfEstimated] = notes;
 			/** @type {Row["bins"]} */
 			const bins = [];
 			for (let i = 0; i < flat.length; i += 2) bins.push([flat[i], flat[i + 1]]);
@@ -117,7 +118,7 @@ class Report {
 				partial && `${formatCount(partial)} partial`,
 				suspended && `${formatTime(suspended)} suspended`,
 				muted && "muted",
-				estimated && "estimated",
+				estimated ? "estimated" : selfEstimated && "self-estimated",
 			].filter(Boolean).join(", ");
 			return { name, source, muted: Boolean(muted), remarks, measures, bins };
 		});
