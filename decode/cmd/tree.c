@@ -172,7 +172,11 @@ static void put_row(struct drawing *drawing, const struct path *path)
 			out_styled(out, STYLE_CYAN, "  (recursive, %s deep)",
 				   human_count(path->deepest).text);
 	}
-	put_frame_note(out, shown_flags(path) & ~(uint32_t)(FRAME_EARLIER | FRAME_LATER));
+	if (path->inherited)
+		out_styled(out, STYLE_YELLOW, "  (%s inherited)",
+			   human_count(path->inherited).text);
+	put_frame_note(out, shown_flags(path) &
+				    ~(uint32_t)(FRAME_EARLIER | FRAME_LATER | FRAME_INHERITED));
 	if (path->errors)
 		out_styled(out, STYLE_RED, "  (%s failed)", human_count(path->errors).text);
 	if (path->color) {
@@ -309,6 +313,8 @@ static void write_marks(struct json *json, const struct path *path)
 		json_bool(json, "handed", true);
 	if (path->errors)
 		json_uint(json, "errors", path->errors);
+	if (path->inherited)
+		json_uint(json, "inherited", path->inherited);
 	if (path->color)
 		json_string(json, "color", human_printf("#%06x", path->color & ~PATH_COLORED).text);
 }

@@ -22,6 +22,12 @@ def forked(build):
     record(build("commands/background.c"), env={"REC_CLOCK": "logical"})
 
 
+def test_the_tree_says_how_many_spans_were_inherited(forked):
+    assert "request  (1 inherited)\n" in rectrace("tree").stdout
+    request = as_json("tree")["roots"][0]["children"][0]
+    assert (request["calls"], request["inherited"]) == (100, 1)
+
+
 def test_an_inherited_span_is_no_call_in_any_figure(forked):
     rows = report()
     assert (rows["request"]["calls"], rows["request"]["total_ticks"]) == (100, 120)
