@@ -107,15 +107,22 @@ static ALWAYS_INLINE void count_exit(void *data, struct frame *frame,
 		tally_add_calls(tally, duration, UINT16_MAX + 1, true);
 }
 
-static ALWAYS_INLINE void count_mark(void *data, const struct event *event)
+static ALWAYS_INLINE void count_event(void *data, const struct event *event)
 {
+	struct counting *counting = data;
+
+	// The time of calls that are left out falls to their caller, and so do their probes.
+	if (event->left_out_ps && event_depth_above(event)) {
+		event->stack[event_depth_above(event) - 1].user += event->left_out_ps;
+		counting->spent += event->left_out_ps;
+	}
 	if (event->kind == EVENT_MARK && mark_fails_span(&event->mark))
-		((struct counting *)data)->tallies[event->mark.span->name].errors++;
+		counting->tallies[event->mark.span->name].errors++;
 }
 
 static void take_events(void *data, struct replay *replay)
 {
-	static const struct visitor visitor = { count_enter, count_exit, count_mark };
+	static const struct visitor visitor = { count_enter, count_exit, count_event };
 	struct profile *profile = data;
 	struct counting counting = { profile, profile->tallies, profile->spent };
 

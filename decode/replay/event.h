@@ -139,6 +139,8 @@ struct event {
 	// logical parent, and frame->depth counts logical ancestors.
 	const struct link *under;
 	bool outside; // this enter or mark is not selected, and is given only as context
+	// The probes' cost of the enters and exits that were left out since the event before.
+	uint64_t left_out_ps;
 };
 
 static inline struct frame *event_frame(const struct event *event)

@@ -24,6 +24,7 @@ struct walk {
 	uint32_t depth;
 	struct links *links; // NULL unless it goes by link
 	uint64_t last_id;    // no span after this one can become a root
+	struct probe_cost cost;
 	struct probe_clock probes;
 	GArray *probes_at; // uint64_t: that clock at the enter of each shown frame
 };
@@ -57,9 +58,11 @@ struct walk *walk_create(struct walker *walker, const struct thread *thread,
 	walk->selection = selection;
 	walk->scan.is_filtered = selection_picks_frames(selection) || selection->less_probes ||
 				 (selection->calls_only && thread->inherits);
+	walk->cost =
+		walk->scan.is_filtered ? trace_probe_cost(thread->trace) : (struct probe_cost){ 0 };
 	walk->probes = (struct probe_clock){ 0 };
 	if (selection->less_probes)
-		walk->probes.cost = trace_probe_cost(thread->trace);
+		walk->probes.cost = walk->cost;
 	walk->probes_at = g_array_new(false, false, sizeof(uint64_t));
 	walk->links = selection->links;
 	walk->event = (struct event){ .thread = thread };
@@ -249,6 +252,7 @@ static __attribute__((noinline)) const struct event *select_next(struct walk *wa
 {
 	const struct event *event;
 
+	walk->event.left_out_ps = 0;
 	while ((event = scan_next(&walk->scan))) {
 		if (unlikely(walk->probes.cost.stamped_ps) && event->kind != EVENT_MARK)
 			probe_clock_tick(&walk->probes, event_frame(event)->site->name,
@@ -260,6 +264,9 @@ static __attribute__((noinline)) const struct event *select_next(struct walk *wa
 			walk->event.time = event->time;
 			return &walk->event;
 		}
+		if (event->kind != EVENT_MARK && frame_is_call(event_frame(event)))
+			walk->event.left_out_ps +=
+				probe_cost_of(walk->cost, event_frame(event)->site->name);
 	}
 	return NULL;
 }

@@ -250,6 +250,15 @@ def test_less_probes_takes_the_cost_off_and_still_adds_up(timing):
     assert json.loads(rectrace("report", "--json", "--less-probes").stdout)["less_probes"]
 
 
+@pytest.mark.parametrize("timing", ["all", "adaptive"])
+@pytest.mark.parametrize("flag", ["--hide=*tiny,may_stall,jumps_away", "--depth=1"])
+def test_the_probes_of_calls_that_are_left_out_count_for_their_caller(timing, flag):
+    adaptive("one_thread", REC_TIMING=timing)
+    whole, alone = report()["phase"], report(flag)["phase"]
+    assert alone["probe_total_ns"] == pytest.approx(whole["probe_total_ns"], rel=0.001)
+    assert alone["probe_self_ns"] == alone["probe_total_ns"] > 0
+
+
 def test_less_probes_is_refused_where_there_are_no_times():
     adaptive("one_thread", REC_CLOCK="logical")
     assert "needs times" in rectrace("report", "--less-probes", status=2).stderr
