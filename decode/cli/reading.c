@@ -2,6 +2,7 @@
 
 #include "common/config/settings.h"
 #include "query/where.h"
+#include "read/input.h"
 #include "read/open.h"
 #include "render/message.h"
 #include "render/results.h"
@@ -123,6 +124,10 @@ struct query *query_open_followed(char **paths)
 
 void query_open_pair(char *const paths[2], struct query *pair[2])
 {
+	GError *error = NULL;
+
+	if (!input_check_paths((const char *[]){ paths[0], paths[1], NULL }, &error))
+		fail("%s", error->message);
 	for (int i = 0; i < 2; i++)
 		pair[i] = query_read((char *[]){ paths[i], NULL }, false, true);
 	for (int i = 0; i < 2; i++) {

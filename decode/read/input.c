@@ -85,3 +85,13 @@ const char *input_compressor(int fd)
 			return kinds[i][1];
 	return NULL;
 }
+
+bool input_check_paths(const char *const *paths, GError **error)
+{
+	unsigned count = 0;
+
+	for (; *paths; paths++)
+		count += input_is_standard(*paths);
+	return count < 2 || set_error(error, "- was given more than once, but standard input can "
+					     "be read only once; save the trace to a file");
+}

@@ -11,6 +11,9 @@ static inline bool input_is_standard(const char *path)
 }
 
 // What messages call @path.
+// Fails if more than one of @paths, which end with NULL, stands for standard input.
+bool input_check_paths(const char *const *paths, GError **error);
+
 static inline const char *input_name(const char *path)
 {
 	return input_is_standard(path) ? "standard input" : path;

@@ -230,7 +230,8 @@ struct run *run_open(const char *const *paths, const struct run_options *options
 		.files = g_hash_table_new(g_str_hash, g_str_equal),
 	};
 	allow_many_files();
-	if (open_traces(run, paths, error) && assemble(run, &run->options, error))
+	if (input_check_paths(paths, error) && open_traces(run, paths, error) &&
+	    assemble(run, &run->options, error))
 		return run;
 	run_close(run);
 	return NULL;

@@ -70,3 +70,10 @@ def test_no_output_holds_a_control_character(cli):
         result = rectrace(*line.split())
         text = set(result.stdout + result.stderr) - {"\n"}
         assert not [c for c in text if unicodedata.category(c).startswith("C")], line
+
+
+@pytest.mark.parametrize("command", ["diff", "report"])
+def test_standard_input_given_twice_is_named_as_the_cause(cli, command):
+    cli.record("+job -")
+    with open("trace.rtrace", "rb") as trace:
+        assert "more than once" in rectrace(command, "-", "-", stdin=trace, status=2).stderr
