@@ -35,8 +35,8 @@ static void report_recovery(const struct trace *trace, int recovery)
 	}
 }
 
-// What recovery could not bring back.
-static void tell_of_omissions(const char *const *paths)
+// What recovery could not bring back, and what becomes of a crash's trace.
+static void tell_what_remains(const char *const *paths)
 {
 	struct run *run = run_open(paths, NULL, NULL);
 
@@ -51,6 +51,12 @@ static void tell_of_omissions(const char *const *paths)
 		if (omitted->remedy)
 			warn_user("%s", message);
 	}
+	EACH_POINTER (const struct trace, trace, run->traces)
+		if (trace->root == trace && trace->state == TRACE_CLOSED &&
+		    !ending_is_orderly(&trace->ending))
+			say("the program of %s did not end in order, so a new recording at that "
+			    "path will rename the trace, not replace it",
+			    trace->path);
 	query_destroy(query);
 	run_close(run);
 }
@@ -70,7 +76,7 @@ static enum status recover_run(char **operands)
 
 	run_close(run);
 	if (written)
-		tell_of_omissions(paths);
+		tell_what_remains(paths);
 	return written ? STATUS_DONE : STATUS_ERROR;
 }
 

@@ -144,6 +144,16 @@ def test_a_restart_keeps_a_trace_that_is_still_being_written(death):
     assert info(aside)["finished"]
 
 
+def test_recover_and_the_next_recording_agree_on_the_whole_trace_of_a_crash(death):
+    rectrace("record", death, "end", "kill", 3, status=None)
+    before, said = paths(), rectrace("recover").stderr
+    assert "whole already" in said and "will rename the trace" in said
+    said = rectrace("record", death, "end", "return", 3).stderr
+    assert "did not end in order, so it is kept" in said and "unfinished trace" not in said
+    (aside,) = traces("trace-*")
+    assert paths(aside) == before and "rename" not in rectrace("recover").stderr
+
+
 def test_a_renamed_trace_is_still_recovered(death):
     with Running(death, "serve", 10) as first:
         record(death, "end", "return", 3)

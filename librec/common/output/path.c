@@ -288,7 +288,12 @@ static int clear_locked(const struct output_path *target, int folder, const stru
 	if (err)
 		return fail(target->path, err, message);
 	aside_path(target, base, run, path);
-	if (keep)
+	if (keep && first->is_closed && !first->finished)
+		snprintf(message, PROBLEM_MAX,
+			 "the trace at %s is of a program that did not end in order, so it is kept "
+			 "as %s",
+			 target->path, base_name(path));
+	else if (keep)
 		snprintf(message, PROBLEM_MAX, "the unfinished trace at %s is now %s", target->path,
 			 base_name(path));
 	return 0;

@@ -42,8 +42,9 @@ bool output_path_names_descendant(const char *first, const char *candidate);
 
 /**
  * output_path_clear() - Make way for a new run.
- * A finished predecessor is removed with its descendants. An unfinished one is renamed with them,
- * and @message says so. A file that is no trace is left alone, and is an error.
+ * A finished predecessor is removed with its descendants. One that is still open, or whose program
+ * did not end in order, is renamed with them, and @message says so. A file that is no trace is left
+ * alone, and is an error.
  * Return: 0, or a negative errno with the cause in @message. @message is otherwise empty.
  */
 int output_path_clear(const struct output_path *target, char message[PROBLEM_MAX]);
