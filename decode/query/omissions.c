@@ -56,6 +56,11 @@ static const struct {
 				"recorded",
 				"record the function that enters it, or exit it before the jump",
 				true },
+	[OMITTED_NAMESPACES] = { "namespaces", "lacks the callers of what ran in",
+				 "dlmopen() namespace",
+				 "with a recorder apart, whose calls show as roots on extra "
+				 "threads",
+				 "load the plug-in with dlopen() to get one tree", true },
 };
 
 static void add_counted(GArray *list, const struct run *run)

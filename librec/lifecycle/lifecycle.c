@@ -10,6 +10,7 @@
 
 #include "backend/backend.h"
 #include "code/patch.h"
+#include "common/elf/loader.h"
 #include "control/apply.h"
 #include "control/cost.h"
 #include "lifecycle/configure.h"
@@ -28,6 +29,7 @@ static struct mutex control;
 // Under `control`.
 static struct {
 	bool born;
+	bool is_apart;  // this copy of the library is in a namespace of dlmopen()
 	bool start_due; // a forked child starts at its first probe: most only call exec
 	struct settings settings;
 	struct output_path target;
@@ -69,6 +71,8 @@ static int start(bool forked)
 	starter = recorder->pid;
 	configure_pass_on(&state.target, recorder->id, alone);
 	recorder->mapping.header->spans_predate = state.spans_predate;
+	if (state.is_apart)
+		ring_file_omit(recorder->mapping.header, OMITTED_NAMESPACES, 1);
 	rcu_publish(current, recorder);
 	registry_lock();
 	if (!registry_attach(&recorder->mapping))
@@ -277,6 +281,7 @@ static void initialize(void)
 	struct unforked *page = pages_alloc(sizeof(*page));
 
 	state.born = true;
+	state.is_apart = !loader_is_beside_program();
 	if (page) {
 		madvise(page, sizeof(*page), MADV_WIPEONFORK);
 		page->is_owner = true;

@@ -20,9 +20,9 @@ from faults import (
     unsanitized,
     warnings,
 )
-from harness import ROOT, as_json, info, paths, record, rectrace, report, run
+from harness import PROGRAMS, ROOT, as_json, info, paths, record, rectrace, report, run
 from reference import FIELDS
-from tracing import traced_case
+from tracing import compile_traced, traced_case
 
 pytestmark = unsanitized
 
@@ -73,6 +73,14 @@ def test_a_whole_trace_is_all_traffic():
     forge_ending()
     assert omissions() == {} and warnings() == ""
     assert all(as_json(*command.split())["all_traffic"] for command in WITH_EXTENT)
+
+
+def test_a_plug_in_in_another_namespace_says_why_its_calls_are_roots():
+    source = PROGRAMS / "harm/dlmopen.c"
+    compile_traced("gcc", "-DPLUGIN", "-shared", "-fPIC", source, output="plug.so")
+    host = compile_traced("gcc", "-D_GNU_SOURCE", source, output="host")
+    assert "40 dlmopen() namespaces" in rectrace("record", host).stderr
+    assert omissions() == {"namespaces": 40} and paths() == {"main": 1, "entry": 40}
 
 
 def test_a_renamed_trace_keeps_its_children(lacking):

@@ -48,6 +48,22 @@ static int try_image(struct dl_phdr_info *info, size_t size, void *argument)
 	return !!image_segment(search->image, search->address);
 }
 
+// The loader lists the caller's namespace, and the program comes first in its own.
+static int is_program(struct dl_phdr_info *info, size_t size, void *answer)
+{
+	(void)size;
+	*(bool *)answer = !info->dlpi_name[0];
+	return 1;
+}
+
+bool loader_is_beside_program(void)
+{
+	bool answer = true;
+
+	dl_iterate_phdr(is_program, &answer);
+	return answer;
+}
+
 bool loader_find(uintptr_t address, struct image *image)
 {
 #ifdef DLFO_STRUCT_HAS_EH_DBASE

@@ -16,6 +16,9 @@ struct image {
 };
 
 bool loader_find(uintptr_t address, struct image *image);
+// Whether this code is in the program's namespace, and not in one that dlmopen() made. Takes the
+// loader's lock.
+bool loader_is_beside_program(void);
 
 // The loaded segment that holds @address, or NULL.
 const Elf64_Phdr *image_segment(const struct image *image, uintptr_t address);

@@ -28,11 +28,11 @@ SCHEMA(process_info, F(id), F(run), F(parent), F(pid), F(parent_pid), F(clock), 
 #undef TYPE
 
 #define TYPE struct ending
-_Static_assert(OMISSION_KINDS == 14, "each is a field");
+_Static_assert(OMISSION_KINDS == 15, "each is a field");
 SCHEMA(ending, F(kind), F(status), F(end_ns), F(recovered), F(lost), F(error), F(trigger_thread),
        F(trigger_span), F(omitted[0]), F(omitted[1]), F(omitted[2]), F(omitted[3]), F(omitted[4]),
        F(omitted[5]), F(omitted[6]), F(omitted[7]), F(omitted[8]), F(omitted[9]), F(omitted[10]),
-       F(omitted[11]), F(omitted[12]), F(omitted[13]));
+       F(omitted[11]), F(omitted[12]), F(omitted[13]), F(omitted[14]));
 #undef TYPE
 
 #define TYPE struct log_head

@@ -58,6 +58,7 @@ enum omission {
 	OMITTED_SYMBOLS,       // modules whose functions name rules could not match
 	OMITTED_LANDINGS,      // calls of longjmp() whose jmp_buf could not be read
 	OMITTED_SPAN_ENDS,     // hand-written spans that a jump may have left, and that had no exit
+	OMITTED_NAMESPACES,    // 1 if it is in a namespace of dlmopen(), and sees no caller outside
 	OMISSION_KINDS,
 };
 
