@@ -88,6 +88,8 @@ static void json_trace(struct json *json, const struct trace *trace)
 	json_string(json, "clock", clock_name(trace));
 	json_string(json, "clock_reason", text_or_null(trace->info.clock_reason));
 	json_string(json, "timing", trace->info.adaptive ? "adaptive" : "all");
+	json_bool(json, "all_timed", !trace->run->logical && !trace_has_estimates(trace));
+	json_string(json, "timing_obstacle", trace_timing_obstacle(trace));
 	json_string(json, "full", trace->info.waits ? "wait" : "drop");
 	json_uint(json, "ring_bytes", trace->info.ring_size);
 	json_string(json, "filter", *trace_filter(trace) ? trace_filter(trace) : NULL);
@@ -186,6 +188,19 @@ static void put_change(struct out *out, const struct change *change)
 		put_fact(out, change->value ? "paused" : "resumed", "at %s", when.text);
 }
 
+static void put_adaptive_timing(struct out *out, const struct trace *trace)
+{
+	const char *obstacle = trace_timing_obstacle(trace);
+
+	if (!trace_has_estimates(trace))
+		put_fact(out, "timing", "every call, though adaptive was asked for%s%s",
+			 obstacle ? ": " : "", obstacle ?: "");
+	else if (obstacle)
+		put_fact(out, "timing", "adaptive, but not in every module: %s", obstacle);
+	else
+		put_fact(out, "timing", "adaptive");
+}
+
 static void put_recording(struct out *out, const struct trace *trace)
 {
 	const struct process_info *info = &trace->info;
@@ -201,7 +216,7 @@ static void put_recording(struct out *out, const struct trace *trace)
 	if (info->keep)
 		put_fact(out, "keep", "the newest %s", human_size(info->keep).text);
 	if (info->adaptive)
-		put_fact(out, "timing", "adaptive");
+		put_adaptive_timing(out, trace);
 	if (cost.stamped_ps)
 		put_fact(out, "probe", "%s", human_probe_cost(cost).text);
 	EACH_ELEMENT (const struct change, change, trace->changes) {
@@ -209,7 +224,7 @@ static void put_recording(struct out *out, const struct trace *trace)
 			put_fact(out, change->kind == CHANGE_MUTE ? "muted" : "unmuted", "%s at %s",
 				 change->site->name->text, human_time(change->time, false).text);
 		else if (change->kind != CHANGE_PROBE_COST && change->kind != CHANGE_BARE_COST &&
-			 changes++ < CHANGES_SHOWN)
+			 change->kind != CHANGE_ALWAYS_TIMED && changes++ < CHANGES_SHOWN)
 			put_change(out, change);
 	}
 	if (changes > CHANGES_SHOWN)

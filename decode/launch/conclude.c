@@ -13,7 +13,7 @@
 #include "render/results.h"
 #include "replay/steps.h"
 
-// Adaptive timing is worth a word once this many events have come less than this far apart.
+// Cheaper probes are worth a word once this many events have come less than this far apart.
 #define BUSY_EVENTS 1000000
 #define BUSY_NS_PER_EVENT 100
 
@@ -40,11 +40,25 @@ static bool probes_weigh_much(const struct run *run, const struct settings *sett
 {
 	uint64_t busy = 0;
 
-	if (!run_has(run, SITE_FUNCTION) || run->logical || settings->mute_ns || settings->adaptive)
+	if (!run_has(run, SITE_FUNCTION) || run->logical || settings->mute_ns)
 		return false;
 	for (unsigned i = 0; i < run->threads->len && busy < BUSY_EVENTS; i++)
 		busy += count_busy_events(run->threads->pdata[i]);
 	return busy >= BUSY_EVENTS;
+}
+
+static void suggest_cheaper_probes(const struct run *run, const struct settings *settings)
+{
+	bool can_adapt = true;
+
+	EACH_POINTER (const struct trace, trace, run->traces)
+		can_adapt &= !trace_timing_obstacle(trace);
+	if ((can_adapt && settings->adaptive) || !probes_weigh_much(run, settings))
+		return;
+	say("most calls are so short that the probes slow them down; %s",
+	    can_adapt ? "REC_TIMING=adaptive (--timing adaptive) keeps every call, and reads no "
+			"clock for the hot, tiny ones"
+		      : "REC_MUTE=auto (--mute auto) stops recording the hot, tiny ones");
 }
 
 static void suggest_next(const char *path, const char *command)
@@ -79,10 +93,7 @@ static void summarize(const struct run *run, const char *path, const struct know
 
 	notices_print(query);
 	query_destroy(query);
-	if (probes_weigh_much(run, settings))
-		say("most calls are so short that the probes slow them down; REC_TIMING=adaptive "
-		    "(--timing adaptive) keeps every call, and reads no clock for the hot, tiny "
-		    "ones");
+	suggest_cheaper_probes(run, settings);
 	if (settings->trigger.name[0])
 		say("any snapshots that the trigger took are beside the trace, as "
 		    "NAME-snapshot-N" TRACE_SUFFIX);

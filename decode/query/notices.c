@@ -75,6 +75,23 @@ static void explain_names(GArray *notices, const struct query *query)
 			   human_amount(estimated, "hot, tiny function").text);
 }
 
+static void explain_timing(GArray *notices, const struct run *run)
+{
+	const char *obstacle = NULL;
+	bool estimates = false;
+
+	EACH_POINTER (const struct trace, trace, run->traces) {
+		if (trace->info.adaptive && !obstacle)
+			obstacle = trace_timing_obstacle(trace);
+		estimates |= trace_has_estimates(trace);
+	}
+	if (obstacle)
+		add_remark(notices,
+			   "REC_TIMING=adaptive had no effect%s, so every call%s was timed: %s",
+			   estimates ? " in some modules" : "", estimates ? " there" : "",
+			   obstacle);
+}
+
 static void warn_of_stack_switches(GArray *notices, const char *signs)
 {
 	add_warning(
@@ -170,6 +187,7 @@ GArray *query_notices(const struct query *query)
 	if (extent)
 		add_remark(notices, "the trace does not hold all traffic: %s", extent);
 	explain_names(notices, query);
+	explain_timing(notices, run);
 	explain_anomalies(notices, &query->walker.anomalies);
 	return notices;
 }

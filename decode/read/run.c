@@ -83,11 +83,28 @@ const char *trace_filter(const struct trace *trace)
 	return change ? change->text : "";
 }
 
+bool trace_has_estimates(const struct trace *trace)
+{
+	EACH_ELEMENT (const struct weight, weight, trace->weights)
+		if (weight->unstamped)
+			return true;
+	return false;
+}
+
+const char *trace_timing_obstacle(const struct trace *trace)
+{
+	const struct change *change = trace_last_change(trace, CHANGE_ALWAYS_TIMED);
+
+	return change ? change->text : NULL;
+}
+
 struct probe_cost trace_probe_cost(const struct trace *trace)
 {
 	const struct change *stamped = trace_last_change(trace, CHANGE_PROBE_COST);
-	const struct change *bare = trace_last_change(trace, CHANGE_BARE_COST) ?: stamped;
+	const struct change *bare = trace_last_change(trace, CHANGE_BARE_COST);
 
+	if (!bare || !trace_has_estimates(trace))
+		bare = stamped;
 	if (!stamped || trace->run->logical)
 		return (struct probe_cost){ 0 };
 	return (struct probe_cost){ min_u64(stamped->value, UINT32_MAX),

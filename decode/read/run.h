@@ -206,6 +206,11 @@ struct probe_cost run_probe_cost(const struct run *run);
 // Whether nothing is missing from the end of any thread of @trace.
 bool trace_is_whole(const struct trace *trace);
 
+// Whether any function was recorded without times.
+bool trace_has_estimates(const struct trace *trace);
+// Why adaptive timing could not or would not work for some of its functions, or NULL.
+const char *trace_timing_obstacle(const struct trace *trace);
+
 // The program and its arguments, to g_strfreev().
 char **trace_arguments(const struct trace *trace);
 

@@ -6,6 +6,7 @@
 #include "code/jump.h"
 #include "code/return_stub.h"
 #include "control/apply.h"
+#include "emit/always_timed.h"
 #include "emit/emit.h"
 #include "emit/put.h"
 #include "lifecycle/lifecycle.h"
@@ -75,6 +76,7 @@ static void run_locked(void *argument)
 		registry_lock();
 	if (active || registry_trylock()) {
 		job->work(job->argument);
+		always_timed_check();
 		registry_unlock();
 	}
 

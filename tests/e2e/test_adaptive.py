@@ -54,6 +54,18 @@ def test_every_call_is_kept_and_the_hot_tiny_ones_lose_their_stamps(cc, way):
 def test_without_patching_every_call_keeps_its_time():
     adaptive("one_thread", REC_PATCH="off")
     assert paths() == tree(PHASES) and not estimated()
+    shown = rectrace("info")
+    assert re.search(r"timing +every call.*REC_PATCH=off", shown.stdout)
+    assert "without a time" not in shown.stdout + rectrace("report").stdout
+    assert re.search("adaptive had no effect.*REC_PATCH=off", shown.stderr)
+    assert info()["traces"][0]["all_timed"]
+
+
+@pytest.mark.parametrize("way", [{}, {"REC_PATCH": "off", "REC_CLOCK": "monotonic"}])
+def test_no_obstacle_is_claimed_where_adaptive_timing_works(way):
+    adaptive("one_thread", **way)
+    trace = info()["traces"][0]
+    assert not trace["all_timed"] and trace["timing_obstacle"] is None
 
 
 @pytest.mark.sanitized

@@ -116,6 +116,8 @@ def test_record_suggests_adaptive_timing_only_where_it_would_help():
     assert not suggests("--mute", "1ns", "--", busy, "1000000")
     # Enough for some stretches to run undisturbed on a loaded machine.
     assert SANITIZE or suggests("--", busy, "5000000")
+    said = rectrace("record", busy, "5000000", env={"REC_PATCH": "off"}).stderr
+    assert "adaptive" not in said and (SANITIZE or "REC_MUTE=auto" in said)
 
 
 def test_the_probes_cost_follows_the_events_inside_each_name():

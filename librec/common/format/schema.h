@@ -148,6 +148,7 @@ enum change_kind {
 	CHANGE_UNSTAMP,   // site is recorded without times
 	CHANGE_STAMP,     // it has them
 	CHANGE_BARE_COST, // value is the measured cost of an event without a time, in picoseconds
+	CHANGE_ALWAYS_TIMED, // some functions cannot be recorded without times; text says why
 	CHANGE_KINDS,
 };
 
