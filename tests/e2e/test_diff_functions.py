@@ -114,7 +114,8 @@ def test_a_gap_cannot_be_told():
     command = [choices("gcc", *STALLABLE, lines=False), "loop", 100_000]
     rectrace("record", "-o", "a.rtrace", *command)
     rectrace("record", "-o", "b.rtrace", "--full=drop", "--ring=64K", *command, env=STALLED)
-    assert "B has gaps" in diff("a.rtrace", "b.rtrace", status=2)["doubts"][0]
+    doubt = diff("a.rtrace", "b.rtrace", status=2)["doubts"][0]
+    assert doubt.startswith("B lost ") and "so it has gaps" in doubt
 
 
 def test_stripped_builds_cannot_be_told():
