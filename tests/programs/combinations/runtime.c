@@ -2,6 +2,7 @@
 #include "runtime.h"
 
 #include <fcntl.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -21,9 +22,19 @@ UNTRACED static int open_log(const char *path)
 	return open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
 }
 
+// For Clang, a newer glibc fortifies dprintf() and snprintf() with functions that would be traced.
+UNTRACED __attribute__((format(printf, 2, 3))) static void print_to(int fd, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	(void)vdprintf(fd, format, arguments);
+	va_end(arguments);
+}
+
 UNTRACED static void print_event(const char *event, const struct rec_site *site)
 {
-	dprintf(events, "%d %s %s %s\n", getpid(), me->name, event, site->name);
+	print_to(events, "%d %s %s %s\n", getpid(), me->name, event, site->name);
 }
 
 UNTRACED static void print_enter(struct rec_site *site, void **user)
@@ -49,7 +60,7 @@ UNTRACED static struct flow *flow_create(void (*entry)(void))
 {
 	struct flow *flow = calloc(1, sizeof(*flow) + STACK_SIZE);
 
-	snprintf(flow->name, sizeof(flow->name), "%.50s.%u", me->name, ++me->made);
+	__builtin_snprintf(flow->name, sizeof(flow->name), "%.50s.%u", me->name, ++me->made);
 	flow->entry = entry;
 	return flow;
 }
@@ -133,12 +144,12 @@ UNTRACED bool forked(void)
 	is_child = !fork();
 	if (!is_child) {
 		wait(&status);
-		dprintf(1, "child %d\n", status);
+		print_to(1, "child %d\n", status);
 		return false;
 	}
-	dprintf(open_log("pids"), "%d\n", getpid());
+	print_to(open_log("pids"), "%d\n", getpid());
 	if (events)
-		dprintf(events, "%d %s fork -\n", getpid(), me->name);
+		print_to(events, "%d %s fork -\n", getpid(), me->name);
 	return true;
 }
 
@@ -160,7 +171,7 @@ UNTRACED void churn(void)
 
 UNTRACED void end_by(const char *how)
 {
-	dprintf(1, "ran %lu saw %lu\n", ran, me->seen);
+	print_to(1, "ran %lu saw %lu\n", ran, me->seen);
 	if (!strcmp(how, "exit"))
 		exit(3);
 	if (!strcmp(how, "_exit"))
@@ -189,7 +200,7 @@ UNTRACED int main(void)
 	char signal_stack[STACK_SIZE];
 
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
-	dprintf(open_log("pids"), "%d\n", getpid());
+	print_to(open_log("pids"), "%d\n", getpid());
 	if (getenv("BACKEND")) {
 		events = open_log("events");
 		if (rec_start(&options))
