@@ -33,9 +33,10 @@ def test_cxx_names_are_short_unless_that_is_ambiguous(cc):
 
 @compilers
 def test_functions_with_constraints_have_names_that_filters_match(cc):
-    macros = run(cc, "-xc++", "-std=c++2b", "-dM", "-E", "/dev/null").stdout
-    if "__cpp_explicit_this_parameter" not in macros:
-        pytest.skip("needs GCC 14 or Clang 19")
+    # Clang 19 has the feature, but not its macro.
+    feature = "struct S { int f(this S &); };"
+    if run(cc, "-xc++", "-std=c++2b", "-fsyntax-only", "-", input=feature, status=None).returncode:
+        pytest.skip("needs GCC 14 or Clang 18")
     program = traced(cc, "-std=c++2b", "constraints.cc")
     names = "twice half third number Box::get Self::of".split()
     assert tree_of(program, REC_FILTER="ns::*") == {f"ns::{name}": 1 for name in names}
