@@ -41,8 +41,12 @@ def test_static_tls_is_small_enough_to_load_late():
         '__thread char x[1024] __attribute__((tls_model("initial-exec"))); char *f() { return x; }'
     )
     run("gcc", "-shared", "-fPIC", "-xc", "-", "-o", "hog.so", input=hog)
-    script = "import ctypes, sys; print(list(map(ctypes.CDLL, sys.argv[1:]))[1].rec_recording())"
-    assert record(sys.executable, "-c", script, "./hog.so", LIBDIR / "librec.so").stdout == "1\n"
+    script = (
+        "import ctypes, sys; recording = list(map(ctypes.CDLL, sys.argv[1:]))[1].rec_recording;"
+        "recording.restype = ctypes.c_bool; print(recording())"
+    )
+    done = record(sys.executable, "-c", script, "./hog.so", LIBDIR / "librec.so")
+    assert done.stdout == "True\n"
 
 
 @pytest.mark.parametrize("way", [[], ["atfork"]], ids=["direct", "atfork"])
