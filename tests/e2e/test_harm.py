@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from faults import need
 from harness import LIBDIR, PROGRAMS, ROOT, info, record, rectrace, report, run
-from tracing import compile_traced, compilers, traced_case, tree_of, unsanitized
+from tracing import compile_traced, compilers, traced_case, tree_of, unsanitized, x86_64_only
 
 pytestmark = unsanitized
 
@@ -229,3 +229,11 @@ def test_the_docs_list_the_system_calls_that_recording_needs(settings):
     listed = (ROOT / "docs" / "guarantees.md").read_text().split("### System calls")[1]
     ours = calls(settings) - calls({"REC_OUTPUT": ""})
     assert ours and ours <= set(re.findall(r"`(\w+)`", listed.split("##")[0]))
+
+
+@x86_64_only
+def test_vfork_keeps_a_shadow_stack_in_step(build):
+    program = build("harm/shadow_stack.c")
+    done = run(program, env={"LD_BIND_NOW": 1})
+    returns, mismatches, depth, child_status = map(int, done.stdout.split())
+    assert returns >= 4 and (mismatches, depth, child_status) == (0, 0, 0)

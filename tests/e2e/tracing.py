@@ -1,6 +1,7 @@
 """Builds programs with every function traced."""
 
 import functools
+import platform
 import tempfile
 from pathlib import Path
 
@@ -17,6 +18,7 @@ _folder = tempfile.TemporaryDirectory(prefix="librec-traced-")
 # The library's sanitizer is GCC's, whose runtime Clang does not link.
 gcc_only_if_sanitized = pytest.mark.skipif(bool(SANITIZE), reason="needs GCC's sanitizer runtime")
 unsanitized = pytest.mark.skipif(bool(SANITIZE), reason="does not work under a sanitizer")
+x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="is written for x86-64")
 CLANG = pytest.param("clang", marks=gcc_only_if_sanitized)
 compilers = pytest.mark.parametrize("cc", ["gcc", CLANG])
 levels = pytest.mark.parametrize("level", ["-O0", "-O2"])
