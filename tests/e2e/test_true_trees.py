@@ -2,8 +2,8 @@
 
 import pytest
 from faults import need
-from harness import dump, paths, record, rectrace, report, run
-from tracing import compilers, scene, traced_case, tree_of, unsanitized
+from harness import PROGRAMS, dump, paths, record, rectrace, report, run
+from tracing import compilers, scene, traced_case, tree_of, unsanitized, x86_64_only
 
 pytestmark = unsanitized
 
@@ -143,3 +143,22 @@ def test_a_function_ends_though_sampling_leaves_out_what_it_jumped_to(patch):
         "after": 1800,
     }
     assert flagged() == {}
+
+
+def jump_with_another_setjmp(*flags):
+    setjmp = str(PROGRAMS / "trees/scrambled_setjmp.c")
+    record(traced_case("gcc", "trees/deep_after_jump.c", setjmp, "-U_FORTIFY_SOURCE", *flags))
+
+
+@x86_64_only
+def test_a_jmp_buf_with_another_rotation_is_read():
+    jump_with_another_setjmp("-DROTATED")
+    assert paths() == {"main": 1, "main;thrower": 1, "main;after": 1}
+    (notice,) = rectrace("tree").stderr.splitlines()
+    assert "1 span ended without an exit" in notice
+
+
+@x86_64_only
+def test_a_jmp_buf_that_cannot_be_read_is_owned_up_to():
+    jump_with_another_setjmp()
+    assert "1 longjmp whose destination could not be read" in rectrace("tree").stderr
