@@ -4,6 +4,11 @@ project('librec', 'c',
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'])
 
 cc = meson.get_compiler('c')
+# For __rseq_offset and _dl_find_object().
+if not cc.compiles('''#include <features.h>
+                      _Static_assert(__GLIBC_PREREQ(2, 35), "");''', name: 'glibc >= 2.35')
+  error('librec needs glibc 2.35 or later')
+endif
 add_project_arguments('-D_GNU_SOURCE', language: 'c')
 add_project_arguments(cc.get_supported_arguments(
   '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef', '-Wvla',

@@ -1,5 +1,9 @@
 rectrace_include = include_directories('.')
-glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
+# With the macros, a later GLib warns of any function that 2.74 lacks, and of no later deprecation.
+glib = declare_dependency(
+  dependencies: dependency('glib-2.0', version: '>=2.74', include_type: 'system'),
+  compile_args: ['-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
+                 '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74'])
 rectrace_deps = [common_dep, glib, cc.find_library('m')]
 # A wide load of two fields that were just stored one by one stalls, as in the loop over steps.
 rectrace_args = cc.get_supported_arguments('-fno-tree-slp-vectorize')

@@ -148,3 +148,52 @@ def test_the_library_alone_staged_for_a_package(repository, library_dependencies
     assert not re.search("Zydis|criterion", Path("out/meson-logs/meson-log.txt").read_text())
     run("gcc", "main.c", *pkg_config(prefix, f"--define-variable=prefix={prefix}"))
     assert DEEPEST in decoded("./a.out", RECTRACE, LD_LIBRARY_PATH=prefix / "lib")
+
+
+@pytest.fixture
+def headers():
+    """Links to the system's headers, to be rearranged. setup_with() has the compiler use them."""
+    path = Path("root/usr/include")
+    path.mkdir(parents=True)
+    for entry in Path("/usr/include").iterdir():
+        (path / entry.name).symlink_to(entry)
+    return path
+
+
+def setup_with(headers, **options):
+    env = {"CC": "gcc", "CFLAGS": f"-isysroot {headers.parents[1].resolve()}"}
+    return meson("setup", "out", ROOT, "--buildtype=plain", env=env, **options)
+
+
+def test_libibertys_headers_are_found_where_fedora_puts_them(headers):
+    for header in Path("/usr/include/libiberty").glob("*.h"):
+        if not (headers / header.name).exists():
+            (headers / header.name).symlink_to(header)
+    (headers / "libiberty").unlink(missing_ok=True)
+    assert '"libiberty/demangle.h" : NO' in setup_with(headers).stdout
+    users = [
+        os.path.relpath(source, "out") + "^"
+        for folder in ("librec", "decode")
+        for source in (ROOT / folder).rglob("*.c")
+        if re.search("(?i)#include.*(iberty|<demangle)", source.read_text())
+    ]
+    assert users
+    run("ninja", "-C", "out", *users)
+
+
+def test_an_older_glibc_is_refused_by_name(headers):
+    least = re.search(r"glibc 2\.(\d+)", PAGE)
+    features = headers / "features.h"
+    older = re.sub(
+        r"(define\s+__GLIBC_MINOR__).*", rf"\1 {int(least[1]) - 1}", features.read_text()
+    )
+    features.unlink()
+    features.write_text(older)
+    assert f"needs {least[0]} or later" in setup_with(headers, status=1).stdout
+
+
+def test_an_older_glib_is_refused_by_name():
+    least = int(re.search(r"GLib 2\.(\d+)", PAGE)[1])
+    Path("glib-2.0.pc").write_text(f"Name: GLib\nDescription: Older\nVersion: 2.{least - 1}.0\n")
+    done = meson("setup", "out", ROOT, env={"PKG_CONFIG_PATH": os.getcwd()}, status=1)
+    assert re.search(rf"ERROR.*glib-2\.0.*>=2\.{least}", done.stdout)
