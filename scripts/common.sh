@@ -8,19 +8,25 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 PYTHON=/usr/bin/python3
 export PYTHONDONTWRITEBYTECODE=1
 
-# need GROUP...: installs whatever is missing from those groups of scripts/packages.
-need() {
-	local wanted package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get)
+# packages GROUP...: prints those groups of scripts/packages.
+packages() {
+	awk -v groups=" $* " '$1 && index(groups, " " $1 " ") { $1 = ""; print }' scripts/packages
+}
 
-	wanted=$(awk -v groups=" $* " '$1 && index(groups, " " $1 " ") { $1 = ""; print }' \
-		scripts/packages)
+# need GROUP...: installs whatever is missing from those groups.
+need() {
+	local wanted present package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get)
+
+	wanted=$(packages "$@")
 	if ! command -v apt-get >/dev/null; then
 		echo "There is no apt here. Install the equivalents of:${wanted//$'\n'/}" >&2
 		return
 	fi
+	# A package of one release of Debian may be a part of another in an earlier one.
+	present=" $(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides} \n' |
+		sed -n 's/^installed//p' | tr -d ',\n')"
 	for package in $wanted; do
-		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
-			missing+=("$package")
+		[[ $present == *" $package "* ]] || missing+=("$package")
 	done
 	((${#missing[@]})) || return 0
 
