@@ -188,4 +188,4 @@ def test_three_million_generated_names_overflow_in_bounded_memory(build):
     done = rectrace("export", "--format", "folded", "--weight", "calls")
     calls = [int(line.rsplit(" ", 1)[1]) for line in done.stdout.splitlines()]
     assert sum(calls) == 3000000 and calls.count(1) == len(calls) - 1 >= 1 << 20
-    assert "table of names overflowed" in done.stderr
+    assert "more names than the recorder could keep" in done.stderr
