@@ -15,4 +15,12 @@ int memcmp(const void *a, const void *b, __SIZE_TYPE__ size) OWN(memcmp);
 __SIZE_TYPE__ strlen(const char *string) OWN(strlen);
 __SIZE_TYPE__ strnlen(const char *string, __SIZE_TYPE__ most) OWN(strnlen);
 #undef OWN
+
+// Clang ignores those names in the calls that it makes up, so the assembler must redirect them.
+#ifdef __clang__
+__asm__(".set memcpy, own_memcpy\n"
+	".set memmove, own_memmove\n"
+	".set memset, own_memset\n"
+	".set bcmp, own_memcmp\n");
+#endif
 #endif
