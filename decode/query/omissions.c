@@ -19,8 +19,9 @@ static const struct {
 	bool has_all_calls;
 } counted[OMISSION_KINDS] = {
 	[OMITTED_IN_SWITCH] = { "lost_in_switch", "lost", "event",
-				"of signal handlers that interrupted a switch of tasks",
-				"block those signals around the switch" },
+				"of signal handlers that interrupted a switch of tasks, or a probe "
+				"at a full ring",
+				"block those signals around the switch, or set REC_FULL=wait" },
 	[OMITTED_PAST_TASKS] = { "lost_past_tasks", "lost", "event",
 				 "of tasks past the limit of 30,000 at once",
 				 "end tasks sooner, or make tasks of only some" },

@@ -63,7 +63,9 @@ static enum room inherit(struct ring_writer *writer, struct flow *flow)
 // they did to the stack is kept for the next record, so that nothing appears under a false parent.
 static uint64_t drop_unseen(uint64_t record)
 {
-	enum omission cause = self.switching             ? OMITTED_IN_SWITCH
+	const struct producer *producer = flow_producer(self.flow);
+	bool interrupts = self.switching || (producer && ring_is_reserved(&producer->writer));
+	enum omission cause = interrupts                 ? OMITTED_IN_SWITCH
 			      : self.flow->is_past_limit ? OMITTED_PAST_TASKS
 							 : OMITTED_NO_RING;
 

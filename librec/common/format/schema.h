@@ -44,7 +44,7 @@ enum ending_kind {
 // What the library knows that it failed to record, and why. Each is a count.
 enum omission {
 	// The first four are enters and exits. The ending's `lost` includes these.
-	OMITTED_IN_SWITCH,     // of signal handlers that interrupted a switch of tasks
+	OMITTED_IN_SWITCH,     // of signal handlers that interrupted a task switch or a reservation
 	OMITTED_PAST_TASKS,    // of tasks beyond the limit
 	OMITTED_NO_RING,       // of threads for which there was no ring, or no memory
 	OMITTED_TOO_DEEP,      // of chunks that were larger than a flight recorder's store
