@@ -19,17 +19,25 @@
 #define LEVELS 1024
 // A shorter stall can escape the watcher.
 #define STALL_FOUND_NS 3000000
+// A function has a slow path, and gets its times back, if this many stalls in a row add more to its
+// mean call than two stamps would. Preemption alone seldom does that.
+#define STALLS_MIN 3
+#define STALL_MIN_NS 50000
+#define STALL_NS_PER_CALL 40
+// Unstamped calls are counted at one step in this many. A prime, so that no loop keeps step.
+#define COUNT_STRIDE 251
 
 // What has been measured of a site in this round, without the probes.
 struct usage {
 	int64_t ns, slice_ns;
-	uint32_t calls, slices;
+	uint32_t calls, slices, stalls; // once it is TINY, `ns` are those of its stalls
 	uint32_t round, next_due;
 	bool is_due;
 	enum {
 		UNJUDGED,
+		NOT_TINY,
 		TINY,
-		NOT_TINY
+		HAS_SLOW_PATH,
 	} verdict;
 
 	// As the log has it.
@@ -74,7 +82,7 @@ static struct usage *usage_of(uint32_t site)
 	if (usage->round != adapt.round) {
 		usage->round = adapt.round;
 		usage->verdict = UNJUDGED;
-		usage->ns = usage->slice_ns = usage->calls = usage->slices = 0;
+		usage->ns = usage->slice_ns = usage->calls = usage->slices = usage->stalls = 0;
 	}
 	return usage;
 }
@@ -130,7 +138,7 @@ static void add_time(uint32_t site, int64_t ns, bool is_call)
 {
 	struct usage *usage = site ? usage_of(site = own_site(site)) : NULL;
 
-	if (!usage || usage->verdict == TINY)
+	if (!usage || usage->verdict >= TINY)
 		return;
 	usage->ns += ns;
 	if (!is_call || ++usage->calls < (usage->was_unstamped ? HOT_AGAIN_CALLS : HOT_CALLS))
@@ -139,6 +147,34 @@ static void add_time(uint32_t site, int64_t ns, bool is_call)
 	usage->ns = usage->calls = 0;
 	if (usage->verdict == TINY || usage->unstamped)
 		make_due(site, usage);
+}
+
+static void add_stall(uint32_t site, int64_t ns)
+{
+	struct usage *usage = site ? usage_of(site = own_site(site)) : NULL;
+
+	if (!usage || usage->verdict != TINY)
+		return;
+	// A short one stands for those that were missed.
+	usage->ns += ns > STALL_FOUND_NS ? ns : STALL_FOUND_NS;
+	if (++usage->stalls % STALLS_MIN)
+		return;
+	if (usage->ns > (int64_t)usage->calls * STALL_NS_PER_CALL) {
+		usage->verdict = HAS_SLOW_PATH;
+		make_due(site, usage);
+	}
+	usage->ns = usage->calls = 0;
+}
+
+static void count_tiny_calls(const struct encoder *encoder)
+{
+	for (size_t step = 0; step < encoder->head.steps; step += COUNT_STRIDE) {
+		uint32_t code = encoder->codes[step];
+		struct usage *usage = code > CODE_MARK ? usage_of(own_site(code - 1)) : NULL;
+
+		if (usage && usage->verdict == TINY)
+			usage->calls += (uint32_t)min_u64(COUNT_STRIDE, encoder->head.steps - step);
+	}
 }
 
 static void add_slice(uint32_t site, int64_t ns)
@@ -162,6 +198,7 @@ void adapt_observe(const struct encoder *encoder, const struct thread_encoder *t
 	// ORDER(adapt_observe:A), pairs with adapt_start:A.
 	if (!atomic_load(&adapt.is_on))
 		return;
+	count_tiny_calls(encoder);
 	for (size_t i = 0; i < encoder->stamp_count; i++) {
 		const struct stamp *stamp = &stamps[i];
 		uint32_t code = encoder->codes[stamp->step];
@@ -170,8 +207,14 @@ void adapt_observe(const struct encoder *encoder, const struct thread_encoder *t
 
 		if (stamp->site == STAMP_ESTIMATED)
 			continue;
-		if (i && stamp[-1].step + 1 == stamp->step && stamp[-1].site != STAMP_ESTIMATED)
-			add_slice(stamp->site, (int64_t)(stamp->elapsed - stamp[-1].elapsed));
+		if (i && stamp[-1].step + 1 == stamp->step) {
+			int64_t ns = (int64_t)(stamp->elapsed - stamp[-1].elapsed);
+
+			if (stamp[-1].site != STAMP_ESTIMATED)
+				add_slice(stamp->site, ns);
+			else if (ns >= STALL_MIN_NS)
+				add_stall(stamp->site, ns);
+		}
 		if (code > CODE_MARK) {
 			*opening = (struct opening){ code - 1, stamp->depth + 1, i };
 		} else if (code == CODE_EXIT && opening->site == stamp->site &&
@@ -228,6 +271,8 @@ static bool judge(uint32_t site, struct usage *usage)
 		log_usage(site, usage);
 	}
 	usage->is_due = false;
+	if (usage->verdict == HAS_SLOW_PATH)
+		return function && atomic_exchange(&function->unstamped, false);
 	return unstamps && usage->verdict == TINY && !atomic_exchange(&function->unstamped, true);
 }
 

@@ -8,6 +8,10 @@
 
 // A thread that must wake the watcher makes a system call, so that stays awake for a while.
 #define IDLE_LOOKS 20
+// One look in so many comes this soon after the last. That finds some of the shorter stalls, which
+// is enough to learn where they repeat.
+#define QUICK_LOOK_EVERY 4
+#define QUICK_LOOK_NS 50000
 #define LONG_NS 3600000000000
 
 // @before: the clock before the last look at all rings.
@@ -56,8 +60,9 @@ static void *run_watcher(void *argument)
 
 	guard_forever();
 	prctl(PR_SET_NAME, "librec");
-	for (unsigned idle = 0;;) {
+	for (unsigned idle = 0, looks = 1;; looks++) {
 		bool sleeps = idle >= IDLE_LOOKS;
+		uint64_t pause_ns = looks % QUICK_LOOK_EVERY ? WATCH_PERIOD_NS : QUICK_LOOK_NS;
 
 		// ORDER(watch_sleep:A), pairs with watch_open:A.
 		atomic_store(&rings->watch_state, sleeps ? WATCH_ASLEEP : WATCH_AWAKE);
@@ -70,7 +75,7 @@ static void *run_watcher(void *argument)
 		before = now;
 		if (!sleeps || idle)
 			futex_wait(&rings->watch_state, sleeps ? WATCH_ASLEEP : WATCH_AWAKE,
-				   sleeps ? LONG_NS : WATCH_PERIOD_NS);
+				   sleeps ? LONG_NS : pause_ns);
 	}
 	guard_before_return();
 	return NULL;

@@ -1,7 +1,7 @@
 // Under adaptive timing a thread may stall where it reads no clock. So a thread of the library, the
-// *watcher*, looks at each ring every millisecond, and notes in it since when it has been where it
-// is. It interrupts one that has stood still. The next record there then gets its time, after a
-// mark with what was noted. The watcher sleeps while all rings stand still.
+// *watcher*, looks at each ring at least every millisecond, and notes in it since when it has been
+// where it is. It interrupts one that has stood still. The next record there then gets its time,
+// after a mark with what was noted. The watcher sleeps while all rings stand still.
 #pragma once
 
 #include <pthread.h>

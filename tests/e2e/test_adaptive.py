@@ -16,6 +16,7 @@ from tracing import compilers, traced, without
 from viewers import page_data
 
 TURNS, PHASES, STALL_NS = 1200, 5, 60_000_000
+SHORT_STALLS_NS = 400 * 400_000
 TINY = {"tiny", "calls_tiny", "jumps_to_tiny", "jumps_away", "may_stall"}
 IN_A_TURN = [*TINY - {"tiny"}, "calls_tiny;tiny", "jumps_to_tiny;tiny"]
 WAYS = {
@@ -122,6 +123,11 @@ def test_a_rare_stall_is_found_in_the_call_that_had_it(way):
     assert "may_stall" in estimated()
     # A busy machine makes a sleep longer, and holds the watcher up.
     assert report()["may_stall"]["max_ns"] > STALL_NS / 2
+
+
+def test_a_function_whose_short_stalls_repeat_gets_its_times_back():
+    adaptive("then_stall_often")
+    assert report()["may_stall"]["total_ns"] > SHORT_STALLS_NS * 0.6
 
 
 def test_a_rare_stall_fires_a_trigger():

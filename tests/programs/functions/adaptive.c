@@ -13,6 +13,8 @@
 #define TURNS 1200
 #define PHASES 5
 #define STALL_US 60000
+#define SHORT_STALLS 400
+#define SHORT_STALL_US 400
 
 static volatile sig_atomic_t signals;
 
@@ -94,6 +96,16 @@ UNTRACED static void then_stall(void)
 	phase(STALL_US, false);
 }
 
+// Goes on until the flusher has had many stalls to learn from, each too short to be sure of.
+UNTRACED static void then_stall_often(void)
+{
+	phases(NULL);
+	for (int i = 0; i < SHORT_STALLS; i++) {
+		phase(SHORT_STALL_US, false);
+		rec_flush();
+	}
+}
+
 UNTRACED static void then_die(void)
 {
 	phases(NULL);
@@ -123,6 +135,7 @@ UNTRACED int main(int argc, char **argv)
 	SCENE(four_threads)
 	SCENE(then_fork)
 	SCENE(then_stall)
+	SCENE(then_stall_often)
 	SCENE(then_die)
 	SCENE(under_signals)
 	return 2;
