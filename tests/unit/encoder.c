@@ -87,34 +87,40 @@ static struct recording invent(uint64_t seed)
 	return recording;
 }
 
-// Gives the encoder at least @piece bytes at a time. Return: its blocks.
-static struct buffer encode(const struct recording *recording, bool vectors, size_t piece)
+// Gives the encoder at least @piece bytes at a time.
+static void feed(struct encoder *encoder, const struct buffer *records, size_t piece)
 {
-	const struct buffer *records = &recording->records;
-	struct encoder encoder;
 	struct thread_encoder thread;
 
-	cr_assert(encoder_init(&encoder, recording->timed ? TIMING_ALL : TIMING_NONE));
-	encoder.vectors &= vectors;
-	encoder.ceiling_ns = 1ull << 60;
-	timescale_init(&encoder.timescale, (struct anchor){ 0 });
-	timescale_add(&encoder.timescale, (struct anchor){ 2445412000, 1000000000 });
+	encoder->ceiling_ns = 1ull << 60;
+	timescale_init(&encoder->timescale, (struct anchor){ 0 });
+	timescale_add(&encoder->timescale, (struct anchor){ 2445412000, 1000000000 });
 	thread_encoder_init(&thread, 0);
 	for (size_t at = 0, next = 0; at < records->size; at = next) {
 		for (uint64_t record; next < records->size && next - at < piece;
-		     next += record_size(record, encoder.slot_size))
+		     next += record_size(record, encoder->slot_size))
 			memcpy(&record, records->data + next, sizeof(record));
 		cr_assert(records_encode(
-			&encoder, &thread,
+			encoder, &thread,
 			&(struct ring_piece){ at, { (char *)records->data + at, next - at } }));
 	}
-	encoder_finish(&encoder, &thread);
+	encoder_finish(encoder, &thread);
+	thread_encoder_deinit(&thread);
+}
+
+// Return: the blocks.
+static struct buffer encode(const struct recording *recording, bool vectors, size_t piece)
+{
+	struct encoder encoder;
+
+	cr_assert(encoder_init(&encoder, recording->timed ? TIMING_ALL : TIMING_NONE));
+	encoder.vectors &= vectors;
+	feed(&encoder, &recording->records, piece);
 
 	struct buffer out = encoder.out;
 
 	encoder.out = (struct buffer){ 0 };
 	encoder_deinit(&encoder);
-	thread_encoder_deinit(&thread);
 	return out;
 }
 
@@ -134,6 +140,66 @@ Test(encoder, vector_code_gives_the_bytes_of_the_portable_code)
 				  "seed %d, pieces of %zu", (int)seed, piece);
 		}
 		buffer_deinit(&recording.records);
+	}
+}
+
+// Takes the times off two thirds of the functions' records, as adaptive timing does.
+static struct buffer make_sparse(const struct buffer *timed)
+{
+	struct buffer sparse = { 0 };
+
+	for (size_t at = 0; at < timed->size;) {
+		uint64_t record = load_u64((char *)timed->data + at);
+		size_t size = record_size(record, 16);
+
+		if (record_kind(record) != RECORD_MARK && record_site(record) % 3 &&
+		    record & (RECORD_FUNCTION | RECORD_SPECIAL))
+			buffer_put(&sparse, &(uint64_t){ record | RECORD_BARE }, 8);
+		else
+			buffer_put(&sparse, timed->data + at, size);
+		at += size;
+	}
+	return sparse;
+}
+
+static void keep_codes(void *codes, const struct encoder *encoder,
+		       const struct thread_encoder *unused)
+{
+	(void)unused;
+	buffer_put(codes, encoder->codes, encoder->head.steps * sizeof(*encoder->codes));
+	for (size_t i = 1; i < encoder->stamp_count; i++)
+		if (encoder->stamps[i].step <= encoder->stamps[i - 1].step ||
+		    encoder->stamps[i].elapsed < encoder->stamps[i - 1].elapsed)
+			cr_assert_fail("stamp %zu is out of order", i);
+}
+
+static struct buffer codes_of(const struct buffer *records, enum timing timing, size_t piece)
+{
+	struct buffer codes = { 0 };
+	struct encoder encoder;
+
+	cr_assert(encoder_init(&encoder, timing));
+	encoder.observe = keep_codes;
+	encoder.observer = &codes;
+	feed(&encoder, records, piece);
+	encoder_deinit(&encoder);
+	return codes;
+}
+
+Test(encoder, records_make_the_same_steps_with_their_times_and_without)
+{
+	for (uint64_t seed = 1; seed < SEEDS; seed += 2) {
+		AUTO_BUFFER struct buffer timed = invent(seed).records;
+		AUTO_BUFFER struct buffer sparse = make_sparse(&timed);
+		AUTO_BUFFER struct buffer wanted = codes_of(&timed, TIMING_ALL, SIZE_MAX);
+
+		cr_assert(sparse.size < timed.size * 0.9 && wanted.size > RECORDS);
+		for (size_t piece = 1; piece < 1 << 20; piece *= 16) {
+			AUTO_BUFFER struct buffer codes = codes_of(&sparse, TIMING_SPARSE, piece);
+
+			cr_assert(text_equal(buffer_text(&wanted), buffer_text(&codes)),
+				  "seed %d, pieces of %zu", (int)seed, piece);
+		}
 	}
 }
 

@@ -14,7 +14,8 @@ static inline struct stack stack_of(const struct thread_encoder *thread)
 	return (struct stack){ frames_of(thread), thread->depth, thread->next_id };
 }
 
-static inline void frame_set_state(struct thread_encoder *thread, size_t depth, uint32_t state)
+static ALWAYS_INLINE void frame_set_state(struct thread_encoder *thread, size_t depth,
+					  uint32_t state)
 {
 	struct open_frame *frame = &frames_of(thread)[depth];
 

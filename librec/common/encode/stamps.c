@@ -45,14 +45,20 @@ static uint64_t count_bare(const struct encoder *encoder)
 void stamps_take(struct encoder *encoder, struct thread_encoder *thread, size_t count, size_t steps)
 {
 	struct stamp *stamp = encoder->stamps + encoder->stamp_count;
+	// Copies, since the compiler must assume that storing a stamp changes the originals.
+	uint64_t elapsed = encoder->elapsed, ticks = thread->ticks, scale = encoder->scale;
+	uint32_t first = (uint32_t)encoder->head.steps;
+	int64_t carry = thread->carry;
 
 	for (encoder->stamp_count += count; count--; stamp++) {
-		encoder->elapsed += (uint64_t)round_delta(stamp->elapsed - thread->ticks,
-							  encoder->scale, &thread->carry);
-		thread->ticks = stamp->elapsed;
-		stamp->elapsed = encoder->elapsed;
-		stamp->step += (uint32_t)encoder->head.steps;
+		elapsed += (uint64_t)round_delta(stamp->elapsed - ticks, scale, &carry);
+		ticks = stamp->elapsed;
+		stamp->elapsed = elapsed;
+		stamp->step += first;
 	}
+	encoder->elapsed = elapsed;
+	thread->ticks = ticks;
+	thread->carry = carry;
 	if (steps)
 		encoder->stamped = first_bare(encoder) == encoder->head.steps + steps;
 }
@@ -95,21 +101,21 @@ void stamps_end_chain(struct encoder *encoder, struct thread_encoder *thread, ui
 struct filling {
 	uint64_t elapsed;
 	uint32_t step; // the one after the last with a time
-	size_t count;
+	uint8_t *skips, *deltas;
 };
 
-static void put_stamp(struct encoder *encoder, struct filling *done, uint32_t step,
-		      uint64_t elapsed)
+static ALWAYS_INLINE void put_stamp(struct encoder *encoder, struct filling *done, uint32_t step,
+				    uint64_t elapsed)
 {
-	encoder->skips.size =
-		(size_t)(varint_put(encoder->skips.data + encoder->skips.size, step - done->step) -
-			 encoder->skips.data);
-	encoder_put_delta(encoder, &encoder->deltas[done->count], elapsed - done->elapsed);
-	*done = (struct filling){ elapsed, step + 1, done->count + 1 };
+	done->skips = varint_put(done->skips, step - done->step);
+	encoder_put_delta(encoder, done->deltas++, elapsed - done->elapsed);
+	done->elapsed = elapsed;
+	done->step = step + 1;
 }
 
 // In proportion to the steps. But the frame may be a tiny call at the end of a long wait.
-static uint64_t guess_time(const struct filling *done, uint32_t step, const struct stamp *next)
+static inline uint64_t guess_time(const struct filling *done, uint32_t step,
+				  const struct stamp *next)
 {
 	uint64_t after = next->step - step;
 	uint64_t each = (next->elapsed - done->elapsed) / (next->step + 1 - done->step);
@@ -122,11 +128,12 @@ static uint64_t guess_time(const struct filling *done, uint32_t step, const stru
 void stamps_finish(struct encoder *encoder, struct thread_encoder *thread)
 {
 	struct open_frame *end = frames_of(thread) + thread->depth + 1, *frame = end;
-	struct filling done = { 0 };
+	struct filling done = { .deltas = encoder->deltas };
 
 	if (encoder->head.steps > first_bare(encoder))
 		stamp_last_step(encoder);
-	if (!encoder->head.steps || !buffer_reserve(&encoder->skips, encoder->head.steps))
+	if (!encoder->head.steps ||
+	    !(done.skips = buffer_reserve(&encoder->skips, encoder->head.steps)))
 		return;
 	encoder->head.flags |= CHUNK_SPARSE;
 	while (frame > frames_of(thread) + 1 && frame[-1].id >= encoder->head.first_id)
@@ -144,5 +151,6 @@ void stamps_finish(struct encoder *encoder, struct thread_encoder *thread)
 		}
 		put_stamp(encoder, &done, stamp->step, stamp->elapsed);
 	}
-	encoder->head.stamps = done.count;
+	encoder->head.stamps = (size_t)(done.deltas - encoder->deltas);
+	encoder->skips.size = (size_t)(done.skips - encoder->skips.data);
 }
