@@ -77,18 +77,18 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
 		 "mov " offset ", [rip + rec_thread_@gottpoff]")
 
 /*
- * Stores one record, or sets %[record] to 0. From label 1 to label 2 is a restartable sequence,
+ * Stores one record, and sets @done if it did. From label 1 to label 2 is a restartable sequence,
  * whose last instruction commits: if a signal or another thread gets the processor in between, the
  * kernel resumes at label 4. That gives up rather than starting again, so that a debugger can step
  * over it. The kernel's pointer is cleared on both ways out, since this code may be unloaded.
- * The lane is loaded first: once it is open, the pointer is the kernel's. The flusher has read the
- * ring's lines since they were last written, so they are asked for well ahead.
+ * The lane is loaded first: once it is open, the pointer is the kernel's. The result is the carry
+ * flag of the test for room, so nothing after that test changes the flags.
  *
  * ORDER(ring_commit:A), pairs with ring_peek:A. x86 makes stores visible in program order, so
  * whoever sees write_pos sees the record.
  */
 /* clang-format off */
-#define REC_COMMIT_(record, finish_record)                                                         \
+#define REC_COMMIT_(done, record, prepare)                                                         \
 	do {                                                                                       \
 		uint64_t rec_pos_, rec_at_, rec_cursor_, rec_cs_, rec_a_, rec_d_;                  \
 		__asm__ __volatile__(                                                              \
@@ -105,36 +105,39 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
 			REC_X86_("movq %%fs:8(%[at]), %[cursor]", "mov %[cursor], fs:[%[at] + 8]") \
 			REC_X86_("movq (%[cursor]), %[pos]", "mov %[pos], [%[cursor]]")            \
 			REC_X86_("movq 16(%%rax), %[at]", "mov %[at], [rax + 16]")                 \
-			REC_X86_("addq %[pos], %[at]", "add %[at], %[pos]")                        \
-			finish_record                                                              \
+			prepare                                                                    \
 			REC_X86_("cmpq (%%rax), %[pos]", "cmp %[pos], [rax]")                      \
 			"jb 3f\n"                                                                  \
 			REC_X86_("cmpq 8(%%rax), %[pos]", "cmp %[pos], [rax + 8]")                 \
 			"jb 5f\n"                                                                  \
 			".byte 0x0f, 0x1f, 0x05\n" /* a nop that holds */                          \
 			".long 0x53053053\n"       /* glibc's signature */                         \
-			"4: xor %k[rec], %k[rec]\n"                                                \
+			"4: clc\n"                                                                 \
 			"jmp 2f\n"                                                                 \
 			"5: rdtsc\n"                                                               \
-			REC_X86_("movl %%eax, 8(%[at])", "mov [%[at] + 8], eax")                   \
-			REC_X86_("movl %%edx, 12(%[at])", "mov [%[at] + 12], edx")                 \
-			REC_X86_("addq $8, %[pos]", "add %[pos], 8")                               \
+			REC_X86_("movl %%eax, 8(%[at], %[pos])", "mov [%[at] + %[pos] + 8], eax")  \
+			REC_X86_("movl %%edx, 12(%[at], %[pos])", "mov [%[at] + %[pos] + 12], edx")\
+			REC_X86_("leaq -8(%[at]), %[at]", "lea %[at], [%[at] - 8]")                \
+			REC_X86_("leaq 8(%[pos]), %[pos]", "lea %[pos], [%[pos] + 8]")             \
 			"3:\n"                                                                     \
-			REC_X86_("movq %[rec], (%[at])", "mov [%[at]], %[rec]")                    \
-			REC_X86_("prefetchw 2048(%[at])", "prefetchw [%[at] + 2048]")              \
-			REC_X86_("addq $8, %[pos]", "add %[pos], 8")                               \
+			REC_X86_("movq %[rec], (%[at], %[pos])", "mov [%[at] + %[pos]], %[rec]")   \
+			REC_X86_("leaq 8(%[pos]), %[pos]", "lea %[pos], [%[pos] + 8]")             \
 			REC_X86_("movq %[pos], (%[cursor])", "mov [%[cursor]], %[pos]")            \
 			"2:\n"                                                                     \
 			REC_X86_("movq $0, (%[cs])", "mov qword ptr [%[cs]], 0")                   \
 			: [rec] "+&r"(record), [pos] "=&r"(rec_pos_), [at] "=&r"(rec_at_),         \
 			  [cursor] "=&r"(rec_cursor_), [cs] "=&r"(rec_cs_), "=&a"(rec_a_),         \
-			  "=&d"(rec_d_)                                                            \
+			  "=&d"(rec_d_), "=@ccc"(done)                                             \
 			:                                                                          \
-			: "cc", "memory");                                                         \
+			: "memory");                                                               \
 	} while (0)
 /* clang-format on */
 
-/* How an enter finishes its record. */
+/* The flusher has read the ring's lines since they were last written, so enters ask for them early.
+ */
+#define REC_PREFETCH_ REC_X86_("prefetchw 2048(%[at], %[pos])", "prefetchw [%[at] + %[pos] + 2048]")
+
+/* How the enter of a span finishes its record. */
 #define REC_ADD_POSITION_                                 \
 	REC_X86_("movq %[pos], %%rdx", "mov rdx, %[pos]") \
 	REC_X86_("shlq $32, %%rdx", "shl rdx, 32")        \
@@ -183,7 +186,7 @@ REC_INLINE_ bool rec_skip_exit_(rec_span_t span)
 #else
 #define rec_skip_enter_(gate, word, span) false
 #define rec_skip_exit_(span) false
-#define REC_COMMIT_(record, finish_record) ((record) = 0)
+#define REC_COMMIT_(done, record, prepare) ((void)(record), (done) = false)
 #endif
 
 /* An enter's record is its site's word, with its position above. The span is that record. */
@@ -199,8 +202,10 @@ REC_INLINE_ rec_span_t rec_span_enter_(uint64_t *site, const char *where, const 
 	rec_span_t word = { gate ^ __atomic_load_n(site, __ATOMIC_ACQUIRE) };
 
 	if (__builtin_expect(word.bits < REC_OUT_OF_LINE_, 1)) {
-		REC_COMMIT_(word.bits, REC_ADD_POSITION_);
-		if (__builtin_expect(word.bits != 0, 1))
+		bool done;
+
+		REC_COMMIT_(done, word.bits, REC_PREFETCH_ REC_ADD_POSITION_);
+		if (__builtin_expect(done, 1))
 			return word;
 	} else if (word.bits == REC_OFF_ || rec_skip_enter_(gate, word.bits, &span)) {
 		return span;
@@ -216,8 +221,10 @@ REC_INLINE_ void rec_span_exit_(rec_span_t span)
 	if (!span.bits)
 		return;
 	if (__builtin_expect(!((uint32_t)span.bits & (REC_OUT_OF_LINE_ | REC_KIND_)), 1)) {
-		REC_COMMIT_(record, "");
-		if (__builtin_expect(record != 0, 1))
+		bool done;
+
+		REC_COMMIT_(done, record, "");
+		if (__builtin_expect(done, 1))
 			return;
 	} else if (rec_skip_exit_(span)) {
 		return;

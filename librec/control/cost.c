@@ -33,9 +33,10 @@ static void rehearse(enum clock_kind clock)
 	rec_thread_.write_pos = &write_pos;
 	for (int i = 0; i < EVENTS; i++) {
 		uint64_t record = 1;
+		bool done;
 
-		REC_COMMIT_(record, "");
-		slots[0] = record ? record : clock_ticks(clock);
+		REC_COMMIT_(done, record, "");
+		slots[0] = done ? record : clock_ticks(clock);
 	}
 	rec_thread_ = real;
 }

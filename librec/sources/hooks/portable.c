@@ -48,13 +48,13 @@ static inline __attribute__((always_inline)) void use_cell(uintptr_t function, u
 	uint32_t word = atomic_load_explicit(cell, memory_order_acquire);
 
 	if (likely((int32_t)word > 0)) {
-		// NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): it sees no assembly
 		uint64_t record = record_make(word, (uint32_t)sp);
+		bool done;
 
-		REC_COMMIT_(record, "");
-		if (part == CELLS_ENTER && unlikely(*cell != word) && record)
+		REC_COMMIT_(done, record, REC_PREFETCH_);
+		if (part == CELLS_ENTER && unlikely(*cell != word) && done)
 			call_confirm(function_of_site(record_site(record)));
-		if (likely(record))
+		if (likely(done))
 			return;
 	}
 	if (!may_return_early(word, part, sp))
