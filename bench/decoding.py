@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.duktape import long_trace
 from bench.machine import RECTRACE, SCRATCH, Trace, Usage, Word, expect, program, run, timed
 from bench.rows import Failure, trial
+from bench.workload import DUKTAPE
 
 
 @dataclass
@@ -20,8 +20,8 @@ class Work:
 
 
 @trial
-def report(times: int) -> Work:
-    trace = long_trace(times)
+def report(times: int, mode: str = "timed") -> Work:
+    trace = DUKTAPE.kept_trace(times, mode)
     usage = timed(RECTRACE, "report", "--json", trace.path)
     calls = sum(span["calls"] for span in json.loads(usage.output)["spans"])
     expect("enters and exits in the report", 2 * calls, trace.events)
@@ -29,8 +29,8 @@ def report(times: int) -> Work:
 
 
 @trial
-def tree() -> Work:
-    trace = long_trace(1)
+def tree(mode: str = "timed") -> Work:
+    trace = DUKTAPE.kept_trace(1, mode)
     usage = timed(RECTRACE, "tree", trace.path)
     expect("the tree counts every call", f"{trace.events // 2:,} calls" in usage.output, True)
     return Work(trace.events, usage)

@@ -50,13 +50,17 @@ class Trace:
     duration_ns: int | None
 
 
-def run(*command: Word, env: Settings = {}) -> str:
+def environment(settings: Settings) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("REC_")}
+    return inherited | {name: str(value) for name, value in settings.items()}
+
+
+def run(*command: Word, env: Settings = {}) -> str:
     words = [str(word) for word in command]
     try:
         done = subprocess.run(
             words,
-            env=inherited | {name: str(value) for name, value in env.items()},
+            env=environment(env),
             cwd=SCRATCH,
             capture_output=True,
             text=True,

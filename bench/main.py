@@ -10,13 +10,16 @@ from dataclasses import replace
 from bench.machine import describe
 from bench.publish import publish
 from bench.rows import Failure, Row, Table, begin_round
-from bench.tables import decode, flight, functions, large, peers, probe, threads, values
+from bench.tables import decode, flight, functions, large, peers, probe, redis, threads, truth
+from bench.tables import values
 
 QUICK_ROUNDS = 3
 TABLES = [
     probe.TABLE,
     values.TABLE,
-    functions.TABLE,
+    *functions.TABLES,
+    redis.TABLE,
+    truth.TABLE,
     decode.TABLE,
     large.TABLE,
     threads.TABLE,
@@ -31,8 +34,10 @@ def parse() -> argparse.Namespace:
     add("--only", metavar="NAME", action="append", help="a table, a row or a glob; may be repeated")
     add("--list", action="store_true", help="print the names of all rows, and measure nothing")
     add("--rounds", metavar="N", type=int, help="measure each row N times")
-    add("--long", action="store_true", help="add a billion events, many threads and flight mode")
-    add("--peers", action="store_true", help="add uftrace, LTTng-UST and XRay")
+    add(
+        "--long", action="store_true", help="add two programs, a billion events, threads and flight"
+    )
+    add("--peers", action="store_true", help="add uftrace, LTTng-UST, XRay and perf")
     add("--write", action="store_true", help="put each whole table into docs/performance.md")
     options = parser.parse_args()
     if options.rounds is not None and options.rounds < 1:

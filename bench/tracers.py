@@ -3,14 +3,14 @@
 import functools
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench import duktape
 from bench.decoding import Work
 from bench.machine import PROGRAMS, RECTRACE, ROOT, SCRATCH, Usage, Word
 from bench.machine import compiled, expect, expect_whole, link, record, timed
 from bench.rows import Failure, trial
+from bench.workload import DUKTAPE, Workload
 
 PEERS = ROOT / "bench" / "peers"
 CALLS = 2_000_000
@@ -18,26 +18,14 @@ XRAY = ("-fxray-instrument", "-fxray-instruction-threshold=1")
 NAMESPACES = ("unshare", "--map-root-user", "--mount", "--net", "--pid", "--fork", "--kill-child")
 
 
-@dataclass(frozen=True)
-class Workload:
-    name: str  # duktape or calls
-    compiler: str
+@functools.cache
+def workload(name: str, compiler: str) -> Workload:
+    calls = Workload("calls", (PROGRAMS / "calls.c",), lambda times: times * CALLS)
+    return replace(DUKTAPE if name == "duktape" else calls, compiler=compiler)
 
-    def objects(self, *flags: str) -> list[Path]:
-        if self.name == "duktape":
-            return duktape.objects(self.compiler, *flags)
-        return [compiled(PROGRAMS / "calls.c", self.compiler, *flags)]
 
-    def hooked(self) -> list[Path]:
-        return self.objects(*duktape.tracing_flags(self.compiler))
-
-    @property
-    def argument(self) -> Word:
-        return duktape.script() if self.name == "duktape" else CALLS
-
-    @property
-    def events(self) -> int:
-        return duktape.tally(self.compiler)[1] if self.name == "duktape" else 2 * CALLS + 2
+def events_of(work: Workload) -> int:
+    return work.events() if work.name == "duktape" else 2 * CALLS + 2
 
 
 @dataclass
@@ -66,16 +54,16 @@ def folder_for(tracer: str, work: Workload) -> Path:
 def program(tracer: str, work: Workload) -> Path:
     name = f"{tracer}-{work.name}"
     if tracer == "librec":
-        return link(name, RECTRACE, "cc", work.compiler, *work.hooked(), "-lm")
+        return work.traced()
     if tracer == "xray":
         start = compiled(PEERS / "xray.c", "clang")
         return link(name, "clang++", *XRAY, *work.objects(*XRAY), start)
     hooks: Word = PEERS / "uftrace.c" if tracer == "uftrace" else "-llttng-ust-cyg-profile-fast"
-    return link(name, work.compiler, *work.hooked(), hooks, "-lm")
+    return link(name, work.compiler, *work.plain_and_hooked()[1], hooks, "-lm")
 
 
 def counted(tracer: str, work: Workload, decoding: Usage, events: int) -> Work:
-    expect(f"events that {tracer} recorded of {work.name}", events, work.events)
+    expect(f"events that {tracer} recorded of {work.name}", events, events_of(work))
     return Work(events, decoding)
 
 
@@ -85,9 +73,9 @@ def total(pattern: str, text: str) -> int:
 
 @trial
 def librec(name: str) -> Recording:
-    work = Workload(name, "gcc")
-    usage, trace = record(program("librec", work), work.argument, name=name)
-    expect_whole(trace, work.events)
+    work = workload(name, "gcc")
+    usage, trace = record(program("librec", work), work.argument(1), name=name)
+    expect_whole(trace, events_of(work))
     decoding = timed(RECTRACE, "report", "--json", trace.path)
     calls = total(r'"calls": ?(\d+)', decoding.output)
     return Recording(usage, trace.path, counted("librec", work, decoding, 2 * calls))
@@ -95,10 +83,12 @@ def librec(name: str) -> Recording:
 
 @trial
 def uftrace(name: str) -> Recording:
-    work = Workload(name, "gcc")
+    work = workload(name, "gcc")
     path = folder_for("uftrace", work)
     tuning = ("--no-libcall", "--no-event", "--buffer=4M")
-    usage = timed("uftrace", "record", "-d", path, *tuning, program("uftrace", work), work.argument)
+    usage = timed(
+        "uftrace", "record", "-d", path, *tuning, program("uftrace", work), work.argument(1)
+    )
     decoding = timed("uftrace", "report", "-d", path, "--output-fields=call")
     calls = total(r"^ *(\d+) ", decoding.output)
     return Recording(usage, path, counted("uftrace", work, decoding, 2 * calls))
@@ -106,10 +96,10 @@ def uftrace(name: str) -> Recording:
 
 @trial
 def lttng(name: str) -> Recording:
-    work = Workload(name, "clang")
+    work = workload(name, "clang")
     path = folder_for("lttng", work)
     session: list[Word] = [*NAMESPACES, PEERS / "lttng.sh", path]
-    usage = timed(program("lttng", work), work.argument, inside=session)
+    usage = timed(program("lttng", work), work.argument(1), inside=session)
     decoding = timed("babeltrace2", path, "--component=sink.utils.counter", "--params=step=+0")
     events = total(r"(\d+) Event messages", decoding.output)
     return Recording(usage, path, counted("LTTng", work, decoding, events))
@@ -117,11 +107,11 @@ def lttng(name: str) -> Recording:
 
 @trial
 def xray(name: str) -> Recording:
-    work = Workload(name, "clang")
+    work = workload(name, "clang")
     path = folder_for("xray", work)
     path.mkdir()
     settings = {"XRAY_OPTIONS": f"xray_logfile_base={path}/"}
-    usage = timed(program("xray", work), work.argument, env=settings)
+    usage = timed(program("xray", work), work.argument(1), env=settings)
     log = next(path.iterdir(), None)
     if not log:
         raise Failure("XRay wrote no log")

@@ -3,10 +3,10 @@
 import json
 import re
 
-from bench import duktape
 from bench.machine import LIBREC, RECTRACE, SCRATCH, Trace, expect, program, record
 from bench.machine import rectrace_json, run
 from bench.rows import Failure, Row, Table, trial
+from bench.workload import DUKTAPE
 
 TIMES = 12  # the script: more than fits
 TURNS = 30_000_000
@@ -21,8 +21,8 @@ def expect_newest(trace: Trace, emitted: int) -> None:
 
 
 def millions_kept() -> float:
-    trace = duktape.recorded("flight", "gcc", TIMES, REC_KEEP="64M")[1]
-    expect_newest(trace, duktape.tally("gcc", TIMES)[1])
+    trace = DUKTAPE.recorded("flight", TIMES, REC_KEEP="64M")[1]
+    expect_newest(trace, DUKTAPE.events(TIMES))
     return trace.events / 1e6
 
 
@@ -43,7 +43,8 @@ def turn_ns(loop: str) -> dict[str, float]:
 
 
 def latency(key: str, loop: str, title: str) -> Row:
-    return Row(f"{loop}-{key}", f"{title}, {key}", "ns", lambda: turn_ns(loop)[key])
+    target = 150 if (loop, key) == ("spans", "p99.9") else None
+    return Row(f"{loop}-{key}", f"{title}, {key}", "ns", lambda: turn_ns(loop)[key], target)
 
 
 ROWS = [

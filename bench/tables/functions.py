@@ -1,78 +1,87 @@
-"""Every function of Duktape traced with `rectrace cc gcc`, as whole-process time."""
+"""Every function of a real program traced with `rectrace cc`, as whole-process time."""
 
-from bench.duktape import checked, recorded, script, slowdown, tally, traced_program
-from bench.duktape import untraced, whole
-from bench.machine import Usage, expect, record, rectrace_json, timed
+from collections.abc import Callable
+
+from bench.machine import Usage, expect, record, rectrace_json
 from bench.rows import Failure, Row, Table
+from bench.workload import DUKTAPE, JSON, Workload, script
+
+TIMES = 4
+ROUNDS = 11
 
 
-def muted() -> Usage:
+def muted(work: Workload) -> Usage:
     """Every function that was not muted must have all of its calls."""
-    usage, trace = recorded("muted", "gcc", 1, REC_MUTE="auto")
+    usage, trace = work.recorded("muted", TIMES, REC_MUTE="auto")
     expect("events lost", trace.lost, 0)
-    full = rectrace_json("report", whole("auto")[1].path)["spans"]
+    full = rectrace_json("report", "--full-names", work.kept_trace(TIMES).path)["spans"]
     calls = {span["name"]: span["calls"] for span in full}
-    for span in rectrace_json("report", trace.path)["spans"]:
+    for span in rectrace_json("report", "--full-names", trace.path)["spans"]:
         if not span["muted"]:
             expect(f"calls of {span['name']}", span["calls"], calls[span["name"]])
     return usage
 
 
-def off() -> Usage:
-    return checked(timed(traced_program("gcc"), script()), "gcc")
-
-
 def lost_by_default(idle_seconds: int) -> float:
     """With only REC_OUTPUT set. The program waits in main() until its script arrives."""
     feed = f'{{ sleep {idle_seconds}; cat "$1"; }} | "$0" /dev/stdin'
-    trace = record("sh", "-c", feed, traced_program("gcc"), script(), env={"REC_FULL": ""})[1]
-    expect("events decoded plus lost", trace.events + trace.lost, tally("gcc")[1])
+    trace = record("sh", "-c", feed, DUKTAPE.traced(), script(1), env={"REC_FULL": ""})[1]
+    expect("events decoded plus lost", trace.events + trace.lost, DUKTAPE.events())
     return trace.lost
 
 
-def bytes_each(clock: str) -> float:
-    trace = whole(clock)[1]
-    return trace.size / trace.events
+def rows_of(work: Workload, targets: dict[str, float]) -> list[Row]:
+    def row(name: str, title: str, unit: str, measure: Callable[[], float]) -> Row:
+        return Row(name, title, unit, measure, at_most=targets.get(name), rounds=ROUNDS)
+
+    def slowdown(name: str, title: str, usage: Callable[[], Usage]) -> Row:
+        return row(name, title, "times", lambda: work.slowdown(usage, TIMES))
+
+    def every_call(mode: str, title: str) -> Row:
+        return slowdown(mode, f"Every call, {title}", lambda: work.whole(mode, TIMES)[0])
+
+    def size(mode: str, title: str) -> Row:
+        def measure() -> float:
+            return work.whole(mode, TIMES)[1].size / work.events(TIMES)
+
+        return row(f"{mode}-bytes", f"Trace, {title}", "bytes/event", measure)
+
+    def flusher(mode: str, title: str) -> Row:
+        def measure() -> float:
+            usage, trace = work.whole(mode, TIMES)
+            if not usage.first_thread_cpu:
+                raise Failure("this kernel has no /proc/PID/schedstat")
+            return (usage.cpu - usage.first_thread_cpu) / trace.events * 1e9
+
+        return row(f"{mode}-flusher", f"Flusher's processor time, {title}", "ns/event", measure)
+
+    modes = [("timed", "timed"), ("adaptive", "adaptive timing"), ("logical", "no clock")]
+    return [
+        Row("events", "Events", "M", lambda: work.events(TIMES) / 1e6, rounds=1),
+        row("untraced", "Untraced", "ms", lambda: work.unrecorded(work.plain(), TIMES).wall * 1e3),
+        *(every_call(*mode) for mode in modes),
+        slowdown("muted", "REC_MUTE=auto", lambda: muted(work)),
+        slowdown(
+            "off", "Built for tracing, recording off", lambda: work.unrecorded(work.traced(), TIMES)
+        ),
+        *(kind(*mode) for kind in (size, flusher) for mode in modes),
+    ]
 
 
-def flusher_ns() -> float:
-    usage, trace = whole("auto")
-    if not usage.first_thread_cpu:
-        raise Failure("this kernel has no /proc/PID/schedstat")
-    return (usage.cpu - usage.first_thread_cpu) / trace.events * 1e9
-
-
-ROWS = [
-    Row("events", "Events", "M", lambda: tally("gcc")[1] / 1e6, rounds=1),
-    Row("untraced", "Untraced", "ms", lambda: untraced("gcc").wall * 1e3),
-    Row("timed", "Every call, timed", "times", lambda: slowdown(whole("auto")[0]), at_most=4.0),
-    Row(
-        "logical",
-        "Every call, no clock",
-        "times",
-        lambda: slowdown(whole("logical")[0]),
-        at_most=1.6,
-    ),
-    Row("muted", "REC_MUTE=auto", "times", lambda: slowdown(muted()), at_most=1.2),
-    Row("off", "Built for tracing, recording off", "times", lambda: slowdown(off()), at_most=1.08),
-    Row("bytes", "Trace, timed", "bytes/event", lambda: bytes_each("auto"), at_most=0.3),
-    Row("logical-bytes", "Trace, no clock", "bytes/event", lambda: bytes_each("logical")),
-    Row("flusher", "Flusher's processor time, timed", "ns/event", flusher_ns, at_most=5),
-    Row(
-        "lost",
-        "Lost under REC_FULL=drop",
-        "events",
-        lambda: lost_by_default(0),
-        at_most=0,
-        rounds=3,
-    ),
-    Row(
-        "lost-idle",
-        "The same after an idle second",
-        "events",
-        lambda: lost_by_default(1),
-        at_most=0,
-        rounds=2,
-    ),
+TARGETS = {"timed": 4.3, "adaptive": 1.6, "logical": 1.6, "muted": 1.15, "off": 1.02}
+TARGETS |= {"timed-bytes": 0.3, "adaptive-bytes": 0.05, "adaptive-flusher": 2.5}
+LOSSES = [
+    Row(name, title, "events", measure, at_most=0, rounds=3)
+    for name, title, measure in (
+        ("lost", "Lost under REC_FULL=drop", lambda: lost_by_default(0)),
+        ("lost-idle", "The same after an idle second", lambda: lost_by_default(1)),
+    )
 ]
-TABLE = Table("duktape", "Every function of Duktape, over the untraced build", ROWS)
+TABLES = [
+    Table(
+        "duktape",
+        "Every function of Duktape, over the untraced build",
+        rows_of(DUKTAPE, TARGETS) + LOSSES,
+    ),
+    Table("json", "Every function of a C++ program", rows_of(JSON, {}), flag="long"),
+]

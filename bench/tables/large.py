@@ -3,16 +3,16 @@
 import json
 
 from bench.decoding import Work, perfetto, report, window
-from bench.duktape import long_trace
 from bench.machine import RECTRACE, expect, timed
 from bench.rows import Row, Table, trial
+from bench.workload import DUKTAPE
 
 # Times the script.
 HUNDRED_MILLION, BILLION = 3, 30
 
 
 def window_ms() -> float:
-    trace = long_trace(BILLION)
+    trace = DUKTAPE.kept_trace(BILLION)
     usage = timed(RECTRACE, "report", "--json", *window(trace, 0.5, 1_000_000), trace.path)
     times = {span["name"]: span["total_ns"] for span in json.loads(usage.output)["spans"]}
     expect("the time of main in the window", times.get("main"), 1_000_000)
@@ -21,7 +21,10 @@ def window_ms() -> float:
 
 @trial
 def diff() -> Work:
-    traces = [long_trace(HUNDRED_MILLION), long_trace(HUNDRED_MILLION, "again")]
+    traces = [
+        DUKTAPE.kept_trace(HUNDRED_MILLION),
+        DUKTAPE.kept_trace(HUNDRED_MILLION, name="again"),
+    ]
     usage = timed(RECTRACE, "diff", "--json", *(trace.path for trace in traces))
     expect("calls that agree", json.loads(usage.output)["calls"], traces[0].events // 2)
     return Work(sum(trace.events for trace in traces), usage)
@@ -29,7 +32,7 @@ def diff() -> Work:
 
 @trial
 def export() -> Work:
-    return perfetto(long_trace(1).path, long_trace(1).events)
+    return perfetto(DUKTAPE.kept_trace(1).path, DUKTAPE.kept_trace(1).events)
 
 
 ROWS = [
@@ -37,7 +40,7 @@ ROWS = [
         "events",
         "The longest trace",
         "M events",
-        lambda: long_trace(BILLION).events / 1e6,
+        lambda: DUKTAPE.kept_trace(BILLION).events / 1e6,
         rounds=1,
     ),
     Row(

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 
 from bench import tracers
-from bench.decoding import Work, perfetto, to_file, tree
-from bench.duktape import checked, slowdown
+from bench.decoding import Work, perfetto, report, to_file, tree
 from bench.loops import counter
 from bench.machine import expect, run
 from bench.rows import Row, Table
@@ -20,7 +19,7 @@ TRACERS: list[tuple[str, str, Tracer, str]] = [
 
 
 def rows_of(name: str, decoder: str, tracer: Tracer, compiler: str) -> list[Row]:
-    key = name.lower()
+    key, work = name.lower(), tracers.workload("duktape", compiler)
     return [
         Row(f"{key}-event", f"Empty function: {name}", "ns/event", lambda: tracer("calls").loop_ns),
         Row(
@@ -33,7 +32,7 @@ def rows_of(name: str, decoder: str, tracer: Tracer, compiler: str) -> list[Row]
             f"{key}-duktape",
             f"Duktape, over the untraced build: {name}",
             "times",
-            lambda: slowdown(checked(tracer("duktape").usage, compiler), compiler),
+            lambda: work.slowdown(lambda: work.checked(tracer("duktape").usage)),
         ),
         Row(
             f"{key}-bytes",
@@ -50,8 +49,11 @@ def rows_of(name: str, decoder: str, tracer: Tracer, compiler: str) -> list[Row]
     ]
 
 
-def over_uftrace(millions: float) -> float:
-    return millions / tracers.uftrace("duktape").decoding.millions
+def over_uftrace(name: str, title: str, work: Callable[[], Work]) -> Row:
+    def measure() -> float:
+        return work().millions / tracers.uftrace("duktape").decoding.millions
+
+    return Row(name, f"{title}, over uftrace report", "times", measure, at_least=60)
 
 
 def export_ratio() -> float:
@@ -64,20 +66,10 @@ def export_ratio() -> float:
 
 ROWS = [
     *(row for measure in zip(*(rows_of(*tracer) for tracer in TRACERS)) for row in measure),
-    Row(
-        "report",
-        "rectrace report, over uftrace report",
-        "times",
-        lambda: over_uftrace(tracers.librec("duktape").decoding.millions),
-        at_least=40,
-    ),
-    Row(
-        "tree",
-        "rectrace tree, over uftrace report",
-        "times",
-        lambda: over_uftrace(tree().millions),
-        at_least=40,
-    ),
+    over_uftrace("report", "rectrace report", lambda: report(1)),
+    over_uftrace("tree", "rectrace tree", tree),
+    over_uftrace("adaptive-report", "rectrace report, adaptive", lambda: report(1, "adaptive")),
+    over_uftrace("adaptive-tree", "rectrace tree, adaptive", lambda: tree("adaptive")),
     Row(
         "perfetto",
         "Perfetto export of the empty function, over uftrace dump --chrome",

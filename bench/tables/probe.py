@@ -19,6 +19,13 @@ def irregular(clock: str) -> Loop:
     return whole("irregular", clock, fewer=TURNS[clock] // 4_000_000)
 
 
+def without_rseq(clock: str) -> float:
+    tunables = "glibc.pthread.rseq=0"
+    result, trace = recorded("spans", TURNS[clock], REC_CLOCK=clock, GLIBC_TUNABLES=tunables)
+    expect_whole(trace, result.events)
+    return result.ns / whole("spans", clock).ns
+
+
 def start_up_ms() -> float:
     added = []
     for _ in range(5):
@@ -70,6 +77,14 @@ ROWS = [
         "M/s",
         lambda: irregular("logical").millions,
     ),
+    Row(
+        "no-rseq",
+        "Timed event without rseq, over one with",
+        "times",
+        lambda: without_rseq("auto"),
+        at_most=1.5,
+    ),
+    Row("no-rseq-logical", "The same with no clock", "times", lambda: without_rseq("logical")),
     Row(
         "off",
         "Probe with recording off, loop included",

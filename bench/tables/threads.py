@@ -32,6 +32,13 @@ def rows_of(n: int) -> list[Row]:
 ROWS = [
     Row("gain", "Two threads over one, timed", "times", lambda: gain("auto"), at_least=1.2),
     Row("gain-logical", "Two threads over one, no clock", "times", lambda: gain("logical")),
+    Row(
+        "crowd",
+        "64 threads over two, timed",
+        "times",
+        lambda: spans("auto", 64).millions / spans("auto", 2).millions,
+        at_least=0.8,
+    ),
     *(row for threads in (1, 2, 8, 64, 1000) for row in rows_of(threads)),
 ]
 for row in ROWS:
