@@ -12,6 +12,7 @@
 //		mov	word(%rip), %r10d
 //		mov	%r10d, (%r11)
 //		mov	%esp, 4(%r11)
+//		prefetchw 2048(%r11)		only for an enter
 //		mov	%fs:self.rings+8, %r10
 //		addq	$8, write_pos(%r10)
 //	end:	jmp	back			or the `ret` that follows the hook site
@@ -112,7 +113,7 @@ static void put_branch_to_ask(struct thunk *thunk, unsigned op)
 	put_byte(thunk, (unsigned)(thunk->start + ASK_AT - (thunk->at + 1)));
 }
 
-static void put_commit(struct thunk *thunk, const struct thunk_data *data, bool stamps)
+static void put_commit(struct thunk *thunk, const struct thunk_data *data, bool stamps, bool enters)
 {
 	intptr_t rings = (char *)self.rings - (char *)__builtin_thread_pointer();
 	unsigned ring = stamps ? RDX : R10;
@@ -136,6 +137,9 @@ static void put_commit(struct thunk *thunk, const struct thunk_data *data, bool 
 	put_distance(thunk, &data->word);
 	stamps ? PUT(thunk, "\x41\x89\x03") : PUT(thunk, "\x45\x89\x13");
 	PUT(thunk, "\x41\x89\x63\x04");
+	// A thunk that saves r11 has no room for it.
+	if (enters && !(thunk->saved >> R11 & 1))
+		PUT(thunk, "\x41\x0f\x0d\x8b\x00\x08\x00\x00");
 	if (stamps) // rdtsc; mov %eax, 8(%r11); mov %edx, 12(%r11)
 		PUT(thunk, "\x0f\x31\x41\x89\x43\x08\x41\x89\x53\x0c");
 	put_tls_op(thunk, 0x8b, ring, rings + ROUTE_PLAIN * (intptr_t)sizeof(void *));
@@ -186,7 +190,8 @@ static void write_thunk(const struct module *module, size_t index, enum thunk_fo
 			put_distance(&thunk, &data->operand);
 			put_branch_to_ask(&thunk, 0x75);
 		}
-		put_commit(&thunk, data, form == THUNK_STAMPED);
+		put_commit(&thunk, data, form == THUNK_STAMPED,
+			   call->hook == HOOK_ENTER || call->hook == HOOK_PORTABLE_ENTER);
 		put_saves(&thunk, 0x8b);
 		put_byte(&thunk, *back == OP_RETURN ? OP_RETURN : OP_JUMP);
 		put_distance(&thunk, back);

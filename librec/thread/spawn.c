@@ -1,6 +1,10 @@
 #include "thread/spawn.h"
 
 #include <link.h>
+#include <linux/membarrier.h>
+#include <sys/single_threaded.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "common/base/bytes.h"
 
@@ -24,6 +28,13 @@ void spawn_init(void)
 	dl_iterate_phdr(add_tls, NULL);
 }
 
+// Patching and stopping need these. Once there is a second thread, each takes some 10 ms.
+static void register_barriers(void)
+{
+	syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
+	syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_RSEQ, 0, 0);
+}
+
 int spawn(pthread_t *thread, void *(*run)(void *), void *argument)
 {
 	pthread_attr_t attributes;
@@ -31,6 +42,8 @@ int spawn(pthread_t *thread, void *(*run)(void *), void *argument)
 
 	if (err)
 		return -err;
+	if (__libc_single_threaded)
+		register_barriers();
 	pthread_attr_setstacksize(&attributes, round_up(STACK_SIZE + tls_size, 1 << 16));
 	err = pthread_create(thread, &attributes, run, argument);
 	pthread_attr_destroy(&attributes);
