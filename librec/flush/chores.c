@@ -42,8 +42,8 @@ bool chores_find_program_gone(uint32_t own_threads, int *status)
 
 	// The folder has two links, and one for each thread. The main one stays listed once it
 	// ends.
-	if (stat("/proc/self/task", &tasks) || tasks.st_nlink != 2 + 1 + own_threads ||
-	    !access("/proc/self/exe", F_OK) || file_slurp("/proc/self/stat", &text) ||
+	if (!access("/proc/self/exe", F_OK) || stat("/proc/self/task", &tasks) ||
+	    tasks.st_nlink != 2 + 1 + own_threads || file_slurp("/proc/self/stat", &text) ||
 	    !buffer_reserve(&text, 1))
 		return false;
 
