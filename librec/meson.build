@@ -32,6 +32,8 @@ common_dep = declare_dependency(
 # Hooks run among the program's live vector registers, and save only the general ones.
 internal_args = ['-include', 'recording/strings.h']
 internal_args += is_x86_64 ? ['-mgeneral-regs-only'] : []
+# Without them GCC would clear even a small structure by `rep stos`, which is slow to start.
+internal_args += cc.get_supported_arguments('-mmemset-strategy=unrolled_loop:256:noalign,rep_8byte:-1:noalign')
 internal_lib = static_library('internal', librec_sources,
   c_args: librec_args + internal_args,
   include_directories: [public_include, librec_include],

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bench.machine import Usage, expect, record, rectrace_json
+from bench.machine import Usage, expect, expect_whole, record, rectrace_json
 from bench.rows import Failure, Row, Table
 from bench.workload import DUKTAPE, JSON, Workload, script
 
@@ -28,6 +28,12 @@ def lost_by_default(idle_seconds: int) -> float:
     trace = record("sh", "-c", feed, DUKTAPE.traced(), script(1), env={"REC_FULL": ""})[1]
     expect("events decoded plus lost", trace.events + trace.lost, DUKTAPE.events())
     return trace.lost
+
+
+def without_rseq() -> float:
+    usage, trace = DUKTAPE.recorded("no-rseq", 1, GLIBC_TUNABLES="glibc.pthread.rseq=0")
+    expect_whole(trace, DUKTAPE.events())
+    return usage.wall / DUKTAPE.whole("timed")[0].wall
 
 
 def rows_of(work: Workload, targets: dict[str, float]) -> list[Row]:
@@ -77,11 +83,12 @@ LOSSES = [
         ("lost-idle", "The same after an idle second", lambda: lost_by_default(1)),
     )
 ]
+NO_RSEQ = Row("no-rseq", "Timed without rseq, over with", "times", without_rseq, at_most=1.5)
 TABLES = [
     Table(
         "duktape",
         "Every function of Duktape, over the untraced build",
-        rows_of(DUKTAPE, TARGETS) + LOSSES,
+        rows_of(DUKTAPE, TARGETS) + [NO_RSEQ, *LOSSES],
     ),
     Table("json", "Every function of a C++ program", rows_of(JSON, {}), flag="long"),
 ]

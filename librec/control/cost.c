@@ -35,7 +35,7 @@ static void rehearse(enum clock_kind clock)
 		uint64_t record = 1;
 		bool done;
 
-		REC_COMMIT_(done, record, "");
+		REC_COMMIT_(done, record, "", "");
 		slots[0] = done ? record : clock_ticks(clock);
 	}
 	rec_thread_ = real;

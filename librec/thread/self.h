@@ -97,6 +97,14 @@ static inline bool self_has_route(enum route route)
 	return self.open_routes >> route & 1;
 }
 
+// What an inline probe or a thunk does, for a thread that cannot run it. Return: the record, or 0.
+static ALWAYS_INLINE uint64_t self_try_plain(uint64_t record)
+{
+	uint64_t draft[2];
+
+	return self_has_route(ROUTE_PLAIN) ? self_try_write(record, draft, 0) : 0;
+}
+
 // Points the probes at the flow's ring, or at a closed one if they must not use it now. Call it
 // after any change to what that depends on.
 void self_aim_probes(void);

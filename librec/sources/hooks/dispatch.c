@@ -125,16 +125,28 @@ site_of_thunk(struct thunk_data *data, const struct hook_frame *frame, enum hook
 	return find_site(&(struct lookup){ { kind, address, function, data }, address });
 }
 
+// What a hook does by itself, for a thread or a clock with which it cannot. Return: whether it did.
+static inline bool try_as_hook(const struct hook_site *site, uintptr_t sp)
+{
+	// ORDER(use_cell:A), pairs with fill_cell:A.
+	uint32_t word = site->cell ? atomic_load_explicit(site->cell, memory_order_acquire) : 0;
+
+	if ((int32_t)word <= 0 || word & RECORD_SPECIAL ||
+	    !self_try_plain(record_make(word | function_bareness(site->function), (uint32_t)sp)))
+		return false;
+	if (!site->is_exit && unlikely(*site->cell != word))
+		call_confirm(site->function);
+	return true;
+}
+
 static inline void dispatch(_Atomic uint32_t *cell, struct hook_frame *frame, unsigned from)
 {
-	struct call call = { .sp = (uintptr_t)&frame->top,
-			     .caller = frame->top,
-			     .sp_repeats = true };
+	uintptr_t sp = (uintptr_t)&frame->top;
 	enum hook_kind kind = from % FROM_THUNK;
 	const struct hook_site *site;
 
 	if (from >= FROM_RETURN_STUB) {
-		call_return(call.sp, from != FROM_RETURN_STUB + RETURN_BARE);
+		call_return(sp, from != FROM_RETURN_STUB + RETURN_BARE);
 		return;
 	}
 	if (from & FROM_THUNK)
@@ -142,8 +154,11 @@ static inline void dispatch(_Atomic uint32_t *cell, struct hook_frame *frame, un
 	else
 		site = find_site(
 			&(struct lookup){ { kind, frame->return_address }, frame->return_address });
-	if (!site)
+	if (!site || try_as_hook(site, sp))
 		return;
+
+	struct call call = { .sp = sp, .caller = frame->top, .sp_repeats = true };
+
 	if (site->is_portable) {
 		call.caller = frame->registers[REGISTER_SECOND_ARGUMENT];
 		call.sp_repeats = false;

@@ -51,7 +51,7 @@ static inline __attribute__((always_inline)) void use_cell(uintptr_t function, u
 		uint64_t record = record_make(word, (uint32_t)sp);
 		bool done;
 
-		REC_COMMIT_(done, record, REC_PREFETCH_);
+		REC_COMMIT_(done, record, "", REC_PREFETCH_);
 		if (part == CELLS_ENTER && unlikely(*cell != word) && done)
 			call_confirm(function_of_site(record_site(record)));
 		if (likely(done))

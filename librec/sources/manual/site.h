@@ -28,7 +28,17 @@ static inline uint32_t site_of_literal(struct literal literal, enum site_kind ki
 	return site_define(literal, kind, level, always);
 }
 
-// Likewise for a name that was made at run time.
+// The word of the site's records, or 0 unless it has been looked up and every call is recorded.
+static inline uint64_t site_plain_word(const uint64_t *site)
+{
+	uint64_t gate = gate_load();
+	// ORDER(site_read:A), pairs with site_define:A.
+	uint64_t word = __atomic_load_n(site, __ATOMIC_ACQUIRE) ^ gate;
+
+	return gate && word < REC_OUT_OF_LINE_ ? word : 0;
+}
+
+// As site_of_literal(), for a name that was made at run time.
 uint32_t site_of_name(const char *name, enum site_kind kind, int level, bool always);
 
 struct text literal_name(struct literal literal);

@@ -88,7 +88,7 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
  * whoever sees write_pos sees the record.
  */
 /* clang-format off */
-#define REC_COMMIT_(done, record, prepare)                                                         \
+#define REC_COMMIT_(done, record, finish_record, prefetch)                                         \
 	do {                                                                                       \
 		uint64_t rec_pos_, rec_at_, rec_cursor_, rec_cs_, rec_a_, rec_d_;                  \
 		__asm__ __volatile__(                                                              \
@@ -105,7 +105,7 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
 			REC_X86_("movq %%fs:8(%[at]), %[cursor]", "mov %[cursor], fs:[%[at] + 8]") \
 			REC_X86_("movq (%[cursor]), %[pos]", "mov %[pos], [%[cursor]]")            \
 			REC_X86_("movq 16(%%rax), %[at]", "mov %[at], [rax + 16]")                 \
-			prepare                                                                    \
+			finish_record                                                              \
 			REC_X86_("cmpq (%%rax), %[pos]", "cmp %[pos], [rax]")                      \
 			"jb 3f\n"                                                                  \
 			REC_X86_("cmpq 8(%%rax), %[pos]", "cmp %[pos], [rax + 8]")                 \
@@ -121,6 +121,7 @@ extern __thread struct rec_thread_ rec_thread_ __attribute__((tls_model("initial
 			REC_X86_("leaq 8(%[pos]), %[pos]", "lea %[pos], [%[pos] + 8]")             \
 			"3:\n"                                                                     \
 			REC_X86_("movq %[rec], (%[at], %[pos])", "mov [%[at] + %[pos]], %[rec]")   \
+			prefetch                                                                   \
 			REC_X86_("leaq 8(%[pos]), %[pos]", "lea %[pos], [%[pos] + 8]")             \
 			REC_X86_("movq %[pos], (%[cursor])", "mov [%[cursor]], %[pos]")            \
 			"2:\n"                                                                     \
@@ -186,7 +187,7 @@ REC_INLINE_ bool rec_skip_exit_(rec_span_t span)
 #else
 #define rec_skip_enter_(gate, word, span) false
 #define rec_skip_exit_(span) false
-#define REC_COMMIT_(done, record, prepare) ((void)(record), (done) = false)
+#define REC_COMMIT_(done, record, finish_record, prefetch) ((void)(record), (done) = false)
 #endif
 
 /* An enter's record is its site's word, with its position above. The span is that record. */
@@ -204,7 +205,7 @@ REC_INLINE_ rec_span_t rec_span_enter_(uint64_t *site, const char *where, const 
 	if (__builtin_expect(word.bits < REC_OUT_OF_LINE_, 1)) {
 		bool done;
 
-		REC_COMMIT_(done, word.bits, REC_PREFETCH_ REC_ADD_POSITION_);
+		REC_COMMIT_(done, word.bits, REC_ADD_POSITION_, REC_PREFETCH_);
 		if (__builtin_expect(done, 1))
 			return word;
 	} else if (word.bits == REC_OFF_ || rec_skip_enter_(gate, word.bits, &span)) {
@@ -223,7 +224,7 @@ REC_INLINE_ void rec_span_exit_(rec_span_t span)
 	if (__builtin_expect(!((uint32_t)span.bits & (REC_OUT_OF_LINE_ | REC_KIND_)), 1)) {
 		bool done;
 
-		REC_COMMIT_(done, record, "");
+		REC_COMMIT_(done, record, "", "");
 		if (__builtin_expect(done, 1))
 			return;
 	} else if (rec_skip_exit_(span)) {
