@@ -4,6 +4,8 @@ import difflib
 import os
 from dataclasses import dataclass, field
 
+ENDLESS = {"open", "unwound", "exit-lost"}
+
 
 @dataclass
 class Node:
@@ -55,13 +57,32 @@ def is_part(seen, true, muted):
     return True
 
 
+def roots_adrift(seen):
+    """After an overrun with jumps, an unknown root with no exit stands for any stack at all."""
+    return [root for root in seen.children if "unknown" in root.flags and root.flags & ENDLESS]
+
+
+def is_part_after_overruns(seen, true, muted):
+    adrift = roots_adrift(seen)
+    rest = Node(seen.name, seen.flags, [root for root in seen.children if root not in adrift])
+
+    def are_in_order(calls):
+        candidates = (node for _, node in true.walk())
+        return all(
+            any(is_same_call(call, node) and is_part(call, node, muted) for node in candidates)
+            for call in calls
+        )
+
+    return is_part(rest, true, muted) and all(are_in_order(root.children) for root in adrift)
+
+
 def events(root, without):
     """The enters and exits that were recorded, not inferred, in order."""
     for node in root.children:
         if node.name not in without and not node.flags & {"earlier", "unknown", "inherited"}:
             yield "enter", node.name
         yield from events(node, without)
-        if node.name not in without and not node.flags & {"open", "unwound", "exit-lost"}:
+        if node.name not in without and not node.flags & ENDLESS:
             yield "exit", node.name
 
 
@@ -79,17 +100,19 @@ def may_be_absent(true, muted, wrapped):
 def fault(recorded, true, whole=True):
     """What is wrong, in words, or None."""
     gone = recorded.muted | recorded.excused
-    if not is_part(recorded.root, true, gone):
+    if not is_part_after_overruns(recorded.root, true, gone):
         return "it is no part of the true tree"
     if not whole:
         return None
     seen, wanted = (list(events(root, gone)) for root in (recorded.root, true))
     missing, said = len(wanted) - len(seen), recorded.lost + recorded.not_kept
-    if missing > said or (missing < said and not gone):
+    # The calls that were open at such an overrun are marked, and their exits are not counted.
+    unsaid = len(roots_adrift(recorded.root)) * max((at + 1 for at, _ in true.walk()), default=0)
+    if missing > said + unsaid or (missing < said and not gone):
         return f"{missing} events are missing, and the trace says {said}"
     if not said and names(recorded.root, gone) != names(true, gone):
         return "an inherited call is missing"
-    if not recorded.lost and seen != wanted[missing:]:
+    if not recorded.lost and not unsaid and seen != wanted[missing:]:
         return "what is missing is not the oldest part"
     return None
 

@@ -65,6 +65,7 @@ TRUE = "a(b(c) d:unwound) e(c)"
         ("a(c d:unwound) e(c)", {"muted": {"b"}}),
         ("a(d:unwound) e(c)", {"lost": 4}),
         ("a:earlier(d:unwound) e(c)", {"not_kept": 5}),
+        ("a:exit-lost(b:exit-lost) ?:unknown:open(d:unwound e(c))", {"lost": 2}),
     ],
 )
 def test_a_tree_that_says_what_it_lacks_is_accepted(text, says):
@@ -83,6 +84,7 @@ def test_a_tree_that_says_what_it_lacks_is_accepted(text, says):
         ("a(b(c) d:unwound) e", {"not_kept": 2}),
         ("a(d:unwound b(c)) e(c)", {}),
         ("a(b(c) d) e(c)", {}),
+        ("a:exit-lost(b:exit-lost) ?:unknown:open(e(c) d:unwound)", {"lost": 2}),
         ("a(b(c) d:unwound) e(c c)", {}),
     ],
 )
