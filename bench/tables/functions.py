@@ -7,7 +7,8 @@ from bench.rows import Failure, Row, Table
 from bench.workload import DUKTAPE, JSON, Workload, script
 
 TIMES = 4
-ROUNDS = 11
+# A small cost takes many rounds to tell from noise.
+MORE_ROUNDS = {"off": 4, "muted": 2}
 
 
 def muted(work: Workload) -> Usage:
@@ -36,9 +37,10 @@ def without_rseq() -> float:
     return usage.wall / DUKTAPE.whole("timed")[0].wall
 
 
-def rows_of(work: Workload, targets: dict[str, float]) -> list[Row]:
+def rows_of(work: Workload, rounds: int, targets: dict[str, float]) -> list[Row]:
     def row(name: str, title: str, unit: str, measure: Callable[[], float]) -> Row:
-        return Row(name, title, unit, measure, at_most=targets.get(name), rounds=ROUNDS)
+        count = rounds * MORE_ROUNDS.get(name, 1)
+        return Row(name, title, unit, measure, at_most=targets.get(name), rounds=count)
 
     def slowdown(name: str, title: str, usage: Callable[[], Usage]) -> Row:
         return row(name, title, "times", lambda: work.slowdown(usage, TIMES))
@@ -88,7 +90,7 @@ TABLES = [
     Table(
         "duktape",
         "Every function of Duktape, over the untraced build",
-        rows_of(DUKTAPE, TARGETS) + [NO_RSEQ, *LOSSES],
+        rows_of(DUKTAPE, 11, TARGETS) + [NO_RSEQ, *LOSSES],
     ),
-    Table("json", "Every function of a C++ program", rows_of(JSON, {}), flag="long"),
+    Table("json", "Every function of a C++ program", rows_of(JSON, 3, {}), flag="long"),
 ]
