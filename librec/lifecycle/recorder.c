@@ -349,8 +349,9 @@ static void join(struct recorder *recorder)
 static void explain_loss(const struct recorder *recorder)
 {
 	static const char *const causes[] = {
-		[OMITTED_IN_SWITCH] = "signal handlers recorded while their threads were switching "
-				      "tasks, or were in a probe at a full ring",
+		[OMITTED_IN_SWITCH] =
+			("signal handlers recorded while their threads were switching "
+			 "tasks, or were in a probe at a full ring"),
 		[OMITTED_PAST_TASKS] = "more than 30,000 tasks were alive at once",
 		[OMITTED_NO_RING] = "there was no memory or no ring for more threads",
 		[OMITTED_TOO_DEEP] = "REC_KEEP is too small for a stack this deep",

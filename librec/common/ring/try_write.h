@@ -46,7 +46,9 @@ static ALWAYS_INLINE bool commit_by_reservation(struct ring_writer *writer, uint
 
 	volatile uint64_t *to = (uint64_t *)(shared->lane.bias + pos);
 
-	if (likely(pos + size <= shared->limit && *(volatile uint64_t *)write_pos == pos)) {
+	// Relaxed: another thread may close the ring, and the commit needs no order with that.
+	if (likely(pos + size <= __atomic_load_n(&shared->limit, __ATOMIC_RELAXED) &&
+		   *(volatile uint64_t *)write_pos == pos)) {
 		for (uint64_t i = 0; i < size / 8; i++)
 			to[i] = record[i];
 		if (likely(move_if_unmoved(write_pos, pos, pos + size)))
