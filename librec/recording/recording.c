@@ -141,7 +141,7 @@ bool recording_quiesce(const struct producer *own)
 	bool quiet = !wiped || atomic_load(&wiped->count) == !!own;
 
 	if (!quiet) {
-		// A plan that was under way may have opened its ring again.
+		// A journal that was under way may have opened its ring again.
 		abort_sequences();
 		recording_close_rings();
 		quiet = abort_sequences();

@@ -7,7 +7,7 @@ import pytest
 from harness import ROOT, run
 
 MODEL = ROOT / "tests" / "model" / "ring.pml"
-VARIANTS = ["PLANS", "RESERVES", "NESTS"]
+VARIANTS = ["JOURNAL", "RESERVES", "NESTS"]
 REMOVABLE = sorted(set(re.findall(r"#ifn?def (NO_\w+)", MODEL.read_text())))
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("spin"), reason="needs spin")]

@@ -7,7 +7,7 @@
  *
  * Each statement is one load or store of shared memory, and they interleave in every way. Weaker
  * orders are not modelled: the ORDER comments in the code say which pairs rule them out.
- * -DWAIT models REC_FULL=wait. With or without it, -DPLANS changes segments outside a guard, and
+ * -DWAIT models REC_FULL=wait. With or without it, -DJOURNAL changes segments outside a guard, and
  * -DRESERVES has no restartable sequences. -DNESTS is -DRESERVES with a handler that is itself
  * interrupted. To afford the signals that this takes, a guard and a pass of the flusher are one
  * step each, and the thread is interrupted only as it is about to store.
@@ -15,7 +15,7 @@
  * Each -DNO_... removes one step, and must break the claim. One that begins with the name of a
  * variant belongs to that.
  */
-#if (defined(PLANS) || defined(RESERVES)) && !defined(WAIT)
+#if (defined(JOURNAL) || defined(RESERVES)) && !defined(WAIT)
 #define SEGMENTS 3	/* so that it sheds after few records */
 #else
 #define SEGMENTS 4
@@ -32,7 +32,7 @@
 #elif defined(RESERVES)
 #define RECORDS 2
 #define SIGNALS 2
-#elif defined(PLANS)
+#elif defined(JOURNAL)
 #define RECORDS 4
 #define SIGNALS 1
 #else
@@ -85,9 +85,9 @@ byte current = 1, previous, oldest = 1, limit = CAPACITY, free = (1 << SEGMENTS)
 byte reservation, pin_reservation[PINS], pinned[PINS], pin_turn;
 bool parked[PINS];
 
-/* The plan. Its stores are made as `progress` goes through a period. */
+/* The journal. Its stores are made as `progress` goes through a period. */
 #define PERIOD 7
-byte progress, plan_full, plan_next, plan_pos;
+byte progress, journal_full, journal_next, journal_pos;
 
 /* The kernel. `level` handlers are running. */
 bool blocked, in_sequence, aborted;
@@ -299,15 +299,15 @@ inline store_by_reservation(record) {
 }
 
 /* The store that `progress` has come to. */
-inline planned_store() {
+inline journal_store() {
 	if
 	:: progress % PERIOD == 1 ->
-		free = free & ~BIT(plan_next); previous = plan_full; current = plan_next
-	:: progress % PERIOD == 2 -> start[plan_next] = plan_pos
-	:: progress % PERIOD == 3 -> next[plan_next] = NONE
-	:: progress % PERIOD == 4 -> stop[plan_full] = plan_pos
-	:: progress % PERIOD == 5 -> next[plan_full] = plan_next
-	:: progress % PERIOD == 6 -> limit = plan_pos + CAPACITY
+		free = free & ~BIT(journal_next); previous = journal_full; current = journal_next
+	:: progress % PERIOD == 2 -> start[journal_next] = journal_pos
+	:: progress % PERIOD == 3 -> next[journal_next] = NONE
+	:: progress % PERIOD == 4 -> stop[journal_full] = journal_pos
+	:: progress % PERIOD == 5 -> next[journal_full] = journal_next
+	:: progress % PERIOD == 6 -> limit = journal_pos + CAPACITY
 	fi
 }
 
@@ -330,12 +330,12 @@ inline renew() {
 			if
 			/* Any record may be too large for what is left, but not for an empty segment. */
 			:: spare != NONE && pos > start[segment] && progress == at ->
-				plan_full = segment; plan_next = spare; plan_pos = pos; progress++; at++
+				journal_full = segment; journal_next = spare; journal_pos = pos; progress++; at++
 			:: else -> at = 0
 			fi
 		};
 		do
-		:: atomic { at % PERIOD != 0 && progress == at -> planned_store() };
+		:: atomic { at % PERIOD != 0 && progress == at -> journal_store() };
 			if
 			:: atomic { progress == at -> progress++; at++ }
 			:: true -> break
@@ -347,14 +347,14 @@ inline renew() {
 	at = 0
 }
 
-inline finish_plan() {
-#ifndef NO_PLANS_FINISH
+inline finish_journal() {
+#ifndef NO_JOURNAL_FINISH
 	do
-	:: progress % PERIOD != 0 -> planned_store(); progress++
+	:: progress % PERIOD != 0 -> journal_store(); progress++
 	:: else -> break
 	od;
 #endif
-#ifndef NO_PLANS_PROGRESS
+#ifndef NO_JOURNAL_PROGRESS
 	progress = progress + PERIOD - progress % PERIOD;
 #endif
 	limit = start[current] + CAPACITY
@@ -366,8 +366,8 @@ inline probe(record) {
 #else
 	store_in_sequence(record);
 #endif
-#ifdef PLANS
-	/* Any sequence of a plan may also be given up because the thread is preempted. */
+#ifdef JOURNAL
+	/* Any sequence of a journal may also be given up because the thread is preempted. */
 	if :: !room -> renew(); store_in_sequence(record) :: true fi;
 #endif
 	/* The slow path, inside a guard. With no room even then, the record is an overrun. */
@@ -378,8 +378,8 @@ inline probe(record) {
 		blocked = true;
 #endif
 		COARSE {
-#ifdef PLANS
-			finish_plan();
+#ifdef JOURNAL
+			finish_journal();
 #endif
 			if :: NEEDS_ROOM -> make_room() :: else fi;
 			pos = write_pos;
@@ -438,10 +438,10 @@ inline account(count) {
 	pos++
 }
 
-/* A reader that holds older segments leaves the open one alone. Only plans depend on that. */
-#ifdef NO_PLANS_LEAVE_OPEN
+/* A reader that holds older segments leaves the open one alone. Only journals depend on that. */
+#ifdef NO_JOURNAL_LEAVE_OPEN
 #define MAY_CLAIM true
-#elif defined(PLANS)
+#elif defined(JOURNAL)
 #define MAY_CLAIM (pos == file_pos || next[SEGMENT(link)] != NONE)
 #else
 #define MAY_CLAIM true

@@ -120,7 +120,7 @@ static bool put(uint64_t record)
 	static const char values[RECORD_VALUES_MAX];
 	uint64_t allowed = writer.renewable;
 
-	// As if a signal came after so many steps of a plan.
+	// As if a signal came after so many steps of a journal.
 	if (allowed && renews && !fits(record)) {
 		writer.renewable = writer.progress + random_below(&renews, 700);
 		renewals += ring_try_renew(&writer, &thread, record);

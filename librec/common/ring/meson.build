@@ -1,1 +1,1 @@
-common_sources += files('copy.c', 'plan.c', 'reader.c', 'shed.c', 'writer.c')
+common_sources += files('copy.c', 'journal.c', 'reader.c', 'shed.c', 'writer.c')

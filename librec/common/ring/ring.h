@@ -1,6 +1,6 @@
 // A ring carries one thread's records to the flusher. This folder has the whole protocol: writer.c
-// and plan.c are the thread's side, reader.c the flusher's, and copy.c reads from another process.
-// docs/architecture.md has a diagram, and tests/model/ring.pml checks a small model of it.
+// and journal.c are the thread's side, reader.c the flusher's, and copy.c reads from another
+// process. docs/architecture.md has a diagram, and tests/model/ring.pml checks a small model of it.
 //
 // A ring is a queue of segments, linked from the oldest that the trace does not yet hold to the one
 // that its thread writes in. Positions count bytes and only grow. A segment holds those from

@@ -9,7 +9,7 @@
 #define SMALL_SEGMENT_SIZE ((size_t)8 << 10)
 // With these a ring can always shed: one that the flusher is in, one sealed, one open, one spare.
 #define LARGE_NEEDED 4
-#define PLAN_STORES 19
+#define JOURNAL_STORES 19
 #define PINS_MAX 4
 
 // Stands for a segment. Unlike the segment, it may be read at any time: it is never unmapped.
@@ -25,7 +25,7 @@ struct queue {
 	uint64_t free_count;
 };
 
-struct planned_store {
+struct journal_store {
 	void *at;
 	uint64_t value;
 };
@@ -50,10 +50,10 @@ struct ring_writer {
 	uint32_t index, large_count;
 	struct queue queue;
 
-	// See plan.h.
+	// See journal.h.
 	uint64_t renewable; // UINT64_MAX, or 0 if room must be made inside a guard
 	uint64_t progress;
-	struct planned_store plan[PLAN_STORES];
+	struct journal_store journal[JOURNAL_STORES];
 
 	struct pin pins[PINS_MAX];
 };

@@ -154,7 +154,7 @@ bool ring_begin(struct ring_writer *writer, struct rings *rings, uint32_t index)
 
 	if (!second)
 		return false;
-	plan_finish(writer, false);
+	journal_finish(writer, false);
 	memset(writer->pins, 0, sizeof(writer->pins));
 	writer->rings = rings;
 	writer->clock = rings->clock;
@@ -192,7 +192,7 @@ static void advance(struct ring_writer *writer)
 {
 	struct handle *full = writer->queue.current;
 
-	plan_open(writer, true);
+	journal_open(writer, true);
 	if (ring_is_reserved(writer))
 		pin_reserved(writer, full);
 }
@@ -228,7 +228,7 @@ static bool shed(struct ring_writer *writer, size_t size)
 		pin_reserved(writer, full);
 	push_free(writer, full);
 	queue->previous->link = queue->current = spare;
-	plan_open(writer, false);
+	journal_open(writer, false);
 	return true;
 }
 
@@ -280,7 +280,7 @@ static enum room find_room(struct ring_writer *writer, size_t size)
 
 static enum room make_room(struct ring_writer *writer, size_t size)
 {
-	plan_finish(writer, true);
+	journal_finish(writer, true);
 
 	const struct handle *current = writer->queue.current;
 	struct interval last;
@@ -299,7 +299,7 @@ static enum room make_room(struct ring_writer *writer, size_t size)
 	if (was_reserved || write_pos(writer) + size > current->start + current->capacity)
 		room = find_room(writer, size);
 	else
-		plan_open(writer, false);
+		journal_open(writer, false);
 	if (room != ROOM_MADE)
 		ring_close(writer);
 	else if (mark)

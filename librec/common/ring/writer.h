@@ -2,7 +2,7 @@
 // Context, unless said otherwise: the thread that owns the writer, with its signals blocked.
 #pragma once
 
-#include "common/ring/plan.h"
+#include "common/ring/journal.h"
 
 // Gives @writer ring @index, with its first segments. Return: false if out of memory.
 bool ring_begin(struct ring_writer *writer, struct rings *rings, uint32_t index);
