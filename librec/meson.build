@@ -5,8 +5,8 @@ is_x86_64 = host_machine.cpu_family() == 'x86_64'
 
 common_sources = []
 librec_sources = []
-foreach folder : ['base', 'elf', 'format', 'config', 'clock', 'ringfile', 'ring', 'encode',
-                  'output', 'recover']
+foreach folder : ['base', 'elf', 'format', 'config', 'plan', 'clock', 'ringfile', 'ring',
+                  'encode', 'output', 'recover']
   subdir('common' / folder)
 endforeach
 foreach folder : ['recording', 'thread', 'policy', 'code', 'control', 'flush', 'backend',

@@ -41,7 +41,7 @@ SCHEMA(log_head, F(end), F(size));
 
 #define TYPE struct site_entry
 SCHEMA(site_entry, F(id), F(kind), F(name), F(file), F(line), F(function), F(module), F(address),
-       F(caller_module), F(caller_address), F(level), F(scope), F(version));
+       F(caller_module), F(caller_address), F(level), F(scope), F(version), F(imported));
 #undef TYPE
 
 #define TYPE struct module_entry
@@ -61,6 +61,10 @@ SCHEMA(change_entry, F(kind), F(time_ns), F(site), F(value), F(text), F(requeste
 SCHEMA(child_entry, F(id), F(pid), F(error));
 #undef TYPE
 
+#define TYPE struct plan_entry
+SCHEMA(plan_entry, F(module), F(functions), F(imports), F(skipped), F(refusal));
+#undef TYPE
+
 #define TYPE struct chunk_head
 SCHEMA(chunk_head, F(flags), F(thread), F(sequence), F(tid), F(name), F(ring), F(ring_end),
        F(first_id), F(next_id), F(inherited_below), F(jumped_below), F(ordinal), F(events), F(lost),
@@ -69,19 +73,21 @@ SCHEMA(chunk_head, F(flags), F(thread), F(sequence), F(tid), F(name), F(ring), F
        F(kept), F(opened), F(held), F(palette), F(stamps), F(size[4]), F(stored[4]));
 #undef TYPE
 
+static void put_text(struct buffer *out, struct text text)
+{
+	buffer_put_varint(out, text.size);
+	buffer_put(out, text.data, text.size);
+}
+
 void schema_put(struct buffer *out, const struct schema *schema, const void *object)
 {
 	for (size_t i = 0; i < schema->count; i++) {
 		const void *member = (const char *)object + schema->fields[i].offset;
 
-		if (schema->fields[i].is_text) {
-			const struct text *text = member;
-
-			buffer_put_varint(out, text->size);
-			buffer_put(out, text->data, text->size);
-		} else {
+		if (schema->fields[i].is_text)
+			put_text(out, *(const struct text *)member);
+		else
 			buffer_put_varint(out, *(const uint64_t *)member);
-		}
 	}
 }
 
@@ -106,7 +112,7 @@ void entry_put(struct buffer *out, enum entry_type type, const void *object)
 	static const struct schema *const schemas[] = {
 		[ENTRY_SITE] = &site_entry_schema,     [ENTRY_MODULE] = &module_entry_schema,
 		[ENTRY_SOURCE] = &source_entry_schema, [ENTRY_CHANGE] = &change_entry_schema,
-		[ENTRY_CHILD] = &child_entry_schema,
+		[ENTRY_CHILD] = &child_entry_schema,   [ENTRY_PLAN] = &plan_entry_schema,
 	};
 	uint8_t prefix[VARINT_MAX];
 
@@ -122,4 +128,21 @@ void entry_put(struct buffer *out, enum entry_type type, const void *object)
 	memmove(out->data + start + prefix_size, out->data + start, size);
 	memcpy(out->data + start, prefix, prefix_size);
 	out->size += prefix_size;
+}
+
+void skipped_put(struct buffer *list, const struct skipped_function *function)
+{
+	buffer_put_varint(list, function->address);
+	put_text(list, function->name);
+	put_text(list, function->reason);
+}
+
+bool skipped_take(struct cursor *list, struct skipped_function *function)
+{
+	if (!list->left)
+		return false;
+	function->address = cursor_varint(list);
+	function->name = cursor_text(list);
+	function->reason = cursor_text(list);
+	return !list->failed;
 }

@@ -91,6 +91,7 @@ enum entry_type {
 	ENTRY_SOURCE,
 	ENTRY_CHANGE,
 	ENTRY_CHILD,
+	ENTRY_PLAN,
 };
 
 enum site_kind {
@@ -115,6 +116,7 @@ struct site_entry {
 	uint64_t caller_module, caller_address; // the return address, if callers are recorded
 	uint64_t level;                         // from 1 (trace) to 5 (error); 0 counts as 1
 	struct text scope, version;             // of the library that it is in
+	uint64_t imported; // a function that `module` calls in another, by the slot at `address`
 };
 
 // Addresses in a module are those of its ELF file, whatever it was loaded at.
@@ -166,6 +168,27 @@ struct child_entry {
 	uint64_t error; // errno that kept it from recording
 };
 
+// How much is traced of a module that was not rebuilt. A later entry replaces an earlier one.
+struct plan_entry {
+	uint64_t module;
+	uint64_t functions;  // its own that are traced
+	uint64_t imports;    // those of other modules whose calls from this one are traced
+	struct text skipped; // its own that are not: see skipped_put()
+	struct text refusal; // why what was asked for could not be done at all, in words
+};
+
+// A function that could not be patched safely.
+struct skipped_function {
+	uint64_t address;
+	struct text name;   // its symbol, or empty
+	struct text reason; // in words
+};
+
+// Appends to a list of them.
+void skipped_put(struct buffer *list, const struct skipped_function *function);
+// Return: false at the end of @list, or if that is cut short.
+bool skipped_take(struct cursor *list, struct skipped_function *function);
+
 enum column {
 	COLUMN_CODES,
 	COLUMN_DELTAS,
@@ -215,7 +238,7 @@ struct schema;
 
 extern const struct schema process_info_schema, ending_schema, log_head_schema, site_entry_schema,
 	module_entry_schema, source_entry_schema, change_entry_schema, child_entry_schema,
-	chunk_head_schema;
+	plan_entry_schema, chunk_head_schema;
 
 void schema_put(struct buffer *out, const struct schema *schema, const void *object);
 

@@ -1,0 +1,14 @@
+// Makes the plan for one ELF file: see common/plan/plan.h. The file may hold anything.
+#pragma once
+
+#include "common/plan/plan.h"
+
+// What a plan is to trace.
+enum plan_wish {
+	WISH_FUNCTIONS = 1,  // the file's own, unless it was built for librec and so has hooks
+	WISH_LIBCALLS = 2,   // its calls of imported functions
+	WISH_DIVERSIONS = 4, // nothing: it is the C library or the loader
+};
+
+// Appends a whole plan to @out, for any of those @wishes together. It may be a refusal.
+void planner_run(struct buffer *out, struct text file, unsigned wishes);
