@@ -12,7 +12,7 @@ from bench.machine import compiled, expect, expect_whole, link, record, run, tim
 from bench.rows import trial
 
 SOURCES = ROOT / "bench" / "workloads"
-MODES = {
+MODES: dict[str, dict[str, str]] = {
     "timed": {},
     "adaptive": {"REC_TIMING": "adaptive"},
     "logical": {"REC_CLOCK": "logical"},

@@ -51,7 +51,8 @@ uint64_t emit_record(uint64_t record)
 {
 	uint64_t draft[2], stored = self_try_write(record, draft, 0);
 
-	if (likely(stored) || (self_try_renew(record) && (stored = self_try_write(record, draft, 0))))
+	if (likely(stored) ||
+	    (self_try_renew(record) && (stored = self_try_write(record, draft, 0))))
 		return stored;
 	if (emit_prepare())
 		return emit_destination()->record(record);

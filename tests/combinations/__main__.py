@@ -21,8 +21,8 @@ def main(count, first, keep=None):
     print(
         f"{count} runs, {tally['failed']} failed. Of the others, {tally['muted']} muted a function,"
         f" {tally['lost']} dropped events and {tally['not_kept']} wrote over their oldest."
-        f" {tally['estimated']} estimated times, and {tally['excused']} kept a span open that a jump"
-        " had left."
+        f" {tally['estimated']} estimated times, and {tally['excused']} kept a span open that a"
+        " jump had left."
     )
     if keep:
         print(f"The files are in {keep}. Each file named `commands` has what was run beside it.")

@@ -53,7 +53,7 @@ struct settings {
 	uint64_t mute_ns;     // hot functions that are shorter get muted; 0 is off
 	bool callers;
 	bool patch;
-	bool adaptive; // functions that prove hot and tiny are recorded without times
+	bool adaptive;     // functions that prove hot and tiny are recorded without times
 	uint64_t flushers; // 0 leaves it to the number of cores
 	struct choices choices;
 	uint64_t keep; // 0 unless this is a flight recorder

@@ -50,7 +50,7 @@ enum mark_kind {
 	MARK_THREAD_END,
 	MARK_OVERRUN, // values: the members of struct overrun
 	MARK_NOTHING, // only makes the thread begin
-	MARK_STILL,   // the thread has stood still; values: the struct interval of the record before
+	MARK_STILL, // the thread has stood still; values: the struct interval of the record before
 };
 
 static inline bool mark_is_about_span(enum mark_kind kind)
