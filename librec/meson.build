@@ -10,7 +10,8 @@ foreach folder : ['base', 'elf', 'format', 'config', 'plan', 'clock', 'ringfile'
   subdir('common' / folder)
 endforeach
 foreach folder : ['recording', 'thread', 'policy', 'code', 'control', 'flush', 'backend',
-                  'lifecycle', 'emit', 'sources/manual', 'sources/hooks', 'sources/stubs']
+                  'lifecycle', 'emit', 'sources/manual', 'sources/hooks', 'sources/planned',
+                  'sources/stubs']
   subdir(folder)
 endforeach
 
@@ -68,6 +69,16 @@ librec_hooks = static_library('rec-hooks', stub_sources,
   gnu_symbol_visibility: 'hidden',
   pic: true,
   install: true)
+
+if is_x86_64
+  shared_module('rec-agent', 'agent/agent.c', 'agent/x86_64_return.S',
+    c_args: stub_args,
+    include_directories: [public_include, librec_include],
+    link_with: librec_shared,
+    link_args: ['-Wl,-z,initfirst,-z,now,-z,nodelete'],
+    install_rpath: '$ORIGIN',
+    install: true)
+endif
 
 librec_dep = declare_dependency(link_with: librec_shared, include_directories: public_include)
 librec_static_dep = declare_dependency(link_with: librec_static,

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/home.h"
+#include "base/layout.h"
 #include "base/shell.h"
 #include "cc/command_line.h"
 #include "cc/conflicts.h"
-#include "cc/layout.h"
 #include "cc/naked.h"
 #include "cli/command.h"
 #include "render/message.h"
@@ -36,27 +36,16 @@ struct folders {
 	char *lib, *include;
 };
 
-// Beside this program: in a build tree, in a prefix that may have moved, or where it was to go.
 static struct folders find_folders(void)
 {
-	static const char *const layouts[][2] = {
-		{ "../librec", LAYOUT_SOURCE_INCLUDE },
-		{ "../" LAYOUT_LIB, "../" LAYOUT_INCLUDE },
-		{ LAYOUT_ABSOLUTE_LIB, LAYOUT_ABSOLUTE_INCLUDE },
-	};
+	char *include = NULL;
+	g_autofree char *lib = home_library_folder(HOOKS_ARCHIVE, &include);
 
-	for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++) {
-		g_autofree char *lib = home_path(layouts[i][0]);
-		g_autofree char *archive = g_build_filename(lib, HOOKS_ARCHIVE, NULL);
-
-		if (g_file_test(archive, G_FILE_TEST_EXISTS))
-			return (struct folders){
-				g_canonicalize_filename(chosen_libdir ? chosen_libdir : lib, NULL),
-				home_path(layouts[i][1]),
-			};
-	}
-	fail("cannot find " HOOKS_ARCHIVE ", which belongs in " LAYOUT_ABSOLUTE_LIB
-	     "; install librec again");
+	if (!lib)
+		fail("cannot find " HOOKS_ARCHIVE ", which belongs in " LAYOUT_ABSOLUTE_LIB
+		     "; install librec again");
+	return (struct folders){ g_canonicalize_filename(chosen_libdir ? chosen_libdir : lib, NULL),
+				 include };
 }
 
 // How many of @words name the compiler: `ccache gcc` is two.

@@ -7,6 +7,10 @@
 #include "cli/command.h"
 #include "common/base/now.h"
 #include "common/output/path.h"
+#include "instrument/agent.h"
+#include "instrument/choice.h"
+#include "instrument/obstacle.h"
+#include "instrument/server.h"
 #include "launch/child.h"
 #include "launch/conclude.h"
 #include "render/message.h"
@@ -138,17 +142,41 @@ static const char *short_path(const char *path)
 	return g_str_has_prefix(path, "./") && path[2] != '-' ? path + 2 : path;
 }
 
+static struct server *start_instrumenting(const char *program)
+{
+	g_autofree char *path = g_find_program_in_path(program);
+	const char *obstacle = obstacle_of_system();
+
+	choice_parse(NULL);
+	if (!obstacle && !settings.patch)
+		obstacle = "that writes to its code, which REC_PATCH=off forbids; leave one out";
+	if (!obstacle && path)
+		obstacle = obstacle_of_program(path);
+	if (obstacle)
+		fail("cannot instrument '%s': %s", program, obstacle);
+
+	struct server *server = server_start();
+
+	agent_preload(server_name(server));
+	return server;
+}
+
 static enum status record_run(char **argv)
 {
 	if (!*argv)
 		fail("record needs a program to run, as in `rectrace record -- ./program`");
 	export_settings();
 
+	struct server *server = choice_is_made() ? start_instrumenting(argv[0]) : NULL;
 	struct launch *launch = shared_alloc(sizeof(*launch));
 	struct child child = child_run(argv, claim_output, launch);
 	struct known_ending known = ending_of(&child);
 	const char *path = short_path(launch->target.path);
 
+	if (server) {
+		server_stop(server);
+		choice_warn_of_unused();
+	}
 	if (child.started)
 		conclude_recording(argv[0], path, &known, &settings);
 	if (launch->removed_trace && access(path, F_OK))
@@ -159,12 +187,15 @@ static enum status record_run(char **argv)
 }
 
 COMMAND(record, .operands = "[--] PROGRAM [ARGUMENT...]", .summary = "Run a program and record it",
-	.details = "Each flag sets the REC_ variable of the same name, and overrides it. Unlike a "
+	.details = "Each flag but the first two sets the REC_ variable of the same name, and "
+		   "overrides it. Unlike a "
 		   "program started by hand, one started here waits when its ring is full, and so "
 		   "loses nothing. The exit status is the program's.",
-	.add_flags = record_add_flags, .runs_program = true,
+	.flags = FLAG_TABLES(choice_flags), .add_flags = record_add_flags, .runs_program = true,
 	.examples =
 		EXAMPLES({ "record -- ./program input.txt", "Record a run in ./trace.rtrace." },
+			 { "record --instrument all --libcalls -- sqlite3 my.db .dump",
+			   "Record a program that was not built for it, with its libraries." },
 			 { "record -o parse.rtrace --filter 'parse/**' -- ./program",
 			   "Record only parse and what it calls." },
 			 { "record --clock logical -- ./program",

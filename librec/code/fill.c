@@ -150,8 +150,7 @@ static void set_cell(const struct hook_site *site, uint32_t value, struct shortc
 	if (thunk) {
 		uint64_t detour = detour_of(shortcut, site->function->unstamped);
 		enum thunk_form form = detour & BIT(DETOUR_STAMPS) ? THUNK_STAMPED : THUNK_BARE;
-		bool stores =
-			detour && !shortcut.needs && site->function->module->thunks->form == form;
+		bool stores = detour && !shortcut.needs && site->module->thunks->form == form;
 
 		if (site->jumps_anywhere && !thunk->jump_base)
 			thunk->jump_base = place_of_base(&site->jump);
@@ -180,9 +179,16 @@ void cell_close(const struct hook_site *site, uint32_t value)
 	set_cell(site, value, (struct shortcut){ 0 });
 }
 
+const struct thunk_area *function_thunks(const struct function *function)
+{
+	const struct hook_site *site = function->hook_sites;
+
+	return (site && site->module->origin ? site->module : function->module)->thunks;
+}
+
 bool function_has_bare_form(const struct function *function)
 {
-	const struct thunk_area *thunks = function->module->thunks;
+	const struct thunk_area *thunks = function_thunks(function);
 
 	return !(HOOKS_STORE && __rseq_size && mode.clock != CLOCK_KIND_MONOTONIC) ||
 	       (thunks && thunks->form == THUNK_BARE);

@@ -11,6 +11,7 @@ struct hook_site {
 	_Atomic uint32_t *cell; // NULL while its module is retired
 	struct thunk_data *thunk;
 	struct function *function;
+	struct module *module; // that holds it
 	bool is_exit, is_portable;
 	bool pops_chain; // an enter whose stack pointer is one word too low
 	bool jumps;      // an exit that goes on to another function, by one of these two:
@@ -29,6 +30,8 @@ void cell_fill(const struct hook_site *site);
 // Gives its cell a @value that is no record's word, and has its thunk store nothing.
 void cell_close(const struct hook_site *site, uint32_t value);
 
+// Those of its module or of its trampolines, or NULL.
+const struct thunk_area *function_thunks(const struct function *function);
 // Whether its calls would cost less without times. A hook that is no thunk always reads the clock.
 bool function_has_bare_form(const struct function *function);
 // Lets detours know that a jump to @address leads to @target. Lock-free.

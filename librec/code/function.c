@@ -1,6 +1,7 @@
 #include "code/function.h"
 
 #include "code/arch.h"
+#include "code/definition.h"
 #include "code/detour.h"
 #include "common/base/sparse.h"
 #include "recording/gate.h"
@@ -37,7 +38,24 @@ static const struct symbol *origin_at(struct module *module, uintptr_t address)
 {
 	const struct symbol *symbol = symtab_find(&module->symtab, address - module->bias);
 
-	return symbol ? symtab_origin(&module->symtab, symbol) : NULL;
+	// The start of a part's function may call it, and that must not count as a second call.
+	if (!symbol || (module->asked_in && symtab_part_name(&module->symtab, symbol).size))
+		return symbol;
+	return symtab_origin(&module->symtab, symbol);
+}
+
+static struct text name_of(const struct function *function, const struct symbol *symbol)
+{
+	const struct module *module = function->module;
+
+	if (function->is_import)
+		return elf_file_import(&module->elf, function->address);
+	if (!symbol)
+		return (struct text){ 0 };
+
+	struct text part = symtab_part_name(&module->symtab, symbol);
+
+	return part.size && module->asked_in ? part : symtab_name(&module->symtab, symbol);
 }
 
 static uint32_t add_site(struct function *function, struct module *caller, uintptr_t return_address)
@@ -48,12 +66,12 @@ static uint32_t add_site(struct function *function, struct module *caller, uintp
 		.kind = SITE_FUNCTION,
 		.module = module_id(module),
 		.address = function->address,
+		.name = name_of(function, symbol),
+		.imported = function->is_import,
 	};
 
-	if (symbol) {
-		entry.name = symtab_name(&module->symtab, symbol);
+	if (symbol)
 		entry.file = symtab_unit(&module->symtab, symbol);
-	}
 	if (caller) {
 		entry.caller_module = module_id(caller);
 		entry.caller_address = return_address - caller->bias;
@@ -83,19 +101,23 @@ void function_judge(struct function *function)
 	const struct symbol *symbol = symtab_find(&module->symtab, function->address);
 	struct subject subject = { .module = text_of(module->path), .is_function = true };
 
-	if (symbol)
-		subject.name = symtab_name(&module->symtab, symbol);
+	subject.name = name_of(function, symbol);
 	if (symbol && policy_uses(RULE_FILE)) {
 		subject.file = lines_file(&module->lines, &module->elf, &module->symtab, symbol);
 		if (!subject.file.size)
 			subject.file = symtab_unit(&module->symtab, symbol);
 	}
-	if (policy_uses(RULE_FILE) && (!symbol || module->lines.is_missing))
+	if (policy_uses(RULE_FILE) && !function->is_import && (!symbol || module->lines.is_missing))
 		tell_of_lack(module, OMITTED_FILE_RULES);
-	if (policy_uses(RULE_NAME) && !symbol)
+	if (policy_uses(RULE_NAME) && !subject.name.size)
 		tell_of_lack(module, OMITTED_SYMBOLS);
 	function->verdict = policy_judge(&subject);
-	function->forced_off = function->muted || function->is_naked || all_hidden;
+	function->is_redundant =
+		function->is_import && module->pinned &&
+		definition_has_hooks(definition_of_slot(module, module->bias + function->address,
+							&(struct text){ 0 }));
+	function->forced_off =
+		function->muted || function->is_naked || function->is_redundant || all_hidden;
 	function->judged = true;
 }
 
@@ -116,6 +138,7 @@ struct function *function_get(struct module *module, uintptr_t address, bool is_
 			return NULL;
 		function->module = module;
 		function->address = address;
+		function->is_import = !module_holds_code(module, module->bias + address);
 		function->site = add_site(function, NULL, 0);
 		function->next = functions;
 		function->next_of_module = module->function_list;
@@ -130,6 +153,17 @@ struct function *function_get(struct module *module, uintptr_t address, bool is_
 	if (!function->judged)
 		function_judge(function);
 	return function;
+}
+
+struct function *function_of_hook(struct module *module, uintptr_t address)
+{
+	if (!module->origin)
+		return function_get(module, address - 1, false);
+
+	const struct listed_call *call = module_call_before(module, address);
+
+	return call ? function_get(module->origin, module->origin->bias + call->function, true)
+		    : NULL;
 }
 
 bool function_holds(const struct function *function, uintptr_t address)

@@ -18,13 +18,16 @@ struct function {
 	struct module *module;
 	uintptr_t address; // of its origin, in the file
 	uint32_t site;
-	bool is_naked; // so it has no exit hook, and is never recorded
+	bool is_naked;  // so it has no exit hook, and is never recorded
+	bool is_import; // it lies in another module, and `address` is that of its slot in this one
 
 	// Stored under the registry's lock:
 	struct verdict verdict;
+	bool is_redundant; // an import that has hooks of its own, and is left to those
 	atomic_bool judged;
 	atomic_bool muted;
-	atomic_bool forced_off; // whatever the verdict: it is muted or naked, or all are hidden
+	atomic_bool forced_off; // whatever the verdict: it is muted, naked or redundant, or all are
+				// hidden
 	atomic_bool unstamped;  // its records are bare: see control/adapt.h
 	atomic_bool draining;   // see code/draining.h
 	struct hook_site *hook_sites;
@@ -75,6 +78,8 @@ static inline bool function_find_site(const struct function *function, uintptr_t
 
 // The function that holds @address, judged. @is_start: it is known to begin there.
 struct function *function_get(struct module *module, uintptr_t address, bool is_start);
+// Likewise, the one whose own hook of GCC's kind returns to @address.
+struct function *function_of_hook(struct module *module, uintptr_t address);
 uint32_t function_get_site(struct function *function, uintptr_t caller);
 // Whether the code at @address belongs to @function itself, and not to one that it is inlined in.
 bool function_holds(const struct function *function, uintptr_t address);

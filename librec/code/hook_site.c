@@ -1,5 +1,6 @@
 #include "code/hook_site.h"
 
+#include "code/definition.h"
 #include "code/detour.h"
 #include "code/fill.h"
 #include "code/jump.h"
@@ -65,19 +66,25 @@ static void read_code(struct hook_site *site, const struct module *module, uintp
 		site->target = jump_get_target((uintptr_t)site->jump.offset);
 }
 
+static struct function *function_at(struct module *module, const struct hook_place *place)
+{
+	if (place->kind < HOOK_PORTABLE_ENTER)
+		return function_of_hook(module, place->return_address);
+
+	uintptr_t address = definition_past_stub(place->function);
+	struct module *owner = module_get(address);
+
+	// A function that was inlined from another module has no hook site of its own here.
+	if (!owner || (place->return_address && owner != module))
+		return NULL;
+	return function_get(owner, address, true);
+}
+
 static struct hook_site *get_own_site(const struct hook_place *place)
 {
 	bool is_portable = place->kind >= HOOK_PORTABLE_ENTER;
 	struct module *module = module_get(address_in_module(place));
-	uintptr_t address =
-		is_portable ? jump_past_stub(place->function) : address_in_module(place);
-	struct module *owner = module_get(address);
-
-	// A function that was inlined from another module has no hook site of its own here.
-	if (!module || !owner || (place->return_address && owner != module))
-		return NULL;
-
-	struct function *function = function_get(owner, address, is_portable);
+	struct function *function = module ? function_at(module, place) : NULL;
 	struct hook_site *site =
 		function ? hash_find(&module->hook_sites, key_of(module, place)) : NULL;
 
@@ -91,6 +98,7 @@ static struct hook_site *get_own_site(const struct hook_place *place)
 			return NULL;
 		*site = (struct hook_site){ .next = function->hook_sites,
 					    .function = function,
+					    .module = module,
 					    .is_exit = place->kind & 1,
 					    .is_portable = is_portable };
 		function->hook_sites = site;

@@ -3,9 +3,11 @@
 #include <dlfcn.h>
 
 #include "code/arch.h"
+#include "code/definition.h"
 
-// A stub may lead to an adjustor, and that to another stub.
-#define HOPS_MAX 4
+// A stub may lead to an adjustor, and that to another stub. Each may be patched, and lead to a
+// trampoline first.
+#define HOPS_MAX 8
 
 #pragma weak dlerror
 #pragma weak dlsym
@@ -40,92 +42,49 @@ static struct function *untraced_at(uintptr_t address)
 	return &untraced_code;
 }
 
-static bool is_shared_object(const struct module *module)
-{
-	return !module->image.is_program && module_find(module->start + CELL_SIZE) == module;
-}
-
-// Return: where the function called @name begins, or 0. It has GCC's hooks if @has_hooks, and else
-// lies in a shared object.
-static uintptr_t find_definition(struct text name, bool has_hooks)
-{
-	uintptr_t found = 0;
-
-	// The list has the newest first. The loader prefers the program, and then the oldest.
-	for (struct module *module = module_list(); module && name.size; module = module->next) {
-		if (has_hooks ? !module->pinned : !is_shared_object(module))
-			continue;
-		module_read_file(module);
-
-		const struct symbol *symbol = symtab_find_global(&module->symtab, name);
-
-		if (!symbol ||
-		    (has_hooks && !arch_entry_point(module, module->bias + symbol->address)))
-			continue;
-		found = module->bias + symbol->address;
-		if (module->image.is_program)
-			break;
-	}
-	return found;
-}
-
-// A stub's slot is filled only by the first call through it, so until then go by the name.
 static uintptr_t follow_stub(struct module *module, uintptr_t slot)
 {
-	uintptr_t target = 0;
-
-	table_get(image_bytes(&module->image, slot), 0, &target, sizeof(target));
-	if (!image_segment(&module->image, target) || arch_entry_point(module, target))
-		return target;
-	module_read_file(module);
-
-	struct text name = elf_file_import(&module->elf, slot - module->bias);
+	struct text name;
+	uintptr_t target = definition_of_slot(module, slot, &name);
 
 	for (size_t i = 0; i < ARRAY_SIZE(readers_of_caller); i++)
 		if (text_equal(name, text_of(readers_of_caller[i].name)))
 			return (uintptr_t)readers_of_caller[i].address;
-
-	uintptr_t definition = find_definition(name, true);
-
-	return definition ? definition : target;
-}
-
-uintptr_t jump_past_stub(uintptr_t function)
-{
-	struct module *module = module_get(function);
-
-	if (!module || !module->image.is_program || module->bias)
-		return function;
-	module_read_file(module);
-
-	uintptr_t definition = find_definition(elf_file_import_at(&module->elf, function), false);
-
-	return definition ? definition : function;
+	return target;
 }
 
 static struct function *follow_jump(uintptr_t address)
 {
-	struct function *function = NULL;
-
 	for (int hop = 0; hop < HOPS_MAX && untraced_at(address) == &untraced_code; hop++) {
 		struct module *module = module_find_pinned(address);
 
 		if (!module)
 			break;
 
-		uintptr_t entry = arch_entry_point(module, address);
+		uintptr_t entry = arch_entry_point(module, address), next;
 		uintptr_t slot = arch_stub_slot(module, address);
-		uintptr_t next = entry  ? 0
-				 : slot ? follow_stub(module, slot)
-					: arch_adjustor_target(module, address);
+		struct function *function = entry ? function_of_hook(module, entry) : NULL;
 
-		if (entry)
-			function = function_get(module, entry - 1, false);
+		if (function && !function->is_redundant)
+			return function;
+		if (function)
+			next = follow_stub(function->module,
+					   function->module->bias + function->address);
+		else
+			next = entry  ? 0
+			       : slot ? follow_stub(module, slot)
+				      : arch_adjustor_target(module, address);
 		if (!next)
 			break;
 		address = next;
 	}
-	return function ? function : untraced_at(address);
+	return untraced_at(address);
+}
+
+void jumps_forget(void)
+{
+	for (struct module *module = module_list(); module; module = module->next)
+		hash_forget_items(&module->jump_targets);
 }
 
 struct function *jump_find_target(uintptr_t address)

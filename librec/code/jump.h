@@ -18,6 +18,5 @@ struct function *jump_find_target(uintptr_t address);
 // The rest need the registry's lock.
 
 struct function *jump_get_target(uintptr_t address);
-// Where the code of @function is. If a program that is not position-independent takes the address
-// of a shared object's function, that address is a stub in the program, for all modules.
-uintptr_t jump_past_stub(uintptr_t function);
+// The code has changed, so that a jump may lead elsewhere.
+void jumps_forget(void);

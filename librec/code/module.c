@@ -24,7 +24,7 @@ struct module *module_list(void)
 
 static bool holds(const struct module *module, uintptr_t address)
 {
-	return !module->retired && address - module->start < module->size;
+	return !module->retired && module_holds_code(module, address);
 }
 
 // Modules that are not retired never overlap.
@@ -122,6 +122,8 @@ static void retire(struct module *module)
 {
 	module->retired = true;
 	module->pinned = module->is_closed = module->is_off = module->file_read = false;
+	module->pinned_by_loader = false;
+	module->asked_in = 0;
 	if (module_on_retire)
 		module_on_retire(module);
 	memset(module->hooks, 0, sizeof(module->hooks));
@@ -130,6 +132,21 @@ static void retire(struct module *module)
 	lines_deinit(&module->lines);
 	symtab_deinit(&module->symtab);
 	loader_close_file(&module->elf);
+}
+
+void module_retire(struct module *module)
+{
+	for (struct module *each = module_list(); each; each = each->next)
+		if (!each->retired && (each == module || each->origin == module))
+			retire(each);
+}
+
+void modules_retire_unloaded(void)
+{
+	for (struct module *module = module_list(); module; module = module->next)
+		if (!module->retired && !module->pinned &&
+		    !is_loaded(module, module->start + CELL_SIZE))
+			module_retire(module);
 }
 
 // Tells a file without a build id from a later build of it.
@@ -153,6 +170,41 @@ static struct text keep_text(struct text text)
 	return (struct text){ copy, text.size };
 }
 
+static struct module *publish(struct module *module)
+{
+	module->retired = true;
+	module->next = module_list();
+	// ORDER(add_module:A), pairs with module_list:A.
+	atomic_store_explicit(&modules, module, memory_order_release);
+	return module;
+}
+
+struct module *module_add_trampolines(struct module *origin)
+{
+	struct module *module = code_alloc(sizeof(*module));
+
+	if (!module)
+		return NULL;
+	module->origin = origin;
+	return publish(module);
+}
+
+const struct listed_call *module_call_before(const struct module *module, uintptr_t address)
+{
+	for (size_t low = 0, high = module_call_count(module); low < high;) {
+		size_t middle = low + (high - low) / 2;
+		uintptr_t end = (uintptr_t)module_call_end(module, module_call(module, middle));
+
+		if (end == address)
+			return module_call(module, middle);
+		if (end < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return NULL;
+}
+
 static struct module *add_module(const struct image *image, uint32_t crc)
 {
 	static char path[PATH_MAX];
@@ -168,50 +220,64 @@ static struct module *add_module(const struct image *image, uint32_t crc)
 	module->build_id = keep_text(id);
 	module->build_id_offset = (uintptr_t)id.data - (uintptr_t)image->segments;
 	module->path = keep_text(text_of(path)).data;
-	module->retired = true;
-	if (!module->path)
-		return NULL;
-	module->next = module_list();
-	// ORDER(add_module:A), pairs with module_list:A.
-	atomic_store_explicit(&modules, module, memory_order_release);
-	return module;
+	return module->path ? publish(module) : NULL;
+}
+
+bool module_place(struct module *module, const struct image *image)
+{
+	code_range(image, &module->start, &module->size);
+	if (!(module->cells = pages_alloc(CELL_PARTS * module->size)))
+		return false;
+	module->bias = image->bias;
+	module->image = *image;
+	module->retired = false;
+	if (image->is_program) {
+		module->pinned = true;
+		module_of_program = module;
+	}
+	return true;
+}
+
+static struct module *place_new(const struct image *image)
+{
+	struct module *module = NULL;
+	uint32_t crc = code_crc(image);
+
+	modules_retire_unloaded();
+	for (struct module *other = module_list(); other; other = other->next)
+		if (other->retired && !other->origin && other->code_crc == crc &&
+		    has_file_of(other, image))
+			module = other;
+	if (!module)
+		module = add_module(image, crc);
+	return module && module_place(module, image) ? module : NULL;
 }
 
 struct module *module_get(uintptr_t address)
 {
-	struct module *module = module_find(address), *other;
+	struct module *module = module_find(address);
 	struct image image;
-	uintptr_t size;
 
 	if ((module && module->pinned) || !loader_find(address, &image) ||
 	    !(image_segment(&image, address)->p_flags & PF_X))
 		return module;
-	if (module) {
-		module->image = image;
-		return module;
-	}
-
-	uint32_t crc = code_crc(&image);
-
-	for (other = module_list(); other; other = other->next) {
-		if (!other->retired && !other->pinned &&
-		    !is_loaded(other, other->start + CELL_SIZE))
-			retire(other);
-		if (other->retired && other->code_crc == crc && has_file_of(other, &image))
-			module = other;
-	}
-	if ((!module && !(module = add_module(&image, crc))) ||
-	    !(module->cells = pages_alloc(CELL_PARTS * module->size)))
-		return NULL;
-	code_range(&image, &module->start, &size);
-	module->bias = image.bias;
+	if (!module)
+		return place_new(&image);
 	module->image = image;
-	module->retired = false;
-	if (image.is_program) {
-		module->pinned = true;
-		module_of_program = module;
-	}
 	return module;
+}
+
+struct module *module_get_loaded(const struct image *image)
+{
+	uintptr_t start, size;
+
+	code_range(image, &start, &size);
+
+	struct module *module = size ? module_find(start + CELL_SIZE) : NULL;
+
+	if (module && !module->pinned)
+		module->image = *image;
+	return module || !size ? module : place_new(image);
 }
 
 struct module *module_get_new(uintptr_t address)
@@ -219,7 +285,7 @@ struct module *module_get_new(uintptr_t address)
 	struct module *module = module_at(address);
 
 	if (module && module->is_closed)
-		retire(module);
+		module_retire(module);
 	return module_get(address);
 }
 

@@ -1,7 +1,8 @@
 // The programs and shared objects that hooks have met. A module is *pinned* while it is known to be
-// loaded: the program itself, and one that has announced itself. Any other may be unloaded unseen,
-// so it is checked against the loader each time that it is found. One that is found to be gone is
-// *retired*, and gives back its mappings. If its file is loaded again, anywhere, it is used again.
+// loaded: the program itself, one that has announced itself, and all while the loader is diverted.
+// Any other may be unloaded unseen, so it is checked against the loader each time that it is found.
+// One that is found to be gone is *retired*, and gives back its mappings. If its file is loaded
+// again, anywhere, it is used again.
 #pragma once
 
 #include <stdatomic.h>
@@ -46,13 +47,15 @@ struct call_switch {
 struct listed_call {
 	uint32_t offset; // from the module's `start`
 	uint8_t size;
-	uint8_t hook; // enum hook_kind
+	uint8_t hook;      // enum hook_kind
+	uint32_t function; // in trampolines: as in struct plan_site
 };
 
 struct module {
 	// Constant:
 	struct module *next;
-	uintptr_t size; // of the code; like `start` a multiple of CELL_SIZE
+	struct module *origin; // if this holds only trampolines: see code/trampoline.h
+	uintptr_t size;        // of the code; like `start` a multiple of CELL_SIZE
 	struct text name, build_id;
 	size_t build_id_offset; // from the segment headers
 	uint32_t code_crc;      // if it has no build id
@@ -87,7 +90,9 @@ struct module {
 	struct function *function_list;
 	uint32_t id; // in the registry, or 0 until it is needed
 	bool file_read;
-	uint64_t told_in[2]; // the recordings that know that it lacks lines, and symbols
+	bool pinned_by_loader; // which tells of its changes: see sources/planned/instrument.h
+	uint64_t asked_in;     // the instrumenting that has asked for its plan
+	uint64_t told_in[2];   // the recordings that know that it lacks lines, and symbols
 	struct elf_file elf;
 	struct symtab symtab;
 	struct lines lines;
@@ -115,6 +120,11 @@ static inline const struct listed_call *module_call(const struct module *module,
 static inline uint8_t *module_call_end(const struct module *module, const struct listed_call *call)
 {
 	return (uint8_t *)module->start + call->offset + call->size;
+}
+
+static inline bool module_holds_code(const struct module *module, uintptr_t address)
+{
+	return address - module->start < module->size;
 }
 
 static inline bool module_has_thunk_at(const struct module *module, uintptr_t address)
@@ -150,6 +160,16 @@ void *code_alloc(size_t size);
 struct module *module_get(uintptr_t address);
 // Like module_get(), for a module that has only now been loaded.
 struct module *module_get_new(uintptr_t address);
+// Like module_get(), for an @image that the loader may have yet to finish loading.
+struct module *module_get_loaded(const struct image *image);
+// Return: a retired module for trampolines of @origin, or NULL. It is retired whenever that is.
+struct module *module_add_trampolines(struct module *origin);
+// Puts a retired module to use, where @image lies. Return: false if out of memory.
+bool module_place(struct module *module, const struct image *image);
+// The call in a module of trampolines that returns to @address, or NULL.
+const struct listed_call *module_call_before(const struct module *module, uintptr_t address);
+void module_retire(struct module *module);
+void modules_retire_unloaded(void);
 // Is told of each module as it is retired.
 extern void (*module_on_retire)(struct module *module);
 // All that have been added, linked by `next`.

@@ -22,6 +22,7 @@ NONE(bool arch_is_naked(const struct module *module, uintptr_t address, size_t s
 NONE(uint8_t *arch_naked_prologue(const struct module *module, const struct listed_call *call))
 NONE(bool thunks_write(const struct module *module, enum thunk_form form))
 NONE(bool return_stub_install(uintptr_t *slot, unsigned kind))
+NONE(bool return_has_shadow_stack(void))
 
 void arch_list_calls(struct module *module)
 {

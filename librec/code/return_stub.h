@@ -8,6 +8,7 @@
 // Code may go by the module that it returns to, as dlsym() and dlopen() do. So `rectrace cc` links
 // stubs into each module, and they serve only the return addresses in that module. The library's
 // own serve the C and C++ runtimes, which like it have no search path and interpose nothing.
+// The agent's serve any other module, for as long as those functions are diverted.
 // Context: anywhere. Lock-free, with no system call and no vector register.
 #pragma once
 
@@ -63,6 +64,13 @@ bool return_stub_install(uintptr_t *slot, unsigned kind);
 // The real return address, if @address is a stub; else @address.
 uintptr_t return_stub_resolve(uintptr_t address);
 
+// Gives @slot its real return address back, if it has one of the agent's stubs. Return: whether so.
+bool return_stub_remove(uintptr_t *slot);
+// Whether the processor would take a changed return address for an attack.
+bool return_has_shadow_stack(void);
+
+// The agent's @stubs may be handed out from now on or, with NULL, no longer.
+void return_stubs_lend(struct rec_return_stubs_ *stubs);
 // The module that has @stubs is about to be unloaded.
 void return_stubs_forget(const struct rec_return_stubs_ *stubs);
 

@@ -71,13 +71,15 @@ void switch_prepare(struct module *module, bool on, enum thunk_form form)
 {
 	if (!patch_possible())
 		return;
-	arch_list_calls(module);
+	// Trampolines come with their list, and have no hooks to fall back on.
+	if (!module->origin)
+		arch_list_calls(module);
 	if (!module->calls.size || module->calls.failed || !open_code(module)) {
 		buffer_deinit(&module->calls);
 		return;
 	}
 	flip(module, false);
-	if (!is_under_debugger() && thunks_reserve(module))
+	if ((module->origin || !is_under_debugger()) && thunks_reserve(module))
 		aim_at_thunks(module);
 	mend_naked_functions(module);
 	module->is_off = !on || (module->thunks && !thunks_write(module, form));

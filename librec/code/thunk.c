@@ -22,20 +22,29 @@ static size_t area_size(size_t capacity)
 	       round_up(capacity * sizeof(struct thunk_data), (size_t)getpagesize());
 }
 
-static bool is_in_reach(const struct module *module, const uint8_t *start, size_t size)
+static bool is_in_reach(const struct module *module, const uint8_t *start, size_t size,
+			bool for_data)
 {
-	return max_u64((uintptr_t)start + size, module->start + module->size) -
-		       min_u64((uintptr_t)start, module->start) <
-	       REACH;
+	uintptr_t low = (uintptr_t)start, high = low + size;
+
+	for (size_t i = 0; i < module->image.segment_count; i++) {
+		const Elf64_Phdr *segment = &module->image.segments[i];
+
+		if (segment->p_type != PT_LOAD || !(for_data || segment->p_flags & PF_X))
+			continue;
+		low = min_u64(low, module->bias + segment->p_vaddr);
+		high = max_u64(high, module->bias + segment->p_vaddr + segment->p_memsz);
+	}
+	return high - low < REACH;
 }
 
-static uint8_t *map_at(const struct module *module, uintptr_t hint, size_t size)
+static uint8_t *map_at(const struct module *module, uintptr_t hint, size_t size, bool for_data)
 {
 	uint8_t *start = mmap((void *)hint, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (start == MAP_FAILED)
 		return NULL;
-	if (is_in_reach(module, start, size))
+	if (is_in_reach(module, start, size, for_data))
 		return start;
 	munmap(start, size);
 	return NULL;
@@ -43,23 +52,23 @@ static uint8_t *map_at(const struct module *module, uintptr_t hint, size_t size)
 
 // Among the shared objects, else below the module, else as far above as can be: the heap grows
 // there.
-static uint8_t *map_near(const struct module *module, size_t size)
+uint8_t *thunks_map_near(const struct module *module, size_t size, bool for_data)
 {
 	uintptr_t base = module->start - module->start % PLACE_STEP,
 		  room = round_up(size, PLACE_STEP);
-	uint8_t *start = map_at(module, 0, size);
+	uint8_t *start = map_at(module, 0, size, for_data);
 
 	for (uintptr_t down = room; !start && down < min_u64(base, REACH); down += PLACE_STEP)
-		start = map_at(module, base - down, size);
+		start = map_at(module, base - down, size, for_data);
 	for (uintptr_t up = REACH / PLACE_STEP * PLACE_STEP; !start && up > room; up -= PLACE_STEP)
-		start = map_at(module, base + up - room, size);
+		start = map_at(module, base + up - room, size, for_data);
 	return start;
 }
 
 static struct thunk_area *area_create(const struct module *module, size_t capacity)
 {
 	size_t size = area_size(capacity), page = (size_t)getpagesize();
-	uint8_t *code = map_near(module, size), *data = code + code_size(capacity);
+	uint8_t *code = thunks_map_near(module, size, false), *data = code + code_size(capacity);
 	struct thunk_area *area;
 
 	if (!code)
@@ -81,8 +90,9 @@ bool thunks_reserve(struct module *module)
 	size_t count = module_call_count(module);
 	struct thunk_area **link = &free_areas, *area;
 
-	while ((area = *link) && (area->capacity < count ||
-				  !is_in_reach(module, area->code, area_size(area->capacity))))
+	while ((area = *link) &&
+	       (area->capacity < count ||
+		!is_in_reach(module, area->code, area_size(area->capacity), false)))
 		link = &area->next;
 	if (area) {
 		*link = area->next;

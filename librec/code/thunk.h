@@ -61,6 +61,8 @@ struct thunk_area {
 	bool is_written;
 };
 
+// Maps @size bytes, with no rights, in reach of the module's code and if @for_data of all of it.
+uint8_t *thunks_map_near(const struct module *module, size_t size, bool for_data);
 // Finds an area for all of the module's `calls`. Return: false if it must keep its hooks.
 bool thunks_reserve(struct module *module);
 void thunks_release(struct module *module);

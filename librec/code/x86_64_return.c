@@ -21,6 +21,9 @@ struct return_entry {
 
 const void *const *return_reports;
 struct rec_return_stubs_ *runtime_stubs;
+// Those that are in use stay known after the loan has ended.
+static struct rec_return_stubs_ *_Atomic agent_stubs;
+static atomic_bool is_on_loan;
 __attribute__((visibility("hidden"))) struct return_entry return_table[1 << RETURN_TABLE_BITS];
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): of nongnu libunwind
@@ -38,8 +41,7 @@ static uintptr_t frame_size(void)
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
-// The processor would take a changed return address for an attack.
-static bool has_shadow_stack(void)
+bool return_has_shadow_stack(void)
 {
 	uint64_t pointer = 0;
 
@@ -62,8 +64,10 @@ static struct rec_return_stubs_ *stubs_of_module_at(uintptr_t address)
 // Return: NULL if @address is not in a stub.
 static const struct rec_return_row_ *row_at(uintptr_t address)
 {
-	const struct rec_return_stubs_ *stubs =
-		holds(runtime_stubs, address) ? runtime_stubs : stubs_of_module_at(address);
+	const struct rec_return_stubs_ *stubs = holds(runtime_stubs, address) ? runtime_stubs
+						: holds(agent_stubs, address)
+							? agent_stubs
+							: stubs_of_module_at(address);
 
 	return holds(stubs, address) ? &stubs->rows[(address - stubs->code) / RETURN_STUB_SIZE]
 				     : NULL;
@@ -76,12 +80,28 @@ uintptr_t return_stub_resolve(uintptr_t address)
 	return row ? row->address : address;
 }
 
+void return_stubs_lend(struct rec_return_stubs_ *stubs)
+{
+	if (stubs)
+		agent_stubs = stubs;
+	is_on_loan = stubs;
+}
+
+bool return_stub_remove(uintptr_t *slot)
+{
+	if (!holds(agent_stubs, *slot))
+		return false;
+	*slot = return_stub_resolve(*slot);
+	return true;
+}
+
 struct search {
 	uintptr_t address;
 	struct rec_return_stubs_ *found;
 };
 
-// These call main(), constructors, destructors, threads and handlers.
+// These call main(), constructors, destructors, threads and handlers. Code that is in no module was
+// made at run time, by something that may well read its own return addresses.
 static void search_runtimes(void *argument)
 {
 	static const char *const names[] = { "libc.so",   "ld-linux",  "libstdc++.so",
@@ -92,6 +112,10 @@ static void search_runtimes(void *argument)
 
 	if (!loader_find(search->address, &image))
 		return;
+	if (is_on_loan) {
+		search->found = agent_stubs;
+		return;
+	}
 
 	const char *name = image.name;
 
@@ -162,7 +186,8 @@ bool return_stub_install(uintptr_t *slot, unsigned kind)
 		if (row->report == return_reports[enough])
 			return true;
 
-	uintptr_t stub = address > KEY_CLAIMED && !has_shadow_stack() ? get_stub(address, kind) : 0;
+	uintptr_t stub =
+		address > KEY_CLAIMED && !return_has_shadow_stack() ? get_stub(address, kind) : 0;
 
 	if (stub)
 		*slot = stub + RETURN_STUB_CALL_SIZE;

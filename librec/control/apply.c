@@ -4,6 +4,7 @@
 
 #include "code/hook_site.h"
 #include "code/patch.h"
+#include "code/trampoline.h"
 #include "common/base/file.h"
 #include "control/adapt.h"
 #include "control/cost.h"
@@ -77,6 +78,7 @@ void control_start(const struct settings *settings, enum clock_kind clock, bool 
 		if (!settings->patch)
 			patch_allow(false);
 	}
+	trampolines_log();
 	log_filter(false);
 	log_choices(&DEFAULT_CHOICES, false);
 	cost_start(clock, control.mode.adaptive, forked);

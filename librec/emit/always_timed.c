@@ -10,7 +10,7 @@ static const char *find_obstacle(const struct function *function, bool is_adapti
 {
 	if (function_has_bare_form(function))
 		return NULL;
-	if (function->module->thunks)
+	if (function_thunks(function))
 		return is_adaptive ? "the code was patched for an earlier recording, which was not "
 				     "adaptive"
 				   : NULL;
@@ -25,7 +25,7 @@ void always_timed_check(void)
 	const struct function *function = function_list();
 
 	if (!recording || told_in == recording->number || !function || !function->judged ||
-	    recording->rings.clock == CLOCK_KIND_LOGICAL)
+	    !function->hook_sites || recording->rings.clock == CLOCK_KIND_LOGICAL)
 		return;
 
 	const char *obstacle = find_obstacle(function, recording->rings.is_adaptive);

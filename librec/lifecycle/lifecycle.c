@@ -441,11 +441,29 @@ static void on_load(void)
 // In a static link, this comes before the program's constructors.
 __attribute__((section(".init_array.00000"), used)) static void (*load)(void) = on_load;
 
-static void on_unload(void)
+static void at_end(void *unused)
 {
+	(void)unused;
 	// A vfork() child that calls exit() must leave its parent's key alone.
 	if (stop_as(ENDING_EXITED) != -EPERM)
 		threads_deinit();
+}
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): of the C++ ABI
+int __cxa_atexit(void (*function)(void *), void *argument, void *module);
+
+static bool stops_last;
+
+// The handlers of exit() run newest first, and the one that runs all destructors comes later.
+void lifecycle_stop_last(void)
+{
+	stops_last = !__cxa_atexit(at_end, NULL, NULL);
+}
+
+static void on_unload(void)
+{
+	if (!stops_last)
+		at_end(NULL);
 }
 
 // In a static link, this comes after the program's destructors, whose priorities start at 101.

@@ -10,3 +10,7 @@
  * is due. Return: the gate.
  */
 uint64_t lifecycle_settle(void);
+
+// Has the recording outlast every destructor, also of modules that do not depend on the library.
+// Context: before the program has begun.
+void lifecycle_stop_last(void);

@@ -236,6 +236,13 @@ void registry_add_change(struct change_entry *entry)
 		ring_file_omit(registry.mapping->header, OMITTED_CHANGES, 1);
 }
 
+void registry_add_plan(const struct plan_entry *entry)
+{
+	if (registry.mapping && (!encode(&registry.entry, ENTRY_PLAN, entry) ||
+				 !log_append(buffer_text(&registry.entry))))
+		ring_file_omit(registry.mapping->header, OMITTED_NAMES, 1);
+}
+
 struct named_site *registry_find_named(const struct site_entry *entry)
 {
 	struct node *node = find(KEY_NAMED(entry), clipped(entry->name));

@@ -33,6 +33,8 @@ uint32_t registry_add_site(struct site_entry *entry);
 uint32_t registry_add_module(struct module_entry *entry);
 // Stamps @entry with the time and logs it, for the current recording only.
 void registry_add_change(struct change_entry *entry);
+// Likewise for the current recording only.
+void registry_add_plan(const struct plan_entry *entry);
 
 // A site whose name was made at run time.
 struct named_site {

@@ -1,16 +1,16 @@
-// A vfork() child runs in its parent's memory, with its parent's thread-local storage, and no fork
-// handler is told. <librec.h> and `rectrace cc` therefore send the call here.
+#include "thread/vfork.h"
+
 #include <unistd.h>
 
 #include "recording/gate.h"
 #include "thread/self.h"
 
-typedef pid_t vfork_function(void);
-
 // NOLINTBEGIN(bugprone-reserved-identifier): glibc's own name, and that of the sanitizers' wrapper
 extern vfork_function __vfork;
 extern vfork_function __interceptor_vfork __attribute__((weak));
 // NOLINTEND(bugprone-reserved-identifier)
+
+vfork_function *_Atomic vfork_undiverted;
 
 struct vfork_result {
 	long pid;
@@ -28,6 +28,8 @@ __attribute__((used)) vfork_function *vfork_begin(void *return_address)
 	self.vfork_parent = gate_load() ? (int)raw_syscall(SYS_getpid, 0, 0, 0, 0) : 0;
 	self.vforking = true;
 	self_aim_probes();
+	if (vfork_undiverted)
+		return vfork_undiverted;
 	return __interceptor_vfork ? __interceptor_vfork : __vfork;
 }
 
@@ -41,10 +43,12 @@ __attribute__((used)) struct vfork_result vfork_end(pid_t pid)
 }
 
 __asm__(".pushsection .text\n"
-	".globl rec_vfork_\n"
+	".globl rec_vfork_, vfork_diverted\n"
+	".hidden vfork_diverted\n"
 	".type rec_vfork_, %function\n"
 	".balign 16\n"
 	"rec_vfork_:\n"
+	"vfork_diverted:\n"
 #if defined(__x86_64__)
 	"endbr64\n"
 	"popq %rdi\n"

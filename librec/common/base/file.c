@@ -34,12 +34,8 @@ int file_write(int fd, struct text bytes)
 	return 0;
 }
 
-int file_slurp(const char *path, struct buffer *out)
+int file_read_rest(int fd, struct buffer *out)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	if (fd < 0)
-		return -errno;
 	for (;;) {
 		uint8_t *to = buffer_reserve(out, 2048);
 
@@ -54,6 +50,13 @@ int file_slurp(const char *path, struct buffer *out)
 		else if (errno != EINTR)
 			return -errno;
 	}
+}
+
+int file_slurp(const char *path, struct buffer *out)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : file_read_rest(fd, out);
 }
 
 static struct flock lock_range(enum file_lock lock)

@@ -18,7 +18,8 @@ static inline void fd_cleanup(const int *fd)
 int file_read(int fd, void *data, size_t size, uint64_t offset);
 int file_write(int fd, struct text bytes);
 
-// Appends all of a file, of /proc say, to @out.
+// These append all that is left of a stream, or all of a file of /proc say, to @out.
+int file_read_rest(int fd, struct buffer *out);
 int file_slurp(const char *path, struct buffer *out);
 
 // These locks belong to the open file, so they go when the process dies or calls exec.

@@ -44,3 +44,11 @@ bool hash_insert(struct hash_table *table, uint64_t key, void *item)
 	table->count += put(table->slots, key, item);
 	return true;
 }
+
+void hash_forget_items(struct hash_table *table)
+{
+	struct hash_slots *all = table->slots;
+
+	for (size_t i = 0; all && i <= all->mask; i++)
+		all->slots[i].item = NULL;
+}

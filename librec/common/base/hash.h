@@ -47,5 +47,7 @@ static inline void *hash_find(const struct hash_table *table, uint64_t key)
 
 // Makes sure that the next hash_insert() succeeds. Return: false if out of memory.
 bool hash_reserve(struct hash_table *table);
+// Makes every item NULL, as if its key were absent.
+void hash_forget_items(struct hash_table *table);
 // Adds @item, or replaces the one with @key, which is not 0. Return: false if out of memory.
 bool hash_insert(struct hash_table *table, uint64_t key, void *item);

@@ -124,16 +124,23 @@ struct text elf_file_build_id(const struct elf_file *elf)
 
 struct text elf_file_import(const struct elf_file *elf, uint64_t slot)
 {
+	static const char *const tables[] = { ".rela.plt", ".rela.dyn" };
 	uint32_t strings = 0;
 	struct text symbols = elf_file_section(elf, ".dynsym", &strings);
-	struct text relocations = elf_file_section(elf, ".rela.plt", NULL);
 	Elf64_Rela relocation;
 	Elf64_Sym symbol;
 
-	for (uint64_t i = 0; table_get(relocations, i, &relocation, sizeof(relocation)); i++) {
-		if (relocation.r_offset == slot &&
-		    table_get(symbols, ELF64_R_SYM(relocation.r_info), &symbol, sizeof(symbol)))
-			return string_at(elf_file_section_at(elf, strings), symbol.st_name);
+	for (size_t table = 0; table < ARRAY_SIZE(tables); table++) {
+		struct text rows = elf_file_section(elf, tables[table], NULL);
+
+		// Backwards, since linkers put the many that have no symbol first.
+		for (uint64_t i = rows.size / sizeof(relocation); i--;) {
+			table_get(rows, i, &relocation, sizeof(relocation));
+			if (relocation.r_offset == slot &&
+			    table_get(symbols, ELF64_R_SYM(relocation.r_info), &symbol,
+				      sizeof(symbol)))
+				return string_at(elf_file_section_at(elf, strings), symbol.st_name);
+		}
 	}
 	return (struct text){ 0 };
 }

@@ -32,7 +32,7 @@ struct text elf_file_build_id(const struct elf_file *elf);
 // The build id among @notes, the contents of @segment.
 struct text elf_notes_build_id(struct text notes, const Elf64_Phdr *segment);
 
-// The function whose address the loader stores at @slot when it is first called.
+// The function whose address the loader stores at @slot, at once or when it is first called.
 struct text elf_file_import(const struct elf_file *elf, uint64_t slot);
 // The function of another file that has the linker's stub at @address for its address.
 struct text elf_file_import_at(const struct elf_file *elf, uint64_t address);

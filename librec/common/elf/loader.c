@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/base/file.h"
+
 #define PROGRAM_FILE "/proc/self/exe"
 #define COMPARED_MAX (1u << 20)
 
@@ -38,13 +40,18 @@ struct search {
 	struct image *image;
 };
 
+struct image image_of(const struct dl_phdr_info *info)
+{
+	return (struct image){ info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum, info->dlpi_name,
+			       !info->dlpi_name[0] };
+}
+
 static int try_image(struct dl_phdr_info *info, size_t size, void *argument)
 {
 	struct search *search = argument;
 
 	(void)size;
-	*search->image = (struct image){ info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum,
-					 info->dlpi_name, !info->dlpi_name[0] };
+	*search->image = image_of(info);
 	return !!image_segment(search->image, search->address);
 }
 
@@ -208,33 +215,50 @@ static bool is_file_of(const struct elf_file *elf, const struct image *image)
 	return text_equal(segments, elf->segments);
 }
 
-static bool open_file_at(struct elf_file *elf, const struct image *image, const char *path)
+// Return: the descriptor of the file that @elf maps, or -1.
+static int open_file_at(struct elf_file *elf, const struct image *image, const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	void *data = MAP_FAILED;
 	struct stat status;
 
 	if (fd < 0)
-		return false;
+		return -1;
 	if (!fstat(fd, &status))
 		data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (data != MAP_FAILED) {
+		struct text bytes = { data, (size_t)status.st_size };
+
+		if (elf_file_init(elf, bytes) && is_file_of(elf, image))
+			return fd;
+		elf->bytes = bytes;
+		loader_close_file(elf);
+	}
 	close(fd);
-	if (data == MAP_FAILED)
-		return false;
+	return -1;
+}
 
-	struct text bytes = { data, (size_t)status.st_size };
+static int open_file(struct elf_file *elf, const struct image *image, const char *path)
+{
+	int fd = image->is_program ? open_file_at(elf, image, PROGRAM_FILE) : -1;
 
-	if (elf_file_init(elf, bytes) && is_file_of(elf, image))
-		return true;
-	elf->bytes = bytes;
-	loader_close_file(elf);
-	return false;
+	return fd < 0 ? open_file_at(elf, image, path) : fd;
 }
 
 bool loader_open_file(struct elf_file *elf, const struct image *image, const char *path)
 {
-	return (image->is_program && open_file_at(elf, image, PROGRAM_FILE)) ||
-	       open_file_at(elf, image, path);
+	AUTO_CLOSE int fd = open_file(elf, image, path);
+
+	return fd >= 0;
+}
+
+int loader_open(const struct image *image, const char *path)
+{
+	struct elf_file elf = { 0 };
+	int fd = open_file(&elf, image, path);
+
+	loader_close_file(&elf);
+	return fd;
 }
 
 void loader_close_file(struct elf_file *elf)

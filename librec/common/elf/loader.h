@@ -15,6 +15,9 @@ struct image {
 	bool is_program;
 };
 
+struct dl_phdr_info;
+struct image image_of(const struct dl_phdr_info *info);
+
 bool loader_find(uintptr_t address, struct image *image);
 // Whether this code is in the program's namespace, and not in one that dlmopen() made. Takes the
 // loader's lock.
@@ -33,3 +36,5 @@ uintptr_t image_function_start(const struct image *image, uintptr_t address);
 // Maps the file of @image, if the one at @path is still the one that was loaded.
 bool loader_open_file(struct elf_file *elf, const struct image *image, const char *path);
 void loader_close_file(struct elf_file *elf);
+// Likewise, but only opens it. Return: the descriptor, or -1.
+int loader_open(const struct image *image, const char *path);

@@ -140,6 +140,19 @@ struct text symtab_name(const struct symtab *symtab, const struct symbol *symbol
 	return name;
 }
 
+struct text symtab_part_name(const struct symtab *symtab, const struct symbol *symbol)
+{
+	static const char *const part[] = { ".part.", NULL };
+	struct text name = full_name(symtab, symbol);
+	size_t end = cut_at(name, part).size + strlen(*part);
+
+	if (end > name.size)
+		return (struct text){ 0 };
+	while (end < name.size && name.data[end] >= '0' && name.data[end] <= '9')
+		end++;
+	return (struct text){ name.data, end };
+}
+
 struct text symtab_unit(const struct symtab *symtab, const struct symbol *symbol)
 {
 	Elf64_Sym file;

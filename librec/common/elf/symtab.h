@@ -36,5 +36,7 @@ const struct symbol *symtab_origin(struct symtab *symtab, const struct symbol *s
 
 // Without the suffixes that the compiler added.
 struct text symtab_name(const struct symtab *symtab, const struct symbol *symbol);
+// Such as f.part.0, if it is the rest of a function whose start was inlined. Else empty.
+struct text symtab_part_name(const struct symtab *symtab, const struct symbol *symbol);
 // The name, without its folder, of the source file of a static. Empty for any other function.
 struct text symtab_unit(const struct symtab *symtab, const struct symbol *symbol);

@@ -1,1 +1,1 @@
-common_sources += files('plan.c')
+common_sources += files('plan.c', 'request.c')

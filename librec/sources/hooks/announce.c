@@ -1,4 +1,6 @@
 // A module built by `rectrace cc` says when it is loaded and unloaded: see sources/hooks/abi.h.
+#include "sources/hooks/announce.h"
+
 #include "code/hook_site.h"
 #include "code/patch.h"
 #include "code/return_stub.h"
@@ -33,6 +35,12 @@ static void lend_entries(void)
 #define lend_entries() ((void)0)
 #endif
 
+void hooks_init(void)
+{
+	arch_init();
+	lend_entries();
+}
+
 static uintptr_t open_module(uintptr_t inside, const uintptr_t hooks[HOOK_KINDS], bool follows_abi)
 {
 	uintptr_t shadow = 0;
@@ -46,17 +54,17 @@ static uintptr_t open_module(uintptr_t inside, const uintptr_t hooks[HOOK_KINDS]
 		guard_exit(&guard);
 		return 0;
 	}
-	arch_init();
-	lend_entries();
+	hooks_init();
 	functions_close(); // in case a module has gone without the lock
 
 	struct module *module = module_get_new(inside);
 
 	if (module) {
-		if (!module->pinned)
+		if (!module->pinned || module->pinned_by_loader)
 			patch_forget(module); // those from when it was last loaded
 		memcpy(module->hooks, hooks, sizeof(module->hooks));
 		module->follows_abi = follows_abi;
+		module->pinned_by_loader = false;
 		functions_open(module);
 		shadow = (uintptr_t)module->cells - module->start;
 	}

@@ -35,7 +35,7 @@ static void patch_idle_call(void *argument)
 {
 	const struct lookup *lookup = argument;
 	const struct hook_site *site = lookup->site;
-	const struct module *module = site->function->module;
+	const struct module *module = site->module;
 	struct call_switch call;
 
 	if (!control_is_running() || !patch_possible() || !module->pinned || !site->cell ||

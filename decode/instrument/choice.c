@@ -1,0 +1,169 @@
+#include "instrument/choice.h"
+
+#include <fnmatch.h>
+
+#include "base/each.h"
+#include "common/elf/elf.h"
+#include "plan/planner.h"
+#include "render/message.h"
+
+#define LISTED_MAX 12
+
+struct pattern {
+	char *text;
+	bool excludes;
+	int matches;
+};
+
+static GPtrArray *given; // by --instrument
+static bool wants_libcalls;
+static GPtrArray *patterns;
+
+static GMutex lock;
+static GPtrArray *seen; // the names of modules that could have been chosen
+
+const struct flag choice_flags[] = {
+	{ "instrument", "MODULES", FLAG_LIST, &given,
+	  "Trace these with no rebuild: main, all, or names as in 'main,libsqlite3' or "
+	  "'all,-libm'" },
+	{ "libcalls", NULL, FLAG_SWITCH, &wants_libcalls, "Trace calls into other modules too" },
+	{ 0 },
+};
+
+// The recorder runs on these, and the sanitizers read their callers' return addresses.
+static const char *const diverted[] = { "libc.so*", "ld-linux*", NULL };
+static const char *const left_alone[] = { "librec.so*",       "librec-agent.so",
+					  "liburcu-bp.so*",   "liburcu-common.so*",
+					  "lib[altm]san.so*", "libclang_rt.*",
+					  "vgpreload_*",      NULL };
+
+static bool is_among(const char *name, const char *const *globs)
+{
+	while (*globs && fnmatch(*globs, name, 0))
+		globs++;
+	return *globs;
+}
+
+// A name may leave out what follows a dot: libz is libz.so.1, and python3 is python3.11.
+static bool names(const char *text, const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *longer = g_strconcat(text, ".*", NULL);
+
+	if (!strchr(text, '/'))
+		return !fnmatch(text, name, 0) || !fnmatch(longer, name, 0);
+
+	g_autofree char *real = realpath(path, NULL), *wanted = realpath(text, NULL);
+
+	return !fnmatch(text, path, 0) || (real && !fnmatch(wanted ? wanted : text, real, 0));
+}
+
+bool choice_is_made(void)
+{
+	return given || wants_libcalls;
+}
+
+static void add_pattern(char *word)
+{
+	struct pattern *pattern = g_new0(struct pattern, 1);
+
+	pattern->excludes = *word == '-';
+	pattern->text = g_strstrip(g_strdup(word + pattern->excludes));
+
+	g_autofree char *name = g_path_get_basename(pattern->text);
+	g_autofree char *as_library = g_strconcat(name, ".so", NULL);
+
+	if (!pattern->excludes && (is_among(name, diverted) || is_among(as_library, diverted)))
+		fail("%s cannot be instrumented, since the recorder itself runs on it; --libcalls "
+		     "shows the calls into it",
+		     pattern->text);
+	g_ptr_array_add(patterns, pattern);
+}
+
+static void add_patterns(const char *list)
+{
+	g_auto(GStrv) words = g_strsplit(list, ",", -1);
+
+	for (char **word = words; *word; word++)
+		if (*g_strstrip(*word))
+			add_pattern(*word);
+}
+
+void choice_parse(const char *fallback)
+{
+	patterns = g_ptr_array_new();
+	seen = g_ptr_array_new();
+	for (unsigned i = 0; given && given->pdata[i]; i++)
+		add_patterns(given->pdata[i]);
+	if (!given && fallback)
+		add_patterns(fallback);
+	if (given && (!patterns->len || ((struct pattern *)patterns->pdata[0])->excludes))
+		fail("--instrument needs the modules to trace first, as in main, all or "
+		     "'all,-libm'");
+}
+
+static bool is_chosen(const char *path, bool is_program)
+{
+	bool chosen = false;
+
+	EACH_POINTER (struct pattern, pattern, patterns) {
+		if (g_ascii_strcasecmp(pattern->text, "all") &&
+		    (g_ascii_strcasecmp(pattern->text, "main") || !is_program) &&
+		    !names(pattern->text, path))
+			continue;
+		g_atomic_int_set(&pattern->matches, true);
+		chosen = !pattern->excludes;
+	}
+	return chosen;
+}
+
+static bool is_rebuilt(struct text file)
+{
+	static const char opener[] = "rec_module_open";
+	struct elf_file elf;
+
+	elf_file_init(&elf, file);
+
+	struct text imports = elf_file_section(&elf, ".dynstr", NULL);
+
+	return imports.size && memmem(imports.data, imports.size, opener, strlen(opener));
+}
+
+static void remember(const char *name)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+
+	(void)locker;
+	if (seen->len <= LISTED_MAX &&
+	    !g_ptr_array_find_with_equal_func(seen, name, g_str_equal, NULL))
+		g_ptr_array_add(seen, g_strdup(name));
+}
+
+unsigned choice_wishes(const char *path, bool is_program, struct text file)
+{
+	g_autofree char *name = g_path_get_basename(path);
+	unsigned libcalls = wants_libcalls ? WISH_LIBCALLS : 0;
+
+	if (is_among(name, diverted))
+		return WISH_DIVERSIONS;
+	if (is_among(name, left_alone))
+		return 0;
+	remember(name);
+	if (is_chosen(path, is_program))
+		return WISH_FUNCTIONS | libcalls;
+	return libcalls && ((is_program && !given) || is_rebuilt(file)) ? libcalls : 0;
+}
+
+void choice_warn_of_unused(void)
+{
+	g_autoptr(GString) list = g_string_new("");
+
+	for (unsigned i = 0; i < seen->len; i++)
+		g_string_append_printf(list, "%s%s", i ? ", " : "",
+				       i < LISTED_MAX ? (char *)seen->pdata[i] : "and more");
+	EACH_POINTER (const struct pattern, pattern, patterns)
+		if (!pattern->matches && seen->len)
+			warn_user("--instrument names '%s', but no such module was loaded; there "
+				  "were %s",
+				  pattern->text, list->str);
+}

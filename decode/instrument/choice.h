@@ -1,0 +1,16 @@
+// Which modules the user wants traced without a rebuild: --instrument and --libcalls.
+#pragma once
+
+#include "cli/command.h"
+#include "common/base/bytes.h"
+
+extern const struct flag choice_flags[];
+
+// Whether either flag was given.
+bool choice_is_made(void);
+// Reads the flags, and fails if they are bad. @fallback, or NULL, stands in for no --instrument.
+void choice_parse(const char *fallback);
+// The enum plan_wish for the module at @path, whose bytes are @file. Context: any thread.
+unsigned choice_wishes(const char *path, bool is_program, struct text file);
+// Afterwards: warns of each name that no module had.
+void choice_warn_of_unused(void);

@@ -1,0 +1,12 @@
+// What keeps a program from being instrumented, as far as can be told before it runs. Each gives
+// the cause and the remedy in words, or NULL if there is none.
+#pragma once
+
+#include <stdbool.h>
+
+#include "common/base/bytes.h"
+
+// Of this machine, and of the rules that this process and its children are under.
+const char *obstacle_of_system(void);
+// Of the program file at @path, or of a script's interpreter.
+const char *obstacle_of_program(const char *path);

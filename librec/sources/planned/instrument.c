@@ -1,0 +1,195 @@
+#include "sources/planned/instrument.h"
+
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "code/hook_site.h"
+#include "code/jump.h"
+#include "code/patch.h"
+#include "code/return_stub.h"
+#include "common/base/file.h"
+#include "common/plan/request.h"
+#include "lifecycle/configure.h"
+#include "lifecycle/lifecycle.h"
+#include "recording/registry.h"
+#include "sources/hooks/announce.h"
+#include "sources/planned/client.h"
+#include "sources/planned/divert.h"
+#include "thread/guard.h"
+
+static struct rec_agent_ agent;
+
+// Under the registry's lock.
+static struct {
+	bool is_on;
+	uint64_t number; // of this instrumenting, from 1
+	char planner[PLANNER_NAME_MAX];
+} state;
+
+// Return: the module of @image, if it has yet to be asked about.
+static struct module *claim(const struct image *image)
+{
+	struct module *module = state.is_on ? module_get_loaded(image) : NULL;
+
+	if (!module)
+		return NULL;
+	if (module->pinned_by_loader || (!module->pinned && !module->is_closed))
+		module->pinned = module->pinned_by_loader = true;
+	if (module->asked_in == state.number)
+		return NULL;
+	module->asked_in = state.number;
+	return module;
+}
+
+void instrument_prepare(const struct image *image)
+{
+	AUTO_BUFFER struct buffer plan = { 0 };
+
+	if (image_segment(image, getauxval(AT_SYSINFO_EHDR)) || !registry_lock_unless_stuck())
+		return;
+
+	struct module *module = claim(image);
+
+	registry_unlock();
+	if (!module)
+		return;
+
+	const char *failure = client_get_plan(state.planner, image, module->path, &plan);
+
+	if (!failure && !plan.size)
+		return;
+	registry_lock();
+
+	const struct trampolines *trampolines =
+		state.is_on ? trampolines_get(module, &plan, failure) : NULL;
+
+	if (trampolines)
+		divert_adopt(trampolines);
+	registry_unlock();
+}
+
+void instrument_patch(void)
+{
+	if (!registry_lock_unless_stuck())
+		return;
+	for (struct trampolines *each = trampolines_list(); each; each = each->next)
+		trampolines_patch(each);
+	patch_synchronize();
+	registry_unlock();
+}
+
+static int list_image(struct dl_phdr_info *info, size_t size, void *images)
+{
+	struct image image = image_of(info);
+
+	(void)size;
+	buffer_put(images, &image, sizeof(image));
+	return 0;
+}
+
+// They are listed first, since the loader's lock must not be held while taking the registry's.
+static void instrument_new_modules(void)
+{
+	AUTO_BUFFER struct buffer images = { 0 };
+	struct image image;
+
+	dl_iterate_phdr(list_image, &images);
+	for (size_t i = 0; table_get(buffer_text(&images), i, &image, sizeof(image)); i++)
+		instrument_prepare(&image);
+	instrument_patch();
+}
+
+static void unpin_modules(void)
+{
+	for (struct module *module = module_list(); module; module = module->next)
+		if (module->pinned_by_loader)
+			module->pinned = false;
+	functions_close();
+}
+
+// The loader does not say which modules it is about to unload, so none stays pinned meanwhile. One
+// that it has just loaded has run no code yet.
+static void follow_loader(void)
+{
+	struct guard guard;
+
+	if (agent.loader->r_state == RT_ADD || !guard_enter(&guard))
+		return;
+	if (registry_lock_unless_stuck()) {
+		if (agent.loader->r_state == RT_DELETE)
+			unpin_modules();
+		modules_retire_unloaded();
+		trampolines_sweep();
+		registry_unlock();
+		if (agent.loader->r_state == RT_CONSISTENT)
+			instrument_new_modules();
+	}
+	guard_exit(&guard);
+}
+
+void instrument_begin(const char *planner)
+{
+	registry_lock();
+	hooks_init();
+	divert_init();
+	divert_on_loader_change = follow_loader;
+	return_stubs_lend(agent.stubs);
+	jumps_forget();
+	text_copy(state.planner, sizeof(state.planner), text_of(planner));
+	state.number++;
+	state.is_on = true;
+	registry_unlock();
+}
+
+// A module that is not pinned may be being unloaded. That takes no time, but it may have begun.
+static bool is_unloading(void)
+{
+	for (const struct module *module = module_list(); module; module = module->next)
+		if (module->pinned_by_loader && !module->pinned)
+			return true;
+	return false;
+}
+
+void instrument_end(void)
+{
+	for (registry_lock(); state.is_on && is_unloading(); registry_lock()) {
+		registry_unlock();
+		sleep_us(1000);
+	}
+	state.is_on = false;
+	return_stubs_lend(NULL);
+	// The loader's diversion goes last. Until then an unloading waits there, for the lock.
+	for (int last = 0; last < 2; last++)
+		for (struct trampolines *each = trampolines_list(); each; each = each->next)
+			if (each->in_use &&
+			    module_holds_code(each->origin, agent.loader->r_brk) == last)
+				trampolines_unpatch(each);
+	unpin_modules();
+	for (struct module *module = module_list(); module; module = module->next)
+		module->pinned_by_loader = false;
+	jumps_forget();
+	registry_unlock();
+}
+
+void rec_agent_(const struct rec_agent_ *given, char **environment)
+{
+	bool is_first = !environ; // the C library has yet to be set up
+	struct guard guard;
+
+	agent = *given;
+	if (!is_first)
+		return;
+	environ = environment;
+
+	const char *planner = secure_getenv(PLANNER_VARIABLE);
+
+	if (!planner || !configure_is_wanted() || !guard_enter(&guard))
+		return;
+	patch_allow(configure_allows_patching());
+	instrument_begin(planner);
+	instrument_new_modules();
+	guard_exit(&guard);
+	lifecycle_stop_last();
+	lifecycle_settle();
+}

@@ -1,0 +1,1 @@
+librec_sources += is_x86_64 ? files('client.c', 'divert.c', 'divert.S', 'instrument.c') : []
