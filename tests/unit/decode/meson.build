@@ -6,3 +6,4 @@ unit_sources += files('test_escape.c', 'test_histogram.c', 'test_links.c', 'test
 
 test('queries at once',
   executable('queries-at-once', 'queries_at_once.c', sample_sources, dependencies: query_dep))
+executable('print-plan', 'print_plan.c', dependencies: query_dep)

@@ -1,0 +1,255 @@
+// A *run* is the ops from one way in to the next, and a window lies within one. An exit may be in a
+// run that is too short for a patch. That run is then left as it is, and a trampoline gets a *copy*
+// of it. The ops that *feed* the run, by jumping or falling into it, are moved and aimed at the copy.
+#include "plan/windows.h"
+
+#include "base/each.h"
+#include "base/order.h"
+
+#define PAGE 4096
+#define LINE 64
+#define WINDOW_OPS_MAX 8
+#define ROLES_NEEDED (ROLE_ENTER | ROLE_EXIT | ROLE_FEEDS)
+#define ROLES_WANTED (ROLES_NEEDED | ROLE_LANDING | ROLE_DIVERT | ROLE_IMPORT)
+
+// What moving an op costs, next to running it.
+#define COST_JUMP 2
+#define COST_FAULT 4
+#define COST_CALL 32
+
+struct window {
+	struct op *first, *last;
+};
+
+struct chooser {
+	struct survey *survey;
+	GPtrArray *pending; // ops that need a window, and are not yet known to have room
+	GArray *jumps;      // of the function: the index of the target above that of the jump
+};
+
+static bool may_patch_at(uint32_t address, size_t size)
+{
+	return address % LINE != LINE - 1 && address % PAGE + size <= PAGE;
+}
+
+// Whether @op is in the same run as the one before it.
+static bool continues_run(const struct op *op)
+{
+	return !op->ways && op_goes_on(op - 1) && op[-1].part == op->part;
+}
+
+static bool is_movable(const struct op *op)
+{
+	return !(op->traits & TRAIT_PINNED);
+}
+
+static bool has_room(struct window window)
+{
+	const struct op *last = window.last;
+	uint32_t end = window.first->address + PLAN_JUMP_SIZE;
+
+	while (op_end(last) < end && last[1].kind == OP_PADDING)
+		last++;
+	return op_end(last) >= end;
+}
+
+// The shortest window that begins at @first and holds @op. It is empty if there is none.
+static struct window window_from(struct op *first, struct op *op)
+{
+	struct window window = { first, op };
+
+	if (!may_patch_at(first->address,
+			  window_is_import(first, op) ? PLAN_PATCH_MAX : PLAN_JUMP_SIZE))
+		return (struct window){ 0 };
+	while (!has_room(window)) {
+		window.last++;
+		if (!continues_run(window.last) || !is_movable(window.last))
+			return (struct window){ 0 };
+	}
+	return window;
+}
+
+static unsigned cost_of(struct window window)
+{
+	unsigned cost = op_goes_on(window.last) ? COST_JUMP : 0;
+
+	if (window_is_import(window.first, window.last))
+		return 0;
+	for (const struct op *op = window.first; op <= window.last; op++)
+		cost += 1 + (op->traits & TRAIT_MAY_FAULT ? COST_FAULT : 0) +
+			(op->kind == OP_BRANCH ? COST_JUMP : 0) + (op_is_call(op) ? COST_CALL : 0);
+	return cost;
+}
+
+static struct window best_window(struct op *op)
+{
+	struct window best = { 0 };
+
+	for (struct op *first = op; op - first < WINDOW_OPS_MAX && is_movable(first); first--) {
+		struct window window = window_from(first, op);
+
+		if (window.first && (!best.first || cost_of(window) < cost_of(best)))
+			best = window;
+		if (!continues_run(first))
+			break;
+	}
+	return best;
+}
+
+// The run of @op, if it is short and can be moved.
+static struct window run_of(struct op *op)
+{
+	struct window run = { op, op };
+
+	while (continues_run(run.first) && op - run.first < WINDOW_OPS_MAX)
+		run.first--;
+	while (continues_run(run.last + 1) && run.last - op < WINDOW_OPS_MAX)
+		run.last++;
+	if (continues_run(run.first) || continues_run(run.last + 1))
+		return (struct window){ 0 };
+	for (op = run.first; op <= run.last; op++)
+		if (!is_movable(op))
+			return (struct window){ 0 };
+	return run;
+}
+
+static void list_jumps(struct chooser *chooser, struct part *leader)
+{
+	EACH_JOINED(part, leader) {
+		EACH_OP(op, chooser->survey, part) {
+			uint64_t jump = (uint64_t)op->to << 32 | (uint64_t)(op - chooser->survey->ops);
+
+			if (op_is_direct_jump(op))
+				g_array_append_val(chooser->jumps, jump);
+		}
+	}
+	g_array_sort(chooser->jumps, compare_u64_at);
+}
+
+static void add_feeder(struct chooser *chooser, struct op *op)
+{
+	op->roles |= ROLE_FEEDS;
+	g_ptr_array_add(chooser->pending, op);
+}
+
+static void add_feeders(struct chooser *chooser, struct op *first)
+{
+	const uint64_t *jumps = (const uint64_t *)(void *)chooser->jumps->data;
+	struct op *ops = chooser->survey->ops;
+	uint64_t index = (uint64_t)(first - ops);
+	size_t low = 0, high = chooser->jumps->len;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (jumps[middle] >> 32 < index)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < chooser->jumps->len && jumps[low] >> 32 == index; low++)
+		add_feeder(chooser, &ops[(uint32_t)jumps[low]]);
+	if (op_goes_on(first - 1) && first[-1].part == first->part)
+		add_feeder(chooser, first - 1);
+}
+
+// Finds the runs that must be copied. Return: why the function cannot be traced, if it cannot.
+static enum doubt make_room(struct chooser *chooser, struct part *leader)
+{
+	g_ptr_array_set_size(chooser->pending, 0);
+	g_array_set_size(chooser->jumps, 0);
+	EACH_JOINED(part, leader) {
+		EACH_OP(op, chooser->survey, part) {
+			if (op->roles & ROLE_ENTER && !best_window(op).first)
+				return DOUBT_ENTRY_ROOM;
+			if (op->roles & ROLE_EXIT)
+				g_ptr_array_add(chooser->pending, op);
+		}
+	}
+	for (size_t i = 0; i < chooser->pending->len; i++) {
+		struct op *op = chooser->pending->pdata[i];
+
+		if (best_window(op).first)
+			continue;
+
+		struct window run = run_of(op);
+
+		if (!run.first || run.first->ways != WAY_BRANCH)
+			return DOUBT_EXIT_ROOM;
+		if (run.first->roles & ROLE_COPY)
+			continue;
+		run.first->roles |= ROLE_COPY;
+		if (!chooser->jumps->len)
+			list_jumps(chooser, leader);
+		add_feeders(chooser, run.first);
+	}
+	return DOUBT_NONE;
+}
+
+// A window that meets the one before it becomes a part of that.
+static void take_window(struct window window)
+{
+	if (!(window.first->roles & ROLE_MOVED) &&
+	    !(continues_run(window.first) && window.first[-1].roles & ROLE_MOVED))
+		window.first->roles |= ROLE_FIRST;
+	for (struct op *op = window.first; op <= window.last; op++)
+		op->roles |= ROLE_MOVED;
+}
+
+static void take_windows(struct survey *survey, struct part *part)
+{
+	EACH_OP(op, survey, part) {
+		if (!(op->roles & (ROLES_WANTED | ROLE_COPY)) || op->roles & ROLE_MOVED)
+			continue;
+
+		struct window window = op->roles & ROLE_COPY ? run_of(op) : best_window(op);
+
+		if (!window.first)
+			continue;
+		// It may reach back over all of an earlier window.
+		for (struct op *inner = window.first + 1; inner < op; inner++)
+			inner->roles &= ~ROLE_FIRST;
+		take_window(window);
+	}
+}
+
+// To replace one whole op is safe even where ways in are unknown.
+static void take_single_ops(struct survey *survey, struct part *part)
+{
+	EACH_OP(op, survey, part) {
+		op->roles &= ~ROLE_LANDING;
+		if (op->roles & ROLE_DIVERT && best_window(op).first)
+			take_window(best_window(op));
+		else if (window_is_import(op, op) && !(op->roles & ROLE_MOVED) && is_movable(op) &&
+			 may_patch_at(op->address, PLAN_PATCH_MAX))
+			op->roles |= ROLE_FIRST | ROLE_MOVED;
+	}
+}
+
+static void choose_for(struct chooser *chooser, struct part *leader, bool only_imports)
+{
+	struct survey *survey = chooser->survey;
+
+	if (!leader->doubt)
+		leader->doubt = make_room(chooser, leader);
+	EACH_JOINED(part, leader) {
+		if (leader->doubt)
+			EACH_OP(op, survey, part)
+				op->roles &= ~(ROLES_NEEDED | ROLE_COPY);
+		if (!only_imports && leader->doubt < DOUBT_JUMP)
+			take_windows(survey, part);
+		else if (leader->doubt < DOUBT_DATA)
+			take_single_ops(survey, part);
+	}
+}
+
+void windows_choose(struct survey *survey, bool only_imports)
+{
+	g_autoptr(GPtrArray) pending = g_ptr_array_new();
+	g_autoptr(GArray) jumps = g_array_new(false, false, sizeof(uint64_t));
+	struct chooser chooser = { survey, pending, jumps };
+
+	EACH_ELEMENT(struct part, part, survey->parts)
+		if (part->leader == part)
+			choose_for(&chooser, part, only_imports);
+}

@@ -1,0 +1,23 @@
+// Chooses a window for each op that has a role.
+#pragma once
+
+#include "plan/survey.h"
+
+// Gives ops ROLE_FIRST, ROLE_MOVED and ROLE_COPY. A function whose entry or exits have no room gets a
+// doubt, and loses those roles. With @only_imports, no window holds more than one op.
+void windows_choose(struct survey *survey, bool only_imports);
+
+// The last op of the window that begins at @first.
+static inline const struct op *window_last(const struct op *first)
+{
+	while ((first[1].roles & (ROLE_MOVED | ROLE_FIRST)) == ROLE_MOVED)
+		first++;
+	return first;
+}
+
+// Whether the window is one jump or call through an import's slot, and needs no trampoline.
+static inline bool window_is_import(const struct op *first, const struct op *last)
+{
+	return first == last && (first->roles & ~(ROLE_FIRST | ROLE_MOVED)) == ROLE_IMPORT &&
+	       (first->kind == OP_JUMP_INDIRECT || first->size == PLAN_PATCH_MAX);
+}
