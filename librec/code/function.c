@@ -99,7 +99,9 @@ void function_judge(struct function *function)
 {
 	struct module *module = function->module;
 	const struct symbol *symbol = symtab_find(&module->symtab, function->address);
-	struct subject subject = { .module = text_of(module->path), .is_function = true };
+	struct subject subject = { .module = text_of(module->path),
+				   .address = function->address,
+				   .is_function = true };
 
 	subject.name = name_of(function, symbol);
 	if (symbol && policy_uses(RULE_FILE)) {
@@ -109,7 +111,7 @@ void function_judge(struct function *function)
 	}
 	if (policy_uses(RULE_FILE) && !function->is_import && (!symbol || module->lines.is_missing))
 		tell_of_lack(module, OMITTED_FILE_RULES);
-	if (policy_uses(RULE_NAME) && !subject.name.size)
+	if (policy_needs_symbols() && !subject.name.size)
 		tell_of_lack(module, OMITTED_SYMBOLS);
 	function->verdict = policy_judge(&subject);
 	function->is_redundant =

@@ -2,9 +2,11 @@
 
 #include "common/base/file.h"
 #include "common/elf/mangling.h"
+#include "common/elf/rust.h"
 #include LIBIBERTY_DEMANGLE_H
 
-// libiberty refuses a symbol of more than 1,024 bytes, and one of that size needs at most 4 MiB.
+// libiberty refuses a C++ symbol of more than 1,024 bytes, and one of that size needs at most 4
+// MiB.
 #define STACK_SIZE (5u << 20)
 
 struct job {
@@ -51,23 +53,71 @@ static void append(const char *text, size_t size, void *out)
 	buffer_put(out, text, size);
 }
 
-static void run_job(void *argument)
+static void run_cxx(void *argument)
 {
 	struct job *job = argument;
 
 	job->done = cplus_demangle_v3_callback(job->symbol, DMGL_PARAMS, append, job->out);
 }
 
-bool demangle_full(struct buffer *out, struct text symbol)
+static void run_rust(void *argument)
+{
+	struct job *job = argument;
+
+	job->done = rust_demangle_callback(job->symbol, DMGL_NO_OPTS, append, job->out);
+}
+
+static bool run(void (*work)(void *), const char *symbol, struct buffer *out)
 {
 	static char *stack;
-	static char terminated[DEMANGLE_RECURSION_LIMIT / 2 + 1];
-	struct job job = { terminated, out };
-	AUTO_BUFFER struct buffer room = { 0 };
+	struct job job = { symbol, out };
 
 	if (!stack)
 		stack = pages_alloc(STACK_SIZE);
-	if (stack && text_copy(terminated, sizeof(terminated), mangling_simplify(symbol, &room)))
-		call_on_stack(&job, run_job, stack + STACK_SIZE);
+	if (stack)
+		call_on_stack(&job, work, stack + STACK_SIZE);
 	return job.done && !out->failed;
+}
+
+// libiberty calls malloc for an identifier in Punycode, which is a "u" and then a length. With a
+// letter that has no meaning in place of each such "u", only a symbol that has none still parses.
+static bool may_have_punycode(const char *symbol)
+{
+	AUTO_BUFFER struct buffer trial = { 0 };
+	AUTO_BUFFER struct buffer ignored = { 0 };
+	bool has_changed = false;
+
+	buffer_put(&trial, symbol, strlen(symbol) + 1);
+	for (size_t i = 1; i < trial.size; i++) {
+		if (trial.data[i - 1] == 'u' && trial.data[i] >= '0' && trial.data[i] <= '9') {
+			trial.data[i - 1] = 'Z';
+			has_changed = true;
+		}
+	}
+	return trial.failed || (has_changed && !run(run_rust, (char *)trial.data, &ignored));
+}
+
+static bool demangle_rust(struct buffer *out, struct text symbol)
+{
+	static struct buffer terminated;
+
+	terminated.size = 0;
+	buffer_put(&terminated, symbol.data, symbol.size);
+	buffer_put(&terminated, "", 1);
+
+	const char *string = (char *)terminated.data;
+
+	return !terminated.failed && !(string[1] == 'R' && may_have_punycode(string)) &&
+	       run(run_rust, string, out);
+}
+
+bool demangle_full(struct buffer *out, struct text symbol)
+{
+	static char terminated[DEMANGLE_RECURSION_LIMIT / 2 + 1];
+	AUTO_BUFFER struct buffer room = { 0 };
+
+	if (rust_is_symbol(symbol))
+		return demangle_rust(out, symbol);
+	return text_copy(terminated, sizeof(terminated), mangling_simplify(symbol, &room)) &&
+	       run(run_cxx, terminated, out);
 }

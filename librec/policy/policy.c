@@ -1,5 +1,10 @@
 #include "policy/policy.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/elf/rust.h"
+#include "common/elf/symtab.h"
 #include "policy/demangle.h"
 #include "policy/demangle_full.h"
 #include "policy/sample.h"
@@ -15,6 +20,7 @@ struct filter {
 	struct text rules;       // in `bytes`
 	unsigned fields;         // a bit for each enum rule_field in use
 	bool has_signatures;     // some rule spells out parameters or template arguments
+	bool needs_symbols;      // see policy_needs_symbols()
 	uint32_t top_subtree[2]; // the highest rank of a subtree rule that hides, and that shows
 	uint32_t first_subtree;  // the lowest of one that shows
 	uint32_t top_shown;      // the highest rank of any rule that shows
@@ -97,6 +103,8 @@ bool policy_set_filter(struct text rules)
 		buffer_put(&policy.matched, "", 1);
 		filter->fields |= 1u << rule.field;
 		filter->has_signatures |= rule.field == RULE_NAME && spells_signature(rule.glob);
+		filter->needs_symbols |= rule.field == RULE_NAME &&
+					 !memmem(rule.glob.data, rule.glob.size, "+0x", 3);
 		if (rule.rank & 1)
 			filter->top_shown = rule.rank;
 		if (rule.subtree && rule.rank & 1 && !filter->first_subtree)
@@ -184,6 +192,11 @@ bool policy_uses(enum rule_field field)
 	return policy.filter->fields >> field & 1;
 }
 
+bool policy_needs_symbols(void)
+{
+	return policy.filter->needs_symbols;
+}
+
 // @full without its return type and parameters: "twice<int>" of "int twice<int>(int)".
 static struct text instance_of(struct text full)
 {
@@ -249,20 +262,51 @@ static struct verdict apply_rules(const struct subject *subject, const struct na
 	return verdict;
 }
 
+static void put_place(struct buffer *out, struct text path, uint64_t address)
+{
+	const char *slash = memrchr(path.data, '/', path.size);
+	size_t start = slash ? (size_t)(slash + 1 - path.data) : 0;
+	char offset[sizeof("+0x") + 2 * sizeof(address)];
+
+	buffer_put(out, path.data + start, path.size - start);
+	buffer_put(out, offset, (size_t)snprintf(offset, sizeof(offset), "+0x%" PRIx64, address));
+}
+
+// Those by which rectrace shows the function. They last until the next call.
+static struct names names_of_function(const struct subject *subject)
+{
+	struct names names = { .given = subject->name };
+	struct text part = symbol_part(subject->name);
+	bool is_rust = rust_is_symbol(subject->name);
+
+	policy.brief.size = policy.full.size = 0;
+	if (!subject->name.size && subject->module.size) {
+		put_place(&policy.brief, subject->module, subject->address);
+		return (struct names){ .given = buffer_text(&policy.brief) };
+	}
+	if ((is_rust || policy.filter->has_signatures) &&
+	    demangle_full(&policy.full, subject->name))
+		names.full = buffer_text(&policy.full);
+	if (is_rust && names.full.size)
+		rust_put_short(&policy.brief, names.full);
+	else if (demangle_short(&policy.brief, subject->name))
+		buffer_put(&policy.brief, part.data, part.size);
+	else
+		policy.brief.size = 0;
+	names.brief = buffer_text(&policy.brief);
+	if (!is_rust)
+		names.instance = instance_of(names.full);
+	return names;
+}
+
 struct verdict policy_judge(const struct subject *subject)
 {
 	const struct choices *choices = policy.choices;
 	struct names names = { .given = subject->name };
 
 	if (subject->is_function &&
-	    (policy_uses(RULE_NAME) || choices->sampled[0] || policy.trigger[0])) {
-		policy.brief.size = policy.full.size = 0;
-		if (policy.filter->has_signatures && demangle_full(&policy.full, subject->name))
-			names.full = buffer_text(&policy.full);
-		names.instance = instance_of(names.full);
-		if (demangle_short(&policy.brief, subject->name))
-			names.brief = buffer_text(&policy.brief);
-	}
+	    (policy_uses(RULE_NAME) || choices->sampled[0] || policy.trigger[0]))
+		names = names_of_function(subject);
 
 	struct verdict verdict = apply_rules(subject, &names);
 

@@ -11,7 +11,8 @@
 struct subject {
 	struct text name; // of a span, or a function's symbol
 	struct text file, module, scope;
-	uint64_t level; // 0 for a function, which has the lowest
+	uint64_t address; // in `module`. A function with no name goes by "FILE+0xADDRESS"
+	uint64_t level;   // 0 for a function, which has the lowest
 	bool is_mark;
 	bool is_function;
 };
@@ -36,4 +37,6 @@ void policy_warn_of_idle_rules(void);
 
 // Whether any rule looks at @field, which may be costly to find out.
 bool policy_uses(enum rule_field field);
+// Whether any rule is about names other than "FILE+0xADDRESS".
+bool policy_needs_symbols(void);
 struct verdict policy_judge(const struct subject *subject);

@@ -1,1 +1,2 @@
-common_sources += files('elf.c', 'loader.c', 'mangling.c', 'mangling_grammar.c', 'symtab.c')
+common_sources += files('elf.c', 'loader.c', 'mangling.c', 'mangling_grammar.c', 'rust.c',
+                        'symtab.c')

@@ -103,17 +103,34 @@ static struct text full_name(const struct symtab *symtab, const struct symbol *s
 	return string_at(symtab->strings, symbol->name);
 }
 
+// Return: where @suffix begins in @name, or the size of @name. Two dots are Rust's "::".
+static size_t find_suffix(struct text name, const char *suffix)
+{
+	for (size_t at = 1; at < name.size; at++) {
+		const char *found = memmem(name.data + at, name.size - at, suffix, strlen(suffix));
+
+		if (!found)
+			break;
+		at = (size_t)(found - name.data);
+		if (found[-1] != '.')
+			return at;
+	}
+	return name.size;
+}
+
 // @name up to the first of @suffixes, a NULL-terminated list, that it holds.
 static struct text cut_at(struct text name, const char *const *suffixes)
 {
-	for (; *suffixes && name.size > 1; suffixes++) {
-		const char *found =
-			memmem(name.data + 1, name.size - 1, *suffixes, strlen(*suffixes));
-
-		if (found)
-			name.size = (size_t)(found - name.data);
-	}
+	for (; *suffixes; suffixes++)
+		name.size = find_suffix(name, *suffixes);
 	return name;
+}
+
+struct text symbol_part(struct text name)
+{
+	size_t at = find_suffix(name, ".part.");
+
+	return text_slice(name, at, name.size - at);
 }
 
 // What the clones and parts of a function share. Other suffixes mark other functions: the statics

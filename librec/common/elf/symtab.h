@@ -40,3 +40,6 @@ struct text symtab_name(const struct symtab *symtab, const struct symbol *symbol
 struct text symtab_part_name(const struct symtab *symtab, const struct symbol *symbol);
 // The name, without its folder, of the source file of a static. Empty for any other function.
 struct text symtab_unit(const struct symtab *symtab, const struct symbol *symbol);
+
+// The end of @name from ".part." on, if it is a part that GCC split off a function. Else empty.
+struct text symbol_part(struct text name);
