@@ -7,6 +7,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Debian's own Python, which is the one that sees Debian's python3-* packages.
 PYTHON=/usr/bin/python3
 export PYTHONDONTWRITEBYTECODE=1
+# No test or fuzzer may ask a server for a debug file.
+unset DEBUGINFOD_URLS
 
 # packages GROUP...: prints those groups of scripts/packages.
 packages() {

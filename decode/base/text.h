@@ -17,6 +17,23 @@ static inline char *place_text(const char *file, uint32_t line)
 	return line ? g_strdup_printf("%s:%u", file, line) : g_strdup(file);
 }
 
+// "FILE+0xADDRESS", by which a function of the module at @path goes if it has no symbol. The caller
+// frees it.
+static inline char *offset_text(const char *path, uint64_t address)
+{
+	return g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", file_name(path), address);
+}
+
+// A terminated copy of @text, with any zero byte replaced. The caller frees it.
+static inline char *text_to_string(struct text text)
+{
+	char *string = g_malloc0(text.size + 1);
+
+	for (size_t i = 0; i < text.size; i++)
+		string[i] = (char)(text.data[i] ?: '?');
+	return string;
+}
+
 // @bytes in hexadecimal. The caller frees the result.
 static inline char *text_to_hex(struct text bytes)
 {

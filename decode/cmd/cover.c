@@ -36,8 +36,10 @@ static enum status cover_run(char **paths)
 	if (!g_tree_nnodes(coverage->files) && (wanted || skipped))
 		fail("--file and --skip leave no source file; `rectrace cover` lists them");
 	if (!g_tree_nnodes(coverage->files))
-		fail("the trace has no traced function, and spans cover no code; build the program "
-		     "with `rectrace cc`, or `rectrace cc --lines` for line coverage");
+		fail("the trace has no traced function, and spans cover no code; record with "
+		     "--instrument, or build the program with `rectrace cc`, or `rectrace cc "
+		     "--lines` "
+		     "for line coverage");
 	if (lcov_path && coverage->lacks_binary)
 		fail("without the recorded binary, an lcov file would show all code as covered; "
 		     "record again, or give --debug-dir");
@@ -48,6 +50,9 @@ static enum status cover_run(char **paths)
 	}
 	for (unsigned i = 0; only_lcov && i < coverage->caveats->len; i++)
 		warn_user("a count of 0 proves nothing: %s", (char *)coverage->caveats->pdata[i]);
+	if (only_lcov && coverage->unknown)
+		say("not counted: %s that --instrument skipped",
+		    human_amount(coverage->unknown, "function").text);
 	if (only_lcov)
 		return STATUS_DONE;
 
@@ -63,7 +68,8 @@ static enum status cover_run(char **paths)
 COMMAND(cover, .operands = "[TRACE...]",
 	.summary = "Show which functions and lines ran, and which never did",
 	.details =
-		"Any trace of a program built with `rectrace cc` gives function coverage, and one "
+		"Any trace of a program built with `rectrace cc`, or recorded with --instrument, "
+		"gives function coverage, and one "
 		"built with `rectrace cc --lines` and -g gives lines too. Traces are merged. What "
 		"never ran is read from the binary, so that must be the one that was recorded.",
 	.flags = FLAG_TABLES(cover_flags, debug_flags),

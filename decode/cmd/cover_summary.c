@@ -170,6 +170,11 @@ void summary_write(struct out *out, const struct coverage *coverage, const struc
 	if (listing.count > limit)
 		out_styled(out, STYLE_DIM, "(%s more; --all lists them)\n",
 			   human_count(listing.count - limit).text);
+	if (coverage->unknown)
+		out_printf(out,
+			   "\nNot counted: %s that --instrument skipped, and that may have run. "
+			   "`rectrace info --skipped` lists them.\n",
+			   human_amount(coverage->unknown, "function").text);
 	if (coverage->lacks_binary)
 		out_string(out, "\nWhat never ran cannot be listed without the binary.\n");
 	if (coverage->caveats->len)
@@ -224,6 +229,7 @@ void summary_write_json(struct out *out, const struct coverage *coverage)
 	json_open(&json, NULL, '{');
 	json_bool(&json, "complete", !coverage->caveats->len && !coverage->lacks_binary);
 	json_bool(&json, "needs_binary", coverage->lacks_binary);
+	json_uint(&json, "skipped", coverage->unknown);
 	json_caveats(&json, coverage->caveats);
 	json_open(&json, "files", '[');
 	EACH_VALUE (const struct covered_file, file, coverage->files)

@@ -1,6 +1,7 @@
 // rectrace diff: where two runs part.
 #include "cli/reading.h"
 #include "cmd/diff_output.h"
+#include "compare/common_ground.h"
 #include "query/caveats.h"
 #include "query/threshold.h"
 #include "render/message.h"
@@ -69,7 +70,7 @@ static void explain_blocks(const struct keys keys[2])
 		    side_name(keys[1].skips_blocks));
 }
 
-static enum status compare_order(struct query *const pair[2])
+static enum status compare_order(struct query *const pair[2], uint64_t skipped)
 {
 	if (selection_has_window(&pair[0]->selection) || pair[0]->selection.min)
 		fail("times differ from run to run, so --from, --to and --min go only with "
@@ -95,11 +96,14 @@ static enum status compare_order(struct query *const pair[2])
 
 	g_autoptr(out_t) out = out_open(NULL);
 
-	(as_json ? diff_write_json : diff_print)(out, &comparison, codes);
+	if (as_json)
+		diff_write_json(out, &comparison, codes, skipped);
+	else
+		diff_print(out, &comparison, codes);
 	return comparison_status(&comparison);
 }
 
-static enum status compare_stats(struct query *const pair[2])
+static enum status compare_stats(struct query *const pair[2], uint64_t skipped)
 {
 	static const enum measure orders[] = { MEASURE_SELF, MEASURE_TOTAL, MEASURE_CALLS };
 	const struct stats_options options = { grouping > 0, orders[MAX(sort_key, 0)], thresholds };
@@ -112,7 +116,7 @@ static enum status compare_stats(struct query *const pair[2])
 	struct out *out = out_open(NULL);
 
 	if (as_json)
-		stats_write_json(out, stats);
+		stats_write_json(out, stats, skipped);
 	else
 		stats_print(out, stats, limit);
 	out_close(out);
@@ -129,6 +133,22 @@ static enum status compare_stats(struct query *const pair[2])
 	return stats->undecided->len ? STATUS_ERROR : STATUS_DONE;
 }
 
+// Return: how many functions are left out.
+static uint64_t leave_out_skipped(struct query *const pair[2])
+{
+	GError *error = NULL;
+	uint64_t count;
+
+	if (!common_ground_select(pair, &count, &error))
+		fail("%s", error->message);
+	if (count)
+		say("left out of both runs, as if by --hide: %s that --instrument skipped in "
+		    "either; "
+		    "`rectrace info --skipped` lists them",
+		    human_amount(count, "function").text);
+	return count;
+}
+
 static enum status diff_run(char **paths)
 {
 	struct query *pair[2];
@@ -136,7 +156,8 @@ static enum status diff_run(char **paths)
 	check_flags(paths);
 	query_open_pair(paths, pair);
 
-	enum status status = as_stats ? compare_stats(pair) : compare_order(pair);
+	uint64_t skipped = leave_out_skipped(pair);
+	enum status status = (as_stats ? compare_stats : compare_order)(pair, skipped);
 
 	query_close(pair[0]);
 	query_close(pair[1]);

@@ -75,7 +75,8 @@ static void json_difference(struct json *json, const struct comparison *comparis
 	json_close(json, '}');
 }
 
-void diff_write_json(struct out *out, const struct comparison *comparison, struct codes *codes)
+void diff_write_json(struct out *out, const struct comparison *comparison, struct codes *codes,
+		     uint64_t skipped)
 {
 	static const char *const results[] = { "same", "different", "unknown" };
 	struct json json = { out };
@@ -88,6 +89,7 @@ void diff_write_json(struct out *out, const struct comparison *comparison, struc
 	json_uint(&json, "different_threads", comparison->different_threads);
 	json_bool(&json, "more", comparison->has_more);
 	json_caveats(&json, comparison->caveats);
+	json_uint(&json, "skipped", skipped);
 	json_open(&json, "differences", '[');
 	for (unsigned i = 0; i < comparison->differences->len; i++)
 		json_difference(&json, comparison, codes, i);

@@ -116,12 +116,13 @@ static void json_row(struct json *json, const struct stats_row *row, bool by_pat
 	json_close(json, '}');
 }
 
-void stats_write_json(struct out *out, const struct stats *stats)
+void stats_write_json(struct out *out, const struct stats *stats, uint64_t skipped)
 {
 	struct json json = { out, stats->logical };
 
 	json_open(&json, NULL, '{');
 	json_caveats(&json, stats->caveats);
+	json_uint(&json, "skipped", skipped);
 	json_strings(&json, "failures", stats->failures->pdata, stats->failures->len);
 	json_strings(&json, "undecided", stats->undecided->pdata, stats->undecided->len);
 	json_open(&json, "spans", '[');

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/reading.h"
+#include "cmd/info_plans.h"
 #include "common/base/now.h"
 #include "common/config/settings.h"
 #include "query/omissions.h"
@@ -12,10 +13,13 @@
 #define THREADS_SHOWN 32
 #define CHANGES_SHOWN 32 // of settings
 
-static bool as_json;
+static bool as_json, with_skipped;
 
 static const struct flag info_flags[] = {
-	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON, with every thread" },
+	{ "skipped", NULL, FLAG_SWITCH, &with_skipped,
+	  "List each function that --instrument skipped, with the reason" },
+	{ "json", NULL, FLAG_SWITCH, &as_json,
+	  "Print JSON, with every thread and skipped function" },
 	{ 0 },
 };
 
@@ -126,7 +130,7 @@ static void json_omissions(struct json *json, const struct query *query)
 	json_close(json, ']');
 }
 
-static void json_run(struct out *out, const struct query *query, uint64_t events)
+static void json_run(struct out *out, struct query *query, uint64_t events)
 {
 	const struct run *run = query->run;
 	struct json json = { out, run->logical };
@@ -144,6 +148,7 @@ static void json_run(struct out *out, const struct query *query, uint64_t events
 	json_time(&json, "duration", run->end, true);
 	json_extent(&json, query);
 	json_omissions(&json, query);
+	json_plans(&json, query);
 	json_open(&json, "traces", '[');
 	for (unsigned i = 0; i < run->traces->len; i++)
 		json_trace(&json, run->traces->pdata[i]);
@@ -297,13 +302,14 @@ static enum status info_run(char **paths)
 		out_printf(out, "\nIn all: %u traces, %s, %s, %s lost\n", run->traces->len,
 			   human_threads(run->threads).text, human_amount(events, "event").text,
 			   human_count(run->lost).text);
+	put_plans(out, query, with_skipped);
 	put_omissions(out, query);
 	return STATUS_DONE;
 }
 
 COMMAND(info, .operands = "[TRACE...]",
 	.summary = "Show what a trace holds and how it was recorded",
-	.flags = FLAG_TABLES(info_flags),
+	.flags = FLAG_TABLES(info_flags, debug_flags),
 	.examples = EXAMPLES({ "info", "Describe ./trace.rtrace and list its threads." },
 			     { "info --json run.rtrace | jq .lost",
 			       "Check that nothing was lost." }),

@@ -83,7 +83,7 @@ static size_t plan_stops(struct walker *walker, const struct thread *thread,
 		const struct visits *of = &visits[i];
 		uint64_t rest = hits - of->target_hits;
 
-		if (!of->site || of->site->kind != SITE_FUNCTION ||
+		if (!of->site || of->site->kind != SITE_FUNCTION || of->site->imported ||
 		    of->site->module != site->module || !rest || of->calls + rest >= least)
 			continue;
 		least = of->calls + rest;
@@ -161,7 +161,8 @@ static GPtrArray *locations_of(const struct code *code, const struct site *site)
 	} else if (function) {
 		EACH_ELEMENT (const uint64_t, entry, function->entries)
 			g_ptr_array_add(locations, locate(code, *entry));
-	} else if (consists_of(site->symbol, WORD_CHARACTERS)) {
+	} else if (!site->imported && consists_of(site->symbol, WORD_CHARACTERS)) {
+		// A breakpoint on an import would also count calls that no trace has.
 		g_ptr_array_add(locations, g_strdup_printf("*%s", site->symbol));
 	}
 	return locations;

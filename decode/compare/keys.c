@@ -115,7 +115,7 @@ static void assign_calls(struct keying *keying)
 	EACH_POINTER (const struct name, name, run->names) {
 		if (name->kind != SITE_BLOCK)
 			keys[name->index] =
-				key_for(keying, false, g_strconcat("call ", name->symbol, NULL));
+				key_for(keying, false, g_strconcat("call ", name->key, NULL));
 	}
 	keys[trace_site(run->traces->pdata[0], SITE_UNKNOWN)->name->index] = KEY_GAP;
 	keys[trace_site(run->traces->pdata[0], SITE_OVERFLOW)->name->index] = KEY_GAP;

@@ -1,5 +1,5 @@
 // A key is a number that stands for the same thing in both runs. Calls share one if they have the
-// same symbol, and basic blocks if they have the same address in the same build.
+// same `key`, and basic blocks if they have the same address in the same build.
 #pragma once
 
 #include "query/caveats.h"

@@ -12,14 +12,14 @@ static unsigned row_hash(const void *data)
 {
 	const struct stats_row *row = data;
 
-	return g_str_hash(row->name->symbol) * 31 + g_direct_hash(row->parent);
+	return g_str_hash(row->name->key) * 31 + g_direct_hash(row->parent);
 }
 
 static gboolean row_equal(const void *a, const void *b)
 {
 	const struct stats_row *left = a, *right = b;
 
-	return left->parent == right->parent && !strcmp(left->name->symbol, right->name->symbol);
+	return left->parent == right->parent && !strcmp(left->name->key, right->name->key);
 }
 
 static struct stats_row *row_get(struct stats *stats, const struct stats_row *parent,

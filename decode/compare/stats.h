@@ -10,7 +10,7 @@ struct stats_options {
 	const GPtrArray *thresholds; // as typed, or NULL
 };
 
-// A name or a path. Names with one symbol share a row.
+// A name or a path. Names with one key share a row.
 struct stats_row {
 	const struct name *name;
 	const struct stats_row *parent;
@@ -24,7 +24,7 @@ struct stats {
 	struct stats_options options;
 	bool logical;
 	GPtrArray *rows;
-	GHashTable *index;    // of the rows, by parent and symbol
+	GHashTable *index;    // of the rows, by parent and key
 	GPtrArray *caveats;   // why the figures may not compare
 	GPtrArray *failures;  // a sentence for each row that crosses a threshold
 	GPtrArray *undecided; // one for each threshold that is about an estimate

@@ -7,6 +7,7 @@
 #include "common/output/path.h"
 #include "launch/child.h"
 #include "query/notices.h"
+#include "query/skipped.h"
 #include "read/open.h"
 #include "render/labels.h"
 #include "render/message.h"
@@ -61,6 +62,35 @@ static void suggest_cheaper_probes(const struct run *run, const struct settings 
 		      : "REC_MUTE=auto (--mute auto) stops recording the hot, tiny ones");
 }
 
+static void explain_setting(const GArray *skipped, const char *setting, const char *glob)
+{
+	g_autofree char *why = *glob ? skipped_explain(skipped, glob) : NULL;
+
+	if (why)
+		warn_user("%s '%s' %s", setting, glob, why);
+}
+
+static void tell_of_skipped(struct query *query, const struct settings *settings)
+{
+	g_autoptr(GPtrArray) rules = sentences_create();
+	uint64_t skipped = 0, traced = 0;
+
+	EACH_VALUE (const struct module_plan, plan, query->run->plans) {
+		skipped += plan->skipped;
+		traced += plan->functions;
+	}
+	if (!skipped)
+		return;
+	say("skipped %s of %s, whose time and callees show under their callers; `rectrace info "
+	    "--skipped` says why",
+	    human_count(skipped).text, human_amount(skipped + traced, "function").text);
+	skipped_explain_filters(rules, query_skipped(query), query->run);
+	EACH_POINTER (const char, rule, rules)
+		warn_user("%s", rule);
+	explain_setting(query_skipped(query), "the trigger", settings->trigger.name);
+	explain_setting(query_skipped(query), "the sample of", settings->choices.sampled);
+}
+
 static void suggest_next(const char *path, const char *command)
 {
 	g_autofree char *quoted = shell_word(path);
@@ -92,6 +122,7 @@ static void summarize(const struct run *run, const char *path, const struct know
 	struct query *query = query_create(run);
 
 	notices_print(query);
+	tell_of_skipped(query, settings);
 	query_destroy(query);
 	suggest_cheaper_probes(run, settings);
 	if (settings->trigger.name[0])

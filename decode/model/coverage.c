@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "model/line_trace.h"
+#include "model/planned.h"
 #include "query/caveats.h"
 #include "symbols/demangle.h"
 
@@ -25,14 +26,24 @@ struct counting {
 	struct pool *pool;
 	struct coverage *coverage;
 	const GPtrArray *wanted, *skipped;
-	GHashTable *counts; // by struct code
+	struct debug_files *files; // for the modules that were not rebuilt
+	GHashTable *counts;        // by struct code
 	const struct code *last_code;
 	struct counts *last_counts;
 };
 
+// "f" of "f.part.0"
+static const char *whole_of(const char *symbol)
+{
+	size_t part = symbol_part(text_of(symbol)).size;
+	g_autofree char *whole = part ? g_strndup(symbol, strlen(symbol) - part) : NULL;
+
+	return whole ? g_intern_string(whole) : symbol;
+}
+
 static const char *identity_of(const char *symbol)
 {
-	g_autofree char *name = demangle_to_full(symbol);
+	g_autofree char *name = demangle_to_full(whole_of(symbol));
 	const char *thunk = strstr(name, THUNK);
 
 	return g_intern_string(thunk ? thunk + strlen(THUNK) : name);
@@ -118,6 +129,7 @@ static void add_function(struct counting *counting, const char *path, const char
 {
 	if (continues_coroutine(found.symbol))
 		return;
+	found.symbol = whole_of(found.symbol);
 	found.identity = identity_of(found.symbol);
 
 	struct covered_file *file = file_get(counting, found.line ? path : module, !found.line);
@@ -183,7 +195,7 @@ static void count_step(void *data, const struct traced_line *step)
 
 // What count_call() needs of a name.
 struct variant {
-	unsigned rank; // from demangle_variant()
+	unsigned rank; // by demangle_variant(), and higher in a part such as f.part.0
 	const char *identity;
 };
 
@@ -192,10 +204,13 @@ static struct variant *variants_of(const struct run *run)
 	struct variant *variants = g_new0(struct variant, run->names->len);
 
 	EACH_POINTER (const struct name, name, run->names) {
-		unsigned rank = name->kind == SITE_FUNCTION ? demangle_variant(name->symbol) : 0;
+		if (name->kind != SITE_FUNCTION || name->imported)
+			continue;
 
-		if (rank)
-			variants[name->index] = (struct variant){ rank, identity_of(name->symbol) };
+		unsigned rank = 2 * demangle_variant(name->symbol) +
+				(symbol_part(text_of(name->symbol)).size > 0);
+
+		variants[name->index] = (struct variant){ rank, identity_of(name->symbol) };
 	}
 	return variants;
 }
@@ -235,6 +250,22 @@ static uint64_t *replay_all(struct counting *counting, struct query *query)
 	return calls;
 }
 
+static void add_planned(struct counting *counting, const struct module *module, uint64_t address,
+			uint64_t calls)
+{
+	struct planned_function found = planned_function_at(counting->files, module, address);
+
+	add_function(counting, found.file, module->path,
+		     (struct covered_function){ found.symbol, found.line, calls });
+}
+
+// Without the binary, only the trace says what the function is.
+static void add_site(struct counting *counting, const struct site *site, uint64_t calls)
+{
+	add_function(counting, site->file, site->module->path,
+		     (struct covered_function){ site->name->symbol, site->line, calls });
+}
+
 // Sites share names, so each name's calls are taken from @calls by the first.
 static void credit_calls(struct counting *counting, const struct trace *trace, uint64_t *calls)
 {
@@ -242,19 +273,26 @@ static void credit_calls(struct counting *counting, const struct trace *trace, u
 		if (site->kind != SITE_FUNCTION || !site->module)
 			continue;
 
-		const struct code *code = codes_find(counting->coverage->codes, site->module);
-		const struct code_function *function = code_function_at(code, site->address);
-		struct counts *counts = code ? counts_of(counting, code) : NULL;
 		uint64_t count = calls[site->name->index];
 
 		calls[site->name->index] = 0;
+		if (site->module->is_planned) {
+			if (count && debug_files_find(counting->files, site->module))
+				add_planned(counting, site->module, site->address, count);
+			else if (count)
+				add_site(counting, site, count);
+			continue;
+		}
+
+		const struct code *code = codes_find(counting->coverage->codes, site->module);
+		const struct code_function *function = code_function_at(code, site->address);
+		struct counts *counts = code ? counts_of(counting, code) : NULL;
+
 		if (counts && function)
 			g_hash_table_insert(counts->calls, (void *)function,
 					    GSIZE_TO_POINTER(calls_of(counts, function) + count));
 		else if (count)
-			add_function(
-				counting, site->file, site->module->path,
-				(struct covered_function){ site->name->symbol, site->line, count });
+			add_site(counting, site, count);
 		counting->coverage->lacks_binary |= !code || (!function && count);
 		if (!code)
 			warn_of_missing_binary(counting->query, site->module);
@@ -328,6 +366,62 @@ static void add_code(void *key, void *value, void *data)
 	}
 }
 
+static void add_plan(struct counting *counting, const struct module_plan *plan)
+{
+	g_autoptr(GArray) addresses = planned_addresses(counting->files, plan);
+
+	EACH_ELEMENT (const uint64_t, address, addresses)
+		add_planned(counting, plan->module, *address, 0);
+	counting->coverage->lacks_binary |= !addresses;
+	if (!addresses)
+		warn_of_missing_binary(counting->query, plan->module);
+	else if (addresses->len != plan->functions)
+		caveats_add(counting->coverage->caveats, "%s has %s, but %s were traced",
+			    plan->module->path,
+			    human_amount(addresses->len + plan->skipped, "function").text,
+			    human_count(plan->functions).text);
+}
+
+// Nothing is known of a function if any piece of it was skipped, unless another was called.
+// @unknown holds those that have been counted.
+static void remove_skipped(struct counting *counting, const struct module_plan *plan,
+			   GHashTable *unknown)
+{
+	struct skipped_function skipped;
+
+	for (struct cursor cur = cursor_of(plan->list); skipped_take(&cur, &skipped);) {
+		struct planned_function found =
+			planned_function_at(counting->files, plan->module, skipped.address);
+		struct covered_file *file = file_get(
+			counting, found.line ? found.file : plan->module->path, !found.line);
+		struct covered_function wanted = { .line = found.line,
+						   .identity = identity_of(found.symbol) };
+		const struct covered_function *function =
+			file ? g_tree_lookup(file->functions, &wanted) : NULL;
+
+		if (!file || (function && function->calls))
+			continue;
+		g_hash_table_add(unknown, g_strdup_printf("%u %s %s", found.line, wanted.identity,
+							  file->path));
+		g_tree_remove(file->functions, &wanted);
+		if (!g_tree_nnodes(file->functions) && !g_tree_nnodes(file->lines))
+			g_tree_remove(counting->coverage->files, file->path);
+	}
+}
+
+static void add_plans(struct counting *counting, const struct run *run)
+{
+	g_autoptr(GHashTable) unknown = text_table_create(NULL);
+
+	EACH_VALUE (const struct module_plan, plan, run->plans)
+		if (plan->module && plan->functions)
+			add_plan(counting, plan);
+	EACH_VALUE (const struct module_plan, plan, run->plans)
+		if (plan->module)
+			remove_skipped(counting, plan, unknown);
+	counting->coverage->unknown = g_hash_table_size(unknown);
+}
+
 static void score(struct score *of_file, struct score *of_all, uint64_t runs)
 {
 	of_file->all++;
@@ -371,7 +465,8 @@ struct coverage *coverage_create(struct query *query, const GPtrArray *wanted,
 {
 	struct coverage *coverage = pool_new(query->pool, struct coverage, 1);
 	g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-	struct counting counting = { query, query->pool, coverage, wanted, skipped, counts };
+	struct debug_files *files = debug_files_create(query->pool, query->run->options.debug_dirs);
+	struct counting counting = { query, query->pool, coverage, wanted, skipped, files, counts };
 
 	*coverage = (struct coverage){
 		.files = pool_tree(query->pool, (GCompareFunc)strcmp),
@@ -385,6 +480,7 @@ struct coverage *coverage_create(struct query *query, const GPtrArray *wanted,
 	for (unsigned i = 0; i < query->run->traces->len; i++)
 		credit_calls(&counting, query->run->traces->pdata[i], calls);
 	g_hash_table_foreach(counts, add_code, &counting);
+	add_plans(&counting, query->run);
 	EACH_VALUE (struct covered_file, file, coverage->files)
 		finish_file(query->pool, file, &coverage->scores);
 	return coverage;

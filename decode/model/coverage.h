@@ -48,6 +48,7 @@ struct coverage {
 	struct scores scores;
 	GPtrArray *caveats; // why what was not seen may have run all the same
 	bool lacks_binary;  // so there is more code than is counted
+	uint64_t unknown;   // functions that a plan skipped, which are in no file
 	struct codes *codes;
 };
 

@@ -38,7 +38,8 @@ static void find_positions(struct line_trace *tracer, const struct query *query,
 			   struct codes *codes, const struct trace *trace)
 {
 	EACH_POINTER (const struct site, site, trace->sites) {
-		if (!site->module || (site->kind != SITE_BLOCK && site->kind != SITE_FUNCTION))
+		if (!site->module || site->module->is_planned ||
+		    (site->kind != SITE_BLOCK && site->kind != SITE_FUNCTION))
 			continue;
 
 		const struct code *code = codes_find(codes, site->module);

@@ -1,2 +1,2 @@
 library_sources += files('caveats.c', 'extent.c', 'measure.c', 'notices.c', 'omissions.c',
-                         'query.c', 'select.c', 'span_id.c', 'threshold.c', 'where.c')
+                         'query.c', 'select.c', 'skipped.c', 'span_id.c', 'threshold.c', 'where.c')

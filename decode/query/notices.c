@@ -44,7 +44,10 @@ static void explain_no_events(GArray *notices, const struct run *run)
 			return;
 		}
 	}
-	if (run->is_whole)
+	if (run->is_whole && g_tree_nnodes(run->plans))
+		add_warning(notices, "the trace has no events: nothing ran that was instrumented; "
+				     "`rectrace info` shows what was");
+	else if (run->is_whole)
 		add_warning(notices,
 			    "the trace has no events: nothing instrumented ran in the program; %s",
 			    HOW_TO_ADD_PROBES);

@@ -3,10 +3,16 @@
 
 #include "query/query.h"
 
+#ifdef __x86_64__
+#define HOW_TO_INSTRUMENT "trace it as it is with `rectrace record --instrument all`, "
+#else
+#define HOW_TO_INSTRUMENT ""
+#endif
+
 #define HOW_TO_ADD_PROBES                                                                      \
+	HOW_TO_INSTRUMENT                                                                      \
 	"build it with `rectrace cc` (as in make clean; make CC=\"rectrace cc gcc\"), or add " \
-	"span_enter() "                                                                        \
-	"calls from <librec.h>"
+	"span_enter() calls from <librec.h>"
 
 struct notice {
 	char *text;

@@ -6,6 +6,8 @@
 #include "common/output/path.h"
 
 #define PIDS_NAMED 5
+#define REFUSALS_NAMED 5
+#define SEE_MODULES "`rectrace info` shows what was traced"
 
 #define add(list, cause, count, lacks_calls, remedy, ...)                                          \
 	g_array_append_vals(list,                                                                  \
@@ -235,6 +237,50 @@ static void add_absent(GArray *list, const struct run *run)
 		    unrecorded - named > 1 ? "es" : "");
 }
 
+// The modules that were refused for one reason.
+struct refusal {
+	const struct module_plan *first;
+	uint64_t count;
+};
+
+static void add_refusal(GArray *list, const struct refusal *refusal)
+{
+	const struct module *module = refusal->first->module;
+	uint64_t others = refusal->count - 1;
+
+	add(list, "refused", refusal->count, true, SEE_MODULES,
+	    "lacks calls%s%s%s%s that could not be instrumented (%s)", module ? " in " : "",
+	    module ? module->path : "", module && others ? " and " : "",
+	    module && others ? human_amount(others, "other module").text : "",
+	    refusal->first->refusal);
+}
+
+static void add_refusals(GArray *list, const struct run *run)
+{
+	struct refusal refusals[REFUSALS_NAMED] = { 0 };
+	uint64_t rest = 0;
+
+	EACH_VALUE (const struct module_plan, plan, run->plans) {
+		size_t at = 0;
+
+		if (!plan->refusal)
+			continue;
+		while (at < REFUSALS_NAMED && refusals[at].count &&
+		       strcmp(refusals[at].first->refusal, plan->refusal) != 0)
+			at++;
+		if (at == REFUSALS_NAMED)
+			rest++;
+		else if (!refusals[at].count++)
+			refusals[at].first = plan;
+	}
+	for (size_t at = 0; at < REFUSALS_NAMED && refusals[at].count; at++)
+		add_refusal(list, &refusals[at]);
+	if (rest)
+		add(list, "refused", rest, true, SEE_MODULES,
+		    "lacks calls in %s that could not be instrumented for other reasons",
+		    human_amount(rest, "module").text);
+}
+
 static void omitted_deinit(void *omitted)
 {
 	g_free(((struct omitted *)omitted)->text);
@@ -248,6 +294,7 @@ GArray *query_omissions(const struct query *query)
 	add_gaps(list, query);
 	add_other_losses(list, query->run);
 	add_counted(list, query->run);
+	add_refusals(list, query->run);
 	add_absent(list, query->run);
 	add_states(list, query);
 	return list;

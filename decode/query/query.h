@@ -19,6 +19,7 @@ struct query {
 	bool source;                // results show where each name is defined
 	bool callers;               // calls from different places stay apart
 	bool by_link;               // trees follow links: see REPLAY_BY_LINK
+	const GArray *skipped;      // see query_skipped()
 	struct pool *pool;          // owns the results, which so last as long as the query
 	struct replay *replay;      // the last one
 	struct selection context;   // of query_replay_in_context()

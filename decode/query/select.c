@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "common/config/settings.h"
+#include "query/skipped.h"
 #include "query/span_id.h"
 #include "query/where.h"
 
@@ -34,12 +35,19 @@ static bool match_threads(const struct run *run, const char *pattern, void *chos
 	return found;
 }
 
+// The caller frees it.
+static char *glob_of(const char *pattern)
+{
+	bool below = g_str_has_suffix(pattern, SUBTREE_SUFFIX);
+
+	return g_strndup(pattern, strlen(pattern) - (below ? strlen(SUBTREE_SUFFIX) : 0));
+}
+
 static bool match_names(const struct run *run, const char *pattern, uint8_t *chosen,
 			enum name_choice alone, enum name_choice subtree)
 {
 	bool below = g_str_has_suffix(pattern, SUBTREE_SUFFIX), found = false;
-	g_autofree char *glob =
-		g_strndup(pattern, strlen(pattern) - (below ? strlen(SUBTREE_SUFFIX) : 0));
+	g_autofree char *glob = glob_of(pattern);
 
 	EACH_POINTER (const struct name, name, run->names) {
 		if (name_matches(name, glob)) {
@@ -84,29 +92,57 @@ static void hint_at_name(const struct query *query, const char *flag, const char
 			   pattern);
 }
 
+// Return: whether @pattern matches a skipped function. `diff` speaks of those by itself.
+static bool hint_at_skipped(struct query *query, const char *flag, const char *pattern,
+			    bool matches_others)
+{
+	g_autofree char *glob = glob_of(pattern);
+	g_autofree char *why =
+		query->other && matches_others ? NULL : skipped_explain(query_skipped(query), glob);
+
+	if (why)
+		sentences_add(query->hints,
+			      "%s '%s' %s; a skipped function's time and callees show under its "
+			      "callers",
+			      flag, pattern, why);
+	return why;
+}
+
+// Return: whether @pattern matches in either run. Sets *@is_known if it does, or if a hint says why
+// not.
+static bool match_one(struct query *query, const char *flag, const char *pattern, matcher *match,
+		      void *chosen, bool *is_known)
+{
+	bool found = match(query->run, pattern, chosen) || matches_in(query->other, pattern, match);
+
+	*is_known =
+		(match != match_threads && hint_at_skipped(query, flag, pattern, found)) || found;
+	return found;
+}
+
 // A value is one pattern or, if it matches nothing as such, several with commas between them.
-static bool match_all(const struct query *query, const char *flag, const GPtrArray *values,
+static bool match_all(struct query *query, const char *flag, const GPtrArray *values,
 		      matcher *match, void *chosen)
 {
 	const struct run *run = query->run;
-	bool found = false;
+	bool found = false, is_known;
 
 	EACH_POINTER (const char, value, values) {
 		g_auto(GStrv) parts = g_strsplit(*value ? value : " ", ",", -1);
 
-		if (match(run, value, chosen) || matches_in(query->other, value, match)) {
-			found = true;
+		found |= match_one(query, flag, value, match, chosen, &is_known);
+		if (is_known)
 			continue;
-		}
 		for (char **part = parts; *part; part++) {
-			if (match(run, g_strstrip(*part), chosen) ||
-			    matches_in(query->other, *part, match))
-				found = true;
-			else if (!run->followed && match == match_threads)
+			found |=
+				match_one(query, flag, g_strstrip(*part), match, chosen, &is_known);
+			if (is_known || run->followed)
+				continue;
+			if (match == match_threads)
 				query_hint(query,
 					   "%s '%s' matches no thread; `rectrace info` lists them",
 					   flag, *part);
-			else if (!run->followed)
+			else
 				hint_at_name(query, flag, *part);
 		}
 	}
@@ -266,7 +302,7 @@ bool *query_match_spans(struct query *query, const char *flag, const char *glob)
 	EACH_POINTER (const struct name, name, query->run->names)
 		if (name->kind <= SITE_FUNCTION && name_matches(name, glob))
 			found = wanted[name->index] = true;
-	if (!found)
+	if (!hint_at_skipped(query, flag, glob, found) && !found)
 		hint_at_name(query, flag, glob);
 	return found ? wanted : NULL;
 }

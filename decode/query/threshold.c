@@ -4,6 +4,7 @@
 
 #include "base/suggest.h"
 #include "common/config/settings.h"
+#include "query/skipped.h"
 
 #define FLAG "--fail-if"
 
@@ -130,7 +131,13 @@ bool threshold_is_crossed(const struct threshold *threshold, long double amount,
 bool threshold_unmatched(const struct threshold *threshold, const struct run *run, GError **error)
 {
 	struct suggestion nearest = { .typed = threshold->name };
+	struct pool *pool = pool_create();
+	g_autofree char *why = skipped_explain(skipped_list(pool, run), threshold->name);
 
+	pool_destroy(pool);
+	if (why)
+		return set_error(error, FLAG " '%s': there is no call to check: '%s' %s",
+				 threshold->text, threshold->name, why);
 	EACH_POINTER (const struct name, name, run->names)
 		if (name->kind != SITE_LABEL && !threshold_is_about(threshold, name))
 			suggestion_offer(&nearest, name->text);

@@ -1,6 +1,15 @@
 #include "read/debug_info.h"
 
 #include "symbols/code.h"
+#include "symbols/debuginfod.h"
+
+// A followed run keeps it, so that no file is searched for or fetched twice.
+struct debug_search {
+	struct pool *pool;
+	struct debug_files *files;
+	struct codes *codes;
+	GHashTable *nameless; // the paths of the modules that have functions without names
+};
 
 // Takes over @string.
 static const char *keep(struct run *run, char *string)
@@ -14,7 +23,8 @@ static const char *keep(struct run *run, char *string)
 static void find_symbol(struct debug_files *files, struct run *run, struct site *site)
 {
 	struct debug_file *file = debug_files_find(files, site->module);
-	char *symbol = file ? debug_file_function(file, &site->address) : NULL;
+	char *symbol =
+		file ? debug_file_function(file, &site->address, site->module->is_planned) : NULL;
 
 	if (symbol) {
 		site->symbol = keep(run, symbol);
@@ -82,29 +92,93 @@ static void warn_of_nameless(struct run *run, const struct module *module)
 			 module->path);
 }
 
-void debug_info_complete(struct run *run, const struct run_options *options)
+// A program that was not rebuilt may load dozens of stripped modules, which share one warning.
+static void warn_of_all_nameless(struct run *run, const GPtrArray *modules)
+{
+	const struct module *first = NULL;
+	unsigned planned = 0;
+
+	EACH_POINTER (const struct module, module, modules) {
+		if (!module->is_planned)
+			warn_of_nameless(run, module);
+		else if (!planned++)
+			first = module;
+	}
+	if (planned)
+		run_warn(
+			run,
+			"functions without a symbol go by their offsets in %s%s%s; --debug-dir or "
+			"DEBUGINFOD_URLS leads to debug files, and `rectrace info` gives the build "
+			"ids",
+			first->path, planned > 1 ? " and " : "",
+			planned > 1 ? human_amount(planned - 1, "other module").text : "");
+}
+
+static void warn_of_servers(struct run *run, struct fetch_failure failure)
+{
+	if (failure.count)
+		run_warn(run, "DEBUGINFOD_URLS gave no debug file for %s%s%s: %s", failure.path,
+			 failure.count > 1 ? " and " : "",
+			 failure.count > 1 ? human_amount(failure.count - 1, "other module").text
+					   : "",
+			 debuginfod_explain(failure.error));
+}
+
+static struct debug_search *search_create(const struct run_options *options)
 {
 	struct pool *pool = pool_create();
-	struct debug_files *files = debug_files_create(pool, options->debug_dirs);
-	struct codes *codes = codes_create(pool, options->debug_dirs);
-	const struct module *warned = NULL;
+	struct debug_search *search = pool_new(pool, struct debug_search, 1);
+
+	search->pool = pool;
+	search->files = debug_files_create(pool, options->debug_dirs);
+	search->codes = codes_create(pool, options->debug_dirs);
+	search->nameless = pool_table(pool, text_table_create(NULL));
+	return search;
+}
+
+static bool is_newly_nameless(struct debug_search *search, const struct module *module)
+{
+	return g_hash_table_add(search->nameless,
+				g_strconcat(module->build_id, module->path, NULL));
+}
+
+void debug_info_complete(struct run *run, const struct run_options *options)
+{
+	struct debug_search *search = run->search = run->search ?: search_create(options);
+	unsigned failures = debug_files_failure(search->files).count;
+	g_autoptr(GPtrArray) nameless = g_ptr_array_new();
+	const struct module *last = NULL;
 
 	EACH_POINTER (const struct trace, trace, run->traces) {
 		EACH_POINTER (struct site, site, trace->sites) {
+			if (site->name)
+				continue;
 			if (site->kind == SITE_BLOCK &&
 			    (!site->symbol[0] || (options->lines && !site->line)))
-				complete_block(codes, run, site);
-			if (site->kind != SITE_FUNCTION || !site->module)
+				complete_block(search->codes, run, site);
+			if (site->kind != SITE_FUNCTION || (!site->module && !site->imported))
 				continue;
 			if (!site->symbol[0])
-				find_symbol(files, run, site);
-			if (!site->symbol[0] && site->module != warned)
-				warn_of_nameless(run, warned = site->module);
+				find_symbol(search->files, run, site);
+			if (!site->symbol[0] && site->module && site->module != last &&
+			    is_newly_nameless(search, last = site->module))
+				g_ptr_array_add(nameless, (void *)last);
 			if (options->lines)
-				find_lines(files, run, site);
+				find_lines(search->files, run, site);
 		}
 	}
-	pool_destroy(pool);
+	warn_of_all_nameless(run, nameless);
+	if (debug_files_failure(search->files).count > failures)
+		warn_of_servers(run, debug_files_failure(search->files));
+	if (!run->followed)
+		debug_info_release(run);
+}
+
+void debug_info_release(struct run *run)
+{
+	if (run->search)
+		pool_destroy(run->search->pool);
+	run->search = NULL;
 }
 
 void debug_info_put(const struct trace *trace, struct buffer *entries)

@@ -1,5 +1,7 @@
 #include "read/entries.h"
 
+#include "read/plans.h"
+
 #define MODULES_MAX (1u << 20)
 
 static const char *optional_string(struct run *run, struct text text)
@@ -30,6 +32,21 @@ static void *element(const GPtrArray *array, uint64_t index)
 	return index < array->len ? array->pdata[index] : NULL;
 }
 
+// The entry's module and address are those of the caller's slot, and say nothing of the function.
+static void make_import(struct run *run, struct site *site)
+{
+	if (!site->symbol[0] && site->module) {
+		g_autofree char *slot = offset_text(site->module->path, site->address);
+
+		site->symbol = run_string(run, text_of(slot));
+	}
+	site->imported = true;
+	site->module = NULL;
+	site->address = 0;
+	site->file = NULL;
+	site->line = 0;
+}
+
 static bool take_site(struct trace *trace, struct text bytes)
 {
 	struct site_entry entry;
@@ -53,6 +70,8 @@ static bool take_site(struct trace *trace, struct text bytes)
 	site->level = (uint32_t)CLAMP(entry.level, 1, 5);
 	site->scope = optional_string(trace->run, entry.scope);
 	site->version = optional_string(trace->run, entry.version);
+	if (entry.imported && site->kind == SITE_FUNCTION)
+		make_import(trace->run, site);
 	return true;
 }
 
@@ -65,7 +84,7 @@ static bool take_module(struct trace *trace, struct text bytes)
 	if (!entry.id || element(trace->modules, entry.id))
 		return true;
 	g_autofree char *hex = text_to_hex(entry.build_id);
-	struct module *module = g_new(struct module, 1);
+	struct module *module = g_new0(struct module, 1);
 
 	module->path = run_string(trace->run, entry.path);
 	module->build_id = run_string(trace->run, text_of(hex));
@@ -152,6 +171,8 @@ bool entries_take(struct trace *trace, struct text entries)
 			take_change(trace, bytes);
 		else if (type == ENTRY_CHILD)
 			take_child(trace, bytes);
+		else if (type == ENTRY_PLAN)
+			sound &= plans_take(trace, bytes);
 	}
 	return sound;
 }

@@ -134,6 +134,7 @@ struct trace *trace_create(struct run *run, const char *path, int fd, GError **e
 		.threads = g_ptr_array_new_with_free_func(thread_destroy),
 		.sites = g_ptr_array_new_with_free_func(g_free),
 		.modules = g_ptr_array_new_with_free_func(g_free),
+		.plans = g_hash_table_new(NULL, NULL),
 		.name_indexes = g_array_new(false, false, sizeof(uint32_t)),
 		.changes = g_array_new(false, false, sizeof(struct change)),
 		.children = g_array_new(false, false, sizeof(struct child_entry)),
@@ -156,6 +157,7 @@ void trace_destroy(void *data)
 	g_ptr_array_unref(trace->sites);
 	g_array_unref(trace->weights);
 	g_ptr_array_unref(trace->modules);
+	g_hash_table_unref(trace->plans);
 	g_array_unref(trace->name_indexes);
 	g_array_unref(trace->changes);
 	g_array_unref(trace->children);

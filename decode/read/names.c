@@ -3,13 +3,16 @@
 #include <inttypes.h>
 
 #include "base/order.h"
+#include "common/elf/rust.h"
 #include "read/debug_info.h"
 #include "read/titles.h"
+#include "symbols/demangle.h"
 
 static char *identity(const struct site *site)
 {
 	if (!site->module)
-		return g_strdup_printf("%d %s", site->kind, site->symbol);
+		return g_strdup_printf("%d%s %s", site->kind, site->imported ? "i" : "",
+				       site->symbol);
 	return g_strdup_printf("%d %" PRIx64 " %s", site->kind, site->address,
 			       site->module->build_id[0] ? site->module->build_id
 							 : site->module->path);
@@ -21,10 +24,21 @@ static const char *symbol_of(struct run *run, const struct site *site)
 	if (site->symbol[0] || !site->module)
 		return site->symbol;
 
-	g_autofree char *place =
-		g_strdup_printf("%s+0x%" PRIx64, file_name(site->module->path), site->address);
+	g_autofree char *place = offset_text(site->module->path, site->address);
 
 	return g_string_chunk_insert(run->strings, place);
+}
+
+// The hash in a symbol of Rust changes with the compiler and its flags.
+const char *name_key(const struct name *name, GStringChunk *strings)
+{
+	g_autofree char *key = NULL;
+
+	if (name->imported)
+		key = g_strconcat(name->symbol, "@import", NULL);
+	else if (name->kind == SITE_FUNCTION && rust_is_symbol(text_of(name->symbol)))
+		key = demangle_to_full(name->symbol);
+	return key ? g_string_chunk_insert(strings, key) : name->symbol;
 }
 
 static struct name *name_create(struct run *run, const struct site *site)
@@ -39,7 +53,9 @@ static struct name *name_create(struct run *run, const struct site *site)
 		.file = site->file,
 		.line = site->line,
 		.module = site->module ? site->module->path : NULL,
+		.imported = site->imported,
 	};
+	name->key = name_key(name, run->strings);
 	g_ptr_array_add(run->names, name);
 	return name;
 }

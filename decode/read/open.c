@@ -7,10 +7,12 @@
 #include "base/errors.h"
 #include "base/order.h"
 #include "common/base/file.h"
+#include "read/debug_info.h"
 #include "read/family.h"
 #include "read/input.h"
 #include "read/load.h"
 #include "read/names.h"
+#include "read/plans.h"
 
 // Return: NULL if no file can lie beside it, as with a pipe.
 static const char *find_home(struct run *run, const char *path)
@@ -221,6 +223,7 @@ struct run *run_open(const char *const *paths, const struct run_options *options
 		.traces = g_ptr_array_new_with_free_func(trace_destroy),
 		.threads = g_ptr_array_new(),
 		.names = g_ptr_array_new_with_free_func(g_free),
+		.plans = plans_create(),
 		.warnings = g_ptr_array_new_with_free_func(g_free),
 		.strings = g_string_chunk_new(1 << 16),
 		.options = options ? *options : default_options,
@@ -241,6 +244,8 @@ void run_close(struct run *run)
 {
 	if (!run)
 		return;
+	debug_info_release(run);
+	g_tree_unref(run->plans);
 	g_ptr_array_unref(run->traces);
 	g_ptr_array_unref(run->threads);
 	g_ptr_array_unref(run->names);

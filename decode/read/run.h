@@ -23,10 +23,12 @@ struct name {
 	enum site_kind kind;
 	const char *text;   // to show; unique among the run's functions
 	const char *brief;  // of a function: with no parameters or template arguments; else NULL
-	const char *symbol; // as recorded, the same in any run: to match by
+	const char *symbol; // as recorded, or from offset_text()
+	const char *key;    // the same in any run and any build: to match by
 	const char *file;   // of its first site, or NULL
 	uint32_t line;
 	const char *module; // path, or NULL
+	bool imported;      // see struct site
 	bool muted;         // not recorded for part of the run, so its counts are lower bounds
 	bool estimated;     // unstamped for part of the run, so its times are estimates
 };
@@ -47,7 +49,8 @@ struct site {
 	uint32_t caller_line;
 	uint32_t level;              // from 1 (trace) to 5 (error)
 	const char *scope, *version; // or NULL
-	bool completed;              // from debug files, with what its trace does not hold
+	bool imported;  // a call into another module. Where that function lies is not known
+	bool completed; // from debug files, with what its trace does not hold
 };
 
 struct change {
@@ -65,6 +68,16 @@ struct weight {
 	uint64_t since; // as recorded
 	uint64_t ps;
 	bool unstamped;
+};
+
+// How much is traced of a module that was not rebuilt. Processes that say the same share one.
+struct module_plan {
+	const struct module *module; // NULL for a refusal that is about no module
+	uint64_t functions, imports; // that are traced
+	uint64_t skipped;            // functions in the list
+	struct text list;            // for skipped_take()
+	const char *refusal;         // or NULL
+	uint64_t processes;
 };
 
 // The measured cost of one event, in picoseconds, with a time and without. 0 if it is not known.
@@ -137,6 +150,7 @@ struct trace {
 	GPtrArray *sites;      // struct site, by id; NULL where the trace defines none
 	GArray *name_indexes;  // uint32_t by site id; NO_NAME unless an entry defines it
 	GPtrArray *modules;    // struct module, by id; likewise
+	GHashTable *plans;     // from a module's id to one of run->plans
 	GArray *changes;       // struct change, in order
 	GArray *children;      // struct child_entry; one may be listed twice
 	GArray *weights;       // struct weight, by name and then by time
@@ -165,6 +179,7 @@ struct run {
 	GPtrArray *traces;  // struct trace, in order of start
 	GPtrArray *threads; // struct thread, by trace and then number
 	GPtrArray *names;   // struct name, by index
+	GTree *plans;       // struct module_plan, by path
 	bool logical;
 	uint64_t origin_real_ns; // CLOCK_REALTIME at time 0
 	uint64_t end;
@@ -177,8 +192,9 @@ struct run {
 	GPtrArray *roots; // struct trace: those that were named
 	// struct child_entry, by error: the processes that a trace lists, but that have none here
 	GArray *absent;
-	GHashTable *ids;   // from a trace's id to the trace
-	GHashTable *files; // the paths that have been looked at
+	GHashTable *ids;             // from a trace's id to the trace
+	GHashTable *files;           // the paths that have been looked at
+	struct debug_search *search; // of read/debug_info.c, while the run is followed
 };
 
 // The trace with this @id, or NULL.

@@ -26,6 +26,12 @@ static char *with_role(const struct name *name, G_GNUC_UNUSED unsigned place)
 	return with_note(name, g_str_has_suffix(name->symbol, "D0Ev") ? "deleting" : NULL);
 }
 
+// A call into another module encloses the function that it leads to, if that is traced too.
+static char *with_import(const struct name *name, G_GNUC_UNUSED unsigned place)
+{
+	return with_note(name, name->imported ? "import" : NULL);
+}
+
 static char *with_file(const struct name *name, G_GNUC_UNUSED unsigned place)
 {
 	return with_note(name, file_name(name->file));
@@ -84,6 +90,7 @@ void titles_assign(const GPtrArray *functions, bool full_names, GStringChunk *st
 		with_template_arguments,
 		with_parameters,
 		with_role,
+		with_import,
 		with_file,
 		with_module,
 		with_number,

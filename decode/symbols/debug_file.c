@@ -1,10 +1,12 @@
 #include "symbols/debug_file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
 
 #include "base/text.h"
 #include "common/base/now.h"
+#include "symbols/debuginfod.h"
 #include "symbols/unpacked.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
@@ -22,9 +24,11 @@ struct debug_file {
 
 struct debug_files {
 	const char *const *folders;
-	GHashTable *opened;   // from build id and path to struct debug_file, or NULL
-	GHashTable *searched; // from build id to a path in `folders`
+	GHashTable *opened;    // from build id and path to struct debug_file, or NULL
+	GHashTable *by_module; // the same, by the address of a struct module
+	GHashTable *searched;  // from build id to a path in `folders`
 	bool has_searched;
+	struct fetch_failure failure;
 };
 
 void debug_file_close(void *pointer)
@@ -156,6 +160,24 @@ static void index_folders(struct debug_files *files)
 	}
 }
 
+// After any error but "not found", the servers are not asked again: each try may take long.
+static void consider_servers(struct debug_file **best, struct fetch_failure *failure,
+			     const struct module *module)
+{
+	bool gave_up = failure->count && failure->error != -ENOENT;
+	char *path = NULL;
+	int error = gave_up ? failure->error : debuginfod_fetch(module->build_id, &path);
+
+	if (!error)
+		consider(best, path, module->build_id);
+	free(path);
+	if (worth_of(*best) != WORTH_NOTHING)
+		return;
+	if (!failure->count++)
+		failure->path = module->path;
+	failure->error = error ?: -ENOENT;
+}
+
 static struct debug_file *search(struct debug_files *files, const struct module *module)
 {
 	const char *id = module->build_id;
@@ -183,6 +205,8 @@ static struct debug_file *search(struct debug_files *files, const struct module 
 
 	if (path)
 		consider(&best, path, id);
+	if (worth_of(best) == WORTH_NOTHING && debuginfod_is_set_up())
+		consider_servers(&best, &files->failure, module);
 	return best;
 }
 
@@ -193,25 +217,33 @@ struct debug_files *debug_files_create(struct pool *pool, const char *const *fol
 
 	files->folders = folders ? folders : none;
 	files->opened = pool_table(pool, text_table_create(debug_file_close));
+	files->by_module = pool_table(pool, g_hash_table_new(NULL, NULL));
 	files->searched = pool_table(pool, text_table_create(g_free));
 	return files;
 }
 
 struct debug_file *debug_files_find(struct debug_files *files, const struct module *module)
 {
-	if (!module)
-		return NULL;
+	void *file = NULL;
+
+	if (!module || g_hash_table_lookup_extended(files->by_module, module, NULL, &file))
+		return file;
 
 	g_autofree char *key =
 		g_strdup_printf("%s %" G_GUINT64_FORMAT " %s", module->build_id,
 				module->build_id[0] ? 0 : module->recorded_real_ns, module->path);
-	void *file;
 
 	if (!g_hash_table_lookup_extended(files->opened, key, NULL, &file)) {
 		file = search(files, module);
 		g_hash_table_insert(files->opened, g_steal_pointer(&key), file);
 	}
+	g_hash_table_insert(files->by_module, (void *)module, file);
 	return file;
+}
+
+struct fetch_failure debug_files_failure(const struct debug_files *files)
+{
+	return files->failure;
 }
 
 const struct elf_file *debug_file_elf(const struct debug_file *file)
@@ -226,17 +258,20 @@ struct symtab *debug_file_symtab(struct debug_file *file)
 	return &file->symtab;
 }
 
-char *debug_file_function(struct debug_file *file, uint64_t *address)
+char *debug_file_function(struct debug_file *file, uint64_t *address, bool parts_apart)
 {
 	const struct symbol *symbol = symtab_find(debug_file_symtab(file), *address);
 
 	if (!symbol)
 		return NULL;
-	symbol = symtab_origin(&file->symtab, symbol);
+
+	struct text name = symtab_part_name(&file->symtab, symbol);
+
+	if (!parts_apart || !name.size) {
+		symbol = symtab_origin(&file->symtab, symbol);
+		name = symtab_name(&file->symtab, symbol);
+	}
 	*address = symbol->address;
-
-	struct text name = symtab_name(&file->symtab, symbol);
-
 	return g_strndup(name.data, name.size);
 }
 

@@ -12,13 +12,22 @@ struct debug_files *debug_files_create(struct pool *pool, const char *const *fol
 /**
  * debug_files_find() - The best file for @module, or NULL. It has the module's build id. For a
  * module without one, it is the file at its path, if that is no newer than the trace.
- * @module may be NULL.
+ * @module may be NULL. If no file here has its symbols, it asks debuginfod, where that is set up.
  */
 struct debug_file *debug_files_find(struct debug_files *files, const struct module *module);
 
+// The modules for which debuginfod was asked in vain.
+struct fetch_failure {
+	unsigned count;
+	const char *path; // of the first
+	int error;        // of the last, from debuginfod_fetch()
+};
+
+struct fetch_failure debug_files_failure(const struct debug_files *files);
+
 // The symbol, to g_free(), of the function that holds *@address, or NULL. Stores where its origin
-// begins: see common/elf/symtab.h.
-char *debug_file_function(struct debug_file *file, uint64_t *address);
+// begins: see common/elf/symtab.h. With @parts_apart, f.part.0 is a function of its own.
+char *debug_file_function(struct debug_file *file, uint64_t *address, bool parts_apart);
 
 // The ELF file at @path, whatever its build, or NULL. Closing NULL does nothing.
 struct debug_file *debug_file_open(const char *path);

@@ -4,6 +4,8 @@
 
 #include "common/base/file.h"
 #include "common/elf/mangling.h"
+#include "common/elf/rust.h"
+#include "common/elf/symtab.h"
 
 // Last, since it defines ARRAY_SIZE too, and only a system header may do so twice.
 #include LIBIBERTY_DEMANGLE_H
@@ -16,8 +18,14 @@ static const char *simplified(const char *symbol, struct buffer *room)
 static char *demangle(const char *symbol, int options)
 {
 	AUTO_BUFFER struct buffer room = { 0 };
-	char *name = cplus_demangle(simplified(symbol, &room), options | DMGL_AUTO | DMGL_ANSI);
-	char *copy = g_strdup(name ? name : symbol);
+	char *name = rust_is_symbol(text_of(symbol)) ? rust_demangle(symbol, DMGL_NO_OPTS) : NULL;
+
+	if (!name)
+		name = cplus_demangle(simplified(symbol, &room), options | DMGL_AUTO | DMGL_ANSI);
+
+	// libiberty names a part only after parameters.
+	const char *part = options & DMGL_PARAMS ? NULL : symbol_part(text_of(symbol)).data;
+	char *copy = name ? g_strconcat(name, part, NULL) : g_strdup(symbol);
 
 	free(name);
 	return copy;
@@ -99,6 +107,12 @@ char *demangle_to_short(const char *symbol)
 {
 	g_autofree char *name = demangle_to_instance(symbol);
 
+	if (rust_is_symbol(text_of(symbol))) {
+		AUTO_BUFFER struct buffer brief = { 0 };
+
+		rust_put_short(&brief, text_of(name));
+		return brief.size ? g_strndup((char *)brief.data, brief.size) : g_strdup(symbol);
+	}
 	if (!g_str_has_prefix(symbol, "_Z"))
 		return g_steal_pointer(&name);
 

@@ -1,4 +1,4 @@
-// C++ names, as a user reads them.
+// The names of C++ and Rust, as a user reads them. None has Rust's hash.
 #pragma once
 
 // Each returns a string to g_free(), which is a copy of @symbol if that is not mangled.

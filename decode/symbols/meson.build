@@ -1,5 +1,5 @@
-library_sources += files('code.c', 'debug_file.c', 'demangle.c', 'dwarf_lines.c', 'machine.c',
-                         'unpacked.c')
+library_sources += files('code.c', 'debug_file.c', 'debuginfod.c', 'demangle.c', 'dwarf_lines.c',
+                         'machine.c', 'unpacked.c')
 rectrace_deps += [
   dependency('libdw'),
   iberty,

@@ -16,6 +16,9 @@ WAIT_NOTICE = "the recorder held threads up"
 LINK_SHARED = [f"-L{LIBDIR}", "-lrec", f"-Wl,-rpath,{LIBDIR}", "-pthread"]
 LINK_STATIC = [str(LIBDIR / "librec.a"), "-lurcu-bp", "-pthread"]
 
+# No test may ask the developer's own servers for a debug file.
+os.environ.pop("DEBUGINFOD_URLS", None)
+
 
 def _sanitizer():
     options = json.loads((BUILD / "meson-info" / "intro-buildoptions.json").read_text())

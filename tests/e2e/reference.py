@@ -24,7 +24,7 @@ NOTES = {
     if int(kind) >= 16
 }
 BLOCKS = {1: "Process", 2: "Log", 3: "Chunk", 4: "Ending"}
-ENTRIES = {1: "Site", 2: "Module", 3: "Source", 4: "Change", 5: "Child"}
+ENTRIES = {1: "Site", 2: "Module", 3: "Source", 4: "Change", 5: "Child", 6: "Plan"}
 UNWOUND, STRAY, GAP, EXITS_LOST, ENTERS_LOST, INHERITED = range(1, 7)
 SPARSE = 32
 
@@ -56,6 +56,14 @@ def structure(name, data):
     for field, kind in FIELDS[name]:  # those missing at the end are zero
         setattr(result, field, getattr(source if source.left() else Bytes(b"\0"), kind)())
     assert not source.left(), f"{name} has a field that docs/format.md lacks"
+    return result
+
+
+def skipped_functions(data):
+    source, result = Bytes(data), []
+    while source.left():
+        fields = {field: getattr(source, kind)() for field, kind in FIELDS["Skipped"]}
+        result.append(SimpleNamespace(**fields))
     return result
 
 
@@ -234,3 +242,6 @@ class Trace:
                 self.repeats += head.repeats
                 self.palettes += bool(head.palette)
         self.sites = {site.id: site for site in reversed(self.entries["Site"])}
+        self.plans = {plan.module: plan for plan in self.entries.get("Plan", [])}
+        for plan in self.plans.values():
+            plan.skipped = skipped_functions(plan.skipped)

@@ -108,6 +108,14 @@ def test_a_stripped_binary_is_named_later_by_build_id(place):
     assert row["line"] == line_of("shapes.c", "int split")
 
 
+def test_a_filter_matches_a_function_without_a_symbol_by_its_offset():
+    original = traced("gcc", "-O2", "shapes.c")
+    run("strip", "-o", "program", original)
+    address = re.search(r"0*(\w+) \w rarely\n", run("nm", original).stdout)[1]
+    record("./program", "parts", env={"REC_FILTER": f"program+0x{address}"})
+    assert paths() == {f"program+0x{address}": 2} and not info()["omissions"]
+
+
 def plugin(cc, helper, *flags):
     return traced(cc, "-O2", "-fPIC", "-shared", f"-DHELPER={helper}", *flags, "plugin.c")
 
