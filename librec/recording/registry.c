@@ -3,6 +3,7 @@
 #include "recording/registry.h"
 
 #include "common/base/hash.h"
+#include "common/format/chunk.h"
 #include "common/ringfile/mapping.h"
 
 #define NAMED_MAX (1u << 20)
@@ -11,6 +12,8 @@
 // Of each kind of change but muting. The log is never emptied, and must hold names.
 #define LOGGED_MAX 10000
 #define LOG_STEP (16u << 10)
+// An entry must stay below half a block of the log.
+#define SKIPPED_SIZE_MAX (LOG_BLOCK_MAX / 2 - (64u << 10))
 #define LOAN_NS 100000000
 #define STUCK_NS 2000000000
 // A key's type is this, or an enum entry_type.
@@ -236,9 +239,28 @@ void registry_add_change(struct change_entry *entry)
 		ring_file_omit(registry.mapping->header, OMITTED_CHANGES, 1);
 }
 
-void registry_add_plan(const struct plan_entry *entry)
+// Return: @list without its names, which rectrace can find in the module. It lasts until the next
+// use of the registry.
+static struct text without_names(struct text list)
 {
-	if (registry.mapping && (!encode(&registry.entry, ENTRY_PLAN, entry) ||
+	struct skipped_function function;
+
+	registry.key.size = 0;
+	for (struct cursor cur = cursor_of(list); skipped_take(&cur, &function);) {
+		function.name.size = 0;
+		skipped_put(&registry.key, &function);
+	}
+	return registry.key.failed ? list : buffer_text(&registry.key);
+}
+
+void registry_add_plan(const struct plan_entry *given)
+{
+	struct plan_entry entry = *given;
+
+	if (entry.skipped.size > SKIPPED_SIZE_MAX)
+		entry.skipped = without_names(entry.skipped);
+	if (registry.mapping && (entry.skipped.size > SKIPPED_SIZE_MAX ||
+				 !encode(&registry.entry, ENTRY_PLAN, &entry) ||
 				 !log_append(buffer_text(&registry.entry))))
 		ring_file_omit(registry.mapping->header, OMITTED_NAMES, 1);
 }
