@@ -42,7 +42,7 @@ const struct flag selection_flags[] = {
 const struct flag naming_flags[] = {
 	{ "source", NULL, FLAG_SWITCH, &given.source, "Show the file and line of each name" },
 	{ "full-names", NULL, FLAG_SWITCH, &full_names,
-	  "Show C++ names with their parameters and template arguments" },
+	  "Show C++ and Rust names with their parameters and template arguments" },
 	{ DEBUG_DIR_FLAG },
 	{ 0 },
 };

@@ -51,7 +51,7 @@ static enum status cover_run(char **paths)
 	for (unsigned i = 0; only_lcov && i < coverage->caveats->len; i++)
 		warn_user("a count of 0 proves nothing: %s", (char *)coverage->caveats->pdata[i]);
 	if (only_lcov && coverage->unknown)
-		say("not counted: %s that --instrument skipped",
+		say("cannot tell about %s that --instrument skipped",
 		    human_amount(coverage->unknown, "function").text);
 	if (only_lcov)
 		return STATUS_DONE;

@@ -172,8 +172,8 @@ void summary_write(struct out *out, const struct coverage *coverage, const struc
 			   human_count(listing.count - limit).text);
 	if (coverage->unknown)
 		out_printf(out,
-			   "\nNot counted: %s that --instrument skipped, and that may have run. "
-			   "`rectrace info --skipped` lists them.\n",
+			   "\nCannot tell about %s that --instrument skipped: see `rectrace info "
+			   "--skipped`.\n",
 			   human_amount(coverage->unknown, "function").text);
 	if (coverage->lacks_binary)
 		out_string(out, "\nWhat never ran cannot be listed without the binary.\n");

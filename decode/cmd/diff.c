@@ -143,8 +143,7 @@ static uint64_t leave_out_skipped(struct query *const pair[2])
 		fail("%s", error->message);
 	if (count)
 		say("left out of both runs, as if by --hide: %s that --instrument skipped in "
-		    "either; "
-		    "`rectrace info --skipped` lists them",
+		    "either; see `rectrace info --skipped`",
 		    human_amount(count, "function").text);
 	return count;
 }

@@ -4,11 +4,11 @@
 
 #include "model/line_trace.h"
 #include "model/planned.h"
+#include "model/variants.h"
 #include "query/caveats.h"
 #include "symbols/demangle.h"
 
 #define WHO "the trace"
-#define THUNK " thunk to "
 
 struct line_count {
 	uint64_t passes; // of its block over it
@@ -26,28 +26,12 @@ struct counting {
 	struct pool *pool;
 	struct coverage *coverage;
 	const GPtrArray *wanted, *skipped;
+	GHashTable *entered;       // the module_build() of each planned module that had a call
 	struct debug_files *files; // for the modules that were not rebuilt
 	GHashTable *counts;        // by struct code
 	const struct code *last_code;
 	struct counts *last_counts;
 };
-
-// "f" of "f.part.0"
-static const char *whole_of(const char *symbol)
-{
-	size_t part = symbol_part(text_of(symbol)).size;
-	g_autofree char *whole = part ? g_strndup(symbol, strlen(symbol) - part) : NULL;
-
-	return whole ? g_intern_string(whole) : symbol;
-}
-
-static const char *identity_of(const char *symbol)
-{
-	g_autofree char *name = demangle_to_full(whole_of(symbol));
-	const char *thunk = strstr(name, THUNK);
-
-	return g_intern_string(thunk ? thunk + strlen(THUNK) : name);
-}
 
 // A compiler splits a coroutine. The part that has its name is called once, and stands for it.
 static bool ends_coroutine(const char *symbol)
@@ -129,8 +113,8 @@ static void add_function(struct counting *counting, const char *path, const char
 {
 	if (continues_coroutine(found.symbol))
 		return;
-	found.symbol = whole_of(found.symbol);
-	found.identity = identity_of(found.symbol);
+	found.symbol = variant_whole(found.symbol);
+	found.identity = variant_identity(found.symbol);
 
 	struct covered_file *file = file_get(counting, found.line ? path : module, !found.line);
 	struct covered_function *function = file ? g_tree_lookup(file->functions, &found) : NULL;
@@ -193,49 +177,11 @@ static void count_step(void *data, const struct traced_line *step)
 	counting->last_counts->lines[step->line].runs += step->is_sure && step->is_new;
 }
 
-// What count_call() needs of a name.
-struct variant {
-	unsigned rank; // by demangle_variant(), and higher in a part such as f.part.0
-	const char *identity;
-};
-
-static struct variant *variants_of(const struct run *run)
-{
-	struct variant *variants = g_new0(struct variant, run->names->len);
-
-	EACH_POINTER (const struct name, name, run->names) {
-		if (name->kind != SITE_FUNCTION || name->imported)
-			continue;
-
-		unsigned rank = 2 * demangle_variant(name->symbol) +
-				(symbol_part(text_of(name->symbol)).size > 0);
-
-		variants[name->index] = (struct variant){ rank, identity_of(name->symbol) };
-	}
-	return variants;
-}
-
-// When one variant hands its work to another, the source has one call, which is the inner one's.
-static void count_call(uint64_t *calls, const struct variant *variants, const struct event *event)
-{
-	struct frame *frame = event_frame(event), *parent = event_parent(event);
-	const struct variant *inner = &variants[frame->name];
-
-	calls[frame->name]++;
-	frame->user = true; // it is counted
-	if (inner->rank && parent && parent->user &&
-	    variants[parent->name].identity == inner->identity &&
-	    variants[parent->name].rank < inner->rank) {
-		calls[parent->name]--;
-		parent->user = false;
-	}
-}
-
 // Return: the calls, by name index.
 static uint64_t *replay_all(struct counting *counting, struct query *query)
 {
 	uint64_t *calls = g_new0(uint64_t, query->run->names->len);
-	g_autofree struct variant *variants = variants_of(query->run);
+	g_autofree struct variant *variants = variants_create(query->run);
 	struct line_trace *tracer =
 		line_trace_create(query, counting->coverage->codes, count_step, counting);
 	struct replay *replay = query_replay(query, REPLAY_BY_THREAD);
@@ -243,7 +189,7 @@ static uint64_t *replay_all(struct counting *counting, struct query *query)
 
 	for (const struct event *event; (event = replay_next(replay));) {
 		if (event->kind == EVENT_ENTER && frame_is_call(event_frame(event)))
-			count_call(calls, variants, event);
+			variants_count_call(calls, variants, event);
 		if (has_blocks)
 			line_trace_take(tracer, event);
 	}
@@ -277,6 +223,9 @@ static void credit_calls(struct counting *counting, const struct trace *trace, u
 
 		calls[site->name->index] = 0;
 		if (site->module->is_planned) {
+			if (count)
+				g_hash_table_add(counting->entered,
+						 (void *)module_build(site->module));
 			if (count && debug_files_find(counting->files, site->module))
 				add_planned(counting, site->module, site->address, count);
 			else if (count)
@@ -343,7 +292,7 @@ static void add_code(void *key, void *value, void *data)
 		if (!function->entries->len)
 			continue;
 		if (calls)
-			g_hash_table_add(called, (void *)identity_of(function->symbol));
+			g_hash_table_add(called, (void *)variant_identity(function->symbol));
 		add_function(counting, function->file, code->path,
 			     (struct covered_function){ function->symbol, function->line, calls,
 							code_first_block(code, function->address) !=
@@ -358,8 +307,8 @@ static void add_code(void *key, void *value, void *data)
 			// The lines of a function are those of the variants that did its work.
 			is_spare = !calls_of(value, block->function) &&
 				   (ends_coroutine(block->function->symbol) ||
-				    g_hash_table_contains(called,
-							  identity_of(block->function->symbol)));
+				    g_hash_table_contains(
+					    called, variant_identity(block->function->symbol)));
 		}
 		if (!is_spare)
 			add_block(counting, code, block, ranks);
@@ -395,7 +344,7 @@ static void remove_skipped(struct counting *counting, const struct module_plan *
 		struct covered_file *file = file_get(
 			counting, found.line ? found.file : plan->module->path, !found.line);
 		struct covered_function wanted = { .line = found.line,
-						   .identity = identity_of(found.symbol) };
+						   .identity = variant_identity(found.symbol) };
 		const struct covered_function *function =
 			file ? g_tree_lookup(file->functions, &wanted) : NULL;
 
@@ -409,15 +358,22 @@ static void remove_skipped(struct counting *counting, const struct module_plan *
 	}
 }
 
+// As with rebuilt ones, a library in which nothing ran is not reported.
+static bool was_entered(const struct counting *counting, const struct module_plan *plan)
+{
+	return plan->module && (plan->functions || plan->skipped) &&
+	       g_hash_table_contains(counting->entered, module_build(plan->module));
+}
+
 static void add_plans(struct counting *counting, const struct run *run)
 {
 	g_autoptr(GHashTable) unknown = text_table_create(NULL);
 
 	EACH_VALUE (const struct module_plan, plan, run->plans)
-		if (plan->module && plan->functions)
+		if (was_entered(counting, plan))
 			add_plan(counting, plan);
 	EACH_VALUE (const struct module_plan, plan, run->plans)
-		if (plan->module)
+		if (was_entered(counting, plan))
 			remove_skipped(counting, plan, unknown);
 	counting->coverage->unknown = g_hash_table_size(unknown);
 }
@@ -465,8 +421,10 @@ struct coverage *coverage_create(struct query *query, const GPtrArray *wanted,
 {
 	struct coverage *coverage = pool_new(query->pool, struct coverage, 1);
 	g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) entered = g_hash_table_new(g_str_hash, g_str_equal);
 	struct debug_files *files = debug_files_create(query->pool, query->run->options.debug_dirs);
-	struct counting counting = { query, query->pool, coverage, wanted, skipped, files, counts };
+	struct counting counting = { query,   query->pool, coverage, wanted,
+				     skipped, entered,     files,    counts };
 
 	*coverage = (struct coverage){
 		.files = pool_tree(query->pool, (GCompareFunc)strcmp),
