@@ -13,7 +13,7 @@ from harness import as_json, rectrace, run
 
 # On the golden traces, these bring out the keys that only some traces have.
 QUESTIONS = {
-    "info": ["changes", "functions", "muted", "recovered", "snapshot", "timed"],
+    "info": ["changes", "functions", "instrumented", "muted", "recovered", "snapshot", "timed"],
     "dump --source --callers": ["functions", "gaps", "marks", "recovered", "tasks", "waits"],
     "tree --source --callers": ["functions", "gaps", "marks", "muted", "snapshot", "recursion"],
     "tree --logical": ["tasks"],

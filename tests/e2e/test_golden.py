@@ -3,7 +3,7 @@
 import pytest
 from golden import FOLDER, traces, transcript
 from harness import dump, info, rectrace
-from reference import Trace
+from reference import ENTRIES, Trace
 from test_format import KINDS, compare
 
 VALID = traces("valid")
@@ -44,7 +44,7 @@ def test_the_traces_hold_every_kind_of_mark_entry_and_change():
     inferred = {flag for event in events for flag in event.get("flags", [])}
     assert inferred >= {"earlier", "inherited", "open", "unwound", "unknown", "exit-lost"}
     entries = [Trace(path).entries for path in RECORDED]
-    assert {kind for some in entries for kind in some} == {"Site", "Module", "Source", "Change"}
+    assert {kind for some in entries for kind in some} == set(ENTRIES.values()) - {"Child"}
     changes = {change.kind for some in entries for change in some["Change"]}
     assert changes >= {1, 2, 4, 5, 6, 7, 8, 10}
     for encoding in "repeats", "palettes":
