@@ -8,8 +8,8 @@
 
 // The skipped functions of one plan.
 struct stretch {
-	const struct skipped *first;
-	size_t count;
+	const GArray *list;
+	size_t start, count;
 };
 
 struct reason {
@@ -17,12 +17,16 @@ struct reason {
 	uint64_t count;
 };
 
-// Steps @stretch, which starts as all zeroes, on to @plan.
-static void stretch_next(struct stretch *stretch, const GArray *list,
-			 const struct module_plan *plan)
+// Steps @stretch, which starts with only its list set, on to @plan.
+static void stretch_next(struct stretch *stretch, const struct module_plan *plan)
 {
-	stretch->first = stretch->first ? stretch->first + stretch->count : (void *)list->data;
+	stretch->start += stretch->count;
 	stretch->count = plan->skipped;
+}
+
+static const struct skipped *stretch_at(struct stretch stretch, size_t index)
+{
+	return &g_array_index(stretch.list, struct skipped, stretch.start + index);
 }
 
 static int by_count(const void *a, const void *b)
@@ -39,7 +43,7 @@ static GArray *count_reasons(struct stretch stretch)
 	GArray *reasons = g_array_new(false, false, sizeof(struct reason));
 
 	for (size_t i = 0; i < stretch.count; i++) {
-		const char *text = stretch.first[i].reason;
+		const char *text = stretch_at(stretch, i)->reason;
 		unsigned place = GPOINTER_TO_UINT(g_hash_table_lookup(places, text));
 
 		if (!place) {
@@ -93,22 +97,21 @@ static void put_plan(struct out *out, const struct module_plan *plan, const stru
 void put_plans(struct out *out, struct query *query, bool with_skipped)
 {
 	const struct run *run = query->run;
-	const GArray *list = query_skipped(query);
-	struct stretch stretch = { 0 };
+	struct stretch stretch = { query_skipped(query) };
 
 	if (g_tree_nnodes(run->plans))
 		out_string(out, "\nInstrumented without a rebuild:\n");
 	EACH_VALUE (const struct module_plan, plan, run->plans) {
-		stretch_next(&stretch, list, plan);
+		stretch_next(&stretch, plan);
 		put_plan(out, plan, run);
 		put_reasons(out, stretch);
 		for (size_t i = 0; with_skipped && i < stretch.count; i++)
-			out_safe(out, "    %s  (%s)\n", stretch.first[i].name.text,
-				 stretch.first[i].reason);
+			out_safe(out, "    %s  (%s)\n", stretch_at(stretch, i)->name.text,
+				 stretch_at(stretch, i)->reason);
 	}
-	if (list->len && !with_skipped)
+	if (stretch.list->len && !with_skipped)
 		out_styled(out, STYLE_DIM, "--skipped lists each skipped function.\n");
-	else if (!list->len && with_skipped)
+	else if (!stretch.list->len && with_skipped)
 		out_string(out, "\nNo function was skipped.\n");
 }
 
@@ -127,9 +130,9 @@ static void json_skipped(struct json *json, struct stretch stretch)
 	json_open(json, "skipped", '[');
 	for (size_t i = 0; i < stretch.count; i++) {
 		json_open(json, NULL, '{');
-		json_string(json, "name", stretch.first[i].name.text);
-		json_uint(json, "address", stretch.first[i].address);
-		json_string(json, "reason", stretch.first[i].reason);
+		json_string(json, "name", stretch_at(stretch, i)->name.text);
+		json_uint(json, "address", stretch_at(stretch, i)->address);
+		json_string(json, "reason", stretch_at(stretch, i)->reason);
 		json_close(json, '}');
 	}
 	json_close(json, ']');
@@ -137,14 +140,13 @@ static void json_skipped(struct json *json, struct stretch stretch)
 
 void json_plans(struct json *json, struct query *query)
 {
-	const GArray *list = query_skipped(query);
-	struct stretch stretch = { 0 };
+	struct stretch stretch = { query_skipped(query) };
 
 	json_open(json, "instrumented", '[');
 	EACH_VALUE (const struct module_plan, plan, query->run->plans) {
 		const struct module *module = plan->module;
 
-		stretch_next(&stretch, list, plan);
+		stretch_next(&stretch, plan);
 		json_open(json, NULL, '{');
 		json_string(json, "module", module ? module->path : NULL);
 		json_string(json, "build_id",

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import INCLUDE, LINK_SHARED, PROGRAMS, RECTRACE, record, run
+from harness import INCLUDE, LINK_SHARED, PROGRAMS, RECTRACE, ROOT, record, run
 
 WORK = "+a @a 3( +b log +c -c -b ) make:L thread( link:L +d -d unlink:L ) begin:T +e suspend:T"
 SCENES = ["values", "requests", "memory", "locks", "series", "relay"]
@@ -58,6 +58,8 @@ def traces():
     yield recorded(play, *WORK.split(), KEEP="64k")[0]
     # Long enough for a palette of deltas.
     yield recorded(play, *"1100( +a -a )".split(), RING="1m")[0]
+    # With a plan and imports.
+    yield (ROOT / "tests" / "golden" / "valid" / "instrumented.rtrace").read_bytes()
 
 
 def rings():

@@ -2,7 +2,7 @@
 // usage: unpatchable [wait]
 #include <stdio.h>
 
-#define KEPT __attribute__((noipa))
+#define KEPT __attribute__((noinline))
 
 __asm__(".text\n"
 	".type cramped, @function\n"
