@@ -40,6 +40,9 @@ static bool is_head(const struct survey *survey, const struct part *part)
 
 	if (!part->entry || !part->count || first->frame != FRAME_NONE)
 		return false;
+	// GCC may put a nop before the rules of a cold part that begins with a landing pad.
+	if (first->kind == OP_NOP && part->count > 1 && first[1].frame != FRAME_NONE)
+		return false;
 	if (part->start == survey->binary.entry && !part->is_named)
 		return false;
 	// A cold part has one parent, and no name.
@@ -190,8 +193,6 @@ static enum doubt judge_direct(struct survey *survey, struct part *head, struct 
 		return DOUBT_LOOP;
 	if (part_leader(survey_part_of(survey, to)) != part_leader(head))
 		jump->roles |= ROLE_EXIT;
-	else if (jump->frame != FRAME_NONE && to->frame == FRAME_NONE && to->kind == OP_RETURN)
-		return DOUBT_STACK;
 	return DOUBT_NONE;
 }
 

@@ -197,6 +197,10 @@ static void read_constant(struct op *op, const struct binary *binary, const deco
 	if (in->raw.imm[0].size < 32 || value < binary->loads[0].address || value >= binary->end ||
 	    (in->mnemonic != ZYDIS_MNEMONIC_MOV && in->mnemonic != ZYDIS_MNEMONIC_PUSH))
 		return;
+	if (op->target) {
+		op->traits |= binary_has_code_at(binary, value) ? TRAIT_ENDS_IN_POINTER : 0;
+		return;
+	}
 	op->target = (uint32_t)value;
 	op->traits |= TRAIT_CONSTANT;
 }
@@ -217,7 +221,7 @@ struct op op_decode(const ZydisDecoder *decoder, const struct binary *binary, st
 		aim(&op, binary, in.raw.imm[0].value.s);
 	else if (op.kind != OP_NOP && has_memory_operand(&in))
 		read_memory_operand(&op, binary, &in);
-	if (binary->is_fixed && !op.target)
+	if (binary->is_fixed)
 		read_constant(&op, binary, &in);
 	if (op.kind == OP_CALL_INDIRECT || op.kind == OP_JUMP_INDIRECT)
 		op.field = in.raw.modrm.offset;

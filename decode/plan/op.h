@@ -33,11 +33,12 @@ enum op_trait {
 	TRAIT_POPS_BASE = 1 << 6,
 	TRAIT_RED_ZONE = 1 << 7,
 	TRAIT_BREAKPOINT = 1 << 8,
+	TRAIT_ENDS_IN_POINTER = 1 << 9, // beside its target it has a constant, which is in the code
 	// What its target is, if it is no direct jump or call:
-	TRAIT_ACCESSES = 1 << 9,  // memory that it reads or writes, relative to itself
-	TRAIT_TAKES = 1 << 10,    // an address that it works out, relative to itself
-	TRAIT_CONSTANT = 1 << 11, // a number that may be an address, in a file that is fixed
-	TRAIT_INDEXES = 1 << 12,  // an array of words there, in such a file
+	TRAIT_ACCESSES = 1 << 10,  // memory that it reads or writes, relative to itself
+	TRAIT_TAKES = 1 << 11,    // an address that it works out, relative to itself
+	TRAIT_CONSTANT = 1 << 12, // a number that may be an address, in a file that is fixed
+	TRAIT_INDEXES = 1 << 13,  // an array of words there, in such a file
 };
 
 // The ways in. Control also comes to an op from the one before it.

@@ -96,6 +96,18 @@ static struct op unknown_op(uint32_t address, uint32_t part)
 			    .size = 1, .kind = OP_UNKNOWN, .frame = FRAME_ODD };
 }
 
+static void read_frame(struct op *op, struct unwind_reader *reader)
+{
+	op->frame = unwind_reader_at(reader, op->address);
+
+	uint64_t offset = reader->row.offset;
+
+	// GCC drops a call's arguments in this way, and its rules then tell of it.
+	if (op->traits & TRAIT_LOADS_SP && unwind_reader_at(reader, op_end(op)) == FRAME_BY_SP &&
+	    reader->row.offset != offset)
+		op->traits &= ~TRAIT_LOADS_SP;
+}
+
 static void decode_part(struct survey *survey, const ZydisDecoder *decoder, uint32_t index)
 {
 	struct part *part = &g_array_index(survey->parts, struct part, index);
@@ -113,7 +125,9 @@ static void decode_part(struct survey *survey, const ZydisDecoder *decoder, uint
 		if (part->entry || code.bytes.data[0])
 			op = op_decode(decoder, &survey->binary, code);
 		op.part = index;
-		op.frame = part->entry ? unwind_reader_at(&reader, at) : FRAME_ODD;
+		op.frame = FRAME_ODD;
+		if (part->entry)
+			read_frame(&op, &reader);
 		part->uses_red_zone |= !!(op.traits & TRAIT_RED_ZONE);
 		part->jumps_indirectly |= op.kind == OP_JUMP_INDIRECT;
 		if (op.kind == OP_UNKNOWN && part->entry)

@@ -126,11 +126,21 @@ static void mark_reference(struct survey *survey, const struct op *op)
 	part->takes_label |= op->target != part->start;
 }
 
+static uint32_t last_word_of(const struct survey *survey, const struct op *op)
+{
+	uint32_t word;
+
+	memcpy(&word, survey_bytes_of(survey, op) + op->size - sizeof(word), sizeof(word));
+	return word;
+}
+
 static void mark_ops(struct survey *survey, struct part *part)
 {
 	EACH_OP(op, survey, part) {
 		if (op_is_call(op))
 			op[1].ways |= WAY_FIXED;
+		if (op->traits & TRAIT_ENDS_IN_POINTER)
+			point_at(survey, last_word_of(survey, op));
 		if (op->kind == OP_CALL || op_is_direct_jump(op))
 			mark_transfer(survey, part, op);
 		else if (!op->target || !binary_has_code_at(&survey->binary, op->target))
