@@ -16,7 +16,7 @@ struct pattern {
 };
 
 static GPtrArray *given; // by --instrument
-static bool wants_libcalls;
+static bool wants_libcalls, allows_hops;
 static GPtrArray *patterns;
 
 static GMutex lock;
@@ -102,6 +102,11 @@ void choice_parse(const char *fallback)
 		     "'all,-libm'");
 }
 
+void choice_allow_hops(void)
+{
+	allows_hops = true;
+}
+
 static bool is_chosen(const char *path, bool is_program)
 {
 	bool chosen = false;
@@ -150,7 +155,7 @@ unsigned choice_wishes(const char *path, bool is_program, struct text file)
 		return 0;
 	remember(name);
 	if (is_chosen(path, is_program))
-		return WISH_FUNCTIONS | libcalls;
+		return WISH_FUNCTIONS | libcalls | (allows_hops ? WISH_HOPS : 0);
 	return libcalls && ((is_program && !given) || is_rebuilt(file)) ? libcalls : 0;
 }
 

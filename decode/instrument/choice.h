@@ -10,6 +10,8 @@ extern const struct flag choice_flags[];
 bool choice_is_made(void);
 // Reads the flags, and fails if they are bad. @fallback, or NULL, stands in for no --instrument.
 void choice_parse(const char *fallback);
+// For a program that is patched as it loads, and stays so: see WISH_HOPS.
+void choice_allow_hops(void);
 // The enum plan_wish for the module at @path, whose bytes are @file. Context: any thread.
 unsigned choice_wishes(const char *path, bool is_program, struct text file);
 // Afterwards: warns of each name that no module had.

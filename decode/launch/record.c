@@ -148,6 +148,7 @@ static struct server *start_instrumenting(const char *program)
 	const char *obstacle = obstacle_of_system();
 
 	choice_parse(NULL);
+	choice_allow_hops();
 	if (!obstacle && !settings.patch)
 		obstacle = "that writes to its code, which REC_PATCH=off forbids; leave one out";
 	if (!obstacle && path)

@@ -54,9 +54,11 @@ enum op_role {
 	ROLE_DIVERT = 1 << 3,
 	ROLE_IMPORT = 1 << 4,  // it jumps or calls through the slot of an import that is traced
 	ROLE_FEEDS = 1 << 5,   // it leads to a copy, and so must be in a window
-	ROLE_COPY = 1 << 6,    // it begins a window that has no patch
-	ROLE_FIRST = 1 << 7,   // it begins a window
-	ROLE_MOVED = 1 << 8,   // it is in a window
+	ROLE_COPY = 1 << 6,    // it is in a run that has a trampoline, but no patch
+	ROLE_HOP = 1 << 7,     // it is in a run whose patch is a hop
+	ROLE_HOSTS = 1 << 8,   // it is in a window whose spare bytes a hop leads to
+	ROLE_FIRST = 1 << 9,   // it begins a window
+	ROLE_MOVED = 1 << 10,  // it is in a window
 };
 
 struct op {

@@ -86,7 +86,10 @@ static const char *make_parts(struct survey *survey, unsigned wishes, struct pla
 	if (wishes & WISH_LIBCALLS)
 		imports_mark(survey);
 	functions_find(survey, traces_functions);
-	windows_choose(survey, has_hooks);
+	if (has_hooks)
+		windows_choose(survey, WINDOWS_OF_ONE_OP);
+	else
+		windows_choose(survey, wishes & WISH_HOPS ? WINDOWS_WITH_HOPS : WINDOWS_WITHOUT_HOPS);
 	head->imports = trampolines_write(survey, parts);
 	if (traces_functions)
 		head->functions = list_functions(&parts[PLAN_SKIPPED], survey);

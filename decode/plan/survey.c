@@ -77,6 +77,7 @@ const char *survey_init(struct survey *survey, struct text file)
 		list_parts(survey, survey->binary.code[i]);
 	EACH_ELEMENT(struct part, part, survey->parts)
 		part->leader = part;
+	survey->hops = g_hash_table_new(NULL, NULL);
 	find_stubs(survey);
 	symtab_init(&survey->symtab, &survey->binary.elf);
 	return NULL;
@@ -86,6 +87,7 @@ void survey_deinit(struct survey *survey)
 {
 	g_clear_pointer(&survey->entries, g_array_unref);
 	g_clear_pointer(&survey->parts, g_array_unref);
+	g_clear_pointer(&survey->hops, g_hash_table_unref);
 	symtab_deinit(&survey->symtab);
 	buffer_deinit(&survey->op_memory);
 }

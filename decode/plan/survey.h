@@ -58,6 +58,7 @@ struct survey {
 	struct op *ops;  // by address. One of OP_UNKNOWN lies before them, and one after
 	uint32_t op_count;
 	struct buffer op_memory;
+	GHashTable *hops; // the address that each hop leads to, by its own
 	// How many more rows of tables may be read. Tables that overlap could take for ever.
 	int64_t patience;
 };

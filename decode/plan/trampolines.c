@@ -1,6 +1,7 @@
 #include "plan/trampolines.h"
 
 #include "base/each.h"
+#include "base/order.h"
 #include "plan/windows.h"
 
 #define CODE_JUMP "\xe9"
@@ -40,9 +41,9 @@ static void put_u32(struct buffer *buffer, uint32_t value)
 	buffer_put(buffer, &value, sizeof(value));
 }
 
-static uint32_t offset_in(GHashTable *offsets, uint32_t address)
+static uint32_t number_for(GHashTable *table, uint32_t address)
 {
-	return GPOINTER_TO_UINT(g_hash_table_lookup(offsets, GUINT_TO_POINTER(address)));
+	return GPOINTER_TO_UINT(g_hash_table_lookup(table, GUINT_TO_POINTER(address)));
 }
 
 static void put_site(struct writer *writer, enum plan_site_kind kind, uint32_t function)
@@ -99,7 +100,7 @@ static void put_jump(struct writer *writer, const struct op *op)
 	if (op->roles & ROLE_IMPORT) {
 		PUT(writer, CODE_JUMP);
 		put_u32(&writer->parts[PLAN_CODE],
-			offset_in(writer->imports, op->target) - (here(writer) + 4));
+			number_for(writer->imports, op->target) - (here(writer) + 4));
 	} else if (op->kind == OP_JUMP_INDIRECT || op->kind == OP_CALL_INDIRECT) {
 		memcpy(bytes, survey_bytes_of(writer->survey, op), op->size);
 		bytes[op->field] ^= op->kind == OP_CALL_INDIRECT ? MODRM_CALL_TO_JUMP : 0;
@@ -170,28 +171,39 @@ static void put_first_sites(struct writer *writer, const struct op *op)
 	}
 }
 
-static void put_patch(struct writer *writer, const struct op *op, struct plan_patch patch)
+static void put_patch(struct writer *writer, struct plan_patch patch)
 {
-	patch.address = op->address;
-	memcpy(patch.original, survey_bytes_of(writer->survey, op), patch.size);
+	memcpy(patch.original, binary_bytes(&writer->survey->binary, patch.address).data, patch.size);
 	buffer_put(&writer->parts[PLAN_PATCHES], &patch, sizeof(patch));
+}
+
+// Makes the way to the trampoline that is written next.
+static void put_way_in(struct writer *writer, const struct op *first)
+{
+	uint32_t address = first->address;
+
+	if (first->roles & ROLE_COPY) {
+		g_hash_table_insert(writer->copies, GUINT_TO_POINTER(address),
+				    GUINT_TO_POINTER(here(writer)));
+		return;
+	}
+	if (first->roles & ROLE_HOP) {
+		address = number_for(writer->survey->hops, address);
+		put_patch(writer, (struct plan_patch){ first->address, address, PLAN_HOP_SIZE });
+	}
+	put_patch(writer, (struct plan_patch){ address, here(writer), PLAN_JUMP_SIZE });
 }
 
 static void put_window(struct writer *writer, const struct op *first, const struct op *last)
 {
-	bool is_copy = first->roles & ROLE_COPY;
+	bool has_moves = !(first->roles & (ROLE_COPY | ROLE_HOP));
 
-	if (is_copy)
-		g_hash_table_insert(writer->copies, GUINT_TO_POINTER(first->address),
-				    GUINT_TO_POINTER(here(writer)));
-	else
-		put_patch(writer, first,
-			  (struct plan_patch){ .trampoline = here(writer), PLAN_JUMP_SIZE });
+	put_way_in(writer, first);
 	put_first_sites(writer, first);
 	for (const struct op *op = first; op <= last; op++) {
 		struct plan_move move = { op->address, here(writer) };
 
-		if (!is_copy && op > first && op->address < first->address + PLAN_JUMP_SIZE)
+		if (has_moves && op > first && op->address < first->address + PLAN_JUMP_SIZE)
 			buffer_put(&writer->parts[PLAN_MOVES], &move, sizeof(move));
 		put_op(writer, op);
 	}
@@ -226,9 +238,9 @@ static void put_part(struct writer *writer, const struct part *part)
 			put_window(writer, first, last);
 			continue;
 		}
-		put_patch(writer, first,
-			  (struct plan_patch){
-				  .trampoline = offset_in(writer->imports, first->target),
+		put_patch(writer, (struct plan_patch){
+				  .address = first->address,
+				  .trampoline = number_for(writer->imports, first->target),
 				  .size = first->size == PLAN_PATCH_MAX ? PLAN_PATCH_MAX :
 									  PLAN_JUMP_SIZE,
 				  .is_call = op_is_call(first),
@@ -243,10 +255,16 @@ static void link_copies(struct writer *writer)
 	if (code->failed)
 		return;
 	EACH_ELEMENT(const struct link, link, writer->links) {
-		uint32_t distance = offset_in(writer->copies, link->address) - (link->offset + 4);
+		uint32_t distance = number_for(writer->copies, link->address) - (link->offset + 4);
 
 		memcpy(code->data + link->offset, &distance, sizeof(distance));
 	}
+}
+
+static int compare_patches(const void *a, const void *b)
+{
+	return compare_u64(((const struct plan_patch *)a)->address,
+			   ((const struct plan_patch *)b)->address);
 }
 
 uint32_t trampolines_write(struct survey *survey, struct buffer parts[PLAN_PARTS])
@@ -263,5 +281,8 @@ uint32_t trampolines_write(struct survey *survey, struct buffer parts[PLAN_PARTS
 		put_part(&writer, part);
 	}
 	link_copies(&writer);
+	if (parts[PLAN_PATCHES].size)
+		qsort(parts[PLAN_PATCHES].data, parts[PLAN_PATCHES].size / sizeof(struct plan_patch),
+		      sizeof(struct plan_patch), compare_patches);
 	return g_hash_table_size(imports);
 }

@@ -1,6 +1,9 @@
 // A *run* is the ops from one way in to the next, and a window lies within one. An exit may be in a
 // run that is too short for a patch. That run is then left as it is, and a trampoline gets a *copy*
 // of it. The ops that *feed* the run, by jumping or falling into it, are moved and aimed at the copy.
+//
+// That cannot be done where a call returns to the run. Its patch is then a hop, if hops are allowed,
+// into a *host*: a window near it that is long enough for a second patch.
 #include "plan/windows.h"
 
 #include "base/each.h"
@@ -10,7 +13,8 @@
 #define LINE 64
 #define WINDOW_OPS_MAX 8
 #define ROLES_NEEDED (ROLE_ENTER | ROLE_EXIT | ROLE_FEEDS)
-#define ROLES_WANTED (ROLES_NEEDED | ROLE_LANDING | ROLE_DIVERT | ROLE_IMPORT)
+#define ROLES_SHORT (ROLE_COPY | ROLE_HOP)
+#define ROLES_WANTED (ROLES_NEEDED | ROLES_SHORT | ROLE_LANDING | ROLE_DIVERT | ROLE_IMPORT)
 
 // What moving an op costs, next to running it.
 #define COST_JUMP 2
@@ -23,6 +27,8 @@ struct window {
 
 struct chooser {
 	struct survey *survey;
+	enum window_freedom freedom;
+	GPtrArray *hops;    // the first ops of the function's runs that need a host
 	GPtrArray *pending; // ops that need a window, and are not yet known to have room
 	GArray *jumps;      // of the function: the index of the target above that of the jump
 };
@@ -43,10 +49,10 @@ static bool is_movable(const struct op *op)
 	return !(op->traits & TRAIT_PINNED);
 }
 
-static bool has_room(struct window window)
+static bool has_room(struct window window, uint32_t size)
 {
 	const struct op *last = window.last;
-	uint32_t end = window.first->address + PLAN_JUMP_SIZE;
+	uint32_t end = window.first->address + size;
 
 	while (op_end(last) < end && last[1].kind == OP_PADDING)
 		last++;
@@ -61,7 +67,7 @@ static struct window window_from(struct op *first, struct op *op)
 	if (!may_patch_at(first->address,
 			  window_is_import(first, op) ? PLAN_PATCH_MAX : PLAN_JUMP_SIZE))
 		return (struct window){ 0 };
-	while (!has_room(window)) {
+	while (!has_room(window, PLAN_JUMP_SIZE)) {
 		window.last++;
 		if (!continues_run(window.last) || !is_movable(window.last))
 			return (struct window){ 0 };
@@ -81,15 +87,18 @@ static unsigned cost_of(struct window window)
 	return cost;
 }
 
+// Either may be empty.
+static struct window cheaper(struct window one, struct window other)
+{
+	return other.first && (!one.first || cost_of(other) < cost_of(one)) ? other : one;
+}
+
 static struct window best_window(struct op *op)
 {
 	struct window best = { 0 };
 
 	for (struct op *first = op; op - first < WINDOW_OPS_MAX && is_movable(first); first--) {
-		struct window window = window_from(first, op);
-
-		if (window.first && (!best.first || cost_of(window) < cost_of(best)))
-			best = window;
+		best = cheaper(best, window_from(first, op));
 		if (!continues_run(first))
 			break;
 	}
@@ -153,10 +162,73 @@ static void add_feeders(struct chooser *chooser, struct op *first)
 		add_feeder(chooser, first - 1);
 }
 
-// Finds the runs that must be copied. Return: why the function cannot be traced, if it cannot.
+static void give_role(struct window window, enum op_role role)
+{
+	for (struct op *op = window.first; op <= window.last; op++)
+		op->roles |= role;
+}
+
+// Return: false if @op, which has no window, can have neither a copy nor a hop.
+static bool shorten(struct chooser *chooser, struct part *leader, struct op *op)
+{
+	struct window run = run_of(op);
+
+	if (!run.first)
+		return false;
+	if (run.first->ways == WAY_BRANCH) {
+		give_role(run, ROLE_COPY);
+		if (!chooser->jumps->len)
+			list_jumps(chooser, leader);
+		add_feeders(chooser, run.first);
+		return true;
+	}
+	give_role(run, ROLE_HOP);
+	g_ptr_array_add(chooser->hops, run.first);
+	return chooser->freedom == WINDOWS_WITH_HOPS && has_room(run, PLAN_HOP_SIZE) &&
+	       may_patch_at(run.first->address, PLAN_HOP_SIZE);
+}
+
+// The shortest host that begins at @first. It is empty if there is none.
+static struct window host_from(struct op *first)
+{
+	uint32_t spare = first->address + PLAN_JUMP_SIZE;
+
+	if (!may_patch_at(first->address, PLAN_JUMP_SIZE) || !may_patch_at(spare, PLAN_JUMP_SIZE))
+		return (struct window){ 0 };
+	for (struct op *last = first; last == first || continues_run(last); last++) {
+		if (!is_movable(last) || last->kind == OP_PADDING ||
+		    last->roles & (ROLES_SHORT | ROLE_HOSTS))
+			break;
+		if (op_end(last) >= spare + PLAN_JUMP_SIZE)
+			return (struct window){ first, last };
+	}
+	return (struct window){ 0 };
+}
+
+// The hop leads to what comes just after the host's own patch.
+static bool find_host(struct survey *survey, struct op *hop)
+{
+	int64_t middle = (int64_t)hop->address + PLAN_HOP_SIZE - PLAN_JUMP_SIZE;
+	struct window best = { 0 };
+	struct op *op = hop;
+
+	while (op[-1].part == hop->part && op[-1].address >= middle + INT8_MIN)
+		op--;
+	for (; op->part == hop->part && op->address <= middle + INT8_MAX; op++)
+		best = cheaper(best, host_from(op));
+	if (!best.first)
+		return false;
+	give_role(best, ROLE_HOSTS);
+	g_hash_table_insert(survey->hops, GUINT_TO_POINTER(hop->address),
+			    GUINT_TO_POINTER(best.first->address + PLAN_JUMP_SIZE));
+	return true;
+}
+
+// Finds the runs that are too short. Return: why the function cannot be traced, if it cannot.
 static enum doubt make_room(struct chooser *chooser, struct part *leader)
 {
 	g_ptr_array_set_size(chooser->pending, 0);
+	g_ptr_array_set_size(chooser->hops, 0);
 	g_array_set_size(chooser->jumps, 0);
 	EACH_JOINED(part, leader) {
 		EACH_OP(op, chooser->survey, part) {
@@ -169,20 +241,13 @@ static enum doubt make_room(struct chooser *chooser, struct part *leader)
 	for (size_t i = 0; i < chooser->pending->len; i++) {
 		struct op *op = chooser->pending->pdata[i];
 
-		if (best_window(op).first)
-			continue;
-
-		struct window run = run_of(op);
-
-		if (!run.first || run.first->ways != WAY_BRANCH)
+		if (!(op->roles & ROLES_SHORT) && !best_window(op).first &&
+		    !shorten(chooser, leader, op))
 			return DOUBT_EXIT_ROOM;
-		if (run.first->roles & ROLE_COPY)
-			continue;
-		run.first->roles |= ROLE_COPY;
-		if (!chooser->jumps->len)
-			list_jumps(chooser, leader);
-		add_feeders(chooser, run.first);
 	}
+	EACH_POINTER(struct op, hop, chooser->hops)
+		if (!find_host(chooser->survey, hop))
+			return DOUBT_EXIT_ROOM;
 	return DOUBT_NONE;
 }
 
@@ -192,17 +257,16 @@ static void take_window(struct window window)
 	if (!(window.first->roles & ROLE_MOVED) &&
 	    !(continues_run(window.first) && window.first[-1].roles & ROLE_MOVED))
 		window.first->roles |= ROLE_FIRST;
-	for (struct op *op = window.first; op <= window.last; op++)
-		op->roles |= ROLE_MOVED;
+	give_role(window, ROLE_MOVED);
 }
 
 static void take_windows(struct survey *survey, struct part *part)
 {
 	EACH_OP(op, survey, part) {
-		if (!(op->roles & (ROLES_WANTED | ROLE_COPY)) || op->roles & ROLE_MOVED)
+		if (!(op->roles & (ROLES_WANTED | ROLE_HOSTS)) || op->roles & ROLE_MOVED)
 			continue;
 
-		struct window window = op->roles & ROLE_COPY ? run_of(op) : best_window(op);
+		struct window window = op->roles & (ROLES_SHORT | ROLE_HOSTS) ? (struct window){ op, op } : best_window(op);
 
 		if (!window.first)
 			continue;
@@ -226,7 +290,7 @@ static void take_single_ops(struct survey *survey, struct part *part)
 	}
 }
 
-static void choose_for(struct chooser *chooser, struct part *leader, bool only_imports)
+static void choose_for(struct chooser *chooser, struct part *leader)
 {
 	struct survey *survey = chooser->survey;
 
@@ -235,21 +299,22 @@ static void choose_for(struct chooser *chooser, struct part *leader, bool only_i
 	EACH_JOINED(part, leader) {
 		if (leader->doubt)
 			EACH_OP(op, survey, part)
-				op->roles &= ~(ROLES_NEEDED | ROLE_COPY);
-		if (!only_imports && leader->doubt < DOUBT_JUMP)
+				op->roles &= ~(ROLES_NEEDED | ROLES_SHORT | ROLE_HOSTS);
+		if (chooser->freedom != WINDOWS_OF_ONE_OP && leader->doubt < DOUBT_JUMP)
 			take_windows(survey, part);
 		else if (leader->doubt < DOUBT_DATA)
 			take_single_ops(survey, part);
 	}
 }
 
-void windows_choose(struct survey *survey, bool only_imports)
+void windows_choose(struct survey *survey, enum window_freedom freedom)
 {
+	g_autoptr(GPtrArray) hops = g_ptr_array_new();
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
 	g_autoptr(GArray) jumps = g_array_new(false, false, sizeof(uint64_t));
-	struct chooser chooser = { survey, pending, jumps };
+	struct chooser chooser = { survey, freedom, hops, pending, jumps };
 
 	EACH_ELEMENT(struct part, part, survey->parts)
 		if (part->leader == part)
-			choose_for(&chooser, part, only_imports);
+			choose_for(&chooser, part);
 }

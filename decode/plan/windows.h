@@ -3,9 +3,15 @@
 
 #include "plan/survey.h"
 
-// Gives ops ROLE_FIRST, ROLE_MOVED and ROLE_COPY. A function whose entry or exits have no room gets a
-// doubt, and loses those roles. With @only_imports, no window holds more than one op.
-void windows_choose(struct survey *survey, bool only_imports);
+enum window_freedom {
+	WINDOWS_OF_ONE_OP, // for a file that has hooks, which must stay where they are
+	WINDOWS_WITHOUT_HOPS,
+	WINDOWS_WITH_HOPS,
+};
+
+// Gives ops the roles from ROLE_FEEDS on. A function whose entry or exits have no room gets a doubt,
+// and loses those roles.
+void windows_choose(struct survey *survey, enum window_freedom freedom);
 
 // The last op of the window that begins at @first.
 static inline const struct op *window_last(const struct op *first)

@@ -32,6 +32,11 @@ static const void *take_array(struct cursor *cur, uint32_t size, size_t item_siz
 	return cur->failed ? NULL : cursor_take(cur, size).data;
 }
 
+static int64_t hop_distance(const struct plan_patch *hop)
+{
+	return (int64_t)hop->trampoline - hop->address - PLAN_HOP_SIZE;
+}
+
 static bool is_consistent(const struct plan *plan)
 {
 	uint64_t size = plan->code.size, free_from = 0;
@@ -40,9 +45,12 @@ static bool is_consistent(const struct plan *plan)
 	for (size_t i = 0; i < plan->patch_count; i++) {
 		const struct plan_patch *patch = &plan->patches[i];
 
-		good &= patch->address >= free_from && patch->address <= INT32_MAX &&
-			patch->trampoline < size && patch->size <= PLAN_PATCH_MAX &&
-			patch->size >= (patch->is_call ? PLAN_PATCH_MAX : PLAN_JUMP_SIZE);
+		good &= patch->address >= free_from && patch->address <= INT32_MAX;
+		if (patch->size == PLAN_HOP_SIZE)
+			good &= hop_distance(patch) >= INT8_MIN && hop_distance(patch) <= INT8_MAX;
+		else
+			good &= patch->trampoline < size && patch->size <= PLAN_PATCH_MAX &&
+				patch->size >= (patch->is_call ? PLAN_PATCH_MAX : PLAN_JUMP_SIZE);
 		free_from = (uint64_t)patch->address + patch->size;
 	}
 	for (size_t i = 0; i < plan->site_count; i++)
@@ -84,6 +92,11 @@ void plan_patch_bytes(const struct plan_patch *patch, uintptr_t bias, uintptr_t 
 	size_t end = patch->is_call ? PLAN_PATCH_MAX : PLAN_JUMP_SIZE;
 	uint32_t distance = (uint32_t)(code + patch->trampoline - (bias + patch->address + end));
 
+	if (patch->size == PLAN_HOP_SIZE) {
+		bytes[0] = 0xeb; // a short `jmp`
+		bytes[1] = (uint8_t)hop_distance(patch);
+		return;
+	}
 	// `addr32 call`, or `jmp` and `int3`.
 	memcpy(bytes, patch->is_call ? "\x67\xe8\0\0\0\0" : "\xe9\0\0\0\0\xcc", PLAN_PATCH_MAX);
 	memcpy(bytes + end - sizeof(distance), &distance, sizeof(distance));

@@ -14,6 +14,7 @@
 
 #define PLAN_VERSION 1
 #define PLAN_SIZE_MAX (1u << 30)
+#define PLAN_HOP_SIZE 2
 #define PLAN_JUMP_SIZE 5
 #define PLAN_PATCH_MAX 6
 
@@ -39,9 +40,13 @@ struct plan_head {
 };
 
 // No patch crosses a page, and its first two bytes lie in one line of 64 bytes.
+//
+// A *hop* is a patch of PLAN_HOP_SIZE bytes. It jumps to another patch, which lies in the spare bytes
+// of a long window. A plan with hops lacks moves for those, and a thread may stand on one. So it is
+// only for code that no thread has begun, and its patches can never be taken out.
 struct plan_patch {
 	uint32_t address;
-	uint32_t trampoline; // its offset
+	uint32_t trampoline; // its offset; in a hop, the address of the other patch
 	uint8_t size;    // PLAN_JUMP_SIZE, or PLAN_PATCH_MAX in place of an instruction that long
 	uint8_t is_call; // and no jump. It is PLAN_PATCH_MAX bytes long, and so returns as before
 	uint8_t original[PLAN_PATCH_MAX];
