@@ -40,7 +40,8 @@ static bool search_next(struct search *search)
 	while (table_get(search->symbols, search->index++, &symbol, sizeof(symbol))) {
 		struct text name = binary_name_at(search->survey->binary.strings, symbol.st_name);
 
-		for (size_t i = 0; i < ARRAY_SIZE(diversions) && symbol.st_shndx != SHN_UNDEF; i++) {
+		for (size_t i = 0; i < ARRAY_SIZE(diversions) && symbol.st_shndx != SHN_UNDEF;
+		     i++) {
 			if (!text_equal(name, text_of(diversions[i].name)))
 				continue;
 
@@ -70,7 +71,7 @@ static struct op *entry_of(const struct survey *survey, const struct part *part)
 
 static bool loops_to_start(const struct survey *survey, const struct part *part)
 {
-	EACH_OP(op, survey, part)
+	EACH_OP (op, survey, part)
 		if (op_is_direct_jump(op) && op->target >= part->start &&
 		    op->target <= entry_of(survey, part)->address)
 			return true;
@@ -79,7 +80,7 @@ static bool loops_to_start(const struct survey *survey, const struct part *part)
 
 void diversions_mark(struct survey *survey)
 {
-	EACH_ELEMENT(struct part, part, survey->parts) {
+	EACH_ELEMENT (struct part, part, survey->parts) {
 		if (!part->diversion || loops_to_start(survey, part))
 			continue;
 		entry_of(survey, part)->roles |= ROLE_DIVERT;

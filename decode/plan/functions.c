@@ -78,9 +78,8 @@ static bool falls_out(const struct survey *survey, const struct part *part)
 		last--;
 	if (!op_goes_on(last) || op_is_call(last) || last->traits & TRAIT_BREAKPOINT)
 		return false;
-	return last->frame == FRAME_NONE ||
-	       (next->kind != OP_NOP && next->kind != OP_UNKNOWN &&
-		!(next->traits & TRAIT_BREAKPOINT) && !survey_part_of(survey, next)->entry);
+	return last->frame == FRAME_NONE || (!op_is_filler(next) && next->kind != OP_UNKNOWN &&
+					     !survey_part_of(survey, next)->entry);
 }
 
 // @flagged gets the parts whose callers use the flags that they return.
@@ -92,7 +91,7 @@ static void check_part(struct survey *survey, struct part *part, GPtrArray *flag
 		part_doubt(part, DOUBT_FLAGS);
 	if (!part->is_head && part->is_named)
 		part->has_labels = true;
-	EACH_OP(op, survey, part) {
+	EACH_OP (op, survey, part) {
 		if (op->kind != OP_PADDING && upsets_stack(op))
 			part_doubt(part, DOUBT_STACK);
 		if (op->kind == OP_CALL && op->to != NO_OP && needs_flags_after(survey, op))
@@ -110,7 +109,7 @@ static void spread_flags(struct survey *survey, GPtrArray *flagged)
 			continue;
 		part->returns_flags = true;
 		part_doubt(part, DOUBT_FLAGS);
-		EACH_OP(op, survey, part)
+		EACH_OP (op, survey, part)
 			if (op_is_direct_jump(op) && op->to != NO_OP)
 				g_ptr_array_add(flagged,
 						survey_part_of(survey, &survey->ops[op->to]));
@@ -125,6 +124,10 @@ static void follow_jump(struct survey *survey, struct part *from, const struct o
 	bool is_to_head = part->is_head && to->address == part->start;
 
 	if (part == from)
+		return;
+	// For what cannot happen, a compiler may jump just past the end.
+	if (from->entry && jump->frame != FRAME_NONE && to->address == from->end &&
+	    (is_to_head || (!part->entry && op_is_filler(to))))
 		return;
 	if (!from->entry) {
 		if (!is_to_head)
@@ -191,7 +194,8 @@ static enum doubt judge_direct(struct survey *survey, struct part *head, struct 
 
 	if (to == first || to == op_past_endbr(first))
 		return DOUBT_LOOP;
-	if (part_leader(survey_part_of(survey, to)) != part_leader(head))
+	if (jump->frame == FRAME_NONE &&
+	    part_leader(survey_part_of(survey, to)) != part_leader(head))
 		jump->roles |= ROLE_EXIT;
 	return DOUBT_NONE;
 }
@@ -200,7 +204,7 @@ static void find_exits(struct survey *survey, struct part *leader, struct part *
 {
 	struct inside inside = { 0 };
 
-	EACH_JOINED(part, leader) {
+	EACH_JOINED (part, leader) {
 		inside.has_table |= part->has_table;
 		inside.has_pointers |= part->has_pointers;
 		inside.has_labels |= part->has_labels;
@@ -210,8 +214,8 @@ static void find_exits(struct survey *survey, struct part *leader, struct part *
 	// An address inside that is not for jumping to may be that of data.
 	if (inside.takes_label && !inside.jumps_indirectly)
 		part_doubt(leader, DOUBT_DATA);
-	EACH_JOINED(part, leader) {
-		EACH_OP(op, survey, part) {
+	EACH_JOINED (part, leader) {
+		EACH_OP (op, survey, part) {
 			if (op->kind == OP_RETURN)
 				op->roles |= ROLE_EXIT;
 			else if (op->kind == OP_JUMP_INDIRECT)
@@ -224,7 +228,7 @@ static void find_exits(struct survey *survey, struct part *leader, struct part *
 
 static struct part *find_head(struct part *leader)
 {
-	EACH_JOINED(part, leader)
+	EACH_JOINED (part, leader)
 		if (part->is_head)
 			return part;
 	return NULL;
@@ -235,7 +239,7 @@ static void judge(struct survey *survey, struct part *leader, bool hooks)
 	struct part *head = find_head(leader);
 
 	leader->head = head;
-	EACH_JOINED(part, leader) {
+	EACH_JOINED (part, leader) {
 		part_doubt(leader, part->doubt);
 		if (part->is_head && part != head)
 			part_doubt(leader, DOUBT_SHARED);
@@ -250,8 +254,8 @@ static void judge(struct survey *survey, struct part *leader, bool hooks)
 		entry->ways |= WAY_FIXED;
 		return;
 	}
-	EACH_JOINED(part, leader)
-		EACH_OP(op, survey, part)
+	EACH_JOINED (part, leader)
+		EACH_OP (op, survey, part)
 			op->roles &= ~ROLE_EXIT;
 }
 
@@ -272,7 +276,7 @@ void functions_find(struct survey *survey, bool hooks)
 {
 	g_autoptr(GPtrArray) flagged = g_ptr_array_new();
 
-	EACH_ELEMENT(struct part, part, survey->parts) {
+	EACH_ELEMENT (struct part, part, survey->parts) {
 		part->is_head = is_head(survey, part);
 		if (part->entry && part->count)
 			check_part(survey, part, flagged);
@@ -282,7 +286,7 @@ void functions_find(struct survey *survey, bool hooks)
 		if (op_is_direct_jump(op) && op->to != NO_OP)
 			follow_jump(survey, survey_part_of(survey, op), op);
 	list_joined(survey);
-	EACH_ELEMENT(struct part, part, survey->parts) {
+	EACH_ELEMENT (struct part, part, survey->parts) {
 		if (!part->entry)
 			part->doubt = DOUBT_NO_TABLE;
 		else if (part->leader == part)

@@ -121,8 +121,8 @@ static unsigned traits_of_mnemonic(const decoded_t *in)
 		break;
 	}
 	// The conditional jumps, moves and sets.
-	if (is_conditional_jump(in) || (is_in_map(in, ZYDIS_OPCODE_MAP_0F) &&
-					(in->opcode >> 4 == 4 || in->opcode >> 4 == 9)))
+	if (is_conditional_jump(in) ||
+	    (is_in_map(in, ZYDIS_OPCODE_MAP_0F) && (in->opcode >> 4 == 4 || in->opcode >> 4 == 9)))
 		return TRAIT_READS_FLAGS;
 	return 0;
 }
@@ -147,9 +147,13 @@ static unsigned traits_of_stack(const decoded_t *in)
 	case 0x87: // xchg
 		return reg == REGISTER_SP || other == REGISTER_SP ? TRAIT_LOADS_SP : 0;
 	case 0x89: // mov
-		return other != REGISTER_SP ? 0 : reg == REGISTER_BP ? TRAIT_MOVES_SP : TRAIT_LOADS_SP;
+		return other != REGISTER_SP ? 0
+		       : reg == REGISTER_BP ? TRAIT_MOVES_SP
+					    : TRAIT_LOADS_SP;
 	case 0x8b:
-		return reg != REGISTER_SP ? 0 : other == REGISTER_BP ? TRAIT_MOVES_SP : TRAIT_LOADS_SP;
+		return reg != REGISTER_SP     ? 0
+		       : other == REGISTER_BP ? TRAIT_MOVES_SP
+					      : TRAIT_LOADS_SP;
 	default:
 		return 0;
 	}
@@ -184,9 +188,9 @@ static void read_memory_operand(struct op *op, const struct binary *binary, cons
 		    (uint64_t)in->raw.disp.value >= binary->end)
 			return;
 		op->target = (uint32_t)in->raw.disp.value;
-		op->traits |= in->raw.modrm.rm == REGISTER_SP && in->raw.sib.scale == 3 ?
-				      TRAIT_INDEXES :
-				      TRAIT_CONSTANT;
+		op->traits |= in->raw.modrm.rm == REGISTER_SP && in->raw.sib.scale == 3
+				      ? TRAIT_INDEXES
+				      : TRAIT_CONSTANT;
 	}
 }
 

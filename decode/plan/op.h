@@ -35,7 +35,7 @@ enum op_trait {
 	TRAIT_BREAKPOINT = 1 << 8,
 	TRAIT_ENDS_IN_POINTER = 1 << 9, // beside its target it has a constant, which is in the code
 	// What its target is, if it is no direct jump or call:
-	TRAIT_ACCESSES = 1 << 10,  // memory that it reads or writes, relative to itself
+	TRAIT_ACCESSES = 1 << 10, // memory that it reads or writes, relative to itself
 	TRAIT_TAKES = 1 << 11,    // an address that it works out, relative to itself
 	TRAIT_CONSTANT = 1 << 12, // a number that may be an address, in a file that is fixed
 	TRAIT_INDEXES = 1 << 13,  // an array of words there, in such a file
@@ -52,13 +52,13 @@ enum op_role {
 	ROLE_EXIT = 1 << 1,
 	ROLE_LANDING = 1 << 2,
 	ROLE_DIVERT = 1 << 3,
-	ROLE_IMPORT = 1 << 4,  // it jumps or calls through the slot of an import that is traced
-	ROLE_FEEDS = 1 << 5,   // it leads to a copy, and so must be in a window
-	ROLE_COPY = 1 << 6,    // it is in a run that has a trampoline, but no patch
-	ROLE_HOP = 1 << 7,     // it is in a run whose patch is a hop
-	ROLE_HOSTS = 1 << 8,   // it is in a window whose spare bytes a hop leads to
-	ROLE_FIRST = 1 << 9,   // it begins a window
-	ROLE_MOVED = 1 << 10,  // it is in a window
+	ROLE_IMPORT = 1 << 4, // it jumps or calls through the slot of an import that is traced
+	ROLE_FEEDS = 1 << 5,  // it leads to a copy, and so must be in a window
+	ROLE_COPY = 1 << 6,   // it is in a run that has a trampoline, but no patch
+	ROLE_HOP = 1 << 7,    // it is in a run whose patch is a hop
+	ROLE_HOSTS = 1 << 8,  // it is in a window whose spare bytes a hop leads to
+	ROLE_FIRST = 1 << 9,  // it begins a window
+	ROLE_MOVED = 1 << 10, // it is in a window
 };
 
 struct op {
@@ -67,10 +67,11 @@ struct op {
 	// The index of the op that a direct jump or call goes to, or NO_OP. Its own, if it reads a
 	// jump table of addresses.
 	uint32_t to;
-	uint32_t part;   // the index of the part that it is in
+	uint32_t part; // the index of the part that it is in
 	uint16_t traits, roles;
 	uint8_t size;
-	uint8_t field; // the offset of its distance to the target; in an indirect jump or call, of ModRM
+	uint8_t field; // the offset of its distance to the target; in an indirect jump or call, of
+		       // ModRM
 	uint8_t kind : 4;
 	uint8_t frame : 2; // enum frame_state
 	uint8_t ways : 2;
@@ -93,6 +94,12 @@ static inline bool op_is_call(const struct op *op)
 static inline bool op_is_direct_jump(const struct op *op)
 {
 	return op->kind == OP_JUMP || op->kind == OP_BRANCH;
+}
+
+// Whether it is what linkers and assemblers fill room with.
+static inline bool op_is_filler(const struct op *op)
+{
+	return op->kind == OP_NOP || op->traits & TRAIT_BREAKPOINT;
 }
 
 static inline uint32_t op_end(const struct op *op)

@@ -56,7 +56,7 @@ static uint32_t list_functions(struct buffer *skipped, const struct survey *surv
 {
 	uint32_t traced = 0;
 
-	EACH_ELEMENT(struct part, part, survey->parts) {
+	EACH_ELEMENT (struct part, part, survey->parts) {
 		enum doubt doubt = part_leader(part)->doubt;
 
 		if (part->is_head && doubt)
@@ -89,7 +89,8 @@ static const char *make_parts(struct survey *survey, unsigned wishes, struct pla
 	if (has_hooks)
 		windows_choose(survey, WINDOWS_OF_ONE_OP);
 	else
-		windows_choose(survey, wishes & WISH_HOPS ? WINDOWS_WITH_HOPS : WINDOWS_WITHOUT_HOPS);
+		windows_choose(survey,
+			       wishes & WISH_HOPS ? WINDOWS_WITH_HOPS : WINDOWS_WITHOUT_HOPS);
 	head->imports = trampolines_write(survey, parts);
 	if (traces_functions)
 		head->functions = list_functions(&parts[PLAN_SKIPPED], survey);

@@ -2,6 +2,7 @@
 
 #include "base/each.h"
 
+#define PATIENCE_MIN (1 << 20)
 #define PATIENCE_PER_BYTE 4
 
 static void add_part(struct survey *survey, uint32_t start, uint32_t end,
@@ -15,7 +16,7 @@ static void list_parts(struct survey *survey, struct stretch code)
 {
 	uint32_t at = code.address, end = (uint32_t)(code.address + code.bytes.size);
 
-	EACH_ELEMENT(const struct unwind_entry, entry, survey->entries) {
+	EACH_ELEMENT (const struct unwind_entry, entry, survey->entries) {
 		if (!stretch_holds(code, entry->start) || entry->end > end)
 			continue;
 		if (entry->start < at) {
@@ -32,8 +33,8 @@ static void list_parts(struct survey *survey, struct stretch code)
 // Whether @part begins as a PLT does: it pushes a slot, or jumps through one with more to come.
 static bool looks_like_stubs(const struct survey *survey, const struct part *part)
 {
-	struct text code = text_slice(binary_bytes(&survey->binary, part->start), 0,
-				      part->end - part->start);
+	struct text code =
+		text_slice(binary_bytes(&survey->binary, part->start), 0, part->end - part->start);
 	size_t at = code.size >= 8 && !memcmp(code.data, "\xf3\x0f\x1e\xfa", 4) ? 4 : 0;
 
 	if (!code.size || code.size % 8)
@@ -52,7 +53,7 @@ static void find_stubs(struct survey *survey)
 		binary_section(binary, ".iplt"),
 	};
 
-	EACH_ELEMENT(struct part, part, survey->parts) {
+	EACH_ELEMENT (struct part, part, survey->parts) {
 		for (size_t i = 0; i < ARRAY_SIZE(stubs); i++)
 			if (stretch_holds(stubs[i], part->start))
 				part->entry = NULL;
@@ -63,7 +64,8 @@ static void find_stubs(struct survey *survey)
 
 const char *survey_init(struct survey *survey, struct text file)
 {
-	*survey = (struct survey){ .patience = (int64_t)file.size * PATIENCE_PER_BYTE };
+	*survey = (struct survey){ .patience =
+					   PATIENCE_MIN + (int64_t)file.size * PATIENCE_PER_BYTE };
 
 	const char *refusal = binary_init(&survey->binary, file);
 
@@ -75,7 +77,7 @@ const char *survey_init(struct survey *survey, struct text file)
 	survey->parts = g_array_new(false, false, sizeof(struct part));
 	for (size_t i = 0; i < survey->binary.code_count; i++)
 		list_parts(survey, survey->binary.code[i]);
-	EACH_ELEMENT(struct part, part, survey->parts)
+	EACH_ELEMENT (struct part, part, survey->parts)
 		part->leader = part;
 	survey->hops = g_hash_table_new(NULL, NULL);
 	find_stubs(survey);
@@ -94,8 +96,10 @@ void survey_deinit(struct survey *survey)
 
 static struct op unknown_op(uint32_t address, uint32_t part)
 {
-	return (struct op){ address, .to = NO_OP, .part = part, .traits = TRAIT_PINNED,
-			    .size = 1, .kind = OP_UNKNOWN, .frame = FRAME_ODD };
+	return (struct op){ address,           .to = NO_OP,
+			    .part = part,      .traits = TRAIT_PINNED,
+			    .size = 1,         .kind = OP_UNKNOWN,
+			    .frame = FRAME_ODD };
 }
 
 static void read_frame(struct op *op, struct unwind_reader *reader)

@@ -1,4 +1,5 @@
-// The *survey* is all that the planner knows of a file's code. Each of the planner's files adds to it.
+// The *survey* is all that the planner knows of a file's code. Each of the planner's files adds to
+// it.
 //
 // The code is cut into *parts*: one for each unwind entry, and one for each stretch between them. A
 // function is a *head*, the part that is called, with the cold parts that the compiler split off.
@@ -63,8 +64,9 @@ struct survey {
 	int64_t patience;
 };
 
-#define EACH_OP(item, survey, whole) \
-	for (struct op *item = (survey)->ops + (whole)->first, *item##_stop = item + (whole)->count; \
+#define EACH_OP(item, survey, whole)                           \
+	for (struct op *item = (survey)->ops + (whole)->first, \
+		       *item##_stop = item + (whole)->count;   \
 	     item < item##_stop; item++)
 #define EACH_JOINED(item, leader) for (struct part *item = (leader); item; item = item->next)
 

@@ -1,5 +1,5 @@
-// Compilers spread the code of a `switch` in too many ways to match. So any data that code refers to
-// is a table if it reads as one, and it is as long as its rows lead to ops.
+// Compilers spread the code of a `switch` in too many ways to match. So any data that code refers
+// to is a table if it reads as one, and it is as long as its rows lead to ops.
 #include "plan/tables.h"
 
 #include "base/each.h"
@@ -18,8 +18,8 @@ static bool read_row(struct survey *survey, const struct table *table, uint32_t 
 	if (bytes.size < table->row_size || --survey->patience < 0)
 		return false;
 	memcpy(&distance, bytes.data, sizeof(distance));
-	address = table->row_size == sizeof(address) ? load_u64(bytes.data) :
-						       table->address + (uint64_t)(int64_t)distance;
+	address = table->row_size == sizeof(address) ? load_u64(bytes.data)
+						     : table->address + (uint64_t)(int64_t)distance;
 	*to = NULL;
 	if (!binary_has_code_at(&survey->binary, address))
 		return binary_has_code_at(&survey->binary, address - 1);
@@ -69,6 +69,9 @@ static void follow_rows(struct survey *survey, struct table *table, uint32_t lim
 
 		if (part != from && begins_frameless_part(survey, to) &&
 		    (part->is_named || (has_addresses && user->frame != FRAME_NONE)))
+			return;
+		// The next function's table may follow, with no reference to its very start.
+		if (part != from && part->is_named && from->is_named && table->end > table->address)
 			return;
 		to->ways |= WAY_FIXED;
 		if (part != from && part->entry) {
@@ -185,8 +188,8 @@ static enum origin origin_in_memory(const struct op *op, const ZydisDecodedOpera
 	return operand->mem.base == ZYDIS_REGISTER_RSP ? ORIGIN_UNKNOWN : ORIGIN_POINTER;
 }
 
-// Goes back from @op to what last wrote @wanted. Every path gives a jump the same kind of target, so
-// the one that falls through will do.
+// Goes back from @op to what last wrote @wanted. Every path gives a jump the same kind of target,
+// so the one that falls through will do.
 static enum origin origin_of_register(const struct survey *survey, const struct op *op,
 				      ZydisRegister wanted)
 {

@@ -6,8 +6,8 @@
 
 #define CODE_JUMP "\xe9"
 #define CODE_RETURN "\xc3"
-#define CODE_SITE "\xa9\0\0\0\0"                        // test $0, %eax
-#define CODE_LEAVE_RED_ZONE "\x48\x8d\x64\x24\x80"      // lea -128(%rsp), %rsp
+#define CODE_SITE "\xa9\0\0\0\0"                         // test $0, %eax
+#define CODE_LEAVE_RED_ZONE "\x48\x8d\x64\x24\x80"       // lea -128(%rsp), %rsp
 #define CODE_ENTER_RED_ZONE "\x48\x8d\xa4\x24\x80\0\0\0" // lea 128(%rsp), %rsp
 #define CODE_JUMP_BY_SLOT "\xff\x25"
 // call 1f; int3; 1: push %rax; lea DISTANCE(%rip), %rax
@@ -173,7 +173,8 @@ static void put_first_sites(struct writer *writer, const struct op *op)
 
 static void put_patch(struct writer *writer, struct plan_patch patch)
 {
-	memcpy(patch.original, binary_bytes(&writer->survey->binary, patch.address).data, patch.size);
+	memcpy(patch.original, binary_bytes(&writer->survey->binary, patch.address).data,
+	       patch.size);
 	buffer_put(&writer->parts[PLAN_PATCHES], &patch, sizeof(patch));
 }
 
@@ -217,7 +218,8 @@ static void put_import(struct writer *writer, uint32_t slot)
 {
 	if (g_hash_table_contains(writer->imports, GUINT_TO_POINTER(slot)))
 		return;
-	g_hash_table_insert(writer->imports, GUINT_TO_POINTER(slot), GUINT_TO_POINTER(here(writer)));
+	g_hash_table_insert(writer->imports, GUINT_TO_POINTER(slot),
+			    GUINT_TO_POINTER(here(writer)));
 	put_site(writer, PLAN_ENTER, slot);
 	put_site(writer, PLAN_EXIT, slot);
 	PUT(writer, CODE_JUMP_BY_SLOT);
@@ -226,7 +228,7 @@ static void put_import(struct writer *writer, uint32_t slot)
 
 static void put_part(struct writer *writer, const struct part *part)
 {
-	EACH_OP(first, writer->survey, part) {
+	EACH_OP (first, writer->survey, part) {
 		if (!(first->roles & ROLE_FIRST))
 			continue;
 
@@ -239,12 +241,12 @@ static void put_part(struct writer *writer, const struct part *part)
 			continue;
 		}
 		put_patch(writer, (struct plan_patch){
-				  .address = first->address,
-				  .trampoline = number_for(writer->imports, first->target),
-				  .size = first->size == PLAN_PATCH_MAX ? PLAN_PATCH_MAX :
-									  PLAN_JUMP_SIZE,
-				  .is_call = op_is_call(first),
-			  });
+					  .address = first->address,
+					  .trampoline = number_for(writer->imports, first->target),
+					  .size = first->size == PLAN_PATCH_MAX ? PLAN_PATCH_MAX
+										: PLAN_JUMP_SIZE,
+					  .is_call = op_is_call(first),
+				  });
 	}
 }
 
@@ -254,7 +256,7 @@ static void link_copies(struct writer *writer)
 
 	if (code->failed)
 		return;
-	EACH_ELEMENT(const struct link, link, writer->links) {
+	EACH_ELEMENT (const struct link, link, writer->links) {
 		uint32_t distance = number_for(writer->copies, link->address) - (link->offset + 4);
 
 		memcpy(code->data + link->offset, &distance, sizeof(distance));
@@ -274,7 +276,7 @@ uint32_t trampolines_write(struct survey *survey, struct buffer parts[PLAN_PARTS
 	g_autoptr(GArray) links = g_array_new(false, false, sizeof(struct link));
 	struct writer writer = { survey, parts, imports, copies, links };
 
-	EACH_ELEMENT(struct part, part, survey->parts) {
+	EACH_ELEMENT (struct part, part, survey->parts) {
 		const struct part *head = part_leader(part)->head;
 
 		writer.function = head ? head->start : part->start;
@@ -282,7 +284,8 @@ uint32_t trampolines_write(struct survey *survey, struct buffer parts[PLAN_PARTS
 	}
 	link_copies(&writer);
 	if (parts[PLAN_PATCHES].size)
-		qsort(parts[PLAN_PATCHES].data, parts[PLAN_PATCHES].size / sizeof(struct plan_patch),
+		qsort(parts[PLAN_PATCHES].data,
+		      parts[PLAN_PATCHES].size / sizeof(struct plan_patch),
 		      sizeof(struct plan_patch), compare_patches);
 	return g_hash_table_size(imports);
 }

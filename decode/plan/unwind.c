@@ -167,8 +167,8 @@ static struct stretch find_table(const struct binary *binary)
 
 	uint64_t address = take_address(&cur, form, head);
 
-	return cur.failed ? section :
-			    (struct stretch){ (uint32_t)address, binary_bytes(binary, address) };
+	return cur.failed ? section
+			  : (struct stretch){ (uint32_t)address, binary_bytes(binary, address) };
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -195,7 +195,8 @@ GArray *unwind_list(const struct binary *binary)
 static void save_register(struct unwind_reader *reader, uint64_t number, uint64_t offset)
 {
 	if (number == DWARF_RETURN_ADDRESS)
-		reader->row.has_return_address = offset * reader->entry->data_factor == (uint64_t)-8;
+		reader->row.has_return_address =
+			offset * reader->entry->data_factor == (uint64_t)-8;
 }
 
 static void restore_register(struct unwind_reader *reader, uint64_t number)
@@ -352,7 +353,8 @@ bool unwind_list_landings(const struct binary *binary, const struct unwind_entry
 		uint64_t pad = take_number(&rows, form);
 
 		cursor_varint(&rows); // the action
-		// Where Clang splits a function, the table of one part runs on into that of the next.
+		// Where Clang splits a function, the table of one part runs on into that of the
+		// next.
 		if (start + size > entry->end - entry->start)
 			break;
 		g_array_append_vals(pads, &(uint32_t){ pad ? (uint32_t)(base + pad) : 0 }, 1);

@@ -1,4 +1,5 @@
-// Reads .eh_frame, for the bounds of code and the state of its stack, and the tables of landing pads.
+// Reads .eh_frame, for the bounds of code and the state of its stack, and the tables of landing
+// pads.
 #pragma once
 
 #include "plan/binary.h"

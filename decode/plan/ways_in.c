@@ -136,7 +136,7 @@ static uint32_t last_word_of(const struct survey *survey, const struct op *op)
 
 static void mark_ops(struct survey *survey, struct part *part)
 {
-	EACH_OP(op, survey, part) {
+	EACH_OP (op, survey, part) {
 		if (op_is_call(op))
 			op[1].ways |= WAY_FIXED;
 		if (op->traits & TRAIT_ENDS_IN_POINTER)
@@ -158,7 +158,7 @@ static void mark_landings(struct survey *survey, struct part *part, GArray *pads
 	if (!unwind_list_landings(&survey->binary, part->entry, pads))
 		part_doubt(part, DOUBT_DATA);
 	survey->patience -= pads->len;
-	EACH_ELEMENT(const uint32_t, pad, pads) {
+	EACH_ELEMENT (const uint32_t, pad, pads) {
 		struct op *op = *pad ? enter_at(survey, *pad, WAY_FIXED) : NULL;
 
 		if (op && survey_part_of(survey, op)->entry) {
@@ -202,7 +202,7 @@ static void mark_pointers(struct survey *survey, const GArray *tables)
 	const struct binary *binary = &survey->binary;
 
 	binary_list_pointers(binary, addresses);
-	EACH_ELEMENT(const uint32_t, address, addresses)
+	EACH_ELEMENT (const uint32_t, address, addresses)
 		point_at(survey, *address);
 	for (size_t i = 0; binary->is_fixed && i < binary->load_count; i++)
 		scan_words(survey, binary->loads[i], tables);
@@ -217,8 +217,8 @@ static void mark_unreached(struct survey *survey)
 
 		if (op->ways || (op_goes_on(op - 1) && !begins_part))
 			continue;
-		if ((op->kind == OP_NOP || op->traits & TRAIT_BREAKPOINT) && follows &&
-		    !op_goes_on(op - 1) && op[-1].kind != OP_UNKNOWN &&
+		if (op_is_filler(op) && follows && !op_goes_on(op - 1) &&
+		    op[-1].kind != OP_UNKNOWN &&
 		    !(begins_part && survey_part_of(survey, op)->entry))
 			op->kind = OP_PADDING;
 		else
@@ -231,7 +231,7 @@ void ways_in_mark(struct survey *survey, bool hooks_landings)
 	g_autoptr(GArray) pads = g_array_new(false, false, sizeof(uint32_t));
 
 	mark_symbols(survey);
-	EACH_ELEMENT(struct part, part, survey->parts) {
+	EACH_ELEMENT (struct part, part, survey->parts) {
 		mark_ops(survey, part);
 		if (part->count && part->entry && part->entry->landing_table &&
 		    survey->patience > 0)

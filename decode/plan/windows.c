@@ -1,9 +1,10 @@
 // A *run* is the ops from one way in to the next, and a window lies within one. An exit may be in a
 // run that is too short for a patch. That run is then left as it is, and a trampoline gets a *copy*
-// of it. The ops that *feed* the run, by jumping or falling into it, are moved and aimed at the copy.
+// of it. The ops that *feed* the run, by jumping or falling into it, are moved and aimed at the
+// copy.
 //
-// That cannot be done where a call returns to the run. Its patch is then a hop, if hops are allowed,
-// into a *host*: a window near it that is long enough for a second patch.
+// That cannot be done where a call returns to the run. Its patch is then a hop, if hops are
+// allowed, into a *host*: a window near it that is long enough for a second patch.
 #include "plan/windows.h"
 
 #include "base/each.h"
@@ -124,9 +125,10 @@ static struct window run_of(struct op *op)
 
 static void list_jumps(struct chooser *chooser, struct part *leader)
 {
-	EACH_JOINED(part, leader) {
-		EACH_OP(op, chooser->survey, part) {
-			uint64_t jump = (uint64_t)op->to << 32 | (uint64_t)(op - chooser->survey->ops);
+	EACH_JOINED (part, leader) {
+		EACH_OP (op, chooser->survey, part) {
+			uint64_t jump =
+				(uint64_t)op->to << 32 | (uint64_t)(op - chooser->survey->ops);
 
 			if (op_is_direct_jump(op))
 				g_array_append_val(chooser->jumps, jump);
@@ -230,8 +232,8 @@ static enum doubt make_room(struct chooser *chooser, struct part *leader)
 	g_ptr_array_set_size(chooser->pending, 0);
 	g_ptr_array_set_size(chooser->hops, 0);
 	g_array_set_size(chooser->jumps, 0);
-	EACH_JOINED(part, leader) {
-		EACH_OP(op, chooser->survey, part) {
+	EACH_JOINED (part, leader) {
+		EACH_OP (op, chooser->survey, part) {
 			if (op->roles & ROLE_ENTER && !best_window(op).first)
 				return DOUBT_ENTRY_ROOM;
 			if (op->roles & ROLE_EXIT)
@@ -245,7 +247,7 @@ static enum doubt make_room(struct chooser *chooser, struct part *leader)
 		    !shorten(chooser, leader, op))
 			return DOUBT_EXIT_ROOM;
 	}
-	EACH_POINTER(struct op, hop, chooser->hops)
+	EACH_POINTER (struct op, hop, chooser->hops)
 		if (!find_host(chooser->survey, hop))
 			return DOUBT_EXIT_ROOM;
 	return DOUBT_NONE;
@@ -262,11 +264,13 @@ static void take_window(struct window window)
 
 static void take_windows(struct survey *survey, struct part *part)
 {
-	EACH_OP(op, survey, part) {
+	EACH_OP (op, survey, part) {
 		if (!(op->roles & (ROLES_WANTED | ROLE_HOSTS)) || op->roles & ROLE_MOVED)
 			continue;
 
-		struct window window = op->roles & (ROLES_SHORT | ROLE_HOSTS) ? (struct window){ op, op } : best_window(op);
+		struct window window = op->roles & (ROLES_SHORT | ROLE_HOSTS)
+					       ? (struct window){ op, op }
+					       : best_window(op);
 
 		if (!window.first)
 			continue;
@@ -280,7 +284,7 @@ static void take_windows(struct survey *survey, struct part *part)
 // To replace one whole op is safe even where ways in are unknown.
 static void take_single_ops(struct survey *survey, struct part *part)
 {
-	EACH_OP(op, survey, part) {
+	EACH_OP (op, survey, part) {
 		op->roles &= ~ROLE_LANDING;
 		if (op->roles & ROLE_DIVERT && best_window(op).first)
 			take_window(best_window(op));
@@ -296,9 +300,9 @@ static void choose_for(struct chooser *chooser, struct part *leader)
 
 	if (!leader->doubt)
 		leader->doubt = make_room(chooser, leader);
-	EACH_JOINED(part, leader) {
+	EACH_JOINED (part, leader) {
 		if (leader->doubt)
-			EACH_OP(op, survey, part)
+			EACH_OP (op, survey, part)
 				op->roles &= ~(ROLES_NEEDED | ROLES_SHORT | ROLE_HOSTS);
 		if (chooser->freedom != WINDOWS_OF_ONE_OP && leader->doubt < DOUBT_JUMP)
 			take_windows(survey, part);
@@ -314,7 +318,7 @@ void windows_choose(struct survey *survey, enum window_freedom freedom)
 	g_autoptr(GArray) jumps = g_array_new(false, false, sizeof(uint64_t));
 	struct chooser chooser = { survey, freedom, hops, pending, jumps };
 
-	EACH_ELEMENT(struct part, part, survey->parts)
+	EACH_ELEMENT (struct part, part, survey->parts)
 		if (part->leader == part)
 			choose_for(&chooser, part);
 }

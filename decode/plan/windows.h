@@ -9,8 +9,8 @@ enum window_freedom {
 	WINDOWS_WITH_HOPS,
 };
 
-// Gives ops the roles from ROLE_FEEDS on. A function whose entry or exits have no room gets a doubt,
-// and loses those roles.
+// Gives ops the roles from ROLE_FEEDS on. A function whose entry or exits have no room gets a
+// doubt, and loses those roles.
 void windows_choose(struct survey *survey, enum window_freedom freedom);
 
 // The last op of the window that begins at @first.

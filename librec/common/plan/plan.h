@@ -41,9 +41,9 @@ struct plan_head {
 
 // No patch crosses a page, and its first two bytes lie in one line of 64 bytes.
 //
-// A *hop* is a patch of PLAN_HOP_SIZE bytes. It jumps to another patch, which lies in the spare bytes
-// of a long window. A plan with hops lacks moves for those, and a thread may stand on one. So it is
-// only for code that no thread has begun, and its patches can never be taken out.
+// A *hop* is a patch of PLAN_HOP_SIZE bytes. It jumps to another patch, which lies in the spare
+// bytes of a long window. A plan with hops lacks moves for those, and a thread may stand on one. So
+// it is only for code that no thread has begun, and its patches can never be taken out.
 struct plan_patch {
 	uint32_t address;
 	uint32_t trampoline; // its offset; in a hop, the address of the other patch
