@@ -1,5 +1,6 @@
 // usage: print-plan FILE WISHES
-// Prints the plan for FILE as JSON, for tests/e2e/test_planner.py. WISHES is a sum of enum plan_wish.
+// Prints the plan for FILE as JSON, for tests/e2e/test_planner.py. WISHES is a sum of enum
+// plan_wish.
 #include <stdio.h>
 #include <stdlib.h>
 
