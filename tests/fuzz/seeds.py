@@ -91,9 +91,23 @@ def elf_files():
         yield from sorted(set(re.findall(rb"_Z\w+", library)))
 
 
+def plain_files():
+    small = ["-Wl,-z,noseparate-code,-z,norelro"]
+    traps = [PROGRAMS / "planner/traps.S", "-Wl,--defsym=vfork=tiny,--export-dynamic-symbol=vfork"]
+    for source, cc, *flags in [
+        ("planner/call_traps.c", "gcc", *traps),
+        ("planner/call_traps.c", "gcc", *traps, "-s", "-no-pie"),
+        ("planner/compiled.cc", "g++", "-s", "-O0", "-fno-plt"),
+        ("planner/compiled.cc", "g++", "-s", "-O2", "-Wl,-z,pack-relative-relocs"),
+        ("planner/compiled.cc", "clang++", "-s", "-Os", "-fno-pie", "-no-pie"),
+    ]:
+        yield build(source, *small, *flags, cc=[cc], link=[]).read_bytes()
+
+
 def main(folder):
     settings = [text.encode() for text in SETTINGS]
     targets = {"trace": traces(), "rings": rings(), "elf": elf_files(), "settings": settings}
+    targets["plan"] = plain_files()
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for target, seeds in targets.items():
