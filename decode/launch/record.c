@@ -1,88 +1,21 @@
 // rectrace record: runs a program with recording on, and leaves its trace whole.
-#include <errno.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "cli/command.h"
 #include "common/base/now.h"
-#include "common/output/path.h"
 #include "instrument/agent.h"
 #include "instrument/choice.h"
 #include "instrument/obstacle.h"
 #include "instrument/server.h"
 #include "launch/child.h"
+#include "launch/claim.h"
 #include "launch/conclude.h"
+#include "launch/setting_flags.h"
 #include "render/message.h"
 
-// What the flag of one setting was given.
-struct choice {
-	char *help;
-	char *flag;
-	const char *value;
-	bool on; // for a setting that takes no argument
-};
-
-static struct choice *choices; // by row of setting_table
 static struct settings settings;
-
-static void record_add_flags(GArray *flags)
-{
-	if (!choices)
-		choices = g_new0(struct choice, setting_count);
-	for (size_t i = 0; i < setting_count; i++) {
-		const struct setting *setting = &setting_table[i];
-		struct choice *choice = &choices[i];
-
-		if (!choice->flag) {
-			choice->flag =
-				g_strdelimit(g_strconcat("--", setting->name, NULL), "_", '-');
-			choice->help = g_strdup(setting->help);
-			*choice->help = g_ascii_toupper(*choice->help);
-		}
-		struct flag flag = {
-			.name = choice->flag + strlen("--"),
-			.argument = setting->argument,
-			.type = setting->argument ? FLAG_TEXT : FLAG_SWITCH,
-			.target = setting->argument ? (void *)&choice->value : &choice->on,
-			.help = choice->help,
-			.letter = strcmp(setting->name, "output") ? 0 : 'o',
-		};
-
-		g_array_append_val(flags, flag);
-	}
-}
-
-static void set_default(const char *variable, const char *value)
-{
-	const char *current = g_getenv(variable);
-
-	if (!current || !*current)
-		g_setenv(variable, value, true);
-}
-
-// Checks each setting, from its flag or else the environment, and leaves it in the environment.
-static void export_settings(void)
-{
-	set_default("REC_OUTPUT", DEFAULT_TRACE);
-	set_default("REC_FULL", "wait");
-	settings_init(&settings);
-	for (size_t i = 0; i < setting_count; i++) {
-		const struct setting *setting = &setting_table[i];
-		const char *flagged = choices[i].on ? "on" : choices[i].value;
-		const char *value = flagged ? flagged : g_getenv(setting->variable);
-		char problem[PROBLEM_MAX];
-
-		if (choices[i].value && !*flagged && !strcmp(setting->name, "output"))
-			fail("%s needs a path", choices[i].flag);
-		if (value && *value &&
-		    !settings_apply(&settings, setting,
-				    flagged ? choices[i].flag : setting->variable, value, problem))
-			fail("%s", problem);
-		if (flagged)
-			g_setenv(setting->variable, flagged, true);
-	}
-}
 
 // What the program's process tells this one before exec.
 struct launch {
@@ -94,25 +27,11 @@ struct launch {
 static void claim_output(void *context)
 {
 	struct launch *launch = context;
-	struct output_path *target = &launch->target;
-	char message[PROBLEM_MAX] = "", text[OUTPUT_PATH_TEXT_MAX];
-	int error = output_path_init(target, settings.output, getpid());
+	char text[OUTPUT_PATH_TEXT_MAX];
 
-	if (error)
-		fail("cannot write %s: %s", settings.output, g_strerror(-error));
-	g_autofree char *folder = g_path_get_dirname(target->path);
-
-	if (access(folder, W_OK | X_OK))
-		fail("cannot write %s: %s; name another path with -o", target->path,
-		     g_strerror(errno));
-	bool was_taken = g_file_test(target->path, G_FILE_TEST_IS_REGULAR);
-
-	if (output_path_clear(target, message))
-		fail("%s", message);
-	if (*message)
-		say("%s", message);
-	launch->removed_trace = was_taken && !*message;
-	output_path_format(target, text);
+	claim_init(&launch->target, settings.output, getpid());
+	launch->removed_trace = claim_make_way(&launch->target);
+	output_path_format(&launch->target, text);
 	g_setenv(RUN_VARIABLE, text, true);
 }
 
@@ -129,17 +48,6 @@ static struct known_ending ending_of(const struct child *child)
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	known.ending.end_ns = timespec_ns(now);
 	return known;
-}
-
-// @path as the user would type it here.
-static const char *short_path(const char *path)
-{
-	g_autofree char *here = getcwd(NULL, 0);
-	size_t size = here ? strlen(here) : 0;
-
-	if (size && !strncmp(path, here, size) && path[size] == '/' && path[size + 1] != '-')
-		path += size + 1;
-	return g_str_has_prefix(path, "./") && path[2] != '-' ? path + 2 : path;
 }
 
 static struct server *start_instrumenting(const char *program)
@@ -166,13 +74,13 @@ static enum status record_run(char **argv)
 {
 	if (!*argv)
 		fail("record needs a program to run, as in `rectrace record -- ./program`");
-	export_settings();
+	setting_flags_export(&settings, "wait");
 
 	struct server *server = choice_is_made() ? start_instrumenting(argv[0]) : NULL;
 	struct launch *launch = shared_alloc(sizeof(*launch));
 	struct child child = child_run(argv, claim_output, launch);
 	struct known_ending known = ending_of(&child);
-	const char *path = short_path(launch->target.path);
+	const char *path = claim_short_path(&launch->target);
 
 	if (server) {
 		server_stop(server);
@@ -192,7 +100,7 @@ COMMAND(record, .operands = "[--] PROGRAM [ARGUMENT...]", .summary = "Run a prog
 		   "overrides it. Unlike a "
 		   "program started by hand, one started here waits when its ring is full, and so "
 		   "loses nothing. The exit status is the program's.",
-	.flags = FLAG_TABLES(choice_flags), .add_flags = record_add_flags, .runs_program = true,
+	.flags = FLAG_TABLES(choice_flags), .add_flags = setting_flags_add, .runs_program = true,
 	.examples =
 		EXAMPLES({ "record -- ./program input.txt", "Record a run in ./trace.rtrace." },
 			 { "record --instrument all --libcalls -- sqlite3 my.db .dump",
