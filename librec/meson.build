@@ -11,7 +11,7 @@ foreach folder : ['base', 'elf', 'format', 'config', 'plan', 'clock', 'ringfile'
 endforeach
 foreach folder : ['recording', 'thread', 'policy', 'code', 'control', 'flush', 'backend',
                   'lifecycle', 'emit', 'sources/manual', 'sources/hooks', 'sources/planned',
-                  'sources/stubs']
+                  'sources/attach', 'sources/stubs']
   subdir(folder)
 endforeach
 

@@ -144,6 +144,14 @@ static size_t put_branches(struct drawing *drawing, const struct path *path)
 	return (size_t)(levels - 1) * (2 + drawing->roomy);
 }
 
+// That a window cuts spans is no news to one who asked for it. That an attach does may be.
+static uint32_t unremarkable_flags(const struct run *run)
+{
+	const struct trace *first = run->traces->pdata[0];
+
+	return FRAME_LATER | FRAME_INHERITED | (first->info.attached ? 0 : FRAME_EARLIER);
+}
+
 static void put_row(struct drawing *drawing, const struct path *path)
 {
 	const struct query *query = drawing->query;
@@ -175,8 +183,7 @@ static void put_row(struct drawing *drawing, const struct path *path)
 	if (path->inherited)
 		out_styled(out, STYLE_YELLOW, "  (%s inherited)",
 			   human_count(path->inherited).text);
-	put_frame_note(out, shown_flags(path) &
-				    ~(uint32_t)(FRAME_EARLIER | FRAME_LATER | FRAME_INHERITED));
+	put_frame_note(out, shown_flags(path) & ~unremarkable_flags(query->run));
 	if (path->errors)
 		out_styled(out, STYLE_RED, "  (%s failed)", human_count(path->errors).text);
 	if (path->color) {

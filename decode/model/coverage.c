@@ -410,7 +410,10 @@ static void find_caveats(GPtrArray *caveats, const struct query *query)
 	caveats_add_extent(caveats, query, WHO);
 	caveats_add_rules(caveats, query->run, WHO);
 	EACH_POINTER (const struct trace, trace, query->run->traces) {
-		if (trace->ending.kind == ENDING_STOPPED)
+		if (trace->info.attached)
+			caveats_add(caveats, "%s covers only the time that rectrace was attached",
+				    trace->path);
+		else if (trace->ending.kind == ENDING_STOPPED)
 			caveats_add(caveats, "%s ends at rec_stop(), not with its process",
 				    trace->path);
 	}

@@ -43,6 +43,14 @@ static void explain_no_events(GArray *notices, const struct run *run)
 				"resume` starts it");
 			return;
 		}
+		if (trace->info.attached) {
+			add_warning(
+				notices,
+				"the trace has no events: no traced function began or ended while "
+				"rectrace was attached; `rectrace stacks` shows where threads "
+				"were");
+			return;
+		}
 	}
 	if (run->is_whole && g_tree_nnodes(run->plans))
 		add_warning(notices, "the trace has no events: nothing ran that was instrumented; "

@@ -218,7 +218,12 @@ static void add_absent(GArray *list, const struct run *run)
 				break;
 		g_autofree char *who = list_pids(absent + at, count);
 
-		if (error)
+		if (error == ECANCELED)
+			add(list, "children", count, true,
+			    "attach to a child by its own pid, or run the program with `rectrace "
+			    "record`",
+			    "lacks %s, forked while rectrace was attached", who);
+		else if (error)
 			add(list, "children", count, true, remedy_for_child(error),
 			    "lacks %s, which could not record (%s)", who, g_strerror(error));
 		else

@@ -231,7 +231,7 @@ static bool take_chunk(struct loader *loader, const struct block *block)
 	thread->open_max = head.kept + head.opened.size / LISTED_FRAME_MIN;
 	thread->events += head.events;
 	thread->lost += head.lost;
-	thread->inherits |= head.inherited_below > 0;
+	thread->inherits |= head.inherited_below > 0 && !thread->trace->info.attached;
 	thread->ended = head.flags & CHUNK_THREAD_ENDED;
 	return true;
 }

@@ -165,7 +165,8 @@ struct human trace_ending_text(const struct trace *trace)
 		return human_printf("still running");
 	switch (trace->ending.kind) {
 	case ENDING_STOPPED:
-		return human_printf("stopped recording with rec_stop()");
+		return trace->info.attached ? human_printf("went on after rectrace detached")
+					    : human_printf("stopped recording with rec_stop()");
 	case ENDING_EXITED:
 		return status ? human_printf("exited with status %" PRIu64, status - 1)
 			      : human_printf("exited");

@@ -10,7 +10,7 @@
 
 enum frame_flag {
 	// The trace has no record of its enter:
-	FRAME_EARLIER = 1 << 0,   // it began before the window, or in a part that is missing
+	FRAME_EARLIER = 1 << 0,   // it began before the window or an attach, or in a missing part
 	FRAME_INHERITED = 1 << 1, // it began in the parent process
 	FRAME_UNKNOWN = 1 << 2,   // its enter was dropped, and its name with it
 	// The trace has no record of its exit:

@@ -82,7 +82,8 @@ static void begin_within(struct part *part, struct scan *scan)
 	scan->now = trace_time(scan->thread->trace, thread_recorded_end(scan->thread, scan->chunk));
 	for (struct frame *frame = scan->stack; frame < scan->stack + scan->depth; frame++) {
 		// The frame's enter is in the trace, where an earlier part reads it.
-		if (frame->id >= first.first_id)
+		if (frame->id >= first.first_id && !(scan->thread->trace->info.attached &&
+						     frame->id < scan->steps.head.inherited_below))
 			frame->flags &= ~(uint32_t)FRAME_EARLIER;
 		part->reduction->reducer->adopt(part->figures, frame, frame - 1);
 	}

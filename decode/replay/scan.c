@@ -36,6 +36,12 @@ static void set_suspended(struct scan *scan, bool is_suspended)
 	scan->is_suspended = is_suspended;
 }
 
+// After an attach no other trace has such a call, so it counts in this one.
+static uint32_t flag_of_inherited(const struct scan *scan)
+{
+	return scan->thread->trace->info.attached ? FRAME_EARLIER : FRAME_INHERITED;
+}
+
 static void expect(struct scan *scan, const struct site *site, uint64_t id, uint64_t time,
 		   uint32_t flags)
 {
@@ -44,7 +50,7 @@ static void expect(struct scan *scan, const struct site *site, uint64_t id, uint
 	if (site->id == SITE_UNKNOWN)
 		frame.flags |= FRAME_UNKNOWN;
 	if (id < scan->steps.head.inherited_below)
-		frame.flags |= FRAME_INHERITED;
+		frame.flags |= flag_of_inherited(scan);
 	g_array_append_val(scan->incoming, frame);
 }
 
@@ -227,7 +233,7 @@ static const struct event *take_mark(struct scan *scan)
 		expect_nameless(scan, mark->count, true);
 		return NULL;
 	case MARK_INHERITED:
-		expect(scan, mark->site, scan->next_id++, scan->now, FRAME_INHERITED);
+		expect(scan, mark->site, scan->next_id++, scan->now, flag_of_inherited(scan));
 		return NULL;
 	case MARK_GAP:
 		scan->next_id += mark->count / 2;

@@ -62,17 +62,28 @@ static struct function_mode function_mode(void)
 	return control.mode;
 }
 
+static void set_mode(const struct settings *settings, enum clock_kind clock)
+{
+	if (!policy_reset(settings))
+		message("there is no memory for the filter, so all is recorded");
+	control.mode = (struct function_mode){
+		.callers = settings->callers,
+		.adaptive = settings->adaptive && clock != CLOCK_KIND_LOGICAL,
+		.clock = clock,
+	};
+}
+
+void control_expect(const struct settings *settings, enum clock_kind clock)
+{
+	set_mode(settings, clock);
+	cells_set_mode(function_mode());
+}
+
 void control_start(const struct settings *settings, enum clock_kind clock, bool forked)
 {
 	control.forked = forked;
 	if (!forked) {
-		if (!policy_reset(settings))
-			message("there is no memory for the filter, so all is recorded");
-		control.mode = (struct function_mode){
-			.callers = settings->callers,
-			.adaptive = settings->adaptive && clock != CLOCK_KIND_LOGICAL,
-			.clock = clock,
-		};
+		set_mode(settings, clock);
 		functions_restart(function_mode());
 		// After that: modules that were switched off as they were loaded must come on once.
 		if (!settings->patch)

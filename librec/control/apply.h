@@ -13,6 +13,9 @@
  */
 void control_start(const struct settings *settings, enum clock_kind clock, bool forked);
 
+// Ahead of control_start(), so that thunks can be made for these @settings. Nothing is switched on.
+void control_expect(const struct settings *settings, enum clock_kind clock);
+
 // Closes the gate for good. These two do without the lock if they must.
 void control_close(void);
 bool control_is_running(void);

@@ -17,8 +17,30 @@
 #include "thread/guard.h"
 #include "thread/xsave.h"
 
+static void prepare(void *unused)
+{
+	(void)unused;
+	emit_prepare();
+}
+
+// Subtrees need one.
+static bool has_flow(void)
+{
+	if (unlikely(!self_has_flow()))
+		arch_call_saved(prepare, NULL);
+	return self_has_flow();
+}
+
+// An attach may have put the thread inside a subtree, which is noted in a flow that waits for it.
+static inline void take_reserved_flow(void)
+{
+	if (unlikely(self.view != VIEW_OUTSIDE))
+		has_flow();
+}
+
 struct admission call_admit_span(uint32_t site, uintptr_t sp)
 {
+	take_reserved_flow();
 	if (!site || (rec_thread_.skipping && subtree_is_skipped()))
 		return (struct admission){ 0 };
 
@@ -92,20 +114,6 @@ void call_locked(void (*work)(void *argument), void *argument)
 	arch_call_saved(run_locked, &(struct job){ work, argument });
 }
 
-static void prepare(void *unused)
-{
-	(void)unused;
-	emit_prepare();
-}
-
-// Subtrees need one.
-static bool has_flow(void)
-{
-	if (unlikely(!self_has_flow()))
-		arch_call_saved(prepare, NULL);
-	return self_has_flow();
-}
-
 static void record_slowly(void *record)
 {
 	// What follows a wait, or a change of segment, is worth its time.
@@ -172,6 +180,7 @@ void call_enter(struct call *call)
 	const struct function *function = call->function;
 	uintptr_t sp = call->sp;
 
+	take_reserved_flow();
 	// If the rules change in between, no exit may come to end the subtree.
 	if (function_is_root(function) && has_flow() &&
 	    subtree_enter(function->verdict, function->site, sp, false) &&
@@ -247,6 +256,8 @@ static __attribute__((noinline)) bool hand_over(struct call *call, uint32_t site
 
 void call_exit(struct call *call)
 {
+	take_reserved_flow();
+
 	const struct function *function = call->function;
 	uintptr_t sp = call->sp;
 	// In this order: a function is draining before its verdict changes.

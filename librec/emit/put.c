@@ -2,9 +2,12 @@
 
 #include <sys/prctl.h>
 
+#include "common/base/file.h"
 #include "policy/subtree.h"
 #include "thread/guard.h"
 #include "thread/self.h"
+
+atomic_bool rings_are_borrowed;
 
 const char *current_thread_name(void)
 {
@@ -13,7 +16,8 @@ const char *current_thread_name(void)
 	return self.flow->name;
 }
 
-static enum room introduce(struct producer *producer, struct recording *recording)
+static enum room introduce(struct producer *producer, struct recording *recording, uint64_t tid,
+			   const char *name)
 {
 	uint8_t values[5 * VALUE_OVERHEAD + THREAD_NAME_MAX];
 	struct flow *flow = self.flow;
@@ -27,8 +31,8 @@ static enum room introduce(struct producer *producer, struct recording *recordin
 
 	uint8_t *end = value_put(values, value_uint(flow->number));
 
-	end = value_put(end, value_uint(flow->handle ? 0 : (uint64_t)gettid()));
-	end = value_put(end, value_string(text_of(current_thread_name())));
+	end = value_put(end, value_uint(flow->handle ? 0 : tid));
+	end = value_put(end, value_string(text_of(name)));
 	end = value_put(end, value_uint(flow->named));
 	end = value_put(end, value_uint(!!flow->handle));
 
@@ -39,7 +43,7 @@ static enum room introduce(struct producer *producer, struct recording *recordin
 	return ROOM_MADE;
 }
 
-// Enters, in a forked child's trace, the frames that were open at the fork.
+// Enters the frames that were open at a fork, or at an attach.
 static enum room inherit(struct ring_writer *writer, struct flow *flow)
 {
 	struct text *enters = &flow->inherited;
@@ -107,7 +111,9 @@ static bool attempt(uint64_t *record, struct text values)
 		return true;
 	}
 
-	enum room room = producer->begun ? ROOM_MADE : introduce(producer, recording);
+	enum room room = producer->begun ? ROOM_MADE
+					 : introduce(producer, recording, (uint64_t)gettid(),
+						     current_thread_name());
 
 	if (room == ROOM_MADE)
 		room = inherit(&producer->writer, flow);
@@ -126,6 +132,28 @@ static bool attempt(uint64_t *record, struct text values)
 	return room != ROOM_WAIT;
 }
 
+void put_earlier(uint64_t tid, const char *name, struct text enters)
+{
+	struct flow *flow = self.flow;
+
+	if (!flow_producer(flow))
+		flow->producer = producer_create(flow);
+
+	struct producer *producer = flow->producer;
+	struct recording *recording = producer ? producer_enter(producer) : NULL;
+
+	if (!recording)
+		return;
+	flow->inherited = enters;
+	flow->inherited_at = stop_count;
+	if (introduce(producer, recording, tid, flow->named ? flow->name : name) == ROOM_MADE)
+		inherit(&producer->writer, flow);
+	flow->inherited.size = 0;
+	// The thread's next record takes the slow path, and so aims its probes.
+	ring_close(&producer->writer);
+	producer_exit(producer);
+}
+
 // Return: for how long that held the thread up, if that is worth telling; else 0.
 static uint64_t put(uint64_t *record, struct text values)
 {
@@ -133,6 +161,9 @@ static uint64_t put(uint64_t *record, struct text values)
 	struct guard guard;
 
 	for (uint64_t since = 0; (recording = recording_get()) && guard_enter(&guard);) {
+		while (unlikely(rings_are_borrowed))
+			sleep_us(50);
+
 		uint64_t start = since ? since : clock_now_ns();
 		bool done = attempt(record, values);
 		uint64_t took = clock_now_ns() - start;

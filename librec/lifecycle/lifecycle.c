@@ -9,12 +9,13 @@
 #include <sys/single_threaded.h>
 
 #include "backend/backend.h"
+#include "code/hook_site.h"
 #include "code/patch.h"
 #include "common/elf/loader.h"
 #include "control/apply.h"
 #include "control/cost.h"
 #include "lifecycle/configure.h"
-#include "lifecycle/recorder.h"
+#include "lifecycle/life.h"
 #include "recording/message.h"
 #include "recording/rcu.h"
 #include "recording/registry.h"
@@ -23,64 +24,61 @@
 #include "thread/self.h"
 #include "thread/spawn.h"
 
-static struct recorder *current;
-static struct mutex control;
-
-// Under `control`.
-static struct {
-	bool born;
-	bool is_apart;  // this copy of the library is in a namespace of dlmopen()
-	bool start_due; // a forked child starts at its first probe: most only call exec
-	struct settings settings;
-	struct output_path target;
-	struct family *family; // of the nearest ancestor that records, until this child has started
-	struct guard fork_guard;
-	struct heritage *fork_heritage; // the flusher's, or NULL
-	struct heritage heritage;       // this child's, until it has started
-	bool fork_lacks_frames;
-	bool fork_interrupts_probe; // which will store in the child too
-	bool spans_predate;         // the next recording may meet exits of earlier spans
-} state;
+struct life life;
 
 // A fork wipes the page that this lies in.
 struct unforked {
 	// False until the first probe or the constructor, and again in any child.
 	_Atomic bool settled;
-	// The state above is this process's. It is not in one made by _Fork() or clone().
+	// `life` is this process's. It is not in one made by _Fork() or clone().
 	_Atomic bool is_owner;
 };
 
 static struct unforked unborn = { .is_owner = true };
 static struct unforked *_Atomic process = &unborn;
-// The one that has started a recording or a back end, or 0. It also tells a child of vfork().
-static _Atomic pid_t starter;
 // The thread that is inside fork(), with the locks.
 static struct self *_Atomic forking;
 
-static int start(bool forked)
+int life_create_recorder(void)
 {
-	bool alone = __libc_single_threaded;
 	struct recorder *recorder;
-	int err = recorder_create(&recorder, &state.settings, &state.target, state.family);
+	int err = recorder_create(&recorder, &life.settings, &life.target, life.family);
 
-	mapping_drop_family(state.family);
-	state.family = NULL;
+	mapping_drop_family(life.family);
+	life.family = NULL;
 	if (err)
 		return err;
-	heritage_hand_out(&state.heritage);
-	starter = recorder->pid;
-	configure_pass_on(&state.target, recorder->id, alone);
-	recorder->mapping.header->spans_predate = state.spans_predate;
-	if (state.is_apart)
+	heritage_hand_out(&life.heritage);
+	life.starter = recorder->pid;
+	recorder->mapping.header->spans_predate = life.spans_predate;
+	if (life.is_apart)
 		ring_file_omit(recorder->mapping.header, OMITTED_NAMESPACES, 1);
-	rcu_publish(current, recorder);
-	registry_lock();
+	rcu_publish(life.current, recorder);
+	return 0;
+}
+
+void life_open_recording(bool forked)
+{
+	struct recorder *recorder = life.current;
+
 	if (!registry_attach(&recorder->mapping))
 		message("there is no room for the names in %s, so they will be missing",
 			recorder->ring_dir);
 	// ORDER(recording_open:A), pairs with recording_get:A. Its fields come first.
 	atomic_store(&recorder->flusher.recording->open, true);
-	control_start(&state.settings, recorder->flusher.recording->rings.clock, forked);
+	control_start(&life.settings, recorder->flusher.recording->rings.clock, forked);
+}
+
+static int start(bool forked)
+{
+	bool alone = __libc_single_threaded;
+	int err = life_create_recorder();
+
+	if (err)
+		return err;
+	configure_pass_on(&life.target, life.current->id, alone);
+	registry_lock();
+	life_open_recording(forked);
 	registry_unlock();
 	return 0;
 }
@@ -94,19 +92,20 @@ static int start_backend(const struct rec_backend *given)
 			"that is newer than this library");
 	if (err)
 		return err;
-	starter = getpid();
+	life.starter = getpid();
 	registry_lock();
-	control_start(&state.settings, CLOCK_KIND_LOGICAL, false);
+	control_start(&life.settings, CLOCK_KIND_LOGICAL, false);
 	registry_unlock();
 	return 0;
 }
 
-static int stop(enum ending_kind how)
+int life_stop(enum ending_kind how)
 {
-	struct recorder *recorder = rcu_read(current);
+	struct recorder *recorder = rcu_read(life.current);
 
-	state.start_due = false;
-	buffer_deinit(&state.heritage.list);
+	life.start_due = false;
+	buffer_deinit(&life.heritage.list);
+	life.is_attached = false;
 	stop_count++;
 
 	// A thread that a debugger or a fault has stopped inside the library must not hold up exit.
@@ -115,12 +114,12 @@ static int stop(enum ending_kind how)
 	control_close();
 	if (idle && backend_is_on())
 		control_stop(how == ENDING_STOPPED);
-	state.spans_predate |= backend_is_on();
+	life.spans_predate |= backend_is_on();
 	backend_stop();
 	if (idle)
 		registry_unlock();
 	if (!recorder)
-		starter = 0;
+		life.starter = 0;
 	if (!recorder || recorder->finished)
 		return recorder ? -ETIMEDOUT : 0;
 	idle &= recording_close(recorder->flusher.recording);
@@ -136,25 +135,26 @@ static int stop(enum ending_kind how)
 	// The rings of a thread that is stuck stay in use, so no other recording can start.
 	if (err == -ETIMEDOUT || !idle)
 		return -ETIMEDOUT;
-	state.spans_predate |= flusher_left_spans_open(&recorder->flusher);
-	rcu_publish(current, NULL);
+	life.spans_predate |= flusher_left_spans_open(&recorder->flusher);
+	rcu_publish(life.current, NULL);
 	if (how == ENDING_STOPPED) {
 		rcu_wait();
 		recorder_destroy(recorder);
-		starter = 0;
+		life.starter = 0;
 	}
 	return err;
 }
 
-static bool is_foreign(void)
+bool life_is_foreign(void)
 {
-	return !process->is_owner || (starter && starter != raw_syscall(SYS_getpid, 0, 0, 0, 0));
+	return !process->is_owner ||
+	       (life.starter && life.starter != raw_syscall(SYS_getpid, 0, 0, 0, 0));
 }
 
 // If so, the library must make no system call: the program may have forbidden them.
 static bool is_idle(void)
 {
-	return !starter && process->settled;
+	return !life.starter && process->settled;
 }
 
 // Begins a call that starts, stops or forks. Return: false if it cannot be made here.
@@ -162,17 +162,17 @@ static bool control_enter(struct guard *guard, bool may_start)
 {
 	if (!guard_enter_if_active(guard, may_start || !is_idle()))
 		return false;
-	if (is_foreign()) {
+	if (life_is_foreign()) {
 		guard_exit(guard);
 		return false;
 	}
-	mutex_lock(&control);
+	mutex_lock(&life.control);
 	return true;
 }
 
 static void control_exit(const struct guard *guard)
 {
-	mutex_unlock(&control);
+	mutex_unlock(&life.control);
 	guard_exit(guard);
 }
 
@@ -180,16 +180,16 @@ static void ask_for_heritage(void)
 {
 	const struct producer *own = flow_producer(self_own_flow());
 
-	state.fork_heritage = NULL;
-	state.fork_lacks_frames = false;
-	if (!recording_get() || !(producer_has_begun(own) || tasks_have_run))
+	life.fork_heritage = NULL;
+	life.fork_lacks_frames = false;
+	if (!recording_get() || life.is_attached || !(producer_has_begun(own) || tasks_have_run))
 		return;
 	for (struct flow *flow = self.flow; flow && flow != &no_flow; flow = flow->outer)
 		flow_hold_still(flow, fork_count);
 	fork_count++;
-	state.fork_heritage = flusher_get_heritage(&current->flusher, own);
-	state.fork_lacks_frames = !state.fork_heritage || state.fork_heritage->is_cut ||
-				  self.flow->still_since == UINT64_MAX;
+	life.fork_heritage = flusher_get_heritage(&life.current->flusher, own);
+	life.fork_lacks_frames = !life.fork_heritage || life.fork_heritage->is_cut ||
+				 self.flow->still_since == UINT64_MAX;
 }
 
 static void before_fork(void)
@@ -201,15 +201,15 @@ static void before_fork(void)
 	const struct producer *producer = flow_producer(self.flow);
 
 	forking = &self;
-	state.fork_guard = guard;
-	state.fork_interrupts_probe = producer && ring_has_late_writer(&producer->writer);
+	life.fork_guard = guard;
+	life.fork_interrupts_probe = producer && ring_has_late_writer(&producer->writer);
 	ask_for_heritage();
 	registry_lock_for_fork();
 }
 
 static void end_fork(void)
 {
-	struct guard guard = state.fork_guard;
+	struct guard guard = life.fork_guard;
 
 	forking = NULL;
 	control_exit(&guard);
@@ -224,89 +224,120 @@ static void after_fork_in_parent(void)
 	end_fork();
 }
 
+// Nobody would ever detach from a child, so it gets its code back at once.
+static void undo_attach(void)
+{
+	if (life.is_attached) {
+		control_close();
+		functions_stop();
+	}
+	if (life.undo_in_child)
+		life.undo_in_child();
+	life.undo_in_child = NULL;
+}
+
+static void stay_unrecorded(void)
+{
+	if (life.family)
+		family_tell(life.family, (struct child_entry){ 0, (uint64_t)getpid(), ECANCELED });
+	mapping_drop_family(life.family);
+	life.family = NULL;
+	life.is_attached = life.start_due = false;
+	life.starter = 0;
+}
+
 static void after_fork_in_child(void)
 {
-	struct recorder *recorder = rcu_read(current);
+	struct recorder *recorder = rcu_read(life.current);
 
 	if (forking != &self)
 		return;
-	if (recorder && state.fork_interrupts_probe)
+	if (recorder && life.fork_interrupts_probe)
 		mapping_blank_pools(&recorder->mapping);
 	rcu_after_fork_in_child();
 	recording_forget();
-	threads_after_fork_in_child(starter);
-	state.spans_predate |= tasks_have_run;
+	threads_after_fork_in_child(life.starter);
+	life.spans_predate |= tasks_have_run;
 
 	// Without the registry, the child stays foreign like one that no fork handler ran in.
 	bool usable = registry_relock_after_fork();
 
 	if (usable) {
-		starter = starter ? getpid() : 0;
+		life.starter = life.starter ? getpid() : 0;
 		registry_attach(NULL);
+		undo_attach();
 		registry_unlock();
-	} else if (control_is_running()) {
+	} else if (control_is_running() && !life.is_attached) {
 		message("process %d is not recorded: it was forked while a name was being added",
 			getpid());
 	}
 	if (recorder) {
 		// ThreadSanitizer ends a forked child that starts a thread.
-		state.start_due = control_is_running() && !__tsan_init;
-		state.target.parent = recorder->id;
-		state.spans_predate |= state.fork_lacks_frames;
-		if (state.fork_heritage) {
-			state.heritage = *state.fork_heritage;
-			*state.fork_heritage = (struct heritage){ 0 };
+		life.start_due = control_is_running() && !__tsan_init;
+		life.target.parent = recorder->id;
+		life.spans_predate |= life.fork_lacks_frames;
+		if (life.fork_heritage) {
+			life.heritage = *life.fork_heritage;
+			*life.fork_heritage = (struct heritage){ 0 };
 		}
-		state.family = mapping_keep_family();
-		if (state.family && control_is_running() && !(usable && state.start_due))
-			family_tell(state.family,
+		life.family = mapping_keep_family();
+		if (life.family && control_is_running() && !(usable && life.start_due))
+			family_tell(life.family,
 				    (struct child_entry){ 0, (uint64_t)getpid(),
 							  usable ? ENOTSUP : EDEADLK });
+		if (life.is_attached)
+			stay_unrecorded();
 		recorder_forget(recorder);
-		rcu_publish(current, NULL);
+		rcu_publish(life.current, NULL);
 	}
-	state.start_due &= usable;
-	if (state.start_due) {
+	life.start_due &= usable;
+	if (life.start_due) {
 		gate_open(); // also if paused, so that the first probe starts the recording
 	} else if (!usable || !backend_is_on()) {
 		control_close();
 	}
 	process->is_owner = usable;
-	process->settled = !state.start_due;
+	process->settled = !life.start_due;
 	end_fork();
+}
+
+static void own_process(void)
+{
+	struct unforked *page = process == &unborn ? pages_alloc(sizeof(*page)) : NULL;
+
+	if (!page)
+		return;
+	madvise(page, sizeof(*page), MADV_WIPEONFORK);
+	page->is_owner = true;
+	if (!atomic_compare_exchange_strong(&process, &(struct unforked *){ &unborn }, page))
+		pages_free(page, sizeof(*page));
 }
 
 static void initialize(void)
 {
-	struct unforked *page = pages_alloc(sizeof(*page));
-
-	state.born = true;
-	state.is_apart = !loader_is_beside_program();
-	if (page) {
-		madvise(page, sizeof(*page), MADV_WIPEONFORK);
-		page->is_owner = true;
-		process = page;
-	}
+	own_process();
+	life.born = true;
+	life.is_apart = !loader_is_beside_program();
 	threads_init();
 	spawn_init();
 	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 	patch_allow(configure_allows_patching());
 	configure_warn_of_slips();
 	configure_warn_if_idle();
-	state.start_due = configure_is_wanted() && !configure(NULL, &state.settings, &state.target);
+	life.start_due = configure_is_wanted() && !configure(NULL, &life.settings, &life.target);
 }
 
-static void settle(void)
+void life_settle(void)
 {
 	if (process->settled)
 		return;
-	bool forked = state.born;
+	bool forked = life.born;
 
 	if (!forked)
 		initialize();
-	if (!state.start_due || start(forked))
-		stop(ENDING_STOPPED);
-	state.start_due = false;
+	if (!life.start_due || start(forked))
+		life_stop(ENDING_STOPPED);
+	life.start_due = false;
 	process->settled = true;
 }
 
@@ -317,10 +348,10 @@ uint64_t lifecycle_settle(void)
 	if (likely(process->settled))
 		return gate_load();
 	// Before libc is set up there is no environment to go by.
-	if (!environ && !state.born)
+	if (!environ && !life.born)
 		return 0;
 	if (control_enter(&guard, false)) {
-		settle();
+		life_settle();
 		control_exit(&guard);
 		return gate_load();
 	}
@@ -329,8 +360,8 @@ uint64_t lifecycle_settle(void)
 	// A child that no fork handler ran in may find any lock held, and records nothing. It still
 	// has its parent's ring file header.
 	gate_close();
-	if (!process->is_owner && current)
-		family_tell(ring_file_family(current->mapping.header),
+	if (!process->is_owner && life.current)
+		family_tell(ring_file_family(life.current->mapping.header),
 			    (struct child_entry){ 0, (uint64_t)raw_syscall(SYS_getpid, 0, 0, 0, 0),
 						  ENOTSUP });
 	return 0;
@@ -342,11 +373,11 @@ int rec_start(const struct rec_options *options)
 
 	if (!control_enter(&guard, true))
 		return -EPERM;
-	settle();
+	life_settle();
 
-	int err = rcu_read(current) || backend_is_on()
+	int err = rcu_read(life.current) || backend_is_on()
 			  ? -EALREADY
-			  : configure(options, &state.settings, &state.target);
+			  : configure(options, &life.settings, &life.target);
 
 	if (!err)
 		err = configure_backend(options) ? start_backend(configure_backend(options))
@@ -363,7 +394,7 @@ int rec_set(const char *option, const char *value)
 
 	if (!control_enter(&guard, false))
 		return -EPERM;
-	settle();
+	life_settle();
 	registry_lock();
 	if (control_is_running())
 		err = control_change(option ? option : "", value ? value : "", problem) ? 0
@@ -375,47 +406,16 @@ int rec_set(const char *option, const char *value)
 	return err;
 }
 
-int rec_flush(void)
-{
-	int err = 0;
-
-	if (self.inside || is_foreign())
-		return -EPERM;
-	if (!starter)
-		return 0;
-	rcu_enter();
-
-	struct recorder *recorder = rcu_read(current);
-
-	if (recorder)
-		err = flusher_flush(&recorder->flusher, UINT64_MAX);
-	rcu_exit();
-	return err;
-}
-
-int rec_snapshot(void)
-{
-	lifecycle_settle();
-
-	struct recording *recording = recording_get();
-
-	if (!recording || !recording->keeps)
-		return -ESRCH;
-	atomic_store(&recording->snapshot_wanted, true);
-	rings_wake_flusher(&recording->rings, BELL_REQUEST);
-	return 0;
-}
-
 static int stop_as(enum ending_kind how)
 {
 	struct guard guard;
 
 	if (!control_enter(&guard, false))
 		return -EPERM;
-	if (!state.born)
-		settle();
+	if (!life.born)
+		life_settle();
 
-	int err = stop(how);
+	int err = life_stop(how);
 
 	process->settled = true;
 	control_exit(&guard);
@@ -432,8 +432,13 @@ static void on_load(void)
 {
 	struct guard guard;
 
+	// Before the lock is taken: another thread may fork now, and no handler is there yet.
+	if (process == &unborn && guard_enter(&guard)) {
+		own_process();
+		guard_exit(&guard);
+	}
 	if (control_enter(&guard, false)) {
-		settle();
+		life_settle();
 		control_exit(&guard);
 	}
 }

@@ -1,1 +1,1 @@
-librec_sources += files('configure.c', 'lifecycle.c', 'recorder.c')
+librec_sources += files('attached.c', 'configure.c', 'lifecycle.c', 'recorder.c', 'requests.c')

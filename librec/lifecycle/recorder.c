@@ -1,6 +1,5 @@
 #include "lifecycle/recorder.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -23,28 +22,8 @@
 #define STALL_SECONDS 5
 #define STALL_NS (STALL_SECONDS * 1000000000ull)
 
-/*
- * glibc calls exit() when its count of threads reaches zero. The flusher is left out of that count,
- * so a program whose main() ends with pthread_exit() exits when its own last thread does, and on
- * that thread. A thread that ends takes one off the count, so ours end only while one of the
- * program's has counted them in again and waits for them. If none does, they sleep until the exit.
- *
- * The count is there for debuggers; the hidden reference finds it in a static program.
- */
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-extern unsigned __nptl_nthreads __attribute__((weak, visibility("hidden")));
-
-static void adjust_thread_count(int by)
-{
-	static unsigned *count;
-
-	if (!count)
-		count = &__nptl_nthreads ? &__nptl_nthreads
-					 : dlsym(RTLD_DEFAULT, "__nptl_nthreads");
-	if (count)
-		__atomic_fetch_add(count, (unsigned)by, __ATOMIC_SEQ_CST);
-}
-
+// These are left out of glibc's count: see thread/spawn.h. They end only while one of the program's
+// threads has counted them in again and waits for them. If none does, they sleep until the exit.
 static int thread_count(const struct recorder *recorder)
 {
 	return (int)flusher_thread_count(&recorder->flusher);
@@ -193,6 +172,7 @@ static int set_up(struct recorder *recorder)
 					     .waits = settings->wait,
 					     .keep = settings->keep,
 					     .adaptive = recording->rings.is_adaptive,
+					     .attached = settings->attached,
 					     .clock_reason = text_of(reason),
 				     });
 	text_copy(header->trace_path, PATH_MAX, text_of(recorder->sink.path));
@@ -311,7 +291,7 @@ int recorder_create(struct recorder **created, const struct settings *settings,
 			recorder_destroy(recorder);
 		return err;
 	}
-	adjust_thread_count(-thread_count(recorder));
+	spawn_count(-thread_count(recorder));
 	if (recorder->problem[0])
 		message("%s", recorder->problem);
 	if (recorder->ring_problem[0])
@@ -339,10 +319,10 @@ static void join(struct recorder *recorder)
 {
 	// One more, since the count is zero if the last thread is calling exit(): the flusher must
 	// not call it too.
-	adjust_thread_count(1 + thread_count(recorder));
+	spawn_count(1 + thread_count(recorder));
 	raise_flag(&recorder->counted);
 	pthread_join(recorder->thread, NULL);
-	adjust_thread_count(-1);
+	spawn_count(-1);
 	recorder->finished = true;
 }
 

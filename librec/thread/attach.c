@@ -13,6 +13,8 @@
 #define LEAVING (1u << 31)
 // In place of one. Such a flow is never passed on.
 #define UNKNOWN_TID (1u << 30)
+// With a tid: the flow waits for that thread to take it.
+#define RESERVED (1u << 29)
 #define PARKED_MAX 255
 
 struct thread {
@@ -23,7 +25,7 @@ struct thread {
 static struct sparse threads;
 static _Atomic uint32_t thread_count;
 static pthread_key_t exit_key;
-static _Atomic bool has_exit_key;
+static _Atomic bool has_exit_key, has_reserved;
 
 // By self.parked_name, from 1.
 static struct {
@@ -107,9 +109,10 @@ static struct thread *take_over(uint32_t own_tid)
 
 	for (uint32_t i = 0; i < count; i++) {
 		struct thread *thread = sparse_find(&threads, i, sizeof(*thread));
-		uint32_t state = thread ? atomic_load(&thread->tid) : 0, tid = state & ~LEAVING;
+		uint32_t state = thread ? atomic_load(&thread->tid) : 0;
+		uint32_t tid = state & ~(LEAVING | RESERVED);
 
-		if (!state || tid == UNKNOWN_TID || (state == tid && !ask_all) ||
+		if (!state || tid == UNKNOWN_TID || !(state & LEAVING || ask_all) ||
 		    (tid != own_tid && !is_gone(tid)) ||
 		    !atomic_compare_exchange_strong(&thread->tid, &state, own_tid))
 			continue;
@@ -120,17 +123,50 @@ static struct thread *take_over(uint32_t own_tid)
 	return NULL;
 }
 
+static struct thread *find_reserved(uint32_t tid)
+{
+	for (uint32_t i = 0; has_reserved && i < atomic_load(&thread_count); i++) {
+		struct thread *thread = sparse_find(&threads, i, sizeof(*thread));
+
+		if (thread && atomic_load(&thread->tid) == (tid | RESERVED))
+			return thread;
+	}
+	return NULL;
+}
+
+static struct thread *get_thread(uint32_t tid)
+{
+	struct thread *thread = find_reserved(tid);
+
+	if (thread)
+		return thread;
+	thread = take_over(tid);
+	if (!thread)
+		thread = sparse_get(&threads, atomic_fetch_add(&thread_count, 1), sizeof(*thread));
+	if (thread)
+		flow_reset(&thread->flow);
+	return thread;
+}
+
+struct flow *thread_reserve(uint32_t tid)
+{
+	struct thread *thread = get_thread(tid);
+
+	if (!thread)
+		return NULL;
+	has_reserved = true;
+	atomic_store(&thread->tid, tid | RESERVED);
+	return &thread->flow;
+}
+
 bool thread_attach(void (*on_exit)(bool is_last))
 {
 	uint32_t tid = (uint32_t)gettid();
-	struct thread *thread = take_over(tid);
+	struct thread *thread = get_thread(tid);
 
-	if (!thread)
-		thread = sparse_get(&threads, atomic_fetch_add(&thread_count, 1), sizeof(*thread));
 	if (!thread)
 		return false;
 	atomic_store(&thread->tid, tid);
-	flow_reset(&thread->flow);
 	if (self.parked_name) {
 		memcpy(thread->flow.name, parked[self.parked_name].name, THREAD_NAME_MAX);
 		thread->flow.named = true;

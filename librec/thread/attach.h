@@ -21,3 +21,6 @@ bool thread_park_name(struct text name);
  * Return: false if out of memory.
  */
 bool thread_attach(void (*on_exit)(bool is_last));
+
+// The flow that thread_attach() will give to the thread @tid, which has none yet; or NULL.
+struct flow *thread_reserve(uint32_t tid);

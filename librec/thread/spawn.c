@@ -1,5 +1,6 @@
 #include "thread/spawn.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <linux/membarrier.h>
 #include <sys/single_threaded.h>
@@ -48,4 +49,38 @@ int spawn(pthread_t *thread, void *(*run)(void *), void *argument)
 	err = pthread_create(thread, &attributes, run, argument);
 	pthread_attr_destroy(&attributes);
 	return -err;
+}
+
+// The count is there for debuggers; the hidden reference finds it in a static program.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern unsigned __nptl_nthreads __attribute__((weak, visibility("hidden")));
+
+static unsigned *find_count(void)
+{
+	static unsigned *_Atomic count;
+
+	if (!count)
+		count = &__nptl_nthreads ? &__nptl_nthreads
+					 : dlsym(RTLD_DEFAULT, "__nptl_nthreads");
+	return count;
+}
+
+void spawn_count(int by)
+{
+	unsigned *count = find_count();
+
+	if (count)
+		__atomic_fetch_add(count, (unsigned)by, __ATOMIC_SEQ_CST);
+}
+
+bool spawn_count_unless_last(int by)
+{
+	unsigned *count = find_count();
+	unsigned seen = count ? __atomic_load_n(count, __ATOMIC_SEQ_CST) : 0;
+
+	while (seen && seen + (unsigned)by)
+		if (__atomic_compare_exchange_n(count, &seen, seen + (unsigned)by, false,
+						__ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+			return true;
+	return false;
 }

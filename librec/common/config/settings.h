@@ -58,6 +58,7 @@ struct settings {
 	struct choices choices;
 	uint64_t keep; // 0 unless this is a flight recorder
 	struct trigger_settings trigger;
+	bool attached; // they come from `rectrace attach`
 };
 
 struct setting {

@@ -20,7 +20,7 @@
 #define RECORD_EXIT 1
 #define RECORD_FUNCTION 2
 // On an exit: it is no fault if nothing matches, since the enter may have been switched off.
-// On an enter: the span began in the parent process.
+// On an enter: the span began in the parent process, or before an attach.
 #define RECORD_QUIET 4
 // In a timed ring, on a function's enter, exit or jump: no clock follows. Readers take the bit off.
 #define RECORD_BARE 8

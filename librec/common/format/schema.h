@@ -30,6 +30,7 @@ struct process_info {
 	struct text rings; // path of the ring file, or empty if there is none
 	uint64_t keep;     // REC_KEEP, if only the newest chunks were kept
 	uint64_t adaptive; // REC_TIMING: its chunks are sparse
+	uint64_t attached; // by `rectrace attach`: inherited frames began earlier in this process
 };
 
 enum ending_kind {

@@ -151,12 +151,17 @@ static bool is_unloading(void)
 	return false;
 }
 
-void instrument_end(void)
+void instrument_catch_up(void)
 {
-	for (registry_lock(); state.is_on && is_unloading(); registry_lock()) {
-		registry_unlock();
-		sleep_us(1000);
-	}
+	if (agent.loader->r_state == RT_DELETE)
+		unpin_modules();
+}
+
+void instrument_undo(void)
+{
+	// A forked child may have been left with a module that is gone.
+	modules_retire_unloaded();
+	trampolines_sweep();
 	state.is_on = false;
 	return_stubs_lend(NULL);
 	// The loader's diversion goes last. Until then an unloading waits there, for the lock.
@@ -169,6 +174,15 @@ void instrument_end(void)
 	for (struct module *module = module_list(); module; module = module->next)
 		module->pinned_by_loader = false;
 	jumps_forget();
+}
+
+void instrument_end(void)
+{
+	for (registry_lock(); state.is_on && is_unloading(); registry_lock()) {
+		registry_unlock();
+		sleep_us(1000);
+	}
+	instrument_undo();
 	registry_unlock();
 }
 

@@ -28,3 +28,10 @@ void instrument_prepare(const struct image *image);
 void instrument_patch(void);
 // Takes all patches out again, while threads run.
 void instrument_end(void);
+
+// These two need the registry's lock.
+
+// The loader's diversion has just been written, perhaps too late for an unloading that has begun.
+void instrument_catch_up(void);
+// Like instrument_end(), where no other thread can unload a module.
+void instrument_undo(void);
