@@ -26,7 +26,7 @@ foreach folder : ['render', 'cli', 'cmd', 'export']
   subdir(folder)
 endforeach
 reader_sources = rectrace_sources # for tests/fuzz
-foreach folder : ['export/collect', 'instrument', 'launch', 'cc', 'doctor']
+foreach folder : ['export/collect', 'instrument', 'launch', 'attach', 'cc', 'doctor']
   subdir(folder)
 endforeach
 
