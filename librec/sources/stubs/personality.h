@@ -7,6 +7,9 @@
 
 #include "sources/hooks/abi.h"
 
+// At a call it is a multiple of 16. Above a return stub, libgcc takes it to be one word higher.
+#define STACK_POINTER(context) (_Unwind_GetCFA(context) & ~(uintptr_t)15)
+
 #define PERSONALITY(name)                                                                        \
 	_Unwind_Reason_Code name(int version, _Unwind_Action actions,                            \
 				 _Unwind_Exception_Class kind, struct _Unwind_Exception *thrown, \
@@ -21,6 +24,6 @@
 			__real_##name(version, actions, kind, thrown, context); \
                                                                                 \
 		if (answer == _URC_INSTALL_CONTEXT)                             \
-			rec_land_(_Unwind_GetCFA(context));                     \
+			rec_land_(STACK_POINTER(context));                      \
 		return answer;                                                  \
 	}
