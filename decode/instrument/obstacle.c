@@ -78,8 +78,9 @@ static const char *obstacle_of_elf(struct text bytes)
 		       "dynamically, or " REBUILD;
 	if (interpreter.size && !holds(interpreter, "ld-linux"))
 		return "it does not use glibc, which librec needs; build it against glibc";
-	if (holds(imports, "__asan_init") || holds(imports, "__tsan_init") ||
-	    holds(imports, "__msan_init"))
+	if (holds(imports, "libasan.so") || holds(imports, "libtsan.so") ||
+	    defines(&elf, "__asan_init") || defines(&elf, "__tsan_init") ||
+	    defines(&elf, "__msan_init"))
 		return "it is built with a sanitizer, which must start before all else; leave that "
 		       "out, or " REBUILD;
 	if (defines(&elf, "rec_module_open_"))

@@ -2,7 +2,26 @@
 
 #include "code/arch.h"
 
-bool definition_has_hooks(uintptr_t address)
+// Clang calls its hook somewhere after the prologue.
+static bool has_portable_hook(struct module *module, uintptr_t address)
+{
+	if (!module->hooks[HOOK_PORTABLE_ENTER])
+		return false;
+	module_read_file(module);
+
+	const struct symbol *symbol = symtab_find(&module->symtab, address - module->bias);
+
+	for (size_t i = 0; symbol && i < module_call_count(module); i++) {
+		const struct listed_call *call = module_call(module, i);
+
+		if (call->hook == HOOK_PORTABLE_ENTER &&
+		    module->start + call->offset - address < symbol->size)
+			return true;
+	}
+	return false;
+}
+
+static bool has_entry_hook(uintptr_t address)
 {
 	const struct module *module = module_find_pinned(address);
 
@@ -17,6 +36,13 @@ bool definition_has_hooks(uintptr_t address)
 			: NULL;
 
 	return call && module->bias + call->function == address;
+}
+
+bool definition_has_hooks(uintptr_t address)
+{
+	struct module *module = module_find_pinned(address);
+
+	return module && (has_entry_hook(address) || has_portable_hook(module, address));
 }
 
 static bool is_pinned(const struct module *module)
@@ -43,7 +69,7 @@ static uintptr_t find_by_name(struct text name, bool (*eligible)(const struct mo
 
 		const struct symbol *symbol = symtab_find_global(&module->symtab, name);
 
-		if (!symbol || !module_holds_code(module, module->bias + symbol->address))
+		if (!symbol || elf_file_import_at(&module->elf, symbol->address).size)
 			continue;
 		found = module->bias + symbol->address;
 		if (module->image.is_program)

@@ -4,7 +4,7 @@
 
 #include "code/module.h"
 
-// Whether a function with an entry hook begins at @address, by its own code or by a patch.
+// Whether a function with hooks begins at @address, by its own code or by a patch.
 bool definition_has_hooks(uintptr_t address);
 // Where a call through @slot of @module leads. @name gets the import's, if it is not yet bound.
 uintptr_t definition_of_slot(struct module *module, uintptr_t slot, struct text *name);
