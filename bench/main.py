@@ -10,8 +10,8 @@ from dataclasses import replace
 from bench.machine import describe
 from bench.publish import publish
 from bench.rows import Failure, Row, Table, begin_round
-from bench.tables import decode, flight, functions, large, peers, probe, redis, threads, truth
-from bench.tables import values
+from bench.tables import decode, flight, functions, large, peers, plain, probe, redis, threads
+from bench.tables import truth, values
 
 QUICK_ROUNDS = 3
 TABLES = [
@@ -25,6 +25,7 @@ TABLES = [
     threads.TABLE,
     flight.TABLE,
     peers.TABLE,
+    plain.TABLE,
 ]
 
 
