@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 # So many seeds in a row share a program and its build, and so many builds cover every pair.
 # A test says when a new factor needs more of either.
 RUNS_PER_BUILD = 6
-BUILDS_PER_ROUND = 24
+BUILDS_PER_ROUND = 28
 RUNS_PER_ROUND = RUNS_PER_BUILD * BUILDS_PER_ROUND
 
 
@@ -20,7 +20,7 @@ class Effect:
     flags: str = ""  # for the compiler
     program_flags: str = ""  # the same, but not for the shared object
     env: dict = field(default_factory=dict)  # a value may name a field of expect.settings()
-    launcher: str = ""  # arguments of rectrace that go before the program
+    launcher: str = ""  # flags of `rectrace record`
 
 
 def env(**variables):
@@ -38,6 +38,7 @@ def setting(variable, *values):
 
 BUILDING = {
     "compiler": {"gcc": Effect(), "clang": Effect()},
+    "hooks": {"rebuilt": Effect(), "instrumented": Effect(launcher="--instrument all")},
     "language": {"c": Effect(), "c++": Effect()},
     "library": switch(Effect(program_flags="-rdynamic")),
     "level": {level: Effect(f"-{level}") for level in ["O0", "O1", "O2", "O3", "Os"]},
@@ -57,7 +58,7 @@ BUILDING = {
 RECORDING = {
     "to": {
         "trace": env(REC_OUTPUT="trace.rtrace"),
-        "record": Effect(launcher="record --"),
+        "record": Effect(),
         "backend": env(BACKEND="1"),
     },
     "ending": setting("ENDING", "return", "exit", "_exit", "abort", "kill"),
@@ -80,6 +81,7 @@ RECORDING = {
     },
     "timing": setting("REC_TIMING", "all", "adaptive"),
     "patch": setting("REC_PATCH", "on", "off"),
+    "libcalls": switch(Effect(launcher="--libcalls")),
     "callers": setting("REC_CALLERS", "off", "on"),
     "rseq": {"on": Effect(), "off": env(GLIBC_TUNABLES="glibc.pthread.rseq=0")},
 }
@@ -94,6 +96,14 @@ IMPOSSIBLE = [
     *({"to": "backend", "flight": value} for value in ["64K", "16M"]),
     *({"to": "backend", "mute": value} for value in ["auto", "1ms"]),
     {"to": "backend", "timing": "adaptive"},
+    # Clang keeps an import's address in a register, and --libcalls does not see those calls.
+    {"compiler": "clang", "no-plt": "on", "libcalls": "on"},
+    # Only `rectrace record` has plans, and they need a loader and patching.
+    *(
+        {**planned, **other}
+        for planned in [{"hooks": "instrumented"}, {"libcalls": "on"}]
+        for other in [{"to": "trace"}, {"to": "backend"}, {"image": "static"}, {"patch": "off"}]
+    ),
 ]
 
 
@@ -115,10 +125,11 @@ def extend(choice, factors, wanted, dice, attempts):
     """Of some random ways to add `factors` to `choice`, the one with the most wanted pairs."""
 
     def attempt():
-        while True:
-            longer = {**choice, **{name: dice.choice(list(factors[name])) for name in factors}}
-            if is_possible(longer):
-                return longer
+        longer = dict(choice)
+        for name in dice.sample(list(factors), len(factors)):
+            values = dice.sample(list(factors[name]), len(factors[name]))
+            longer[name] = next(v for v in values if is_possible({**longer, name: v}))
+        return longer
 
     return max(
         (attempt() for _ in range(attempts)), key=lambda longer: len(pairs_of(longer) & wanted)

@@ -3,13 +3,15 @@
 import collections
 import dataclasses
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import INCLUDE, PROGRAMS, RECTRACE, run
+from harness import INCLUDE, LINK_SHARED, PROGRAMS, RECTRACE, info, run
+from instrumenting import CACHE
 
 from . import compare, emit, expect, factors, observe, truth
 
@@ -30,7 +32,10 @@ def build(program, choice, folder, kind):
     """Makes folder/`kind`, which is plain or traced."""
     effects, language = factors.effects(choice), choice["language"]
     cc = [COMPILERS[choice["compiler"]][language]]
-    cc = [RECTRACE, "cc", *cc] if kind == "traced" else [*cc, "-DREC_DISABLE", *INCLUDE]
+    is_rebuilt = kind == "traced" and choice["hooks"] == "rebuilt"
+    cc = [RECTRACE, "cc", *cc] if is_rebuilt else [*cc, *INCLUDE]
+    cc += ["-DREC_DISABLE"] if kind == "plain" else []
+    link = LINK_SHARED if kind == "traced" and not is_rebuilt else []
     cc += ["-w", "-D_GNU_SOURCE", "-pthread", f"-I{RUNTIME}"]
     cc += " ".join(effect.flags for effect in effects).split()
     inputs = ["-x", "c", RUNTIME / "runtime.c", "-x", language, "program.c", "-x", "none"]
@@ -39,9 +44,32 @@ def build(program, choice, folder, kind):
         (folder / f"{part}.c").write_text(text)
     if "library" in texts:
         inputs.append(folder / f"lib{kind}.so")
-        logged(folder, *cc, "-fPIC", "-shared", "-o", inputs[-1], "-x", language, "library.c")
+        source = ["-x", language, "library.c", "-x", "none"]
+        logged(folder, *cc, "-fPIC", "-shared", "-o", inputs[-1], *source, *link)
     flags = " ".join(effect.program_flags for effect in effects).split()
-    logged(folder, *cc, *flags, "-o", kind, *inputs)
+    logged(folder, *cc, *flags, "-o", kind, *inputs, *link)
+
+
+def leave_out_skipped(program, folder):
+    """Tells the model which functions the planner leaves alone."""
+    command = [RECTRACE, "record", "--instrument", "all", "--paused", "./traced"]
+    logged(folder, *command, env=CACHE)
+    modules = info(folder / "trace.rtrace")["instrumented"]
+    skipped = {function["name"] for module in modules for function in module["skipped"]}
+    for function in program.functions:
+        function.traced &= function.name not in skipped
+    assert 3 * sum(f.traced for f in program.functions) > 2 * len(program.functions), skipped
+    truth.processes.cache_clear()
+
+
+def rules_for_the_rest(program, folder):
+    """Plans find more than the model has: the runtime, untraced functions and other imports."""
+    files = [file for file in (folder / "traced", folder / "libtraced.so") if file.exists()]
+    symbols = re.findall(r"(?m)^(\w+)\S* [TtWwU] ", run("nm", "-P", *files).stdout)
+    known = {f.name for f in program.functions if f.traced} | set(truth.IMPORTS.values())
+    others = [f"module:{name}*" for name in ("libstdc++", "libgcc_s", "libm.so")]
+    hidden = [f"{name},-{name}.part.*" for name in sorted(set(symbols) - known)] + others
+    return ",".join(f"-{name}" for name in hidden)
 
 
 def judge(process, flows, env, muted, says):
@@ -88,9 +116,8 @@ def judge_trees(process, flows, env, muted, wrapped, excused):
 
 def record(seed, choice, program, folder):
     """Returns which kinds of lack the trace has. A fault is an AssertionError."""
-    effects, processes = factors.effects(choice), truth.processes(
-        program, choice["ending"] != "return"
-    )
+    effects = factors.effects(choice)
+    processes = truth.processes(program, choice["ending"] != "return", choice["libcalls"] == "on")
     fields = expect.settings(seed, processes)
     env = {key: value.format(**fields) for effect in effects for key, value in effect.env.items()}
     launcher = " ".join(effect.launcher for effect in effects).split()
@@ -102,8 +129,12 @@ def record(seed, choice, program, folder):
     (folder / "events").unlink(missing_ok=True)
 
     with tempfile.TemporaryDirectory(prefix="librec-test-", dir="/dev/shm") as rings:
-        command = [RECTRACE, *launcher, "../traced"] if launcher else ["../traced"]
-        traced = logged(folder, *command, env={**env, "REC_RING_DIR": rings}, status=None)
+        command = [RECTRACE, "record", *launcher, "--"] if choice["to"] == "record" else []
+        more = {"REC_RING_DIR": rings}
+        if launcher:
+            rules = [env.get("REC_FILTER", ""), rules_for_the_rest(program, folder.parent)]
+            more |= CACHE | {"REC_FILTER": ",".join(filter(None, rules))}
+        traced = logged(folder, *command, "../traced", env=env | more, status=None)
         errors = [
             e for e in traced.stderr.splitlines() if not e.startswith(("librec:", "rectrace:"))
         ]
@@ -145,6 +176,8 @@ def run_seeds(seeds, folder):
                 program = truth.draw(number, choice["language"] == "c++")
                 for kind in ["plain", "traced"]:
                     build(program, choice, Path(folder), kind)
+                if choice["hooks"] == "instrumented":
+                    leave_out_skipped(program, folder)
                 built = number
             os.mkdir(folder / str(seed))
             yield seed, None, record(seed, choice, program, folder / str(seed))

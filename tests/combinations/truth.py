@@ -11,6 +11,8 @@ from .program import ESCAPES, HOT_CALLS, Program
 
 FORKS_MAX = 2
 CALLS_MAX = 12000
+# The library calls of each kind of step.
+IMPORTS = {"sort": "qsort", "search": "bsearch", "signal": "raise"}
 
 
 @dataclass(eq=False)
@@ -54,8 +56,8 @@ class TooLong(Exception):
 class Process:
     """The calls, in order, of the first process or of its child with this number."""
 
-    def __init__(self, program, dies, number=0):
-        self.cxx, self.dies, self.number = program.cxx, dies, number
+    def __init__(self, program, dies, libcalls, number=0):
+        self.cxx, self.dies, self.libcalls, self.number = program.cxx, dies, libcalls, number
         self.calls, self.kinds, self.forks, self.ran = [], set(), 0, 0
         self.is_child = False
         try:
@@ -64,7 +66,7 @@ class Process:
             pass
 
     def frame(self, name, flow, inside, cleans_up=()):
-        if len(self.calls) > CALLS_MAX:
+        if len(self.calls) > CALLS_MAX * (1 + self.libcalls):
             raise TooLong
         call = flow.top = Call(name, flow.top, flow.name, flow.thread, flow.function)
         self.calls.append(call)
@@ -108,7 +110,11 @@ class Process:
     def do_call(self, step, flow):
         return self.call(step.targets[0], flow)
 
-    do_sort = do_search = do_signal = do_call
+    def do_sort(self, step, flow):
+        inside = self.do_call(step, flow)
+        return self.frame(IMPORTS[step.kind], flow, inside) if self.libcalls else inside
+
+    do_search = do_signal = do_sort
 
     def do_hot(self, step, flow):
         for _ in range(sum(HOT_CALLS)):
@@ -173,9 +179,9 @@ class Process:
 
 
 @functools.lru_cache(maxsize=2)
-def processes(program, dies):
-    first = Process(program, dies)
-    return [first, *(Process(program, dies, number + 1) for number in range(first.forks))]
+def processes(program, dies, libcalls=False):
+    first = Process(program, dies, libcalls)
+    return [first, *(Process(program, dies, libcalls, n + 1) for n in range(first.forks))]
 
 
 def draw(seed, cxx):

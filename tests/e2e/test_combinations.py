@@ -34,6 +34,7 @@ def test_a_round_covers_every_possible_pair():
 
 def test_gcc_makes_the_tail_calls_jumps(tmp_path):
     choice = {"compiler": "gcc", "language": "c", "library": "off", "level": "O2"}
+    choice["hooks"] = "rebuilt"
     runner.build(program := truth.draw(1, cxx=False), choice, tmp_path, "traced")
     jumps = set(re.findall(r"\tjmp +(?:\w+ <|)(\*%|\w+)", run("objdump", "-d", "traced").stdout))
     assert {"qsort", "bsearch", "raise", "*%"} <= jumps

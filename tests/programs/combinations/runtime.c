@@ -179,7 +179,7 @@ UNTRACED void end_by(const char *how)
 	if (!strcmp(how, "abort"))
 		abort();
 	if (!strcmp(how, "kill"))
-		raise(SIGKILL);
+		kill(getpid(), SIGKILL);
 }
 
 UNTRACED void end_as_told(void)
