@@ -2,14 +2,16 @@
 // the C library has anyway. The first frame puts errno back, and the second all registers, the
 // vector state and the signal mask.
 //
-// rt_sigreturn makes the kernel forget how much of a sleep was left. So as long as rectrace lives,
-// it catches the thread at the first one, and puts all that back by ptrace.
+// rt_sigreturn makes the kernel forget how much of a sleep was left. So before that the chain
+// raises a *marker*, a signal that does nothing. As long as rectrace lives it stops the thread, and
+// rectrace puts all that back by ptrace.
 #include "attach/inject.h"
 
 #include <cpuid.h>
 #include <elf.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -36,6 +38,7 @@
 #define CODE(bytes) ((struct text){ bytes, sizeof(bytes) - 1 })
 #define CODE_SIGRETURN CODE("\x48\xc7\xc0\x0f\0\0\0\x0f\x05") // mov $15, %rax; syscall
 #define CODE_KEEP_RESULT CODE("\x48\x89\x03\x5b\xc3")         // mov %rax, (%rbx); pop %rbx; ret
+#define CODE_POP_ARGUMENT CODE("\x5f\xc3")                    // pop %rdi; ret
 #define CODE_RETURN CODE("\xc3")
 #define OP_LOAD_EAX 0xb8
 
@@ -54,20 +57,23 @@ struct signal_frame {
 
 // A called function finds the stack pointer at its start.
 struct chain {
-	uint64_t keep_result[2], first_sigreturn;
+	uint64_t keep_result[3], pop_argument, marker, raise, first_sigreturn;
 	struct signal_frame mend_errno;
 	uint64_t padding, second_sigreturn;
 	struct signal_frame go_on;
 	uint64_t result;
 	uint16_t swapped_errno[2];
-	char data[PATH_MAX];
+	uint64_t more_padding;
 };
 
-_Static_assert(offsetof(struct chain, second_sigreturn) % 16 == 0, "swab() is called aligned");
+_Static_assert(sizeof(struct chain) % 16 == 0 &&
+		       offsetof(struct chain, first_sigreturn) % 16 == 0 &&
+		       offsetof(struct chain, second_sigreturn) % 16 == 0,
+	       "each function finds its stack aligned");
 
 // In the C library.
 struct landmarks {
-	uint64_t sigreturn, keep_result, plain_return;
+	uint64_t sigreturn, keep_result, pop_argument, plain_return, raise;
 	uint64_t swab; // copies memory, and unlike memcpy() has one address on every processor
 	uint64_t errno_offset; // from the thread pointer
 };
@@ -77,7 +83,8 @@ struct injection {
 	struct landmarks libc;
 	struct tracee tracee;
 	gint64 since;
-	uint64_t chain; // its address
+	int marker;
+	uint64_t saved_vectors, data, chain; // addresses on its stack, from the top
 
 	// As the thread was:
 	struct user_regs_struct registers;
@@ -130,10 +137,13 @@ static struct landmarks find_landmarks(const struct process *process, const stru
 	if (code && process_read(process, libc->code, code, libc->code_size))
 		found = (struct landmarks){ find_code(libc, code, CODE_SIGRETURN),
 					    find_code(libc, code, CODE_KEEP_RESULT),
+					    find_code(libc, code, CODE_POP_ARGUMENT),
 					    find_code(libc, code, CODE_RETURN),
+					    loaded_function(libc, "raise"),
 					    loaded_function(libc, "swab"),
 					    find_errno_offset(process, libc) };
-	if (!found.sigreturn || !found.swab || !found.errno_offset)
+	if (!found.sigreturn || !found.pop_argument || !found.raise || !found.swab ||
+	    !found.errno_offset)
 		fail("the C library of process %d is not one that rectrace knows its way in; start "
 		     "the "
 		     "program with `rectrace record`",
@@ -225,12 +235,14 @@ static uint64_t errno_address(const struct injection *injection)
 	return injection->registers.fs_base + injection->libc.errno_offset;
 }
 
-static void put_chain(struct injection *injection)
+// Each call has a chain of its own, above the last one and the stack that the thread is still
+// using.
+static void put_next_chain(struct injection *injection)
 {
 	const struct landmarks *libc = &injection->libc;
-	uint64_t vectors = put_vectors(injection, injection->registers.rsp - RED_ZONE);
 
-	injection->chain = (vectors - sizeof(struct chain)) / 16 * 16 - sizeof(uint64_t);
+	injection->chain += sizeof(struct chain);
+	require(injection, injection->chain + sizeof(struct chain) <= injection->data);
 
 	struct user_regs_struct mending =
 		registers_for_call(injection, libc->swab, IN_CHAIN(injection, second_sigreturn));
@@ -241,7 +253,10 @@ static void put_chain(struct injection *injection)
 
 	struct chain chain = {
 		.keep_result = { libc->keep_result ? libc->keep_result : libc->plain_return,
-				 libc->plain_return },
+				 libc->plain_return, libc->plain_return },
+		.pop_argument = libc->pop_argument,
+		.marker = (uint64_t)injection->marker,
+		.raise = libc->raise,
 		.first_sigreturn = libc->sigreturn,
 		.mend_errno = frame_of(&mending, BLOCKED),
 		.second_sigreturn = libc->sigreturn,
@@ -250,13 +265,23 @@ static void put_chain(struct injection *injection)
 				   GUINT16_SWAP_LE_BE((uint16_t)(injection->error >> 16)) },
 	};
 
-	chain.go_on.registers.__fpstate_word = vectors;
-	if (tracee_was_asleep(&injection->tracee)) {
+	chain.go_on.registers.__fpstate_word = injection->saved_vectors;
+	if (tracee_was_asleep(&(struct tracee){ .registers = injection->registers })) {
 		chain.go_on.registers.rip -= SYSCALL_SIZE;
 		chain.go_on.registers.rax = interrupted_call(injection);
 	}
 	require(injection,
 		process_write(injection->process, injection->chain, &chain, sizeof(chain)));
+}
+
+// Both are ignored by default. Should the program handle both, one too many does no harm.
+static int choose_marker(pid_t pid)
+{
+	g_autofree char *caught = proc_status(pid, "SigCgt"), *pending = proc_status(pid, "ShdPnd");
+
+	return (strtoull(caught, NULL, 16) | strtoull(pending, NULL, 16)) & SIGNAL(SIGURG)
+		       ? SIGWINCH
+		       : SIGURG;
 }
 
 struct injection *injection_begin(const struct process *process, struct modules *modules)
@@ -266,6 +291,7 @@ struct injection *injection_begin(const struct process *process, struct modules 
 
 	injection->process = process;
 	injection->libc = find_landmarks(process, modules_named(modules, LIBC_NAME));
+	injection->marker = choose_marker(process->pid);
 	safe_point_find(process, modules, tracee);
 	injection->since = g_get_monotonic_time();
 	injection->registers = tracee->registers;
@@ -276,7 +302,10 @@ struct injection *injection_begin(const struct process *process, struct modules 
 					      (uintptr_t)&injection->mask) &&
 				   process_read(process, errno_address(injection),
 						&injection->error, sizeof(injection->error)));
-	put_chain(injection);
+	injection->saved_vectors = put_vectors(injection, injection->registers.rsp - RED_ZONE);
+	injection->data = injection->saved_vectors - PATH_MAX;
+	injection->chain = injection->data - (INJECTION_CALLS_MAX + 1) * sizeof(struct chain) -
+			   sizeof(uint64_t);
 	return injection;
 }
 
@@ -305,46 +334,43 @@ int64_t injection_end(struct injection *injection)
 
 uint64_t injection_put(struct injection *injection, const void *data, size_t size)
 {
-	require(injection, process_write(injection->process, IN_CHAIN(injection, data), data,
-					 MIN(size, PATH_MAX)));
-	return IN_CHAIN(injection, data);
+	require(injection,
+		process_write(injection->process, injection->data, data, MIN(size, PATH_MAX)));
+	return injection->data;
 }
 
-static enum stop run(struct injection *injection, int request)
+static bool is_at_marker(const struct injection *injection)
 {
-	tracee_resume(&injection->tracee, request);
-
-	enum stop stop = tracee_await(&injection->tracee);
-
-	require(injection, stop != STOP_GONE);
-	if (stop == STOP_JOB)
-		fail("process %d was stopped by job control meanwhile; continue it, and try again",
-		     injection->process->pid);
-	return stop;
+	return injection->tracee.signal == injection->marker &&
+	       injection->tracee.registers.orig_rax == SYS_tgkill;
 }
 
 uint64_t injection_call(struct injection *injection, uint64_t function, uint64_t first,
 			uint64_t second)
 {
 	struct tracee *tracee = &injection->tracee;
-	struct user_regs_struct *registers = &tracee->registers;
 	uint64_t result;
 
-	*registers = registers_for_call(injection, function, injection->chain);
-	registers->rdi = first;
-	registers->rsi = second;
-	registers->rbx = IN_CHAIN(injection, result);
-	require(injection, tracee_put_registers(tracee) && set_mask(injection, BLOCKED));
-	while (run(injection, PTRACE_SYSCALL) != STOP_SYSCALL ||
-	       registers->rsp != IN_CHAIN(injection, mend_errno))
-		continue;
-	// It makes a harmless call instead, and stops where the kernel can restart its own.
-	registers->orig_rax = SYS_gettid;
-	registers->rip = injection->libc.sigreturn;
+	put_next_chain(injection);
+	tracee->registers = registers_for_call(injection, function, injection->chain);
+	tracee->registers.rdi = first;
+	tracee->registers.rsi = second;
+	tracee->registers.rbx = IN_CHAIN(injection, result);
 	require(injection, tracee_put_registers(tracee) &&
-				   tracee_ask(tracee, PTRACE_INTERRUPT, 0, 0) &&
-				   run(injection, PTRACE_CONT) == STOP_ASKED &&
-				   process_read(injection->process, IN_CHAIN(injection, result),
-						&result, sizeof(result)));
+				   set_mask(injection, BLOCKED & ~SIGNAL(injection->marker)));
+	do {
+		tracee_resume(tracee, PTRACE_CONT);
+
+		enum stop stop = tracee_await(tracee);
+
+		require(injection, stop != STOP_GONE);
+		if (stop == STOP_JOB)
+			fail("process %d was stopped by job control meanwhile; continue it, and "
+			     "try again",
+			     injection->process->pid);
+	} while (!is_at_marker(injection));
+	tracee->signal = 0;
+	require(injection, process_read(injection->process, IN_CHAIN(injection, result), &result,
+					sizeof(result)));
 	return result;
 }

@@ -6,6 +6,8 @@
 
 #include "attach/modules.h"
 
+#define INJECTION_CALLS_MAX 2
+
 // Takes a thread at a safe point. Fails if there is none.
 struct injection *injection_begin(const struct process *process, struct modules *modules);
 // Return: for how many microseconds the thread was held.

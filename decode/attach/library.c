@@ -97,7 +97,8 @@ static char *load_agent(const struct process *process, struct modules *modules,
 		return g_strdup("its glibc is older than 2.35");
 	injection_call(injection, load, injection_put(injection, agent, strlen(agent) + 1),
 		       RTLD_NOW);
-	modules_update(modules);
+	if (!modules_named(modules, AGENT_NAME))
+		modules_update(modules);
 	if (modules_named(modules, AGENT_NAME))
 		return NULL;
 

@@ -31,7 +31,7 @@ static bool has_ended(pid_t tid)
 bool tracee_seize(struct tracee *tracee, pid_t tid)
 {
 	*tracee = (struct tracee){ tid };
-	if (tracee_ask(tracee, PTRACE_SEIZE, 0, PTRACE_O_TRACESYSGOOD))
+	if (tracee_ask(tracee, PTRACE_SEIZE, 0, 0))
 		return tracee_ask(tracee, PTRACE_INTERRUPT, 0, 0);
 
 	int error = errno;
@@ -94,8 +94,6 @@ enum stop tracee_await(struct tracee *tracee)
 	if (!await_stop(tracee, &status) ||
 	    !tracee_ask(tracee, PTRACE_GETREGS, 0, (uintptr_t)&tracee->registers))
 		return STOP_GONE;
-	if (status == (SIGTRAP | 0x80))
-		return STOP_SYSCALL;
 	hide_interruption(tracee);
 	if (status >> 8 == PTRACE_EVENT_STOP)
 		return (status & 0xff) == SIGTRAP ? STOP_ASKED : STOP_JOB;

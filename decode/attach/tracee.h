@@ -14,8 +14,7 @@ enum stop {
 	STOP_GONE,
 	STOP_ASKED,
 	STOP_SIGNAL, // it is about to take one
-	STOP_SYSCALL,
-	STOP_JOB, // by job control
+	STOP_JOB,    // by job control
 };
 
 struct tracee {

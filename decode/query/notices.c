@@ -43,6 +43,14 @@ static void explain_no_events(GArray *notices, const struct run *run)
 				"resume` starts it");
 			return;
 		}
+		if (trace->info.attached && !run->threads->len) {
+			add_warning(
+				notices,
+				"the trace has no events: no thread was in a traced function while "
+				"rectrace was attached; `--instrument all` traces the libraries "
+				"too");
+			return;
+		}
 		if (trace->info.attached) {
 			add_warning(
 				notices,
