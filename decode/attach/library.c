@@ -7,6 +7,7 @@
 #include "attach/obstacles.h"
 #include "base/each.h"
 #include "common/attach/protocol.h"
+#include "common/plan/request.h"
 #include "instrument/agent.h"
 #include "instrument/obstacle.h"
 
@@ -59,12 +60,16 @@ static void check_agent(const struct process *process, const struct modules *mod
 {
 	g_autofree char *program = g_strdup_printf("/proc/%d/exe", process->pid);
 	g_autofree char *output = proc_variable(process->pid, "REC_OUTPUT"), *agent = agent_path();
+	g_autofree char *planner = proc_variable(process->pid, PLANNER_VARIABLE);
 	const char *obstacle = obstacle_of_program(program);
 
 	if (obstacle)
 		refuse(process->pid, "%s", obstacle);
 	if (!modules_named(modules, LIBC_NAME))
 		refuse(process->pid, "it has not loaded glibc, which librec needs");
+	if (planner && modules_named(modules, AGENT_NAME))
+		refuse(process->pid,
+		       "`rectrace record` has instrumented it already; use that run's trace");
 	if (output && !modules_named(modules, LIBREC_NAME))
 		refuse(process->pid,
 		       "it has REC_OUTPUT set, so librec would start by itself as it is "

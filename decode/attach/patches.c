@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/each.h"
+#include "common/plan/plan.h"
 #include "render/message.h"
 
 #define LIST_MAX (1u << 26)
@@ -59,9 +60,12 @@ struct patches *patches_fetch(const struct process *process, const struct attach
 		fetch(process, ready->patches, ready->patch_count, sizeof(struct attach_patch));
 	patches->moves =
 		fetch(process, ready->moves, ready->move_count, sizeof(struct attach_move));
+	// A hop would be no good without the patch that it leads to.
 	EACH_ELEMENT (const struct attach_patch, patch, patches->list)
-		require(process, patch->size <= ATTACH_PATCH_MAX &&
-					 patch->address % PAGE_SIZE + patch->size <= PAGE_SIZE);
+		if (patch->size < PLAN_JUMP_SIZE || patch->size > ATTACH_PATCH_MAX ||
+		    patch->address % PAGE_SIZE + patch->size > PAGE_SIZE)
+			fail("process %d has a plan that cannot be applied while it runs",
+			     process->pid);
 	return patches;
 }
 

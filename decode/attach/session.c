@@ -205,7 +205,6 @@ void session_run(struct session *session)
 	int64_t held_us = library_call(&process, modules, instruments, channel.name);
 
 	channel_accept(&channel);
-	claim_make_way(&session->target);
 	send_settings(&channel, session, server);
 	channel_await(&channel, READY_PATIENCE_SECONDS);
 	session->known.ending = record(session, &channel, modules, signals, held_us);

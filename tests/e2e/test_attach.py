@@ -215,17 +215,25 @@ def kill_when(target, moment):
     wait_until(lambda: not has_librec_threads(target.pid))
 
 
-def test_a_running_thread_keeps_its_registers_and_errno_also_if_rectrace_is_killed(build):
-    program = build("attach/waiter.c", link=["-pthread"])
-    for _ in range(5):
-        with Target(program, "spin") as target:
-            # It blocks signals only while it loads the library.
-            kill_when(target, lambda: int(status_of(target.pid)["SigBlk"], 16))
-            wait_until(lambda: not int(status_of(target.pid)["SigBlk"], 16))
-            wait_until(lambda: not has_librec_threads(target.pid))
-            rectrace("attach", target.pid, "--for", "1ms")
+@pytest.mark.parametrize("is_killed", [False, True])
+@pytest.mark.parametrize("doing", ["spin", "read"])
+def test_the_thread_that_loads_the_library_goes_on_as_it_was(waiter, doing, is_killed):
+    with Target(waiter, "hold", doing) as target:
+        mask = status_of(target.pid)["SigBlk"]
+        with start_attach(target.pid, "--for", "1ms") as attach:
+            wait_until(lambda: status_of(target.pid)["SigBlk"] != mask)
+            target.await_sleep()
+            if is_killed:
+                attach.kill()
+                attach.wait()
+            target.process.send_signal(signal.SIGUSR2)
+            assert attach.wait() == (-signal.SIGKILL if is_killed else 0)
+        wait_until(lambda: status_of(target.pid)["SigBlk"] == mask)
+        assert "librec-agent.so" in Path(f"/proc/{target.pid}/maps").read_text()
+        if doing == "spin":
             target.process.send_signal(signal.SIGUSR1)
-            assert target.finish() == (3, "")
+            target.process.wait(60)
+        assert target.finish() == (3, "" if doing == "spin" else "done\n")
 
 
 def test_a_sleep_goes_on_and_does_not_begin_again():
@@ -251,7 +259,7 @@ def footprint(pid):
 @pytest.mark.parametrize("rounds", [8, pytest.param(ROUNDS, marks=pytest.mark.slow)])
 def test_attaches_at_random_moments_harm_nothing(busy, rounds):
     dice = random.Random(SEED)
-    sizes, stops = [], []
+    sizes = []
     with Target(busy) as target:
         for _ in range(rounds):
             time.sleep(dice.uniform(0, 0.005))
@@ -261,9 +269,10 @@ def test_attaches_at_random_moments_harm_nothing(busy, rounds):
             assert done.returncode == 0, (done.stderr, target.finish())
             assert not changed_code(target.pid) and not has_librec_threads(target.pid)
             sizes.append(footprint(target.pid))
-            stops.append(re.search("still for (.*);", done.stderr)[1])
+        with attached(target.pid):
+            wait_until(lambda: "branch" in report())
         assert target.finish() == (0, "")
-    print("areas, KiB mapped, KiB resident:", sizes[:: max(1, rounds // 10)], sizes[-1], stops[-9:])
+    print("areas, KiB mapped, KiB resident:", sizes[:: max(1, rounds // 10)], sizes[-1])
     # The program's own threads, stacks and arenas come and go too.
     for before, after, room in zip(sizes[rounds // 2], sizes[-1], (40, 200_000, 8000)):
         assert after <= before + room
@@ -325,7 +334,7 @@ def test_a_filter_of_seccomp_can_be_ignored(waiter):
 
 def test_a_ban_on_writing_code_is_refused(waiter):
     with Target(waiter, "mdwe") as target:
-        assert "PR_SET_MDWE" in refusal(target.pid)
+        assert "PR_SET_MDWE" in refusal(target.pid) and not os.listdir()
         assert target.finish() == (3, "done\n")
 
 
@@ -347,6 +356,22 @@ def test_a_process_that_is_stopped_traced_or_recording_is_refused(waiter):
 def test_a_static_program_is_refused(build):
     with Target(build("attach/waiter.c", "-static", link=["-pthread"])) as target:
         assert "linked statically" in refusal(target.pid)
+
+
+def test_programs_for_go_and_for_32_bits_are_refused(waiter):
+    Path("note").write_text("go")
+    run("objcopy", "--add-section", ".go.buildinfo=note", waiter, "go")
+    with Target("./go") as target:
+        assert "Go program" in refusal(target.pid)
+    Path("pause.s").write_text(".globl _start; _start: mov $29, %eax; int $0x80; jmp _start\n")
+    run("gcc", "-m32", "-nostdlib", "-static", "-o", "small", "pause.s")
+    try:
+        small = subprocess.Popen("./small")
+    except OSError:
+        pytest.skip("this kernel runs no 32-bit programs")
+    with small, ExitStack() as stack:
+        stack.callback(small.kill)
+        assert "not a 64-bit program" in refusal(small.pid)
 
 
 def test_a_process_that_is_not_dumpable_is_refused(waiter):

@@ -19,7 +19,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define TRACED __attribute__((noipa))
+#define TRACED __attribute__((noinline))
 #define CHECK(condition)                                                   \
 	do {                                                               \
 		if (!(condition)) {                                        \
@@ -30,6 +30,7 @@
 
 static atomic_bool done;
 static bool bears_eintr;
+static volatile int one = 1; // so that no call is hoisted
 static uint64_t right_sum;
 static double right_series;
 static unsigned char first_bytes[16];
@@ -49,10 +50,13 @@ TRACED static uint64_t branch(uint64_t x, int depth)
 	return mix(left ^ branch(x * 3, depth - 1));
 }
 
+// A function that is plainly read as data would not be traced.
+static const void *volatile code = (const void *)branch;
+
 // Its sums stay in vector registers throughout.
 TRACED static double series(void)
 {
-	double a = 1, b = 2;
+	double a = one, b = 2;
 
 	for (int i = 1; i < 20000; i++) {
 		a += b / i;
@@ -74,7 +78,7 @@ TRACED static void on_timer(int number)
 {
 	(void)number;
 	for (int i = 0; i < 4; i++)
-		CHECK(branch(1, 6) == right_sum);
+		CHECK(branch((uint64_t)one, 6) == right_sum);
 }
 
 TRACED static void allocate(unsigned *seed)
@@ -112,7 +116,7 @@ TRACED static void *compute(void *signal_stack)
 	while (!done) {
 		errno = 0x12345678;
 		for (int i = 0; i < 50; i++)
-			CHECK(branch(1, 6) == right_sum);
+			CHECK(branch((uint64_t)one, 6) == right_sum);
 		CHECK(series() == right_series);
 		CHECK(*(volatile int *)&errno == 0x12345678);
 		for (int i = 0; i < 100; i++)
@@ -128,7 +132,7 @@ TRACED static void *compute(void *signal_stack)
 
 TRACED static void *be_brief(void *unused)
 {
-	CHECK(branch(1, 6) == right_sum);
+	CHECK(branch((uint64_t)one, 6) == right_sum);
 	return unused;
 }
 
@@ -138,8 +142,8 @@ TRACED static void run_child(void)
 	int status;
 
 	if (!child) {
-		CHECK(!memcmp(first_bytes, (void *)branch, sizeof(first_bytes)));
-		_exit(branch(1, 6) == right_sum ? 7 : 1);
+		CHECK(!memcmp(first_bytes, code, sizeof(first_bytes)));
+		_exit(branch((uint64_t)one, 6) == right_sum ? 7 : 1);
 	}
 	CHECK(waitpid(child, &status, 0) == child && status == 7 << 8);
 }
@@ -183,9 +187,9 @@ int main(int count, char **arguments)
 
 	(void)arguments;
 	bears_eintr = count > 1;
-	right_sum = branch(1, 6);
+	right_sum = branch((uint64_t)one, 6);
 	right_series = series();
-	memcpy(first_bytes, (void *)branch, sizeof(first_bytes));
+	memcpy(first_bytes, code, sizeof(first_bytes));
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	mask_signal(SIG_BLOCK, SIGALRM);
 	sigaction(SIGALRM, &action, NULL);

@@ -1,9 +1,11 @@
-// Waits for commands deep in its stack, a letter each, and answers each with a line. Its argument
-// names something to do first.
+// Waits for commands deep in its stack, a letter each, and answers each with a line. Its arguments
+// name things to do first.
 #include <errno.h>
+#include <link.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +18,8 @@
 #include <librec.h>
 #endif
 
-#define TRACED __attribute__((noinline))
+// Where a patch may lie depends on the alignment.
+#define TRACED __attribute__((noinline, aligned(256)))
 #define SET_MDWE 65
 #define KEEP(value) __asm__ __volatile__("" : : "g"(value) : "memory")
 
@@ -25,6 +28,7 @@ void *sleeper(void *unused);
 void spin(void);
 
 static volatile sig_atomic_t poked;
+static sem_t holding;
 
 TRACED int leaf(int x)
 {
@@ -111,16 +115,53 @@ static void on_poke(int number)
 	poked = number;
 }
 
-// It never sleeps, and has something in errno and in a vector register.
+// It never sleeps, and has something in errno and in the upper half of a vector register.
 TRACED void spin(void)
 {
-	double a = 0, b = 0;
+	unsigned lanes = 0xff;
 
 	errno = 0x12345678;
-	for (; !poked; a += 1)
-		b += 2;
-	KEEP(0);
-	_exit(errno == 0x12345678 && b == 2 * a ? 3 : 1);
+	if (__builtin_cpu_supports("avx"))
+		__asm__ __volatile__("vcmptrueps %%ymm7, %%ymm7, %%ymm7\n"
+				     "1: cmpl $0, %1; je 1b\n"
+				     "vmovmskps %%ymm7, %0"
+				     : "=r"(lanes)
+				     : "m"(poked)
+				     : "xmm7", "cc", "memory");
+	while (!poked)
+		continue;
+	_exit(*(volatile int *)&errno == 0x12345678 && lanes == 0xff ? 3 : 1);
+}
+
+static int await_release(struct dl_phdr_info *info, size_t size, void *unused)
+{
+	sigset_t release;
+
+	(void)info, (void)size, (void)unused;
+	sigemptyset(&release);
+	sigaddset(&release, SIGUSR2);
+	sem_post(&holding);
+	return sigwaitinfo(&release, NULL);
+}
+
+static void *list_modules(void *unused)
+{
+	dl_iterate_phdr(await_release, NULL);
+	return unused;
+}
+
+// No dlopen() can finish until SIGUSR2 comes.
+static void hold_loader(void)
+{
+	sigset_t release;
+	pthread_t thread;
+
+	sigemptyset(&release);
+	sigaddset(&release, SIGUSR2);
+	sigprocmask(SIG_BLOCK, &release, NULL);
+	sem_init(&holding, 0, 0);
+	pthread_create(&thread, NULL, list_modules, NULL);
+	sem_wait(&holding);
 }
 
 static void wait_in_handler(int number)
@@ -150,8 +191,10 @@ static void prepare(const char *what)
 		KEEP(write(1, "ready\n", 6));
 		await_command();
 	} else if (!strcmp(what, "handler")) {
-		signal(SIGUSR1, wait_in_handler);
+		sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = wait_in_handler }, NULL);
 		raise(SIGUSR1);
+	} else if (!strcmp(what, "hold")) {
+		hold_loader();
 	} else if (!strcmp(what, "spin")) {
 		signal(SIGUSR1, on_poke);
 		dprintf(1, "ready\n");
@@ -159,10 +202,11 @@ static void prepare(const char *what)
 	}
 }
 
-int main(int count, char **arguments)
+TRACED int main(int count, char **arguments)
 {
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-	prepare(count > 1 ? arguments[1] : "");
+	for (int i = 1; i < count; i++)
+		prepare(arguments[i]);
 	dprintf(1, "ready\n");
 
 	int status = outer();
