@@ -15,7 +15,7 @@
 #define WINDOW_OPS_MAX 8
 #define ROLES_NEEDED (ROLE_ENTER | ROLE_EXIT | ROLE_FEEDS)
 #define ROLES_SHORT (ROLE_COPY | ROLE_HOP)
-#define ROLES_WANTED (ROLES_NEEDED | ROLES_SHORT | ROLE_LANDING | ROLE_DIVERT | ROLE_IMPORT)
+#define ROLES_WANTED (ROLES_NEEDED | ROLE_LANDING | ROLE_DIVERT | ROLE_IMPORT)
 
 // What moving an op costs, next to running it.
 #define COST_JUMP 2
@@ -253,9 +253,14 @@ static enum doubt make_room(struct chooser *chooser, struct part *leader)
 	return DOUBT_NONE;
 }
 
-// A window that meets the one before it becomes a part of that.
+// @window may be empty. One that meets the window before it becomes a part of that.
 static void take_window(struct window window)
 {
+	if (!window.first)
+		return;
+	// It may reach back over all of an earlier window.
+	for (struct op *inner = window.first + 1; inner <= window.last; inner++)
+		inner->roles &= ~ROLE_FIRST;
 	if (!(window.first->roles & ROLE_MOVED) &&
 	    !(continues_run(window.first) && window.first[-1].roles & ROLE_MOVED))
 		window.first->roles |= ROLE_FIRST;
@@ -265,19 +270,12 @@ static void take_window(struct window window)
 static void take_windows(struct survey *survey, struct part *part)
 {
 	EACH_OP (op, survey, part) {
-		if (!(op->roles & (ROLES_WANTED | ROLE_HOSTS)) || op->roles & ROLE_MOVED)
+		if (op->roles & ROLE_MOVED)
 			continue;
-
-		struct window window = op->roles & (ROLES_SHORT | ROLE_HOSTS)
-					       ? (struct window){ op, op }
-					       : best_window(op);
-
-		if (!window.first)
-			continue;
-		// It may reach back over all of an earlier window.
-		for (struct op *inner = window.first + 1; inner < op; inner++)
-			inner->roles &= ~ROLE_FIRST;
-		take_window(window);
+		if (op->roles & (ROLES_SHORT | ROLE_HOSTS))
+			take_window((struct window){ op, op });
+		else if (op->roles & ROLES_WANTED)
+			take_window(best_window(op));
 	}
 }
 
@@ -286,7 +284,7 @@ static void take_single_ops(struct survey *survey, struct part *part)
 {
 	EACH_OP (op, survey, part) {
 		op->roles &= ~ROLE_LANDING;
-		if (op->roles & ROLE_DIVERT && best_window(op).first)
+		if (op->roles & ROLE_DIVERT)
 			take_window(best_window(op));
 		else if (window_is_import(op, op) && !(op->roles & ROLE_MOVED) && is_movable(op) &&
 			 may_patch_at(op->address, PLAN_PATCH_MAX))
