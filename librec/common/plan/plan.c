@@ -89,6 +89,8 @@ bool plan_open(struct plan *plan, struct text bytes)
 void plan_patch_bytes(const struct plan_patch *patch, uintptr_t bias, uintptr_t code,
 		      uint8_t bytes[PLAN_PATCH_MAX])
 {
+	static const uint8_t call[PLAN_PATCH_MAX] = { 0x67, 0xe8 };       // addr32 call
+	static const uint8_t jump[PLAN_PATCH_MAX] = { 0xe9, [5] = 0xcc }; // jmp, and int3
 	size_t end = patch->is_call ? PLAN_PATCH_MAX : PLAN_JUMP_SIZE;
 	uint32_t distance = (uint32_t)(code + patch->trampoline - (bias + patch->address + end));
 
@@ -97,7 +99,6 @@ void plan_patch_bytes(const struct plan_patch *patch, uintptr_t bias, uintptr_t 
 		bytes[1] = (uint8_t)hop_distance(patch);
 		return;
 	}
-	// `addr32 call`, or `jmp` and `int3`.
-	memcpy(bytes, patch->is_call ? "\x67\xe8\0\0\0\0" : "\xe9\0\0\0\0\xcc", PLAN_PATCH_MAX);
+	memcpy(bytes, patch->is_call ? call : jump, PLAN_PATCH_MAX);
 	memcpy(bytes + end - sizeof(distance), &distance, sizeof(distance));
 }
