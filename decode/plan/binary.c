@@ -120,7 +120,6 @@ static const char *read_segments(struct binary *binary)
 {
 	Elf64_Phdr segment, dynamic = { 0 };
 	const char *refusal = NULL;
-	size_t code_size = 0;
 
 	for (size_t i = 0; table_get(binary->elf.segments, i, &segment, sizeof(segment)); i++) {
 		if (segment.p_type == PT_LOAD)
@@ -135,8 +134,8 @@ static const char *read_segments(struct binary *binary)
 	if (!binary->load_count)
 		return DAMAGED;
 	for (size_t i = 0; i < binary->code_count; i++)
-		code_size += binary->code[i].bytes.size;
-	if (code_size > min_u64(CODE_MAX, binary->elf.bytes.size))
+		binary->code_size += binary->code[i].bytes.size;
+	if (binary->code_size > min_u64(CODE_MAX, binary->elf.bytes.size))
 		return TOO_LARGE;
 	return read_dynamic(binary, bytes_at(binary, dynamic.p_vaddr, dynamic.p_filesz));
 }

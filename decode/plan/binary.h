@@ -17,8 +17,9 @@ struct binary {
 	struct elf_file elf;
 	struct stretch loads[BINARY_LOADS_MAX], code[BINARY_LOADS_MAX]; // by address
 	size_t load_count, code_count;
-	uint32_t end;  // of the highest segment
-	bool is_fixed; // it is loaded at its own addresses, so its pointers have no relocations
+	size_t code_size; // of all of it
+	uint32_t end;     // of the highest segment
+	bool is_fixed;    // it is loaded at its own addresses, so its pointers have no relocations
 	uint64_t entry, unwind_head;
 	struct text symbols, strings; // the dynamic ones, to the end of their segment
 	struct text relocations, plt_relocations, packed_relocations;

@@ -2,6 +2,8 @@
 
 #include "base/each.h"
 
+// A library of data has no more code than this, which is the C runtime's. It is no loss.
+#define START_UP_CODE_MAX 512
 #define PATIENCE_MIN (1 << 20)
 #define PATIENCE_PER_BYTE 4
 
@@ -72,7 +74,7 @@ const char *survey_init(struct survey *survey, struct text file)
 	if (refusal)
 		return refusal;
 	survey->entries = unwind_list(&survey->binary);
-	if (!survey->entries->len)
+	if (!survey->entries->len && survey->binary.code_size > START_UP_CODE_MAX)
 		return "it has no unwind tables";
 	survey->parts = g_array_new(false, false, sizeof(struct part));
 	for (size_t i = 0; i < survey->binary.code_count; i++)

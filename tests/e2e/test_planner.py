@@ -235,7 +235,7 @@ def test_a_foreign_file_is_refused(traps, offset, value, refusal):
     [
         ("f: .quad f", ["-Wl,-z,notext"], "it has text relocations"),
         ("ret", ["-Wl,-Ttext-segment=0x80000000"], "it has addresses of 2 GiB or more"),
-        ("ret", [], "it has no unwind tables"),
+        (".fill 1000, 1, 0xc3", [], "it has no unwind tables"),
         ('.section .go.buildinfo, "a"\n.byte 1', [], "it is written in Go, which moves its stacks"),
     ],
 )
@@ -244,3 +244,10 @@ def test_a_file_that_cannot_be_patched_is_refused(source, flags, refusal):
     run("gcc", "-shared", "-nostdlib", "-Wa,--noexecstack", *flags, "-o", "odd.so", "odd.s")
     made = plan("odd.so")
     assert (made["refusal"], made["patches"]) == (refusal, [])
+
+
+def test_a_library_of_data_is_no_loss():
+    Path("data.c").write_text("const int numbers[100] = {1};")
+    run("gcc", "-shared", "-Wl,--no-ld-generated-unwind-info", "-o", "data.so", "data.c")
+    made = plan("data.so")
+    assert (made["refusal"], made["functions"], made["skipped"]) == ("", 0, [])
