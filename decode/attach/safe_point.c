@@ -5,7 +5,6 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
-#include "base/each.h"
 #include "render/message.h"
 
 #define PATIENCE_SECONDS 5
@@ -118,17 +117,21 @@ static bool try_thread(const struct search *search, pid_t tid)
 }
 
 // One that sleeps is tried first. It is least likely to hold a lock of the program's, or to be
-// missed.
+// missed. Likewise, the main thread is tried last.
 static bool try_threads(struct search *search)
 {
 	g_autoptr(GArray) threads = process_threads(search->process);
 	g_autoptr(GArray) areas = process_areas(search->process);
 
 	search->areas = areas;
-	for (const char *state = "SR"; *state; state++)
-		EACH_ELEMENT (pid_t, tid, threads)
-			if (proc_state(*tid) == *state && try_thread(search, *tid))
+	for (const char *state = "SR"; *state; state++) {
+		for (unsigned i = threads->len; i--;) {
+			pid_t tid = g_array_index(threads, pid_t, i);
+
+			if (proc_state(tid) == *state && try_thread(search, tid))
 				return true;
+		}
+	}
 	return false;
 }
 

@@ -149,24 +149,38 @@ static struct ending await_end(const struct process *process, pid_t session_tid,
 	return (struct ending){ ENDING_UNKNOWN };
 }
 
-static void announce(const struct session *session, int64_t still_us)
+// What loading the library has cost the program.
+struct loan {
+	int64_t held_us;
+	bool held_all; // since it had only that thread
+};
+
+static struct human human_us(int64_t microseconds)
+{
+	return human_time((uint64_t)microseconds * 1000, false);
+}
+
+static void announce(const struct session *session, int64_t still_us, struct loan loan)
 {
 	g_autofree char *name = proc_read(session->pid, "comm");
+	struct human one_thread =
+		human_printf(" (one thread for %s more)", human_us(loan.held_us).text);
 
-	say("attached to %d (%s), which stood still for %s; recording %s%s", session->pid,
-	    name ? g_strchomp(name) : "gone", human_time((uint64_t)still_us * 1000, false).text,
-	    session->duration_ns ? "for " : "until Ctrl-C",
+	say("attached to %d (%s), which stood still for %s%s; recording %s%s", session->pid,
+	    name ? g_strchomp(name) : "gone",
+	    human_us(still_us + (loan.held_all ? loan.held_us : 0)).text,
+	    loan.held_all ? "" : one_thread.text, session->duration_ns ? "for " : "until Ctrl-C",
 	    session->duration_ns ? human_time(session->duration_ns, false).text : "");
 }
 
 // Return: how the process ended, if it did and that is known.
 static struct ending record(const struct session *session, struct channel *channel,
-			    struct modules *modules, int signals, int64_t held_us)
+			    struct modules *modules, int signals, struct loan loan)
 {
 	const struct process *process = channel->process;
 	pid_t session_tid = (pid_t)channel->packet.ready.tid;
 
-	announce(session, held_us + standstill_run(channel, modules));
+	announce(session, standstill_run(channel, modules), loan);
 	channel_print_notes(channel);
 
 	bool has_hung_up = listen_for(channel, signals, session->duration_ns);
@@ -202,12 +216,13 @@ void session_run(struct session *session)
 
 	channel_init(&channel, &process);
 
-	int64_t held_us = library_call(&process, modules, instruments, channel.name);
+	struct loan loan = { .held_all = proc_status_number(session->pid, "Threads") == 1 };
 
+	loan.held_us = library_call(&process, modules, instruments, channel.name);
 	channel_accept(&channel);
 	send_settings(&channel, session, server);
 	channel_await(&channel, READY_PATIENCE_SECONDS);
-	session->known.ending = record(session, &channel, modules, signals, held_us);
+	session->known.ending = record(session, &channel, modules, signals, loan);
 	session->known.ending.end_ns = clock_now_ns();
 	session->known.pid =
 		session->known.ending.kind == ENDING_UNKNOWN ? 0 : (uint64_t)session->pid;

@@ -78,6 +78,10 @@ def has_librec_threads(pid):
     return any(name.startswith("librec") for name in of_threads(pid, "comm"))
 
 
+def is_traced(pid):
+    return any("\nTracerPid:\t0\n" not in status for status in of_threads(pid, "status"))
+
+
 def changed_code(pid, ignored="libz"):
     """The files whose code in the process's memory is not as on disk."""
     changed = set()

@@ -18,6 +18,7 @@ from attaching import (
     attached,
     changed_code,
     has_librec_threads,
+    is_traced,
     outward_state,
     refusal,
     start_attach,
@@ -206,15 +207,6 @@ def test_it_concludes_when_the_process_ends(waiter, letter, status, ending):
     assert not os.listdir(os.environ["REC_RING_DIR"])
 
 
-def kill_when(target, moment):
-    """Kills an attach at once when `moment` holds, which it may also miss."""
-    with start_attach(target.pid, "--for", "1ms") as attach:
-        while attach.poll() is None and not moment():
-            pass
-        attach.kill()
-    wait_until(lambda: not has_librec_threads(target.pid))
-
-
 @pytest.mark.parametrize("is_killed", [False, True])
 @pytest.mark.parametrize("doing", ["spin", "read"])
 def test_the_thread_that_loads_the_library_goes_on_as_it_was(waiter, doing, is_killed):
@@ -234,6 +226,15 @@ def test_the_thread_that_loads_the_library_goes_on_as_it_was(waiter, doing, is_k
             target.process.send_signal(signal.SIGUSR1)
             target.process.wait(60)
         assert target.finish() == (3, "" if doing == "spin" else "done\n")
+
+
+@pytest.mark.parametrize("arguments", [[], ["nested"]])
+def test_a_signal_handler_returns_into_what_has_been_patched_meanwhile(build, arguments):
+    with Target(build("attach/interrupted.c", link=["-pthread"]), *arguments) as target:
+        with attached(target.pid):
+            assert target.do("g") == "1"
+        assert target.finish() == (0, "")
+    assert "load_plus_one" in earlier() and not report()["load_plus_one"]["open"]
 
 
 def test_a_sleep_goes_on_and_does_not_begin_again():
@@ -278,25 +279,36 @@ def test_attaches_at_random_moments_harm_nothing(busy, rounds):
         assert after <= before + room
 
 
+def kill_when(target, moment):
+    """Kills an attach at once when `moment` holds, and returns whether it still ran."""
+    with start_attach(target.pid, "--for", "1ms") as attach:
+        while attach.poll() is None and not moment():
+            pass
+        attach.kill()
+    wait_until(lambda: not has_librec_threads(target.pid))
+    return attach.returncode == -signal.SIGKILL
+
+
 @pytest.mark.parametrize("rounds", [8, pytest.param(ROUNDS, marks=pytest.mark.slow)])
 def test_the_program_lives_whenever_rectrace_is_killed(busy, rounds):
     dice = random.Random(SEED)
+    kills = 0
     for _ in range(rounds // 4):
         with Target(busy, "bears EINTR") as target:
             for _ in range(4):
                 # The steps that matter most are short, and begin when one of these holds.
                 begun = dice.choice(
                     [
-                        lambda: status_of(target.pid)["TracerPid"] != "0",
+                        lambda: is_traced(target.pid),
                         lambda: has_librec_threads(target.pid),
-                        lambda: has_librec_threads(target.pid)
-                        and status_of(target.pid)["TracerPid"] != "0",
+                        lambda: has_librec_threads(target.pid) and is_traced(target.pid),
                     ]
                 )
                 delay = dice.choice([0, 0.001, 0.02]) * dice.random()
-                kill_when(target, lambda: begun() and not time.sleep(delay))
+                kills += kill_when(target, lambda: begun() and not time.sleep(delay))
                 wait_until(lambda: not changed_code(target.pid))
             assert target.finish() == (0, "")
+    print("kills that came in time:", kills)
 
 
 def test_what_is_no_process_is_refused(waiter):
@@ -344,7 +356,7 @@ def test_a_process_that_is_stopped_traced_or_recording_is_refused(waiter):
             assert f"`rectrace ctl {target.pid}`" in refusal(target.pid)
             assert "is recording" in rectrace("ctl", target.pid).stdout
         with subprocess.Popen(["strace", "-qqo", "calls", "-p", str(target.pid)]) as strace:
-            wait_until(lambda: status_of(target.pid)["TracerPid"] != "0")
+            wait_until(lambda: is_traced(target.pid))
             said = refusal(target.pid)
             strace.terminate()
         assert f"process {strace.pid} traces it already" in said
