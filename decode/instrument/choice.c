@@ -147,7 +147,7 @@ static void remember(const char *name)
 unsigned choice_wishes(const char *path, bool is_program, struct text file)
 {
 	g_autofree char *name = g_path_get_basename(path);
-	unsigned libcalls = wants_libcalls ? WISH_LIBCALLS : 0;
+	unsigned libcalls = wants_libcalls ? WISH_LIBCALLS : 0, hops = allows_hops ? WISH_HOPS : 0;
 
 	if (is_among(name, diverted))
 		return WISH_DIVERSIONS;
@@ -155,8 +155,8 @@ unsigned choice_wishes(const char *path, bool is_program, struct text file)
 		return 0;
 	remember(name);
 	if (is_chosen(path, is_program))
-		return WISH_FUNCTIONS | libcalls | (allows_hops ? WISH_HOPS : 0);
-	return libcalls && ((is_program && !given) || is_rebuilt(file)) ? libcalls : 0;
+		return WISH_FUNCTIONS | libcalls | hops;
+	return libcalls && ((is_program && !given) || is_rebuilt(file)) ? libcalls | hops : 0;
 }
 
 void choice_warn_of_unused(void)

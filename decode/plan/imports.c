@@ -134,9 +134,9 @@ static bool goes_through_slot(const struct survey *survey, const struct op *op)
 	return op->kind == OP_CALL_INDIRECT;
 }
 
-void imports_mark(struct survey *survey)
+GHashTable *imports_mark(struct survey *survey)
 {
-	g_autoptr(GHashTable) slots = g_hash_table_new(NULL, NULL);
+	GHashTable *slots = g_hash_table_new(NULL, NULL);
 	Elf64_Rela relocation;
 
 	for (size_t i = 0; binary_relocation(&survey->binary, i, &relocation); i++) {
@@ -149,4 +149,5 @@ void imports_mark(struct survey *survey)
 		if (goes_through_slot(survey, op) &&
 		    g_hash_table_contains(slots, GUINT_TO_POINTER(op->target)))
 			op->roles |= ROLE_IMPORT;
+	return slots;
 }

@@ -6,4 +6,5 @@
 // Whether `rectrace cc` built the file, which then has hooks of its own.
 bool imports_show_hooks(const struct binary *binary);
 // Gives ROLE_IMPORT to each jump and call through the slot of an import that can be traced.
-void imports_mark(struct survey *survey);
+// Return: the set of those slots' addresses, which the caller frees.
+GHashTable *imports_mark(struct survey *survey);

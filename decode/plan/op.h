@@ -34,6 +34,7 @@ enum op_trait {
 	TRAIT_RED_ZONE = 1 << 7,
 	TRAIT_BREAKPOINT = 1 << 8,
 	TRAIT_ENDS_IN_POINTER = 1 << 9, // beside its target it has a constant, which is in the code
+	TRAIT_STRADDLES = 1 << 14,      // a patch there could not be taken out while threads run
 	// What its target is, if it is no direct jump or call:
 	TRAIT_ACCESSES = 1 << 10, // memory that it reads or writes, relative to itself
 	TRAIT_TAKES = 1 << 11,    // an address that it works out, relative to itself
@@ -59,6 +60,7 @@ enum op_role {
 	ROLE_HOSTS = 1 << 8,  // it is in a window whose spare bytes a hop leads to
 	ROLE_FIRST = 1 << 9,  // it begins a window
 	ROLE_MOVED = 1 << 10, // it is in a window
+	ROLE_LOAD = 1 << 11,  // see plan/loads.h
 };
 
 struct op {

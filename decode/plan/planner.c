@@ -5,6 +5,7 @@
 #include "plan/diversions.h"
 #include "plan/functions.h"
 #include "plan/imports.h"
+#include "plan/loads.h"
 #include "plan/trampolines.h"
 #include "plan/ways_in.h"
 #include "plan/windows.h"
@@ -83,9 +84,14 @@ static const char *make_parts(struct survey *survey, unsigned wishes, struct pla
 	if (survey->patience <= 0)
 		return "its tables overlap too much";
 	diversions_mark(survey);
-	if (wishes & WISH_LIBCALLS)
-		imports_mark(survey);
+
+	g_autoptr(GHashTable) slots = wishes & WISH_LIBCALLS ? imports_mark(survey) : NULL;
+
 	functions_find(survey, traces_functions);
+	if (slots)
+		loads_mark(survey, slots);
+	if (!(wishes & WISH_HOPS))
+		windows_avoid_straddling(survey);
 	if (has_hooks)
 		windows_choose(survey, WINDOWS_OF_ONE_OP);
 	else

@@ -8,7 +8,7 @@ enum plan_wish {
 	WISH_FUNCTIONS = 1,  // the file's own, unless it was built for librec and so has hooks
 	WISH_LIBCALLS = 2,   // its calls of imported functions
 	WISH_DIVERSIONS = 4, // nothing: it is the C library or the loader
-	WISH_HOPS = 8, // more functions, since the patches are written at loading and stay for good
+	WISH_HOPS = 8, // more of both, since the patches are written at loading and stay for good
 };
 
 // Appends a whole plan to @out, for any of those @wishes together. It may be a refusal.

@@ -92,6 +92,12 @@ static void put_as_it_is(struct writer *writer, const struct op *op, const uint8
 	buffer_put(code, bytes + field + 4, rest);
 }
 
+static void put_distance_to_import(struct writer *writer, const struct op *op)
+{
+	put_u32(&writer->parts[PLAN_CODE],
+		number_for(writer->imports, op->target) - (here(writer) + 4));
+}
+
 // A jump to where the jump or call @op goes.
 static void put_jump(struct writer *writer, const struct op *op)
 {
@@ -99,8 +105,7 @@ static void put_jump(struct writer *writer, const struct op *op)
 
 	if (op->roles & ROLE_IMPORT) {
 		PUT(writer, CODE_JUMP);
-		put_u32(&writer->parts[PLAN_CODE],
-			number_for(writer->imports, op->target) - (here(writer) + 4));
+		put_distance_to_import(writer, op);
 	} else if (op->kind == OP_JUMP_INDIRECT || op->kind == OP_CALL_INDIRECT) {
 		memcpy(bytes, survey_bytes_of(writer->survey, op), op->size);
 		bytes[op->field] ^= op->kind == OP_CALL_INDIRECT ? MODRM_CALL_TO_JUMP : 0;
@@ -124,6 +129,15 @@ static void put_branch(struct writer *writer, const struct op *op)
 		buffer_put(code, (uint8_t[]){ 0x0f, 0x80 | condition }, 2);
 		put_target(writer, op);
 	}
+}
+
+// `lea` in the place of `mov`.
+static void put_load(struct writer *writer, const struct op *op)
+{
+	const uint8_t *bytes = survey_bytes_of(writer->survey, op);
+
+	buffer_put(&writer->parts[PLAN_CODE], (uint8_t[]){ bytes[0], 0x8d, bytes[2] }, 3);
+	put_distance_to_import(writer, op);
 }
 
 static void put_op(struct writer *writer, const struct op *op)
@@ -152,7 +166,10 @@ static void put_op(struct writer *writer, const struct op *op)
 		put_jump(writer, op);
 		break;
 	default:
-		put_as_it_is(writer, op, survey_bytes_of(writer->survey, op), op->field);
+		if (op->roles & ROLE_LOAD)
+			put_load(writer, op);
+		else
+			put_as_it_is(writer, op, survey_bytes_of(writer->survey, op), op->field);
 	}
 }
 
@@ -234,8 +251,9 @@ static void put_part(struct writer *writer, const struct part *part)
 
 		const struct op *last = window_last(first);
 
-		if (last->roles & ROLE_IMPORT)
-			put_import(writer, last->target);
+		for (const struct op *op = first; op <= last; op++)
+			if (op->roles & (ROLE_IMPORT | ROLE_LOAD))
+				put_import(writer, op->target);
 		if (!window_is_import(first, last)) {
 			put_window(writer, first, last);
 			continue;

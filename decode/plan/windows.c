@@ -15,7 +15,7 @@
 #define WINDOW_OPS_MAX 8
 #define ROLES_NEEDED (ROLE_ENTER | ROLE_EXIT | ROLE_FEEDS)
 #define ROLES_SHORT (ROLE_COPY | ROLE_HOP)
-#define ROLES_WANTED (ROLES_NEEDED | ROLE_LANDING | ROLE_DIVERT | ROLE_IMPORT)
+#define ROLES_WANTED (ROLES_NEEDED | ROLE_LANDING | ROLE_DIVERT | ROLE_IMPORT | ROLE_LOAD)
 
 // What moving an op costs, next to running it.
 #define COST_JUMP 2
@@ -34,9 +34,11 @@ struct chooser {
 	GArray *jumps;      // of the function: the index of the target above that of the jump
 };
 
-static bool may_patch_at(uint32_t address, size_t size)
+void windows_avoid_straddling(struct survey *survey)
 {
-	return address % LINE != LINE - 1 && address % PAGE + size <= PAGE;
+	for (struct op *op = survey->ops; op < survey->ops + survey->op_count; op++)
+		if (op->address % LINE == LINE - 1 || op->address % PAGE + PLAN_PATCH_MAX > PAGE)
+			op->traits |= TRAIT_STRADDLES;
 }
 
 // Whether @op is in the same run as the one before it.
@@ -65,8 +67,7 @@ static struct window window_from(struct op *first, struct op *op)
 {
 	struct window window = { first, op };
 
-	if (!may_patch_at(first->address,
-			  window_is_import(first, op) ? PLAN_PATCH_MAX : PLAN_JUMP_SIZE))
+	if (first->traits & TRAIT_STRADDLES)
 		return (struct window){ 0 };
 	while (!has_room(window, PLAN_JUMP_SIZE)) {
 		window.last++;
@@ -186,8 +187,7 @@ static bool shorten(struct chooser *chooser, struct part *leader, struct op *op)
 	}
 	give_role(run, ROLE_HOP);
 	g_ptr_array_add(chooser->hops, run.first);
-	return chooser->freedom == WINDOWS_WITH_HOPS && has_room(run, PLAN_HOP_SIZE) &&
-	       may_patch_at(run.first->address, PLAN_HOP_SIZE);
+	return chooser->freedom == WINDOWS_WITH_HOPS && has_room(run, PLAN_HOP_SIZE);
 }
 
 // The shortest host that begins at @first. It is empty if there is none.
@@ -195,8 +195,6 @@ static struct window host_from(struct op *first)
 {
 	uint32_t spare = first->address + PLAN_JUMP_SIZE;
 
-	if (!may_patch_at(first->address, PLAN_JUMP_SIZE) || !may_patch_at(spare, PLAN_JUMP_SIZE))
-		return (struct window){ 0 };
 	for (struct op *last = first; last == first || continues_run(last); last++) {
 		if (!is_movable(last) || last->kind == OP_PADDING ||
 		    last->roles & (ROLES_SHORT | ROLE_HOSTS))
@@ -286,8 +284,9 @@ static void take_single_ops(struct survey *survey, struct part *part)
 		op->roles &= ~ROLE_LANDING;
 		if (op->roles & ROLE_DIVERT)
 			take_window(best_window(op));
-		else if (window_is_import(op, op) && !(op->roles & ROLE_MOVED) && is_movable(op) &&
-			 may_patch_at(op->address, PLAN_PATCH_MAX))
+		else if ((window_is_import(op, op) || op->roles == ROLE_LOAD) &&
+			 !(op->roles & ROLE_MOVED) &&
+			 !(op->traits & (TRAIT_PINNED | TRAIT_STRADDLES)))
 			op->roles |= ROLE_FIRST | ROLE_MOVED;
 	}
 }

@@ -9,6 +9,8 @@ enum window_freedom {
 	WINDOWS_WITH_HOPS,
 };
 
+// For patches that may be taken out again: see struct plan_patch.
+void windows_avoid_straddling(struct survey *survey);
 // Gives ops the roles from ROLE_FEEDS on. A function whose entry or exits have no room gets a
 // doubt, and loses those roles.
 void windows_choose(struct survey *survey, enum window_freedom freedom);

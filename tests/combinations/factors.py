@@ -96,8 +96,6 @@ IMPOSSIBLE = [
     *({"to": "backend", "flight": value} for value in ["64K", "16M"]),
     *({"to": "backend", "mute": value} for value in ["auto", "1ms"]),
     {"to": "backend", "timing": "adaptive"},
-    # Clang keeps an import's address in a register, and --libcalls does not see those calls.
-    {"compiler": "clang", "no-plt": "on", "libcalls": "on"},
     # Only `rectrace record` has plans, and they need a loader and patching.
     *(
         {**planned, **other}

@@ -88,6 +88,14 @@ def test_calls_into_other_modules_are_spans(linking, rebuilt):
     assert report()["usleep"]["self_ns"] >= 20e6
 
 
+@pytest.mark.parametrize("build", [plain, lambda *words, cc: traced_case(cc, *words)])
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_an_import_may_be_called_through_a_register(cc, build):
+    program = build("plain/library_calls.c", "-fno-plt", cc=cc)
+    assert instrument("--libcalls", program, "loops").stdout == "1 1\n"
+    assert report()["usleep"]["calls"] == 5
+
+
 def test_libcalls_alone_leave_the_programs_functions_out():
     instrument("--libcalls", plain("plain/library_calls.c"), "sorts")
     assert without(paths(), "strcmp") == {"qsort": 6, "usleep": 1}

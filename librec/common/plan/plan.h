@@ -39,7 +39,8 @@ struct plan_head {
 	uint32_t sizes[PLAN_PARTS];
 };
 
-// No patch crosses a page, and its first two bytes lie in one line of 64 bytes.
+// In a plan for `attach`, no patch crosses a page, and its first two bytes lie in one line of 64
+// bytes.
 //
 // A *hop* is a patch of PLAN_HOP_SIZE bytes. It jumps to another patch, which lies in the spare
 // bytes of a long window. A plan with hops lacks moves for those, and a thread may stand on one. So

@@ -50,6 +50,19 @@ KEPT static void looks_back(void)
 		jumps_to_qsort(pair);
 }
 
+// With -fno-plt the addresses stay in registers. One is also compared, and so must stay true.
+KEPT static void loops(void)
+{
+	static int (*volatile const known)(void) = (int (*)(void))getppid;
+	int (*function)(void) = (int (*)(void))getppid;
+
+	__asm__("" : "+r"(function));
+	for (int i = frames_wanted; i < 5; i++)
+		usleep(1);
+	printf("%d %d\n", function() > 0, function == known);
+	WORK();
+}
+
 KEPT static void in_child(void)
 {
 	execl("/bin/true", "true", NULL);
@@ -72,6 +85,7 @@ KEPT static void borrows_memory(void)
 int main(int argc, char **argv)
 {
 	SCENE(sorts)
+	SCENE(loops)
 	SCENE(looks_back)
 	SCENE(borrows_memory)
 	return 2;
