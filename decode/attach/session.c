@@ -9,6 +9,7 @@
 #include "attach/library.h"
 #include "attach/obstacles.h"
 #include "attach/standstill.h"
+#include "base/each.h"
 #include "base/units.h"
 #include "common/base/file.h"
 #include "common/base/now.h"
@@ -21,6 +22,7 @@
 #define READY_PATIENCE_SECONDS 300
 #define END_PATIENCE_MS 30000
 #define DEATH_PATIENCE_MS 10000
+#define THREADS_PATIENCE_MS 2000
 #define NS_PER_MS 1000000
 
 // They are blocked throughout. One that stopped rectrace would keep the program's threads still.
@@ -127,6 +129,26 @@ static bool listen_for(struct channel *channel, int signals, uint64_t duration_n
 	return false;
 }
 
+static bool has_librec_threads(const struct process *process)
+{
+	g_autoptr(GArray) threads = process_threads(process);
+
+	EACH_ELEMENT (pid_t, tid, threads) {
+		g_autofree char *name = proc_read(*tid, "comm");
+
+		if (*tid != process->pid && name && g_str_has_prefix(name, "librec"))
+			return true;
+	}
+	return false;
+}
+
+// The kernel lists a thread for a moment after it has been joined.
+static void await_threads(const struct process *process)
+{
+	for (int waited = 0; waited < THREADS_PATIENCE_MS && has_librec_threads(process); waited++)
+		sleep_us(1000);
+}
+
 // The session's socket closes just before its thread ends, or while the whole process does.
 // Unasked, it does so only in a death or an exec.
 static struct ending await_end(const struct process *process, pid_t session_tid, bool was_asked,
@@ -141,8 +163,10 @@ static struct ending await_end(const struct process *process, pid_t session_tid,
 		bool has_same_image = process_read(process, mapped, &(char){ 0 }, 1);
 		g_autoptr(GArray) areas = process_areas(process);
 
-		if (has_same_image && was_asked)
+		if (has_same_image && was_asked) {
+			await_threads(process);
 			break;
+		}
 		if (!has_same_image && areas->len)
 			return (struct ending){ ENDING_EXECUTED };
 	}
