@@ -22,7 +22,10 @@ def from_trace(path):
     for event in dump(path):
         stack, flags = stacks[event["thread"]], set(event.get("flags", ()))
         says, flags = says | flags & {"estimated"}, flags - {"estimated"}
-        assert event["event"] not in ("rec.stray", "rec.misuse"), f"the trace has {event}"
+        # An unknown root stands for any stack at all, and so also for a span whose enter was lost.
+        is_adrift = any("unknown" in node.flags for node in stack[1:2])
+        faults = ["rec.misuse"] if is_adrift else ["rec.misuse", "rec.stray"]
+        assert event["event"] not in faults, f"the trace has {event}"
         if event["event"] == "span.enter":
             push(stack, Node(event["name"], flags))
         elif event["event"] == "span.exit":

@@ -125,6 +125,12 @@ def test_every_unwinder_passes_a_return_stub(unwinder, name):
     assert name == "calls" or flagged()["jumps"] == ["unwound"]
 
 
+def test_an_exception_through_a_stub_leaves_the_catchers_own_span_open():
+    program = traced_case("gcc", "trees/catch_in_span.cc")
+    wanted = {"request": 4, "request;jumps": 4, "request;after": 4}
+    assert tree_of(program, REC_FILTER="request/**") == wanted
+
+
 def test_a_child_returns_through_its_parents_stub():
     record(through_stubs(), "child")
     assert paths()["main;child;after"] == 2
