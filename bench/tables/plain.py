@@ -107,7 +107,7 @@ def pause_of_attach() -> float:
             )
         finally:
             python.kill()
-    found = re.search(r"([\d.]+) (ms|us)", said.stderr)
+    found = re.search(r"stood still for ([\d.]+) (ms|us)", said.stderr)
     if said.returncode or not found or not rectrace_json("info", TRACE)["events"]:
         raise Failure(f"rectrace attach said: {said.stderr}")
     return float(found[1]) / (1000 if found[2] == "us" else 1)

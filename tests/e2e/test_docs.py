@@ -91,6 +91,15 @@ def test_the_guide_to_latency_finds_what_it_shows(shell):
     assert compared >= 6
 
 
+@pytest.mark.slow
+def test_the_guide_without_a_rebuild_prints_what_it_shows(shell, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(BUILD / "cache"))
+    assert len(list(steps("docs/no-rebuild.md"))) >= 4
+    for command, shown in steps("docs/no-rebuild.md"):
+        printed = shell(command).replace("└", "├")
+        check(command, shown, re.sub(r"(?m)  \+\d+ hidden$", "", printed))
+
+
 def test_the_readme_prints_what_it_shows(shell):
     programs = [c for c in blocks((ROOT / "README.md").read_text(), "c") if "main(" in c]
     assert programs
