@@ -10,7 +10,8 @@ from dataclasses import replace
 from bench.machine import describe
 from bench.publish import publish
 from bench.rows import Failure, Row, Table, begin_round
-from bench.tables import decode, flight, functions, large, peers, plain, probe, redis, threads
+from bench.tables import decode, flight, functions, large, locks, peers, plain, probe, redis
+from bench.tables import threads
 from bench.tables import truth, values
 
 QUICK_ROUNDS = 3
@@ -26,6 +27,7 @@ TABLES = [
     flight.TABLE,
     peers.TABLE,
     plain.TABLE,
+    locks.TABLE,
 ]
 
 

@@ -45,7 +45,7 @@ COMMAND(attach, .operands = "PID", .summary = "Record a process that is running 
 	.details =
 		"Records until Ctrl-C, the end of --for or the end of the process, and then leaves "
 		"the process as it was. A program that has no librec is traced as by --instrument "
-		"main. The flags after --libcalls are those of `rectrace record`, but a full ring "
+		"main. The flags after --locks are those of `rectrace record`, but a full ring "
 		"drops events rather than make the process wait.",
 	.flags = FLAG_TABLES(attach_flags, choice_flags), .add_flags = setting_flags_add,
 	.examples = EXAMPLES({ "attach 1234 --for 10s", "Record ten seconds in ./trace.rtrace." },

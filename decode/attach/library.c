@@ -84,8 +84,9 @@ void library_check(const struct process *process, const struct modules *modules,
 	if (library_is_programs_own(modules))
 		check_own(process, modules);
 	if (instruments && links_archive(modules_program(modules)))
-		refuse(process->pid, "it has a copy of librec of its own, from librec.a; leave out "
-				     "--instrument and --libcalls, or link it with librec.so");
+		refuse(process->pid,
+		       "it has a copy of librec of its own, from librec.a; leave out "
+		       "--instrument, --libcalls and --locks, or link it with librec.so");
 	if (instruments)
 		check_agent(process, modules);
 }

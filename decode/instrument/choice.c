@@ -16,7 +16,7 @@ struct pattern {
 };
 
 static GPtrArray *given; // by --instrument
-static bool wants_libcalls, allows_hops;
+static bool wants_libcalls, wants_locks, allows_hops;
 static GPtrArray *patterns;
 
 static GMutex lock;
@@ -27,6 +27,8 @@ const struct flag choice_flags[] = {
 	  "Trace these with no rebuild: main, all, or names as in 'main,libsqlite3' or "
 	  "'all,-libm'" },
 	{ "libcalls", NULL, FLAG_SWITCH, &wants_libcalls, "Trace calls into other modules too" },
+	{ "locks", NULL, FLAG_SWITCH, &wants_locks,
+	  "Record who waits for and holds pthread locks" },
 	{ 0 },
 };
 
@@ -60,7 +62,7 @@ static bool names(const char *text, const char *path)
 
 bool choice_is_made(void)
 {
-	return given || wants_libcalls;
+	return given || wants_libcalls || wants_locks;
 }
 
 static void add_pattern(char *word)
@@ -150,7 +152,7 @@ unsigned choice_wishes(const char *path, bool is_program, struct text file)
 	unsigned libcalls = wants_libcalls ? WISH_LIBCALLS : 0, hops = allows_hops ? WISH_HOPS : 0;
 
 	if (is_among(name, diverted))
-		return WISH_DIVERSIONS;
+		return WISH_DIVERSIONS | (wants_locks ? WISH_LOCKS : 0);
 	if (is_among(name, left_alone))
 		return 0;
 	remember(name);

@@ -1,4 +1,4 @@
-// Which modules the user wants traced without a rebuild: --instrument and --libcalls.
+// Which modules the user wants traced without a rebuild: --instrument, --libcalls and --locks.
 #pragma once
 
 #include "cli/command.h"
@@ -6,7 +6,7 @@
 
 extern const struct flag choice_flags[];
 
-// Whether either flag was given.
+// Whether any of them was given.
 bool choice_is_made(void);
 // Reads the flags, and fails if they are bad. @fallback, or NULL, stands in for no --instrument.
 void choice_parse(const char *fallback);

@@ -2,7 +2,7 @@
 
 // The time for which one holder has kept a lock's waiters out. Each lock has an array of these in
 // its `user`. A wait owes each what it has gained meanwhile, so no event has to visit every waiter.
-// That counts only once the lock is acquired: a thread that gave up leaves no mark of when it did.
+// That counts only once the wait has ended: by hand there is no mark for giving up.
 struct blame {
 	struct lock_holder *holder;
 	uint64_t time;
@@ -48,9 +48,9 @@ static struct lock_row *row_of(struct contention *contention, const struct name 
 	return row;
 }
 
-static struct lock_holder *holder_at(struct contention *contention, const struct event *event)
+static struct lock_holder *holder_at(struct contention *contention, const struct event *event,
+				     const struct name *name)
 {
-	const struct name *name = event->mark.site->name;
 	struct lock_holder *holder =
 		pairs_get(contention->holders, name->index, paths_locate(contention->paths, event),
 			  sizeof(*holder));
@@ -122,16 +122,23 @@ static uint64_t *time_before(const struct waiter *waiter, unsigned blame)
 // Charges the time since @lock last changed to its oldest hold.
 static void settle(struct contention *contention, struct lock *lock, uint64_t now)
 {
-	if (!lock->holds->len || !lock->waiters->len || contention->query->run->logical)
+	const struct lock_use *hold = lock->waiters->len ? lock_oldest_hold(lock) : NULL;
+
+	if (!hold || contention->query->run->logical)
 		return;
 
-	const struct lock_use *hold = (void *)lock->holds->data;
 	const struct lock_use *own = &contention->locks->waits[hold->thread->index];
 	const struct waiter *waiter = &contention->waiters[hold->thread->index];
 	unsigned at = find_blame(lock, hold, now);
 	uint64_t time = now - lock->changed;
 
 	g_array_index(lock->user, struct blame, at).time += time;
+	// A reader that waits beside readers does so for a writer that is ahead of it.
+	if (hold->mode == LOCK_SHARED) {
+		EACH_POINTER (const struct lock_use, wait, lock->waiters)
+			if (wait->mode == LOCK_SHARED && wait != own)
+				*time_before(&contention->waiters[wait->thread->index], at) += time;
+	}
 	if (own->lock != lock)
 		return;
 	// That hold's own thread waits too, but for another.
@@ -191,16 +198,20 @@ static void contention_take(void *section, const struct event *event, bool selec
 		return;
 
 	struct lock *lock = locks_find(contention->locks, event);
+	const struct lock_use *wait = &contention->locks->waits[event->thread->index];
 
 	if (lock)
 		settle(contention, lock, event->time);
+	if (kind == MARK_LOCK_GIVE_UP && lock && wait->lock == lock)
+		end_wait(contention, wait, lock->user, event->time);
 
 	struct lock_use *begun = locks_take(contention->locks, event, &ended);
 
 	if (kind == MARK_LOCK_WAIT) {
 		begin_wait(contention, begun, selected);
-	} else if (kind == MARK_LOCK_ACQUIRE) {
-		begun->user = (void *)((uintptr_t)holder_at(contention, event) | selected);
+	} else if (begun) {
+		begun->user =
+			(void *)((uintptr_t)holder_at(contention, event, begun->name) | selected);
 		if (selected)
 			row_of(contention, begun->name)->acquired++;
 		if (ended.thread)

@@ -188,8 +188,7 @@ static void watch_chain(void *lock, G_GNUC_UNUSED void *same, void *data)
 
 	if (!crowd)
 		return;
-	const struct lock_use *hold =
-		crowd->lock->holds->len ? (void *)crowd->lock->holds->data : NULL;
+	const struct lock_use *hold = lock_oldest_hold(crowd->lock);
 
 	watch(explainer, lock, lock);
 	for (int i = 0; hold && i <= 2 * CHAIN_MAX; i++) {

@@ -28,6 +28,14 @@ struct lock *locks_find(const struct locks *locks, const struct event *event)
 			  mark_number(&event->mark));
 }
 
+static enum lock_mode mode_of(const struct event *event)
+{
+	struct cursor values = cursor_of(event->mark.values);
+
+	value_next_uint(&values);
+	return (enum lock_mode)min_u64(value_next_uint(&values), LOCK_SHARED);
+}
+
 static struct lock_use use_of(struct locks *locks, const struct event *event)
 {
 	struct lock *lock = pairs_get(locks->by_address, event->thread->trace->index,
@@ -45,6 +53,7 @@ static struct lock_use use_of(struct locks *locks, const struct event *event)
 		.since = event->time,
 		.depth = event->depth,
 		.span = event->depth ? event_frame(event)->id : 0,
+		.mode = mode_of(event),
 	};
 }
 
@@ -66,12 +75,57 @@ void locks_stop_waiting(struct locks *locks, const struct thread *thread)
 	drop_if_idle(locks, lock);
 }
 
+static struct lock_use *hold_at(const struct lock *lock, unsigned at)
+{
+	return &g_array_index(lock->holds, struct lock_use, at);
+}
+
+static bool can_share(const struct lock_use *a, const struct lock_use *b)
+{
+	return a->mode == LOCK_SHARED && b->mode == LOCK_SHARED;
+}
+
+// The newest hold of @thread, or NULL.
+static struct lock_use *own_hold(const struct lock *lock, const struct thread *thread)
+{
+	for (unsigned at = lock->holds->len; at--;)
+		if (hold_at(lock, at)->thread == thread)
+			return hold_at(lock, at);
+	return NULL;
+}
+
+// Whether a hand-written mark only repeats one of --locks.
+static bool is_repeat(enum lock_mode mode, const struct lock_use *own)
+{
+	return mode == LOCK_BY_HAND && own && own->mode != LOCK_BY_HAND;
+}
+
+// The owner of a robust mutex may have died, or a filter may have hidden a release.
+static void note_stale_holds(const struct lock_use *taken)
+{
+	if (taken->mode == LOCK_BY_HAND || taken->thread->trace->run->logical)
+		return;
+	for (unsigned at = taken->lock->holds->len; at--;) {
+		struct lock_use *hold = hold_at(taken->lock, at);
+
+		if (hold->is_stale || can_share(hold, taken))
+			break;
+		hold->is_stale = hold->thread != taken->thread;
+	}
+}
+
 static struct lock_use *take_acquire(struct locks *locks, const struct event *event,
 				     struct lock_use *ended)
 {
 	struct lock_use hold = use_of(locks, event), *wait = &locks->waits[event->thread->index];
 	GArray *holds = hold.lock->holds;
 
+	if (is_repeat(hold.mode, own_hold(hold.lock, event->thread)))
+		return NULL;
+	// The wait may be a hand-written one.
+	if (wait->lock == hold.lock && hold.mode != LOCK_BY_HAND)
+		hold.name = wait->name;
+	note_stale_holds(&hold);
 	if (holds->len == HOLDS_MAX)
 		g_array_remove_index(holds, 0);
 	g_array_append_val(holds, hold);
@@ -79,47 +133,74 @@ static struct lock_use *take_acquire(struct locks *locks, const struct event *ev
 		*ended = *wait;
 		locks_stop_waiting(locks, event->thread);
 	}
-	return &g_array_index(holds, struct lock_use, holds->len - 1);
+	return hold_at(hold.lock, holds->len - 1);
 }
 
-// Ends the thread's newest hold. A thread that has none may be releasing a semaphore, and then the
-// oldest hold ends. That is not done in a logical run, whose threads share no time.
+// A thread that has no hold may be releasing a semaphore, and then the oldest hold ends. That is
+// not done in a logical run, whose threads share no time. Return: that hold, or NULL.
+static const struct lock_use *hold_of_another(const struct lock *lock, const struct event *event)
+{
+	const struct lock_use *hold = lock_oldest_hold(lock);
+
+	return hold && hold->mode == mode_of(event) && hold->mode != LOCK_SHARED &&
+			       !event->thread->trace->run->logical
+		       ? hold
+		       : NULL;
+}
+
 static void take_release(struct locks *locks, const struct event *event, struct lock_use *ended)
 {
 	struct lock *lock = locks_find(locks, event);
-	unsigned at = lock ? lock->holds->len : 0;
 
-	if (!at)
+	if (!lock || !lock->holds->len)
 		return;
 	lock->changed = event->time;
-	while (--at && g_array_index(lock->holds, struct lock_use, at).thread != event->thread)
-		continue;
 
-	const struct lock_use *hold = &g_array_index(lock->holds, struct lock_use, at);
+	const struct lock_use *hold = own_hold(lock, event->thread) ?: hold_of_another(lock, event);
 
-	if (hold->thread != event->thread && event->thread->trace->run->logical)
+	if (!hold || is_repeat(mode_of(event), hold))
 		return;
 	*ended = *hold;
-	g_array_remove_index(lock->holds, at);
+	g_array_remove_index(lock->holds, (unsigned)(hold - hold_at(lock, 0)));
 	drop_if_idle(locks, lock);
+}
+
+static struct lock_use *take_wait(struct locks *locks, const struct event *event)
+{
+	struct lock_use *wait = &locks->waits[event->thread->index];
+	const struct lock *lock = locks_find(locks, event);
+	const struct name *given = lock && wait->lock == lock && mode_of(event) ? wait->name : NULL;
+
+	locks_stop_waiting(locks, event->thread);
+	*wait = use_of(locks, event);
+	wait->name = given ? given : wait->name;
+	wait->place = wait->lock->waiters->len;
+	g_ptr_array_add(wait->lock->waiters, wait);
+	return wait;
 }
 
 struct lock_use *locks_take(struct locks *locks, const struct event *event, struct lock_use *ended)
 {
-	struct lock_use *wait = &locks->waits[event->thread->index];
-
 	*ended = (struct lock_use){ 0 };
+	if (event->mark.kind == MARK_LOCK_WAIT)
+		return take_wait(locks, event);
 	if (event->mark.kind == MARK_LOCK_ACQUIRE)
 		return take_acquire(locks, event, ended);
 	if (event->mark.kind == MARK_LOCK_RELEASE) {
 		take_release(locks, event, ended);
-		return NULL;
+	} else if (locks_find(locks, event)) {
+		locks_find(locks, event)->changed = event->time;
+		locks_stop_waiting(locks, event->thread);
 	}
-	locks_stop_waiting(locks, event->thread);
-	*wait = use_of(locks, event);
-	wait->place = wait->lock->waiters->len;
-	g_ptr_array_add(wait->lock->waiters, wait);
-	return wait;
+	return NULL;
+}
+
+const struct lock_use *lock_oldest_hold(const struct lock *lock)
+{
+	EACH_ELEMENT (const struct lock_use, hold, lock->holds)
+		if (!hold->is_stale)
+			return hold;
+	return NULL;
 }
 
 const struct lock_use *lock_blocker(const struct lock_use *waiter)
@@ -127,7 +208,7 @@ const struct lock_use *lock_blocker(const struct lock_use *waiter)
 	if (!waiter->lock || waiter->thread->trace->run->logical)
 		return NULL;
 	EACH_ELEMENT (const struct lock_use, hold, waiter->lock->holds)
-		if (hold->thread != waiter->thread)
+		if (hold->thread != waiter->thread && !hold->is_stale && !can_share(hold, waiter))
 			return hold;
 	return NULL;
 }

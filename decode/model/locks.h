@@ -1,6 +1,8 @@
 // Who holds each lock and who waits for it, as a replay in order of time goes on. A lock is an
 // address in one process. It can have several holds: readers, a recursive lock, or a release that
 // was recorded after the next acquire.
+//
+// A pthread lock may have hand-written marks too, around those of --locks. They then only name it.
 #pragma once
 
 #include "base/pairs.h"
@@ -15,7 +17,9 @@ struct lock_use {
 	uint32_t depth; // of the thread's stack then
 	uint64_t span;  // the innermost, or 0
 	unsigned place; // of a wait, among its lock's waiters
-	void *user;     // the consumer's
+	enum lock_mode mode;
+	bool is_stale; // a hold that another thread's has shown to be over, with no release
+	void *user;    // the consumer's
 };
 
 struct lock {
@@ -35,7 +39,7 @@ struct locks *locks_create(const struct query *query);
 
 static inline bool mark_is_about_lock(enum mark_kind kind)
 {
-	return kind >= MARK_LOCK_WAIT && kind <= MARK_LOCK_RELEASE;
+	return (kind >= MARK_LOCK_WAIT && kind <= MARK_LOCK_RELEASE) || kind == MARK_LOCK_GIVE_UP;
 }
 
 // The lock of a mark, or NULL if nobody holds it or waits for it.
@@ -45,12 +49,14 @@ struct lock *locks_find(const struct locks *locks, const struct event *event);
  * locks_take() - Follow a mark about a lock.
  * @ended: the wait that an acquire ends, or the hold that a release does; else all zeroes. Its
  *	`lock` is not to be used.
- * Return: the wait or hold that begins, until the next call; NULL for a release.
+ * Return: the wait or hold that begins, until the next call; or NULL if none does.
  */
 struct lock_use *locks_take(struct locks *locks, const struct event *event, struct lock_use *ended);
 
 // Forgets the wait of @thread, if there is one: it gave up.
 void locks_stop_waiting(struct locks *locks, const struct thread *thread);
 
+// Of those that are not stale; or NULL.
+const struct lock_use *lock_oldest_hold(const struct lock *lock);
 // The hold that keeps @waiter out, or NULL if none is known.
 const struct lock_use *lock_blocker(const struct lock_use *waiter);

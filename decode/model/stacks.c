@@ -98,7 +98,7 @@ static void tracker_take(struct tracker *tracker, const struct event *event)
 
 	if (kind == MARK_SUSPEND || kind == MARK_RESUME)
 		tracker->now.suspended = kind == MARK_SUSPEND;
-	if (kind == MARK_LOCK_ACQUIRE ||
+	if (kind == MARK_LOCK_ACQUIRE || kind == MARK_LOCK_GIVE_UP ||
 	    (event->kind == EVENT_EXIT && event->depth <= tracker->wait_depth))
 		tracker->now.awaited = NULL;
 	if (kind == MARK_LOCK_WAIT) {

@@ -2,6 +2,8 @@
 
 #include "base/each.h"
 
+#define VERSION_IS_OLD 0x8000
+
 static const struct diversion {
 	const char *name;
 	enum plan_site_kind kind;
@@ -17,12 +19,31 @@ static const struct diversion {
 	{ "dlopen", PLAN_DIVERT_LOAD },
 	{ "dlmopen", PLAN_DIVERT_LOAD },
 	{ "_dl_debug_state", PLAN_DIVERT_LOADER },
+	{ "pthread_mutex_init", PLAN_DIVERT_MUTEX_INIT },
+	{ "pthread_mutex_lock", PLAN_DIVERT_MUTEX_LOCK },
+	{ "pthread_mutex_trylock", PLAN_DIVERT_MUTEX_TRYLOCK },
+	{ "pthread_mutex_timedlock", PLAN_DIVERT_MUTEX_TIMEDLOCK },
+	{ "pthread_mutex_clocklock", PLAN_DIVERT_MUTEX_CLOCKLOCK },
+	{ "pthread_mutex_unlock", PLAN_DIVERT_MUTEX_UNLOCK },
+	{ "pthread_cond_wait", PLAN_DIVERT_COND_WAIT },
+	{ "pthread_cond_timedwait", PLAN_DIVERT_COND_TIMEDWAIT },
+	{ "pthread_cond_clockwait", PLAN_DIVERT_COND_CLOCKWAIT },
+	{ "pthread_rwlock_init", PLAN_DIVERT_RWLOCK_INIT },
+	{ "pthread_rwlock_rdlock", PLAN_DIVERT_RDLOCK },
+	{ "pthread_rwlock_tryrdlock", PLAN_DIVERT_TRYRDLOCK },
+	{ "pthread_rwlock_timedrdlock", PLAN_DIVERT_TIMEDRDLOCK },
+	{ "pthread_rwlock_clockrdlock", PLAN_DIVERT_CLOCKRDLOCK },
+	{ "pthread_rwlock_wrlock", PLAN_DIVERT_WRLOCK },
+	{ "pthread_rwlock_trywrlock", PLAN_DIVERT_TRYWRLOCK },
+	{ "pthread_rwlock_timedwrlock", PLAN_DIVERT_TIMEDWRLOCK },
+	{ "pthread_rwlock_clockwrlock", PLAN_DIVERT_CLOCKWRLOCK },
+	{ "pthread_rwlock_unlock", PLAN_DIVERT_RWLOCK_UNLOCK },
 };
 
 // Goes through the exported functions that are to be diverted. A name may have several versions.
 struct search {
 	const struct survey *survey;
-	struct text symbols;
+	struct text symbols, versions;
 	size_t index;
 	const struct diversion *diversion;
 	struct part *part; // that begins with it, or NULL
@@ -30,7 +51,18 @@ struct search {
 
 static struct search search_of(const struct survey *survey)
 {
-	return (struct search){ survey, binary_section(&survey->binary, ".dynsym").bytes };
+	return (struct search){ survey, binary_section(&survey->binary, ".dynsym").bytes,
+				binary_section(&survey->binary, ".gnu.version").bytes };
+}
+
+// The old versions of the functions for locks are the same code as today's, or call that.
+static bool is_wanted(const struct search *search, const struct diversion *diversion)
+{
+	Elf64_Versym version = 0;
+
+	table_get(search->versions, search->index - 1, &version, sizeof(version));
+	return !plan_diverts_lock(diversion->kind) ||
+	       (search->survey->diverts_locks && !(version & VERSION_IS_OLD));
 }
 
 static bool search_next(struct search *search)
@@ -42,7 +74,8 @@ static bool search_next(struct search *search)
 
 		for (size_t i = 0; i < ARRAY_SIZE(diversions) && symbol.st_shndx != SHN_UNDEF;
 		     i++) {
-			if (!text_equal(name, text_of(diversions[i].name)))
+			if (!text_equal(name, text_of(diversions[i].name)) ||
+			    !is_wanted(search, &diversions[i]))
 				continue;
 
 			struct part *part = survey_part_at(search->survey, symbol.st_value);
@@ -57,8 +90,9 @@ static bool search_next(struct search *search)
 	return false;
 }
 
-void diversions_find(struct survey *survey)
+void diversions_find(struct survey *survey, bool with_locks)
 {
+	survey->diverts_locks = with_locks;
 	for (struct search search = search_of(survey); search_next(&search);)
 		if (search.part)
 			search.part->diversion = search.diversion->kind;

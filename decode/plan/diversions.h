@@ -4,7 +4,7 @@
 #include "plan/survey.h"
 
 // Gives their parts a diversion, before the ops are read.
-void diversions_find(struct survey *survey);
+void diversions_find(struct survey *survey, bool with_locks);
 // Gives their first ops ROLE_DIVERT, once the ways in are known.
 void diversions_mark(struct survey *survey);
 // Appends to @refusal a phrase that names those which have no window, if there are any.

@@ -61,6 +61,7 @@ enum op_role {
 	ROLE_FIRST = 1 << 9,  // it begins a window
 	ROLE_MOVED = 1 << 10, // it is in a window
 	ROLE_LOAD = 1 << 11,  // see plan/loads.h
+	ROLE_INNER = 1 << 12, // it lies in a patch, and the jumps to it are moved
 };
 
 struct op {

@@ -77,7 +77,7 @@ static const char *make_parts(struct survey *survey, unsigned wishes, struct pla
 	bool traces = wishes & (WISH_FUNCTIONS | WISH_LIBCALLS);
 
 	if (wishes & WISH_DIVERSIONS)
-		diversions_find(survey);
+		diversions_find(survey, wishes & WISH_LOCKS);
 	if (!survey_decode(survey, !traces_functions && !(wishes & WISH_LIBCALLS)))
 		return TOO_LARGE;
 	ways_in_mark(survey, traces && !has_hooks);

@@ -8,7 +8,8 @@ enum plan_wish {
 	WISH_FUNCTIONS = 1,  // the file's own, unless it was built for librec and so has hooks
 	WISH_LIBCALLS = 2,   // its calls of imported functions
 	WISH_DIVERSIONS = 4, // nothing: it is the C library or the loader
-	WISH_HOPS = 8, // more of both, since the patches are written at loading and stay for good
+	WISH_HOPS = 8,   // more of both, since the patches are written at loading and stay for good
+	WISH_LOCKS = 16, // with WISH_DIVERSIONS: those for pthread locks too
 };
 
 // Appends a whole plan to @out, for any of those @wishes together. It may be a refusal.

@@ -62,6 +62,7 @@ struct survey {
 	GHashTable *hops; // the address that each hop leads to, by its own
 	// How many more rows of tables may be read. Tables that overlap could take for ever.
 	int64_t patience;
+	bool diverts_locks;
 };
 
 #define EACH_OP(item, survey, whole)                           \

@@ -64,7 +64,7 @@ static void put_distance(struct writer *writer, uint32_t address, uint32_t rest)
 // The distance that ends a jump to @address. @to is the op there, or NULL.
 static void put_destination(struct writer *writer, uint32_t address, const struct op *to)
 {
-	if (to && to->roles & ROLE_COPY) {
+	if (to && to->roles & (ROLE_COPY | ROLE_INNER)) {
 		g_array_append_vals(writer->links, &(struct link){ here(writer), address }, 1);
 		put_u32(&writer->parts[PLAN_CODE], 0);
 	} else {
@@ -223,6 +223,9 @@ static void put_window(struct writer *writer, const struct op *first, const stru
 
 		if (has_moves && op > first && op->address < first->address + PLAN_JUMP_SIZE)
 			buffer_put(&writer->parts[PLAN_MOVES], &move, sizeof(move));
+		if (op->roles & ROLE_INNER)
+			g_hash_table_insert(writer->copies, GUINT_TO_POINTER(op->address),
+					    GUINT_TO_POINTER(here(writer)));
 		put_op(writer, op);
 	}
 	if (op_goes_on(last) && !op_is_call(last)) {

@@ -291,6 +291,44 @@ static void take_single_ops(struct survey *survey, struct part *part)
 	}
 }
 
+// A loop may begin within the first bytes of a diverted function. The jumps that close it are then
+// moved, and aimed into the trampoline.
+static void clear_entry(struct survey *survey, struct part *part, struct op *entry)
+{
+	for (struct op *inner = entry + 1;
+	     inner->part == entry->part && inner->address < entry->address + PLAN_JUMP_SIZE;
+	     inner++) {
+		bool can_move = inner->ways == WAY_BRANCH;
+
+		EACH_OP (op, survey, part)
+			if (op_is_direct_jump(op) && op->target == inner->address)
+				can_move &= best_window(op).first != NULL;
+		if (!can_move)
+			continue;
+
+		struct op before = *inner;
+
+		inner->ways = 0;
+		if (!window_from(entry, entry).first) {
+			*inner = before;
+			return;
+		}
+		inner->roles |= ROLE_INNER;
+		EACH_OP (op, survey, part)
+			if (op_is_direct_jump(op) && op->target == inner->address)
+				op->roles |= ROLE_FEEDS;
+	}
+}
+
+static void take_all_windows(struct survey *survey, struct part *part)
+{
+	if (part->diversion)
+		EACH_OP (op, survey, part)
+			if (op->roles & ROLE_DIVERT && !best_window(op).first)
+				clear_entry(survey, part, op);
+	take_windows(survey, part);
+}
+
 static void choose_for(struct chooser *chooser, struct part *leader)
 {
 	struct survey *survey = chooser->survey;
@@ -302,7 +340,7 @@ static void choose_for(struct chooser *chooser, struct part *leader)
 			EACH_OP (op, survey, part)
 				op->roles &= ~(ROLES_NEEDED | ROLES_SHORT | ROLE_HOSTS);
 		if (chooser->freedom != WINDOWS_OF_ONE_OP && leader->doubt < DOUBT_JUMP)
-			take_windows(survey, part);
+			take_all_windows(survey, part);
 		else if (leader->doubt < DOUBT_DATA)
 			take_single_ops(survey, part);
 	}

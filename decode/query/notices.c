@@ -15,8 +15,23 @@ static void add_notice(GArray *notices, bool is_warning, char *text)
 	g_array_append_vals(notices, &(struct notice){ text, is_warning }, 1);
 }
 
+static bool has_pthread_locks(const struct run *run)
+{
+	EACH_POINTER (const struct trace, trace, run->traces)
+		EACH_POINTER (const struct site, site, trace->sites)
+			if (site && site->kind == SITE_LABEL && !site->file &&
+			    !g_strcmp0(site->function, LOCK_SITE_ACQUIRE))
+				return true;
+	return false;
+}
+
 static void explain_no_events(GArray *notices, const struct run *run)
 {
+	if (has_pthread_locks(run) && run->threads->len) {
+		add_remark(notices, "the trace has locks but no spans; `rectrace report` ranks the "
+				    "locks, and --instrument main shows which functions held them");
+		return;
+	}
 	EACH_POINTER (const struct trace, trace, run->traces) {
 		const struct change *pause = trace_last_change(trace, CHANGE_PAUSE);
 

@@ -6,7 +6,8 @@
 
 // clang-format off
 #define ADDRESS { "address", FORM_ADDRESS }
-#define LOCK    { { "lock", FORM_NAME }, ADDRESS }
+#define MODE    { "mode", FORM_LOCK_MODE }
+#define LOCK    { { "lock", FORM_NAME }, ADDRESS, MODE }
 #define LINK    { { "link", FORM_HEX } }
 #define LOSS    { { "lost", FORM_COUNT }, { "marks_lost", FORM_NONZERO } }
 #define TITLE   { "title", FORM_NAME }
@@ -45,12 +46,14 @@ static const struct mark_type mark_types[] = {
 		{ "memory", "alloc", RANK_DETAIL, { ADDRESS, { "size", FORM_NUMBER } } } },
 	[MARK_FREE] = { "mem.free", false, { ADDRESS },
 		{ "memory", "free", RANK_DETAIL, { ADDRESS } } },
-	[MARK_LOCK_WAIT] = { "lock.wait", true, { ADDRESS },
+	[MARK_LOCK_WAIT] = { "lock.wait", true, { ADDRESS, MODE },
 		{ "lock", "lock wait", RANK_DETAIL, LOCK } },
-	[MARK_LOCK_ACQUIRE] = { "lock.acquire", true, { ADDRESS },
+	[MARK_LOCK_ACQUIRE] = { "lock.acquire", true, { ADDRESS, MODE },
 		{ "lock", "lock acquire", RANK_DETAIL, LOCK } },
-	[MARK_LOCK_RELEASE] = { "lock.release", true, { ADDRESS },
+	[MARK_LOCK_RELEASE] = { "lock.release", true, { ADDRESS, MODE },
 		{ "lock", "lock release", RANK_DETAIL, LOCK } },
+	[MARK_LOCK_GIVE_UP] = { "lock.give_up", true, { ADDRESS, MODE },
+		{ "lock", "lock give up", RANK_DETAIL, LOCK } },
 	[MARK_LINK_MADE] = { "link.create", true, LINK,
 		{ "flow", "link made", RANK_USUAL, .kind = MARKER_FLOW_OUT } },
 	[MARK_LINK] = { "link.begin", true, LINK,
@@ -90,6 +93,8 @@ static bool write_text(GString *to, enum field_form form, const struct event *ev
 		g_string_printf(to, "%016" PRIx64 "%016" PRIx64, number, value_next_uint(values));
 	else if (form == FORM_SPAN_ID && number)
 		g_string_printf(to, "%016" PRIx64, number);
+	else if (form == FORM_LOCK_MODE && number)
+		g_string_assign(to, number == LOCK_SHARED ? "shared" : "exclusive");
 	else if (form == FORM_THREAD)
 		g_string_assign(to, thread_label(event->thread->trace, number).text);
 	else if (form == FORM_SOURCE && site->file)

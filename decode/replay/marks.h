@@ -8,15 +8,16 @@
 
 enum field_form {
 	// Each of these takes the mark's next value.
-	FORM_VALUE,    // of any type
-	FORM_NUMBER,   // unsigned
-	FORM_NONZERO,  // unsigned; the field is left out if it is 0
-	FORM_ADDRESS,  // 0x7f00
-	FORM_HEX,      // 7f00
-	FORM_COLOR,    // #rrggbb
-	FORM_TRACE_ID, // 32 hexadecimal digits, from two values
-	FORM_SPAN_ID,  // 16 hexadecimal digits; the field is left out if they are all 0
-	FORM_THREAD,   // a thread's number, shown as its label
+	FORM_VALUE,     // of any type
+	FORM_NUMBER,    // unsigned
+	FORM_NONZERO,   // unsigned; the field is left out if it is 0
+	FORM_ADDRESS,   // 0x7f00
+	FORM_HEX,       // 7f00
+	FORM_COLOR,     // #rrggbb
+	FORM_TRACE_ID,  // 32 hexadecimal digits, from two values
+	FORM_SPAN_ID,   // 16 hexadecimal digits; the field is left out if they are all 0
+	FORM_LOCK_MODE, // exclusive or shared; the field is left out of a hand-written mark
+	FORM_THREAD,    // a thread's number, shown as its label
 	// These take none.
 	FORM_COUNT,   // mark->count
 	FORM_NAME,    // of the site

@@ -96,8 +96,9 @@ static void write_code(const struct trampolines *trampolines, uint8_t *code, siz
 	}
 	for (const struct plan_site *site = plan->sites; site < plan->sites + plan->site_count;
 	     site++) {
-		bool replaces =
-			site->kind == PLAN_DIVERT_VFORK || site->kind == PLAN_DIVERT_BACKTRACE;
+		bool replaces = site->kind == PLAN_DIVERT_VFORK ||
+				site->kind == PLAN_DIVERT_BACKTRACE ||
+				plan_diverts_lock(site->kind);
 
 		if (site->kind < PLAN_LANDING) {
 			struct listed_call call = { site->offset, PLAN_JUMP_SIZE,

@@ -82,6 +82,7 @@ RECORDING = {
     "timing": setting("REC_TIMING", "all", "adaptive"),
     "patch": setting("REC_PATCH", "on", "off"),
     "libcalls": switch(Effect(launcher="--libcalls")),
+    "locks": switch(Effect(launcher="--locks")),
     "callers": setting("REC_CALLERS", "off", "on"),
     "rseq": {"on": Effect(), "off": env(GLIBC_TUNABLES="glibc.pthread.rseq=0")},
 }
@@ -99,7 +100,7 @@ IMPOSSIBLE = [
     # Only `rectrace record` has plans, and they need a loader and patching.
     *(
         {**planned, **other}
-        for planned in [{"hooks": "instrumented"}, {"libcalls": "on"}]
+        for planned in [{"hooks": "instrumented"}, {"libcalls": "on"}, {"locks": "on"}]
         for other in [{"to": "trace"}, {"to": "backend"}, {"image": "static"}, {"patch": "off"}]
     ),
 ]

@@ -71,6 +71,17 @@ bool loader_is_beside_program(void)
 	return answer;
 }
 
+bool loader_may_hold(uintptr_t address)
+{
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+	struct dl_find_object found;
+
+	return !_dl_find_object((void *)address, &found);
+#else
+	return address;
+#endif
+}
+
 bool loader_find(uintptr_t address, struct image *image)
 {
 #ifdef DLFO_STRUCT_HAS_EH_DBASE

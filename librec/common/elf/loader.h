@@ -19,6 +19,9 @@ struct dl_phdr_info;
 struct image image_of(const struct dl_phdr_info *info);
 
 bool loader_find(uintptr_t address, struct image *image);
+// Quicker than that for an address in no image, and takes no lock. Return: false only for such a
+// one.
+bool loader_may_hold(uintptr_t address);
 // Whether this code is in the program's namespace, and not in one that dlmopen() made. Takes the
 // loader's lock.
 bool loader_is_beside_program(void);

@@ -30,7 +30,7 @@ enum mark_kind {
 	MARK_FRAME,     // a frame of the kind `site` ends, and the next begins
 	MARK_ALLOC,     // values: address, size
 	MARK_FREE,      // value: address
-	MARK_LOCK_WAIT, // for these three `site` is the lock's name; value: its address
+	MARK_LOCK_WAIT, // for these three `site` is the lock's name; values: its address, lock_mode
 	MARK_LOCK_ACQUIRE,
 	MARK_LOCK_RELEASE,
 
@@ -42,6 +42,7 @@ enum mark_kind {
 	MARK_UNLINK,
 	MARK_RESUME, // this task runs; value: the number of the thread that it runs on
 	MARK_SUSPEND,
+	MARK_LOCK_GIVE_UP, // a wait has ended without the lock; as the other three
 
 	// In rings only.
 	MARK_THREAD_BEGIN =
@@ -51,6 +52,16 @@ enum mark_kind {
 	MARK_OVERRUN, // values: the members of struct overrun
 	MARK_NOTHING, // only makes the thread begin
 	MARK_STILL, // the thread has stood still; values: the struct interval of the record before
+};
+
+// The `function` of the sites at which --locks marks an acquire.
+#define LOCK_SITE_ACQUIRE "lock acquire"
+
+// How a lock is held or wanted. A hand-written mark does not say.
+enum lock_mode {
+	LOCK_BY_HAND,
+	LOCK_EXCLUSIVE,
+	LOCK_SHARED,
 };
 
 static inline bool mark_is_about_span(enum mark_kind kind)

@@ -6,6 +6,7 @@
 #include "emit/call.h"
 #include "emit/emit.h"
 #include "sources/hooks/abi.h"
+#include "sources/planned/locks.h"
 #include "thread/vfork.h"
 
 typedef int backtrace_function(void **frames, int most);
@@ -88,7 +89,7 @@ static int backtrace_without_stubs(void **frames, int most)
 
 void divert_init(void)
 {
-	static const void *const entries[PLAN_SITE_KINDS] = {
+	static const void *entries[PLAN_SITE_KINDS] = {
 		[PLAN_LANDING] = to_on_landing,
 		[PLAN_DIVERT_LONGJMP] = to_on_longjmp,
 		[PLAN_DIVERT_VFORK] = vfork_diverted,
@@ -98,6 +99,7 @@ void divert_init(void)
 		[PLAN_DIVERT_LOADER] = to_on_loader,
 	};
 
+	locks_init(entries);
 	trampoline_entries = entries;
 }
 
@@ -114,4 +116,5 @@ void divert_adopt(const struct trampolines *trampolines)
 		else if (plan->sites[i].kind == PLAN_DIVERT_BACKTRACE)
 			plain_backtrace = (backtrace_function *)rest;
 	}
+	locks_adopt(trampolines);
 }

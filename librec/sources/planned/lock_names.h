@@ -1,0 +1,71 @@
+// The names of the program's pthread locks. A lock keeps its name in a *tag*, a word of its own
+// that glibc clears when the lock is made and never reads. So a name ends with its lock, even where
+// no call tells of that, as with std::mutex. A tag is the name's index, XORed with a hash of the
+// lock's address: one that is new, was copied or is from another process gives no valid index.
+//
+// Robust locks have no such word, and shared ones are not this process's to write to. Their tags
+// lie in a table by address, where one may push another out. That lock is then named again.
+// Context: any thread, signal handlers included, outside a guard. A new name takes a lock.
+//
+// Ordering:
+//	lock_tag:A  lock_name:A   a name, before a tag that leads to it
+#pragma once
+
+#include "common/base/bytes.h"
+
+#define LOCK_NAMES_MAX 8192
+#define LOCK_SIDE_BITS 14
+// The index for the locks of the C library, the loader and librec, which are not recorded.
+#define LOCK_HIDDEN 0
+
+enum lock_step {
+	LOCK_WAIT,
+	LOCK_ACQUIRE,
+	LOCK_RELEASE,
+	LOCK_GIVE_UP,
+	LOCK_STEPS,
+};
+
+struct lock_name {
+	uint64_t sites[LOCK_STEPS]; // words, as those of inline sites
+	const char *where;          // as a probe's
+};
+
+struct lock_names {
+	uint64_t secret;
+	struct lock_name names[LOCK_NAMES_MAX];
+	uint64_t side[1 << LOCK_SIDE_BITS];
+};
+
+extern __attribute__((visibility("hidden"))) struct lock_names *lock_names;
+
+// A call that takes a lock.
+struct lock_caller {
+	uintptr_t address;      // that it returns to; 0 for a call that lets the lock go
+	const uintptr_t *frame; // what the caller has in its frame pointer's register
+};
+
+// Under the registry's lock, before each instrumenting. Return: false if out of memory.
+bool lock_names_begin(void);
+
+static inline uint64_t lock_hash(const void *lock)
+{
+	// Relaxed: a thread that is late to see a new one only names a lock again.
+	return ((uintptr_t)lock ^ __atomic_load_n(&lock_names->secret, __ATOMIC_RELAXED)) *
+	       0x9e3779b97f4a7c15;
+}
+
+static inline uint64_t *lock_side_tag(const void *lock)
+{
+	return &lock_names->side[lock_hash(lock) >> (64 - LOCK_SIDE_BITS)];
+}
+
+// Return: the index of the name that @tag gives @lock; LOCK_NAMES_MAX or more if it gives none.
+static inline uint64_t lock_name_find(const void *lock, const uint64_t *tag)
+{
+	// ORDER(lock_name:A), pairs with lock_tag:A.
+	return __atomic_load_n(tag, __ATOMIC_ACQUIRE) ^ lock_hash(lock);
+}
+
+// Names @lock by its symbol, or else by @caller, and sets its @tag. Return: the name's index.
+uint64_t lock_name_give(const void *lock, uint64_t *tag, struct lock_caller caller);
