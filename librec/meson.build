@@ -9,7 +9,7 @@ foreach folder : ['base', 'elf', 'format', 'config', 'plan', 'clock', 'ringfile'
                   'encode', 'output', 'recover']
   subdir('common' / folder)
 endforeach
-foreach folder : ['recording', 'thread', 'policy', 'code', 'control', 'flush', 'backend',
+foreach folder : ['recording', 'thread', 'sched', 'policy', 'code', 'control', 'flush', 'backend',
                   'lifecycle', 'emit', 'sources/manual', 'sources/hooks', 'sources/planned',
                   'sources/attach', 'sources/stubs']
   subdir(folder)

@@ -11,6 +11,7 @@
 #define DETOUR_MEMORY 42    // which is loaded from memory
 #define DETOUR_UNSTAMPED 43 // the function is
 #define DETOUR_BY_CALLER 44 // the site depends on the return address
+#define DETOUR_CHECKS 62    // for a gap before its stamp: see sched/sample.h
 #define DETOUR_STAMPS 63
 
 // An entry of `jump_cache` is an address, these bits, and `jump_epoch`. With no bit set, a recorded

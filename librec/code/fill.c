@@ -31,7 +31,8 @@ static uint64_t detour_of(struct shortcut shortcut, bool is_unstamped)
 		return 0;
 	return shortcut.word | (is_bare ? RECORD_BARE : 0) | shortcut.route * sizeof(void *) << 32 |
 	       shortcut.needs | (uint64_t)is_unstamped << DETOUR_UNSTAMPED |
-	       (uint64_t)stamps << DETOUR_STAMPS;
+	       (uint64_t)stamps << DETOUR_STAMPS |
+	       (uint64_t)(stamps && mode.sched) << DETOUR_CHECKS;
 }
 
 void cells_set_mode(struct function_mode new)
@@ -43,9 +44,14 @@ void cells_set_mode(struct function_mode new)
 	return_detours[RETURN_STAMPED] = detour_of(returns, false);
 }
 
+static enum thunk_form stamping_form(void)
+{
+	return mode.sched ? THUNK_CHECKED : THUNK_STAMPED;
+}
+
 enum thunk_form cells_thunk_form(void)
 {
-	return mode.clock == CLOCK_KIND_LOGICAL || mode.adaptive ? THUNK_BARE : THUNK_STAMPED;
+	return mode.clock == CLOCK_KIND_LOGICAL || mode.adaptive ? THUNK_BARE : stamping_form();
 }
 
 void cells_expect_unmatched_exits(void)
@@ -149,7 +155,7 @@ static void set_cell(const struct hook_site *site, uint32_t value, struct shortc
 
 	if (thunk) {
 		uint64_t detour = detour_of(shortcut, site->function->unstamped);
-		enum thunk_form form = detour & BIT(DETOUR_STAMPS) ? THUNK_STAMPED : THUNK_BARE;
+		enum thunk_form form = detour & BIT(DETOUR_STAMPS) ? stamping_form() : THUNK_BARE;
 		bool stores = detour && !shortcut.needs && site->module->thunks->form == form;
 
 		if (site->jumps_anywhere && !thunk->jump_base)

@@ -10,6 +10,7 @@ struct function_mode {
 	bool hidden;  // recording is paused, or its level is above that of functions
 	bool callers; // a site is a function together with its return address
 	bool adaptive;
+	bool sched; // a long gap between two stamps takes the slow path
 	enum clock_kind clock;
 };
 

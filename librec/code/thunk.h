@@ -49,6 +49,7 @@ enum thunk_form {
 	THUNK_NOTHING,
 	THUNK_BARE,    // a record
 	THUNK_STAMPED, // a record and the counter
+	THUNK_CHECKED, // the same, unless the last stamp is long ago: see sched/sample.h
 };
 
 // Memory for the thunks of one module, within reach of its jumps.

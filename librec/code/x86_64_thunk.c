@@ -45,6 +45,7 @@ enum {
 struct thunk {
 	uint8_t *start, *at;
 	unsigned saved; // a bit for each register that the hook site still needs
+	bool pushes;    // they are saved by pushes, which leave room for THUNK_CHECKED
 };
 
 #define PUT(thunk, bytes) put(thunk, bytes, sizeof(bytes) - 1)
@@ -95,9 +96,26 @@ static void put_tls_op(struct thunk *thunk, unsigned op, unsigned reg, intptr_t 
 	put_number(thunk, offset);
 }
 
+static void put_pushes(struct thunk *thunk, bool pops)
+{
+	for (unsigned i = 0; i < 16; i++) {
+		unsigned reg = pops ? 15 - i : i;
+
+		if (!(thunk->saved >> reg & 1))
+			continue;
+		if (reg >> 3)
+			put_byte(thunk, 0x41);
+		put_byte(thunk, (pops ? 0x58 : 0x50) | (reg & 7));
+	}
+}
+
 // Stores (0x89) or loads (0x8b) the saved registers, in the red zone.
 static void put_saves(struct thunk *thunk, unsigned op)
 {
+	if (thunk->pushes) {
+		put_pushes(thunk, op == 0x8b);
+		return;
+	}
 	for (unsigned reg = 0, place = 0; reg < 16; reg++) {
 		if (!(thunk->saved >> reg & 1))
 			continue;
@@ -111,6 +129,30 @@ static void put_branch_to_ask(struct thunk *thunk, unsigned op)
 {
 	put_byte(thunk, op);
 	put_byte(thunk, (unsigned)(thunk->start + ASK_AT - (thunk->at + 1)));
+}
+
+// The key is the hook site's stack pointer.
+static void put_key(struct thunk *thunk)
+{
+	if (!thunk->pushes) {
+		PUT(thunk, "\x41\x89\x63\x04"); // mov %esp, 4(%r11)
+		return;
+	}
+	PUT(thunk, "\x8d\x44\x24"); // lea N(%rsp), %eax
+	put_byte(thunk, 8 * (unsigned)__builtin_popcount(thunk->saved));
+	PUT(thunk, "\x41\x89\x43\x04"); // mov %eax, 4(%r11)
+}
+
+// As ring_has_gap(), with the stamp in eax and the ring in rdx.
+static void put_check(struct thunk *thunk)
+{
+	PUT(thunk, "\x2b\x42"); // sub stamp(%rdx), %eax
+	put_byte(thunk, RING_STAMP);
+	put_byte(thunk, 0x3d); // cmp $N, %eax
+	put_number(thunk, RDTSC_GAP_TICKS);
+	put_branch_to_ask(thunk, 0x77);
+	PUT(thunk, "\x01\x42"); // add %eax, stamp(%rdx)
+	put_byte(thunk, RING_STAMP);
 }
 
 static void put_commit(struct thunk *thunk, const struct thunk_data *data, bool stamps, bool enters)
@@ -136,13 +178,15 @@ static void put_commit(struct thunk *thunk, const struct thunk_data *data, bool 
 	stamps ? PUT(thunk, "\x8b\x05") : PUT(thunk, "\x44\x8b\x15");
 	put_distance(thunk, &data->word);
 	stamps ? PUT(thunk, "\x41\x89\x03") : PUT(thunk, "\x45\x89\x13");
-	PUT(thunk, "\x41\x89\x63\x04");
+	put_key(thunk);
 	// A thunk that saves r11 has no room for it.
 	if (enters && !(thunk->saved >> R11 & 1))
 		PUT(thunk, "\x41\x0f\x0d\x8b\x00\x08\x00\x00");
 	if (stamps) // rdtsc; mov %eax, 8(%r11); mov %edx, 12(%r11)
 		PUT(thunk, "\x0f\x31\x41\x89\x43\x08\x41\x89\x53\x0c");
 	put_tls_op(thunk, 0x8b, ring, rings + ROUTE_PLAIN * (intptr_t)sizeof(void *));
+	if (thunk->pushes)
+		put_check(thunk);
 	put_member_op(thunk, 0x83, 0, ring, offsetof(struct ring, write_pos));
 	put_byte(thunk, stamps ? 16 : 8);
 
@@ -177,12 +221,12 @@ static void write_thunk(const struct module *module, size_t index, enum thunk_fo
 	const struct thunk_data *data = &module->thunks->data[index];
 	const uint8_t *back = module_call_end(module, call);
 	uint8_t *start = module->thunks->code + index * THUNK_SIZE;
-	struct thunk thunk = { start, start };
+	struct thunk thunk = { start, start, .pushes = form == THUNK_CHECKED };
 
 	if (form == THUNK_NOTHING) {
 		put_branch_to_ask(&thunk, 0xeb);
 	} else {
-		thunk.saved = needed_registers(module, call, form == THUNK_STAMPED);
+		thunk.saved = needed_registers(module, call, form >= THUNK_STAMPED);
 		put_saves(&thunk, 0x89);
 		// One call of a portable hook may serve several inlined functions.
 		if (call->hook >= HOOK_PORTABLE_ENTER) {
@@ -190,7 +234,7 @@ static void write_thunk(const struct module *module, size_t index, enum thunk_fo
 			put_distance(&thunk, &data->operand);
 			put_branch_to_ask(&thunk, 0x75);
 		}
-		put_commit(&thunk, data, form == THUNK_STAMPED,
+		put_commit(&thunk, data, form >= THUNK_STAMPED,
 			   call->hook == HOOK_ENTER || call->hook == HOOK_PORTABLE_ENTER);
 		put_saves(&thunk, 0x8b);
 		put_byte(&thunk, *back == OP_RETURN ? OP_RETURN : OP_JUMP);

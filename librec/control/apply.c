@@ -69,6 +69,7 @@ static void set_mode(const struct settings *settings, enum clock_kind clock)
 	control.mode = (struct function_mode){
 		.callers = settings->callers,
 		.adaptive = settings->adaptive && clock != CLOCK_KIND_LOGICAL,
+		.sched = settings->sched,
 		.clock = clock,
 	};
 }

@@ -4,6 +4,7 @@
 
 #include "common/base/file.h"
 #include "policy/subtree.h"
+#include "sched/sample.h"
 #include "thread/guard.h"
 #include "thread/self.h"
 
@@ -96,7 +97,8 @@ static enum room write_unseen(struct ring_writer *writer, struct overrun *unseen
 }
 
 // One try, inside a guard. Return: false to wait and try again.
-static bool attempt(uint64_t *record, struct text values)
+// @sampling: see sched_sample().
+static bool attempt(uint64_t *record, struct text values, uint64_t *sampling)
 {
 	struct flow *flow = self.flow;
 
@@ -121,6 +123,8 @@ static bool attempt(uint64_t *record, struct text values)
 		room = write_unseen(&producer->writer, &flow->unseen);
 	if (room == ROOM_MADE)
 		room = ring_make_room(&producer->writer, *record);
+	if (room == ROOM_MADE && producer->writer.gap_ticks)
+		room = sched_sample(recording, producer, self_own_flow(), *record, sampling);
 
 	if (room == ROOM_MADE)
 		*record = ring_write(&producer->writer, *record, values);
@@ -164,9 +168,9 @@ static uint64_t put(uint64_t *record, struct text values)
 		while (unlikely(rings_are_borrowed))
 			sleep_us(50);
 
-		uint64_t start = since ? since : clock_now_ns();
-		bool done = attempt(record, values);
-		uint64_t took = clock_now_ns() - start;
+		uint64_t start = since ? since : clock_now_ns(), sampling = 0;
+		bool done = attempt(record, values, &sampling);
+		uint64_t took = clock_now_ns() - start - sampling;
 		const struct ring_writer *writer = done ? NULL : &self.flow->producer->writer;
 		struct ring *ring = done ? NULL : writer->ring;
 		uint64_t oldest = done ? 0 : writer->queue.oldest->offset;

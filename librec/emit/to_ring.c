@@ -3,6 +3,7 @@
 #include "emit/put.h"
 #include "lifecycle/lifecycle.h"
 #include "policy/sample.h"
+#include "sched/sample.h"
 
 #define ABOVE_ALL_FRAMES (1u << 30)
 
@@ -137,6 +138,9 @@ static void ring_resume(struct flow *task, bool is_new)
 
 	self_enter_task(task);
 	ring_link(&link, true);
+	// Under REC_SCHED, the slow path notes from when on this thread's time is the task's.
+	if (self.writer && self.writer->gap_ticks)
+		ring_close(self.writer);
 	if (task->announced)
 		to_ring_numbers(MARK_RESUME, 0, &thread, 1);
 }
@@ -157,6 +161,7 @@ static void ring_end_thread(bool is_last)
 	if (is_last) {
 		to_ring_text(MARK_THREAD_NAME, current_thread_name());
 		to_ring_numbers(MARK_THREAD_END, 0, NULL, 0);
+		sched_end_thread(self.flow);
 		return;
 	}
 

@@ -4,7 +4,9 @@
 #include <stdio.h>
 
 #include "common/base/file.h"
+#include "common/clock/clock.h"
 #include "common/encode/records.h"
+#include "sched/delays.h"
 
 bool consumer_find(struct consumer *consumer, const struct rings *rings, size_t index,
 		   uint64_t floor_ns)
@@ -39,6 +41,24 @@ bool consumer_take(struct consumer *consumer, struct encoder *encoder, size_t mo
 	}
 	encoder_finish(encoder, &consumer->thread);
 	return sound && !reader->damaged;
+}
+
+void consumer_take_last_sample(struct consumer *consumer, struct encoder *encoder)
+{
+	struct thread_encoder *thread = &consumer->thread;
+	struct ring_sample stored;
+
+	if (!thread->depth || thread->is_task || thread->ended ||
+	    ring_pending_overrun(consumer->reader.ring) ||
+	    !delays_sample_sleeper((uint32_t)thread->ring, &stored))
+		return;
+
+	uint64_t ticks = clock_ticks(consumer->reader.rings->clock);
+
+	encoder->ceiling_ns = clock_now_ns();
+	encoder_prepare(encoder, thread);
+	records_encode_sample(encoder, thread, stored, ticks);
+	encoder_finish(encoder, thread);
 }
 
 void consumer_take_overrun(struct consumer *consumer, struct encoder *encoder)

@@ -29,3 +29,5 @@ void consumer_take_overrun(struct consumer *consumer, struct encoder *encoder);
 void consumer_restate(struct consumer *consumer, struct encoder *encoder);
 // Return: whether the kernel had a new name for it. Threads are often named after their first span.
 bool consumer_check_name(struct consumer *consumer);
+// As the recording ends under REC_SCHED: accounts for the sleep that the thread is still in.
+void consumer_take_last_sample(struct consumer *consumer, struct encoder *encoder);

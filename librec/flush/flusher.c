@@ -33,7 +33,8 @@ bool flusher_init(struct flusher *flusher, struct recording *recording, struct s
 	if (!rounds_init(&flusher->rounds, recording, sink, settings))
 		return false;
 	timescale_init(&rounds_encoder(&flusher->rounds)->timescale, first);
-	return !recording->rings.is_adaptive || watch_start(&flusher->watch, &recording->rings);
+	return !rings_are_watched(&recording->rings) ||
+	       watch_start(&flusher->watch, &recording->rings, sink->private_table);
 }
 
 void flusher_end_workers(struct flusher *flusher)
@@ -54,14 +55,20 @@ void flusher_deinit(struct flusher *flusher)
 
 void flusher_take_anchor(struct flusher *flusher)
 {
-	struct ring_file_header *header = flusher->recording->rings.mapping->header;
+	struct rings *rings = &flusher->recording->rings;
+	struct ring_file_header *header = rings->mapping->header;
 	struct timescale *timescale = &rounds_encoder(&flusher->rounds)->timescale;
 	uint64_t number = atomic_load(&header->timescale_number) + 1;
 
-	timescale_add(timescale, clock_anchor(flusher->recording->rings.clock));
+	timescale_add(timescale, clock_anchor(rings->clock));
 	header->timescales[number % 2] = *timescale;
 	// ORDER(timescale_publish:A), pairs with timescale_read:A.
 	atomic_store(&header->timescale_number, number);
+	// The counters of other processors run at very different rates.
+	if (rings->gap_ticks && rings->clock > CLOCK_KIND_RDTSC && timescale->scale)
+		rings->gap_ticks = (uint32_t)min_u64(
+			(uint64_t)(((u128)SCHED_GAP_NS << SCALE_SHIFT) / timescale->scale) + 1,
+			INT32_MAX);
 }
 
 // After a pass that has taken all.
@@ -79,6 +86,8 @@ static void look_over(struct rounds *rounds, enum pass pass)
 			continue;
 		if (pass == PASS_LAST)
 			consumer_take_overrun(consumer, encoder);
+		if (pass == PASS_LAST && rounds->recording->rings.gap_ticks)
+			consumer_take_last_sample(consumer, encoder);
 		// A thread's creator gets one tick to name it.
 		bool name_due = pass == PASS_LAST || (checks_names && consumer->seen == number &&
 						      consumer->name_checked != number);

@@ -4,6 +4,7 @@
 
 #include "control/adapt.h"
 #include "control/mute.h"
+#include "sched/delays.h"
 
 // Quiet rings share a write. Once this many bytes of records are taken, their segments go back.
 #define RELEASE_BYTES 8192
@@ -55,6 +56,7 @@ static bool prepare_encoder(struct rounds *rounds, struct encoder *encoder)
 	}
 	encoder->timescale = timescale;
 	encoder->all_key = rounds->recording->keeps;
+	encoder->split = delays_split;
 	encoder->observe = observe;
 	encoder->observer = rounds;
 	return true;

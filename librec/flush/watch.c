@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "recording/recording.h"
+#include "sched/delays.h"
 #include "thread/guard.h"
 #include "thread/spawn.h"
 
@@ -14,8 +15,8 @@
 #define QUICK_LOOK_NS 50000
 #define LONG_NS 3600000000000
 
-// @before: the clock before the last look at all rings.
-static void look_at(struct rings *rings, uint32_t index, uint64_t before)
+// @before: the clock before the last look at all rings. @asks: for a sample, if it is busy.
+static void look_at(struct rings *rings, uint32_t index, uint64_t before, bool asks)
 {
 	struct ring *ring = rings_at(rings, index);
 	uint64_t pos = atomic_load(&ring->write_pos);
@@ -34,21 +35,30 @@ static void look_at(struct rings *rings, uint32_t index, uint64_t before)
 	atomic_store(&ring->seen_to, now);
 	atomic_store(&ring->seen_within, (uint32_t)min_u64(now - before, UINT32_MAX));
 	atomic_store(&ring->seen_pos, pos);
+	if (asks)
+		recording_close_ring(index);
+}
+
+static uint32_t count_rings(const struct rings *rings)
+{
+	return (uint32_t)min_u64(atomic_load(&rings->mapping->header->ring_count), RING_MAX);
 }
 
 // Return: whether any ring was open.
-static bool look(struct rings *rings, uint64_t before)
+static bool look(struct rings *rings, uint64_t before, bool asks)
 {
-	uint64_t count = min_u64(atomic_load(&rings->mapping->header->ring_count), RING_MAX);
+	uint32_t count = count_rings(rings);
 	bool any = false;
 
 	for (uint32_t first = 0; first < count; first += 64) {
 		for (uint64_t bits = atomic_load(&rings->moving[first / 64]); bits;
 		     bits &= bits - 1) {
-			look_at(rings, first + (uint32_t)__builtin_ctzll(bits), before);
+			look_at(rings, first + (uint32_t)__builtin_ctzll(bits), before, asks);
 			any = true;
 		}
 	}
+	if (rings->gap_ticks)
+		delays_look(count);
 	return any;
 }
 
@@ -62,7 +72,8 @@ static void *run_watcher(void *argument)
 	prctl(PR_SET_NAME, "librec");
 	for (unsigned idle = 0, looks = 1;; looks++) {
 		bool sleeps = idle >= IDLE_LOOKS;
-		uint64_t pause_ns = looks % QUICK_LOOK_EVERY ? WATCH_PERIOD_NS : QUICK_LOOK_NS;
+		bool hurries = rings->is_adaptive && !(looks % QUICK_LOOK_EVERY);
+		uint64_t pause_ns = hurries ? QUICK_LOOK_NS : WATCH_PERIOD_NS;
 
 		// ORDER(watch_sleep:A), pairs with watch_open:A.
 		atomic_store(&rings->watch_state, sleeps ? WATCH_ASLEEP : WATCH_AWAKE);
@@ -71,7 +82,7 @@ static void *run_watcher(void *argument)
 
 		uint64_t now = clock_ticks(rings->clock);
 
-		idle = look(rings, before) ? 0 : idle + 1;
+		idle = look(rings, before, rings->gap_ticks && !hurries) ? 0 : idle + 1;
 		before = now;
 		if (!sleeps || idle)
 			futex_wait(&rings->watch_state, sleeps ? WATCH_ASLEEP : WATCH_AWAKE,
@@ -81,8 +92,10 @@ static void *run_watcher(void *argument)
 	return NULL;
 }
 
-bool watch_start(struct watch *watch, struct rings *rings)
+bool watch_start(struct watch *watch, struct rings *rings, bool has_own_table)
 {
+	if (rings->gap_ticks)
+		delays_start(has_own_table);
 	watch->rings = rings;
 	if (spawn(&watch->thread, run_watcher, watch))
 		watch->rings = NULL;
@@ -97,4 +110,6 @@ void watch_stop(struct watch *watch)
 	atomic_store(&watch->rings->watch_state, WATCH_WOKEN);
 	futex_wake_all(&watch->rings->watch_state);
 	pthread_join(watch->thread, NULL);
+	if (watch->rings->gap_ticks)
+		delays_stop(count_rings(watch->rings));
 }

@@ -2,6 +2,9 @@
 // *watcher*, looks at each ring at least every millisecond, and notes in it since when it has been
 // where it is. It interrupts one that has stood still. The next record there then gets its time,
 // after a mark with what was noted. The watcher sleeps while all rings stand still.
+//
+// Under REC_SCHED it also has each busy thread take a sample, and looks at the accounts that have
+// changed: see sched/delays.h.
 #pragma once
 
 #include <pthread.h>
@@ -17,5 +20,5 @@ struct watch {
 };
 
 // Context, for both: the flusher's thread.
-bool watch_start(struct watch *watch, struct rings *rings);
+bool watch_start(struct watch *watch, struct rings *rings, bool has_own_table);
 void watch_stop(struct watch *watch);

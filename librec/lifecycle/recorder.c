@@ -173,6 +173,7 @@ static int set_up(struct recorder *recorder)
 					     .keep = settings->keep,
 					     .adaptive = recording->rings.is_adaptive,
 					     .attached = settings->attached,
+					     .sched = !!recording->rings.gap_ticks,
 					     .clock_reason = text_of(reason),
 				     });
 	text_copy(header->trace_path, PATH_MAX, text_of(recorder->sink.path));

@@ -18,6 +18,7 @@ struct wiped {
 	struct recording recording;
 	_Atomic uint32_t visitors; // hold the recording open without a producer to say so in
 	_Atomic uint32_t count;
+	_Atomic bool is_at_rest; // the last recording to close saw every slow path end
 };
 
 // NULL until the first recording.
@@ -83,6 +84,10 @@ struct recording *recording_create(struct mapping *mapping, enum clock_kind cloc
 	recording->rings.backlog =
 		min_u64(ring_size / 5, settings->mute_ns ? MUTING_BACKLOG_MAX : BACKLOG_MAX);
 	recording->rings.is_adaptive = settings->adaptive && clock != CLOCK_KIND_LOGICAL;
+	recording->rings.gap_ticks = !settings->sched || clock == CLOCK_KIND_LOGICAL ? 0
+				     : clock == CLOCK_KIND_RDTSC ? RDTSC_GAP_TICKS
+								 : SCHED_GAP_NS;
+	all->is_at_rest = false;
 	recording->rings.shared_max = (uint32_t)(count_cores() * SHARED_PER_CORE / segment_size);
 	recording->rings.handle_count = recording->rings.large_count = 0;
 	for (uint32_t i = 0; i < all->count; i += 64)
@@ -110,6 +115,7 @@ bool recording_close(struct recording *recording)
 		if (!busy && producer_at(i)->recording == recording->number)
 			ring_wake_writer(&recording->rings, producer_at(i)->writer.ring);
 	}
+	atomic_store(&all->is_at_rest, idle);
 	return idle;
 }
 
@@ -122,6 +128,19 @@ void recording_close_rings(void)
 void recording_interrupt_ring(uint32_t index)
 {
 	ring_interrupt(&producer_at(index)->writer);
+}
+
+void recording_close_ring(uint32_t index)
+{
+	ring_close(&producer_at(index)->writer);
+}
+
+const struct sched_totals *recording_last_sample(uint32_t index)
+{
+	const struct producer *producer = producer_at(index);
+
+	// ORDER(recording_close:A), pairs with producer_enter:A.
+	return recording_get() || !atomic_load(&wiped->is_at_rest) ? NULL : &producer->sampled;
 }
 
 void *recording_owner(uint32_t index)
@@ -244,6 +263,7 @@ void producer_exit(struct producer *producer)
 void producer_hand_over(struct producer *producer)
 {
 	producer->begun = false;
+	producer->sampled.life = 0;
 	ring_close(&producer->writer);
 }
 

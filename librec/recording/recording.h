@@ -7,6 +7,7 @@
 //	                                     closer sees it busy, waits, and then closes its ring
 #pragma once
 
+#include "common/format/sched.h"
 #include "common/ring/writer.h"
 
 struct recording {
@@ -19,6 +20,13 @@ struct recording {
 	struct rings rings;
 };
 
+// A thread's account, as of one sample: see sched/account.h.
+struct sched_totals {
+	uint64_t life; // which thread, in which recording; 0 for none
+	uint64_t cpu, runnable, mixed;
+	uint64_t switches, faults, major_faults;
+};
+
 // Producer N writes ring N. It stays with one flow for good, through any number of recordings.
 struct producer {
 	alignas(CACHE_LINE) struct ring_writer writer;
@@ -26,7 +34,8 @@ struct producer {
 	uint32_t index;
 	uint64_t recording; // the number of the one that `writer` belongs to
 	_Atomic bool busy;
-	bool begun; // the ring has been told of the flow's present thread or task
+	bool begun;                  // the ring has been told of the flow's present thread or task
+	struct sched_totals sampled; // what the ring has been told of its thread's time
 };
 
 // That the calling thread may run on.
@@ -47,6 +56,10 @@ bool recording_quiesce(const struct producer *own);
 void recording_close_rings(void);
 // See ring_interrupt(). Ring @index has begun.
 void recording_interrupt_ring(uint32_t index);
+// Likewise for ring_close().
+void recording_close_ring(uint32_t index);
+// The `sampled` of producer @index, which has begun. Return: NULL unless all producers are at rest.
+const struct sched_totals *recording_last_sample(uint32_t index);
 // The flow that writes ring @index, which has begun.
 void *recording_owner(uint32_t index);
 // In a forked child.

@@ -20,6 +20,7 @@ _Static_assert(offsetof(struct self, view_sp) == SELF_VIEW_SP &&
 		       offsetof(struct self, writer) == SELF_WRITER &&
 		       offsetof(struct self, rings) == SELF_RINGS &&
 		       offsetof(struct ring_writer, limit) == WRITER_LIMIT &&
+		       offsetof(struct ring, stamp) == RING_STAMP &&
 		       offsetof(struct ring, limit) == RING_LIMIT &&
 		       offsetof(struct ring, bias) == RING_BIAS &&
 		       offsetof(struct ring, stamped) == RING_STAMPED &&

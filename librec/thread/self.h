@@ -12,6 +12,7 @@
 #define THREAD_RSEQ_CS 16 // in struct rec_thread_
 #define THREAD_SKIPPING 24
 #define WRITER_LIMIT 24
+#define RING_STAMP 12
 #define RING_LIMIT 88
 #define RING_BIAS 96
 #define RING_STAMPED 124

@@ -164,6 +164,11 @@ static const char *parse_switch(bool *on, const char *value)
 	return "on or off";
 }
 
+static const char *parse_sched(struct settings *settings, const char *value)
+{
+	return parse_switch(&settings->sched, value);
+}
+
 static const char *parse_callers(struct settings *settings, const char *value)
 {
 	return parse_switch(&settings->callers, value);
@@ -327,6 +332,9 @@ const struct setting setting_table[] = {
 		"off: never write to the program's code, which makes traced functions slower"),
 	SETTING(timing, "REC_TIMING", "all|adaptive",
 		"adaptive: record every call, but only estimate the times of hot, tiny functions"),
+	SETTING(sched, "REC_SCHED", NULL,
+		"split time into on the processor, sleeping and waiting for a core; count page "
+		"faults"),
 };
 const size_t setting_count = ARRAY_SIZE(setting_table);
 

@@ -54,6 +54,7 @@ struct settings {
 	bool callers;
 	bool patch;
 	bool adaptive;     // functions that prove hot and tiny are recorded without times
+	bool sched;        // time is split by what the scheduler did
 	uint64_t flushers; // 0 leaves it to the number of cores
 	struct choices choices;
 	uint64_t keep; // 0 unless this is a flight recorder

@@ -59,6 +59,17 @@ void records_encode_overrun(struct encoder *encoder, struct thread_encoder *thre
 	put_overrun(encoder, thread, *overrun, thread->has_ticks ? thread->ticks : 0);
 }
 
+void records_encode_sample(struct encoder *encoder, struct thread_encoder *thread,
+			   struct ring_sample stored, uint64_t ticks)
+{
+	uint8_t room[SCHED_VALUES * VALUE_OVERHEAD];
+
+	if (encoder->split)
+		encoder->split(&stored);
+	encoder_mark(encoder, thread, encoder_advance(encoder, thread, ticks), MARK_SCHED, 0, 0,
+		     sched_sample_put(room, &stored.sample));
+}
+
 static void begin_thread(struct encoder *encoder, struct thread_encoder *thread,
 			 struct cursor *values, uint64_t ticks)
 {
@@ -108,6 +119,7 @@ static void take_mark(struct encoder *encoder, struct thread_encoder *thread, ui
 {
 	enum mark_kind kind = record_mark_kind(record);
 	struct cursor values = cursor_of(bytes);
+	struct ring_sample stored;
 	struct overrun overrun;
 
 	switch (kind) {
@@ -127,6 +139,12 @@ static void take_mark(struct encoder *encoder, struct thread_encoder *thread, ui
 			stamps_settle(encoder, thread,
 				      (struct interval){ load_u64(bytes.data),
 							 load_u64(bytes.data + 8) });
+		break;
+	case MARK_SAMPLE:
+		if (bytes.size != sizeof(stored))
+			break;
+		memcpy(&stored, bytes.data, sizeof(stored));
+		records_encode_sample(encoder, thread, stored, ticks);
 		break;
 	case MARK_OVERRUN:
 		overrun.events = value_next_uint(&values);

@@ -18,3 +18,7 @@ void records_encode_overrun(struct encoder *encoder, struct thread_encoder *thre
 
 // Makes @thread what it was after the chunk with @head was written. Give it every chunk in order.
 void thread_encoder_resume(struct thread_encoder *thread, const struct chunk_head *head);
+
+// Adds a MARK_SCHED for @stored, at @ticks.
+void records_encode_sample(struct encoder *encoder, struct thread_encoder *thread,
+			   struct ring_sample stored, uint64_t ticks);

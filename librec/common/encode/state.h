@@ -5,6 +5,7 @@
 #include "common/encode/palette.h"
 #include "common/format/marks.h"
 #include "common/format/packer.h"
+#include "common/format/sched.h"
 
 // The most that one record adds to a chunk.
 #define RECORD_STEPS_MAX 4
@@ -69,6 +70,7 @@ struct encoder {
 	bool all_key; // every chunk is a key chunk
 	size_t slot_size;
 	struct timescale timescale;
+	void (*split)(struct ring_sample *stored); // see sched/delays.h; NULL in recovery
 	uint64_t ceiling_ns; // no record that is being encoded is much later than this
 	bool spans_predate;  // so an exit with no frame open is no fault
 	bool rules_changed;  // nor is any exit of a function that is not open

@@ -64,6 +64,9 @@
 // In the key of a hand-written enter: it was dropped. Positions are multiples of 8.
 #define RECORD_KEY_DROPPED 4
 
+// SCHED_GAP_NS on x86-64, for a counter of 2.5 GHz. Thunks have it in their code.
+#define RDTSC_GAP_TICKS 125000
+
 #ifndef __ASSEMBLER__
 #include "common/format/values.h"
 
@@ -147,6 +150,7 @@ static inline enum mark_kind record_mark_kind(uint64_t mark)
 static inline bool record_is_programs_mark(uint64_t record)
 {
 	return record_kind(record) == RECORD_MARK && record_mark_kind(record) != MARK_WAIT &&
+	       record_mark_kind(record) != MARK_SWITCH &&
 	       record_mark_kind(record) < MARK_THREAD_BEGIN;
 }
 

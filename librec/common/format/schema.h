@@ -31,6 +31,7 @@ struct process_info {
 	uint64_t keep;     // REC_KEEP, if only the newest chunks were kept
 	uint64_t adaptive; // REC_TIMING: its chunks are sparse
 	uint64_t attached; // by `rectrace attach`: inherited frames began earlier in this process
+	uint64_t sched;    // it has MARK_SCHED after each long gap
 };
 
 enum ending_kind {

@@ -44,6 +44,9 @@ enum mark_kind {
 	MARK_SUSPEND,
 	MARK_LOCK_GIVE_UP, // a wait has ended without the lock; as the other three
 
+	MARK_SCHED,  // values: struct sched_sample
+	MARK_SWITCH, // values: when the thread left the processor, for how long, and if preempted
+
 	// In rings only.
 	MARK_THREAD_BEGIN =
 		240,      // values: number, tid, name, whether the program gave it, is a task
@@ -51,7 +54,8 @@ enum mark_kind {
 	MARK_THREAD_END,
 	MARK_OVERRUN, // values: the members of struct overrun
 	MARK_NOTHING, // only makes the thread begin
-	MARK_STILL, // the thread has stood still; values: the struct interval of the record before
+	MARK_STILL,  // the thread has stood still; values: the struct interval of the record before
+	MARK_SAMPLE, // becomes a MARK_SCHED; values: a struct ring_sample, as it is in memory
 };
 
 // The `function` of the sites at which --locks marks an acquire.

@@ -126,7 +126,8 @@ static void list_limits(struct change *change, const struct handle *current, uin
 	LIST(change, change->ring->limit, last);
 	if (clock == CLOCK_KIND_LOGICAL)
 		LIST(change, writer->lane.logical_limit, last);
-	else if (clock != CLOCK_KIND_MONOTONIC)
+	// An inline probe does not look for gaps.
+	else if (clock != CLOCK_KIND_MONOTONIC && !change->rings->gap_ticks)
 		LIST(change, writer->lane.timed_limit, last);
 }
 
@@ -150,14 +151,14 @@ static void announce(const struct change *change, bool advanced)
 		rings_wake_flusher(rings, unread >= URGENT_BACKLOGS * rings->backlog
 						  ? BELL_URGENT
 						  : BELL_BACKLOG);
-	if (!rings->is_adaptive)
+	if (!rings_are_watched(rings))
 		return;
 	// ORDER(watch_open:A), pairs with watch_sleep:A.
 	atomic_fetch_or(&rings->moving[index / 64], 1ull << index % 64);
 	if (atomic_load(&rings->watch_state) == WATCH_ASLEEP &&
 	    atomic_exchange(&rings->watch_state, WATCH_WOKEN) == WATCH_ASLEEP)
 		futex_wake_all(&rings->watch_state);
-	if (advanced &&
+	if (advanced && rings->is_adaptive &&
 	    __atomic_exchange_n(&change->ring->stamped, 0, __ATOMIC_RELAXED) >= MUCH_TO_LEARN)
 		rings_wake_flusher(rings, BELL_STARVED);
 }

@@ -57,7 +57,8 @@ static inline bool overrun_is_empty(const struct overrun *overrun)
 struct ring {
 	// Stored by the writer.
 	alignas(CACHE_LINE) _Atomic uint64_t write_pos;
-	_Atomic uint64_t sheds;
+	_Atomic uint32_t sheds;
+	uint32_t stamp;       // under REC_SCHED, the low half of the last one
 	uint64_t overrun_pos; // `overrun` is pending if it is not empty and this is write_pos
 	struct overrun overrun;
 
@@ -103,6 +104,8 @@ struct rings {
 	bool needs_guard; // reading the clock runs code of the program, which may be traced
 	bool wait;
 	bool is_adaptive; // so they may hold bare records, and are watched
+	// Under REC_SCHED, a longer gap between two stamps takes a sample. Otherwise 0.
+	_Atomic uint32_t gap_ticks;
 	uint32_t segment_size, segment_max;
 	uint32_t shared_max; // under `wait`, a ring stays small if the others have this many
 			     // segments
@@ -116,6 +119,11 @@ struct rings {
 	alignas(CACHE_LINE) _Atomic uint64_t moving[RING_MAX / 64];
 	_Atomic uint32_t watch_state;
 };
+
+static inline bool rings_are_watched(const struct rings *rings)
+{
+	return rings->is_adaptive || rings->gap_ticks;
+}
 
 static inline struct ring *rings_at(const struct rings *rings, size_t index)
 {

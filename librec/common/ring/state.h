@@ -43,7 +43,8 @@ struct ring_writer {
 	uint64_t reservation;  // see try_write.h
 	enum clock_kind clock;
 	uint32_t slot_size;
-	bool needs_guard; // see struct rings
+	uint32_t gap_ticks; // for these two, see struct rings
+	bool needs_guard;
 
 	struct rings *rings;
 	struct ring *ring;
@@ -69,6 +70,20 @@ static inline void ring_interrupt(struct ring_writer *writer)
 	__atomic_store_n(&writer->lane.timed_limit, 0, __ATOMIC_RELAXED);
 	if (ring)
 		__atomic_store_n(&ring->limit, 0, __ATOMIC_RELAXED);
+}
+
+// Sends the next record through ring_make_room(). Context: any thread.
+static inline void ring_close(struct ring_writer *writer)
+{
+	__atomic_store_n(&writer->renewable, 0, __ATOMIC_RELAXED);
+	ring_interrupt(writer);
+}
+
+// Whether a record with the stamp @ticks needs a sample before it: see sched/sample.h.
+static inline bool ring_has_gap(const struct ring_writer *writer, const struct ring *ring,
+				uint64_t ticks)
+{
+	return (uint32_t)ticks - ring->stamp > writer->gap_ticks;
 }
 
 // Whether it is to be dropped when it becomes free: there are enough large ones to take turns.

@@ -61,6 +61,18 @@ static ALWAYS_INLINE bool commit_by_reservation(struct ring_writer *writer, uint
 	return false;
 }
 
+// Return: false if the record must take the slow path, for a sample.
+static ALWAYS_INLINE bool note_stamp(struct ring_writer *writer, struct ring *ring, uint64_t ticks)
+{
+	if (unlikely(ring_has_gap(writer, ring, ticks))) {
+		ring_close(writer);
+		return false;
+	}
+	// If a handler has recorded meanwhile, this is older, and at worst costs a sample.
+	ring->stamp = (uint32_t)ticks;
+	return true;
+}
+
 /**
  * ring_try_write() - Stamp and store @record.
  * @thread: the caller's, aimed at this ring. A fork may wipe @writer, but not its pointers.
@@ -82,9 +94,14 @@ static ALWAYS_INLINE uint64_t ring_try_write(struct ring_writer *writer,
 
 	if (!is_bare && record & RECORD_FUNCTION && !values_size)
 		((struct ring *)thread->write_pos)->stamped++;
-	if (!is_bare)
-		draft[1] = !values_size || record_has_time(record) ? clock_ticks(writer->clock)
-								   : RECORD_NO_TIME;
+	if (!is_bare && (!values_size || record_has_time(record))) {
+		draft[1] = clock_ticks(writer->clock);
+		if (unlikely(writer->gap_ticks) &&
+		    !note_stamp(writer, (struct ring *)thread->write_pos, draft[1]))
+			return 0;
+	} else if (!is_bare) {
+		draft[1] = RECORD_NO_TIME;
+	}
 	*slot = record = record_with_key(record, pos);
 	if (likely(has_rseq) ? commit(&writer->lane.bias, &writer->limit, thread->write_pos,
 				      thread->rseq_cs, pos, slot, size)

@@ -159,6 +159,7 @@ bool ring_begin(struct ring_writer *writer, struct rings *rings, uint32_t index)
 	writer->rings = rings;
 	writer->clock = rings->clock;
 	writer->needs_guard = rings->needs_guard;
+	writer->gap_ticks = rings->gap_ticks;
 	writer->slot_size = rings->clock == CLOCK_KIND_LOGICAL ? 8 : 16;
 	__atomic_store_n(&writer->ring, rings_at(rings, index), __ATOMIC_RELAXED);
 	writer->index = index;
@@ -315,12 +316,21 @@ enum room ring_make_room(struct ring_writer *writer, uint64_t record)
 	return room == ROOM_MADE ? make_room(writer, record_size(record, writer->slot_size)) : room;
 }
 
+// Whether the trace will have a step at the stamp of @record.
+static bool makes_step(uint64_t record)
+{
+	return record_has_time(record) && record != STILL_MARK &&
+	       record != record_make_mark(MARK_NOTHING, 0, 0);
+}
+
 uint64_t ring_write(struct ring_writer *writer, uint64_t record, struct text values)
 {
 	uint64_t pos = write_pos(writer), no_rseq;
 	uint64_t *slots = (void *)(writer->lane.bias + pos);
 
 	slots[writer->slot_size / 8 - 1] = clock_ticks(writer->clock);
+	if (writer->gap_ticks && makes_step(record))
+		writer->ring->stamp = (uint32_t)slots[1];
 	slots[0] = record = record_with_key(record, pos);
 	if (values.size)
 		memcpy((char *)slots + writer->slot_size, values.data, values.size);

@@ -7,13 +7,6 @@
 // Gives @writer ring @index, with its first segments. Return: false if out of memory.
 bool ring_begin(struct ring_writer *writer, struct rings *rings, uint32_t index);
 
-// Sends the next record through ring_make_room(). Context: any thread.
-static inline void ring_close(struct ring_writer *writer)
-{
-	__atomic_store_n(&writer->renewable, 0, __ATOMIC_RELAXED);
-	ring_interrupt(writer);
-}
-
 enum room {
 	ROOM_MADE,
 	ROOM_WAIT, // call ring_wait(), and try again

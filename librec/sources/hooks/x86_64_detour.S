@@ -52,7 +52,13 @@
 	rdtsc
 	movl %eax, 8(%r11)
 	movl %edx, 12(%r11)
-	movl $16, %eax
+	btq $DETOUR_CHECKS, %rcx // see ring_has_gap()
+	jnc 2f
+	subl RING_STAMP(%r10), %eax
+	cmpl $RDTSC_GAP_TICKS, %eax
+	ja .L\name\()_fail
+	addl %eax, RING_STAMP(%r10)
+2:	movl $16, %eax
 1:	addq %rax, (%r10)
 .L\name\()_end:
 .endm

@@ -1,0 +1,1 @@
+librec_sources += files('account.c', 'delays.c', 'sample.c', 'switches.c')
