@@ -11,7 +11,7 @@ from bench.machine import describe
 from bench.publish import publish
 from bench.rows import Failure, Row, Table, begin_round
 from bench.tables import decode, flight, functions, large, locks, peers, plain, probe, redis
-from bench.tables import threads
+from bench.tables import sched, threads
 from bench.tables import truth, values
 
 QUICK_ROUNDS = 3
@@ -28,6 +28,7 @@ TABLES = [
     peers.TABLE,
     plain.TABLE,
     locks.TABLE,
+    sched.TABLE,
 ]
 
 

@@ -51,8 +51,12 @@ def await_port(port: int, process: subprocess.Popen[bytes]) -> None:
 
 
 def requests_a_second(traced: bool, settings: Settings = {}) -> float:
+    return rate_of([str(server(traced))], settings)
+
+
+def rate_of(launch: list[str], settings: Settings) -> float:
     port = free_port()
-    command = [str(server(traced)), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    command = [*launch, "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     load = ("-t", "set,get", "-n", REQUESTS, "-P", PIPELINE, "--csv")
     with subprocess.Popen(
         command, env=environment(settings), cwd=SCRATCH, stdout=subprocess.DEVNULL

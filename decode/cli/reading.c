@@ -163,3 +163,12 @@ void query_close(struct query *query)
 	query_destroy(query);
 	run_close(run);
 }
+
+void query_require_sched(const struct query *query, const char *what)
+{
+	if (!query->run->sched)
+		fail("%s needs a run that was recorded with --sched (REC_SCHED=on), and not "
+		     "with "
+		     "the logical clock",
+		     what);
+}

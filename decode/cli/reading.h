@@ -46,3 +46,6 @@ void query_check(const struct query *query, const GError *error);
 		query_check(query, error_);                                    \
 		result_;                                                       \
 	})
+
+// Ends the program unless the run was recorded with REC_SCHED, which @what needs.
+void query_require_sched(const struct query *query, const char *what);

@@ -3,6 +3,7 @@
 #include "query/caveats.h"
 #include "render/labels.h"
 #include "render/results.h"
+#include "render/split.h"
 
 #define CELL_WIDTH 10
 #define CALLS_WIDTH 13
@@ -80,11 +81,35 @@ static void put_table(struct out *out, const struct stats *stats, size_t limit, 
 			   human_count(count - limit).text);
 }
 
+static void put_splits(struct out *out, const struct stats *stats, size_t limit)
+{
+	out_string(out, "\nHow TOTAL was spent\n");
+	out_styled(out, STYLE_BOLD, "RUN  ");
+	put_split_titles(out, stats->runs[0]);
+	out_styled(out, STYLE_BOLD, "NAME");
+	out_char(out, '\n');
+	for (unsigned i = 0; i < min_u64(stats->rows->len, limit); i++) {
+		const struct stats_row *row = stats->rows->pdata[i];
+		g_autofree char *title = stats_row_title(row);
+
+		for (int side = 0; side < 2; side++) {
+			if (!row->sources[side])
+				continue;
+			out_printf(out, "%3s  ", side_name(side));
+			put_split_cells(out, stats->runs[side], row->times[side]);
+			out_safe(out, "%s", title);
+			out_char(out, '\n');
+		}
+	}
+}
+
 void stats_print(struct out *out, const struct stats *stats, size_t limit)
 {
 	put_table(out, stats, limit, 3, "");
 	put_table(out, stats, limit, 1, "\nOnly in A\n");
 	put_table(out, stats, limit, 2, "\nOnly in B\n");
+	if (stats->runs[0]->sched && stats->runs[1]->sched && stats->rows->len)
+		put_splits(out, stats, limit);
 	if (stats->logical)
 		out_styled(out, STYLE_DIM, "\nTimes are ticks of the logical clock.\n");
 	if (stats->caveats->len)
@@ -92,13 +117,13 @@ void stats_print(struct out *out, const struct stats *stats, size_t limit)
 	put_caveats(out, stats->caveats);
 }
 
-static void json_row(struct json *json, const struct stats_row *row, bool by_path)
+static void json_row(struct json *json, const struct stats *stats, const struct stats_row *row)
 {
 	g_autofree char *title = stats_row_title(row);
 
 	json_open(json, NULL, '{');
 	json_string(json, "name", row->name->text);
-	if (by_path)
+	if (stats->options.by_path)
 		json_string(json, "folded", title);
 	json_bool(json, "estimated", row->flags & FRAME_ESTIMATED);
 	json_bool(json, "self_estimated", row->flags);
@@ -111,6 +136,7 @@ static void json_row(struct json *json, const struct stats_row *row, bool by_pat
 		json_uint(json, "calls", row->figures[side][MEASURE_CALLS]);
 		json_time(json, "self", row->figures[side][MEASURE_SELF], true);
 		json_time(json, "total", row->figures[side][MEASURE_TOTAL], true);
+		json_split(json, stats->runs[side], row->times[side]);
 		json_close(json, '}');
 	}
 	json_close(json, '}');
@@ -127,6 +153,6 @@ void stats_write_json(struct out *out, const struct stats *stats, uint64_t skipp
 	json_strings(&json, "undecided", stats->undecided->pdata, stats->undecided->len);
 	json_open(&json, "spans", '[');
 	for (unsigned i = 0; i < stats->rows->len; i++)
-		json_row(&json, stats->rows->pdata[i], stats->options.by_path);
+		json_row(&json, stats, stats->rows->pdata[i]);
 	json_close_list(&json);
 }

@@ -94,6 +94,7 @@ static void json_trace(struct json *json, const struct trace *trace)
 	json_string(json, "timing", trace->info.adaptive ? "adaptive" : "all");
 	json_bool(json, "all_timed", !trace->run->logical && !trace_has_estimates(trace));
 	json_string(json, "timing_obstacle", trace_timing_obstacle(trace));
+	json_bool(json, "sched", trace->info.sched);
 	json_string(json, "full", trace->info.waits ? "wait" : "drop");
 	json_uint(json, "ring_bytes", trace->info.ring_size);
 	json_string(json, "filter", *trace_filter(trace) ? trace_filter(trace) : NULL);
@@ -222,6 +223,11 @@ static void put_recording(struct out *out, const struct trace *trace)
 		put_fact(out, "keep", "the newest %s", human_size(info->keep).text);
 	if (info->adaptive)
 		put_adaptive_timing(out, trace);
+	if (info->sched)
+		put_fact(out, "sched", "on%s",
+			 trace->run->sched
+				 ? ""
+				 : ", but not in every trace that is read, so no time is split");
 	if (cost.stamped_ps)
 		put_fact(out, "probe", "%s", human_probe_cost(cost).text);
 	EACH_ELEMENT (const struct change, change, trace->changes) {

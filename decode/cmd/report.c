@@ -8,15 +8,17 @@
 #include "render/labels.h"
 #include "render/message.h"
 #include "render/results.h"
+#include "render/split.h"
 
 #define SORT_BY_NAME MEASURE_COUNT
+#define SORT_BY_SPLIT (SORT_BY_NAME + 1) // plus an enum split_part
 
 static bool as_json, as_csv;
 static int sort_key;
 static GPtrArray *limits;
 
 static const struct flag report_flags[] = {
-	{ "sort", MEASURE_NAMES "|name", FLAG_CHOICE, &sort_key,
+	{ "sort", MEASURE_NAMES "|name|cpu|sleeping|runnable", FLAG_CHOICE, &sort_key,
 	  "Order the rows by this, largest first; total by default" },
 	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON" },
 	{ "csv", NULL, FLAG_SWITCH, &as_csv, "Print CSV" },
@@ -63,7 +65,10 @@ static GArray *sorted_rows(const struct profile *profile)
 
 		if (!tally_is_used(row.tally))
 			continue;
-		if (sort_key != SORT_BY_NAME)
+		if (sort_key >= SORT_BY_SPLIT)
+			row.rank = split_value(row.tally->times,
+					       (enum split_part)(sort_key - SORT_BY_SPLIT));
+		else if (sort_key != SORT_BY_NAME)
 			row.rank = tally_measure(row.tally, (enum measure)sort_key);
 		g_array_append_val(rows, row);
 	}
@@ -94,6 +99,7 @@ static void json_row(struct json *json, const struct profile *profile, const str
 	json_uint(json, "unwound", tally->unwound);
 	json_uint(json, "errors", tally->errors);
 	json_time(json, "suspended", tally->times.suspended, true);
+	json_split(json, profile->run, tally->times);
 	json_bool(json, "muted", row->name->muted);
 	json_bool(json, "estimated", row->name->estimated);
 	json_bool(json, "self_estimated", row_estimates(row));
@@ -138,8 +144,11 @@ static void write_csv(const struct report *report)
 				   profile->run->logical ? "ticks" : "ns");
 	out_printf(out,
 		   ",probe_total_ns,probe_self_ns,partial,open,unwound,muted,file,line,errors,"
-		   "suspended_%s,extent,estimated,self_estimated\n",
+		   "suspended_%s,extent,estimated,self_estimated",
 		   profile->run->logical ? "ticks" : "ns");
+	for (enum split_part part = 0; profile->run->sched && part < SPLIT_PARTS; part++)
+		out_printf(out, ",%s", split_key(part));
+	out_char(out, '\n');
 	for (const struct row *row = report->rows; row < report->end; row++) {
 		const struct tally *tally = row->tally;
 
@@ -161,7 +170,10 @@ static void write_csv(const struct report *report)
 		out_char(out, ',');
 		out_escaped(out, report->extent, ESCAPE_CSV);
 		out_string(out, row->name->estimated ? ",true" : ",false");
-		out_string(out, row_estimates(row) ? ",true\n" : ",false\n");
+		out_string(out, row_estimates(row) ? ",true" : ",false");
+		for (enum split_part part = 0; profile->run->sched && part < SPLIT_PARTS; part++)
+			csv_number(out, split_value(tally->times, part), true);
+		out_char(out, '\n');
 	}
 }
 
@@ -214,6 +226,7 @@ static void put_row(const struct report *report, const struct row *row, const si
 		out_bytes(out, human.text, human.size);
 		out_spaces(out, 2);
 	}
+	put_split_cells(out, report->query->run, row->tally->times);
 	if (report->profile->has_probes)
 		out_styled(out, STYLE_DIM, "%5s  ",
 			   human_share(tally_probe_time(row->tally, MEASURE_TOTAL),
@@ -259,6 +272,7 @@ static void write_table(const struct report *report)
 		out_styled(report->out, STYLE_BOLD, "%*s  ", (int)widths[m],
 			   titles[!!report->extent][m]);
 	}
+	put_split_titles(report->out, report->query->run);
 	out_styled(report->out, STYLE_BOLD, "%sNAME", report->profile->has_probes ? "PROBE  " : "");
 	out_char(report->out, '\n');
 	for (const struct row *row = report->rows; row < report->end; row++) {
@@ -287,6 +301,10 @@ static enum status report_run(char **paths)
 		fail("--json and --csv exclude each other");
 	g_autoptr(query_t) query = query_open(paths);
 	g_autoptr(GArray) checks = OR_FAIL(checks_parse, query, limits);
+
+	if (sort_key >= SORT_BY_SPLIT)
+		query_require_sched(query, "this --sort");
+
 	struct profile *profile = profile_create(query);
 	struct sections *sections = as_csv ? NULL : OR_FAIL(sections_create, query);
 	g_autofree char *extent = query_extent(query);

@@ -1,7 +1,7 @@
 // rectrace slowest: the longest calls of a name, and why they were.
 #include "base/shell.h"
 #include "cli/reading.h"
-#include "model/explain.h"
+#include "cmd/slowest_verdicts.h"
 #include "query/extent.h"
 #include "query/span_id.h"
 #include "render/message.h"
@@ -18,7 +18,7 @@ static uint64_t limit; // 0 unless given
 static const struct flag slowest_flags[] = {
 	{ "limit", "N", FLAG_COUNT, &limit, "List at most N calls; 10 by default", 'n' },
 	{ "explain", NULL, FLAG_SWITCH, &explain,
-	  "Rank call paths by the time that slow calls took there beyond typical ones" },
+	  "Say why they were slow, and rank call paths by the time beyond that of typical calls" },
 	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON" },
 	{ 0 },
 };
@@ -178,6 +178,8 @@ static void print_findings(const struct findings *findings)
 {
 	bool hands_over = findings->explanation && findings->explanation->lead_hands_over;
 
+	if (findings->explanation)
+		verdicts_print(findings->explanation, findings->out);
 	put_summary(findings);
 	if (findings->explanation)
 		put_explanation(findings);
@@ -213,6 +215,7 @@ static void write_explanation(const struct explanation *explanation, struct json
 {
 	const struct group *slow = &explanation->slow, *typical = &explanation->typical;
 
+	verdicts_write(explanation, json);
 	json_uint(json, "slow_calls", slow->calls);
 	json_time(json, "slow_mean", group_mean(slow, slow->time), true);
 	json_uint(json, "typical_calls", typical->calls);

@@ -5,6 +5,7 @@
 #include "render/labels.h"
 #include "render/message.h"
 #include "render/results.h"
+#include "render/split.h"
 
 #define STATES_SHOWN 3
 #define THREADS_NAMED 3 // of a group
@@ -44,10 +45,11 @@ static void put_state(const struct during *during, const struct thread_state *st
 	g_autofree char *path = path_text(during->paths, state->path);
 	struct out *out = during->out;
 
-	out_safe(out, "  %5s  %8s  %s", human_share(state->time, whole_time(during)).text,
-		 human_time(state->time, false).text, path);
+	out_safe(out, "  %5s  %8s  %s", human_share(state->times.total, whole_time(during)).text,
+		 human_time(state->times.total, false).text, path);
 	put_lock(out, "waiting for", state->awaited);
 	put_lock(out, "holding", state->held);
+	put_split_note(out, during->query->run, state->times);
 	out_string(out, state->suspended ? "  (suspended)\n" : "\n");
 }
 
@@ -63,8 +65,9 @@ static void put_thread(const struct during *during, const struct thread *thread,
 	for (unsigned shown = 0; states; states = states->next, shown++) {
 		const struct thread_state *state = states->data;
 
-		if (!all && (shown >= STATES_SHOWN || (shown && state->time < whole / SHARE_MIN)))
-			rest += state->time;
+		if (!all &&
+		    (shown >= STATES_SHOWN || (shown && state->times.total < whole / SHARE_MIN)))
+			rest += state->times.total;
 		else
 			put_state(during, state);
 	}
@@ -134,7 +137,8 @@ static void write_thread(struct during *during, const struct thread *thread, con
 
 		json_open(json, NULL, '{');
 		json_path(json, "path", during->paths, state->path);
-		json_time(json, "time", state->time, true);
+		json_time(json, "time", state->times.total, true);
+		json_split(json, during->query->run, state->times);
 		json_string(json, "waiting_for", state->awaited ? state->awaited->text : NULL);
 		json_string(json, "holding", state->held ? state->held->text : NULL);
 		json_bool(json, "suspended", state->suspended);
@@ -152,7 +156,7 @@ static bool was_busy(const struct during *during, const GList *states)
 		const struct thread_state *state = states->data;
 
 		if (state->awaited || state->held || (state->path && !state->suspended))
-			busy += state->time;
+			busy += state->times.total;
 	}
 	return busy >= whole_time(during) / SHARE_MIN;
 }
@@ -173,7 +177,7 @@ static bool show_thread(struct during *during, const struct thread *thread, bool
 		write_thread(during, thread, states);
 	else if (!in_full && !was_busy(during, states))
 		return true;
-	else if (!in_full && longest->time == whole_time(during))
+	else if (!in_full && longest->times.total == whole_time(during))
 		join_group(during, thread, longest);
 	else
 		put_thread(during, thread, states, all);

@@ -8,6 +8,7 @@
 #include "render/labels.h"
 #include "render/message.h"
 #include "render/results.h"
+#include "render/split.h"
 
 #define ROWS_DEFAULT 40
 #define ROWS_MIN 16
@@ -16,6 +17,13 @@
 #define NAME_COLUMNS_MIN 24
 #define ROOMY_DEPTH 12 // deeper trees are drawn with narrower branches
 
+enum {
+	SORT_AUTO,
+	SORT_TOTAL,
+	SORT_CPU,
+};
+
+static int sort_key;
 static bool list_calls, list_lines, as_json, show_all, by_link;
 
 static const struct flag tree_flags[] = {
@@ -25,6 +33,8 @@ static const struct flag tree_flags[] = {
 	  "List the calls and the lines that they ran; needs `rectrace cc --lines`" },
 	{ "logical", NULL, FLAG_SWITCH, &by_link,
 	  "Put tasks and linked work under the span that started them, whichever thread ran them" },
+	{ "sort", "auto|total|cpu", FLAG_CHOICE, &sort_key,
+	  "Rank by this time; auto is cpu for a whole run with REC_SCHED, and else total" },
 	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON, with every call path" },
 	{ 0 },
 };
@@ -68,7 +78,7 @@ static uint32_t shown_flags(const struct path *path)
 // Red where a fifth of all the time is spent, and dim where next to none is.
 static enum style heat(const struct drawing *drawing, uint64_t time, enum style ordinary)
 {
-	uint64_t whole = drawing->paths->nodes[PATH_ROOT].times.total;
+	uint64_t whole = path_cost(drawing->paths, &drawing->paths->nodes[PATH_ROOT]);
 
 	if (time > whole / 5)
 		return STYLE_RED;
@@ -102,11 +112,15 @@ static size_t put_figures(const struct drawing *drawing, const struct path *path
 {
 	bool logical = drawing->query->run->logical,
 	     back_edge = path_is_back_edge(drawing->paths, path);
-	uint64_t whole = parent_of(drawing->paths, path)->times.total;
+	uint64_t whole = path_cost(drawing->paths, parent_of(drawing->paths, path));
+	// A long span has its true split, and the short ones in it may have missed an absence.
+	uint64_t cost = min_u64(path_cost(drawing->paths, path),
+				drawing->paths->by_cpu ? whole : UINT64_MAX);
 	struct out *out = drawing->out;
 
 	out_printf(out, "%*s", drawing->time_width, human_time(path->times.total, logical).text);
-	out_styled(out, heat(drawing, path->times.self, STYLE_PLAIN), "  %*s", drawing->time_width,
+	out_styled(out, heat(drawing, path_self_cost(drawing->paths, path), STYLE_PLAIN), "  %*s",
+		   drawing->time_width,
 		   back_edge ? "-" : human_time(path->times.self, logical).text);
 	if (drawing->task_width)
 		out_printf(out, "%*s%*s", drawing->task_width,
@@ -114,12 +128,16 @@ static size_t put_figures(const struct drawing *drawing, const struct path *path
 			   drawing->task_width,
 			   path->times.suspended ? human_time(path->times.suspended, logical).text
 						 : "-");
-	out_printf(out, "  %*s  %5s ", drawing->calls_width, human_calls(path).text,
-		   path->handed ? "-" : human_share(path->times.total, whole).text);
-	put_bar(drawing, path->handed ? 0 : path->times.total, whole);
+	out_string(out, "  ");
+
+	size_t split_width = put_split_cells(out, drawing->query->run, path->times);
+
+	out_printf(out, "%*s  %5s ", drawing->calls_width, human_calls(path).text,
+		   path->handed ? "-" : human_share(cost, whole).text);
+	put_bar(drawing, path->handed ? 0 : cost, whole);
 	out_string(out, "  ");
 	return (size_t)(2 * (drawing->time_width + drawing->task_width) + drawing->calls_width) +
-	       BAR_WIDTH + strlen("      99.9%   ");
+	       split_width + BAR_WIDTH + strlen("      99.9%   ");
 }
 
 // Returns the columns used.
@@ -173,7 +191,8 @@ static void put_row(struct drawing *drawing, const struct path *path)
 		out_styled(out, STYLE_CYAN, "%s %s", drawing->glyphs->loop, text->str);
 		drawing->has_loops = true;
 	} else {
-		bool hot = heat(drawing, path->times.self, STYLE_PLAIN) == STYLE_RED;
+		bool hot = heat(drawing, path_self_cost(drawing->paths, path), STYLE_PLAIN) ==
+			   STYLE_RED;
 
 		out_styled(out, hot ? STYLE_BOLD : STYLE_PLAIN, "%s", text->str);
 		if (path->deepest > 1)
@@ -248,6 +267,10 @@ static void put_footer(const struct drawing *drawing, unsigned hidden, uint64_t 
 		   human_duration(root->times.total, run->logical).text,
 		   human_amount(root->calls, "call").text, human_threads(threads).text,
 		   selection_has_window(&drawing->query->selection) ? ", within the window" : "");
+	if (drawing->paths->by_cpu)
+		out_printf(out,
+			   "Order and shares go by CPU, %s in all; --sort total goes by TOTAL.\n",
+			   human_duration(times_cpu(root->times), false).text);
 	if (drawing->has_loops)
 		out_printf(out, "%s calls back into a row above, which counts what it does.\n",
 			   drawing->glyphs->loop);
@@ -286,7 +309,7 @@ static void draw_tree(const struct query *query, struct paths *paths, GArray *or
 		const struct path *path = &paths->nodes[g_array_index(order, uint32_t, i)];
 
 		hidden_children[path->parent]++;
-		hidden_cost = max_u64(hidden_cost, path->times.total);
+		hidden_cost = max_u64(hidden_cost, path_cost(paths, path));
 	}
 	g_array_set_size(order, shown);
 	paths_build_tree(paths, order);
@@ -296,8 +319,12 @@ static void draw_tree(const struct query *query, struct paths *paths, GArray *or
 	if (drawing.task_width)
 		out_styled(out, STYLE_BOLD, "%*s%*s", drawing.task_width, "RUNNING",
 			   drawing.task_width, "SUSPENDED");
-	out_safe_styled(out, STYLE_BOLD, "  %*s  %-*s  NAME\n", drawing.calls_width, "CALLS",
-			(int)strlen("99.9% ") + BAR_WIDTH, "OF PARENT");
+	if (query->run->sched)
+		out_string(out, "  ");
+	put_split_titles(out, query->run);
+	out_safe_styled(out, STYLE_BOLD, "%s%*s  %-*s  NAME\n", query->run->sched ? "" : "  ",
+			drawing.calls_width, "CALLS", (int)strlen("99.9% ") + BAR_WIDTH,
+			"OF PARENT");
 	for (const struct path *path = paths->nodes; (path = path_next(paths, path));)
 		put_row(&drawing, path);
 	put_footer(&drawing, hidden, hidden_cost);
@@ -355,6 +382,7 @@ static void write_tree(const struct query *query, struct paths *paths, const GAr
 			json_uint(&json, "recursion", path->deepest);
 		if (path->site->name->muted)
 			json_bool(&json, "muted", true);
+		json_split(&json, query->run, path->times);
 		write_marks(&json, path);
 		json_origin(&json, labels, path->site, query->source, query->callers);
 		json_frame_flags(&json, shown_flags(path));
@@ -402,6 +430,8 @@ static enum status tree_run(char **operands)
 	g_autoptr(out_t) out = out_open(NULL);
 
 	query->by_link = by_link;
+	if (sort_key == SORT_CPU)
+		query_require_sched(query, "--sort cpu");
 	if (list_calls || list_lines) {
 		if (query->selection.less_probes)
 			fail("--less-probes is for the merged tree, not for --calls or --lines");
@@ -411,6 +441,10 @@ static enum status tree_run(char **operands)
 	struct instances *roots = selects_one_span(query) ? instances_create(query, NULL, 1) : NULL;
 	const struct instance *only = roots && roots->count == 1 ? roots->longest->pdata[0] : NULL;
 	struct paths *paths = OR_FAIL(paths_create_tree, query);
+
+	paths->by_cpu = sort_key == SORT_CPU ||
+			(sort_key == SORT_AUTO && query->run->sched && !query->selection.spans);
+
 	g_autoptr(GArray) order = paths_by_cost(paths);
 
 	drop_direct_back_edges(paths, order);

@@ -8,6 +8,7 @@
 #include "render/marks.h"
 #include "render/message.h"
 #include "render/results.h"
+#include "render/split.h"
 #include "replay/visit.h"
 
 #define TIME_WIDTH 10
@@ -100,7 +101,8 @@ static void put_mark(struct listing *listing, const struct event *event, uint32_
 static bool is_listed(const struct event *event)
 {
 	return event->kind == EVENT_ENTER ||
-	       (event->kind == EVENT_MARK && event->mark.kind != MARK_BLOCK);
+	       (event->kind == EVENT_MARK && event->mark.kind != MARK_BLOCK &&
+		!mark_is_routine(&event->mark));
 }
 
 static void put_line(void *data, const struct traced_line *step)
@@ -270,6 +272,7 @@ static void json_logical_node(struct listing *listing, const struct logical_node
 	json_call(listing, &event, line->depth);
 	json_time(json, "running", times_running(frame->times), true);
 	json_time(json, "suspended", frame->times.suspended, true);
+	json_split(json, listing->query->run, frame->times);
 	if (line->handed)
 		json_bool(json, "handed", true);
 	json_close(json, '}');

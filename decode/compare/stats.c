@@ -51,6 +51,7 @@ static void add_names(struct stats *stats, struct query *query, int side)
 
 		// Percentiles do not add up.
 		row->has_durations[side] = !row->sources[side]++ && tally_knows(tally, MEASURE_MIN);
+		times_add(&row->times[side], tally->times);
 		for (enum measure m = 0; m < MEASURE_COUNT; m++)
 			row->figures[side][m] += tally_measure(tally, m);
 	}
@@ -73,6 +74,7 @@ static bool add_paths(struct stats *stats, struct query *query, int side, GError
 			row_get(stats, rows[path->parent], path->site->name, path->flags);
 
 		row->sources[side]++;
+		times_add(&row->times[side], path->times);
 		row->figures[side][MEASURE_CALLS] += path->calls;
 		row->figures[side][MEASURE_SELF] += path->times.self;
 		row->figures[side][MEASURE_TOTAL] += path->times.total;
@@ -194,6 +196,7 @@ struct stats *stats_create(struct query *const pair[2], const struct stats_optio
 
 	*stats = (struct stats){ *options,
 				 logical,
+				 { pair[0]->run, pair[1]->run },
 				 pool_pointers(pool, g_ptr_array_new_with_free_func(g_free)),
 				 pool_table(pool, g_hash_table_new(row_hash, row_equal)),
 				 pool_pointers(pool, sentences_create()),

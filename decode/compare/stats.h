@@ -15,6 +15,7 @@ struct stats_row {
 	const struct name *name;
 	const struct stats_row *parent;
 	uint64_t figures[2][MEASURE_COUNT];
+	struct times times[2];
 	unsigned sources[2]; // names or paths that were added up
 	bool has_durations[2];
 	uint32_t flags; // the results of estimate_flags(), in both runs
@@ -23,6 +24,7 @@ struct stats_row {
 struct stats {
 	struct stats_options options;
 	bool logical;
+	const struct run *runs[2];
 	GPtrArray *rows;
 	GHashTable *index;    // of the rows, by parent and key
 	GPtrArray *caveats;   // why the figures may not compare

@@ -25,6 +25,15 @@ static const struct flag export_flags[] = {
 	{ 0 },
 };
 
+int export_weight;
+
+const struct flag weight_flags[] = {
+	{ "weight", "self|calls|cpu", FLAG_CHOICE, &export_weight,
+	  "folded, html: weigh each stack by its self time (the default), its processor time, or "
+	  "in folded its calls" },
+	{ 0 },
+};
+
 void export_register(const struct export_format *format)
 {
 	if (formats)
@@ -139,6 +148,7 @@ struct paths *export_paths(struct query *query)
 {
 	struct paths *paths = OR_FAIL(paths_create, query, PATH_DEPTH_MAX);
 
+	paths->by_cpu = export_weight == WEIGHT_CPU;
 	if (paths->folded && !paths->flattened)
 		query_warn(query,
 			   "recursion deeper than %d calls is folded into the calls above it",
@@ -185,10 +195,16 @@ static enum status export_run(char **paths)
 	const struct export_format *format = chosen_format();
 
 	refuse_foreign_flags(format);
+	if (export_weight == WEIGHT_CALLS && strcmp(format->name, "folded") != 0)
+		fail("--weight calls does not apply to the format %s", format->name);
 	max_size = choose_max_size(format);
 	if (format->run)
 		return format->run(paths, output);
 	g_autoptr(query_t) query = open_query(paths, false);
+
+	if (export_weight == WEIGHT_CPU)
+		query_require_sched(query, "--weight cpu");
+
 	g_autoptr(out_t) out = export_open_output();
 
 	return format->write(query, out);

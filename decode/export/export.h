@@ -37,3 +37,13 @@ uint64_t export_max_size(void);
 
 // The call paths of the selection, for a format that repeats the whole stack for each.
 struct paths *export_paths(struct query *query);
+
+// What a flame graph goes by. A format that has one takes these flags.
+enum {
+	WEIGHT_SELF,
+	WEIGHT_CALLS,
+	WEIGHT_CPU,
+};
+
+extern int export_weight;
+extern const struct flag weight_flags[];

@@ -3,19 +3,6 @@
 #include "model/paths.h"
 #include "render/labels.h"
 
-enum {
-	WEIGHT_SELF,
-	WEIGHT_CALLS
-};
-
-static int weight;
-
-static const struct flag folded_flags[] = {
-	{ "weight", "self|calls", FLAG_CHOICE, &weight,
-	  "folded: weigh each stack by its self time (the default) or by its calls" },
-	{ 0 },
-};
-
 static void append_frame(GString *stack, const struct query *query, struct labels *labels,
 			 const struct path *path)
 {
@@ -24,7 +11,7 @@ static void append_frame(GString *stack, const struct query *query, struct label
 	if (stack->len)
 		g_string_append_c(stack, ';');
 	g_string_append(stack, label_name(labels, name).data);
-	if (path_estimates(path) && weight == WEIGHT_SELF)
+	if (path_estimates(path) && export_weight != WEIGHT_CALLS)
 		g_string_append_printf(stack, " (%s)",
 				       frame_flags_join(path_estimates(path), "").text);
 	if (query->source && name->file)
@@ -41,7 +28,8 @@ static enum status folded_write(struct query *query, struct out *out)
 
 	paths_build_tree(paths, order);
 	for (const struct path *path = paths->nodes; (path = path_next(paths, path));) {
-		uint64_t value = weight == WEIGHT_CALLS ? path->calls : path->times.self;
+		uint64_t value =
+			export_weight == WEIGHT_CALLS ? path->calls : path_self_cost(paths, path);
 
 		g_string_truncate(stack, sizes[path->parent]);
 		append_frame(stack, query, labels, path);
@@ -57,5 +45,5 @@ static enum status folded_write(struct query *query, struct out *out)
 	return STATUS_DONE;
 }
 
-EXPORT_FORMAT(folded, .suffixes = SUFFIXES(".folded", ".collapsed"), .flags = folded_flags,
+EXPORT_FORMAT(folded, .suffixes = SUFFIXES(".folded", ".collapsed"), .flags = weight_flags,
 	      .write = folded_write);

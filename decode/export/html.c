@@ -181,5 +181,6 @@ static enum status html_write(struct query *query, struct out *out)
 	return STATUS_DONE;
 }
 
-EXPORT_FORMAT(html, .suffixes = SUFFIXES(".html", ".htm"), .default_size = PAGE_SIZE_DEFAULT,
-	      .least_size = PAGE_SIZE_LEAST, .write = html_write);
+EXPORT_FORMAT(html, .suffixes = SUFFIXES(".html", ".htm"), .flags = weight_flags,
+	      .default_size = PAGE_SIZE_DEFAULT, .least_size = PAGE_SIZE_LEAST,
+	      .write = html_write);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "render/labels.h"
+#include "render/split.h"
 
 // No viewer can plot a value that is not finite, so such a value is an instant.
 static void finish_counter(struct marker *marker, const struct mark *mark, struct value *value)
@@ -30,6 +31,21 @@ static void finish_flow(struct marker *marker, const struct event *event)
 		marker->kind = MARKER_INSTANT;
 }
 
+// The mark comes later than the switch. Return: false if its values cannot be true.
+static bool finish_switch(struct marker *marker, const struct event *event)
+{
+	struct cursor values = cursor_of(event->mark.values);
+	uint64_t from = trace_time(event->thread->trace, value_next_uint(&values));
+	uint64_t length = value_next_uint(&values);
+	struct value preempted = value_next_or_empty(&values);
+
+	if (preempted.type == VALUE_BOOL && preempted.uint)
+		marker->name = text_of("preempted");
+	marker->time = from;
+	marker->end = from + min_u64(length, event->time - from);
+	return from < event->time;
+}
+
 bool marker_of_mark(struct marker *marker, const struct event *event, struct fields *fields)
 {
 	static const enum marker_rank by_level[] = { RANK_DETAIL, RANK_DETAIL, RANK_USUAL,
@@ -55,18 +71,31 @@ bool marker_of_mark(struct marker *marker, const struct event *event, struct fie
 		finish_counter(marker, mark, &fields->items[1].value);
 	else if (marker->kind == MARKER_FLOW_OUT || marker->kind == MARKER_FLOW_IN)
 		finish_flow(marker, event);
+	else if (mark->kind == MARK_SWITCH)
+		return finish_switch(marker, event);
 	// A span that begins a trace has taken no traceparent.
 	return mark->kind != MARK_REMOTE || marker->flow;
 }
 
-void values_add_inferred(GArray *values, const struct frame *frame, bool logical)
+void values_add_inferred(GArray *values, const struct frame *frame, const struct run *run)
 {
-	const char *key = logical ? "rec.suspended_ticks" : "rec.suspended_ns";
+	static const char *const split_keys[SPLIT_PARTS] = {
+		"rec.cpu_ns",     "rec.sleeping_ns", "rec.runnable_ns",
+		"rec.unknown_ns", "rec.page_faults", "rec.major_faults"
+	};
+	const char *key = run->logical ? "rec.suspended_ticks" : "rec.suspended_ns";
 	struct human words = frame_flags_join(frame_shown_flags(frame), " ");
 
 	if (frame->times.suspended)
 		values_set(values, (struct field){ key, value_uint(frame->times.suspended) },
 			   SIZE_MAX);
+	for (enum split_part part = 0; shares_are_any(frame->times.sched) && part < SPLIT_PARTS;
+	     part++)
+		if (part == SPLIT_CPU || split_value(frame->times, part))
+			values_set(values,
+				   (struct field){ split_keys[part],
+						   value_uint(split_value(frame->times, part)) },
+				   SIZE_MAX);
 	if (frame_shown_flags(frame))
 		values_set(values, (struct field){ "rec.flags", value_string(text_of(words.text)) },
 			   SIZE_MAX);

@@ -24,4 +24,4 @@ struct marker {
 bool marker_of_mark(struct marker *marker, const struct event *event, struct fields *fields);
 
 // Adds to @values what the replay inferred about @frame, which has ended.
-void values_add_inferred(GArray *values, const struct frame *frame, bool logical);
+void values_add_inferred(GArray *values, const struct frame *frame, const struct run *run);

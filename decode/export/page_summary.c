@@ -5,6 +5,7 @@
 
 #include "base/order.h"
 #include "base/units.h"
+#include "export/export.h"
 #include "export/page.h"
 #include "model/paths.h"
 #include "model/profile.h"
@@ -132,10 +133,11 @@ static void put_node(struct out *out, const void *context, uint32_t index)
 }
 
 // Where recursion is folded the totals of siblings can overlap, which boxes cannot.
-static void total_from_self_times(struct paths *paths)
+static void total_from_self_times(struct paths *paths, bool by_cpu)
 {
 	for (uint32_t i = 0; i < paths->count; i++)
-		paths->nodes[i].times.total = paths->nodes[i].times.self;
+		paths->nodes[i].times.total = paths->nodes[i].times.self =
+			by_cpu ? times_self_cpu(paths->nodes[i].times) : paths->nodes[i].times.self;
 	for (uint32_t i = paths->count; --i;)
 		paths->nodes[paths->nodes[i].parent].times.total += paths->nodes[i].times.total;
 }
@@ -148,7 +150,9 @@ void page_flame(struct query *query, struct out *out, uint64_t budget)
 	struct list list = list_open(out, budget);
 	uint64_t left_out = 0;
 
-	total_from_self_times(paths);
+	total_from_self_times(paths, export_weight == WEIGHT_CPU);
+	if (export_weight == WEIGHT_CPU)
+		query_warn(query, "the page's flame graph shows processor time only");
 
 	g_autoptr(GArray) order = paths_by_cost(paths);
 

@@ -106,6 +106,8 @@ static void add_head(struct pprof *pprof, const struct query *query)
 	add_sample_type(pprof, "calls", "count");
 	add_sample_type(pprof, run->logical ? "ticks" : "wall",
 			run->logical ? "count" : "nanoseconds");
+	if (run->sched)
+		add_sample_type(pprof, "cpu", "nanoseconds");
 	add_mapping(pprof, run->traces->pdata[0]);
 	if (run->logical)
 		return;
@@ -163,6 +165,8 @@ static void add_sample(struct pprof *pprof, const struct paths *paths, const str
 	list = proto_open(proto, SAMPLE_VALUES);
 	proto_packed(proto, leaf->calls);
 	proto_packed(proto, leaf->times.self);
+	if (paths->by_cpu)
+		proto_packed(proto, times_self_cpu(leaf->times));
 	proto_close(proto, list);
 	if (path_estimates(leaf)) {
 		list = proto_open(proto, SAMPLE_LABEL);
@@ -178,6 +182,7 @@ static enum status pprof_write(struct query *query, struct out *out)
 	struct paths *paths = export_paths(query);
 	struct pprof pprof = { .out = out, .defined = g_new0(bool, query->run->names->len) };
 
+	paths->by_cpu = query->run->sched;
 	gzip_init(&pprof.gzip);
 	add_head(&pprof, query);
 	for (uint32_t i = 1; i < paths->count; i++) {

@@ -236,9 +236,11 @@ static void take_mark(struct timeline *timeline, const struct event *event)
 		timeline->keys_left_out += !timeline->surveying;
 	if (!marker_of_mark(&marker, event, &timeline->fields))
 		return;
-	if (marker.kind == MARKER_STRETCH)
+	// A switch may have begun before the window.
+	marker.time = max_u64(marker.time, timeline->query->selection.from);
+	if (event->mark.kind == MARK_SUSPEND)
 		timeline->stretch = marker;
-	else
+	else if (marker.time <= marker.end)
 		take_marker(timeline, &marker);
 }
 
@@ -258,7 +260,8 @@ static inline uint32_t span_rank(const struct frame *frame)
 static inline bool span_is_bare(const struct frame *frame)
 {
 	return !((frame->user & ~(uint64_t)SPAN_BITS) | frame_shown_flags(frame) |
-		 frame->times.suspended);
+		 frame->times.suspended) &&
+	       !shares_are_any(frame->times.sched);
 }
 
 // Writes the end of a span, unless this is the survey. Returns the price of its values, if needed.
@@ -266,7 +269,7 @@ static uint64_t end_with_values(struct timeline *timeline, struct frame *frame)
 {
 	g_autoptr(GArray) values = values_of(frame);
 
-	values_add_inferred(values, frame, timeline->query->run->logical);
+	values_add_inferred(values, frame, timeline->query->run);
 
 	const struct args args = { (const struct field *)(void *)values->data, values->len };
 

@@ -61,6 +61,7 @@ struct explainer {
 	uint32_t recorder;  // the path that stands for the recorder's own waits
 	struct locks *locks;
 	struct handoffs *handoffs;
+	struct verdicts *verdicts;
 	struct position *positions; // by thread index
 	GHashTable *by_lock;        // struct crowd
 	// By thread or lock: the set of locks whose crowds its events may affect.
@@ -395,6 +396,10 @@ static void follow_threads(struct explainer *explainer, struct replay *replay)
 						event->time, true)
 			      : NULL;
 
+		verdicts_take(explainer->verdicts, event,
+			      (struct whereabouts){
+				      position->path, position->role ? position->slow : NULL,
+				      position->role == ROLE_TYPICAL, position->suspended });
 		if (position->crowd)
 			charge_crowd(explainer, position->crowd, event->time);
 		charge_until(explainer, event, position);
@@ -404,6 +409,7 @@ static void follow_threads(struct explainer *explainer, struct replay *replay)
 			take_exit(explainer, event, position);
 		else
 			take_mark(explainer, event, position);
+		verdicts_move(explainer->verdicts, event->thread, position->path);
 		if (of_thread)
 			g_hash_table_foreach(of_thread, watch_chain, explainer);
 		if (of_lock)
@@ -476,11 +482,13 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 	result->handed = pool_array(pool, struct cause);
 	explainer.handoffs = handoffs_create(query, result->paths);
 	explainer.recorder = add_recorder_path(query, result->paths);
+	explainer.verdicts = verdicts_create(query, result->paths, explainer.locks);
 	choose_calls(&explainer, instances, alike);
 	follow_threads(&explainer, query_replay_in_context(query, true));
 	query->walker.anomalies = counted;
 	result->lead_hands_over = g_hash_table_contains(explainer.givers, result->lead);
 	paths_flag_estimates(result->paths);
+	result->verdicts = verdicts_finish(explainer.verdicts, instances, result->typical.calls);
 	rank_causes(result, result->causes);
 	rank_causes(result, result->handed);
 	return paths_fit(result->paths, error) ? result : NULL;

@@ -9,8 +9,7 @@
 // several threads may be at it at once.
 #pragma once
 
-#include "model/instances.h"
-#include "model/paths.h"
+#include "model/verdicts.h"
 
 struct charge {
 	struct times times; // without `self`
@@ -30,8 +29,9 @@ struct group {
 
 struct explanation {
 	struct paths *paths;
-	GArray *causes; // struct cause: those with extra time, the most first
-	GArray *handed; // likewise, of the work that the calls handed over, while they were open
+	GArray *causes;   // struct cause: those with extra time, the most first
+	GArray *handed;   // likewise, of the work that the calls handed over, while they were open
+	GArray *verdicts; // struct verdict
 	struct group slow, typical;
 	uint64_t dwarfed;            // calls that would be slow but for @alike
 	bool lead_hands_over;        // it made a link

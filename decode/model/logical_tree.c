@@ -75,7 +75,8 @@ struct logical_tree *logical_tree_create(struct query *query, GError **error)
 		if (event->kind == EVENT_ENTER) {
 			take_enter(tree, event);
 		} else if (event->kind == EVENT_MARK) {
-			take_mark(tree, event);
+			if (!mark_is_routine(&event->mark))
+				take_mark(tree, event);
 		} else {
 			const struct frame *frame = &event->stack[event->depth - 1];
 

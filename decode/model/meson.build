@@ -2,4 +2,4 @@ library_sources += files('checks.c', 'contention.c', 'counters.c', 'coverage.c',
                          'frame_times.c', 'handoffs.c', 'histogram.c', 'instances.c',
                          'line_trace.c', 'locks.c', 'logical_tree.c', 'memory.c', 'paths.c',
                          'planned.c', 'profile.c', 'sections.c', 'source_text.c', 'stacks.c',
-                         'variants.c')
+                         'variants.c', 'verdicts.c')

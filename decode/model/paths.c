@@ -226,6 +226,7 @@ static ALWAYS_INLINE void paths_exit(void *data, struct frame *frame,
 	struct path *path = &paths->nodes[(uint32_t)frame->user];
 
 	path->times.self += frame->times.self;
+	path->times.self_away += frame->times.self_away;
 	path->flags |= frame_is_call(frame) ? frame->flags : FRAME_INHERITED;
 	path->inherited += !frame_is_call(frame);
 	path_exit(path, frame);
@@ -344,8 +345,13 @@ static void adopt_frame(void *data, struct frame *frame, struct frame *parent)
 
 static void give_up_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)
 {
-	((struct paths *)data)->nodes[(uint32_t)frame->user].times.self -=
-		times_in_children(frame->times);
+	struct path *nodes = ((struct paths *)data)->nodes, *path = &nodes[(uint32_t)frame->user];
+
+	path->times.self -= times_in_children(frame->times);
+	path->times.self_away += frame->times.self_away;
+	path_exit(path, frame); // an open frame has no total yet
+	if (frame->user >> 32)
+		path_exit(&nodes[frame->user >> 32], frame);
 }
 
 static void merge_part(void *data, const void *next)
@@ -444,6 +450,8 @@ static struct paths *create_filled(struct query *query, struct paths model, GErr
 
 	for (uint32_t i = 1; i < paths->count; i++) {
 		root->times.total += paths->nodes[i].times.self;
+		if (paths->nodes[i].depth == 1 || paths->nodes[i].handed)
+			times_add_shares(&root->times, paths->nodes[i].times);
 		if (!path_is_back_edge(paths, &paths->nodes[i]))
 			root->calls += paths->nodes[i].calls;
 	}
@@ -480,7 +488,7 @@ GArray *paths_by_cost(const struct paths *paths)
 
 	// A node costs no less than any below it.
 	for (uint32_t i = paths->count; --i;) {
-		costs[i] = max_u64(costs[i], paths->nodes[i].times.total);
+		costs[i] = max_u64(costs[i], path_cost(paths, &paths->nodes[i]));
 		costs[paths->nodes[i].parent] = max_u64(costs[paths->nodes[i].parent], costs[i]);
 	}
 	for (uint32_t i = 1; i < paths->count; i++)

@@ -36,6 +36,7 @@ struct paths {
 	uint32_t count;
 	bool folded;    // there is a back edge
 	bool flattened; // one leads to no outer call, but to a node at PATH_DEPTH_MAX
+	bool by_cpu;    // for the caller to set: see path_cost()
 	struct path_slot *slots;
 	size_t slot_mask;
 	uint32_t exact_depth;
@@ -80,6 +81,16 @@ static inline bool path_is_back_edge(const struct paths *paths, const struct pat
 static inline uint32_t path_estimates(const struct path *path)
 {
 	return path->site ? estimate_flags(path->site->name, path->flags) : 0;
+}
+
+static inline uint64_t path_cost(const struct paths *paths, const struct path *path)
+{
+	return paths->by_cpu ? times_cpu(path->times) : path->times.total;
+}
+
+static inline uint64_t path_self_cost(const struct paths *paths, const struct path *path)
+{
+	return paths->by_cpu ? times_self_cpu(path->times) : path->times.self;
 }
 
 // Indexes of all but the root, costliest first; a parent precedes its children. Caller frees.

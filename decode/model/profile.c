@@ -133,9 +133,13 @@ static void take_events(void *data, struct replay *replay)
 static void give_up_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)
 {
 	struct profile *profile = data;
+	struct tally *tally = &profile->tallies[frame->name];
 
-	if (frame_is_call(frame))
-		close_call(&profile->tallies[frame->name], frame, profile->spent);
+	if (!frame_is_call(frame))
+		return;
+	close_call(tally, frame, profile->spent);
+	if (!tally->depth)
+		times_add_shares(&tally->times, frame->times);
 }
 
 static void adopt_frame(void *data, struct frame *frame, G_GNUC_UNUSED struct frame *parent)

@@ -2,6 +2,7 @@
 
 #include "base/order.h"
 #include "model/locks.h"
+#include "replay/absences.h"
 
 // Reads only a window of the thread. The walk supplies the frames that began earlier.
 void stack_find(struct stack *stack, struct query *query, const struct thread *thread,
@@ -112,7 +113,8 @@ static void tracker_take(struct tracker *tracker, const struct event *event)
 	tracker->now.held = g_queue_peek_tail(&tracker->held);
 }
 
-static void add_state(GHashTable *states, struct thread_state key, uint64_t from, uint64_t to)
+static void add_state(GHashTable *states, struct thread_state key, uint64_t from, uint64_t to,
+		      struct shares shares)
 {
 	if (to <= from)
 		return;
@@ -123,14 +125,17 @@ static void add_state(GHashTable *states, struct thread_state key, uint64_t from
 		state = g_memdup2(&key, sizeof(key));
 		g_hash_table_add(states, state);
 	}
-	state->time += to - from;
+	state->times.total += to - from;
+	state->times.suspended += key.suspended ? to - from : 0;
+	shares_add(&state->times.sched, shares);
 }
 
 static int by_time(const void *a, const void *b)
 {
 	const struct thread_state *left = a, *right = b;
 
-	return compare_u64(right->time, left->time) ?: compare_u64(left->path, right->path);
+	return compare_u64(right->times.total, left->times.total)
+		       ?: compare_u64(left->path, right->path);
 }
 
 // A lock may have been taken before the span began, so the walk starts a chunk early. A lock that
@@ -156,12 +161,18 @@ GList *thread_states_find(GHashTable *states, struct query *query, const struct 
 	struct walk *walk = walk_create(&query->walker, thread, &window);
 	struct tracker tracker = { .now.suspended = walk_is_suspended(walk),
 				   .by_address = by_address };
+	struct shares clocks = walk_clocks(walk);
 
 	for (const struct event *event; (event = walk_next(walk));) {
 		struct event after = *event;
+		struct absence stretch = { .length = event->time - min_u64(event->time, since),
+					   .shares = *event->clocks };
+		uint64_t from = max_u64(since, span->start), to = min_u64(event->time, end);
 
-		add_state(states, tracker.now, max_u64(since, span->start),
-			  min_u64(event->time, end));
+		shares_subtract(&stretch.shares, clocks);
+		clocks = *event->clocks;
+		add_state(states, tracker.now, from, to,
+			  absence_part(&stretch, to - min_u64(to, from)));
 		since = event->time;
 		if (since < span->start)
 			query->walker.anomalies.local = before;
@@ -169,7 +180,9 @@ GList *thread_states_find(GHashTable *states, struct query *query, const struct 
 		tracker.now.path = paths_locate(paths, &after);
 		tracker_take(&tracker, event);
 	}
-	add_state(states, tracker.now, max_u64(since, span->start), end);
+	since = max_u64(since, span->start);
+	add_state(states, tracker.now, since, end,
+		  (struct shares){ .unknown = tracker.now.suspended ? 0 : end - since });
 	walk_destroy(walk);
 	g_queue_clear(&tracker.held);
 	return g_list_sort(g_hash_table_get_keys(states), by_time);

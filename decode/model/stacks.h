@@ -19,10 +19,10 @@ struct thread_state {
 	uint32_t path;
 	bool suspended;
 	const struct name *awaited, *held; // locks, or NULL
-	uint64_t time;
+	struct times times;                // without `self`
 };
 
-// A set of struct thread_state that takes no account of `time`, and frees its members.
+// A set of struct thread_state that takes no account of `times`, and frees its members.
 GHashTable *thread_states_create(void);
 
 // Return: a list of the struct thread_state of @thread while @span was open, the longest first.

@@ -141,11 +141,13 @@ static bool assemble(struct run *run, const struct run_options *options, GError 
 	const struct trace *first = run->traces->pdata[0];
 
 	run->logical = first->info.clock == CLOCK_KIND_LOGICAL;
+	run->sched = !run->logical;
 	run->origin_real_ns = first->info.start_real_ns;
 	for (unsigned i = 0; i < run->traces->len; i++) {
 		struct trace *trace = run->traces->pdata[i];
 
 		trace->index = i;
+		run->sched &= !!trace->info.sched;
 		if ((trace->info.clock == CLOCK_KIND_LOGICAL) != run->logical)
 			return set_error(
 				error,

@@ -181,6 +181,7 @@ struct run {
 	GPtrArray *names;   // struct name, by index
 	GTree *plans;       // struct module_plan, by path
 	bool logical;
+	bool sched;              // every trace was recorded with REC_SCHED
 	uint64_t origin_real_ns; // CLOCK_REALTIME at time 0
 	uint64_t end;
 	uint64_t events, lost;

@@ -1,6 +1,7 @@
 #include "render/marks.h"
 
 #include "common/config/settings.h"
+#include "render/split.h"
 
 static void put_value(struct out *out, struct value value, enum escape style)
 {
@@ -105,6 +106,17 @@ static enum style mark_style(const struct mark *mark)
 	return STYLE_DIM;
 }
 
+static void put_sample(struct out *out, const struct event *event)
+{
+	struct sched_sample sample = sched_sample_get(event->mark.values);
+	struct shares off = { sample.sleeping, sample.runnable, sample.unknown };
+	g_autoptr(GString) text = g_string_new("off the processor ");
+
+	split_append(text, event->thread->trace->run,
+		     (struct times){ shares_off(off), .sched = off });
+	out_string(out, text->str);
+}
+
 static void put_meaning(struct out *out, const struct event *event)
 {
 	g_auto(fields_t) fields = { 0 };
@@ -136,6 +148,9 @@ static void put_meaning(struct out *out, const struct event *event)
 	case MARK_RESUME:
 		out_string(out, "runs on thread ");
 		put_value(out, first->value, ESCAPE_TERMINAL);
+		break;
+	case MARK_SCHED:
+		put_sample(out, event);
 		break;
 	case MARK_SUSPEND:
 		out_string(out, "suspended");

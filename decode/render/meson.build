@@ -1,2 +1,2 @@
 rectrace_sources += files('json.c', 'labels.c', 'marks.c', 'message.c', 'out.c', 'results.c',
-                          'spool.c', 'table.c')
+                          'split.c', 'spool.c', 'table.c')

@@ -6,6 +6,7 @@
 #include "query/span_id.h"
 #include "render/labels.h"
 #include "render/message.h"
+#include "render/split.h"
 
 void notices_print(const struct query *query)
 {
@@ -95,7 +96,7 @@ char *instance_date(const struct instance *instance)
 	return g_strdup_printf("%s.%06uZ", seconds, (unsigned)(real % NS_PER_SECOND / 1000));
 }
 
-char *instance_details(const struct instance *instance)
+static GString *begin_details(const struct instance *instance)
 {
 	GString *details = g_string_new(NULL);
 
@@ -105,6 +106,22 @@ char *instance_details(const struct instance *instance)
 		value_escape(details, named->value, ESCAPE_WORD);
 		g_string_append_c(details, ' ');
 	}
+	return details;
+}
+
+char *instance_values(const struct instance *instance)
+{
+	return g_strchomp(g_string_free(begin_details(instance), false));
+}
+
+char *instance_details(const struct instance *instance)
+{
+	GString *details = begin_details(instance);
+	size_t size = details->len;
+
+	split_append(details, instance->thread->trace->run, instance->frame.times);
+	if (details->len > size)
+		g_string_append_c(details, ' ');
 	if (instance->frame.times.suspended)
 		g_string_append_printf(details, "(%s suspended) ",
 				       human_time(instance->frame.times.suspended, false).text);
@@ -127,6 +144,7 @@ void json_instance(struct json *json, const char *key, const struct instance *in
 	json_string(json, "started", date);
 	json_time(json, "total", instance_duration(instance), true);
 	json_time(json, "suspended", instance->frame.times.suspended, true);
+	json_split(json, instance->thread->trace->run, instance->frame.times);
 	json_frame_flags(json, frame_shown_flags(&instance->frame));
 	json_fields(json, "values", (void *)instance->values->data, instance->values->len);
 	json_close(json, '}');

@@ -33,7 +33,10 @@ void put_rows_left_out(struct out *out, size_t rows, size_t shown);
 // "2024-05-01T09:30:12.345678Z", or NULL in a logical run. The caller frees it.
 char *instance_date(const struct instance *instance);
 
-// "key=value key=value", then its suspended time and its flags. Escaped. The caller frees it.
+// "key=value key=value". Escaped. The caller frees it.
+char *instance_values(const struct instance *instance);
+
+// The same, then the shares of its time and its flags. Escaped. The caller frees it.
 char *instance_details(const struct instance *instance);
 
 void json_instance(struct json *json, const char *key, const struct instance *instance);

@@ -4,7 +4,7 @@
 // holds no record for an enter or an exit, the replay supplies one and sets a flag of the frame.
 #pragma once
 
-#include "common/format/values.h"
+#include "common/format/sched.h"
 #include "read/run.h"
 #include "replay/times.h"
 
@@ -120,6 +120,17 @@ static inline bool mark_fails_span(const struct mark *mark)
 	       !mark->repeats;
 }
 
+// Whether @mark is one of REC_SCHED that a list of calls does without.
+static inline bool mark_is_routine(const struct mark *mark)
+{
+	if (mark->kind != MARK_SCHED)
+		return mark->kind == MARK_SWITCH;
+
+	struct sched_sample sample = sched_sample_get(mark->values);
+
+	return sample.sleeping + sample.runnable + sample.unknown < SCHED_GAP_NS;
+}
+
 // For sets of kinds. Those that this reader does not know share one bit.
 static inline uint64_t mark_bit(enum mark_kind kind)
 {
@@ -141,6 +152,8 @@ struct event {
 	bool outside; // this enter or mark is not selected, and is given only as context
 	// The probes' cost of the enters and exits that were left out since the event before.
 	uint64_t left_out_ps;
+	// The thread's shares so far. Only differences between its events mean anything.
+	const struct shares *clocks;
 };
 
 static inline struct frame *event_frame(const struct event *event)

@@ -63,6 +63,14 @@ static const struct mark_type mark_types[] = {
 		{ "task", "resume", RANK_USUAL, { { "thread", FORM_NUMBER } } } },
 	[MARK_SUSPEND] = { "task.suspend", true, .marker =
 		{ "task", "suspended", RANK_USUAL, .kind = MARKER_STRETCH } },
+	[MARK_SCHED] = { "sched.sample", false,
+		{ { "cpu_ns", FORM_NUMBER }, { "sleeping_ns", FORM_NONZERO },
+		  { "runnable_ns", FORM_NONZERO }, { "unknown_ns", FORM_NONZERO },
+		  { "switches", FORM_NONZERO }, { "page_faults", FORM_NONZERO },
+		  { "major_faults", FORM_NONZERO } } },
+	[MARK_SWITCH] = { "sched.switch", false,
+		{ { "from_ns", FORM_TIME }, { "off_ns", FORM_NUMBER }, { "preempted", FORM_VALUE } },
+		{ "sched", "blocked", RANK_DETAIL, .kind = MARKER_STRETCH } },
 };
 // clang-format on
 
@@ -119,6 +127,8 @@ static bool read_value(struct fields *fields, enum field_form form, const struct
 	} else if (form == FORM_NUMBER || form == FORM_NONZERO || form == FORM_COUNT) {
 		*value = value_uint(form == FORM_COUNT ? mark->count : value_next_uint(values));
 		return form != FORM_NONZERO || value->uint;
+	} else if (form == FORM_TIME) {
+		*value = value_uint(trace_time(event->thread->trace, value_next_uint(values)));
 	} else if (form == FORM_NAME || form == FORM_LEVEL) {
 		*value = value_string(text_of(form == FORM_NAME ? mark->site->name->text
 								: level_name(mark->site->level)));

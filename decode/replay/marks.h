@@ -4,7 +4,7 @@
 
 #include "replay/values.h"
 
-#define FIELDS_MAX 3
+#define FIELDS_MAX 7
 
 enum field_form {
 	// Each of these takes the mark's next value.
@@ -17,6 +17,7 @@ enum field_form {
 	FORM_TRACE_ID,  // 32 hexadecimal digits, from two values
 	FORM_SPAN_ID,   // 16 hexadecimal digits; the field is left out if they are all 0
 	FORM_LOCK_MODE, // exclusive or shared; the field is left out of a hand-written mark
+	FORM_TIME,      // CLOCK_MONOTONIC, shown as a time of the run
 	FORM_THREAD,    // a thread's number, shown as its label
 	// These take none.
 	FORM_COUNT,   // mark->count

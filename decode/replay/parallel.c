@@ -93,8 +93,10 @@ static void begin_within(struct part *part, struct scan *scan)
 static void end_within(struct part *part, struct scan *scan)
 {
 	part->reached = scan_state(scan);
-	for (struct frame *frame = scan->stack + scan->depth; frame-- > scan->stack;)
+	for (struct frame *frame = scan->stack + scan->depth; frame-- > scan->stack;) {
+		scan_close_shares(scan, frame);
 		part->reduction->reducer->give_up(part->figures, frame, frame - 1);
+	}
 }
 
 static void take_thread(struct part *part, struct walker *walker, unsigned index)

@@ -15,7 +15,8 @@ struct reducer {
 	// Takes all the events of @replay, which are those of one thread.
 	void (*take)(void *figures, struct replay *replay);
 	// These two handle a frame that is open at a cut. The earlier part gives it up, with the
-	// time of the children that it saw. The later part adopts it, outermost first.
+	// time of the children that it saw, and its shares so far. The later part adopts it,
+	// outermost first.
 	frame_visitor *give_up, *adopt;
 	// Adds the figures of the next part.
 	void (*merge)(void *figures, const void *next);

@@ -36,6 +36,33 @@ static void set_suspended(struct scan *scan, bool is_suspended)
 	scan->is_suspended = is_suspended;
 }
 
+// Runs the clocks of the shares from now up to @time, of which the trace says nothing.
+static void pass_unknown(struct scan *scan, uint64_t time)
+{
+	if (scan->has_shares && !scan->seeking && !scan->is_suspended && time > scan->now)
+		share_clocks_run(&scan->clocks, (struct shares){ .unknown = time - scan->now });
+}
+
+// Likewise for a @time that is not past the next step. Chunks may be missing before the first.
+static void pass_step(struct scan *scan, uint64_t time)
+{
+	if (likely(!scan->has_shares))
+		return;
+	const struct steps *steps = &scan->steps;
+	uint64_t start = min_u64(trace_time(scan->thread->trace, steps->head.start), time);
+
+	if (!scan->step)
+		pass_unknown(scan, start);
+	if (share_clocks_next_step(&scan->clocks, steps->absences) != scan->step)
+		return;
+	size_t at = scan->clocks.next++;
+
+	if (!scan->is_suspended)
+		share_clocks_take(&scan->clocks,
+				  &g_array_index(steps->absences, struct absence, at),
+				  time - CLAMP(scan->now, start, time), scan->stack, scan->depth);
+}
+
 // After an attach no other trace has such a call, so it counts in this one.
 static uint32_t flag_of_inherited(const struct scan *scan)
 {
@@ -134,7 +161,7 @@ static void reach_end_of_chunk(struct scan *scan)
 	scan->ordinal = head->ordinal + head->events + head->lost;
 	scan->jumped_below = head->jumped_below;
 	scan->next_id = head->first_id;
-	scan->step = scan->mark = 0;
+	scan->step = scan->mark = scan->clocks.next = 0;
 	scan->close_flags = FRAME_EXIT_LOST;
 }
 
@@ -257,6 +284,7 @@ static const struct event *take_incoming(struct scan *scan)
 		g_array_set_size(scan->incoming, 0);
 		scan->incoming_at = 0;
 	}
+	pass_unknown(scan, coming.begun);
 	scan->now = max_u64(scan->now, coming.begun);
 	scan_enter(scan, coming.site, coming.id);
 	scan->stack[scan->depth - 1].begun = coming.begun;
@@ -264,10 +292,12 @@ static const struct event *take_incoming(struct scan *scan)
 	return &scan->event;
 }
 
-// The first step that is past the limit.
+// The first step that is past the limit, or has an absence.
 static size_t find_plain_end(const struct scan *scan)
 {
-	size_t low = scan->step, high = scan->steps.count;
+	size_t low = scan->step,
+	       high = min_u64(scan->steps.count,
+			      share_clocks_next_step(&scan->clocks, scan->steps.absences));
 
 	if (low == high || scan->steps.times[high - 1] <= scan->limit)
 		return high;
@@ -290,6 +320,10 @@ static bool finish(struct scan *scan, bool exhausted)
 	if (scan->seeking || scan->finished || (exhausted && scan->thread->trace->loader))
 		return false;
 	scan->finished = true;
+	if (exhausted || scan->incoming->len)
+		pass_unknown(scan, min_u64(end, scan->limit));
+	else
+		pass_step(scan, scan->limit);
 	scan->now = max_u64(scan->now, min_u64(end, scan->limit));
 	scan->close_to = 0;
 	scan->close_flags = end > scan->limit ? FRAME_LATER : FRAME_OPEN;
@@ -309,6 +343,7 @@ static bool proceed(struct scan *scan, const struct event **event)
 	} else if (scan->step < scan->steps.count) {
 		if (scan->steps.times[scan->step] > scan->limit)
 			return finish(scan, false);
+		pass_step(scan, scan->steps.times[scan->step]);
 		if (scan->steps.codes[scan->step] == CODE_MARK) {
 			*event = take_mark(scan);
 		} else {
@@ -413,7 +448,8 @@ void scan_init(struct scan *scan, struct walker *walker, const struct thread *th
 	       const struct selection *selection)
 {
 	*scan = (struct scan){
-		.event.thread = thread,
+		.event = { .thread = thread, .clocks = &scan->clocks.placed },
+		.has_shares = thread->trace->run->sched,
 		.walker = walker,
 		.thread = thread,
 		.ahead = { &walker->unpacker, thread },

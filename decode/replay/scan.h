@@ -28,6 +28,8 @@ struct scan {
 	bool is_suspended;
 	uint64_t suspended;    // the time in all suspensions that are over
 	uint64_t suspended_at; // when `is_suspended` last changed
+	bool has_shares;       // the run was recorded with REC_SCHED
+	struct share_clocks clocks;
 
 	// The events that are queued to come before the next step, in this order.
 	uint32_t reopening, reopened; // enters of frames that began before the window
@@ -81,7 +83,8 @@ static inline struct times scan_clocks(const struct scan *scan)
 {
 	uint64_t so_far = unlikely(scan->is_suspended) ? scan->now - scan->suspended_at : 0;
 
-	return (struct times){ .suspended = scan->suspended + so_far };
+	return (struct times){ .suspended = scan->suspended + so_far,
+			       .sched = scan->clocks.settled };
 }
 
 // Sets the members one by one, because GCC clears a whole frame with a slow string instruction.
@@ -127,11 +130,19 @@ static inline const struct event *scan_enter(struct scan *scan, const struct sit
 	return &scan->event;
 }
 
+// At the exit of @frame, or where a part ends within it.
+static inline void scan_close_shares(const struct scan *scan, struct frame *frame)
+{
+	times_add_shares(&frame->times, scan_clocks(scan));
+	if (unlikely(scan->has_shares))
+		times_close_away(&frame->times, &frame[-1].times);
+}
+
 static inline const struct event *scan_exit(struct scan *scan, uint32_t flags)
 {
 	struct frame *frame = &scan->stack[scan->depth - 1];
 
-	times_add_shares(&frame->times, scan_clocks(scan));
+	scan_close_shares(scan, frame);
 	frame_end(frame, frame - 1, scan->now,
 		  flags | (frame->id < scan->jumped_below ? FRAME_CLOCK_JUMP : 0));
 	scan->event.kind = EVENT_EXIT;

@@ -24,6 +24,7 @@ void steps_deinit(struct steps *steps)
 	g_free(steps->codes);
 	g_free(steps->times);
 	g_clear_pointer(&steps->marks, g_array_unref);
+	g_clear_pointer(&steps->absences, g_array_unref);
 	g_clear_pointer(&steps->values, g_byte_array_unref);
 }
 
@@ -283,10 +284,12 @@ bool steps_load(struct steps *steps, struct unpacker *unpacker, const struct thr
 
 	if (!steps->marks) {
 		steps->marks = g_array_new(false, false, sizeof(struct mark));
+		steps->absences = g_array_new(false, false, sizeof(struct absence));
 		steps->values = g_byte_array_new();
 	}
 	steps->count = steps->overflowed = 0;
 	g_array_set_size(steps->marks, 0);
+	g_array_set_size(steps->absences, 0);
 	if (!load_head(&steps->head, unpacker, thread, chunk, &block) ||
 	    !block_read_body(trace->source, &block, &unpacker->body) ||
 	    !unpack_columns(steps, unpacker))
@@ -302,6 +305,12 @@ bool steps_load(struct steps *steps, struct unpacker *unpacker, const struct thr
 	    (!trace->run->logical && !compute_times(steps, unpacker, trace)))
 		return false;
 	steps->count = steps->head.steps;
+	if (trace->run->sched)
+		absences_find(steps->absences,
+			      &(struct timed_steps){ steps->count, steps->codes, steps->times,
+						     steps->marks,
+						     trace_time(trace, steps->head.start),
+						     steps->head.flags & CHUNK_SPARSE });
 	return true;
 }
 

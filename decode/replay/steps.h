@@ -3,6 +3,7 @@
 
 #include <zstd.h>
 
+#include "replay/absences.h"
 #include "replay/spread.h"
 
 // Buffers that are needed only while a chunk is being loaded. All zeroes is ready for use.
@@ -21,6 +22,7 @@ struct steps {
 	uint32_t *codes;
 	uint64_t *times;     // of the run
 	GArray *marks;       // struct mark, one for each CODE_MARK
+	GArray *absences;    // struct absence, in order
 	uint64_t overflowed; // enters of SITE_OVERFLOW
 	size_t capacity;
 	GByteArray *values; // the column of marks, and then the values of its repeats in full

@@ -65,7 +65,7 @@ struct walk *walk_create(struct walker *walker, const struct thread *thread,
 		walk->probes.cost = walk->cost;
 	walk->probes_at = g_array_new(false, false, sizeof(uint64_t));
 	walk->links = selection->links;
-	walk->event = (struct event){ .thread = thread };
+	walk->event = (struct event){ .thread = thread, .clocks = &walk->scan.clocks.placed };
 	walk->shown = g_array_new(false, false, sizeof(struct frame));
 	walk->depth = 0;
 	return walk;
@@ -189,6 +189,7 @@ static bool select_exit(struct walk *walk, const struct event *event)
 			     g_array_index(walk->probes_at, uint64_t, walk->depth);
 	shown->times.self += shown->times.total;
 	times_add_shares(&shown->times, frame->times);
+	times_close_away(&shown->times, walk->depth ? &shown[-1].times : NULL);
 	if (walk->depth)
 		shown[-1].times.self -= shown->times.total;
 	return true;
@@ -297,4 +298,9 @@ bool walk_may_go_on(const struct walk *walk)
 bool walk_is_suspended(const struct walk *walk)
 {
 	return walk->scan.is_suspended;
+}
+
+struct shares walk_clocks(const struct walk *walk)
+{
+	return walk->scan.clocks.placed;
 }

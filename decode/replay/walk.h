@@ -20,3 +20,6 @@ bool walk_is_suspended(const struct walk *walk);
 
 // For replay/ only. The scan under @walk, or NULL if the fast loop must not read it.
 struct scan *walk_plain_scan(struct walk *walk);
+
+// As the `clocks` of an event.
+struct shares walk_clocks(const struct walk *walk);

@@ -80,6 +80,7 @@ RECORDING = {
         "drop": env(REC_FULL="drop", REC_RING="64K", HURRY="1"),
     },
     "timing": setting("REC_TIMING", "all", "adaptive"),
+    "sched": setting("REC_SCHED", "off", "on"),
     "patch": setting("REC_PATCH", "on", "off"),
     "libcalls": switch(Effect(launcher="--libcalls")),
     "locks": switch(Effect(launcher="--locks")),

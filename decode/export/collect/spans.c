@@ -2,6 +2,7 @@
 
 #include "common/config/settings.h"
 #include "render/labels.h"
+#include "render/split.h"
 
 // Bytes that a span, and each thing in it, takes besides its texts.
 #define SPAN_OVERHEAD 256
@@ -70,6 +71,14 @@ void span_list_attributes(const struct span *span, GArray *list)
 	}
 	if (span->times.suspended && !span->thread->trace->run->logical)
 		attributes_offer(list, "librec.suspended_ns", value_uint(span->times.suspended));
+	for (enum split_part part = 0; span->thread->trace->run->sched &&
+				       shares_are_any(span->times.sched) && part < SPLIT_PARTS;
+	     part++) {
+		g_autofree char *key = g_strconcat("librec.", split_key(part), NULL);
+
+		attributes_offer(list, g_intern_string(key),
+				 value_uint(split_value(span->times, part)));
+	}
 	if (span->flags || span->stands_in)
 		attributes_offer_text(
 			list, "librec.inferred",

@@ -161,6 +161,7 @@ struct rec_options {
 	const struct rec_backend *backend; /* copied; with one, no trace is written */
 	const char *patch;                 /* REC_PATCH */
 	const char *timing;                /* REC_TIMING */
+	const char *sched;                 /* REC_SCHED */
 };
 
 /*
