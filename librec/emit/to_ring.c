@@ -87,6 +87,16 @@ void to_ring_text(enum mark_kind kind, const char *text)
 	commit_mark(&draft, kind, 0, value_put(draft.values, value_string(text_of(text))));
 }
 
+void to_ring_thrown(uint32_t key, uint64_t landing, const char *type)
+{
+	struct draft draft;
+	size_t room = STRINGS_MAX;
+	uint8_t *end = value_put(draft.values, value_uint(landing));
+
+	end = put_string(end, &(struct rec_value){ .type = REC_STRING, .as.string = type }, &room);
+	commit_mark(&draft, MARK_THROWN, key, end);
+}
+
 static uint64_t ring_record(uint64_t record)
 {
 	return put_record(record, text_of(""));

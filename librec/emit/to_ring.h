@@ -14,3 +14,5 @@ static inline enum mark_kind mark_kind_of(enum rec_event event)
 	return event < REC_EVENT_LOG ? MARK_ATTR + (event - REC_EVENT_ATTR)
 				     : MARK_LOG + (event - REC_EVENT_LOG);
 }
+// See MARK_THROWN.
+void to_ring_thrown(uint32_t key, uint64_t landing, const char *type);

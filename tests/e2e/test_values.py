@@ -119,10 +119,10 @@ def test_handles_that_no_probe_returned_harm_nothing(build):
     assert {"the pointer to a value was NULL", "a log message had more than 8 values"} < {*faults()}
 
 
-def check_owners():
+def check_owners(**more):
     assert faults() == []
     values = {event["name"]: event["value"] for event in events("span.attr")}
-    expected = {"view": "bc", "empty": "", "shade": 7, "nothing": 0, "step": 2}
+    expected = {"view": "bc", "empty": "", "shade": 7, "nothing": 0, "step": 2, **more}
     assert values == {**expected, "long": "x" * 1024 + "...[cut]"}
     assert [event["message"] for event in events("span.error")] == ["it threw"]
 
@@ -140,7 +140,7 @@ def test_cxx_owners_end_their_handles(build, cc):
 def test_cxx_owners_among_traced_functions():
     source = ROOT / "tests/programs/api/owners.cc"
     record(compile_traced("gcc", "-std=c++17", "-O0", source, output="owners"))
-    check_owners()
+    check_owners(exception="std::runtime_error")
     assert not [path for path in paths() if ";rec::" in path]
 
 

@@ -114,6 +114,20 @@ static void take_span_mark(struct encoder *encoder, struct thread_encoder *threa
 			(struct text){ bytes.data + sizeof(enter), bytes.size - sizeof(enter) });
 }
 
+static void take_thrown(struct encoder *encoder, struct thread_encoder *thread, uint32_t key,
+			struct cursor *values)
+{
+	size_t keep = match_landing(stack_of(thread), value_next_uint(values));
+	struct text type = cursor_take(values, values->left);
+
+	for (size_t at = thread->depth; at > keep; at--) {
+		if (frame_state(&frames_of(thread)[at]) == FRAME_CLOSING)
+			continue;
+		encoder_prepare(encoder, thread);
+		encoder_mark(encoder, thread, 0, MARK_ATTR, key, thread->depth - at + 1, type);
+	}
+}
+
 static void take_mark(struct encoder *encoder, struct thread_encoder *thread, uint64_t record,
 		      uint64_t ticks, struct text bytes)
 {
@@ -145,6 +159,9 @@ static void take_mark(struct encoder *encoder, struct thread_encoder *thread, ui
 			break;
 		memcpy(&stored, bytes.data, sizeof(stored));
 		records_encode_sample(encoder, thread, stored, ticks);
+		break;
+	case MARK_THROWN:
+		take_thrown(encoder, thread, record_site(record), &values);
 		break;
 	case MARK_OVERRUN:
 		overrun.events = value_next_uint(&values);

@@ -56,6 +56,9 @@ enum mark_kind {
 	MARK_NOTHING, // only makes the thread begin
 	MARK_STILL,  // the thread has stood still; values: the struct interval of the record before
 	MARK_SAMPLE, // becomes a MARK_SCHED; values: a struct ring_sample, as it is in memory
+	// An exception is about to land. The frames that this ends get an attribute with the key
+	// `site`. Values: the landing's record, and the attribute's.
+	MARK_THROWN,
 };
 
 // The `function` of the sites at which --locks marks an acquire.

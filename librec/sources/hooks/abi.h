@@ -51,6 +51,8 @@ void rec_block_(uintptr_t address, uintptr_t hook);
 // Control is about to jump into the frame whose stack pointer is @sp, or is saved in @buffer.
 void rec_land_(uintptr_t sp);
 void rec_longjmp_(const void *buffer);
+// Likewise, with the struct _Unwind_Exception that is on its way there, or NULL.
+void rec_land_thrown_(uintptr_t sp, const void *exception);
 
 #pragma GCC visibility pop
 #endif

@@ -7,6 +7,7 @@
 #include "emit/call.h"
 #include "emit/emit.h"
 #include "sources/hooks/abi.h"
+#include "sources/hooks/thrown.h"
 #include "thread/guard.h"
 
 #define PLAIN_JUMP_BITS 8
@@ -39,7 +40,7 @@ static void leave_signal_stack(uintptr_t start, uintptr_t end)
 
 // A signal stack may lie anywhere, even inside the frame that a jump from it lands in. So its
 // frames are never compared with those that the signal has interrupted.
-void rec_land_(uintptr_t sp)
+static void land(uintptr_t sp, const void *exception)
 {
 	stack_t stack = { 0 };
 
@@ -54,7 +55,19 @@ void rec_land_(uintptr_t sp)
 		if (stays)
 			return;
 	}
+	if (exception)
+		thrown_name(exception, record_make(RECORD_LAND, (uint32_t)sp));
 	call_land(record_make(RECORD_LAND, (uint32_t)sp), 0, sp);
+}
+
+void rec_land_(uintptr_t sp)
+{
+	land(sp, NULL);
+}
+
+void rec_land_thrown_(uintptr_t sp, const void *exception)
+{
+	land(sp, exception);
 }
 
 // glibc keeps the stack pointer in this word of a jmp_buf, XORed with a secret and perhaps rotated.

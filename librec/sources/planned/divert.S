@@ -25,6 +25,9 @@ to_\name:
 	.endr
 	andq $-16, %rsp
 	leaq 16(%rbp), %rsi
+	.ifc \name, on_landing
+	movq %rax, %rdi
+	.endif
 	call \name
 	leaq -SCRATCH_SIZE(%rbp), %rsp
 	.irp register, SCRATCH_BACKWARDS

@@ -5,6 +5,7 @@
 #include "code/return_stub.h"
 #include "emit/call.h"
 #include "emit/emit.h"
+#include "recording/gate.h"
 #include "sources/hooks/abi.h"
 #include "sources/planned/locks.h"
 #include "thread/vfork.h"
@@ -16,16 +17,25 @@ void (*divert_on_loader_change)(void);
 
 static backtrace_function *_Atomic plain_backtrace;
 
-// divert.S calls these, with the first argument and the stack pointer of the site.
+// divert.S calls these, with the first argument and the stack pointer of the site. At a landing
+// pad that argument is what the unwinder has passed.
 __attribute__((visibility("hidden"))) diversion on_landing, on_longjmp, on_lookup, on_load,
 	on_loader;
 __attribute__((visibility("hidden"))) extern const char to_on_landing[], to_on_longjmp[],
 	to_on_lookup[], to_on_load[], to_on_loader[];
 
-void on_landing(uintptr_t argument, uintptr_t *sp)
+// The kernel reads a set of signals before it finds that there is no such way to apply it.
+static bool is_readable(uintptr_t address)
 {
-	(void)argument;
-	rec_land_((uintptr_t)sp + PLAN_LANDING_ROOM);
+	return address && !(address % sizeof(uint64_t)) &&
+	       raw_syscall(SYS_rt_sigprocmask, -1, (long)address, 0, sizeof(uint64_t)) == -EINVAL;
+}
+
+// Other code may share a landing pad, and come there with anything in place of the @exception.
+void on_landing(uintptr_t exception, uintptr_t *sp)
+{
+	rec_land_thrown_((uintptr_t)sp + PLAN_LANDING_ROOM,
+			 gate_load() && is_readable(exception) ? (const void *)exception : NULL);
 }
 
 void on_longjmp(uintptr_t argument, uintptr_t *sp)

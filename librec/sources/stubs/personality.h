@@ -15,15 +15,16 @@
 				 _Unwind_Exception_Class kind, struct _Unwind_Exception *thrown, \
 				 struct _Unwind_Context *context)
 
-#define WRAP_PERSONALITY(name)                                                  \
-	PERSONALITY(__real_##name);                                             \
-	PERSONALITY(__wrap_##name);                                             \
-	PERSONALITY(__wrap_##name)                                              \
-	{                                                                       \
-		_Unwind_Reason_Code answer =                                    \
-			__real_##name(version, actions, kind, thrown, context); \
-                                                                                \
-		if (answer == _URC_INSTALL_CONTEXT)                             \
-			rec_land_(STACK_POINTER(context));                      \
-		return answer;                                                  \
+#define WRAP_PERSONALITY(name)                                                    \
+	PERSONALITY(__real_##name);                                               \
+	PERSONALITY(__wrap_##name);                                               \
+	PERSONALITY(__wrap_##name)                                                \
+	{                                                                         \
+		_Unwind_Reason_Code answer =                                      \
+			__real_##name(version, actions, kind, thrown, context);   \
+                                                                                  \
+		if (answer == _URC_INSTALL_CONTEXT)                               \
+			rec_land_thrown_(STACK_POINTER(context),                  \
+					 actions &_UA_FORCE_UNWIND ? 0 : thrown); \
+		return answer;                                                    \
 	}

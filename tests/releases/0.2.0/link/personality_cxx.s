@@ -8,43 +8,47 @@ __wrap___gxx_personality_v0:
 .LFB1:
 	.cfi_startproc
 	endbr64
+	pushq	%r13
+	.cfi_def_cfa_offset 16
+	.cfi_offset 13, -16
+	movl	%esi, %r13d
+	pushq	%r12
+	.cfi_def_cfa_offset 24
+	.cfi_offset 12, -24
+	movq	%r8, %r12
 	pushq	%rbp
-	.cfi_def_cfa_offset 16
-	.cfi_offset 6, -16
-	movq	%r8, %rbp
-	pushq	%rbx
-	.cfi_def_cfa_offset 24
-	.cfi_offset 3, -24
-	subq	$8, %rsp
 	.cfi_def_cfa_offset 32
+	.cfi_offset 6, -32
+	pushq	%rbx
+	.cfi_def_cfa_offset 40
+	.cfi_offset 3, -40
+	movq	%rcx, %rbx
+	subq	$8, %rsp
+	.cfi_def_cfa_offset 48
 	call	*__real___gxx_personality_v0@GOTPCREL(%rip)
-	movl	%eax, %ebx
+	movl	%eax, %ebp
 	cmpl	$7, %eax
-	je	.L5
-	addq	$8, %rsp
-	.cfi_remember_state
-	.cfi_def_cfa_offset 24
-	movl	%ebx, %eax
-	popq	%rbx
-	.cfi_def_cfa_offset 16
-	popq	%rbp
-	.cfi_def_cfa_offset 8
-	ret
-	.p2align 4,,10
-	.p2align 3
-.L5:
-	.cfi_restore_state
-	movq	%rbp, %rdi
+	jne	.L1
+	xorl	%eax, %eax
+	andl	$8, %r13d
+	movq	%r12, %rdi
+	cmovne	%rax, %rbx
 	call	*_Unwind_GetCFA@GOTPCREL(%rip)
 	andq	$-16, %rax
+	movq	%rbx, %rsi
 	movq	%rax, %rdi
-	call	*rec_land_@GOTPCREL(%rip)
+	call	*rec_land_thrown_@GOTPCREL(%rip)
+.L1:
 	addq	$8, %rsp
-	.cfi_def_cfa_offset 24
-	movl	%ebx, %eax
+	.cfi_def_cfa_offset 40
+	movl	%ebp, %eax
 	popq	%rbx
-	.cfi_def_cfa_offset 16
+	.cfi_def_cfa_offset 32
 	popq	%rbp
+	.cfi_def_cfa_offset 24
+	popq	%r12
+	.cfi_def_cfa_offset 16
+	popq	%r13
 	.cfi_def_cfa_offset 8
 	ret
 	.cfi_endproc
