@@ -98,6 +98,8 @@ IMPOSSIBLE = [
     *({"to": "backend", "flight": value} for value in ["64K", "16M"]),
     *({"to": "backend", "mute": value} for value in ["auto", "1ms"]),
     {"to": "backend", "timing": "adaptive"},
+    # Clang then keeps an import's address on the stack, and --libcalls does not see those calls.
+    {"compiler": "clang", "level": "O0", "no-plt": "on", "libcalls": "on"},
     # Only `rectrace record` has plans, and they need a loader and patching.
     *(
         {**planned, **other}
