@@ -74,6 +74,7 @@ RECORDING = {
         "named": env(REC_SAMPLE="{one}:3"),
     },
     "flight": setting("REC_KEEP", "off", "64K", "16M"),
+    "locks": switch(Effect(launcher="--locks")),
     "ring": {
         "large": env(REC_FULL="wait"),
         "wait": env(REC_FULL="wait", REC_RING="64K"),
@@ -83,7 +84,6 @@ RECORDING = {
     "sched": setting("REC_SCHED", "off", "on"),
     "patch": setting("REC_PATCH", "on", "off"),
     "libcalls": switch(Effect(launcher="--libcalls")),
-    "locks": switch(Effect(launcher="--locks")),
     "callers": setting("REC_CALLERS", "off", "on"),
     "rseq": {"on": Effect(), "off": env(GLIBC_TUNABLES="glibc.pthread.rseq=0")},
 }

@@ -145,6 +145,11 @@ def test_a_forked_child_goes_on_with_its_parents_names():
     assert acquired() == {"mutex": 2, "table+0x10": 1} and len(info()["traces"]) == 2
 
 
+def test_a_forked_child_does_not_start_recording_inside_its_allocator():
+    assert instrument("--locks", plain("locks/allocator.c", "-fno-builtin")).stdout == "0\n"
+    assert acquired()["heap_lock"] > 0 and len(info()["traces"]) == 1
+
+
 def test_a_filter_chooses_locks_by_name():
     play("crowd", "--filter=-rwlock")
     assert acquired() == {"mutex": 8000}
@@ -199,11 +204,8 @@ def counting():
     return ["sh", "-c", 'LD_PRELOAD=$LD_PRELOAD:./c.so exec "$@"', "sh"]
 
 
-def assert_counts_agree():
-    counts = Counter(mark["event"] for mark in marks())
-    theirs = int.from_bytes(Path("count").read_bytes(), sys.byteorder)
-    assert counts["lock.acquire"] == counts["lock.release"] == theirs > 20
-    assert_balanced()
+def counted():
+    return int.from_bytes(Path("count").read_bytes(), sys.byteorder)
 
 
 @pytest.mark.slow
@@ -218,10 +220,12 @@ def test_real_programs_keep_their_output_and_counts_agree(name):
     }[name]
     need(command[0])
     assert instrument("--locks", *counting(), *command).stdout == run(*command).stdout
-    if name != "gdb":  # whose children have addresses and threads of their own
-        assert_counts_agree()
-    else:
-        assert sum(acquired().values()) == int.from_bytes(Path("count").read_bytes(), sys.byteorder)
+    counts = Counter(mark["event"] for mark in marks())
+    # Workers that are not joined may run on after the recording has ended.
+    late = 0 if name == "python" else 8
+    assert 20 < counted() - late <= counts["lock.release"] <= counts["lock.acquire"] <= counted()
+    if name == "python":
+        assert_balanced()
 
 
 @pytest.mark.slow
@@ -238,7 +242,7 @@ def test_redis_serves_and_counts_agree():
             assert process.wait(timeout=60) == 0
         finally:
             process.terminate()
-    theirs = int.from_bytes(Path("count").read_bytes(), sys.byteorder)
-    assert sum(acquired().values()) == theirs > 1000
-    # It exits with the lock of its modules held.
-    assert sum(row["never_released"] for row in locks().values()) <= 1
+    # Its threads are not joined either.
+    assert 1000 < counted() - 8 <= sum(acquired().values()) <= counted()
+    # It exits with the lock of its modules held, and perhaps a worker's.
+    assert sum(row["never_released"] for row in locks().values()) <= 2

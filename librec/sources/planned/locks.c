@@ -5,10 +5,12 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <stdlib.h>
 
-#include "backend/backend.h"
+#include "code/return_stub.h"
 #include "emit/emit.h"
 #include "emit/put.h"
+#include "lifecycle/lifecycle.h"
 #include "policy/spans.h"
 #include "policy/subtree.h"
 #include "sources/manual/site.h"
@@ -58,11 +60,15 @@ static __attribute__((noinline)) void mark_slowly(const void *lock, struct lock_
 	// The encoder packs a mark best if the last one of its site was of the same kind.
 	static const char *const functions[LOCK_STEPS] = { "lock wait", LOCK_SITE_ACQUIRE,
 							   "lock release", "lock give up" };
+
+	if (!recording_get())
+		return;
+
 	struct literal literal = { &name->sites[step], name->where, functions[step] };
 	uint32_t site = site_of_literal(literal, SITE_LABEL, REC_INFO, false);
 	uint64_t draft[] = { 0, 0, (uintptr_t)lock, mode }, record = record_of(step, site);
 
-	if (!site || !subtree_shows(spans_verdict(site)) || backend_is_on() || !emit_prepare())
+	if (!site || !subtree_shows(spans_verdict(site)) || !emit_prepare())
 		return;
 	self_try_renew(record);
 	if (!self_try_write(record, draft, 2 * sizeof(uint64_t)))
@@ -89,6 +95,20 @@ static ALWAYS_INLINE bool is_recording(void)
 	return gate_load() && !self.inside && is_complete;
 }
 
+// A forked child's recording is due at its first probe. Starting it may call malloc(), so that is
+// done before a lock is taken, and never for one that the program's own allocator takes.
+static __attribute__((noinline)) void start_if_due(uintptr_t caller)
+{
+	if (recording_get())
+		return;
+
+	const struct module *allocator = module_find_pinned((uintptr_t)malloc);
+
+	if (allocator == module_find_pinned((uintptr_t)pthread_self) ||
+	    allocator != module_find_pinned(return_stub_resolve(caller)))
+		lifecycle_settle();
+}
+
 static ALWAYS_INLINE struct use use_of(const void *lock, uint64_t *tag, enum lock_mode mode,
 				       struct lock_caller caller)
 {
@@ -100,7 +120,14 @@ static ALWAYS_INLINE struct use use_of(const void *lock, uint64_t *tag, enum loc
 			return (struct use){ 0 };
 		index = lock_name_give(lock, tag, caller);
 	}
-	return (struct use){ lock, index == LOCK_HIDDEN ? NULL : &lock_names->names[index], mode };
+	if (index == LOCK_HIDDEN)
+		return (struct use){ 0 };
+
+	struct lock_name *name = &lock_names->names[index];
+
+	if (caller.address && unlikely(!site_plain_word(&name->sites[LOCK_ACQUIRE])))
+		start_if_due(caller.address);
+	return (struct use){ lock, name, mode };
 }
 
 // Marks the @result of taking a lock, and returns it. A robust mutex is taken from a dead owner
