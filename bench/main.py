@@ -10,9 +10,8 @@ from dataclasses import replace
 from bench.machine import describe
 from bench.publish import publish
 from bench.rows import Failure, Row, Table, begin_round
-from bench.tables import decode, flight, functions, large, locks, peers, plain, probe, redis
-from bench.tables import sched, threads
-from bench.tables import truth, values
+from bench.tables import args, decode, flight, functions, large, locks, peers, plain, probe, redis
+from bench.tables import sched, threads, truth, values
 
 QUICK_ROUNDS = 3
 TABLES = [
@@ -29,6 +28,7 @@ TABLES = [
     plain.TABLE,
     locks.TABLE,
     sched.TABLE,
+    args.TABLE,
 ]
 
 

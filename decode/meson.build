@@ -9,7 +9,7 @@ rectrace_deps = [common_dep, glib, cc.find_library('m')]
 rectrace_args = cc.get_supported_arguments('-fno-tree-slp-vectorize')
 
 library_sources = []
-foreach folder : ['base', 'symbols', 'plan', 'read', 'replay', 'query', 'model', 'compare']
+foreach folder : ['base', 'symbols', 'plan', 'args', 'read', 'replay', 'query', 'model', 'compare']
   subdir(folder)
 endforeach
 query_dep = declare_dependency(

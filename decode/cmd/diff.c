@@ -2,6 +2,7 @@
 #include "cli/reading.h"
 #include "cmd/diff_output.h"
 #include "compare/common_ground.h"
+#include "compare/values.h"
 #include "query/caveats.h"
 #include "query/threshold.h"
 #include "render/message.h"
@@ -11,7 +12,7 @@
 #define CONTEXT_DEFAULT 5
 #define CONTEXT_MAX 10000
 
-static bool show_all, as_json, calls_only, by_line, as_stats;
+static bool show_all, as_json, calls_only, by_line, with_values, as_stats;
 static uint64_t limit = LIMIT_DEFAULT, context = CONTEXT_DEFAULT;
 static int grouping = -1, sort_key = -1;
 static GPtrArray *thresholds;
@@ -26,6 +27,8 @@ static const struct flag diff_flags[] = {
 	{ "calls", NULL, FLAG_SWITCH, &calls_only, "Compare calls only, not basic blocks" },
 	{ "lines", NULL, FLAG_SWITCH, &by_line,
 	  "Compare the blocks of different builds too, by their line in the function" },
+	{ "values", NULL, FLAG_SWITCH, &with_values,
+	  "Compare attributes too, such as the arguments and results that --args records" },
 	{ "stats", NULL, FLAG_SWITCH, &as_stats, "Compare calls, self and total time instead" },
 	{ "by", "name|path", FLAG_CHOICE, &grouping, "What --stats has a row for" },
 	{ "sort", "self|total|calls", FLAG_CHOICE, &sort_key,
@@ -44,6 +47,8 @@ static void check_flags(char **paths)
 		fail("--by, --sort and --fail-if go with --stats");
 	if (as_stats && (show_all || calls_only || by_line))
 		fail("--all, --calls and --lines do not go with --stats");
+	if (as_stats && with_values)
+		fail("--values does not go with --stats");
 	if (calls_only && by_line)
 		fail("--calls and --lines exclude each other");
 	if (limit > LIMIT_MAX || context > CONTEXT_MAX)
@@ -89,10 +94,12 @@ static enum status compare_order(struct query *const pair[2], uint64_t skipped)
 	};
 
 	keys_init(comparison.keys, pair, block_matching());
+	comparison.keys[0].has_values = comparison.keys[1].has_values = with_values;
 	explain_blocks(comparison.keys);
 	caveats_add_pair(caveats, pair);
 	if (!caveats->len)
 		comparison_run(&comparison);
+	values_find_texts(&comparison);
 
 	g_autoptr(out_t) out = out_open(NULL);
 

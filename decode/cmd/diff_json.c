@@ -1,6 +1,7 @@
 // rectrace diff --json: the differences in the order of calls.
 #include "cmd/diff_output.h"
 #include "compare/gdb.h"
+#include "compare/values.h"
 #include "render/results.h"
 
 static void json_location(struct json *json, struct location location)
@@ -17,11 +18,13 @@ static const char *token_kind(uint32_t key)
 
 	if (key < KEY_FIRST)
 		return kinds[key];
+	if (key_is_value(key))
+		return "value";
 	return key_is_call(key) ? "call" : "block";
 }
 
-static void json_tokens(struct json *json, const char *key, struct codes *codes,
-			const struct thread *thread, const GArray *tokens)
+static void json_tokens(struct json *json, const char *key, const struct comparison *comparison,
+			struct codes *codes, const struct thread *thread, const GArray *tokens)
 {
 	json_open(json, key, '[');
 	EACH_ELEMENT (const struct nested_token, nested, tokens) {
@@ -31,7 +34,10 @@ static void json_tokens(struct json *json, const char *key, struct codes *codes,
 		json_open(json, NULL, '{');
 		json_string(json, "kind", token_kind(token->key));
 		json_uint(json, "depth", nested->depth + key_is_call(token->key));
-		if (thread && site) {
+		if (key_is_value(token->key)) {
+			json_string(json, "name", site->name->text);
+			json_text(json, "value", string_text(value_text(comparison, token)));
+		} else if (thread && site) {
 			json_string(json, "name", site->name->text);
 			json_optional(json, "id", token->id, site->kind != SITE_BLOCK);
 			json_location(json, site_location(codes, site));
@@ -51,8 +57,8 @@ static void json_difference(struct json *json, const struct comparison *comparis
 	json_open(json, NULL, '{');
 	json_uint(json, "agreed", difference->agreed);
 	json_uint(json, "depth", difference->depth);
-	json_tokens(json, "stack", codes, threads[0], difference->stack[0]);
-	json_tokens(json, "before", codes, threads[0], difference->before);
+	json_tokens(json, "stack", comparison, codes, threads[0], difference->stack[0]);
+	json_tokens(json, "before", comparison, codes, threads[0], difference->before);
 	if (branch.file) {
 		json_open(json, "branch", '{');
 		json_location(json, branch);
@@ -63,7 +69,7 @@ static void json_difference(struct json *json, const struct comparison *comparis
 
 		json_open(json, side ? "b" : "a", '{');
 		json_string(json, "thread", threads[side] ? threads[side]->label : NULL);
-		json_tokens(json, "next", codes, threads[side], difference->next[side]);
+		json_tokens(json, "next", comparison, codes, threads[side], difference->next[side]);
 		if (comparison->all)
 			json_uint(json, "calls", difference->skipped[side].calls);
 		if (gdb)
@@ -85,6 +91,8 @@ void diff_write_json(struct out *out, const struct comparison *comparison, struc
 	json_string(&json, "result", results[comparison_status(comparison)]);
 	json_uint(&json, "calls", comparison->calls);
 	json_uint(&json, "blocks", comparison->blocks);
+	if (comparison->keys[0].has_values)
+		json_uint(&json, "values", comparison->values);
 	json_uint(&json, "threads", comparison->threads);
 	json_uint(&json, "different_threads", comparison->different_threads);
 	json_bool(&json, "more", comparison->has_more);

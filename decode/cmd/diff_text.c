@@ -2,6 +2,7 @@
 #include "base/shell.h"
 #include "cmd/diff_output.h"
 #include "compare/gdb.h"
+#include "compare/values.h"
 #include "model/source_text.h"
 #include "query/caveats.h"
 #include "query/span_id.h"
@@ -88,6 +89,10 @@ static void put_token(struct printer *printer, const struct thread *thread,
 			 token_site(thread, token)->name->text);
 	} else if (key_is_call(token->key)) {
 		put_call(printer, thread, token);
+	} else if (key_is_value(token->key)) {
+		out_safe(out, "%s=", token_site(thread, token)->name->text);
+		out_escaped_text(out, string_text(value_text(printer->comparison, token)),
+				 ESCAPE_WORD);
 	} else {
 		put_block(printer, thread, token_site(thread, token));
 	}
@@ -162,11 +167,12 @@ static void put_gdb(struct printer *printer, const struct difference *difference
 	for (int side = 0; side < 2; side++) {
 		g_auto(GStrv) words =
 			gdb_command(printer->comparison, printer->codes, difference, side);
-		g_autofree char *heading = g_strdup_printf(
-			"To stop %s %s", side_name(side),
-			nested_token_at(difference->next[side], 0)->token.key >= KEY_FIRST
-				? "there"
-				: "at the start of the call that both are in");
+		uint32_t key = nested_token_at(difference->next[side], 0)->token.key;
+		g_autofree char *heading =
+			g_strdup_printf("To stop %s %s", side_name(side),
+					key >= KEY_FIRST && !key_is_value(key)
+						? "there"
+						: "at the start of the call that both are in");
 
 		if (!words)
 			continue;
@@ -231,6 +237,8 @@ static void put_sameness(struct out *out, const struct comparison *comparison)
 	out_printf(out, "The runs are the same: %s", human_amount(comparison->calls, "call").text);
 	if (comparison->blocks)
 		out_printf(out, " and %s", human_amount(comparison->blocks, "block").text);
+	if (comparison->values)
+		out_printf(out, " with %s", human_amount(comparison->values, "value").text);
 	out_printf(out, " in %s.\n", human_amount(comparison->threads, "thread").text);
 	if (strcmp(first.text, second.text) != 0)
 		out_printf(out, "They ended differently. A: %s. B: %s.\n", first.text, second.text);

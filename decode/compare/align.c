@@ -54,7 +54,7 @@ static void remember_blocks(struct aligner *aligner, const struct token *tokens,
 	g_array_set_size(aligner->blocks, (unsigned)(depth + count + 1));
 	for (const struct token *token = tokens; token < tokens + count; token++) {
 		depth += (size_t)key_effect(token->key);
-		if (token->key >= KEY_FIRST)
+		if (token->key >= KEY_FIRST && !key_is_value(token->key))
 			g_array_index(aligner->blocks, uint32_t, depth) =
 				key_is_call(token->key) ? SITE_UNKNOWN : token->site;
 	}
@@ -70,7 +70,7 @@ static bool take_equal(struct aligner *aligner)
 	// By depth, counted from TOKENS_BATCH below the present one: the token that opened the
 	// frame.
 	uint16_t openers[2 * TOKENS_BATCH + 1];
-	size_t level = TOKENS_BATCH, lowest = level, calls = 0, taken = 0;
+	size_t level = TOKENS_BATCH, lowest = level, calls = 0, values = 0, taken = 0;
 
 	for (; taken < count && a[taken].key == b[taken].key && !key_is_last(a[taken].key);
 	     taken++) {
@@ -81,6 +81,8 @@ static bool take_equal(struct aligner *aligner)
 	}
 	if (!taken)
 		return false;
+	for (size_t i = 0; aligner->comparison->keys[0].has_values && i < taken; i++)
+		values += key_is_value(a[i].key);
 	if (aligner->comparison->keys[0].has_blocks)
 		remember_blocks(aligner, a, taken);
 	for (int side = 0; side < 2; side++) {
@@ -98,7 +100,8 @@ static bool take_equal(struct aligner *aligner)
 	sides[0].inherited -= inherited;
 	aligner->calls += calls - inherited;
 	aligner->comparison->calls += calls - inherited;
-	aligner->comparison->blocks += taken - calls - (calls + TOKENS_BATCH - level);
+	aligner->comparison->values += values;
+	aligner->comparison->blocks += taken - values - calls - (calls + TOKENS_BATCH - level);
 	return true;
 }
 
@@ -277,6 +280,10 @@ void comparison_run(struct comparison *comparison)
 		caveats_add_losses(comparison->caveats, comparison->pair[side], side_name(side));
 	if (!comparison->differences->len && !comparison->calls && !comparison->caveats->len)
 		caveats_add(comparison->caveats, "neither run has a call to compare");
+	else if (!comparison->differences->len && comparison->keys[0].has_values &&
+		 !comparison->values)
+		caveats_add(comparison->caveats,
+			    "neither run has a value to compare; record them with --args");
 }
 
 enum status comparison_status(const struct comparison *comparison)

@@ -36,9 +36,10 @@ struct comparison {
 	size_t context; // calls kept before and after each
 
 	// Found:
-	GPtrArray *differences; // struct difference, the earliest first
-	bool has_more;          // than the limit
-	uint64_t calls, blocks; // that agreed
+	GPtrArray *differences;         // struct difference, the earliest first
+	bool has_more;                  // than the limit
+	uint64_t calls, blocks, values; // that agreed
+	GHashTable *texts;              // see compare/values.h
 	uint64_t threads, different_threads;
 	GPtrArray *caveats;
 };

@@ -237,7 +237,7 @@ static const struct token *target_of(const struct difference *difference, int si
 	const struct token *next = &nested_token_at(difference->next[side], 0)->token;
 	const GArray *stack = difference->stack[side];
 
-	if (next->key >= KEY_FIRST)
+	if (next->key >= KEY_FIRST && !key_is_value(next->key))
 		return next;
 	return stack->len ? &nested_token_at(stack, stack->len - 1)->token : NULL;
 }

@@ -13,11 +13,17 @@ enum {
 	KEY_FIRST,  // from here on, calls are even and blocks are odd
 };
 
+#define KEY_VALUE (1u << 31)   // is set in the key of a value, which is odd
 #define KEY_IGNORED KEY_RETURN // of a block
 
 static inline bool key_is_call(uint32_t key)
 {
 	return (key >= KEY_FIRST) & !(key & 1);
+}
+
+static inline bool key_is_value(uint32_t key)
+{
+	return key & KEY_VALUE;
 }
 
 static inline bool key_is_last(uint32_t key)
@@ -42,6 +48,7 @@ struct keys {
 	uint32_t *of;
 	const struct name **opens; // the function that a block is the first of, or NULL
 	bool has_blocks;           // that are compared
+	bool has_values;           // likewise
 	bool skips_blocks;         // for want of the same build in the other run
 };
 

@@ -21,7 +21,7 @@ struct location branch_location(struct codes *codes, const struct difference *di
 	for (int side = 0; side < 2; side++) {
 		uint32_t key = nested_token_at(difference->next[side], 0)->token.key;
 
-		if (key != KEY_RETURN && (key < KEY_FIRST || key_is_call(key)))
+		if (key != KEY_RETURN && (key < KEY_FIRST || key_is_call(key) || key_is_value(key)))
 			return (struct location){ 0 };
 		has_block |= key != KEY_RETURN;
 	}

@@ -1,5 +1,6 @@
 #include "compare/tokens.h"
 
+#include "replay/values.h"
 #include "replay/visit.h"
 
 void tokens_init(struct tokens *tokens, struct query *query, const struct keys *keys,
@@ -12,6 +13,7 @@ void tokens_init(struct tokens *tokens, struct query *query, const struct keys *
 		.capacity = TOKENS_BATCH,
 		.walk = thread ? walk_create(&query->walker, thread, &query->selection) : NULL,
 		.keys = keys,
+		.scratch = g_string_new(NULL),
 		.last_key = is_whole ? KEY_END : KEY_GAP,
 	};
 	if (!thread)
@@ -22,6 +24,36 @@ void tokens_deinit(struct tokens *tokens)
 {
 	walk_destroy(tokens->walk);
 	g_free(tokens->window);
+	g_string_free(tokens->scratch, true);
+}
+
+static void write_text(GString *to, const struct mark *mark)
+{
+	value_append(g_string_truncate(to, 0), mark_value(mark));
+	if (to->len > 2 && g_str_has_prefix(to->str, "0x") && to->str[2] != '0' &&
+	    strspn(to->str + 2, "0123456789abcdef") == to->len - 2)
+		g_string_assign(to, "(an address)");
+}
+
+static uint64_t hash_more(uint64_t hash, const char *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		hash = (hash ^ (uint8_t)bytes[i]) * 0x9e3779b97f4a7c15;
+		hash ^= hash >> 29;
+	}
+	return hash;
+}
+
+struct token value_token(const struct event *event, GString *text)
+{
+	const struct site *key = event->mark.site;
+
+	write_text(text, &event->mark);
+
+	uint64_t hash = hash_more(1, key->name->text, strlen(key->name->text) + 1);
+
+	hash = hash_more(hash, text->str, text->len);
+	return (struct token){ (uint32_t)(hash >> 32) | KEY_VALUE | 1, key->id, hash, event->time };
 }
 
 // Return: whether the mark is a token.
@@ -31,7 +63,11 @@ static bool take_mark(struct tokens *tokens, const struct event *event, struct t
 
 	if (mark->kind == MARK_GAP) {
 		*token = (struct token){ .key = KEY_GAP, .time = event->time };
-		return mark->count || tokens->keys->has_blocks;
+		return mark->count || tokens->keys->has_blocks || tokens->keys->has_values;
+	}
+	if (mark->kind == MARK_ATTR && tokens->keys->has_values && mark->span) {
+		*token = value_token(event, tokens->scratch);
+		return true;
 	}
 	if (mark->kind != MARK_BLOCK)
 		return false;

@@ -1,5 +1,5 @@
-// One thread as a sequence of tokens: calls, their ends, and basic blocks. It ends with one token
-// whose key_is_last(), which is never taken.
+// One thread as a sequence of tokens: calls, their ends, basic blocks and values. It ends with one
+// token whose key_is_last(), which is never taken.
 #pragma once
 
 #include "compare/keys.h"
@@ -32,6 +32,7 @@ struct tokens {
 	const struct keys *keys;
 	uint32_t last_key; // unless a gap comes first
 	struct block_counter blocks;
+	GString *scratch;
 	uint64_t inherited; // of the calls not yet taken; they come first
 };
 
@@ -39,6 +40,10 @@ struct tokens {
 void tokens_init(struct tokens *tokens, struct query *query, const struct keys *keys,
 		 const struct thread *thread);
 void tokens_deinit(struct tokens *tokens);
+
+// The token of a MARK_ATTR has a hash of its key and @text, which this fills in. So comparing takes
+// no memory. Addresses differ from run to run, and all but null count as one.
+struct token value_token(const struct event *event, GString *text);
 
 // Brings @count tokens into the window, or all that are left. Return: how many it holds.
 size_t tokens_look(struct tokens *tokens, size_t count);

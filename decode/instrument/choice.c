@@ -4,6 +4,7 @@
 
 #include "base/each.h"
 #include "common/elf/elf.h"
+#include "instrument/args.h"
 #include "plan/planner.h"
 #include "render/message.h"
 
@@ -15,7 +16,7 @@ struct pattern {
 	int matches;
 };
 
-static GPtrArray *given; // by --instrument
+static GPtrArray *given, *given_args; // by --instrument and --args
 static bool wants_libcalls, wants_locks, allows_hops;
 static GPtrArray *patterns;
 
@@ -27,6 +28,9 @@ const struct flag choice_flags[] = {
 	  "Trace these with no rebuild: main, all, or names as in 'main,libsqlite3' or "
 	  "'all,-libm'" },
 	{ "libcalls", NULL, FLAG_SWITCH, &wants_libcalls, "Trace calls into other modules too" },
+	{ "args", "GLOBS", FLAG_LIST, &given_args,
+	  "Record these functions' arguments and results, as in 'parse_*' or "
+	  "'lookup:key->ptr/string'" },
 	{ "locks", NULL, FLAG_SWITCH, &wants_locks,
 	  "Record who waits for and holds pthread locks" },
 	{ 0 },
@@ -62,7 +66,7 @@ static bool names(const char *text, const char *path)
 
 bool choice_is_made(void)
 {
-	return given || wants_libcalls || wants_locks;
+	return given || given_args || wants_libcalls || wants_locks;
 }
 
 static void add_pattern(char *word)
@@ -93,6 +97,7 @@ static void add_patterns(const char *list)
 
 void choice_parse(const char *fallback)
 {
+	args_parse(given_args);
 	patterns = g_ptr_array_new();
 	seen = g_ptr_array_new();
 	for (unsigned i = 0; given && given->pdata[i]; i++)
@@ -107,6 +112,18 @@ void choice_parse(const char *fallback)
 void choice_allow_hops(void)
 {
 	allows_hops = true;
+}
+
+unsigned choice_hops(void)
+{
+	return allows_hops ? WISH_HOPS : 0;
+}
+
+bool choice_can_trace(const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+
+	return !is_among(name, diverted) && !is_among(name, left_alone);
 }
 
 static bool is_chosen(const char *path, bool is_program)
@@ -124,7 +141,7 @@ static bool is_chosen(const char *path, bool is_program)
 	return chosen;
 }
 
-static bool is_rebuilt(struct text file)
+bool choice_is_rebuilt(struct text file)
 {
 	static const char opener[] = "rec_module_open";
 	struct elf_file elf;
@@ -149,7 +166,7 @@ static void remember(const char *name)
 unsigned choice_wishes(const char *path, bool is_program, struct text file)
 {
 	g_autofree char *name = g_path_get_basename(path);
-	unsigned libcalls = wants_libcalls ? WISH_LIBCALLS : 0, hops = allows_hops ? WISH_HOPS : 0;
+	unsigned libcalls = wants_libcalls ? WISH_LIBCALLS : 0, hops = choice_hops();
 
 	if (is_among(name, diverted))
 		return WISH_DIVERSIONS | (wants_locks ? WISH_LOCKS : 0);
@@ -158,7 +175,8 @@ unsigned choice_wishes(const char *path, bool is_program, struct text file)
 	remember(name);
 	if (is_chosen(path, is_program))
 		return WISH_FUNCTIONS | libcalls | hops;
-	return libcalls && ((is_program && !given) || is_rebuilt(file)) ? libcalls | hops : 0;
+	return libcalls && ((is_program && !given) || choice_is_rebuilt(file)) ? libcalls | hops
+									       : 0;
 }
 
 void choice_warn_of_unused(void)
@@ -173,4 +191,5 @@ void choice_warn_of_unused(void)
 			warn_user("--instrument names '%s', but no such module was loaded; there "
 				  "were %s",
 				  pattern->text, list->str);
+	args_warn_of_unused();
 }

@@ -1,4 +1,4 @@
-// Which modules the user wants traced without a rebuild: --instrument, --libcalls and --locks.
+// What the user wants traced without a rebuild: --instrument, --libcalls, --args and --locks.
 #pragma once
 
 #include "cli/command.h"
@@ -12,7 +12,12 @@ bool choice_is_made(void);
 void choice_parse(const char *fallback);
 // For a program that is patched as it loads, and stays so: see WISH_HOPS.
 void choice_allow_hops(void);
+// WISH_HOPS if that has been called, else 0.
+unsigned choice_hops(void);
+// Whether the module at @path could be chosen, and whether `rectrace cc` has built @file.
+bool choice_can_trace(const char *path);
+bool choice_is_rebuilt(struct text file);
 // The enum plan_wish for the module at @path, whose bytes are @file. Context: any thread.
 unsigned choice_wishes(const char *path, bool is_program, struct text file);
-// Afterwards: warns of each name that no module had.
+// Afterwards: warns of each name that no module or function had.
 void choice_warn_of_unused(void);

@@ -7,7 +7,7 @@
 #include "common/base/file.h"
 #include "common/plan/plan.h"
 #include "common/plan/request.h"
-#include "instrument/cache.h"
+#include "instrument/args.h"
 #include "instrument/choice.h"
 #include "render/message.h"
 
@@ -39,11 +39,17 @@ static void put_answer(struct buffer *out, const struct plan_request *request, i
 				       g_mapped_file_get_length(mapped) };
 
 	unsigned wishes = choice_wishes(request->path, request->is_program, bytes);
+	struct loaded_file loaded = { request->path,
+				      file,
+				      bytes,
+				      choice_can_trace(request->path),
+				      choice_is_rebuilt(bytes),
+				      choice_hops() };
 
 	if (wishes && !mapped)
 		put_refusal(out, "its file cannot be read, or was replaced after it was loaded");
-	else if (wishes)
-		cache_get_plan(out, bytes, wishes);
+	else if (mapped)
+		args_get_plan(out, &loaded, wishes);
 	if (!out->failed)
 		return;
 	buffer_deinit(out);

@@ -247,7 +247,7 @@ static void judge(struct survey *survey, struct part *leader, bool hooks)
 			part_doubt(leader, DOUBT_DIVERTED);
 	}
 	find_exits(survey, leader, head);
-	if (hooks && head && !leader->doubt) {
+	if (head && (hooks || head->is_chosen) && !leader->doubt) {
 		struct op *entry = op_past_endbr(&survey->ops[head->first]);
 
 		entry->roles |= ROLE_ENTER;

@@ -78,7 +78,8 @@ static const char *make_parts(struct survey *survey, unsigned wishes, struct pla
 
 	if (wishes & WISH_DIVERSIONS)
 		diversions_find(survey, wishes & WISH_LOCKS);
-	if (!survey_decode(survey, !traces_functions && !(wishes & WISH_LIBCALLS)))
+	if (!survey_decode(survey,
+			   !traces_functions && !(wishes & WISH_LIBCALLS) && !survey->has_chosen))
 		return TOO_LARGE;
 	ways_in_mark(survey, traces && !has_hooks);
 	if (survey->patience <= 0)
@@ -92,11 +93,7 @@ static const char *make_parts(struct survey *survey, unsigned wishes, struct pla
 		loads_mark(survey, slots);
 	if (!(wishes & WISH_HOPS))
 		windows_avoid_straddling(survey);
-	if (has_hooks)
-		windows_choose(survey, WINDOWS_OF_ONE_OP);
-	else
-		windows_choose(survey,
-			       wishes & WISH_HOPS ? WINDOWS_WITH_HOPS : WINDOWS_WITHOUT_HOPS);
+	windows_choose(survey, wishes & WISH_HOPS, has_hooks);
 	head->imports = trampolines_write(survey, parts);
 	if (traces_functions)
 		head->functions = list_functions(&parts[PLAN_SKIPPED], survey);
@@ -112,12 +109,24 @@ static const char *make_parts(struct survey *survey, unsigned wishes, struct pla
 
 void planner_run(struct buffer *out, struct text file, unsigned wishes)
 {
+	planner_run_over_hooks(out, file, wishes, NULL, 0);
+}
+
+void planner_run_over_hooks(struct buffer *out, struct text file, unsigned wishes,
+			    const uint32_t *entries, size_t count)
+{
 	struct buffer parts[PLAN_PARTS] = { 0 };
 	struct text texts[PLAN_PARTS] = { 0 };
 	struct plan_head head = { 0 };
 	struct survey survey;
 	const char *refusal = survey_init(&survey, file);
 
+	for (size_t i = 0; i < count && !refusal; i++) {
+		struct part *part = survey_part_at(&survey, entries[i]);
+
+		if (part && part->start == entries[i])
+			part->is_chosen = survey.has_chosen = true;
+	}
 	if (!refusal)
 		refusal = make_parts(&survey, wishes, &head, parts);
 	survey_deinit(&survey);

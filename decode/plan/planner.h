@@ -14,3 +14,7 @@ enum plan_wish {
 
 // Appends a whole plan to @out, for any of those @wishes together. It may be a refusal.
 void planner_run(struct buffer *out, struct text file, unsigned wishes);
+// Likewise for a file that has hooks. Its functions that begin at the @count @entries
+// are traced all the same where they can be.
+void planner_run_over_hooks(struct buffer *out, struct text file, unsigned wishes,
+			    const uint32_t *entries, size_t count);

@@ -41,8 +41,9 @@ struct part {
 	enum doubt doubt;
 	enum plan_site_kind diversion; // if an op has ROLE_DIVERT
 	bool is_head;
-	bool is_named; // by a call, a pointer or a symbol
-	bool is_cold;  // by its symbol, or by the way that it is entered
+	bool is_chosen; // to be traced, although the file has hooks
+	bool is_named;  // by a call, a pointer or a symbol
+	bool is_cold;   // by its symbol, or by the way that it is entered
 	bool is_branched_to, has_many_jumpers;
 	bool uses_red_zone, jumps_indirectly, returns_flags;
 	bool has_table;    // of distances, for a `switch`
@@ -60,6 +61,7 @@ struct survey {
 	uint32_t op_count;
 	struct buffer op_memory;
 	GHashTable *hops; // the address that each hop leads to, by its own
+	bool has_chosen;  // parts
 	// How many more rows of tables may be read. Tables that overlap could take for ever.
 	int64_t patience;
 	bool diverts_locks;

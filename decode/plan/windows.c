@@ -28,7 +28,7 @@ struct window {
 
 struct chooser {
 	struct survey *survey;
-	enum window_freedom freedom;
+	bool allows_hops, has_hooks;
 	GPtrArray *hops;    // the first ops of the function's runs that need a host
 	GPtrArray *pending; // ops that need a window, and are not yet known to have room
 	GArray *jumps;      // of the function: the index of the target above that of the jump
@@ -187,7 +187,7 @@ static bool shorten(struct chooser *chooser, struct part *leader, struct op *op)
 	}
 	give_role(run, ROLE_HOP);
 	g_ptr_array_add(chooser->hops, run.first);
-	return chooser->freedom == WINDOWS_WITH_HOPS && has_room(run, PLAN_HOP_SIZE);
+	return chooser->allows_hops && has_room(run, PLAN_HOP_SIZE);
 }
 
 // The shortest host that begins at @first. It is empty if there is none.
@@ -329,29 +329,41 @@ static void take_all_windows(struct survey *survey, struct part *part)
 	take_windows(survey, part);
 }
 
+// Any call may be that of a hook, whose bytes the library changes.
+static void pin_calls(struct survey *survey, struct part *leader)
+{
+	EACH_JOINED (part, leader)
+		EACH_OP (op, survey, part)
+			if (op_is_call(op) && !(op->roles & ROLE_IMPORT))
+				op->traits |= TRAIT_PINNED;
+}
+
 static void choose_for(struct chooser *chooser, struct part *leader)
 {
 	struct survey *survey = chooser->survey;
+	bool is_free = !chooser->has_hooks || (leader->head && leader->head->is_chosen);
 
+	if (is_free && chooser->has_hooks)
+		pin_calls(survey, leader);
 	if (!leader->doubt)
 		leader->doubt = make_room(chooser, leader);
 	EACH_JOINED (part, leader) {
 		if (leader->doubt)
 			EACH_OP (op, survey, part)
 				op->roles &= ~(ROLES_NEEDED | ROLES_SHORT | ROLE_HOSTS);
-		if (chooser->freedom != WINDOWS_OF_ONE_OP && leader->doubt < DOUBT_JUMP)
+		if (is_free && leader->doubt < DOUBT_JUMP)
 			take_all_windows(survey, part);
 		else if (leader->doubt < DOUBT_DATA)
 			take_single_ops(survey, part);
 	}
 }
 
-void windows_choose(struct survey *survey, enum window_freedom freedom)
+void windows_choose(struct survey *survey, bool allows_hops, bool has_hooks)
 {
 	g_autoptr(GPtrArray) hops = g_ptr_array_new();
 	g_autoptr(GPtrArray) pending = g_ptr_array_new();
 	g_autoptr(GArray) jumps = g_array_new(false, false, sizeof(uint64_t));
-	struct chooser chooser = { survey, freedom, hops, pending, jumps };
+	struct chooser chooser = { survey, allows_hops, has_hooks, hops, pending, jumps };
 
 	EACH_ELEMENT (struct part, part, survey->parts)
 		if (part->leader == part)

@@ -3,17 +3,11 @@
 
 #include "plan/survey.h"
 
-enum window_freedom {
-	WINDOWS_OF_ONE_OP, // for a file that has hooks, which must stay where they are
-	WINDOWS_WITHOUT_HOPS,
-	WINDOWS_WITH_HOPS,
-};
-
 // For patches that may be taken out again: see struct plan_patch.
 void windows_avoid_straddling(struct survey *survey);
 // Gives ops the roles from ROLE_FEEDS on. A function whose entry or exits have no room gets a
-// doubt, and loses those roles.
-void windows_choose(struct survey *survey, enum window_freedom freedom);
+// doubt, and loses those roles. A file that @has_hooks keeps their calls where they are.
+void windows_choose(struct survey *survey, bool allows_hops, bool has_hooks);
 
 // The last op of the window that begins at @first.
 static inline const struct op *window_last(const struct op *first)

@@ -44,6 +44,12 @@ static const struct {
 	{ ">", MORE },
 };
 
+// A key of --args may be a path, such as key->ptr.
+static bool is_in_arrow(const char *text, const char *at)
+{
+	return at > text && at[-1] == '-' && *at == '>' && (g_ascii_isalpha(at[1]) || at[1] == '_');
+}
+
 static bool condition_parse(struct condition *condition, const char *text, GError **error)
 {
 	char *end;
@@ -51,7 +57,7 @@ static bool condition_parse(struct condition *condition, const char *text, GErro
 	*condition = (struct condition){ .text = text, .examples = sentences_create() };
 	for (const char *at = text; *at && !condition->key; at++)
 		for (size_t i = 0; i < ARRAY_SIZE(comparisons) && !condition->key; i++) {
-			if (!g_str_has_prefix(at, comparisons[i].sign))
+			if (!g_str_has_prefix(at, comparisons[i].sign) || is_in_arrow(text, at))
 				continue;
 			condition->key = g_strstrip(g_strndup(text, (size_t)(at - text)));
 			condition->value = at + strlen(comparisons[i].sign);

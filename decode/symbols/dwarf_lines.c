@@ -1,7 +1,6 @@
 #include "symbols/dwarf_lines.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 #include <unistd.h>
 
 #include "base/order.h"
@@ -112,6 +111,15 @@ static struct source_line definition_of(Dwarf_Die *function)
 	return source_line_of(&unit, dwarf_filesrc(files, index, NULL, NULL), line);
 }
 
+Dwarf_Die *dwarf_lines_function(struct dwarf_lines *lines, uint64_t address)
+{
+	Dwarf_Die *unit = die_at(lines->units, address);
+
+	if (unit && g_hash_table_add(lines->visited, unit->addr))
+		dwarf_getfuncs(unit, add_ranges, lines->functions, 0);
+	return unit ? die_at(lines->functions, address) : NULL;
+}
+
 struct source_line dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, bool of_definition)
 {
 	Dwarf_Die *unit = die_at(lines->units, address);
@@ -120,10 +128,8 @@ struct source_line dwarf_lines_find(struct dwarf_lines *lines, uint64_t address,
 
 	if (!unit)
 		return found;
-	if (of_definition && g_hash_table_add(lines->visited, unit->addr))
-		dwarf_getfuncs(unit, add_ranges, lines->functions, 0);
 
-	Dwarf_Die *function = of_definition ? die_at(lines->functions, address) : NULL;
+	Dwarf_Die *function = of_definition ? dwarf_lines_function(lines, address) : NULL;
 
 	if (function)
 		found = definition_of(function);

@@ -1,6 +1,7 @@
 // From an address to a file and line, through libdw.
 #pragma once
 
+#include <elfutils/libdw.h>
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,6 +18,9 @@ void dwarf_lines_close(struct dwarf_lines *lines);
 // The line of the instruction at @address or, with @of_definition, of the function that holds it.
 struct source_line dwarf_lines_find(struct dwarf_lines *lines, uint64_t address,
 				    bool of_definition);
+
+// The function that holds @address, or NULL.
+Dwarf_Die *dwarf_lines_function(struct dwarf_lines *lines, uint64_t address);
 
 struct line_row {
 	uint64_t address;

@@ -11,6 +11,10 @@
 #define DETOUR_MEMORY 42    // which is loaded from memory
 #define DETOUR_UNSTAMPED 43 // the function is
 #define DETOUR_BY_CALLER 44 // the site depends on the return address
+// This comes with DETOUR_BY_CALLER, though no caller is ever found. So it costs other sites
+// nothing.
+#define DETOUR_VALUES 45    // the hook site has loads, and all are plain
+#define DETOUR_MARK_SIZE 48 // the byte from here on has the size of each one's mark
 #define DETOUR_CHECKS 62    // for a gap before its stamp: see sched/sample.h
 #define DETOUR_STAMPS 63
 
@@ -78,6 +82,9 @@ static inline void caller_cache_add(const struct caller *caller)
 	// ORDER(caller_cache:A), pairs with the detour's load.
 	atomic_store_explicit(&caller_cache[index], caller, memory_order_release);
 }
+
+// Where a detour keeps the register with this @number, or 0. See sources/hooks/abi.h.
+int32_t place_of_register(unsigned number);
 
 // These need the registry's lock.
 void jump_cache_clear(void);

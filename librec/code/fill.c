@@ -4,6 +4,7 @@
 
 #include "code/detour.h"
 #include "code/jump.h"
+#include "code/loads.h"
 #include "recording/recording.h"
 #include "thread/self.h"
 
@@ -78,18 +79,10 @@ static enum route route_of(const struct function *function)
 	return function->verdict.follows && !function->draining ? ROUTE_INSIDE : ROUTE_CLOSED;
 }
 
-// Where a detour keeps the register that @jump goes by, or 0. See sources/hooks/abi.h.
+// Of the register that @jump goes by.
 static int32_t place_of_base(const struct jump *jump)
 {
-	static const int8_t places[NO_REGISTER + 1] = {
-		-8,        SAVED_RCX,
-		-16,       [6] = SAVED_RSI,
-		SAVED_RDI, SAVED_R8,
-		SAVED_R9,  -24,
-		-32,       [NO_REGISTER] = SAVED_ZERO,
-	};
-
-	return jump->index == NO_REGISTER ? places[jump->base] : 0;
+	return jump->index == NO_REGISTER ? place_of_register(jump->base) : 0;
 }
 
 // This is what call_exit() would do.
@@ -112,6 +105,17 @@ static struct shortcut shortcut_of_jump(const struct hook_site *site, enum route
 	return (struct shortcut){ tail, (enum route)max_u64(route, route_of(target)) };
 }
 
+static struct shortcut shortcut_with_values(const struct hook_site *site, struct shortcut shortcut)
+{
+	uint64_t size = slots_size(2 * sizeof(uint64_t), mode.clock == CLOCK_KIND_LOGICAL ? 8 : 16);
+
+	if (!site->loads->plain || site->jumps || site->is_portable || site->function->draining ||
+	    sites_by_caller)
+		return (struct shortcut){ 0 };
+	shortcut.needs = BIT(DETOUR_VALUES) | BIT(DETOUR_BY_CALLER) | size << DETOUR_MARK_SIZE;
+	return shortcut;
+}
+
 static struct shortcut shortcut_of(const struct hook_site *site)
 {
 	const struct function *function = site->function;
@@ -127,6 +131,8 @@ static struct shortcut shortcut_of(const struct hook_site *site)
 		shortcut.word |= RECORD_QUIET;
 		shortcut.route = ROUTE_PLAIN;
 	}
+	if (site->loads)
+		shortcut = shortcut_with_values(site, shortcut);
 	shortcut.needs |= (uint64_t)sites_by_caller << DETOUR_BY_CALLER;
 	return shortcut;
 }
@@ -160,6 +166,9 @@ static void set_cell(const struct hook_site *site, uint32_t value, struct shortc
 
 		if (site->jumps_anywhere && !thunk->jump_base)
 			thunk->jump_base = place_of_base(&site->jump);
+		// Relaxed: the store of the detour publishes it.
+		if (detour & BIT(DETOUR_VALUES))
+			atomic_store_explicit(&thunk->loads, site->loads, memory_order_relaxed);
 		if (stores)
 			atomic_store_explicit(&thunk->word, (uint32_t)detour, memory_order_release);
 		atomic_store_explicit(&thunk->route, stores ? (uint8_t)(detour >> 32) : 0,
@@ -174,6 +183,10 @@ void cell_fill(const struct hook_site *site)
 {
 	struct shortcut shortcut = shortcut_of(site);
 
+	if (site->is_replaced) {
+		cell_close(site, CELL_OFF);
+		return;
+	}
 	// Its function may have been entered before the hand-written span that shows it.
 	if (shortcut.route == ROUTE_INSIDE)
 		cells_expect_unmatched_exits();

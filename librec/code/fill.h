@@ -11,10 +11,12 @@ struct hook_site {
 	_Atomic uint32_t *cell; // NULL while its module is retired
 	struct thunk_data *thunk;
 	struct function *function;
-	struct module *module; // that holds it
+	struct module *module;     // that holds it
+	const struct loads *loads; // the arguments or results to record, or NULL
 	bool is_exit, is_portable;
-	bool pops_chain; // an enter whose stack pointer is one word too low
-	bool jumps;      // an exit that goes on to another function, by one of these two:
+	bool is_replaced; // trampolines trace its function, so it has nothing to do
+	bool pops_chain;  // an enter whose stack pointer is one word too low
+	bool jumps;       // an exit that goes on to another function, by one of these two:
 	bool jumps_anywhere;
 	struct function *target;
 	struct jump jump;

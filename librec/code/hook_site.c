@@ -4,6 +4,7 @@
 #include "code/detour.h"
 #include "code/fill.h"
 #include "code/jump.h"
+#include "code/loads.h"
 #include "code/patch.h"
 #include "code/switch.h"
 #include "recording/recording.h"
@@ -80,6 +81,20 @@ static struct function *function_at(struct module *module, const struct hook_pla
 	return function_get(owner, address, true);
 }
 
+// A function's clones have loads of their own, so these go by the code that holds the site.
+static void find_loads(struct hook_site *site, const struct hook_place *place)
+{
+	const struct module *module = site->module, *origin = site->function->module;
+	uintptr_t address = place->return_address - 1;
+
+	if (module->origin)
+		address = origin->bias + module_call_before(module, address + 1)->function;
+	else if (site->is_portable)
+		address = origin->bias + site->function->address;
+	site->loads = loads_find(origin, address, site->is_exit, &site->is_replaced);
+	site->is_replaced &= !module->origin;
+}
+
 static struct hook_site *get_own_site(const struct hook_place *place)
 {
 	bool is_portable = place->kind >= HOOK_PORTABLE_ENTER;
@@ -108,6 +123,7 @@ static struct hook_site *get_own_site(const struct hook_place *place)
 	site->cell = place->thunk ? &place->thunk->cell : shadow_cell(module, place);
 	if (!is_portable)
 		read_code(site, module, place->return_address);
+	find_loads(site, place);
 	if (place->thunk) {
 		place->thunk->site = site;
 		place->thunk->owner = function;

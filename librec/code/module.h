@@ -87,6 +87,8 @@ struct module {
 	bool is_off;                 // all of those are
 	struct thunk_area *thunks;   // one for each of them, or NULL
 	uintptr_t thunks_start, thunks_size;
+	const struct module_loads *loads; // of the plan that is in use, or NULL
+	bool has_trampolines;             // likewise
 	struct function *function_list;
 	uint32_t id; // in the registry, or 0 until it is needed
 	bool file_read;

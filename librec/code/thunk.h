@@ -19,6 +19,7 @@
 #define DATA_DETOUR 16
 #define DATA_OPERAND 24
 #define DATA_OWNER 32
+#define DATA_LOADS 48
 
 #ifndef __ASSEMBLER__
 #include "code/module.h"
@@ -36,12 +37,14 @@ struct thunk_data {
 	uintptr_t operand;
 	const struct function *owner;
 	struct hook_site *_Atomic site;
+	const struct loads *_Atomic loads; // for DETOUR_VALUES. Once set, it is never NULL again
 };
 
 _Static_assert(offsetof(struct thunk_data, jump_base) == DATA_JUMP_BASE &&
 		       offsetof(struct thunk_data, detour) == DATA_DETOUR &&
 		       offsetof(struct thunk_data, operand) == DATA_OPERAND &&
-		       offsetof(struct thunk_data, owner) == DATA_OWNER,
+		       offsetof(struct thunk_data, owner) == DATA_OWNER &&
+		       offsetof(struct thunk_data, loads) == DATA_LOADS,
 	       "see above");
 
 // What the thunks of a module store by themselves.

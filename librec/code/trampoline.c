@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "code/hook_site.h"
+#include "code/loads.h"
 #include "code/patch.h"
 #include "code/return_stub.h"
 #include "recording/recording.h"
@@ -68,6 +69,7 @@ void trampolines_sweep(void)
 		buffer_deinit(&each->bytes);
 		each->plan = (struct plan){ .head = each->plan.head };
 		each->in_use = each->is_patched = false;
+		each->origin->loads = NULL;
 	}
 }
 
@@ -223,10 +225,14 @@ struct trampolines *trampolines_get(struct module *origin, struct buffer *bytes,
 	*bytes = (struct buffer){ 0 };
 	trampolines->plan = plan;
 	trampolines->in_use = true;
+	if (!trampolines->loads)
+		trampolines->loads = module_loads_create(plan.captures);
 	if (!failure && plan.patch_count && !(failure = find_obstacle(trampolines)) &&
 	    trampolines->module->retired && (failure = build(trampolines)))
 		module_retire(trampolines->module);
 	trampolines->failure = failure;
+	origin->loads = trampolines->loads;
+	origin->has_trampolines = trampolines_are_ready(trampolines);
 	// Names are read now, while the file is known to be there.
 	if (!failure && (plan.head.functions || plan.head.imports))
 		module_read_file(origin);
@@ -256,6 +262,7 @@ void trampolines_patch(struct trampolines *trampolines)
 		return;
 	if (!open_origin(trampolines)) {
 		trampolines->failure = "the system forbids writing to code";
+		trampolines->origin->has_trampolines = false;
 		log_plan(trampolines);
 		return;
 	}
@@ -286,6 +293,7 @@ void trampolines_unpatch(struct trampolines *trampolines)
 	const struct plan_patch *patch, *end = plan->patches + plan->patch_count;
 
 	trampolines->in_use = false;
+	trampolines->origin->loads = NULL;
 	if (!trampolines->is_patched || !open_origin(trampolines))
 		return;
 	for (patch = plan->patches; patch < end; patch++)

@@ -15,9 +15,10 @@ struct trampolines {
 	struct module
 		*module; // of their code, which begins at its `start`. Retired if there is none
 	struct buffer bytes;
-	struct plan plan;    // in those bytes
-	const char *failure; // why the plan could not be applied, or NULL
-	bool in_use;         // by the current instrumenting; the rest wait for a later one
+	struct plan plan;                 // in those bytes
+	const struct module_loads *loads; // made of the plan's captures, or NULL
+	const char *failure;              // why the plan could not be applied, or NULL
+	bool in_use; // by the current instrumenting; the rest wait for a later one
 	bool is_patched;
 	Elf64_Phdr segment;
 	uint64_t logged_in; // the recording that has been told of them, and of this:

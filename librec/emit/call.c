@@ -9,6 +9,7 @@
 #include "emit/always_timed.h"
 #include "emit/emit.h"
 #include "emit/put.h"
+#include "emit/values.h"
 #include "lifecycle/lifecycle.h"
 #include "policy/context.h"
 #include "policy/spans.h"
@@ -192,6 +193,8 @@ void call_enter(struct call *call)
 	uint32_t site = site_of(call);
 
 	store(site, RECORD_FUNCTION | function_bareness(function), sp);
+	if (unlikely(call->loads))
+		values_record(&(struct call_values){ call->loads, site, sp }, call->registers);
 	if (unlikely(!will_be_recorded(function)))
 		call_confirm(call->function);
 }
@@ -234,6 +237,13 @@ static __attribute__((noinline)) bool hand_over(struct call *call, uint32_t site
 			: call->function->unstamped ? RETURN_BARE
 						    : RETURN_STAMPED;
 
+	struct call_values results = { call->loads, site, call->sp };
+
+	// A recorded target ends this call together with its own, before any stub is reached.
+	if (call->loads && has_hooks)
+		values_remark(&results, "(tail call)");
+	else if (call->loads)
+		kind = RETURN_TO_LIBRARY;
 	// Only a stub is sure to come at the end of a chain, which a subtree must wait for. And
 	// only it has the time of that, if the target is unstamped.
 	if (has_hooks && kind <= (target->unstamped ? RETURN_BARE : RETURN_STAMPED)) {
@@ -249,6 +259,8 @@ static __attribute__((noinline)) bool hand_over(struct call *call, uint32_t site
 		recording_omit(OMITTED_TAIL_RETURNS, 1);
 		return false;
 	}
+	if (call->loads && !has_hooks)
+		values_await(&results);
 	if (site)
 		store(site, RECORD_AWAY | bare, call->sp);
 	return true;
@@ -266,6 +278,10 @@ void call_exit(struct call *call)
 	bool unsure = function->draining || (sp >= self.view_sp && !function->forced_off);
 	uint32_t site = recorded || unsure ? site_of(call) : 0;
 
+	if (!recorded)
+		call->loads = NULL;
+	if (unlikely(call->loads) && !call->jumps)
+		values_record(&(struct call_values){ call->loads, site, sp }, call->registers);
 	if (call->jumps && (site || may_end_subtree(call)) && hand_over(call, site))
 		return;
 	if (site)

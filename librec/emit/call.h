@@ -49,6 +49,9 @@ struct call {
 	bool jumps; // an exit that goes on by a jump, to one of these two:
 	struct function *target;
 	uintptr_t target_address;
+
+	const struct loads *loads; // the arguments or results to record, or NULL
+	const uint64_t *registers; // that they are taken from: see values_record()
 };
 
 void call_enter(struct call *call);

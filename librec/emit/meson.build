@@ -1,1 +1,1 @@
-librec_sources += files('always_timed.c', 'call.c', 'emit.c', 'put.c', 'to_ring.c')
+librec_sources += files('always_timed.c', 'call.c', 'emit.c', 'put.c', 'to_ring.c', 'values.c')

@@ -65,6 +65,15 @@ struct backend_stack {
 	void *task_user;                        // outlasts the task's span, at both ends
 };
 
+// A call that has jumped to other code, and whose result is wanted: see emit/values.c.
+struct awaited {
+	uintptr_t sp; // 0 if the slot is free
+	const struct loads *loads;
+	uint32_t site;
+};
+
+#define AWAITED_MAX 16
+
 #define TASK_RUNNING 1
 
 struct flow {
@@ -95,6 +104,7 @@ struct flow {
 	struct subtrees subtrees;
 	struct contexts contexts;
 	struct backend_stack backend;
+	struct awaited awaited[AWAITED_MAX];
 };
 
 // A fork wipes the producers, and the flow's may be another's by now.

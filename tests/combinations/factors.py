@@ -84,6 +84,7 @@ RECORDING = {
     "sched": setting("REC_SCHED", "off", "on"),
     "patch": setting("REC_PATCH", "on", "off"),
     "libcalls": switch(Effect(launcher="--libcalls")),
+    "args": switch(Effect(launcher="--args *")),
     "callers": setting("REC_CALLERS", "off", "on"),
     "rseq": {"on": Effect(), "off": env(GLIBC_TUNABLES="glibc.pthread.rseq=0")},
 }
@@ -103,7 +104,10 @@ IMPOSSIBLE = [
     # Only `rectrace record` has plans, and they need a loader and patching.
     *(
         {**planned, **other}
-        for planned in [{"hooks": "instrumented"}, {"libcalls": "on"}, {"locks": "on"}]
+        for planned in [
+            {"hooks": "instrumented"},
+            *({k: "on"} for k in ["libcalls", "locks", "args"]),
+        ]
         for other in [{"to": "trace"}, {"to": "backend"}, {"image": "static"}, {"patch": "off"}]
     ),
 ]

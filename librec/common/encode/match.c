@@ -225,7 +225,11 @@ size_t match_span(struct stack stack, uint64_t enter)
 	size_t depth = stack.depth;
 
 	while (depth && (frame_without_doubt(stack.frames[depth].record) &
-			 ~(uint64_t)FRAME_STATE_MASK) != enter)
+			 ~(uint64_t)FRAME_STATE_MASK) != enter) {
+		// A nameless frame may be its own, and one further out an earlier call at that key.
+		if (enter & RECORD_FUNCTION && frame_state(&stack.frames[depth]) == FRAME_NAMELESS)
+			return 0;
 		depth--;
+	}
 	return depth;
 }

@@ -105,6 +105,9 @@ static void take_span_mark(struct encoder *encoder, struct thread_encoder *threa
 	uint64_t enter = load_u64(bytes.data);
 	size_t depth = match_span(stack_of(thread), enter);
 
+	// A value of a call that is not on record, or no longer.
+	if (!depth && enter & RECORD_FUNCTION)
+		return;
 	if (!depth && record_key(enter) & RECORD_KEY_DROPPED)
 		put_gap(encoder, thread, 0, 0, 1);
 	else if (depth || !encoder->spans_predate)

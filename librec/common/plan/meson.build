@@ -1,1 +1,1 @@
-common_sources += files('plan.c', 'request.c')
+common_sources += files('capture.c', 'plan.c', 'request.c')

@@ -83,6 +83,7 @@ bool plan_open(struct plan *plan, struct text bytes)
 	plan->code = cursor_take(&cur, sizes[PLAN_CODE]);
 	plan->skipped = cursor_take(&cur, sizes[PLAN_SKIPPED]);
 	plan->refusal = cursor_take(&cur, sizes[PLAN_REFUSAL]);
+	plan->captures = cursor_take(&cur, sizes[PLAN_CAPTURES]);
 	return !cur.failed && !cur.left && is_consistent(plan);
 }
 

@@ -12,7 +12,7 @@
 
 #include "common/base/bytes.h"
 
-#define PLAN_VERSION 1
+#define PLAN_VERSION 2
 #define PLAN_SIZE_MAX (1u << 30)
 #define PLAN_HOP_SIZE 2
 #define PLAN_JUMP_SIZE 5
@@ -25,9 +25,10 @@ enum plan_part {
 	// Offsets of 32 bits. At each lies a distance of 32 bits to something in the file, as it
 	// would be if PLAN_CODE lay at the file's address 0.
 	PLAN_FIXUPS,
-	PLAN_CODE,    // the trampolines
-	PLAN_SKIPPED, // the functions that are left alone: see skipped_put()
-	PLAN_REFUSAL, // why the file cannot be traced at all, in words; or nothing
+	PLAN_CODE,     // the trampolines
+	PLAN_SKIPPED,  // the functions that are left alone: see skipped_put()
+	PLAN_REFUSAL,  // why the file cannot be traced at all, in words; or nothing
+	PLAN_CAPTURES, // for --args: see common/plan/capture.h
 	PLAN_PARTS,
 };
 
@@ -122,7 +123,7 @@ struct plan {
 	const struct plan_move *moves;
 	const uint32_t *fixups;
 	size_t patch_count, site_count, move_count, fixup_count;
-	struct text code, skipped, refusal;
+	struct text code, skipped, refusal, captures;
 };
 
 // Appends the plan with these @parts. @head gives its two counts.

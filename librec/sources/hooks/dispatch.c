@@ -8,6 +8,7 @@
 #include "control/apply.h"
 #include "emit/call.h"
 #include "emit/emit.h"
+#include "emit/values.h"
 #include "recording/gate.h"
 
 _Static_assert(CELL_ROOT &RECORD_QUIET && !(CELL_ASK & RECORD_QUIET), "see code/cell.h");
@@ -69,7 +70,10 @@ static __attribute__((noinline)) const struct hook_site *find_site(struct lookup
 
 static inline void make_call(const struct hook_site *site, struct call *call)
 {
+	if (unlikely(site->is_replaced))
+		return;
 	call->function = site->function;
+	call->loads = site->loads;
 	if (site->is_exit)
 		call_exit(call);
 	else
@@ -89,20 +93,24 @@ void hook_from_portable(enum hook_kind kind, uintptr_t function, uintptr_t calle
 }
 
 #ifdef __x86_64__
-static void find_jump(const struct hook_site *site, struct hook_frame *frame, struct call *call)
+static const uint64_t *gather_registers(struct hook_frame *frame)
 {
 	uint64_t *registers = frame->registers;
 
-	call->jumps = true;
-	call->target = site->target;
-	if (!site->jumps_anywhere)
-		return;
 	registers[0] = frame->rax;
 	registers[2] = frame->rdx;
-	registers[REGISTER_SP] = call->sp;
+	registers[REGISTER_SP] = (uintptr_t)&frame->top;
 	registers[10] = frame->r10;
 	registers[11] = frame->r11;
-	call->target_address = jump_target(&site->jump, registers);
+	return registers;
+}
+
+static void find_jump(const struct hook_site *site, struct hook_frame *frame, struct call *call)
+{
+	call->jumps = true;
+	call->target = site->target;
+	if (site->jumps_anywhere)
+		call->target_address = jump_target(&site->jump, gather_registers(frame));
 }
 
 static inline const struct hook_site *
@@ -146,6 +154,8 @@ static inline void dispatch(_Atomic uint32_t *cell, struct hook_frame *frame, un
 	const struct hook_site *site;
 
 	if (from >= FROM_RETURN_STUB) {
+		if (from == FROM_RETURN_STUB + RETURN_TO_LIBRARY)
+			values_return(sp, gather_registers(frame));
 		call_return(sp, from != FROM_RETURN_STUB + RETURN_BARE);
 		return;
 	}
@@ -168,6 +178,9 @@ static inline void dispatch(_Atomic uint32_t *cell, struct hook_frame *frame, un
 	} else if (site->jumps) {
 		find_jump(site, frame, &call);
 	}
+	// A portable hook runs when the registers have been put to other uses.
+	if (unlikely(site->loads) && !site->is_portable)
+		call.registers = gather_registers(frame);
 	make_call(site, &call);
 }
 
