@@ -96,7 +96,7 @@ static enum status record_run(char **argv)
 }
 
 COMMAND(record, .operands = "[--] PROGRAM [ARGUMENT...]", .summary = "Run a program and record it",
-	.details = "Each flag but the first two sets the REC_ variable of the same name, and "
+	.details = "A setting's flag sets the REC_ variable of the same name, and "
 		   "overrides it. Unlike a "
 		   "program started by hand, one started here waits when its ring is full, and so "
 		   "loses nothing. The exit status is the program's.",

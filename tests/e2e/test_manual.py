@@ -13,8 +13,8 @@ MANUAL = BUILD / "decode" / "manual"
 def settings():
     """By variable, the flag and the form of its value."""
     pairs = [re.fullmatch(r".*(--\S+) ?(.*)", flag).groups() for flag in flags("record")[:-1]]
-    # Those that need a plan come first, and are no settings.
-    pairs = pairs[[flag for flag, _ in pairs].index("--output") :]
+    # Those that need a plan come last, and are no settings.
+    pairs = pairs[: [flag for flag, _ in pairs].index("--instrument")]
     return {"REC" + flag[1:].upper().replace("-", "_"): (flag, form) for flag, form in pairs}
 
 
