@@ -36,5 +36,7 @@ void agent_preload(const char *planner)
 	if (strchr(folder, ' '))
 		append_to("LD_LIBRARY_PATH", folder);
 	append_to("LD_PRELOAD", strchr(folder, ' ') ? AGENT_FILE : path);
+	// Or a descendant that is built with AddressSanitizer would refuse to start.
+	append_to("ASAN_OPTIONS", "verify_asan_link_order=0");
 	g_setenv(PLANNER_VARIABLE, planner, true);
 }

@@ -15,6 +15,7 @@
 #define JUMP_TO_ITSELF 0xfeeb
 
 const void *const *trampoline_entries;
+atomic_bool trampolines_matter;
 
 static struct trampolines *all;
 
@@ -34,6 +35,7 @@ static void log_plan(struct trampolines *trampolines)
 					     plan->skipped, plan->refusal };
 	if (!entry.functions && !entry.imports && !entry.skipped.size && !entry.refusal.size)
 		return;
+	trampolines_matter = true;
 	// A plug-in may be loaded again and again.
 	if (!recording || (trampolines->logged_in == recording->number &&
 			   trampolines->logged_failure == trampolines->failure))

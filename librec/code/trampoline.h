@@ -27,6 +27,9 @@ struct trampolines {
 // What each kind of site past PLAN_EXIT leads to: see sources/planned/divert.h.
 extern const void *const *trampoline_entries;
 
+// Whether any plan has had more than diversions, so that there is something for a trace to say.
+extern atomic_bool trampolines_matter;
+
 // All that have been made, linked by `next`.
 struct trampolines *trampolines_list(void);
 

@@ -406,13 +406,15 @@ int rec_set(const char *option, const char *value)
 	return err;
 }
 
+static bool follows_agent;
+
 static int stop_as(enum ending_kind how)
 {
 	struct guard guard;
 
 	if (!control_enter(&guard, false))
 		return -EPERM;
-	if (!life.born)
+	if (!life.born && !(follows_agent && how == ENDING_EXITED))
 		life_settle();
 
 	int err = life_stop(how);
@@ -437,7 +439,7 @@ static void on_load(void)
 		own_process();
 		guard_exit(&guard);
 	}
-	if (control_enter(&guard, false)) {
+	if (!follows_agent && control_enter(&guard, false)) {
 		life_settle();
 		control_exit(&guard);
 	}
@@ -457,17 +459,15 @@ static void at_end(void *unused)
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): of the C++ ABI
 int __cxa_atexit(void (*function)(void *), void *argument, void *module);
 
-static bool stops_last;
-
 // The handlers of exit() run newest first, and the one that runs all destructors comes later.
-void lifecycle_stop_last(void)
+void lifecycle_follow_agent(void)
 {
-	stops_last = !__cxa_atexit(at_end, NULL, NULL);
+	follows_agent = !__cxa_atexit(at_end, NULL, NULL);
 }
 
 static void on_unload(void)
 {
-	if (!stops_last)
+	if (!follows_agent)
 		at_end(NULL);
 }
 

@@ -11,6 +11,7 @@
  */
 uint64_t lifecycle_settle(void);
 
-// Has the recording outlast every destructor, also of modules that do not depend on the library.
-// Context: before the program has begun.
-void lifecycle_stop_last(void);
+// The recording is to start only at lifecycle_settle(), so that a process with nothing to trace
+// gets no thread and no file. It is to outlast every destructor, also of modules that do not depend
+// on the library. Context: before the program has begun.
+void lifecycle_follow_agent(void);

@@ -79,6 +79,7 @@ struct flow {
 	uint32_t site;                // a task's, or 0 if its span is hidden
 	uint64_t number, numbered_in; // its number in the trace, and the recording that gave it
 	char name[THREAD_NAME_MAX];
+	uintptr_t roomy_sp;    // a stack pointer that it has had, far from any signal stack
 	struct overrun unseen; // what it dropped with no ring to say so in
 
 	// See flush/heritage.h.
@@ -124,6 +125,7 @@ static inline void flow_reset(struct flow *flow)
 		flow->announced = false;
 	flow->number = flow->numbered_in = flow->inherited.size = flow->exit_rounds = 0;
 	flow->unseen = (struct overrun){ 0 };
+	flow->roomy_sp = 0;
 	flow->sample = SAMPLE_OUTSIDE;
 	flow->view_sp = UINTPTR_MAX;
 	flow->view = flow->subtrees.depth = flow->contexts.depth = 0;

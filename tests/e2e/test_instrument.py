@@ -195,6 +195,35 @@ def test_a_module_that_is_loaded_after_rectrace_has_ended_is_owned_up_to():
     assert not info()["all_traffic"]
 
 
+def test_a_descendant_with_nothing_to_trace_gets_no_thread_and_no_file():
+    script = (
+        f"ls /proc/self/task | wc -l; (eval if) 2>/dev/null; {plain('functions/shapes.c')} tails"
+    )
+    assert instrument("--instrument shapes", "bash", "-c", script).stdout == "1\n" + "tail\n" * 3
+    assert len(info()["traces"]) == 1 and report()["middle"]["calls"] == 6
+
+
+def test_a_plug_in_may_be_the_first_thing_to_trace():
+    instrument("--instrument first", plain("functions/plugin_host.c"), build_plugin("first"))
+    assert paths()["plugin_run;plugin_inner;first"] == 1
+
+
+@pytest.mark.parametrize("modules", ["sh", "all"])
+@pytest.mark.parametrize("sanitizer", ["address", "undefined"])
+def test_a_descendant_may_use_a_sanitizer(sanitizer, modules):
+    program = plain("functions/shapes.c", f"-fsanitize={sanitizer}")
+    done = instrument(f"--instrument {modules} --libcalls", "sh", "-c", f"{program} tails; echo $?")
+    assert done.stdout == "tail\n" * 3 + "0\n"
+
+
+def test_a_handler_runs_on_the_smallest_signal_stack_that_it_fits():
+    program = plain("plain/overflow.c", "-Wl,-z,now")
+    sizes = range(2048, 32768, 512)
+    least = next(size for size in sizes if run(program, size, status=None).returncode == 9)
+    done = instrument("--instrument main --libcalls", program, least + 1024, status=9)
+    assert done.stdout == "overflow\n" and report()["say"]["calls"] == 1
+
+
 def test_a_name_that_no_module_has_is_pointed_out():
     said = instrument("--instrument main,libnone", plain("functions/shapes.c"), "tails").stderr
     assert "'libnone', but no such module was loaded; there were shapes" in said

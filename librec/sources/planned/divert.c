@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "code/hook_site.h"
 #include "code/return_stub.h"
 #include "emit/call.h"
 #include "emit/emit.h"
@@ -30,7 +31,9 @@ void on_landing(uintptr_t argument, uintptr_t *sp)
 void on_longjmp(uintptr_t argument, uintptr_t *sp)
 {
 	(void)sp;
-	rec_longjmp_((const void *)argument);
+	// It would start the recording, in a process that may have nothing to trace.
+	if (hooks_awake)
+		rec_longjmp_((const void *)argument);
 }
 
 // dlsym() and dlopen() go by the module that they return to. So a function that has come here by

@@ -108,6 +108,12 @@ static void unpin_modules(void)
 	functions_close();
 }
 
+static void start_if_needed(void)
+{
+	if (!hooks_awake && trampolines_matter)
+		lifecycle_settle();
+}
+
 // The loader does not say which modules it is about to unload, so none stays pinned meanwhile. One
 // that it has just loaded has run no code yet.
 static void follow_loader(void)
@@ -126,6 +132,7 @@ static void follow_loader(void)
 			instrument_new_modules();
 	}
 	guard_exit(&guard);
+	start_if_needed();
 }
 
 void instrument_begin(const char *planner)
@@ -204,6 +211,6 @@ void rec_agent_(const struct rec_agent_ *given, char **environment)
 	instrument_begin(planner);
 	instrument_new_modules();
 	guard_exit(&guard);
-	lifecycle_stop_last();
-	lifecycle_settle();
+	lifecycle_follow_agent();
+	start_if_needed();
 }

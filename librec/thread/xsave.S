@@ -6,11 +6,11 @@
 #define XSAVE_HEADER 512
 
 	.text
-	.globl arch_call_saved
-	.hidden arch_call_saved
+	.globl arch_call_on
+	.hidden arch_call_on
 	.hidden arch_xsave_size
-	.type arch_call_saved, @function
-arch_call_saved:
+	.type arch_call_on, @function
+arch_call_on:
 	.cfi_startproc
 	_CET_ENDBR
 	xchgq %rdi, %rsi
@@ -19,6 +19,8 @@ arch_call_saved:
 	.cfi_rel_offset %rbp, 0
 	movq %rsp, %rbp
 	.cfi_def_cfa_register %rbp
+	testq %rdx, %rdx
+	cmovnzq %rdx, %rsp
 	cmpq $0, arch_xsave_size(%rip)
 	jne 1f
 	subq $512, %rsp
@@ -43,6 +45,6 @@ arch_call_saved:
 	.cfi_restore %rbp
 	ret
 	.cfi_endproc
-	.size arch_call_saved, . - arch_call_saved
+	.size arch_call_on, . - arch_call_on
 
 	.section .note.GNU-stack, "", @progbits
