@@ -4,6 +4,7 @@
 #include "code/definition.h"
 #include "code/detour.h"
 #include "common/base/sparse.h"
+#include "policy/sample.h"
 #include "recording/gate.h"
 #include "recording/recording.h"
 #include "recording/registry.h"
@@ -149,7 +150,7 @@ struct function *function_get(struct module *module, uintptr_t address, bool is_
 		module->function_list = functions = function;
 		// Hand-written sites must be looked up again: see sources/manual/site.c.
 		if (!atomic_exchange(&functions_have_run, true) && gate_load())
-			gate_open();
+			sample_reopen_gate();
 		hash_insert(&module->functions, address, function);
 	}
 	if (!function->judged)

@@ -17,5 +17,7 @@ static inline bool sample_is_skipping(void)
 // From SAMPLE_OUTSIDE, goes into one of the others.
 void sample_choose(void);
 
+// Under the registry's lock: begins a generation of the gate in which threads go on counting.
+void sample_reopen_gate(void);
 // Under the registry's lock. It takes hold at the next generation of the gate.
 void sample_set_rate(uint64_t one_in);

@@ -1,8 +1,12 @@
 """REC_SAMPLE keeps one in N spans, each with all that belongs to it."""
 
+import re
+from pathlib import Path
+
 import pytest
-from harness import paths, rectrace
+from harness import paths, record, rectrace
 from playing import events, faults, logical_paths, play
+from tracing import compile_traced
 
 HOOKS = pytest.mark.parametrize("hooks", ["gcc", "plain"])
 
@@ -70,6 +74,18 @@ def test_traced_functions_are_sampled(hooks, sample, script, tree):
     play(script, hooks, REC_SAMPLE=sample)
     assert paths() == tree
     assert faults() == []
+
+
+def test_the_count_goes_on_past_the_first_traced_function():
+    Path("late.c").write_text(
+        """#include <librec.h>
+        __attribute__((noipa)) void work(void) {}
+        __attribute__((no_instrument_function)) int main(void)
+        { for (int i = 0; i < 9; i++) { rec_span_t s = span_enter("s"); span_attr(s, "i", i);
+          work(); span_exit(s); } }"""
+    )
+    record(compile_traced("gcc", "-O2", "late.c", output="late"), env={"REC_SAMPLE": "4"})
+    assert re.findall(r"\bi=(\d)", rectrace("dump").stdout) == ["0", "4", "8"]
 
 
 def test_the_rate_can_change():
