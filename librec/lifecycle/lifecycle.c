@@ -160,7 +160,7 @@ static bool is_idle(void)
 // Begins a call that starts, stops or forks. Return: false if it cannot be made here.
 static bool control_enter(struct guard *guard, bool may_start)
 {
-	if (!guard_enter_if_active(guard, may_start || !is_idle()))
+	if (!guard_enter_for_long(guard, may_start || !is_idle()))
 		return false;
 	if (life_is_foreign()) {
 		guard_exit(guard);

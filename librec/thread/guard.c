@@ -54,7 +54,7 @@ static void mask_signals(int how, const uint64_t *set, uint64_t *old)
 		pthread_sigmask(SIG_BLOCK, NULL, NULL);
 }
 
-bool guard_enter_if_active(struct guard *guard, bool active)
+static inline bool enter(struct guard *guard, bool active, uint64_t admitted)
 {
 	// A fault with its signal blocked would kill the process without running its handler. The
 	// last two are glibc's own, for cancellation and setuid().
@@ -69,11 +69,25 @@ bool guard_enter_if_active(struct guard *guard, bool active)
 	guard->saved_errno = errno;
 	guard->blocks_signals = active;
 	if (active)
-		mask_signals(SIG_BLOCK, &blocked, &guard->signals);
+		mask_signals(SIG_BLOCK, &(uint64_t){ blocked & ~admitted }, &guard->signals);
 	set_inside(true);
 	self_aim_probes();
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
 	return true;
+}
+
+bool guard_enter_if_active(struct guard *guard, bool active)
+{
+	return enter(guard, active, 0);
+}
+
+bool guard_enter_for_long(struct guard *guard, bool active)
+{
+	uintptr_t action[4] = { (uintptr_t)SIG_ERR }; // the kernel's, which begins with the handler
+
+	if (active)
+		raw_syscall(SYS_rt_sigaction, SIGCHLD, 0, (long)action, sizeof(guard->signals));
+	return enter(guard, active, action[0] == (uintptr_t)SIG_DFL ? SIGNAL(SIGCHLD) : 0);
 }
 
 void guard_exit(const struct guard *guard)

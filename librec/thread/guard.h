@@ -22,6 +22,9 @@ struct guard {
 #define guard_enter(guard) guard_enter_if_active(guard, true)
 // While nothing is recorded, handlers record nothing either, so this makes no system call then.
 bool guard_enter_if_active(struct guard *guard, bool active);
+// Leaves SIGCHLD unblocked if it has no handler, for one more system call. The kernel drops such a
+// signal only if the child's parent thread would take it, and otherwise interrupts another thread.
+bool guard_enter_for_long(struct guard *guard, bool active);
 void guard_exit(const struct guard *guard);
 
 // For a thread that the library has started. It takes no signal, and whatever code of the program

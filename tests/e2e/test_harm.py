@@ -237,3 +237,7 @@ def test_vfork_keeps_a_shadow_stack_in_step(build):
     done = run(program, env={"LD_BIND_NOW": 1})
     returns, mismatches, depth, child_status = map(int, done.stdout.split())
     assert returns >= 4 and (mismatches, depth, child_status) == (0, 0, 0)
+
+
+def test_forks_do_not_let_the_end_of_a_child_interrupt_another_thread(build):
+    assert record(build("harm/ignored_signal.c", "-pthread")).stdout == "0\n"
