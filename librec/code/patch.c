@@ -91,11 +91,13 @@ void patch_byte(uint8_t *byte, uint8_t old, uint8_t new)
 	__atomic_compare_exchange_n(byte, &old, new, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
+// The program may have a syscall() of its own, which may be half patched.
 void patch_synchronize(void)
 {
 	if (!__libc_single_threaded &&
-	    !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0))
-		syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
+	    !raw_syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0,
+			 0))
+		raw_syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0, 0);
 }
 
 static bool replace_byte(const struct module *module, uint8_t *byte, uint8_t old, uint8_t new)

@@ -249,6 +249,21 @@ static bool open_origin(const struct trampolines *trampolines)
 			   (uintptr_t)place_of(trampolines, last) + last->size);
 }
 
+// The program may have a memcpy() and a memcmp() of its own, which may be half patched.
+static void copy_code(volatile uint8_t *place, const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		place[i] = bytes[i];
+}
+
+static bool code_differs(const volatile uint8_t *place, const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		if (place[i] != bytes[i])
+			return true;
+	return false;
+}
+
 void trampolines_patch(struct trampolines *trampolines)
 {
 	const struct plan *plan = &trampolines->plan;
@@ -266,7 +281,7 @@ void trampolines_patch(struct trampolines *trampolines)
 
 		plan_patch_bytes(patch, trampolines->origin->bias, trampolines->module->start,
 				 bytes);
-		memcpy(place_of(trampolines, patch), bytes, patch->size);
+		copy_code(place_of(trampolines, patch), bytes, patch->size);
 	}
 	patch_end();
 	trampolines->is_patched = true;
@@ -290,11 +305,11 @@ void trampolines_unpatch(struct trampolines *trampolines)
 	if (!trampolines->is_patched || !open_origin(trampolines))
 		return;
 	for (patch = plan->patches; patch < end; patch++)
-		if (memcmp(place_of(trampolines, patch), patch->original, patch->size) != 0)
+		if (code_differs(place_of(trampolines, patch), patch->original, patch->size))
 			put_two_bytes(place_of(trampolines, patch), JUMP_TO_ITSELF);
 	patch_synchronize();
 	for (patch = plan->patches; patch < end; patch++)
-		memcpy(place_of(trampolines, patch) + 2, patch->original + 2, patch->size - 2u);
+		copy_code(place_of(trampolines, patch) + 2, patch->original + 2, patch->size - 2u);
 	patch_synchronize();
 	for (patch = plan->patches; patch < end; patch++)
 		put_two_bytes(place_of(trampolines, patch),
