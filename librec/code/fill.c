@@ -179,9 +179,18 @@ void cell_close(const struct hook_site *site, uint32_t value)
 	set_cell(site, value, (struct shortcut){ 0 });
 }
 
-const struct thunk_area *function_thunks(const struct function *function)
+const struct hook_site *function_reached_site(const struct function *function)
 {
 	const struct hook_site *site = function->hook_sites;
+
+	while (site && !(site->cell && *site->cell))
+		site = site->next;
+	return site;
+}
+
+const struct thunk_area *function_thunks(const struct function *function)
+{
+	const struct hook_site *site = function_reached_site(function);
 
 	return (site && site->module->origin ? site->module : function->module)->thunks;
 }

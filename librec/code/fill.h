@@ -32,6 +32,8 @@ void cell_close(const struct hook_site *site, uint32_t value);
 
 // Those of its module or of its trampolines, or NULL.
 const struct thunk_area *function_thunks(const struct function *function);
+// One that this recording has reached, or NULL. Others may lie in trampolines of an earlier attach.
+const struct hook_site *function_reached_site(const struct function *function);
 // Whether its calls would cost less without times. A hook that is no thunk always reads the clock.
 bool function_has_bare_form(const struct function *function);
 // Lets detours know that a jump to @address leads to @target. Lock-free.

@@ -25,7 +25,7 @@ void always_timed_check(void)
 	const struct function *function = function_list();
 
 	if (!recording || told_in == recording->number || !function || !function->judged ||
-	    !function->hook_sites || recording->rings.clock == CLOCK_KIND_LOGICAL)
+	    !function_reached_site(function) || recording->rings.clock == CLOCK_KIND_LOGICAL)
 		return;
 
 	const char *obstacle = find_obstacle(function, recording->rings.is_adaptive);
