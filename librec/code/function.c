@@ -96,6 +96,15 @@ static void tell_of_lack(struct module *module, enum omission kind)
 		*told_in = recording->number;
 }
 
+bool function_leads_to_hooks(const struct function *function)
+{
+	struct module *module = function->module;
+
+	return function->is_import && module->pinned &&
+	       definition_has_hooks(definition_of_slot(module, module->bias + function->address,
+						       &(struct text){ 0 }));
+}
+
 void function_judge(struct function *function)
 {
 	struct module *module = function->module;
@@ -115,10 +124,7 @@ void function_judge(struct function *function)
 	if (policy_needs_symbols() && !subject.name.size)
 		tell_of_lack(module, OMITTED_SYMBOLS);
 	function->verdict = policy_judge(&subject);
-	function->is_redundant =
-		function->is_import && module->pinned &&
-		definition_has_hooks(definition_of_slot(module, module->bias + function->address,
-							&(struct text){ 0 }));
+	function->is_redundant = function_leads_to_hooks(function);
 	function->forced_off =
 		function->muted || function->is_naked || function->is_redundant || all_hidden;
 	function->judged = true;

@@ -174,6 +174,22 @@ void functions_refresh(void)
 		refill_cells(function, false);
 }
 
+void functions_check_imports(void)
+{
+	bool any = false;
+
+	for (struct function *function = function_list(); function; function = function->next) {
+		if (!function->judged || function->is_redundant ||
+		    !function_leads_to_hooks(function))
+			continue;
+		prepare_change(function);
+		function->forced_off = true;
+		any = function->is_redundant = true;
+	}
+	if (any)
+		functions_refresh();
+}
+
 static void forget_verdict(struct function *function)
 {
 	function->judged = false;

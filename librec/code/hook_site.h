@@ -38,6 +38,8 @@ void functions_refresh(void);
 void functions_open(struct module *module);
 // A module may be unloaded from now on.
 void functions_close(void);
+// Modules are pinned again, so an import that was judged meanwhile may prove to be redundant.
+void functions_check_imports(void);
 // A new recording begins, or a back end.
 void functions_restart(struct function_mode mode);
 // The filter or the mode has changed, while threads may be inside any function.

@@ -149,6 +149,13 @@ void modules_retire_unloaded(void)
 			module_retire(module);
 }
 
+void modules_close_unloaded(void)
+{
+	for (struct module *module = module_list(); module; module = module->next)
+		if (module->pinned_by_loader && !is_loaded(module, module->start + CELL_SIZE))
+			module_close(module);
+}
+
 // Tells a file without a build id from a later build of it.
 static uint32_t code_crc(const struct image *image)
 {

@@ -148,6 +148,8 @@ struct module *module_find(uintptr_t address);
 struct module *module_find_saving(uintptr_t address);
 // The same among the pinned ones, without asking the loader.
 struct module *module_find_pinned(uintptr_t address);
+// Closes those that are `pinned_by_loader`, and gone. Only the loader's lock is needed.
+void modules_close_unloaded(void);
 // Lock-free. @module may be unloaded from now on, so nothing more is written to its code.
 void module_close(struct module *module);
 

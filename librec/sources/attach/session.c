@@ -120,7 +120,10 @@ static bool receive_settings(struct session *session)
 
 static bool can_write_code(void)
 {
-	if (prctl(GET_MDWE, 0L, 0L, 0L, 0L) > 0)
+	// Those patches can never be taken out. rectrace cannot tell if the environment is hidden.
+	if (instrument_is_on())
+		message("`rectrace record` has instrumented it already; use that run's trace");
+	else if (prctl(GET_MDWE, 0L, 0L, 0L, 0L) > 0)
 		message("it has forbidden itself to write code (PR_SET_MDWE, which systemd's "
 			"MemoryDenyWriteExecute sets); lift that, or build it with `rectrace cc`");
 	else if (!patch_possible())

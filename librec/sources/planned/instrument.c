@@ -10,6 +10,7 @@
 #include "code/return_stub.h"
 #include "common/base/file.h"
 #include "common/plan/request.h"
+#include "control/apply.h"
 #include "lifecycle/configure.h"
 #include "lifecycle/lifecycle.h"
 #include "recording/registry.h"
@@ -22,10 +23,14 @@ static struct rec_agent_ agent;
 
 // Under the registry's lock.
 static struct {
-	bool is_on;
+	bool is_on, has_unpinned;
 	uint64_t number; // of this instrumenting, from 1
 	char planner[PLANNER_NAME_MAX];
 } state;
+
+// So many of the loader's modules may have been running for a while, without having been seen.
+// Under the loader's lock.
+static size_t unseen_count;
 
 // Return: the module of @image, if it has yet to be asked about.
 static struct module *claim(const struct image *image)
@@ -42,7 +47,7 @@ static struct module *claim(const struct image *image)
 	return module;
 }
 
-void instrument_prepare(const struct image *image)
+static void prepare(const struct image *image, bool may_be_running)
 {
 	AUTO_BUFFER struct buffer plan = { 0 };
 
@@ -59,6 +64,8 @@ void instrument_prepare(const struct image *image)
 
 	if (!failure && !plan.size)
 		return;
+	if (!failure && may_be_running)
+		failure = "it was loaded from inside librec, as by a fork handler";
 	registry_lock();
 
 	const struct trampolines *trampolines =
@@ -69,6 +76,11 @@ void instrument_prepare(const struct image *image)
 	registry_unlock();
 }
 
+void instrument_prepare(const struct image *image)
+{
+	prepare(image, false);
+}
+
 void instrument_patch(void)
 {
 	if (!registry_lock_unless_stuck())
@@ -76,6 +88,9 @@ void instrument_patch(void)
 	for (struct trampolines *each = trampolines_list(); each; each = each->next)
 		trampolines_patch(each);
 	patch_synchronize();
+	if (state.has_unpinned && control_is_running())
+		functions_check_imports();
+	state.has_unpinned = false;
 	registry_unlock();
 }
 
@@ -96,7 +111,8 @@ static void instrument_new_modules(void)
 
 	dl_iterate_phdr(list_image, &images);
 	for (size_t i = 0; table_get(buffer_text(&images), i, &image, sizeof(image)); i++)
-		instrument_prepare(&image);
+		prepare(&image, i < unseen_count);
+	unseen_count = 0;
 	instrument_patch();
 }
 
@@ -105,6 +121,7 @@ static void unpin_modules(void)
 	for (struct module *module = module_list(); module; module = module->next)
 		if (module->pinned_by_loader)
 			module->pinned = false;
+	state.has_unpinned = true;
 	functions_close();
 }
 
@@ -114,30 +131,69 @@ static void start_if_needed(void)
 		lifecycle_settle();
 }
 
+static void retire_unloaded(void)
+{
+	// Another copy of one that miss_change() has closed may lie in its place.
+	for (struct module *module = module_list(); module; module = module->next)
+		if (module->pinned_by_loader && module->is_closed)
+			module_retire(module);
+	modules_retire_unloaded();
+	trampolines_sweep();
+}
+
+static int count_image(struct dl_phdr_info *info, size_t size, void *unused)
+{
+	(void)info, (void)size, (void)unused;
+	unseen_count++;
+	return 0;
+}
+
+// For a thread that cannot have the registry's lock, as in a fork handler that is older than ours.
+static void miss_change(void)
+{
+	if (agent.loader->r_state != RT_CONSISTENT)
+		return;
+	modules_close_unloaded();
+	functions_close();
+	unseen_count = 0;
+	dl_iterate_phdr(count_image, NULL);
+}
+
 // The loader does not say which modules it is about to unload, so none stays pinned meanwhile. One
 // that it has just loaded has run no code yet.
 static void follow_loader(void)
 {
 	struct guard guard;
 
-	if (agent.loader->r_state == RT_ADD || !guard_enter(&guard))
+	if (agent.loader->r_state == RT_ADD)
 		return;
+	if (!guard_enter_for_long(&guard, true)) {
+		miss_change();
+		return;
+	}
 	if (registry_lock_unless_stuck()) {
 		if (agent.loader->r_state == RT_DELETE)
 			unpin_modules();
-		modules_retire_unloaded();
-		trampolines_sweep();
+		retire_unloaded();
 		registry_unlock();
 		if (agent.loader->r_state == RT_CONSISTENT)
 			instrument_new_modules();
+	} else {
+		miss_change();
 	}
 	guard_exit(&guard);
 	start_if_needed();
 }
 
+bool instrument_is_on(void)
+{
+	return state.is_on;
+}
+
 void instrument_begin(const char *planner)
 {
 	registry_lock();
+	unseen_count = 0;
 	hooks_init();
 	divert_init();
 	divert_on_loader_change = follow_loader;
@@ -153,7 +209,7 @@ void instrument_begin(const char *planner)
 static bool is_unloading(void)
 {
 	for (const struct module *module = module_list(); module; module = module->next)
-		if (module->pinned_by_loader && !module->pinned)
+		if (module->pinned_by_loader && !module->pinned && !module->is_closed)
 			return true;
 	return false;
 }
@@ -167,8 +223,7 @@ void instrument_catch_up(void)
 void instrument_undo(void)
 {
 	// A forked child may have been left with a module that is gone.
-	modules_retire_unloaded();
-	trampolines_sweep();
+	retire_unloaded();
 	state.is_on = false;
 	return_stubs_lend(NULL);
 	// The loader's diversion goes last. Until then an unloading waits there, for the lock.

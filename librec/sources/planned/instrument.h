@@ -19,6 +19,8 @@ struct rec_agent_ {
 __attribute__((visibility("default"))) void rec_agent_(const struct rec_agent_ *agent,
 						       char **environment);
 
+// Whether it has begun, and not ended.
+bool instrument_is_on(void);
 // From now on plans come from the socket called @planner. The agent must have been loaded.
 void instrument_begin(const char *planner);
 // Makes the trampolines for @image, unless it has been asked about since instrument_begin(). Writes
