@@ -36,7 +36,8 @@ def unwound():
 @pytest.mark.parametrize("cc, level", [("gcc", "-O2"), ("gcc", "-O0"), ("clang", "-O2")])
 @pytest.mark.parametrize("source", SCENES)
 def test_a_plain_build_gives_the_tree_of_a_rebuilt_one(source, cc, level):
-    flags = [level, "-rdynamic"]
+    # Clang's hooks see where a cancellation lands only with -fexceptions.
+    flags = [level, "-rdynamic", *["-fexceptions"] * (cc == "clang")]
     for scene in SCENES[source]:
         output = record(traced_case(cc, source, *flags), scene).stdout
         wanted, left = paths(), unwound()

@@ -85,7 +85,7 @@ def test_the_count_goes_on_past_the_first_traced_function():
           work(); span_exit(s); } }"""
     )
     record(compile_traced("gcc", "-O2", "late.c", output="late"), env={"REC_SAMPLE": "4"})
-    assert re.findall(r"\bi=(\d)", rectrace("dump").stdout) == ["0", "4", "8"]
+    assert re.findall(r"\bi = (\d)", rectrace("tree", "--calls").stdout) == ["0", "4", "8"]
 
 
 def test_the_rate_can_change():
