@@ -251,8 +251,9 @@ void session_run(struct session *session)
 	session->known.pid =
 		session->known.ending.kind == ENDING_UNKNOWN ? 0 : (uint64_t)session->pid;
 	if (server) {
-		server_stop(server);
+		g_array_unref(server_stop(server));
 		choice_warn_of_unused();
+		session->known.choice = choice_text();
 	}
 	channel_deinit(&channel);
 	modules_destroy(modules);

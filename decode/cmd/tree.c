@@ -157,6 +157,7 @@ static void put_row(struct drawing *drawing, const struct path *path)
 	const struct query *query = drawing->query;
 	const struct name *name = path->site->name;
 	uint32_t hidden = drawing->hidden[path - drawing->paths->nodes];
+	uint32_t flags = shown_flags(path) & ~unremarkable_flags(query->run);
 	g_autoptr(GString) text = g_string_new(label_name(drawing->labels, name).data);
 	struct out *out = drawing->out;
 	size_t used = put_figures(drawing, path);
@@ -183,7 +184,11 @@ static void put_row(struct drawing *drawing, const struct path *path)
 	if (path->inherited)
 		out_styled(out, STYLE_YELLOW, "  (%s inherited)",
 			   human_count(path->inherited).text);
-	put_frame_note(out, shown_flags(path) & ~unremarkable_flags(query->run));
+	if (path->unwound && path->unwound < path->calls) {
+		out_styled(out, STYLE_YELLOW, "  (%s unwound)", human_count(path->unwound).text);
+		flags &= ~(uint32_t)FRAME_UNWOUND;
+	}
+	put_frame_note(out, flags);
 	if (path->errors)
 		out_styled(out, STYLE_RED, "  (%s failed)", human_count(path->errors).text);
 	if (path->color) {
@@ -320,6 +325,8 @@ static void write_marks(struct json *json, const struct path *path)
 		json_bool(json, "handed", true);
 	if (path->errors)
 		json_uint(json, "errors", path->errors);
+	if (path->unwound)
+		json_uint(json, "unwound", path->unwound);
 	if (path->inherited)
 		json_uint(json, "inherited", path->inherited);
 	if (path->color)

@@ -4,8 +4,6 @@
 #include "common/plan/request.h"
 #include "render/message.h"
 
-#define AGENT_FILE "librec-agent.so"
-
 char *agent_path(void)
 {
 	g_autofree char *folder = home_library_folder(AGENT_FILE, NULL);

@@ -18,6 +18,7 @@ struct pattern {
 static GPtrArray *given; // by --instrument
 static bool wants_libcalls, allows_hops;
 static GPtrArray *patterns;
+static GString *as_text;
 
 static GMutex lock;
 static GPtrArray *seen; // the names of modules that could have been chosen
@@ -30,32 +31,24 @@ const struct flag choice_flags[] = {
 	{ 0 },
 };
 
-// The recorder runs on these, and the sanitizers read their callers' return addresses.
-static const char *const diverted[] = { "libc.so*", "ld-linux*", NULL };
-static const char *const left_alone[] = { "librec.so*",       "librec-agent.so",
-					  "liburcu-bp.so*",   "liburcu-common.so*",
-					  "lib[altm]san.so*", "libclang_rt.*",
-					  "vgpreload_*",      NULL };
-
-static bool is_among(const char *name, const char *const *globs)
-{
-	while (*globs && fnmatch(*globs, name, 0))
-		globs++;
-	return *globs;
-}
-
 // A name may leave out what follows a dot: libz is libz.so.1, and python3 is python3.11.
-static bool names(const char *text, const char *path)
+static bool names_file(const char *text, const char *path)
 {
 	g_autofree char *name = g_path_get_basename(path);
 	g_autofree char *longer = g_strconcat(text, ".*", NULL);
 
+	return *path && (!fnmatch(text, name, 0) || !fnmatch(longer, name, 0));
+}
+
+static bool names(const char *text, const struct plan_request *module)
+{
 	if (!strchr(text, '/'))
-		return !fnmatch(text, name, 0) || !fnmatch(longer, name, 0);
+		return names_file(text, module->path) || names_file(text, module->real_path);
 
-	g_autofree char *real = realpath(path, NULL), *wanted = realpath(text, NULL);
+	g_autofree char *wanted = realpath(text, NULL);
 
-	return !fnmatch(text, path, 0) || (real && !fnmatch(wanted ? wanted : text, real, 0));
+	return !fnmatch(text, module->path, 0) ||
+	       !fnmatch(wanted ? wanted : text, module->real_path, 0);
 }
 
 bool choice_is_made(void)
@@ -70,14 +63,15 @@ static void add_pattern(char *word)
 	pattern->excludes = *word == '-';
 	pattern->text = g_strstrip(g_strdup(word + pattern->excludes));
 
-	g_autofree char *name = g_path_get_basename(pattern->text);
-	g_autofree char *as_library = g_strconcat(name, ".so", NULL);
+	g_autofree char *as_library = g_strconcat(pattern->text, ".so", NULL);
 
-	if (!pattern->excludes && (is_among(name, diverted) || is_among(as_library, diverted)))
+	if (!pattern->excludes && module_role_of(as_library) == MODULE_DIVERTED)
 		fail("%s cannot be instrumented, since the recorder itself runs on it; --libcalls "
 		     "shows the calls into it",
 		     pattern->text);
 	g_ptr_array_add(patterns, pattern);
+	as_text = as_text ? g_string_append_c(as_text, ',') : g_string_new("");
+	g_string_append(as_text, word);
 }
 
 static void add_patterns(const char *list)
@@ -107,14 +101,14 @@ void choice_allow_hops(void)
 	allows_hops = true;
 }
 
-static bool is_chosen(const char *path, bool is_program)
+static bool is_chosen(const struct plan_request *module)
 {
 	bool chosen = false;
 
 	EACH_POINTER (struct pattern, pattern, patterns) {
 		if (g_ascii_strcasecmp(pattern->text, "all") &&
-		    (g_ascii_strcasecmp(pattern->text, "main") || !is_program) &&
-		    !names(pattern->text, path))
+		    (g_ascii_strcasecmp(pattern->text, "main") || !module->is_program) &&
+		    !names(pattern->text, module))
 			continue;
 		g_atomic_int_set(&pattern->matches, true);
 		chosen = !pattern->excludes;
@@ -144,19 +138,33 @@ static void remember(const char *name)
 		g_ptr_array_add(seen, g_strdup(name));
 }
 
-unsigned choice_wishes(const char *path, bool is_program, struct text file)
+unsigned choice_wishes(const struct plan_request *module, struct text file)
 {
-	g_autofree char *name = g_path_get_basename(path);
+	g_autofree char *name = g_path_get_basename(module->path);
 	unsigned libcalls = wants_libcalls ? WISH_LIBCALLS : 0, hops = allows_hops ? WISH_HOPS : 0;
+	enum module_role role = module_role_of(name);
 
-	if (is_among(name, diverted))
-		return WISH_DIVERSIONS;
-	if (is_among(name, left_alone))
-		return 0;
+	if (role != MODULE_ORDINARY)
+		return role == MODULE_DIVERTED ? WISH_DIVERSIONS : 0;
 	remember(name);
-	if (is_chosen(path, is_program))
+	if (is_chosen(module))
 		return WISH_FUNCTIONS | libcalls | hops;
-	return libcalls && ((is_program && !given) || is_rebuilt(file)) ? libcalls | hops : 0;
+	if (!libcalls)
+		return 0;
+	return (module->is_program && !given) || is_rebuilt(file) ? libcalls | hops : 0;
+}
+
+bool choice_may_name_libraries(void)
+{
+	EACH_POINTER (const struct pattern, pattern, patterns)
+		if (!pattern->excludes && g_ascii_strcasecmp(pattern->text, "main"))
+			return true;
+	return false;
+}
+
+const char *choice_text(void)
+{
+	return as_text ? as_text->str : NULL;
 }
 
 void choice_warn_of_unused(void)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "common/base/bytes.h"
+#include "common/plan/request.h"
 
 extern const struct flag choice_flags[];
 
@@ -12,7 +12,12 @@ bool choice_is_made(void);
 void choice_parse(const char *fallback);
 // For a program that is patched as it loads, and stays so: see WISH_HOPS.
 void choice_allow_hops(void);
-// The enum plan_wish for the module at @path, whose bytes are @file. Context: any thread.
-unsigned choice_wishes(const char *path, bool is_program, struct text file);
+// The enum plan_wish for @module, whose bytes are @file. It follows none of the module's paths.
+// Context: any thread.
+unsigned choice_wishes(const struct plan_request *module, struct text file);
+// Whether the choice is more than `main`.
+bool choice_may_name_libraries(void);
+// The list of modules, as --instrument takes it, or NULL if it is empty.
+const char *choice_text(void);
 // Afterwards: warns of each name that no module had.
 void choice_warn_of_unused(void);

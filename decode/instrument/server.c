@@ -5,20 +5,29 @@
 #include <signal.h>
 
 #include "common/base/file.h"
+#include "common/format/schema.h"
 #include "common/plan/plan.h"
 #include "common/plan/request.h"
 #include "instrument/cache.h"
 #include "instrument/choice.h"
+#include "plan/planner.h"
 #include "render/message.h"
 
 #define WORKERS_MAX 16
+#define LEFT_MAX 10000
 // For a process that has been stopped in the middle of a request.
 #define PATIENCE_SECONDS 60
+// Processes of other users wait apart, and only briefly, so that they hold up nobody else.
+#define STRANGER_PATIENCE_SECONDS 1
+#define STRANGERS_MAX 64
+#define OF_STRANGER "it was loaded by a process of another user"
 
 struct server {
 	char name[PLANNER_NAME_MAX];
 	int socket;
 	pthread_t thread;
+	GMutex lock;
+	GArray *left; // struct child_entry: those that ran a program without the agent
 };
 
 static void put_refusal(struct buffer *out, const char *reason)
@@ -38,7 +47,7 @@ static void put_answer(struct buffer *out, const struct plan_request *request, i
 		bytes = (struct text){ g_mapped_file_get_contents(mapped),
 				       g_mapped_file_get_length(mapped) };
 
-	unsigned wishes = choice_wishes(request->path, request->is_program, bytes);
+	unsigned wishes = choice_wishes(request, bytes);
 
 	if (wishes && !mapped)
 		put_refusal(out, "its file cannot be read, or was replaced after it was loaded");
@@ -50,27 +59,86 @@ static void put_answer(struct buffer *out, const struct plan_request *request, i
 	put_refusal(out, "rectrace had no memory for its plan");
 }
 
-static void serve(void *data, void *unused)
+// Return: whether @request was only word of an exec.
+static bool note_exec(struct server *server, int connection, const struct plan_request *request)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	if (!request->exec_error)
+		return false;
+	g_mutex_lock(&server->lock);
+	if (server->left->len < LEFT_MAX &&
+	    !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size))
+		g_array_append_vals(
+			server->left,
+			&(struct child_entry){ 0, (uint64_t)peer.pid, request->exec_error }, 1);
+	g_mutex_unlock(&server->lock);
+	return true;
+}
+
+static void serve(void *data, void *server)
 {
 	static const struct timeval patience = { PATIENCE_SECONDS };
 	AUTO_CLOSE int connection = GPOINTER_TO_INT(data) - 1, file = -1;
 	AUTO_BUFFER struct buffer answer = { 0 };
 	struct plan_request request;
 
-	(void)unused;
 	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
 	setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
-	if (!plan_request_receive(connection, &request, &file))
+	if (!plan_request_receive(connection, &request, &file) ||
+	    note_exec(server, connection, &request))
 		return;
+	if (!*request.real_path && !realpath(request.path, request.real_path))
+		*request.real_path = '\0';
 	put_answer(&answer, &request, file);
 	file_write(connection, buffer_text(&answer));
+}
+
+static void refuse(int connection, const char *reason)
+{
+	AUTO_BUFFER struct buffer answer = { 0 };
+
+	put_refusal(&answer, reason);
+	send(connection, answer.data, answer.size, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+// Nothing is planned or opened for it. Its loader is not diverted either, so it will not ask about
+// the modules that it loads later.
+static void serve_stranger(void *data, void *server)
+{
+	static const struct timeval patience = { STRANGER_PATIENCE_SECONDS };
+	AUTO_CLOSE int connection = GPOINTER_TO_INT(data) - 1;
+	struct plan_request request;
+
+	setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	if (!plan_request_receive(connection, &request, NULL)) {
+		refuse(connection, OF_STRANGER);
+		return;
+	}
+	if (note_exec(server, connection, &request))
+		return;
+
+	unsigned wishes = choice_wishes(&request, (struct text){ 0 });
+
+	if (wishes & ~(unsigned)WISH_DIVERSIONS)
+		refuse(connection, OF_STRANGER);
+	else if (wishes && choice_may_name_libraries())
+		refuse(connection, "a process of another user may have loaded more modules");
+}
+
+static void hand_over(struct server *server, GThreadPool **pool, GFunc work, int connection)
+{
+	if (!*pool)
+		*pool = g_thread_pool_new(work, server, WORKERS_MAX, false, NULL);
+	g_thread_pool_push(*pool, GINT_TO_POINTER(connection + 1), NULL);
 }
 
 // Until the first request this takes no lock, so the main thread may fork.
 static void *accept_requests(void *argument)
 {
-	const struct server *server = argument;
-	GThreadPool *workers = NULL;
+	struct server *server = argument;
+	GThreadPool *workers = NULL, *for_strangers = NULL;
 	int connection;
 
 	while ((connection = accept4(server->socket, NULL, NULL, SOCK_CLOEXEC)) >= 0 ||
@@ -79,18 +147,18 @@ static void *accept_requests(void *argument)
 			sleep_us(1000); // descriptors have run out, or the peer has gone
 			continue;
 		}
-		if (!peer_is_trusted(connection)) {
-			AUTO_BUFFER struct buffer answer = { 0 };
-
-			put_refusal(&answer, "it was loaded by a process of another user");
-			send(connection, answer.data, answer.size, MSG_DONTWAIT | MSG_NOSIGNAL);
+		if (peer_is_trusted(connection)) {
+			hand_over(server, &workers, serve, connection);
+		} else if (!for_strangers ||
+			   g_thread_pool_unprocessed(for_strangers) < STRANGERS_MAX) {
+			hand_over(server, &for_strangers, serve_stranger, connection);
+		} else {
+			refuse(connection, OF_STRANGER);
 			close(connection);
-			continue;
 		}
-		if (!workers)
-			workers = g_thread_pool_new(serve, NULL, WORKERS_MAX, false, NULL);
-		g_thread_pool_push(workers, GINT_TO_POINTER(connection + 1), NULL);
 	}
+	if (for_strangers)
+		g_thread_pool_free(for_strangers, false, true);
 	if (workers)
 		g_thread_pool_free(workers, false, true);
 	return NULL;
@@ -103,6 +171,7 @@ struct server *server_start(void)
 	struct sockaddr_un address;
 	sigset_t all, old;
 
+	server->left = g_array_new(false, false, sizeof(struct child_entry));
 	g_snprintf(server->name, sizeof(server->name), "librec-%s", random);
 
 	socklen_t size = abstract_address(&address, server->name);
@@ -128,10 +197,13 @@ const char *server_name(const struct server *server)
 	return server->name;
 }
 
-void server_stop(struct server *server)
+GArray *server_stop(struct server *server)
 {
+	GArray *left = server->left;
+
 	shutdown(server->socket, SHUT_RDWR);
 	pthread_join(server->thread, NULL);
 	close(server->socket);
 	g_free(server);
+	return left;
 }

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "common/output/path.h"
 #include "launch/child.h"
+#include "launch/survivors.h"
 #include "query/notices.h"
 #include "query/skipped.h"
 #include "read/open.h"
@@ -124,6 +125,8 @@ static void summarize(const struct run *run, const char *path, const struct know
 	notices_print(query);
 	tell_of_skipped(query, settings);
 	query_destroy(query);
+	if (!((const struct trace *)run->traces->pdata[0])->info.attached)
+		survivors_tell(run);
 	suggest_cheaper_probes(run, settings);
 	if (settings->trigger.name[0])
 		say("any snapshots that the trigger took are beside the trace, as "

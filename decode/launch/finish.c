@@ -71,6 +71,12 @@ bool finish_run(const struct run *run, const struct known_ending *known,
 	g_autofree struct buffer *entries = list_unlisted(run);
 	bool written = true;
 
+	for (unsigned i = 0; known && known->children && i < known->children->len; i++)
+		entry_put(entries, ENTRY_CHILD,
+			  &g_array_index(known->children, struct child_entry, i));
+	if (known && known->choice)
+		entry_put(entries, ENTRY_PLAN,
+			  &(struct plan_entry){ .choice = text_of(known->choice) });
 	EACH_POINTER (const struct trace, trace, run->traces) {
 		bool is_known = waited_for && trace == waited_for;
 		int result = finish_trace(trace, is_known ? &known->ending : NULL,

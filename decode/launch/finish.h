@@ -7,6 +7,8 @@
 struct known_ending {
 	uint64_t pid;
 	struct ending ending;
+	const char *choice;     // of --instrument, or NULL
+	const GArray *children; // struct child_entry that no trace could be told of; or NULL
 };
 
 // As run_open(), for finish_run(). It first gathers the files that are in the refuge.

@@ -80,11 +80,13 @@ static enum status record_run(char **argv)
 	struct launch *launch = shared_alloc(sizeof(*launch));
 	struct child child = child_run(argv, claim_output, launch);
 	struct known_ending known = ending_of(&child);
+	g_autoptr(GArray) children = NULL;
 	const char *path = claim_short_path(&launch->target);
 
 	if (server) {
-		server_stop(server);
+		known.children = children = server_stop(server);
 		choice_warn_of_unused();
+		known.choice = choice_text();
 	}
 	if (child.started)
 		conclude_recording(argv[0], path, &known, &settings);

@@ -227,7 +227,10 @@ static ALWAYS_INLINE void paths_exit(void *data, struct frame *frame,
 
 	path->times.self += frame->times.self;
 	path->flags |= frame_is_call(frame) ? frame->flags : FRAME_INHERITED;
-	path->inherited += !frame_is_call(frame);
+	if (unlikely(frame->flags & (FRAME_INHERITED | FRAME_UNWOUND))) {
+		path->inherited += !frame_is_call(frame);
+		path->unwound += frame_is_call(frame);
+	}
 	path_exit(path, frame);
 	if (unlikely(frame->user >> 32))
 		path_exit(&paths->nodes[frame->user >> 32], frame);
@@ -365,6 +368,7 @@ static void merge_part(void *data, const void *next)
 		path->calls += from->calls;
 		times_add(&path->times, from->times);
 		path->errors += from->errors;
+		path->unwound += from->unwound;
 		path->inherited += from->inherited;
 		path->flags |= from->flags;
 		path->deepest = MAX(path->deepest, from->deepest);

@@ -21,6 +21,7 @@ struct path {
 	struct times times;      // `total` counts a recursion once; a back edge has no `self`
 	uint32_t open, deepest;  // calls open at once: now, and at most if more than one
 	uint64_t errors;         // calls with an error status
+	uint64_t unwound;        // calls that ended without an exit
 	uint32_t inherited;      // frames that forked children took over, which are no calls
 	uint32_t parent;         // comes earlier in the table
 	uint32_t target;         // itself, unless it is a back edge

@@ -17,6 +17,9 @@ static const struct diversion {
 	{ "dlopen", PLAN_DIVERT_LOAD },
 	{ "dlmopen", PLAN_DIVERT_LOAD },
 	{ "_dl_debug_state", PLAN_DIVERT_LOADER },
+	{ "execve", PLAN_DIVERT_EXECVE },
+	{ "execveat", PLAN_DIVERT_EXECVEAT },
+	{ "fexecve", PLAN_DIVERT_FEXECVE },
 };
 
 // Goes through the exported functions that are to be diverted. A name may have several versions.

@@ -102,6 +102,7 @@ static void add_offsets(GPtrArray *caveats, const struct query *query, const cha
 	EACH_POINTER (const struct trace, trace, query->run->traces) {
 		EACH_POINTER (const struct site, site, trace->sites) {
 			if (site->kind == SITE_FUNCTION && site->module && !site->symbol[0] &&
+			    !site->module->is_idle &&
 			    !g_hash_table_contains(builds, module_build(site->module)))
 				caveats_add(
 					caveats,
@@ -112,12 +113,77 @@ static void add_offsets(GPtrArray *caveats, const struct query *query, const cha
 	}
 }
 
+static bool has_libcalls(const struct run *run)
+{
+	EACH_VALUE (const struct module_plan, plan, run->plans)
+		if (plan->imports)
+			return true;
+	return false;
+}
+
+static bool traces_functions_of(const struct run *run, const struct module *wanted)
+{
+	EACH_VALUE (const struct module_plan, plan, run->plans)
+		if (plan->functions && plan->module &&
+		    !strcmp(file_name(plan->module->path), file_name(wanted->path)))
+			return true;
+	return false;
+}
+
+static bool instruments_more(const struct run *run, const struct run *other)
+{
+	EACH_VALUE (const struct module_plan, plan, run->plans)
+		if (plan->functions && plan->module && !traces_functions_of(other, plan->module))
+			return true;
+	return false;
+}
+
+static bool has_rebuilt_functions(const struct run *run)
+{
+	EACH_POINTER (const struct trace, trace, run->traces)
+		EACH_POINTER (const struct site, site, trace->sites)
+			if (site->kind == SITE_FUNCTION && !site->imported && site->module &&
+			    !site->module->is_planned && !site->module->is_idle)
+				return true;
+	return false;
+}
+
+// With one choice, another set of modules is what the programs did. A rebuilt program may stand
+// against one that was instrumented instead.
+static bool choices_differ(const struct run *a, const struct run *b)
+{
+	const struct run *without = !a->choice ? a : !b->choice ? b : NULL;
+
+	if (!g_strcmp0(a->choice, b->choice) || !(instruments_more(a, b) || instruments_more(b, a)))
+		return false;
+	return !without || !has_rebuilt_functions(without) ||
+	       has_rebuilt_functions(without == a ? b : a);
+}
+
+static char *choice_words(const struct run *run)
+{
+	return run->choice ? g_strdup_printf("--instrument '%s'", run->choice)
+			   : g_strdup("no --instrument");
+}
+
+static void add_instrumenting(GPtrArray *caveats, const struct run *a, const struct run *b)
+{
+	g_autofree char *first = choice_words(a), *second = choice_words(b);
+
+	if (choices_differ(a, b))
+		caveats_add(caveats, "A was recorded with %s, but B with %s", first, second);
+	if (has_libcalls(a) != has_libcalls(b))
+		caveats_add(caveats, "%s was recorded with --libcalls, but %s without",
+			    side_name(has_libcalls(b)), side_name(has_libcalls(a)));
+}
+
 void caveats_add_pair(GPtrArray *caveats, struct query *const pair[2])
 {
 	g_autofree char *first = run_rules(pair[0]->run), *second = run_rules(pair[1]->run);
 
 	if (strcmp(first, second) != 0)
 		caveats_add(caveats, "A was recorded with %s, but B with %s", first, second);
+	add_instrumenting(caveats, pair[0]->run, pair[1]->run);
 	for (int side = 0; side < 2; side++) {
 		caveats_add_extent(caveats, pair[side], side_name(side));
 		add_offsets(caveats, pair[side], side_name(side));

@@ -205,6 +205,26 @@ static const char *remedy_for_child(int error)
 	}
 }
 
+// Return: NULL if @error is not about a program that the agent could not get into.
+static const char *obstacle_of_child(int error, const char **remedy)
+{
+	*remedy = "build that program with `rectrace cc`";
+	switch (error) {
+	case CHILD_ENVIRONMENT:
+		*remedy = "pass LD_PRELOAD and the REC_ variables on to it";
+		return "its environment lacks librec's variables";
+	case CHILD_STATIC:
+		return "it is linked statically";
+	case CHILD_FOREIGN:
+		return "it is not a 64-bit program for x86-64 and glibc";
+	case CHILD_PRIVILEGED:
+		*remedy = "run a plain copy of it, with the rights it needs";
+		return "it is set-user-id or set-group-id, or has capabilities";
+	default:
+		return NULL;
+	}
+}
+
 static void add_absent(GArray *list, const struct run *run)
 {
 	const struct child_entry *absent = (void *)run->absent->data;
@@ -217,8 +237,18 @@ static void add_absent(GArray *list, const struct run *run)
 			if (absent[at + count].error != absent[at].error)
 				break;
 		g_autofree char *who = list_pids(absent + at, count);
+		const char *remedy, *obstacle = obstacle_of_child(error, &remedy);
 
-		if (error == ECANCELED)
+		if (obstacle)
+			add(list, "children", count, true, remedy,
+			    "lacks calls in %s, which ran a program that could not be instrumented "
+			    "(%s)",
+			    who, obstacle);
+		else if (error == CHILD_EXECUTED_ATTACHED)
+			add(list, "children", count, true, "attach again to record that one",
+			    "ends where %s ran another program (exec), which ended the recording",
+			    who);
+		else if (error == CHILD_FORKED_ATTACHED)
 			add(list, "children", count, true,
 			    "attach to a child by its own pid, or run the program with `rectrace "
 			    "record`",
@@ -231,7 +261,7 @@ static void add_absent(GArray *list, const struct run *run)
 			    "keep a run's NAME.PID" TRACE_SUFFIX
 			    " files in one folder with the first",
 			    "lacks the file%s of %s", count > 1 ? "s" : "", who);
-		named += error ? count : 0;
+		named += error && error != CHILD_EXECUTED_ATTACHED ? count : 0;
 	}
 	EACH_POINTER (const struct trace, trace, run->traces)
 		unrecorded += trace->ending.omitted[OMITTED_CHILDREN];
@@ -275,8 +305,10 @@ static void add_refusals(GArray *list, const struct run *run)
 			at++;
 		if (at == REFUSALS_NAMED)
 			rest++;
-		else if (!refusals[at].count++)
-			refusals[at].first = plan;
+		else if (!refusals[at].count || !refusals[at].first->module)
+			refusals[at] = (struct refusal){ plan, 1 };
+		else
+			refusals[at].count += !!plan->module;
 	}
 	for (size_t at = 0; at < REFUSALS_NAMED && refusals[at].count; at++)
 		add_refusal(list, &refusals[at]);

@@ -158,6 +158,8 @@ void debug_info_complete(struct run *run, const struct run_options *options)
 				complete_block(search->codes, run, site);
 			if (site->kind != SITE_FUNCTION || (!site->module && !site->imported))
 				continue;
+			if (site->module && site->module->is_idle)
+				continue;
 			if (!site->symbol[0] && site->module)
 				find_symbol(search->files, run, site);
 			if (!site->symbol[0] && site->module && site->module != last &&

@@ -210,12 +210,15 @@ void family_list_absent(struct run *run)
 				add_pair(by_parent, trace->info.id, child->pid);
 		}
 	}
-	// Only a next image that records can have given a trace this ending.
-	EACH_POINTER (const struct trace, trace, run->traces)
+	// Only attach, or a next image that records, can have given a trace this ending.
+	EACH_POINTER (const struct trace, trace, run->traces) {
+		struct child_entry next = { 0, trace->info.pid,
+					    trace->info.attached ? CHILD_EXECUTED_ATTACHED : 0 };
+
 		if (trace->ending.kind == ENDING_EXECUTED &&
 		    !pairs_find(by_parent, trace->info.id, trace->info.pid))
-			g_array_append_vals(run->absent,
-					    &(struct child_entry){ .pid = trace->info.pid }, 1);
+			g_array_append_val(run->absent, next);
+	}
 	g_array_sort(run->absent, by_error_and_pid);
 	run->is_whole = !run->absent->len;
 	EACH_POINTER (const struct trace, trace, run->traces)

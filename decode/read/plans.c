@@ -73,6 +73,16 @@ bool plans_take(struct trace *trace, struct text bytes)
 
 	struct module *module =
 		entry.module < trace->modules->len ? trace->modules->pdata[entry.module] : NULL;
+
+	if (entry.choice.size) {
+		run->choice = run_string(run, entry.choice);
+		return true;
+	}
+	if (module && !entry.functions && !entry.imports && !skipped && !entry.refusal.size) {
+		module->is_idle = !module->is_planned;
+		return true;
+	}
+
 	struct module_plan *old = g_hash_table_lookup(trace->plans, GSIZE_TO_POINTER(entry.module));
 	struct module_plan *plan = plan_get(
 		run->plans, &(struct module_plan){
@@ -83,7 +93,9 @@ bool plans_take(struct trace *trace, struct text bytes)
 	g_hash_table_insert(trace->plans, GSIZE_TO_POINTER(entry.module), plan);
 	if (old && !--old->processes)
 		g_tree_remove(run->plans, old);
-	if (module)
-		module->is_planned |= entry.functions || skipped;
+	if (module && (entry.functions || skipped)) {
+		module->is_planned = true;
+		module->is_idle = false;
+	}
 	return true;
 }

@@ -180,6 +180,7 @@ struct run {
 	GPtrArray *threads; // struct thread, by trace and then number
 	GPtrArray *names;   // struct name, by index
 	GTree *plans;       // struct module_plan, by path
+	const char *choice; // the modules that --instrument named, or NULL
 	bool logical;
 	uint64_t origin_real_ns; // CLOCK_REALTIME at time 0
 	uint64_t end;

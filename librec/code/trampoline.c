@@ -6,6 +6,7 @@
 #include "code/hook_site.h"
 #include "code/patch.h"
 #include "code/return_stub.h"
+#include "common/plan/request.h"
 #include "recording/recording.h"
 #include "recording/registry.h"
 
@@ -42,12 +43,19 @@ static void log_plan(struct trampolines *trampolines)
 		return;
 	trampolines->logged_in = recording->number;
 	trampolines->logged_failure = trampolines->failure;
-	entry.module = module_id(trampolines->origin);
+	// Nobody chose the C library or the loader, so that they got no plan is not about them.
+	if (plan->patch_count || module_role_of(trampolines->origin->path) != MODULE_DIVERTED)
+		entry.module = module_id(trampolines->origin);
 	registry_add_plan(&entry);
 }
 
 void trampolines_log(void)
 {
+	// Each recording lists the functions of earlier ones too. An empty plan says that they are
+	// idle.
+	for (struct trampolines *each = all; each; each = each->next)
+		if (!each->in_use && each->plan.head.functions && each->origin->id)
+			registry_add_plan(&(struct plan_entry){ .module = each->origin->id });
 	for (struct trampolines *each = all; each; each = each->next)
 		if (each->in_use)
 			log_plan(each);

@@ -1,1 +1,1 @@
-librec_sources += files('attached.c', 'configure.c', 'lifecycle.c', 'recorder.c', 'requests.c')
+librec_sources += files('attached.c', 'configure.c', 'kin.c', 'lifecycle.c', 'recorder.c', 'requests.c')

@@ -193,6 +193,7 @@ def test_a_module_that_is_loaded_after_rectrace_has_ended_is_owned_up_to():
     Path("fifo").write_text("go\n")
     wait_until(lambda: Path("output").read_text() == "tail\n" * 3)
     assert "rectrace had ended" in instrumented()["shapes"]["refusal"]
+    assert [name for name, row in instrumented().items() if row.get("refusal")] == ["shapes"]
     assert not info()["all_traffic"]
 
 

@@ -62,7 +62,7 @@ SCHEMA(child_entry, F(id), F(pid), F(error));
 #undef TYPE
 
 #define TYPE struct plan_entry
-SCHEMA(plan_entry, F(module), F(functions), F(imports), F(skipped), F(refusal));
+SCHEMA(plan_entry, F(module), F(functions), F(imports), F(skipped), F(refusal), F(choice));
 #undef TYPE
 
 #define TYPE struct chunk_head

@@ -4,6 +4,8 @@
 // does not know, and takes missing ones as zero.
 #pragma once
 
+#include <errno.h>
+
 #include "common/base/bytes.h"
 
 enum clock_kind {
@@ -162,6 +164,18 @@ struct change_entry {
 	uint64_t requested; // by rec_set() or rectrace ctl, not by the settings at the start
 };
 
+// Errors of a child that stand for causes of librec's own.
+enum child_error {
+	CHILD_FORKED_ATTACHED = ECANCELED,
+	// It ran a program that the agent cannot get into.
+	CHILD_ENVIRONMENT = ENOKEY,
+	CHILD_STATIC = ELIBACC,
+	CHILD_FOREIGN = ELIBBAD,
+	CHILD_PRIVILEGED = EKEYREJECTED,
+	// Never stored: a reader infers it from the ending.
+	CHILD_EXECUTED_ATTACHED = ELIBEXEC,
+};
+
 // A process of the same run, which has a trace of its own unless it says why not.
 struct child_entry {
 	uint64_t id; // of that trace, or 0
@@ -176,6 +190,7 @@ struct plan_entry {
 	uint64_t imports;    // those of other modules whose calls from this one are traced
 	struct text skipped; // its own that are not: see skipped_put()
 	struct text refusal; // why what was asked for could not be done at all, in words
+	struct text choice;  // of --instrument, in an entry that holds nothing else
 };
 
 // A function that could not be patched safely.

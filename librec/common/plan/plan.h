@@ -65,6 +65,9 @@ enum plan_site_kind {
 	PLAN_DIVERT_LOOKUP, // dlsym and dlvsym
 	PLAN_DIVERT_LOAD,   // dlopen and dlmopen
 	PLAN_DIVERT_LOADER, // _dl_debug_state
+	PLAN_DIVERT_EXECVE,
+	PLAN_DIVERT_EXECVEAT,
+	PLAN_DIVERT_FEXECVE,
 	PLAN_SITE_KINDS,
 };
 

@@ -7,6 +7,29 @@ union one_file {
 	char room[CMSG_SPACE(sizeof(int))];
 };
 
+static bool begins_with_any(const char *name, const char *const *starts)
+{
+	while (*starts && strncmp(name, *starts, strlen(*starts)) != 0)
+		starts++;
+	return *starts;
+}
+
+// The recorder runs on these, and the sanitizers read their callers' return addresses.
+enum module_role module_role_of(const char *path)
+{
+	static const char *const diverted[] = { "libc.so", "ld-linux", NULL };
+	static const char *const left_alone[] = {
+		"librec.so",  AGENT_FILE,   "liburcu-bp.so", "liburcu-common.so", "libasan.so",
+		"liblsan.so", "libtsan.so", "libmsan.so",    "libclang_rt.",      "vgpreload_",
+		NULL
+	};
+	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+
+	if (begins_with_any(name, diverted))
+		return MODULE_DIVERTED;
+	return begins_with_any(name, left_alone) ? MODULE_LEFT_ALONE : MODULE_ORDINARY;
+}
+
 socklen_t abstract_address(struct sockaddr_un *address, const char *name)
 {
 	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
@@ -44,13 +67,15 @@ bool plan_request_receive(int connection, struct plan_request *request, int *fil
 	struct msghdr message = { .msg_iov = &data,
 				  .msg_iovlen = 1,
 				  .msg_control = &control,
-				  .msg_controllen = CMSG_LEN(sizeof(*file)) };
+				  .msg_controllen = file ? CMSG_LEN(sizeof(*file)) : 0 };
 	ssize_t got = recvmsg(connection, &message, MSG_WAITALL | MSG_CMSG_CLOEXEC);
 
-	*file = -1;
-	if (got > 0 && control.head.cmsg_len == CMSG_LEN(sizeof(*file)) &&
+	if (file)
+		*file = -1;
+	if (file && got > 0 && control.head.cmsg_len == CMSG_LEN(sizeof(*file)) &&
 	    control.head.cmsg_type == SCM_RIGHTS)
 		memcpy(file, CMSG_DATA(&control.head), sizeof(*file));
 	request->path[sizeof(request->path) - 1] = '\0';
+	request->real_path[sizeof(request->real_path) - 1] = '\0';
 	return got == sizeof(*request);
 }

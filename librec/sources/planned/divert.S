@@ -7,7 +7,8 @@
 #define SCRATCH_SIZE (9 * 8)
 
 	.text
-	.irp name, on_landing, on_longjmp, on_lookup, on_load, on_loader
+	.irp name, on_landing, on_longjmp, on_lookup, on_load, on_loader, \
+		on_execve, on_execveat, on_fexecve
 	.globl to_\name
 	.hidden to_\name
 	.type to_\name, @function
@@ -24,6 +25,7 @@ to_\name:
 	pushq %\register
 	.endr
 	andq $-16, %rsp
+	movq %rsi, %r9
 	leaq 16(%rbp), %rsi
 	call \name
 	leaq -SCRATCH_SIZE(%rbp), %rsp

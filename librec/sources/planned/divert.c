@@ -1,12 +1,14 @@
 #include "sources/planned/divert.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 #include "code/hook_site.h"
 #include "code/return_stub.h"
 #include "emit/call.h"
 #include "emit/emit.h"
 #include "sources/hooks/abi.h"
+#include "sources/planned/exec.h"
 #include "thread/vfork.h"
 
 typedef int backtrace_function(void **frames, int most);
@@ -20,7 +22,17 @@ static backtrace_function *_Atomic plain_backtrace;
 __attribute__((visibility("hidden"))) diversion on_landing, on_longjmp, on_lookup, on_load,
 	on_loader;
 __attribute__((visibility("hidden"))) extern const char to_on_landing[], to_on_longjmp[],
-	to_on_lookup[], to_on_load[], to_on_loader[];
+	to_on_lookup[], to_on_load[], to_on_loader[], to_on_execve[], to_on_execveat[],
+	to_on_fexecve[];
+// The site's other arguments stay in their places, but for the second, which comes sixth.
+__attribute__((visibility("hidden"))) void on_execve(const char *path, uintptr_t *sp,
+						     char *const *environment);
+__attribute__((visibility("hidden"))) void on_fexecve(int file, uintptr_t *sp,
+						      char *const *environment);
+__attribute__((visibility("hidden"))) void on_execveat(int folder, uintptr_t *sp,
+						       char *const *arguments,
+						       char *const *environment, int flags,
+						       const char *path);
 
 void on_landing(uintptr_t argument, uintptr_t *sp)
 {
@@ -66,6 +78,26 @@ void on_loader(uintptr_t argument, uintptr_t *sp)
 	divert_on_loader_change();
 }
 
+void on_execve(const char *path, uintptr_t *sp, char *const *environment)
+{
+	(void)sp;
+	exec_foresee(AT_FDCWD, path, environment, 0);
+}
+
+void on_fexecve(int file, uintptr_t *sp, char *const *environment)
+{
+	(void)sp;
+	exec_foresee(file, "", environment, AT_EMPTY_PATH);
+}
+
+void on_execveat(int folder, uintptr_t *sp, char *const *arguments, char *const *environment,
+		 int flags, const char *path)
+{
+	(void)sp;
+	(void)arguments;
+	exec_foresee(folder, path, environment, flags);
+}
+
 // A stub adds a frame before the address that it stands for, and so does this function.
 static int backtrace_without_stubs(void **frames, int most)
 {
@@ -99,6 +131,9 @@ void divert_init(void)
 		[PLAN_DIVERT_LOOKUP] = to_on_lookup,
 		[PLAN_DIVERT_LOAD] = to_on_load,
 		[PLAN_DIVERT_LOADER] = to_on_loader,
+		[PLAN_DIVERT_EXECVE] = to_on_execve,
+		[PLAN_DIVERT_EXECVEAT] = to_on_execveat,
+		[PLAN_DIVERT_FEXECVE] = to_on_fexecve,
 	};
 
 	trampoline_entries = entries;

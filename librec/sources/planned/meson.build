@@ -1,1 +1,1 @@
-librec_sources += is_x86_64 ? files('client.c', 'divert.c', 'divert.S', 'instrument.c') : []
+librec_sources += is_x86_64 ? files('client.c', 'divert.c', 'divert.S', 'exec.c', 'instrument.c') : []
