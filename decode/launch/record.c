@@ -84,7 +84,8 @@ static enum status record_run(char **argv)
 	const char *path = claim_short_path(&launch->target);
 
 	if (server) {
-		known.children = children = server_stop(server);
+		children = server_stop(server);
+		known.children = children;
 		choice_warn_of_unused();
 		known.choice = choice_text();
 	}

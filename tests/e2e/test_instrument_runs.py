@@ -13,7 +13,7 @@ pytestmark = needs_instrumenting
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 WAYS = ["exec", "fork", "vfork", "spawn", "fexecve", "execveat"]
-LEAF = "#include <stdio.h>\nint main(void) { printf(\"%d\\n\", getpid()); }"
+LEAF = '#include <stdio.h>\nint main(void) { printf("%d\\n", getpid()); }'
 
 
 def leaf(*flags, name="leaf"):

@@ -22,6 +22,7 @@ int main(int argc, char **argv)
 		return 0;
 	if (!strcmp(way, "fork"))
 		child = fork();
+	// NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork)
 	if (!strcmp(way, "vfork") && !(child = vfork())) {
 		execv(*words, words);
 		_exit(1);
