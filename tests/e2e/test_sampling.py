@@ -82,7 +82,7 @@ def test_the_count_goes_on_past_the_first_traced_function():
         __attribute__((noipa)) void work(void) {}
         __attribute__((no_instrument_function)) int main(void)
         { for (int i = 0; i < 9; i++) { rec_span_t s = span_enter("s"); span_attr(s, "i", i);
-          work(); span_exit(s); } }"""
+          if (i >= 2) work(); span_exit(s); } }"""
     )
     record(compile_traced("gcc", "-O2", "late.c", output="late"), env={"REC_SAMPLE": "4"})
     assert re.findall(r"\bi = (\d)", rectrace("tree", "--calls").stdout) == ["0", "4", "8"]

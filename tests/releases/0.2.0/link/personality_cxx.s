@@ -36,6 +36,7 @@ __wrap___gxx_personality_v0:
 	.cfi_restore_state
 	movq	%rbp, %rdi
 	call	*_Unwind_GetCFA@GOTPCREL(%rip)
+	andq	$-16, %rax
 	movq	%rax, %rdi
 	call	*rec_land_@GOTPCREL(%rip)
 	addq	$8, %rsp
