@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "common/base/bytes.h"
+#include "common/plan/request.h"
 
 extern const struct flag choice_flags[];
 
@@ -17,7 +17,12 @@ unsigned choice_hops(void);
 // Whether the module at @path could be chosen, and whether `rectrace cc` has built @file.
 bool choice_can_trace(const char *path);
 bool choice_is_rebuilt(struct text file);
-// The enum plan_wish for the module at @path, whose bytes are @file. Context: any thread.
-unsigned choice_wishes(const char *path, bool is_program, struct text file);
+// The enum plan_wish for @module, whose bytes are @file. It follows none of the module's paths.
+// Context: any thread.
+unsigned choice_wishes(const struct plan_request *module, struct text file);
+// Whether the choice is more than `main`.
+bool choice_may_name_libraries(void);
+// The list of modules, as --instrument takes it, or NULL if it is empty.
+const char *choice_text(void);
 // Afterwards: warns of each name that no module or function had.
 void choice_warn_of_unused(void);

@@ -80,11 +80,14 @@ static enum status record_run(char **argv)
 	struct launch *launch = shared_alloc(sizeof(*launch));
 	struct child child = child_run(argv, claim_output, launch);
 	struct known_ending known = ending_of(&child);
+	g_autoptr(GArray) children = NULL;
 	const char *path = claim_short_path(&launch->target);
 
 	if (server) {
-		server_stop(server);
+		children = server_stop(server);
+		known.children = children;
 		choice_warn_of_unused();
+		known.choice = choice_text();
 	}
 	if (child.started)
 		conclude_recording(argv[0], path, &known, &settings);
@@ -96,7 +99,7 @@ static enum status record_run(char **argv)
 }
 
 COMMAND(record, .operands = "[--] PROGRAM [ARGUMENT...]", .summary = "Run a program and record it",
-	.details = "Each flag after --locks sets the REC_ variable of the same name, and "
+	.details = "A setting's flag sets the REC_ variable of the same name, and "
 		   "overrides it. Unlike a "
 		   "program started by hand, one started here waits when its ring is full, and so "
 		   "loses nothing. The exit status is the program's.",

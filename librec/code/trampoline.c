@@ -7,6 +7,7 @@
 #include "code/loads.h"
 #include "code/patch.h"
 #include "code/return_stub.h"
+#include "common/plan/request.h"
 #include "recording/recording.h"
 #include "recording/registry.h"
 
@@ -16,6 +17,7 @@
 #define JUMP_TO_ITSELF 0xfeeb
 
 const void *const *trampoline_entries;
+atomic_bool trampolines_matter;
 
 static struct trampolines *all;
 
@@ -35,18 +37,26 @@ static void log_plan(struct trampolines *trampolines)
 					     plan->skipped, plan->refusal };
 	if (!entry.functions && !entry.imports && !entry.skipped.size && !entry.refusal.size)
 		return;
+	trampolines_matter = true;
 	// A plug-in may be loaded again and again.
 	if (!recording || (trampolines->logged_in == recording->number &&
 			   trampolines->logged_failure == trampolines->failure))
 		return;
 	trampolines->logged_in = recording->number;
 	trampolines->logged_failure = trampolines->failure;
-	entry.module = module_id(trampolines->origin);
+	// Nobody chose the C library or the loader, so that they got no plan is not about them.
+	if (plan->patch_count || module_role_of(trampolines->origin->path) != MODULE_DIVERTED)
+		entry.module = module_id(trampolines->origin);
 	registry_add_plan(&entry);
 }
 
 void trampolines_log(void)
 {
+	// Each recording lists the functions of earlier ones too. An empty plan says that they are
+	// idle.
+	for (struct trampolines *each = all; each; each = each->next)
+		if (!each->in_use && each->plan.head.functions && each->origin->id)
+			registry_add_plan(&(struct plan_entry){ .module = each->origin->id });
 	for (struct trampolines *each = all; each; each = each->next)
 		if (each->in_use)
 			log_plan(each);
@@ -254,6 +264,21 @@ static bool open_origin(const struct trampolines *trampolines)
 			   (uintptr_t)place_of(trampolines, last) + last->size);
 }
 
+// The program may have a memcpy() and a memcmp() of its own, which may be half patched.
+static void copy_code(volatile uint8_t *place, const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		place[i] = bytes[i];
+}
+
+static bool code_differs(const volatile uint8_t *place, const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		if (place[i] != bytes[i])
+			return true;
+	return false;
+}
+
 void trampolines_patch(struct trampolines *trampolines)
 {
 	const struct plan *plan = &trampolines->plan;
@@ -272,7 +297,7 @@ void trampolines_patch(struct trampolines *trampolines)
 
 		plan_patch_bytes(patch, trampolines->origin->bias, trampolines->module->start,
 				 bytes);
-		memcpy(place_of(trampolines, patch), bytes, patch->size);
+		copy_code(place_of(trampolines, patch), bytes, patch->size);
 	}
 	patch_end();
 	trampolines->is_patched = true;
@@ -297,11 +322,11 @@ void trampolines_unpatch(struct trampolines *trampolines)
 	if (!trampolines->is_patched || !open_origin(trampolines))
 		return;
 	for (patch = plan->patches; patch < end; patch++)
-		if (memcmp(place_of(trampolines, patch), patch->original, patch->size) != 0)
+		if (code_differs(place_of(trampolines, patch), patch->original, patch->size))
 			put_two_bytes(place_of(trampolines, patch), JUMP_TO_ITSELF);
 	patch_synchronize();
 	for (patch = plan->patches; patch < end; patch++)
-		memcpy(place_of(trampolines, patch) + 2, patch->original + 2, patch->size - 2u);
+		copy_code(place_of(trampolines, patch) + 2, patch->original + 2, patch->size - 2u);
 	patch_synchronize();
 	for (patch = plan->patches; patch < end; patch++)
 		put_two_bytes(place_of(trampolines, patch),

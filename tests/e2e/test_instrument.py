@@ -36,7 +36,8 @@ def unwound():
 @pytest.mark.parametrize("cc, level", [("gcc", "-O2"), ("gcc", "-O0"), ("clang", "-O2")])
 @pytest.mark.parametrize("source", SCENES)
 def test_a_plain_build_gives_the_tree_of_a_rebuilt_one(source, cc, level):
-    flags = [level, "-rdynamic"]
+    # Clang's hooks see where a cancellation lands only with -fexceptions.
+    flags = [level, "-rdynamic", *["-fexceptions"] * (cc == "clang")]
     for scene in SCENES[source]:
         output = record(traced_case(cc, source, *flags), scene).stdout
         wanted, left = paths(), unwound()
@@ -192,7 +193,37 @@ def test_a_module_that_is_loaded_after_rectrace_has_ended_is_owned_up_to():
     Path("fifo").write_text("go\n")
     wait_until(lambda: Path("output").read_text() == "tail\n" * 3)
     assert "rectrace had ended" in instrumented()["shapes"]["refusal"]
+    assert [name for name, row in instrumented().items() if row.get("refusal")] == ["shapes"]
     assert not info()["all_traffic"]
+
+
+def test_a_descendant_with_nothing_to_trace_gets_no_thread_and_no_file():
+    script = (
+        f"ls /proc/self/task | wc -l; (eval if) 2>/dev/null; {plain('functions/shapes.c')} tails"
+    )
+    assert instrument("--instrument shapes", "bash", "-c", script).stdout == "1\n" + "tail\n" * 3
+    assert len(info()["traces"]) == 1 and report()["middle"]["calls"] == 6
+
+
+def test_a_plug_in_may_be_the_first_thing_to_trace():
+    instrument("--instrument first", plain("functions/plugin_host.c"), build_plugin("first"))
+    assert paths()["plugin_run;plugin_inner;first"] == 1
+
+
+@pytest.mark.parametrize("modules", ["sh", "all"])
+@pytest.mark.parametrize("sanitizer", ["address", "undefined"])
+def test_a_descendant_may_use_a_sanitizer(sanitizer, modules):
+    program = plain("functions/shapes.c", f"-fsanitize={sanitizer}")
+    done = instrument(f"--instrument {modules} --libcalls", "sh", "-c", f"{program} tails; echo $?")
+    assert done.stdout == "tail\n" * 3 + "0\n"
+
+
+def test_a_handler_runs_on_the_smallest_signal_stack_that_it_fits():
+    program = plain("plain/overflow.c", "-Wl,-z,now")
+    sizes = range(2048, 32768, 512)
+    least = next(size for size in sizes if run(program, size, status=None).returncode == 9)
+    done = instrument("--instrument main --libcalls", program, least + 1024, status=9)
+    assert done.stdout == "overflow\n" and report()["say"]["calls"] == 1
 
 
 def test_a_name_that_no_module_has_is_pointed_out():

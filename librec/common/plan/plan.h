@@ -66,6 +66,9 @@ enum plan_site_kind {
 	PLAN_DIVERT_LOOKUP, // dlsym and dlvsym
 	PLAN_DIVERT_LOAD,   // dlopen and dlmopen
 	PLAN_DIVERT_LOADER, // _dl_debug_state
+	PLAN_DIVERT_EXECVE,
+	PLAN_DIVERT_EXECVEAT,
+	PLAN_DIVERT_FEXECVE,
 	// For --locks: see sources/planned/locks.h.
 	PLAN_DIVERT_MUTEX_INIT,
 	PLAN_DIVERT_MUTEX_LOCK,

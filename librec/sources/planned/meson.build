@@ -1,2 +1,2 @@
-librec_sources += is_x86_64 ? files('client.c', 'divert.c', 'divert.S', 'instrument.c',
-                                    'lock_names.c', 'locks.c') : []
+librec_sources += is_x86_64 ? files('client.c', 'divert.c', 'divert.S', 'exec.c',
+                                    'instrument.c', 'lock_names.c', 'locks.c') : []
