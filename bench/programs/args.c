@@ -5,7 +5,7 @@
 
 #include "now.h"
 
-__attribute__((noipa)) void empty(long number, int small, const char *name)
+__attribute__((noinline, weak)) void empty(long number, int small, const char *name)
 {
 	__asm__ __volatile__("" : : "r"(number), "r"(small), "r"(name));
 }

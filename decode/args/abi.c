@@ -25,6 +25,7 @@ struct classes {
 	enum passing passing;
 	enum word_class words[2];
 	uint64_t alignment;
+	unsigned visits;
 };
 
 static void raise_to(struct classes *classes, enum passing passing)
@@ -36,10 +37,10 @@ static bool takes_reference(Dwarf_Die *function)
 {
 	Dwarf_Die type;
 
-	EACH_CHILD(child, function)
-	if (dwarf_tag(&child) == DW_TAG_formal_parameter && die_type(&child, &type) &&
-	    type_is_pointer(&type) && dwarf_tag(&type) != DW_TAG_pointer_type)
-		return true;
+	EACH_CHILD (child, function)
+		if (dwarf_tag(&child) == DW_TAG_formal_parameter && die_type(&child, &type) &&
+		    type_is_pointer(&type) && dwarf_tag(&type) != DW_TAG_pointer_type)
+			return true;
 	return false;
 }
 
@@ -62,7 +63,8 @@ static enum passing passing_by_method(Dwarf_Die *structure, Dwarf_Die *method)
 	return PASS_IN_REGISTERS;
 }
 
-static void classify_at(struct classes *classes, Dwarf_Die *type, uint64_t offset, unsigned depth);
+// NOLINTBEGIN(misc-no-recursion): TYPE_VISITS_MAX bounds it
+static void classify_at(struct classes *classes, Dwarf_Die *type, uint64_t offset);
 
 static void classify_bytes(struct classes *classes, enum word_class class, uint64_t offset,
 			   uint64_t size)
@@ -71,8 +73,7 @@ static void classify_bytes(struct classes *classes, enum word_class class, uint6
 		classes->words[word] = MAX(classes->words[word], class);
 }
 
-static void classify_structure(struct classes *classes, Dwarf_Die *type, uint64_t offset,
-			       unsigned depth)
+static void classify_structure(struct classes *classes, Dwarf_Die *type, uint64_t offset)
 {
 	uint64_t convention = die_number(type, DW_AT_calling_convention, 0);
 	struct member member;
@@ -81,8 +82,7 @@ static void classify_structure(struct classes *classes, Dwarf_Die *type, uint64_
 		raise_to(classes, PASS_BY_REFERENCE);
 	else if (dwarf_hasattr(type, DW_AT_declaration))
 		raise_to(classes, PASS_IN_DOUBT);
-	EACH_CHILD(child, type)
-	{
+	EACH_CHILD (child, type) {
 		int tag = dwarf_tag(&child);
 
 		if (tag == DW_TAG_subprogram && !convention)
@@ -98,13 +98,11 @@ static void classify_structure(struct classes *classes, Dwarf_Die *type, uint64_
 			classify_bytes(classes, CLASS_INTEGER, offset + member.bit_offset / 8,
 				       (member.bit_offset % 8 + member.bits + 7) / 8);
 		else
-			classify_at(classes, &member.type, offset + member.bit_offset / 8,
-				    depth + 1);
+			classify_at(classes, &member.type, offset + member.bit_offset / 8);
 	}
 }
 
-static void classify_array(struct classes *classes, Dwarf_Die *type, uint64_t offset,
-			   unsigned depth)
+static void classify_array(struct classes *classes, Dwarf_Die *type, uint64_t offset)
 {
 	uint64_t size = MIN(type_size(type), 16);
 	Dwarf_Die element;
@@ -115,18 +113,19 @@ static void classify_array(struct classes *classes, Dwarf_Die *type, uint64_t of
 		return;
 	}
 	for (uint64_t at = 0; at < size; at += type_size(&element))
-		classify_at(classes, &element, offset + at, depth + 1);
+		classify_at(classes, &element, offset + at);
 }
 
-static void classify_at(struct classes *classes, Dwarf_Die *type, uint64_t offset, unsigned depth)
+static void classify_at(struct classes *classes, Dwarf_Die *type, uint64_t offset)
 {
+	bool is_patient = ++classes->visits < TYPE_VISITS_MAX;
 	struct load load;
 
 	classes->alignment = MAX(classes->alignment, die_number(type, DW_AT_alignment, 0));
-	if (depth < TYPE_DEPTH_MAX && type_is_structure(type)) {
-		classify_structure(classes, type, offset, depth);
-	} else if (depth < TYPE_DEPTH_MAX && dwarf_tag(type) == DW_TAG_array_type) {
-		classify_array(classes, type, offset, depth);
+	if (is_patient && type_is_structure(type)) {
+		classify_structure(classes, type, offset);
+	} else if (is_patient && dwarf_tag(type) == DW_TAG_array_type) {
+		classify_array(classes, type, offset);
 	} else if (!type_describe(type, &load)) {
 		raise_to(classes, PASS_IN_DOUBT);
 	} else {
@@ -136,6 +135,7 @@ static void classify_at(struct classes *classes, Dwarf_Die *type, uint64_t offse
 			raise_to(classes, PASS_ON_STACK);
 	}
 }
+// NOLINTEND(misc-no-recursion)
 
 static bool is_long_double(Dwarf_Die *type)
 {
@@ -149,7 +149,7 @@ static struct classes classify(Dwarf_Die *type)
 
 	if (is_long_double(type))
 		return (struct classes){ PASS_ON_STACK, .alignment = 16 };
-	classify_at(&classes, type, 0, 0);
+	classify_at(&classes, type, 0);
 	if (type_size(type) > 16)
 		raise_to(&classes, PASS_ON_STACK);
 	if (classes.alignment > 16 || classes.alignment & (classes.alignment - 1))
@@ -161,12 +161,14 @@ struct place abi_result(struct abi *abi, Dwarf_Die *type)
 {
 	struct classes classes = classify(type);
 	struct place place = { PLACE_WORDS };
+	uint64_t size = type_size(type);
 	unsigned integers = 0, vectors = 0;
 
 	if (dwarf_tag(type) == DW_TAG_base_type && classes.passing != PASS_IN_REGISTERS &&
-	    type_size(type) <= 16)
+	    size <= 16)
 		return (struct place){ PLACE_UNKNOWN };
-	if (classes.passing == PASS_IN_DOUBT) {
+	// Past 16 bytes, only a vector comes back in a register.
+	if (classes.passing == PASS_IN_DOUBT && (size <= 16 || size == 32 || size == 64)) {
 		abi->is_lost = true;
 		return (struct place){ PLACE_UNKNOWN };
 	}

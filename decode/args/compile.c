@@ -89,8 +89,7 @@ static void add_enumerators(struct compiler *compiler, Dwarf_Die *type, struct l
 		g_hash_table_insert(compiler->enumerations, type->addr, first);
 		type_describe(type, first);
 		first->first_enumerator = compiler->enumerators->len;
-		EACH_CHILD(child, type)
-		{
+		EACH_CHILD (child, type) {
 			if (dwarf_tag(&child) != DW_TAG_enumerator || !dwarf_diename(&child))
 				continue;
 
@@ -210,8 +209,8 @@ static unsigned dimensions_of(Dwarf_Die *array)
 {
 	unsigned count = 0;
 
-	EACH_CHILD(child, array)
-	count += dwarf_tag(&child) == DW_TAG_subrange_type;
+	EACH_CHILD (child, array)
+		count += dwarf_tag(&child) == DW_TAG_subrange_type;
 	return count;
 }
 

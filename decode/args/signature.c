@@ -112,14 +112,15 @@ static struct claim claim_of(const struct reader *reader, Dwarf_Die *parameter)
 	return (struct claim){ CLAIM_NOTHING };
 }
 
-static void list_parameters(Dwarf_Die *parent, GArray *list, bool in_pack)
+static void list_parameters(Dwarf_Die *function, GArray *list)
 {
-	EACH_CHILD(child, parent)
-	{
+	EACH_CHILD (child, function) {
 		if (dwarf_tag(&child) == DW_TAG_formal_parameter)
 			g_array_append_val(list, child);
-		else if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack && !in_pack)
-			list_parameters(&child, list, true);
+		if (dwarf_tag(&child) != DW_TAG_GNU_formal_parameter_pack)
+			continue;
+		EACH_CHILD (packed, &child)
+			g_array_append_val(list, packed);
 	}
 }
 
@@ -162,8 +163,8 @@ static void add_parameters(struct reader *reader)
 	Dwarf_Die origin = origin_of(*reader->function);
 	unsigned found = 0;
 
-	list_parameters(&origin, declared, false);
-	list_parameters(reader->function, instances, false);
+	list_parameters(&origin, declared);
+	list_parameters(reader->function, instances);
 	EACH_ELEMENT (Dwarf_Die, parameter, declared) {
 		Dwarf_Die *instance = NULL;
 
@@ -286,9 +287,10 @@ static bool has_cfa_for_frame(Dwarf_Die *function)
 
 static bool has_types(Dwarf_Die *unit)
 {
-	EACH_CHILD(child, unit)
-	if (dwarf_tag(&child) == DW_TAG_base_type || dwarf_hasattr_integrate(&child, DW_AT_type))
-		return true;
+	EACH_CHILD (child, unit)
+		if (dwarf_tag(&child) == DW_TAG_base_type ||
+		    dwarf_hasattr_integrate(&child, DW_AT_type))
+			return true;
 	return false;
 }
 

@@ -144,14 +144,14 @@ bool member_read(Dwarf_Die *die, struct member *member)
 	return member->bit_offset <= INT32_MAX;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): TYPE_VISITS_MAX bounds it
 static bool find_within(Dwarf_Die *structure, const char *name, struct member *member,
-			GPtrArray *names, unsigned depth)
+			GPtrArray *names, unsigned *visits)
 {
 	struct member inner;
 
 	// Its own members hide those of a base.
-	EACH_CHILD(child, structure)
-	{
+	EACH_CHILD (child, structure) {
 		if (!dwarf_diename(&child) || !member_read(&child, member))
 			continue;
 		if (!strcmp(dwarf_diename(&child), name))
@@ -159,11 +159,10 @@ static bool find_within(Dwarf_Die *structure, const char *name, struct member *m
 		if (names)
 			g_ptr_array_add(names, (char *)dwarf_diename(&child));
 	}
-	EACH_CHILD(child, structure)
-	{
-		if (depth < TYPE_DEPTH_MAX && !dwarf_diename(&child) &&
-		    member_read(&child, &inner) &&
-		    find_within(&inner.type, name, member, names, depth + 1)) {
+	EACH_CHILD (child, structure) {
+		if (!dwarf_diename(&child) && member_read(&child, &inner) &&
+		    ++*visits < TYPE_VISITS_MAX &&
+		    find_within(&inner.type, name, member, names, visits)) {
 			member->bit_offset += inner.bit_offset;
 			return true;
 		}
@@ -173,5 +172,5 @@ static bool find_within(Dwarf_Die *structure, const char *name, struct member *m
 
 bool member_find(Dwarf_Die *structure, const char *name, struct member *member, GPtrArray *names)
 {
-	return find_within(structure, name, member, names, 0);
+	return find_within(structure, name, member, names, &(unsigned){ 0 });
 }

@@ -8,8 +8,8 @@
 
 #include "common/plan/capture.h"
 
-// Types are followed this deep, so that a loop among them ends.
-#define TYPE_DEPTH_MAX 16
+// A search looks at so many types, so that a loop among them ends.
+#define TYPE_VISITS_MAX 1000
 
 #define EACH_CHILD(child, parent)                                                        \
 	for (Dwarf_Die child, *child##_at = dwarf_child(parent, &child) ? NULL : &child; \

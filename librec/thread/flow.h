@@ -138,6 +138,8 @@ static inline void flow_reset(struct flow *flow)
 	flow->view_sp = UINTPTR_MAX;
 	flow->view = flow->subtrees.depth = flow->contexts.depth = 0;
 	flow->contexts.trace[0] = flow->contexts.trace[1] = 0;
+	for (size_t i = 0; i < AWAITED_MAX; i++)
+		flow->awaited[i].sp = 0;
 	flow->backend.depth = 0;
 	flow->backend.task_backend = NULL;
 }

@@ -1,7 +1,5 @@
-"""Runs inside gdb. Stops once at each place of places.json, and writes the arguments to gdb.json."""
+"""Runs inside gdb. Stops once at each entry of places.json, and writes gdb.json."""
 
-import bisect
-import functools
 import json
 from pathlib import Path
 
@@ -39,17 +37,12 @@ class Stop(gdb.Breakpoint):
         return True
 
 
-@functools.cache
-def lines():
-    table = gdb.lookup_global_symbol("duk_create_heap").symtab.linetable()
-    return sorted((row.pc, row.line) for row in table if row.line)
-
-
 def first_statement(entry):
-    """gdb would take a hook's call for the end of the prologue."""
-    rows = lines()[bisect.bisect_left(lines(), (entry, 0)) :]
-    address = next((address for address, line in rows if line != rows[0][1]), 0)
-    return address if address and address < gdb.block_for_pc(entry).end else None
+    """gdb would take a hook's call for the end of the prologue. A function of one line has none."""
+    row = first = gdb.find_pc_line(entry)
+    while row.line in (0, first.line) and row.last:
+        row = gdb.find_pc_line(row.last + 1)
+    return row.pc if row.pc < gdb.block_for_pc(entry).end else None
 
 
 def count_arguments(function):

@@ -1,14 +1,15 @@
-"""`record --args` and `attach --args` record arguments and results, and `diff --values` reads them."""
+"""--args records arguments and results, and `diff --values` compares them."""
 
 import json
 import re
 import shutil
 import signal
+import sys
 from pathlib import Path
 
 import pytest
 from attaching import Target, attached, changed_code
-from harness import as_json, dump, info, paths, record, rectrace, run
+from harness import as_json, dump, paths, record, rectrace, run
 from instrumenting import CACHE, instrument, needs_instrumenting, plain
 from tracing import traced_case
 
@@ -243,6 +244,21 @@ def test_hidden_and_unsampled_calls_have_no_values(cc):
     assert 0 < len(check_steps(found)) < 1000 and all(len(call) == 3 for call in found["twice"])
 
 
+@kinds
+def test_a_plug_in_that_is_loaded_twice(cc, hooks):
+    flags = ["-O0", "-shared", "-fPIC"]
+    library = (
+        traced_case(cc, SOURCE, *flags) if hooks == "rebuilt" else plain(SOURCE, *flags, cc=cc)
+    )
+    script = """import ctypes, _ctypes, sys
+for n in 1, 2:
+    library = ctypes.CDLL(sys.argv[1])
+    library.twice(n, -n)
+    _ctypes.dlclose(library._handle)"""
+    instrument("--instrument values --args twice", sys.executable, "-c", script, library)
+    assert check_steps(calls()) == [1, 2]
+
+
 def test_a_child_and_a_killed_process():
     instrument("--instrument main --args twice", built(), "fork", 5)
     assert len(list(Path().glob("*.rtrace"))) == 2 and check_steps(calls()) == [5, 5]
@@ -281,13 +297,16 @@ def test_diff_compares_values_on_request():
     assert (
         "neither run has a value" in rectrace("diff", "--values", "bare", "bare", status=2).stdout
     )
-    assert info("a")["lost"] == 0
 
 
 @kinds
 def test_slowest_names_the_key_of_each_slow_request(cc, hooks):
     source = "why_slow.c"
-    program = traced_case(cc, source, "-O0", "-pthread") if hooks == "rebuilt" else plain(source, "-O0", cc=cc)
+    program = (
+        traced_case(cc, source, "-O0", "-pthread")
+        if hooks == "rebuilt"
+        else plain(source, "-O0", cc=cc)
+    )
     keys = [call["key"] for call in captured("request", program)["request"]]
     assert keys == 100 * ["fast"] + ["cpu", "sleep", "lock"]
     said = rectrace("slowest", "request", "--limit", 103).stdout

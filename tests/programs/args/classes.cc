@@ -47,7 +47,7 @@ APART int pay(std::unique_ptr<int> coin, std::string_view note, const Cart &cart
 }
 } // namespace shop
 
-int main()
+int main() // NOLINT(bugprone-exception-escape)
 {
 	shop::Cart cart(500);
 
