@@ -28,7 +28,7 @@ struct trampolines {
 // What each kind of site past PLAN_EXIT leads to: see sources/planned/divert.h.
 extern const void *const *trampoline_entries;
 
-// Whether any plan has had more than diversions, so that there is something for a trace to say.
+// Whether any plan traces anything or has been refused, so that a trace has something to say.
 extern atomic_bool trampolines_matter;
 
 // All that have been made, linked by `next`.

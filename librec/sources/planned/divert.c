@@ -163,6 +163,8 @@ void divert_adopt(const struct trampolines *trampolines)
 			vfork_undiverted = (vfork_function *)rest;
 		else if (plan->sites[i].kind == PLAN_DIVERT_BACKTRACE)
 			plain_backtrace = (backtrace_function *)rest;
+		else if (plan_diverts_lock(plan->sites[i].kind))
+			trampolines_matter = true;
 	}
 	locks_adopt(trampolines);
 }
