@@ -140,11 +140,11 @@ static void charge_blocked(struct explainer *explainer, const struct crowd *crow
 
 static void charge_crowd(struct explainer *explainer, struct crowd *crowd, uint64_t now)
 {
-	const struct lock_use *hold = (void *)crowd->lock->holds->data;
+	const struct lock_use *hold = lock_oldest_hold(crowd->lock);
 	uint64_t time = now - crowd->charged, calls[ROLE_COUNT];
 
 	crowd->charged = now;
-	if (!time || !crowd->lock->holds->len)
+	if (!time || !hold)
 		return;
 
 	// These two may be in the crowd themselves, and then do not wait for whom the rest do.

@@ -203,12 +203,17 @@ const struct lock_use *lock_oldest_hold(const struct lock *lock)
 	return NULL;
 }
 
+bool lock_keeps_out(const struct lock_use *hold, const struct lock_use *waiter)
+{
+	return hold->thread != waiter->thread && !hold->is_stale && !can_share(hold, waiter);
+}
+
 const struct lock_use *lock_blocker(const struct lock_use *waiter)
 {
 	if (!waiter->lock || waiter->thread->trace->run->logical)
 		return NULL;
 	EACH_ELEMENT (const struct lock_use, hold, waiter->lock->holds)
-		if (hold->thread != waiter->thread && !hold->is_stale && !can_share(hold, waiter))
+		if (lock_keeps_out(hold, waiter))
 			return hold;
 	return NULL;
 }

@@ -58,5 +58,6 @@ void locks_stop_waiting(struct locks *locks, const struct thread *thread);
 
 // Of those that are not stale; or NULL.
 const struct lock_use *lock_oldest_hold(const struct lock *lock);
+bool lock_keeps_out(const struct lock_use *hold, const struct lock_use *waiter);
 // The hold that keeps @waiter out, or NULL if none is known.
 const struct lock_use *lock_blocker(const struct lock_use *waiter);

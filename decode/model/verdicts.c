@@ -97,7 +97,7 @@ static void blame(struct verdicts *verdicts, const struct lock_use *wait,
 	const struct watched *holder = &verdicts->threads[hold->thread->index];
 	uint64_t since = max_u64(wait->since, hold->since);
 
-	if (wait->thread == hold->thread || now - since <= waiter->held)
+	if (!lock_keeps_out(hold, wait) || now - since <= waiter->held)
 		return;
 	if (holder->longest_end > since && holder->longest > now - holder->time)
 		path = holder->longest_path;
@@ -115,7 +115,7 @@ static void take_lock_mark(struct verdicts *verdicts, const struct event *event,
 		own->held = 0;
 	} else if (event->mark.kind == MARK_LOCK_ACQUIRE) {
 		own->longest = own->holds++ ? own->longest : 0;
-	} else if (lock) {
+	} else if (lock && event->mark.kind == MARK_LOCK_RELEASE) {
 		own->holds -= own->holds > 0;
 		EACH_ELEMENT (const struct lock_use, hold, lock->holds)
 			for (unsigned i = 0;
