@@ -75,6 +75,15 @@ static __attribute__((noinline)) void mark_slowly(const void *lock, struct lock_
 		put_record(record, (struct text){ (const char *)&draft[2], 2 * sizeof(uint64_t) });
 }
 
+// A lock's atomic instruction waits for all earlier stores, so those must find their line at hand.
+static ALWAYS_INLINE void prefetch_ring(void)
+{
+	const struct ring_writer *writer = __atomic_load_n(&self.writer, __ATOMIC_RELAXED);
+
+	if (writer)
+		__asm__("prefetchw 512(%0)" : : "r"(writer->lane.bias + *rec_thread_.write_pos));
+}
+
 static ALWAYS_INLINE void mark(struct use use, enum lock_step step)
 {
 	if (!use.name)
@@ -88,6 +97,8 @@ static ALWAYS_INLINE void mark(struct use use, enum lock_step step)
 		     !self_try_write(record_of(step, record_site(word)), draft,
 				     2 * sizeof(uint64_t))))
 		mark_slowly(use.lock, use.name, use.mode, step);
+	else if (step == LOCK_RELEASE)
+		prefetch_ring();
 }
 
 static ALWAYS_INLINE bool is_recording(void)
