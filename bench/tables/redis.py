@@ -54,12 +54,13 @@ def requests_a_second(traced: bool, settings: Settings = {}) -> float:
     return rate_of([str(server(traced))], settings)
 
 
-def rate_of(launch: list[str], settings: Settings) -> float:
+def rate_of(launch: list[str], settings: Settings, requests: int = REQUESTS) -> float:
     port = free_port()
     command = [*launch, "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    load = ("-t", "set,get", "-n", REQUESTS, "-P", PIPELINE, "--csv")
+    load = ("-t", "set,get", "-n", requests, "-P", PIPELINE, "--csv")
+    quiet = subprocess.DEVNULL
     with subprocess.Popen(
-        command, env=environment(settings), cwd=SCRATCH, stdout=subprocess.DEVNULL
+        command, env=environment(settings), cwd=SCRATCH, stdout=quiet, stderr=quiet
     ) as process:
         try:
             await_port(port, process)

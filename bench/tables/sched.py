@@ -5,10 +5,11 @@ from collections.abc import Callable
 
 from bench.machine import RECTRACE, SCRATCH, expect, expect_whole, rectrace_json
 from bench.rows import Failure, Row, Table
-from bench.tables.redis import REQUESTS, rate_of
+from bench.tables.redis import rate_of
 from bench.workload import DUKTAPE, MODES
 
-TIMES = 4
+TIMES = 2
+REQUESTS = 320_000  # of each kind
 CACHE = str(SCRATCH / "cache")
 TRACE = SCRATCH / "sched.rtrace"
 
@@ -36,7 +37,9 @@ def redis(mode: str) -> float:
     def seconds(sched: str) -> float:
         flags = ["--instrument", "main", "--full", "wait", "-o", str(TRACE)]
         launch = [str(RECTRACE), "record", *flags, "--", server]
-        rate = rate_of(launch, MODES[mode] | {"XDG_CACHE_HOME": CACHE, "REC_SCHED": sched})
+        rate = rate_of(
+            launch, MODES[mode] | {"XDG_CACHE_HOME": CACHE, "REC_SCHED": sched}, REQUESTS
+        )
         rows = {row["name"]: row for row in rectrace_json("report", TRACE)["spans"]}
         found = rows["setCommand"]["calls"], "cpu_ns" in rows["setCommand"]
         expect("calls of SET, and whether they are split", found, (REQUESTS, sched == "on"))
@@ -48,7 +51,7 @@ def redis(mode: str) -> float:
 ROWS = [
     Row("duktape", "Duktape, every call timed", "%", lambda: duktape("timed"), at_most=5),
     Row("duktape-adaptive", "Duktape, adaptive", "%", lambda: duktape("adaptive"), at_most=5),
-    Row("redis", "Redis, every call timed", "%", lambda: redis("timed"), at_most=5, rounds=2),
-    Row("redis-adaptive", "Redis, adaptive", "%", lambda: redis("adaptive"), at_most=5, rounds=3),
+    Row("redis", "Redis, every call timed", "%", lambda: redis("timed"), at_most=5),
+    Row("redis-adaptive", "Redis, adaptive", "%", lambda: redis("adaptive"), at_most=5),
 ]
 TABLE = Table("sched", "Time that REC_SCHED adds to a recording", ROWS, "long")

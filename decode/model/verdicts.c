@@ -31,6 +31,7 @@ struct verdicts {
 	struct watched *threads; // by index
 	GHashTable *by_call;     // struct instance to its table of struct item
 	GHashTable *typical;     // struct item, summed over the typical calls
+	GHashTable *waits;       // struct lock_use: those of slow calls, which may have ended
 	uint64_t typical_calls;
 };
 
@@ -63,6 +64,7 @@ struct verdicts *verdicts_create(const struct query *query, const struct paths *
 		pool_table(pool, g_hash_table_new_full(NULL, NULL, NULL,
 						       (GDestroyNotify)g_hash_table_unref)),
 		pool_table(pool, pairs_create(g_free)),
+		pool_table(pool, g_hash_table_new(NULL, NULL)),
 	};
 	return verdicts;
 }
@@ -105,22 +107,40 @@ static void blame(struct verdicts *verdicts, const struct lock_use *wait,
 	waiter->held = now - since;
 }
 
-static void take_lock_mark(struct verdicts *verdicts, const struct event *event, uint32_t path)
+static void take_release(struct verdicts *verdicts, const struct event *event, uint32_t path)
+{
+	const struct lock *lock = locks_find(verdicts->locks, event);
+	GHashTableIter iter;
+	void *found;
+
+	for (g_hash_table_iter_init(&iter, verdicts->waits);
+	     g_hash_table_iter_next(&iter, &found, NULL);) {
+		const struct lock_use *wait = found;
+
+		if (!wait->lock)
+			g_hash_table_iter_remove(&iter);
+		if (!lock || wait->lock != lock)
+			continue;
+		EACH_ELEMENT (const struct lock_use, hold, lock->holds)
+			if (hold->thread == event->thread)
+				blame(verdicts, wait, hold, path, event->time);
+	}
+}
+
+static void take_lock_mark(struct verdicts *verdicts, const struct event *event,
+			   struct whereabouts where)
 {
 	struct watched *own = &verdicts->threads[event->thread->index];
-	const struct lock *lock = locks_find(verdicts->locks, event);
 
-	if (event->mark.kind == MARK_LOCK_WAIT) {
+	if (event->mark.kind == MARK_LOCK_WAIT && where.slow) {
+		g_hash_table_add(verdicts->waits, &verdicts->locks->waits[event->thread->index]);
 		own->holder = (struct holder){ 0 };
 		own->held = 0;
 	} else if (event->mark.kind == MARK_LOCK_ACQUIRE) {
 		own->longest = own->holds++ ? own->longest : 0;
-	} else if (lock && event->mark.kind == MARK_LOCK_RELEASE) {
+	} else if (event->mark.kind == MARK_LOCK_RELEASE) {
 		own->holds -= own->holds > 0;
-		EACH_ELEMENT (const struct lock_use, hold, lock->holds)
-			for (unsigned i = 0;
-			     hold->thread == event->thread && i < lock->waiters->len; i++)
-				blame(verdicts, lock->waiters->pdata[i], hold, path, event->time);
+		take_release(verdicts, event, where.path);
 	}
 }
 
@@ -187,7 +207,7 @@ void verdicts_take(struct verdicts *verdicts, const struct event *event, struct 
 	if (where.slow || where.typical)
 		add_stretch(verdicts, event, where, time, shares);
 	if (event->kind == EVENT_MARK && mark_is_about_lock(event->mark.kind))
-		take_lock_mark(verdicts, event, where.path);
+		take_lock_mark(verdicts, event, where);
 }
 
 // Its time beyond that of a typical call. The little that is added decides if there is none.

@@ -45,7 +45,9 @@ enum {
 struct thunk {
 	uint8_t *start, *at;
 	unsigned saved; // a bit for each register that the hook site still needs
-	bool pushes;    // they are saved by pushes, which leave room for THUNK_CHECKED
+	// THUNK_CHECKED needs room. It keeps the ring in r10 if that is free, and else it saves
+	// registers by pushes.
+	bool checks, pushes;
 };
 
 #define PUT(thunk, bytes) put(thunk, bytes, sizeof(bytes) - 1)
@@ -143,22 +145,31 @@ static void put_key(struct thunk *thunk)
 	PUT(thunk, "\x41\x89\x43\x04"); // mov %eax, 4(%r11)
 }
 
-// As ring_has_gap(), with the stamp in eax and the ring in rdx.
-static void put_check(struct thunk *thunk)
+// An instruction of 32 bits with eax and the last stamp of the ring in @ring.
+static void put_stamp_op(struct thunk *thunk, unsigned op, unsigned ring)
 {
-	PUT(thunk, "\x2b\x42"); // sub stamp(%rdx), %eax
+	if (ring >> 3)
+		put_byte(thunk, 0x41);
+	put_byte(thunk, op);
+	put_byte(thunk, 0x40 | (ring & 7));
 	put_byte(thunk, RING_STAMP);
-	put_byte(thunk, 0x3d); // cmp $N, %eax
+}
+
+// As ring_has_gap(), with the stamp in eax.
+static void put_check(struct thunk *thunk, unsigned ring)
+{
+	put_stamp_op(thunk, 0x2b, ring); // sub
+	put_byte(thunk, 0x3d);           // cmp $N, %eax
 	put_number(thunk, RDTSC_GAP_TICKS);
 	put_branch_to_ask(thunk, 0x77);
-	PUT(thunk, "\x01\x42"); // add %eax, stamp(%rdx)
-	put_byte(thunk, RING_STAMP);
+	put_stamp_op(thunk, 0x01, ring); // add
 }
 
 static void put_commit(struct thunk *thunk, const struct thunk_data *data, bool stamps, bool enters)
 {
 	intptr_t rings = (char *)self.rings - (char *)__builtin_thread_pointer();
-	unsigned ring = stamps ? RDX : R10;
+	bool keeps_ring = thunk->checks && !thunk->pushes;
+	unsigned ring = stamps && !keeps_ring ? RDX : R10;
 
 	put_op(thunk, 0x8d, R11, 0, 5);
 	put_distance(thunk, thunk->start + SEQUENCE_AT);
@@ -166,7 +177,7 @@ static void put_commit(struct thunk *thunk, const struct thunk_data *data, bool 
 
 	const uint8_t *start = thunk->at;
 
-	stamps ? PUT(thunk, "\x8b\x15") : PUT(thunk, "\x44\x8b\x15");
+	ring == RDX ? PUT(thunk, "\x8b\x15") : PUT(thunk, "\x44\x8b\x15");
 	put_distance(thunk, &data->route);
 	put_byte(thunk, 0x64);
 	put_op(thunk, 0x8b, ring, 2, ring);
@@ -184,9 +195,10 @@ static void put_commit(struct thunk *thunk, const struct thunk_data *data, bool 
 		PUT(thunk, "\x41\x0f\x0d\x8b\x00\x08\x00\x00");
 	if (stamps) // rdtsc; mov %eax, 8(%r11); mov %edx, 12(%r11)
 		PUT(thunk, "\x0f\x31\x41\x89\x43\x08\x41\x89\x53\x0c");
-	put_tls_op(thunk, 0x8b, ring, rings + ROUTE_PLAIN * (intptr_t)sizeof(void *));
-	if (thunk->pushes)
-		put_check(thunk);
+	if (!keeps_ring)
+		put_tls_op(thunk, 0x8b, ring, rings + ROUTE_PLAIN * (intptr_t)sizeof(void *));
+	if (thunk->checks)
+		put_check(thunk, ring);
 	put_member_op(thunk, 0x83, 0, ring, offsetof(struct ring, write_pos));
 	put_byte(thunk, stamps ? 16 : 8);
 
@@ -221,12 +233,13 @@ static void write_thunk(const struct module *module, size_t index, enum thunk_fo
 	const struct thunk_data *data = &module->thunks->data[index];
 	const uint8_t *back = module_call_end(module, call);
 	uint8_t *start = module->thunks->code + index * THUNK_SIZE;
-	struct thunk thunk = { start, start, .pushes = form == THUNK_CHECKED };
+	struct thunk thunk = { start, start, .checks = form == THUNK_CHECKED };
 
 	if (form == THUNK_NOTHING) {
 		put_branch_to_ask(&thunk, 0xeb);
 	} else {
 		thunk.saved = needed_registers(module, call, form >= THUNK_STAMPED);
+		thunk.pushes = thunk.checks && thunk.saved >> R11 & 1;
 		put_saves(&thunk, 0x89);
 		// One call of a portable hook may serve several inlined functions.
 		if (call->hook >= HOOK_PORTABLE_ENTER) {

@@ -4,6 +4,7 @@
 #include "lifecycle/lifecycle.h"
 #include "policy/sample.h"
 #include "sched/sample.h"
+#include "thread/guard.h"
 
 #define ABOVE_ALL_FRAMES (1u << 30)
 
@@ -164,6 +165,17 @@ static void ring_suspend(bool ends)
 	self_leave_task();
 }
 
+static void end_account(void)
+{
+	struct guard guard;
+
+	if (!flow_producer(self.flow) || !self.flow->producer->writer.gap_ticks ||
+	    !guard_enter(&guard))
+		return;
+	sched_end_thread(self.flow);
+	guard_exit(&guard);
+}
+
 static void ring_end_thread(bool is_last)
 {
 	if (!producer_has_begun(flow_producer(self.flow)))
@@ -171,7 +183,7 @@ static void ring_end_thread(bool is_last)
 	if (is_last) {
 		to_ring_text(MARK_THREAD_NAME, current_thread_name());
 		to_ring_numbers(MARK_THREAD_END, 0, NULL, 0);
-		sched_end_thread(self.flow);
+		end_account();
 		return;
 	}
 

@@ -13,6 +13,9 @@
 // is enough to learn where they repeat.
 #define QUICK_LOOK_EVERY 4
 #define QUICK_LOOK_NS 50000
+// A busy thread is asked for a sample by making its last stamp look this old. Closing its ring
+// would look like a stall.
+#define LONG_AGO_TICKS (1u << 31)
 #define LONG_NS 3600000000000
 
 // @before: the clock before the last look at all rings. @asks: for a sample, if it is busy.
@@ -36,7 +39,7 @@ static void look_at(struct rings *rings, uint32_t index, uint64_t before, bool a
 	atomic_store(&ring->seen_within, (uint32_t)min_u64(now - before, UINT32_MAX));
 	atomic_store(&ring->seen_pos, pos);
 	if (asks)
-		recording_close_ring(index);
+		ring_set_stamp(ring, now - LONG_AGO_TICKS);
 }
 
 static uint32_t count_rings(const struct rings *rings)

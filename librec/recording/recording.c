@@ -130,11 +130,6 @@ void recording_interrupt_ring(uint32_t index)
 	ring_interrupt(&producer_at(index)->writer);
 }
 
-void recording_close_ring(uint32_t index)
-{
-	ring_close(&producer_at(index)->writer);
-}
-
 const struct sched_totals *recording_last_sample(uint32_t index)
 {
 	const struct producer *producer = producer_at(index);

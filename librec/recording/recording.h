@@ -56,8 +56,6 @@ bool recording_quiesce(const struct producer *own);
 void recording_close_rings(void);
 // See ring_interrupt(). Ring @index has begun.
 void recording_interrupt_ring(uint32_t index);
-// Likewise for ring_close().
-void recording_close_ring(uint32_t index);
 // The `sampled` of producer @index, which has begun. Return: NULL unless all producers are at rest.
 const struct sched_totals *recording_last_sample(uint32_t index);
 // The flow that writes ring @index, which has begun.

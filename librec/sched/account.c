@@ -15,6 +15,11 @@ struct account *account_find(uint32_t index)
 	return index < RING_MAX ? sparse_find(&accounts, index, sizeof(struct account)) : NULL;
 }
 
+void accounts_forget(void)
+{
+	sparse_deinit(&accounts, sizeof(struct account));
+}
+
 void account_post(uint32_t index)
 {
 	// ORDER(account_post:A), pairs with account_take:A.

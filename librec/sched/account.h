@@ -73,6 +73,9 @@ struct usage {
 struct account *account_get(uint32_t index);
 struct account *account_find(uint32_t index);
 
+// In a forked child, before it records. An emulator may not have wiped them.
+void accounts_forget(void);
+
 // Context, for these two: the account's thread inside a guard, or any once the recording is closed.
 // @life is not 0, and differs from that of every earlier thread and recording.
 void account_begin(struct account *account, uint32_t index, uint64_t life, uint64_t tid,

@@ -243,6 +243,11 @@ void delays_await(struct account *account, struct rings *rings)
 
 void delays_start(bool has_own_table)
 {
+	static pid_t owner;
+
+	if (owner != getpid())
+		accounts_forget();
+	owner = getpid();
 	may_open = has_own_table;
 	open_count = 0;
 	switches_start(has_own_table);

@@ -19,5 +19,5 @@ enum room sched_sample(struct recording *recording, struct producer *producer,
 		       const struct flow *own, uint64_t record, uint64_t *took);
 
 // After the last record of the thread with the flow @own. Its file in /proc is about to go, so this
-// may wait a few milliseconds for the watcher to read that.
+// may wait a few milliseconds for the watcher to read that. Context: inside a guard.
 void sched_end_thread(const struct flow *own);

@@ -61,7 +61,9 @@ def test_short_sleeps_land_in_their_spans(by_hand, settings):
     check_turns(300)
 
 
-@pytest.mark.parametrize("settings", [{}, {"REC_TIMING": "adaptive"}, {"REC_PATCH": "off"}], ids=str)
+@pytest.mark.parametrize(
+    "settings", [{}, {"REC_TIMING": "adaptive"}, {"REC_PATCH": "off"}], ids=str
+)
 @pytest.mark.parametrize("cc", ["gcc", CLANG])
 def test_short_sleeps_land_in_their_functions(cc, settings):
     record(traced_case(cc, "sched.c"), "turns", 300, env=ON | settings)

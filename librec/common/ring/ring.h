@@ -58,8 +58,8 @@ struct ring {
 	// Stored by the writer.
 	alignas(CACHE_LINE) _Atomic uint64_t write_pos;
 	_Atomic uint32_t sheds;
-	uint32_t stamp;       // under REC_SCHED, the low half of the last one
-	uint64_t overrun_pos; // `overrun` is pending if it is not empty and this is write_pos
+	_Atomic uint32_t stamp; // under REC_SCHED, the low half of the last one
+	uint64_t overrun_pos;   // `overrun` is pending if it is not empty and this is write_pos
 	struct overrun overrun;
 
 	// Stored by the reader, once the ring has begun.
@@ -144,6 +144,13 @@ static inline void rings_wake_flusher(struct rings *rings, uint32_t reason)
 	if (before == BELL_ASLEEP ||
 	    (reason != BELL_BACKLOG && (before & ~BELL_BACKLOG) == BELL_DOZING))
 		futex_wake_all(&rings->doorbell);
+}
+
+// Relaxed: if the writer, its handler or the watcher overwrites another's store, a sample comes
+// that was not needed, or one that the watcher asked for does not.
+static inline void ring_set_stamp(struct ring *ring, uint64_t ticks)
+{
+	atomic_store_explicit(&ring->stamp, (uint32_t)ticks, memory_order_relaxed);
 }
 
 // A writer that waits does so on the lower half of `read_segment`.

@@ -83,7 +83,9 @@ static inline void ring_close(struct ring_writer *writer)
 static inline bool ring_has_gap(const struct ring_writer *writer, const struct ring *ring,
 				uint64_t ticks)
 {
-	return (uint32_t)ticks - ring->stamp > writer->gap_ticks;
+	// Relaxed: see ring_set_stamp().
+	return (uint32_t)ticks - atomic_load_explicit(&ring->stamp, memory_order_relaxed) >
+	       writer->gap_ticks;
 }
 
 // Whether it is to be dropped when it becomes free: there are enough large ones to take turns.

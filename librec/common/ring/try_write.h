@@ -68,8 +68,7 @@ static ALWAYS_INLINE bool note_stamp(struct ring_writer *writer, struct ring *ri
 		ring_close(writer);
 		return false;
 	}
-	// If a handler has recorded meanwhile, this is older, and at worst costs a sample.
-	ring->stamp = (uint32_t)ticks;
+	ring_set_stamp(ring, ticks);
 	return true;
 }
 

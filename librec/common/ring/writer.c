@@ -330,7 +330,7 @@ uint64_t ring_write(struct ring_writer *writer, uint64_t record, struct text val
 
 	slots[writer->slot_size / 8 - 1] = clock_ticks(writer->clock);
 	if (writer->gap_ticks && makes_step(record))
-		writer->ring->stamp = (uint32_t)slots[1];
+		ring_set_stamp(writer->ring, slots[1]);
 	slots[0] = record = record_with_key(record, pos);
 	if (values.size)
 		memcpy((char *)slots + writer->slot_size, values.data, values.size);
