@@ -48,6 +48,7 @@ static void show(struct account *account, uint32_t index)
 	atomic_fetch_add(&account->version, 1);
 	account->shown.life = account->totals.life;
 	account->shown.tid = account->tid;
+	account->shown.wall_ns = account->wall_ns;
 	account->shown.switches = account->totals.switches;
 	account->shown.runnable = account->totals.runnable;
 	account->shown.mixed = account->totals.mixed;

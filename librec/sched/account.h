@@ -54,7 +54,7 @@ struct account {
 
 	_Atomic uint64_t version;
 	struct {
-		_Atomic uint64_t life, tid, switches, runnable, mixed;
+		_Atomic uint64_t life, tid, wall_ns, switches, runnable, mixed;
 	} shown;
 	_Atomic uint64_t ended; // the life of the last thread to end
 

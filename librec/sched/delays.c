@@ -17,7 +17,7 @@ static bool may_open;
 static _Atomic uint32_t open_count;
 
 struct shown {
-	uint64_t version, life, tid, switches, runnable, mixed;
+	uint64_t version, life, tid, wall_ns, switches, runnable, mixed;
 };
 
 struct schedstat {
@@ -31,6 +31,7 @@ static bool read_shown(struct account *account, struct shown *shown)
 	shown->version = atomic_load(&account->version);
 	shown->life = account->shown.life;
 	shown->tid = account->shown.tid;
+	shown->wall_ns = account->shown.wall_ns;
 	shown->switches = account->shown.switches;
 	shown->runnable = account->shown.runnable;
 	shown->mixed = account->shown.mixed;
@@ -97,8 +98,9 @@ static void close_bracket(struct delays *delays, const struct shown *shown,
 {
 	uint64_t most = BIAS + stat->waited_ns - shown->runnable;
 	// If it has been switched in again, the total has waits that came after the sample.
-	uint64_t least =
-		stat->arrivals <= shown->switches + 1 ? most : min_u64(delays->least, most);
+	uint64_t later =
+		stat->arrivals <= shown->switches + 1 ? 0 : less(clock_now_ns(), shown->wall_ns);
+	uint64_t least = max_u64(most - later, min_u64(delays->least, most));
 
 	if (shown->mixed != delays->mixed)
 		delays->brackets[delays->count++ % BRACKETS_KEPT] =

@@ -23,11 +23,13 @@ def groups():
 @pytest.mark.parametrize("rebuilt", [True, False])
 def test_three_slow_requests_get_three_verdicts(rebuilt):
     if rebuilt:
-        instrument("--sched --locks", traced_case("gcc", "why_slow.c"))
+        instrument("--sched --locks --args request", traced_case("gcc", "why_slow.c"))
     else:
-        instrument("--sched --locks --instrument main", plain("why_slow.c"))
+        instrument("--sched --locks --args request --instrument main", plain("why_slow.c"))
     found = groups()
     computes, sleeps, waits = found[COMPUTES], found[SLEEPS], found[WAITS]
+    for group, key in (computes, "cpu"), (sleeps, "sleep"), (waits, "lock"):
+        assert group["values"]["key"] == key and f", key={key})." in group["verdict"]
     # On a busy machine, one that computes waits for a core for longer still.
     assert computes["cause"] in ("computing", "runnable") and computes["ids"] == [COMPUTES]
     assert (sleeps["cause"], sleeps["path"]) == ("sleeping", ["request"])

@@ -86,6 +86,8 @@ class Model {
 		}
 		for (const process of this.processes)
 			for (const counter of process.counters.values()) counter.samples.sort((a, b) => a.time - b.time);
+		// A switch of the scheduler is told after it happened.
+		for (const lane of this.lanes) lane.notes.sort((a, b) => a.start - b.start);
 	}
 
 	get lane() {
