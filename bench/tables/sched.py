@@ -36,7 +36,7 @@ def redis(mode: str) -> float:
 
     def seconds(sched: str) -> float:
         flags = ["--instrument", "main", "--full", "wait", "-o", str(TRACE)]
-        launch = [str(RECTRACE), "record", *flags, "--", server]
+        launch = [str(RECTRACE), "record", *flags, "--", str(server)]
         rate = rate_of(
             launch, MODES[mode] | {"XDG_CACHE_HOME": CACHE, "REC_SCHED": sched}, REQUESTS
         )

@@ -10,6 +10,7 @@
 #define LONG_NS (SCHED_GAP_NS * 4)
 // A sample is taken up to this long before the record that caused it.
 #define SLACK_NS 20000
+#define STEPS_AT_ONCE 256
 
 struct finder {
 	const struct timed_steps *steps;
@@ -53,9 +54,16 @@ static void add_unknown(struct finder *finder, size_t step, uint64_t time)
 // For steps that no sample covers, up to @end.
 static void pass_over(struct finder *finder, size_t end)
 {
-	for (; finder->next < end; finder->next++)
-		if (unlikely(length_of(finder, finder->next) > LONG_NS))
-			add_unknown(finder, finder->next, length_of(finder, finder->next));
+	while (finder->next < end) {
+		size_t step = finder->next;
+
+		finder->next = min_u64(step + STEPS_AT_ONCE, end);
+		if (likely(start_of(finder, finder->next) - start_of(finder, step) <= LONG_NS))
+			continue;
+		for (; step < finder->next; step++)
+			if (length_of(finder, step) > LONG_NS)
+				add_unknown(finder, step, length_of(finder, step));
+	}
 }
 
 static struct lead_up find_lead_up(const struct finder *finder, size_t mark, uint64_t covered)
@@ -63,6 +71,9 @@ static struct lead_up find_lead_up(const struct finder *finder, size_t mark, uin
 	uint64_t from = less(finder->steps->times[mark], covered);
 	struct lead_up lead = { mark, from + SLACK_NS };
 
+	// Whatever a sample claims, it does not reach back past the one before.
+	if (finder->next)
+		lead.since = max_u64(lead.since, start_of(finder, finder->next));
 	for (; lead.first > finder->next; lead.first--) {
 		uint64_t length = length_of(finder, lead.first - 1);
 		uint64_t start = start_of(finder, lead.first - 1);

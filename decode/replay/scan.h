@@ -121,7 +121,9 @@ static inline const struct event *scan_enter(struct scan *scan, const struct sit
 	struct frame *frame = &scan->stack[scan->depth++];
 
 	frame_begin(frame, scan->depth, site, site->name->index, id, scan->now);
-	times_subtract_shares(&frame->times, scan_clocks(scan));
+	frame->times.suspended = -scan_clocks(scan).suspended;
+	if (unlikely(scan->has_shares))
+		shares_subtract(&frame->times.sched, scan->clocks.settled);
 	if (unlikely(scan->lookahead))
 		scan_set_end(scan, frame);
 	scan->event.kind = EVENT_ENTER;
@@ -133,9 +135,11 @@ static inline const struct event *scan_enter(struct scan *scan, const struct sit
 // At the exit of @frame, or where a part ends within it.
 static inline void scan_close_shares(const struct scan *scan, struct frame *frame)
 {
-	times_add_shares(&frame->times, scan_clocks(scan));
-	if (unlikely(scan->has_shares))
-		times_close_away(&frame->times, &frame[-1].times);
+	frame->times.suspended += scan_clocks(scan).suspended;
+	if (likely(!scan->has_shares))
+		return;
+	shares_add(&frame->times.sched, scan->clocks.settled);
+	times_close_away(&frame->times, &frame[-1].times);
 }
 
 static inline const struct event *scan_exit(struct scan *scan, uint32_t flags)

@@ -188,8 +188,11 @@ static bool select_exit(struct walk *walk, const struct event *event)
 	shown->times.total = frame->times.total - walk->probes.ns +
 			     g_array_index(walk->probes_at, uint64_t, walk->depth);
 	shown->times.self += shown->times.total;
-	times_add_shares(&shown->times, frame->times);
-	times_close_away(&shown->times, walk->depth ? &shown[-1].times : NULL);
+	shown->times.suspended = frame->times.suspended;
+	if (unlikely(walk->scan.has_shares)) {
+		shown->times.sched = frame->times.sched;
+		times_close_away(&shown->times, walk->depth ? &shown[-1].times : NULL);
+	}
 	if (walk->depth)
 		shown[-1].times.self -= shown->times.total;
 	return true;
