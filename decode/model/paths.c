@@ -1,6 +1,5 @@
 #include "model/paths.h"
 
-#include "base/order.h"
 #include "replay/links.h"
 #include "replay/parallel.h"
 
@@ -11,8 +10,6 @@
 #define CYCLE_MAX 256
 #define HANDED (1u << 31) // beside the name in a key
 #define KEY_FREE UINT64_MAX
-#define TEXT_NAMES_FIRST 2 // that path_text() keeps at each end
-#define TEXT_NAMES_LAST 8
 
 // Open addressing, from parent and name to child.
 struct path_slot {
@@ -475,72 +472,4 @@ struct paths *paths_create(struct query *query, uint32_t exact_depth, GError **e
 struct paths *paths_create_tree(struct query *query, GError **error)
 {
 	return create_filled(query, (struct paths){ .any_depth = true }, error);
-}
-
-static int compare_costs(const void *a, const void *b, void *costs)
-{
-	uint64_t first = ((const uint64_t *)costs)[*(const uint32_t *)a];
-	uint64_t second = ((const uint64_t *)costs)[*(const uint32_t *)b];
-
-	return compare_u64(second, first);
-}
-
-GArray *paths_by_cost(const struct paths *paths)
-{
-	GArray *order = g_array_sized_new(false, false, sizeof(uint32_t), paths->count);
-	g_autofree uint64_t *costs = g_new0(uint64_t, paths->count);
-
-	// A node costs no less than any below it.
-	for (uint32_t i = paths->count; --i;) {
-		costs[i] = max_u64(costs[i], path_cost(paths, &paths->nodes[i]));
-		costs[paths->nodes[i].parent] = max_u64(costs[paths->nodes[i].parent], costs[i]);
-	}
-	for (uint32_t i = 1; i < paths->count; i++)
-		g_array_append_val(order, i);
-	// The sort is stable, so ties stay in order of first call.
-	g_array_sort_with_data(order, compare_costs, costs);
-	return order;
-}
-
-void paths_build_tree(struct paths *paths, const GArray *order)
-{
-	for (unsigned i = order->len; i--;) {
-		uint32_t node = g_array_index(order, uint32_t, i);
-		struct path *parent = &paths->nodes[paths->nodes[node].parent];
-
-		paths->nodes[node].next_sibling = parent->first_child;
-		parent->first_child = node;
-	}
-}
-
-const struct path *path_next(const struct paths *paths, const struct path *path)
-{
-	if (path->first_child)
-		return &paths->nodes[path->first_child];
-	while (path->depth && !path->next_sibling)
-		path = &paths->nodes[path->parent];
-	return path->depth ? &paths->nodes[path->next_sibling] : NULL;
-}
-
-const char **path_names(const struct paths *paths, uint32_t node)
-{
-	const char **names = g_new0(const char *, paths->nodes[node].depth + 1);
-
-	for (const struct path *path = &paths->nodes[node]; path->depth;
-	     path = &paths->nodes[path->parent])
-		names[path->depth - 1] = path->site->name->text;
-	return names;
-}
-
-char *path_text(const struct paths *paths, uint32_t node)
-{
-	g_autofree const char **names = path_names(paths, node);
-	uint32_t depth = paths->nodes[node].depth;
-
-	if (depth > TEXT_NAMES_FIRST + 1 + TEXT_NAMES_LAST) {
-		names[TEXT_NAMES_FIRST] = "...";
-		memmove(names + TEXT_NAMES_FIRST + 1, names + depth - TEXT_NAMES_LAST,
-			(TEXT_NAMES_LAST + 1) * sizeof(*names));
-	}
-	return depth ? g_strjoinv(" > ", (char **)names) : g_strdup("(no span)");
 }
