@@ -2,7 +2,7 @@
 // in tens of thousands compacts the journal while it holds the table's lock, and every other
 // request queues up behind it. docs/latency.md finds it.
 //
-//	REC_OUTPUT=server.rtrace REC_KEEP=64M REC_TRIGGER='request>100ms' server
+//	rectrace record --sched --locks --trigger 'request>100ms' -- server
 #include <arpa/inet.h>
 #include <errno.h>
 #include <librec.h>
@@ -52,19 +52,6 @@ static void transmit(int fd, const char message[MESSAGE_SIZE])
 	check(send(fd, message, MESSAGE_SIZE, MSG_NOSIGNAL) == MESSAGE_SIZE, "send");
 }
 
-static void lock_table(void)
-{
-	rec_lock_wait("table", &table_lock);
-	pthread_mutex_lock(&table_lock);
-	rec_lock_acquire("table", &table_lock);
-}
-
-static void unlock_table(void)
-{
-	rec_lock_release("table", &table_lock);
-	pthread_mutex_unlock(&table_lock);
-}
-
 // The sleep stands for rewriting a file.
 static void compact(void)
 {
@@ -87,18 +74,18 @@ static void journal_append(void)
 static void store(const struct request *request)
 {
 	SPAN_SCOPE("store");
-	lock_table();
+	pthread_mutex_lock(&table_lock);
 	table[request->key] = request->value;
 	journal_append();
-	unlock_table();
+	pthread_mutex_unlock(&table_lock);
 }
 
 static void look_up(struct request *request)
 {
 	SPAN_SCOPE("look_up");
-	lock_table();
+	pthread_mutex_lock(&table_lock);
 	request->value = table[request->key];
-	unlock_table();
+	pthread_mutex_unlock(&table_lock);
 }
 
 // "GET KEY" or "PUT KEY VALUE"

@@ -51,6 +51,7 @@ def shell():
         "PKG_CONFIG_PATH": BUILD / "meson-uninstalled",
         "LD_LIBRARY_PATH": LIBDIR,
         "LC_ALL": "C.UTF-8",
+        "XDG_CACHE_HOME": BUILD / "cache",
     }
 
     def run_line(command):
@@ -84,6 +85,7 @@ def test_the_guide_to_latency_finds_what_it_shows(shell):
     for command, shown in steps("docs/latency.md"):
         printed = shell(re.sub(r"\b\d+:\d+\b", culprit, command))
         if "--explain" in command:
+            assert "asleep in `compact`" in printed and "lock `table_lock`" in printed
             (culprit, *_) = re.findall(r"--span (\S+)", printed)
         steady = [line for line in shown if re.match(r"served|\S+ calls of|during|Next|rec", line)]
         check(command, steady, printed)
@@ -92,8 +94,7 @@ def test_the_guide_to_latency_finds_what_it_shows(shell):
 
 
 @pytest.mark.slow
-def test_the_guide_without_a_rebuild_prints_what_it_shows(shell, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(BUILD / "cache"))
+def test_the_guide_without_a_rebuild_prints_what_it_shows(shell):
     assert len(list(steps("docs/no-rebuild.md"))) >= 4
     for command, shown in steps("docs/no-rebuild.md"):
         printed = shell(command).replace("└", "├")

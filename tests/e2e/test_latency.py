@@ -3,7 +3,10 @@
 import re
 from pathlib import Path
 
-from harness import BUILD, as_json, rectrace, run
+from harness import BUILD, as_json, rectrace
+from instrumenting import instrument, needs_instrumenting
+
+pytestmark = needs_instrumenting
 
 SNAPSHOT = "server-snapshot-1.rtrace"
 STALLED = ["request", "store", "journal_append", "compact"]
@@ -11,8 +14,8 @@ STALLED = ["request", "store", "journal_append", "compact"]
 
 def test_the_trigger_catches_the_stall_and_explain_names_it_first():
     # The stall is far longer than anything that a loaded machine adds.
-    settings = {"REC_OUTPUT": "server.rtrace", "REC_KEEP": "16M", "REC_TRIGGER": "request>1500ms"}
-    assert run(BUILD / "examples" / "server", 8000, 2000, env=settings).stdout
+    flags = "-o server.rtrace --sched --locks --keep 16M --trigger request>1500ms"
+    assert instrument(flags, BUILD / "examples" / "server", 8000, 2000).stdout
     assert [path.name for path in Path().glob("*snapshot*")] == [SNAPSHOT]
 
     found = as_json("slowest", SNAPSHOT, "request", "--explain")
@@ -28,8 +31,8 @@ def test_the_trigger_catches_the_stall_and_explain_names_it_first():
 
     threads = as_json("stacks", SNAPSHOT, "--during", found["trigger"])["threads"]
     longest = [thread["stacks"][0] for thread in threads]
-    assert [stack["path"] for stack in longest if stack["holding"] == "table"] == [STALLED]
-    assert sum(stack["waiting_for"] == "table" for stack in longest) >= len(slow) - 1
+    assert [stack["path"] for stack in longest if stack["holding"] == "table_lock"] == [STALLED]
+    assert sum(stack["waiting_for"] == "table_lock" for stack in longest) >= len(slow) - 1
 
     (table,) = as_json("report", SNAPSHOT)["locks"]
     (writer,) = (holder for holder in table["holders"] if holder["path"] == STALLED[:2])

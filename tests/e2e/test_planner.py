@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="plans ar
 runs_patched = pytest.mark.skipif(bool(SANITIZER), reason="the programs have no sanitizer")
 
 FUNCTIONS, LIBCALLS, DIVERSIONS, HOPS = 1, 2, 4, 8
-ENTER, EXIT, LANDING, LONGJMP, VFORK, BACKTRACE, LOOKUP, LOAD, LOADER = range(9)
+ENTER, EXIT, LANDING, LONGJMP, VFORK, BACKTRACE, LOOKUP, LOAD, LOADER, *EXECS = range(12)
 SOURCES = PROGRAMS / "planner"
 SKIPPED = {
     "its entry has no room for a jump": {"no_room_for_entry"},
@@ -193,7 +193,7 @@ def test_imports_that_cannot_bear_a_stub_are_left_out():
 @pytest.mark.parametrize(
     "name, kinds",
     [
-        ("libc.so.6", {LONGJMP, VFORK, BACKTRACE, LOOKUP, LOAD}),
+        ("libc.so.6", {LONGJMP, VFORK, BACKTRACE, LOOKUP, LOAD, *EXECS}),
         ("ld-linux-x86-64.so.2", {LOADER}),
     ],
 )
