@@ -34,6 +34,8 @@
 #define SEQUENCE_AT 160
 #define OP_RETURN 0xc3
 
+_Static_assert(SEQUENCE_AT + sizeof(struct rseq_cs) <= THUNK_SIZE, "it ends the thunk");
+
 enum {
 	RAX = 0,
 	RDX = 2,
@@ -226,7 +228,8 @@ static unsigned needed_registers(const struct module *module, const struct liste
 	       (has_scratch ? 0 : 1u << R11);
 }
 
-static void write_thunk(const struct module *module, size_t index, enum thunk_form form,
+// Return: false if a part of it has outgrown its room. A unit test tries every variant.
+static bool write_thunk(const struct module *module, size_t index, enum thunk_form form,
 			const void *const *entries)
 {
 	const struct listed_call *call = module_call(module, index);
@@ -253,6 +256,8 @@ static void write_thunk(const struct module *module, size_t index, enum thunk_fo
 		put_byte(&thunk, *back == OP_RETURN ? OP_RETURN : OP_JUMP);
 		put_distance(&thunk, back);
 	}
+	if (thunk.at > start + ASK_AT - 4)
+		return false;
 	thunk.at = start + ASK_AT - 4;
 	put_number(&thunk, RSEQ_SIG);
 	put_saves(&thunk, 0x8b);
@@ -263,6 +268,7 @@ static void write_thunk(const struct module *module, size_t index, enum thunk_fo
 	put_byte(&thunk, OP_JUMP);
 	put_distance(&thunk, back);
 	put_distance(&thunk, data);
+	return thunk.at <= start + SEQUENCE_AT;
 }
 
 // Drops the function's return address, and goes to the stub that a detour has found.
@@ -290,7 +296,8 @@ bool thunks_write(const struct module *module, enum thunk_form form)
 	memcpy(entries, thunk_entries, HOOK_KINDS * sizeof(*entries));
 	write_way_to_stub(entries + HOOK_KINDS);
 	for (size_t i = 0; i < module_call_count(module); i++)
-		write_thunk(module, i, area->form, entries);
+		if (!write_thunk(module, i, area->form, entries))
+			return false;
 	area->is_written = !mprotect(area->code, size, PROT_READ | PROT_EXEC);
 	return area->is_written;
 }
