@@ -145,6 +145,18 @@ def test_a_forked_child_goes_on_with_its_parents_names():
     assert acquired() == {"mutex": 2, "table+0x10": 1} and len(info()["traces"]) == 2
 
 
+def test_a_name_that_another_process_left_in_a_lock_is_not_taken():
+    play("shares")
+    assert acquired() == {
+        "table+0x10": 1,
+        "mutex": 1,
+        "recursive": 1,
+        "taken in touch": 2,
+        "taken in in_child": 1,
+        "taken in shares": 1,
+    }
+
+
 def test_a_forked_child_does_not_start_recording_inside_its_allocator():
     assert instrument("--locks", plain("locks/allocator.c", "-fno-builtin")).stdout == "0\n"
     assert acquired()["heap_lock"] > 0 and len(info()["traces"]) == 1

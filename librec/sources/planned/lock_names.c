@@ -4,6 +4,7 @@
 #include "code/return_stub.h"
 #include "common/base/file.h"
 #include "common/base/now.h"
+#include "common/base/syscall.h"
 #include "policy/demangle.h"
 #include "policy/demangle_full.h"
 #include "recording/registry.h"
@@ -39,6 +40,7 @@ bool lock_names_begin(void)
 		if (!(lock_names = pages_alloc(sizeof(*lock_names))))
 			return false;
 		lock_names->names[LOCK_OTHER].where = NO_PLACE "(other locks)";
+		lock_names->names[LOCK_OTHER].ticket = LOCK_OTHER;
 		name_count = LOCK_OTHER + 1;
 	}
 	// Since the last attach, locks in the table may have been made anew unseen. The top bit
@@ -108,6 +110,12 @@ static uint32_t add_name(const struct buffer *text)
 	memcpy(where, NO_PLACE, start);
 	memcpy(where + start, text->data, text->size);
 	lock_names->names[name_count].where = where;
+
+	uint64_t pid = (uint64_t)raw_syscall(SYS_getpid, 0, 0, 0, 0);
+
+	// Relaxed: see lock_name_of_ticket().
+	__atomic_store_n(&lock_names->names[name_count].ticket, pid * LOCK_NAMES_MAX + name_count,
+			 __ATOMIC_RELAXED);
 	return name_count++;
 }
 
@@ -277,9 +285,9 @@ uint64_t lock_name_give(const void *lock, uint64_t *tag, struct lock_caller call
 	uint64_t old = __atomic_load_n(tag, __ATOMIC_ACQUIRE);
 
 	// Of two threads that name a lock at once, the first wins.
-	while ((old ^ hash) >= LOCK_NAMES_MAX)
-		if (__atomic_compare_exchange_n(tag, &old, name ^ hash, false, __ATOMIC_ACQ_REL,
-						__ATOMIC_ACQUIRE))
+	while (lock_name_of_ticket(old ^ hash) >= LOCK_NAMES_MAX)
+		if (__atomic_compare_exchange_n(tag, &old, lock_names->names[name].ticket ^ hash,
+						false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
 			return name;
-	return old ^ hash;
+	return (old ^ hash) % LOCK_NAMES_MAX;
 }

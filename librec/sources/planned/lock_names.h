@@ -1,7 +1,9 @@
 // The names of the program's pthread locks. A lock keeps its name in a *tag*, a word of its own
 // that glibc clears when the lock is made and never reads. So a name ends with its lock, even where
-// no call tells of that, as with std::mutex. A tag is the name's index, XORed with a hash of the
-// lock's address: one that is new, was copied or is from another process gives no valid index.
+// no call tells of that, as with std::mutex. A tag is the name's *ticket*, XORed with a hash of the
+// lock's address: one that is new, was copied or is from another process gives no valid ticket.
+// A forked child has the same hash and may share the lock's memory, so a ticket has the id of the
+// process that made the name, above the name's index.
 //
 // Robust locks have no such word, and shared ones are not this process's to write to. Their tags
 // lie in a table by address, where one may push another out. That lock is then named again.
@@ -14,6 +16,8 @@
 #include "common/base/bytes.h"
 
 #define LOCK_NAMES_MAX 8192
+// Linux has no more process ids than this allows.
+#define LOCK_TICKETS_MAX ((uint64_t)LOCK_NAMES_MAX << 22)
 #define LOCK_SIDE_BITS 14
 // The index for the locks of the C library, the loader and librec, which are not recorded.
 #define LOCK_HIDDEN 0
@@ -29,6 +33,7 @@ enum lock_step {
 struct lock_name {
 	uint64_t sites[LOCK_STEPS]; // words, as those of inline sites
 	const char *where;          // as a probe's
+	uint64_t ticket;
 };
 
 struct lock_names {
@@ -60,11 +65,22 @@ static inline uint64_t *lock_side_tag(const void *lock)
 	return &lock_names->side[lock_hash(lock) >> (64 - LOCK_SIDE_BITS)];
 }
 
+static inline uint64_t lock_name_of_ticket(uint64_t ticket)
+{
+	uint64_t index = ticket % LOCK_NAMES_MAX;
+
+	// Relaxed: a ticket of this process comes from a tag, which orders it.
+	return likely(__atomic_load_n(&lock_names->names[index].ticket, __ATOMIC_RELAXED) == ticket)
+		       ? index
+		       : ticket | LOCK_NAMES_MAX;
+}
+
 // Return: the index of the name that @tag gives @lock; LOCK_NAMES_MAX or more if it gives none.
+// That is below LOCK_TICKETS_MAX if a related process has named the lock.
 static inline uint64_t lock_name_find(const void *lock, const uint64_t *tag)
 {
 	// ORDER(lock_name:A), pairs with lock_tag:A.
-	return __atomic_load_n(tag, __ATOMIC_ACQUIRE) ^ lock_hash(lock);
+	return lock_name_of_ticket(__atomic_load_n(tag, __ATOMIC_ACQUIRE) ^ lock_hash(lock));
 }
 
 // Names @lock by its symbol, or else by @caller, and sets its @tag. Return: the name's index.

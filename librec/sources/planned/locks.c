@@ -127,7 +127,7 @@ static ALWAYS_INLINE struct use use_of(const void *lock, uint64_t *tag, enum loc
 
 	if (unlikely(index >= LOCK_NAMES_MAX)) {
 		// With no name it was taken before the recording, unless its tag was pushed out.
-		if (!caller.address && tag != lock_side_tag(lock))
+		if (!caller.address && index >= LOCK_TICKETS_MAX && tag != lock_side_tag(lock))
 			return (struct use){ 0 };
 		index = lock_name_give(lock, tag, caller);
 	}

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <threads.h>
 #include <unistd.h>
@@ -275,6 +276,38 @@ static void forks(void)
 	wait(NULL);
 }
 
+APART static void in_child(pthread_mutex_t *lock)
+{
+	SHOW(pthread_mutex_trylock(lock));
+	SHOW(pthread_mutex_unlock(lock));
+	fflush(stdout);
+	_exit(0);
+}
+
+// The locks lie in shared memory, and do not say so. That works while nobody has to sleep.
+static void shares(void)
+{
+	pthread_mutex_t *locks = mmap(NULL, 2 * sizeof(*locks), PROT_READ | PROT_WRITE,
+				      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	pthread_mutex_init(&locks[0], NULL);
+	pthread_mutex_init(&locks[1], NULL);
+	if (!fork()) {
+		touch(&table.lock);
+		touch(&locks[1]);
+		in_child(&locks[0]);
+	}
+	wait(NULL);
+	touch(&mutex);
+	touch(&recursive);
+	touch(&locks[1]);
+	pthread_mutex_lock(&locks[0]);
+	if (!fork())
+		_exit(pthread_mutex_trylock(&locks[0]));
+	wait(NULL);
+	pthread_mutex_unlock(&locks[0]);
+}
+
 // Each line of input takes the mutex, which is held when the first one comes.
 static void serves(void)
 {
@@ -297,7 +330,7 @@ int main(int count, char **arguments)
 		{ "variants", variants }, { "owner_dies", owner_dies }, { "cancel", cancel },
 		{ "names", names },       { "crowd", crowd },           { "blocked", blocked },
 		{ "readers", readers },   { "by_hand", by_hand },       { "forks", forks },
-		{ "serves", serves },
+		{ "serves", serves },     { "shares", shares },
 	};
 
 	sem_init(&ready, 0, 0);
