@@ -300,9 +300,10 @@ static void clear_entry(struct survey *survey, struct part *part, struct op *ent
 	     inner++) {
 		bool can_move = inner->ways == WAY_BRANCH;
 
-		EACH_OP (op, survey, part)
+		// A jump from another part would stay, and lead into the middle of the patch.
+		for (struct op *op = survey->ops; op < survey->ops + survey->op_count; op++)
 			if (op_is_direct_jump(op) && op->target == inner->address)
-				can_move &= best_window(op).first != NULL;
+				can_move &= op->part == entry->part && best_window(op).first;
 		if (!can_move)
 			continue;
 

@@ -214,6 +214,17 @@ def test_a_diversion_with_no_room_is_named_and_the_others_stay():
     assert [kind for _, _, kind in made["sites"]] == [LOAD]
 
 
+@pytest.mark.parametrize("wishes", [DIVERSIONS, DIVERSIONS | FUNCTIONS])
+@pytest.mark.parametrize("other, kinds", [("", [VFORK, LOAD]), ("jne 1b", [LOAD])])
+def test_a_loop_in_a_diverted_entry_is_moved_unless_other_code_joins_it(wishes, other, kinds):
+    source = ".globl {0}\n.type {0}, @function\n{0}: .cfi_startproc\n{1}\nret\n.cfi_endproc\n"
+    loop = "xor %eax, %eax\n1: add $1000, %eax\nadd $1000, %eax\ncmp $9000, %eax\njb 1b"
+    joins = "mov $0, %eax\ncmp $1000, %edi\n" + other
+    Path("c.s").write_text(source.format("vfork", loop) + source.format("dlopen", joins))
+    run("gcc", "-shared", "-nostdlib", "-Wa,--noexecstack", "-o", "c.so", "c.s")
+    assert [kind for _, _, kind in plan("c.so", wishes)["sites"] if kind > LANDING] == kinds
+
+
 @pytest.mark.parametrize(
     "offset, value, refusal",
     [
