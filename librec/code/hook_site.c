@@ -246,8 +246,9 @@ void functions_close(void)
 void functions_restart(struct function_mode mode)
 {
 	module_on_retire = forget_module;
-	cells_set_mode(mode);
+	// By the old mode. A detour with values must find no caller in the cache.
 	functions_close();
+	cells_set_mode(mode);
 	draining_functions = NULL;
 	draining_due = false;
 	for (struct function *function = function_list(); function; function = function->next) {

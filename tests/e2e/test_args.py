@@ -282,6 +282,12 @@ def test_attach(cc, hooks, monkeypatch):
         assert target.do("d") == "200" and target.finish() == (0, "")
 
 
+def test_a_recording_after_one_with_callers_keeps_every_value():
+    program = traced_case("gcc", "args/restart.c", "-O2")
+    instrument("--args twice", program, env={"REC_CALLERS": "on"})
+    assert calls("second")["twice"] == [{"n": n, "return": 2 * n} for n in range(3)]
+
+
 def test_diff_compares_values_on_request():
     for name, number in [("a", 4), ("again", 4), ("b", 6)]:
         instrument(f"--instrument main --args twice,look_up -o {name}", built(), "step", number)
