@@ -23,14 +23,17 @@ select nothing from nowhere;
 PYTHON = """import decimal, json, re, sqlite3, threading, zlib
 def work(n):
     try:
-        print(zlib.crc32(json.dumps({i: re.sub("1+", "x", str(i)) for i in range(n)}).encode()), 1 // 0)
+        text = json.dumps({i: re.sub("1+", "x", str(i)) for i in range(n)})
+        print(zlib.crc32(text.encode()), 1 // 0)
     except ZeroDivisionError as error:
-        print(error, decimal.Decimal(n).sqrt(), sqlite3.connect(":memory:").execute("select 2").fetchone())
+        row = sqlite3.connect(":memory:").execute("select 2").fetchone()
+        print(error, decimal.Decimal(n).sqrt(), row)
 for n in 10, 2000:
     thread = threading.Thread(target=work, args=(n,)); thread.start(); thread.join()
 raise SystemExit(3)
 """
-BASH = """f() { (($1 < 2)) && return $1; f $(($1 - 1)); local a=$?; f $(($1 - 2)); return $((a + $?)); }
+BASH = """f() { (($1 < 2)) && return $1; f $(($1 - 1)); local a=$?
+f $(($1 - 2)); return $((a + $?)); }
 f 11; echo $?; trap 'echo trapped' USR1; kill -USR1 $$
 for word in $(printf '%s\\n' c a b | sort); do echo "${word^^}"; done
 (eval 'if then') 2>/dev/null || echo "syntax $?"; exit 4

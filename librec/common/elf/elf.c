@@ -135,8 +135,8 @@ struct text elf_file_import(const struct elf_file *elf, uint64_t slot)
 
 		// Backwards, since linkers put the many that have no symbol first.
 		for (uint64_t i = rows.size / sizeof(relocation); i--;) {
-			table_get(rows, i, &relocation, sizeof(relocation));
-			if (relocation.r_offset == slot &&
+			if (table_get(rows, i, &relocation, sizeof(relocation)) &&
+			    relocation.r_offset == slot &&
 			    table_get(symbols, ELF64_R_SYM(relocation.r_info), &symbol,
 				      sizeof(symbol)))
 				return string_at(elf_file_section_at(elf, strings), symbol.st_name);
