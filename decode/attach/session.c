@@ -14,6 +14,7 @@
 #include "common/base/file.h"
 #include "common/base/now.h"
 #include "instrument/choice.h"
+#include "instrument/obstacle.h"
 #include "instrument/server.h"
 #include "launch/claim.h"
 #include "render/message.h"
@@ -57,9 +58,7 @@ static bool decide_to_instrument(const struct session *session, const struct pro
 	if (patching)
 		settings_apply(&theirs, setting_find("patch"), "", patching, problem);
 	if (instruments && !(theirs.patch && session->settings->patch))
-		refuse(process->pid,
-		       "instrumenting writes to its code, which REC_PATCH=off forbids; leave "
-		       "that out, or build it with `rectrace cc`");
+		refuse(process->pid, "%s", obstacle_of_patch_off());
 	return instruments;
 }
 

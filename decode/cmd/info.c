@@ -235,7 +235,8 @@ static void put_recording(struct out *out, const struct trace *trace)
 			put_fact(out, change->kind == CHANGE_MUTE ? "muted" : "unmuted", "%s at %s",
 				 change->site->name->text, human_time(change->time, false).text);
 		else if (change->kind != CHANGE_PROBE_COST && change->kind != CHANGE_BARE_COST &&
-			 change->kind != CHANGE_ALWAYS_TIMED && changes++ < CHANGES_SHOWN)
+			 change->kind != CHANGE_VALUE_COST && change->kind != CHANGE_ALWAYS_TIMED &&
+			 changes++ < CHANGES_SHOWN)
 			put_change(out, change);
 	}
 	if (changes > CHANGES_SHOWN)

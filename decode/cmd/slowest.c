@@ -87,11 +87,16 @@ static void add_cause(struct table *table, const struct explanation *explanation
 	g_autofree char *path = path_text(explanation->paths, cause->path);
 	g_autoptr(GString) text = g_string_new(path);
 
-	if (cause->slow.blocked)
+	if (cause->slow.blocked) {
 		g_string_append_printf(
-			text, "  (%s of it waiting for lock %s, held there)",
+			text, "  (%s of it waiting for lock %s",
 			human_share(cause->slow.blocked, cause->slow.times.total).text,
 			cause->lock->text);
+		if (cause->held != cause->lock)
+			g_string_append_printf(text, ", whose holder is held up by lock %s",
+					       cause->held->text);
+		g_string_append(text, ", held there)");
+	}
 	if (cause->slow.times.suspended)
 		g_string_append_printf(
 			text, "  (%s of it suspended)",
@@ -205,6 +210,7 @@ static void write_causes(const struct explanation *explanation, struct json *jso
 		json_time(json, "blocked", group_mean(slow, cause->slow.blocked), true);
 		json_time(json, "suspended", group_mean(slow, cause->slow.times.suspended), true);
 		json_string(json, "lock", cause->slow.blocked ? cause->lock->text : NULL);
+		json_string(json, "held_lock", cause->slow.blocked ? cause->held->text : NULL);
 		json_bool(json, "estimated", is_estimated(explanation, cause));
 		json_close(json, '}');
 	}

@@ -14,6 +14,7 @@ static const struct {
 	[ACTIVITY_RUNNABLE] = { "runnable", "waiting for a core " },
 	[ACTIVITY_LOCK] = { "lock", "waiting for lock " },
 	[ACTIVITY_SUSPENDED] = { "suspended", "suspended " },
+	[ACTIVITY_PROBES] = { "probes", "spent on the recorder's probes " },
 	[ACTIVITY_RECORDER] = { "recorder", "held up by the recorder " },
 };
 
@@ -44,8 +45,10 @@ static void append_place(GString *text, const struct paths *paths, uint32_t node
 		append_quoted(text, ", under ", above);
 }
 
-static void append_holder(GString *text, const struct paths *paths, struct holder holder)
+static void append_holder(GString *text, const struct paths *paths, const struct verdict *verdict)
 {
+	struct holder holder = verdict->holder;
+
 	if (!holder.thread) {
 		g_string_append(text, ", whose holder was not recorded");
 		return;
@@ -60,7 +63,7 @@ static void append_holder(GString *text, const struct paths *paths, struct holde
 		escape_append(text, text_of(holder.thread->name), ESCAPE_TERMINAL);
 		g_string_append_c(text, ')');
 	}
-	g_string_append(text, " held it");
+	g_string_append(text, verdict->has_more_holders ? " or another held it" : " held it");
 	if (holder.path)
 		append_quoted(text, " in ", path);
 }
@@ -86,7 +89,7 @@ static char *sentence_of(const struct explanation *explanation, const struct ver
 	}
 	append_place(text, explanation->paths, verdict->path);
 	if (verdict->lock)
-		append_holder(text, explanation->paths, verdict->holder);
+		append_holder(text, explanation->paths, verdict);
 	if (verdict->activity == ACTIVITY_UNKNOWN && run->sched)
 		g_string_append(text, ", where the trace does not say what the thread did");
 	if (path_estimates(&explanation->paths->nodes[verdict->path]) & FRAME_ESTIMATED)

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/reading.h"
 #include "cmd/stacks_during.h"
+#include "model/held_locks.h"
 #include "model/stacks.h"
 #include "render/labels.h"
 #include "render/message.h"
@@ -12,6 +13,7 @@
 // A cycle of up to CYCLE_MAX names is folded once its repeats would take FOLD_MIN lines.
 #define CYCLE_MAX 32
 #define FOLD_MIN 4
+#define HOLDS_SHOWN 10
 
 static const char *at_text, *during;
 static bool as_json, show_all;
@@ -33,7 +35,8 @@ struct stacks {
 	struct labels *labels;
 	struct json json;
 	uint64_t at;
-	struct stack stack; // of the thread in hand
+	struct stack stack;               // of the thread in hand
+	const struct thread_locks *locks; // by thread index
 };
 
 static uint64_t time_inside(const struct stacks *stacks, const struct frame *frame)
@@ -88,6 +91,68 @@ static size_t put_stretch(const struct stacks *stacks, const struct frame *frame
 	return 1;
 }
 
+static void put_wait(struct out *out, const struct thread_locks *locks)
+{
+	out_safe(out, "waits for lock %s", locks->wait->name->text);
+	if (locks->holder == locks->wait->thread) {
+		out_string(out, ", which it holds itself");
+	} else if (locks->holder) {
+		out_string(out, ", held by ");
+		put_thread_title(out, locks->holder);
+	}
+	out_char(out, '\n');
+}
+
+static void put_locks(struct out *out, const struct thread_locks *locks)
+{
+	unsigned count = locks->holds ? locks->holds->len : 0;
+	unsigned shown = show_all ? count : MIN(count, HOLDS_SHOWN);
+
+	if (locks->wait) {
+		out_string(out, "  ");
+		put_wait(out, locks);
+	}
+	for (unsigned i = 0; i < shown; i++) {
+		const struct lock_use *hold = locks->holds->pdata[i];
+
+		out_safe(out, "  holds lock %s%s", hold->name->text,
+			 hold->mode == LOCK_SHARED ? " (shared)" : "");
+		out_char(out, '\n');
+	}
+	if (shown < count)
+		out_printf(out, "  holds %s more\n", human_count(count - shown).text);
+}
+
+static void put_deadlock(const struct stacks *stacks, const struct trace *trace)
+{
+	bool is_first = true;
+
+	EACH_POINTER (const struct thread, thread, trace->threads) {
+		if (!stacks->locks[thread->index].is_deadlocked)
+			continue;
+		out_string(stacks->out, is_first ? "\nDeadlock:\n  " : "  ");
+		put_thread_title(stacks->out, thread);
+		out_char(stacks->out, ' ');
+		put_wait(stacks->out, &stacks->locks[thread->index]);
+		is_first = false;
+	}
+}
+
+static void json_locks(struct json *json, const struct thread_locks *locks)
+{
+	if (locks->wait) {
+		json_string(json, "waits_for", locks->wait->name->text);
+		json_string(json, "holder", locks->holder ? locks->holder->label : NULL);
+		json_bool(json, "deadlocked", locks->is_deadlocked);
+	}
+	if (!locks->holds)
+		return;
+	json_open(json, "holds", '[');
+	EACH_POINTER (const struct lock_use, hold, locks->holds)
+		json_string(json, NULL, hold->name->text);
+	json_close(json, ']');
+}
+
 static void put_thread(const struct stacks *stacks, const struct thread *thread)
 {
 	const struct frame *frames = (void *)stacks->stack.frames->data;
@@ -102,6 +167,7 @@ static void put_thread(const struct stacks *stacks, const struct thread *thread)
 	if (stacks->stack.suspended)
 		out_string(stacks->out, ", suspended");
 	out_string(stacks->out, thread->ended && !at_text ? " when it exited\n" : "\n");
+	put_locks(stacks->out, &stacks->locks[thread->index]);
 	for (size_t done = 0; done < count;)
 		done += put_stretch(stacks, frames + done, count - done);
 }
@@ -117,6 +183,7 @@ static void json_thread(struct stacks *stacks, const struct thread *thread)
 	json_string(json, "ending", trace_ending_text(thread->trace).text);
 	if (thread->is_task)
 		json_bool(json, "suspended", stacks->stack.suspended);
+	json_locks(json, &stacks->locks[thread->index]);
 	json_open(json, "spans", '[');
 	EACH_ELEMENT (const struct frame, frame, stacks->stack.frames) {
 		json_open(json, NULL, '{');
@@ -148,15 +215,19 @@ static void show_trace(struct stacks *stacks, const struct trace *trace)
 {
 	uint64_t idle = 0;
 
-	if (!as_json)
+	if (!as_json) {
 		put_process(stacks, trace);
+		put_deadlock(stacks, trace);
+	}
 	EACH_POINTER (struct thread, thread, trace->threads) {
+		const struct thread_locks *locks = &stacks->locks[thread->index];
+
 		if (!query_has_thread(stacks->query, thread))
 			continue;
 		stack_find(&stacks->stack, stacks->query, thread, at_text ? &stacks->at : NULL);
 		if (as_json)
 			json_thread(stacks, thread);
-		else if (stacks->stack.frames->len || show_all)
+		else if (stacks->stack.frames->len || locks->wait || locks->holds || show_all)
 			put_thread(stacks, thread);
 		else
 			idle++;
@@ -187,6 +258,7 @@ static enum status stacks_run(char **paths)
 	if (stacks.at > run->end)
 		fail("--at %s is past the end: the run lasts %s", at_text,
 		     human_duration(run->end, run->logical).text);
+	stacks.locks = held_locks_find(query, at_text ? &stacks.at : NULL);
 	if (as_json) {
 		json_open(&stacks.json, NULL, '{');
 		json_open(&stacks.json, "threads", '[');

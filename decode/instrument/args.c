@@ -111,7 +111,11 @@ static void tell(struct item *item)
 	if (item->is_served || item->is_told)
 		return;
 	item->is_told = true;
-	if (!item->failure && item->nearest.best)
+	if (item->failure <= FAILURE_STRIPPED && strpbrk(item->request->glob, "()") &&
+	    !strstr(item->request->glob, "operator()") && !strstr(item->request->glob, ")::"))
+		warn_user("--args '%s%s%s': name the function without its parameter list",
+			  item->request->glob, colon, value);
+	else if (!item->failure && item->nearest.best)
 		warn_user("--args '%s%s%s': no function has that name; did you mean '%s'?",
 			  item->request->glob, colon, value, item->nearest.best);
 	else

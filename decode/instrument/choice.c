@@ -62,6 +62,19 @@ bool choice_is_made(void)
 	return given || given_args || wants_libcalls || wants_locks;
 }
 
+char *choice_patching_flags(void)
+{
+	const char *flags[4] = { 0 }, **next = flags;
+
+	if (wants_libcalls)
+		*next++ = "--libcalls";
+	if (given_args)
+		*next++ = "--args";
+	if (wants_locks)
+		*next++ = "--locks";
+	return next > flags ? g_strjoinv(" and ", (char **)flags) : NULL;
+}
+
 static void add_pattern(char *word)
 {
 	struct pattern *pattern = g_new0(struct pattern, 1);

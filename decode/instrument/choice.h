@@ -8,6 +8,9 @@ extern const struct flag choice_flags[];
 
 // Whether any of them was given.
 bool choice_is_made(void);
+// Those given that patch even a rebuilt program, as "--args and --locks", or NULL. The caller frees
+// it.
+char *choice_patching_flags(void);
 // Reads the flags, and fails if they are bad. @fallback, or NULL, stands in for no --instrument.
 void choice_parse(const char *fallback);
 // For a program that is patched as it loads, and stays so: see WISH_HOPS.

@@ -7,9 +7,27 @@
 #include <unistd.h>
 
 #include "common/elf/symtab.h"
+#include "instrument/choice.h"
 
-#define REBUILD "build it with `rectrace cc` instead"
 #define SCRIPT_DEPTH_MAX 4
+
+// @words, and then what the user can do without instrumenting.
+static const char *or_else(const char *words)
+{
+	g_autofree char *flags = choice_patching_flags();
+	g_autofree char *text =
+		flags ? g_strconcat(words, "record without ", flags, ", which no rebuild replaces",
+				    NULL)
+		      : g_strconcat(words, "build it with `rectrace cc` instead", NULL);
+
+	return g_intern_string(text);
+}
+
+const char *obstacle_of_patch_off(void)
+{
+	return or_else("instrumenting writes to its code, which REC_PATCH=off forbids; "
+		       "turn that on, or ");
+}
 
 const char *obstacle_of_system(void)
 {
@@ -20,10 +38,10 @@ const char *obstacle_of_system(void)
 
 	munmap(page, size);
 	return may_write_code ? NULL
-			      : "the system forbids writing to code here, as systemd's "
-				"MemoryDenyWriteExecute and SELinux can; lift that, or " REBUILD;
+			      : or_else("the system forbids writing to code here, as systemd's "
+					"MemoryDenyWriteExecute and SELinux can; lift that, or ");
 #else
-	return "that works only on x86-64; " REBUILD;
+	return or_else("that works only on x86-64; ");
 #endif
 }
 
@@ -64,7 +82,7 @@ static const char *obstacle_of_elf(struct text bytes)
 
 	if (!elf_file_init(&elf, bytes) || !table_get(bytes, 0, &head, sizeof(head)) ||
 	    head.e_machine != EM_X86_64)
-		return "it is not a 64-bit program for x86-64; for arm64 and riscv64, " REBUILD;
+		return or_else("it is not a 64-bit program for x86-64; for arm64 and riscv64, ");
 
 	struct text interpreter = interpreter_of(&elf);
 	struct text imports = elf_file_section(&elf, ".dynstr", NULL);
@@ -74,15 +92,17 @@ static const char *obstacle_of_elf(struct text bytes)
 		return "it is a Go program, whose runtime moves its stacks; use `go tool trace`";
 	// The loader has none either, and may be given a program to run.
 	if (!interpreter.size && !holds(imports, "_dl_debug_state"))
-		return "it is linked statically, so no library can be loaded into it; link it "
-		       "dynamically, or " REBUILD;
+		return or_else(
+			"it is linked statically, so no library can be loaded into it; link it "
+			"dynamically, or ");
 	if (interpreter.size && !holds(interpreter, "ld-linux"))
 		return "it does not use glibc, which librec needs; build it against glibc";
 	if (holds(imports, "libasan.so") || holds(imports, "libtsan.so") ||
 	    defines(&elf, "__asan_init") || defines(&elf, "__tsan_init") ||
 	    defines(&elf, "__msan_init"))
-		return "it is built with a sanitizer, which must start before all else; leave that "
-		       "out, or " REBUILD;
+		return or_else("it is built with a sanitizer, which must start before all else; "
+			       "leave that "
+			       "out, or ");
 	if (defines(&elf, "rec_module_open_"))
 		return "it has a copy of librec of its own, from librec.a; link it with librec.so";
 	return NULL;

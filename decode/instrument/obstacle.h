@@ -10,3 +10,5 @@
 const char *obstacle_of_system(void);
 // Of the program file at @path, or of a script's interpreter.
 const char *obstacle_of_program(const char *path);
+// The words for REC_PATCH=off.
+const char *obstacle_of_patch_off(void);

@@ -58,7 +58,7 @@ static struct server *start_instrumenting(const char *program)
 	choice_parse(NULL);
 	choice_allow_hops();
 	if (!obstacle && !settings.patch)
-		obstacle = "that writes to its code, which REC_PATCH=off forbids; leave one out";
+		obstacle = obstacle_of_patch_off();
 	if (!obstacle && path)
 		obstacle = obstacle_of_program(path);
 	if (obstacle)
@@ -75,6 +75,9 @@ static enum status record_run(char **argv)
 	if (!*argv)
 		fail("record needs a program to run, as in `rectrace record -- ./program`");
 	setting_flags_export(&settings, "wait");
+	if (settings.sched && settings.clock == CLOCK_CHOICE_LOGICAL)
+		warn_user(
+			"--sched does nothing with the logical clock, which has no times to split");
 
 	struct server *server = choice_is_made() ? start_instrumenting(argv[0]) : NULL;
 	struct launch *launch = shared_alloc(sizeof(*launch));
@@ -86,7 +89,8 @@ static enum status record_run(char **argv)
 	if (server) {
 		children = server_stop(server);
 		known.children = children;
-		choice_warn_of_unused();
+		if (child.started)
+			choice_warn_of_unused();
 		known.choice = choice_text();
 	}
 	if (child.started)

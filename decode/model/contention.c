@@ -51,8 +51,12 @@ static struct lock_row *row_of(struct contention *contention, const struct name 
 static struct lock_holder *holder_at(struct contention *contention, const struct event *event,
 				     const struct name *name)
 {
+	struct event user = *event;
+
+	user.depth = lock_user_depth(event);
+
 	struct lock_holder *holder =
-		pairs_get(contention->holders, name->index, paths_locate(contention->paths, event),
+		pairs_get(contention->holders, name->index, paths_locate(contention->paths, &user),
 			  sizeof(*holder));
 
 	holder->name = name;
@@ -221,21 +225,41 @@ static void contention_take(void *section, const struct event *event, bool selec
 	}
 }
 
+// Up to when a wait or hold that no mark has ended counts.
+static uint64_t open_until(const struct contention *contention, const struct lock_use *use)
+{
+	uint64_t to = contention->query->selection.to;
+
+	return max_u64(use->since, min_u64(thread_open_until(use->thread), to ? to : UINT64_MAX));
+}
+
 // Who holds a lock at the end, and who waits for it, is what a deadlock looks like.
 static void count_unfinished(void *key, G_GNUC_UNUSED void *value, void *section)
 {
 	struct contention *contention = section;
-	const struct lock *lock = key;
+	struct lock *lock = key;
+	uint64_t end = UINT64_MAX;
 
+	EACH_POINTER (const struct lock_use, wait, lock->waiters)
+		if (lock_wait_lasts(wait))
+			end = min_u64(end, open_until(contention, wait));
+	if (end != UINT64_MAX && end > lock->changed)
+		settle(contention, lock, end);
 	EACH_ELEMENT (const struct lock_use, hold, lock->holds) {
 		if (is_selected(hold)) {
 			row_of(contention, hold->name)->still_held++;
 			note_hold(contention, hold, 0);
 		}
+		// Otherwise it may have ended at any time.
+		if (!hold->is_stale && !hold->thread->lost)
+			end_hold(contention, hold, open_until(contention, hold));
 	}
-	EACH_POINTER (const struct lock_use, wait, lock->waiters)
+	EACH_POINTER (const struct lock_use, wait, lock->waiters) {
 		if (contention->waiters[wait->thread->index].selected)
 			row_of(contention, wait->name)->still_waiting++;
+		if (lock_wait_lasts(wait))
+			end_wait(contention, wait, lock->user, open_until(contention, wait));
+	}
 }
 
 static int by_wait(const void *a, const void *b)

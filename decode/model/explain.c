@@ -7,7 +7,6 @@
 #define SLOW_FACTOR 2
 #define ALIKE_FACTOR 10
 #define STRETCHES_KEPT 2
-#define CHAIN_MAX 16 // holders that wait in turn; a deadlock is a chain with no end
 
 enum role {
 	ROLE_NONE,
@@ -102,17 +101,6 @@ static enum role role_of(const struct explainer *explainer, const struct event *
 	return ROLE_TYPICAL;
 }
 
-// The thread that @thread waits for in the end, or itself.
-static uint32_t find_culprit(const struct explainer *explainer, uint32_t thread)
-{
-	const struct lock_use *hold;
-
-	for (int i = 0; i < CHAIN_MAX && (hold = lock_blocker(&explainer->locks->waits[thread]));
-	     i++)
-		thread = hold->thread->index;
-	return thread;
-}
-
 static struct cause *cause_at(GArray *causes, uint32_t path)
 {
 	if (causes->len <= path)
@@ -126,16 +114,19 @@ static struct charge *charge_at(GArray *causes, uint32_t path, bool slow)
 }
 
 static void charge_blocked(struct explainer *explainer, const struct crowd *crowd, enum role role,
-			   uint32_t culprit, uint64_t time)
+			   const struct lock_use *culprit, uint64_t time)
 {
 	GArray *causes = explainer->result->causes;
-	uint32_t path = explainer->positions[culprit].path;
+	uint32_t path = explainer->positions[culprit->thread->index].path;
 	struct charge *charge = charge_at(causes, path, role == ROLE_SLOW);
 
 	charge->times.total += time;
 	charge->blocked += time;
-	if (role == ROLE_SLOW && time)
+	if (role == ROLE_SLOW && time) {
 		cause_at(causes, path)->lock = crowd->name;
+		cause_at(causes, path)->held =
+			culprit->lock == crowd->lock ? crowd->name : culprit->name;
+	}
 }
 
 static void charge_crowd(struct explainer *explainer, struct crowd *crowd, uint64_t now)
@@ -147,27 +138,27 @@ static void charge_crowd(struct explainer *explainer, struct crowd *crowd, uint6
 	if (!time || !hold)
 		return;
 
+	const struct lock_use *last = locks_last_blocker(explainer->locks, hold->thread) ?: hold;
 	// These two may be in the crowd themselves, and then do not wait for whom the rest do.
-	const uint32_t apart[] = { find_culprit(explainer, hold->thread->index),
-				   hold->thread->index };
+	const struct thread *apart[] = { last->thread, hold->thread };
 
 	memcpy(calls, crowd->calls, sizeof(calls));
 	for (int i = 0; i < 1 + (apart[0] != apart[1]); i++) {
-		struct position *position = &explainer->positions[apart[i]];
+		struct position *position = &explainer->positions[apart[i]->index];
 
 		if (position->crowd != crowd)
 			continue;
-		uint32_t culprit = find_culprit(explainer, apart[i]);
+		const struct lock_use *culprit = locks_last_blocker(explainer->locks, apart[i]);
 
 		calls[position->role]--;
-		if (culprit == apart[i])
+		if (!culprit || culprit->thread == apart[i])
 			position->blocked += time;
 		else
 			charge_blocked(explainer, crowd, position->role, culprit, time);
 	}
 	crowd->blocked += time;
 	for (enum role role = ROLE_SLOW; role < ROLE_COUNT; role++)
-		charge_blocked(explainer, crowd, role, apart[0], time * calls[role]);
+		charge_blocked(explainer, crowd, role, last, time * calls[role]);
 }
 
 static void watch(struct explainer *explainer, const void *subject, const struct lock *lock)
@@ -192,7 +183,7 @@ static void watch_chain(void *lock, G_GNUC_UNUSED void *same, void *data)
 	const struct lock_use *hold = lock_oldest_hold(crowd->lock);
 
 	watch(explainer, lock, lock);
-	for (int i = 0; hold && i <= 2 * CHAIN_MAX; i++) {
+	for (int i = 0; hold && i <= 2 * LOCK_CHAIN_MAX; i++) {
 		const struct lock_use *wait = &explainer->locks->waits[hold->thread->index];
 
 		watch(explainer, hold->thread, lock);

@@ -20,7 +20,8 @@ struct cause {
 	uint32_t path;
 	struct charge slow, typical; // summed over the calls
 	const struct name *lock;     // that slow calls last waited for meanwhile, or NULL
-	uint64_t extra;              // a slow call's mean time, less a typical one's
+	const struct name *held; // in this path then: that lock, or one that its holder waited for
+	uint64_t extra;          // a slow call's mean time, less a typical one's
 };
 
 struct group {

@@ -28,18 +28,31 @@ struct lock *locks_find(const struct locks *locks, const struct event *event)
 			  mark_number(&event->mark));
 }
 
-static enum lock_mode mode_of(const struct event *event)
+static bool is_lock_function(const char *name)
 {
-	struct cursor values = cursor_of(event->mark.values);
+	static const char *const prefixes[] = { "pthread_mutex_", "pthread_rwlock_",
+						"pthread_cond_", "mtx_", "cnd_" };
 
-	value_next_uint(&values);
-	return (enum lock_mode)min_u64(value_next_uint(&values), LOCK_SHARED);
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (g_str_has_prefix(name, prefixes[i]))
+			return true;
+	return false;
+}
+
+uint32_t lock_user_depth(const struct event *event)
+{
+	const struct site *site = event->depth ? event_frame(event)->site : NULL;
+
+	return event->depth - (site && site->imported &&
+			       mark_lock_mode(&event->mark) != LOCK_BY_HAND &&
+			       is_lock_function(site->name->text));
 }
 
 static struct lock_use use_of(struct locks *locks, const struct event *event)
 {
 	struct lock *lock = pairs_get(locks->by_address, event->thread->trace->index,
 				      mark_number(&event->mark), sizeof(*lock));
+	uint32_t user_depth = lock_user_depth(event);
 
 	if (!lock->holds) {
 		lock->holds = g_array_new(false, false, sizeof(struct lock_use));
@@ -52,8 +65,8 @@ static struct lock_use use_of(struct locks *locks, const struct event *event)
 		.lock = lock,
 		.since = event->time,
 		.depth = event->depth,
-		.span = event->depth ? event_frame(event)->id : 0,
-		.mode = mode_of(event),
+		.span = user_depth ? event->stack[user_depth - 1].id : 0,
+		.mode = mark_lock_mode(&event->mark),
 	};
 }
 
@@ -142,7 +155,7 @@ static const struct lock_use *hold_of_another(const struct lock *lock, const str
 {
 	const struct lock_use *hold = lock_oldest_hold(lock);
 
-	return hold && hold->mode == mode_of(event) && hold->mode != LOCK_SHARED &&
+	return hold && hold->mode == mark_lock_mode(&event->mark) && hold->mode != LOCK_SHARED &&
 			       !event->thread->trace->run->logical
 		       ? hold
 		       : NULL;
@@ -158,7 +171,7 @@ static void take_release(struct locks *locks, const struct event *event, struct 
 
 	const struct lock_use *hold = own_hold(lock, event->thread) ?: hold_of_another(lock, event);
 
-	if (!hold || is_repeat(mode_of(event), hold))
+	if (!hold || is_repeat(mark_lock_mode(&event->mark), hold))
 		return;
 	*ended = *hold;
 	g_array_remove_index(lock->holds, (unsigned)(hold - hold_at(lock, 0)));
@@ -169,7 +182,8 @@ static struct lock_use *take_wait(struct locks *locks, const struct event *event
 {
 	struct lock_use *wait = &locks->waits[event->thread->index];
 	const struct lock *lock = locks_find(locks, event);
-	const struct name *given = lock && wait->lock == lock && mode_of(event) ? wait->name : NULL;
+	const struct name *given =
+		lock && wait->lock == lock && mark_lock_mode(&event->mark) ? wait->name : NULL;
 
 	locks_stop_waiting(locks, event->thread);
 	*wait = use_of(locks, event);
@@ -216,4 +230,24 @@ const struct lock_use *lock_blocker(const struct lock_use *waiter)
 		if (lock_keeps_out(hold, waiter))
 			return hold;
 	return NULL;
+}
+
+const struct lock_use *locks_last_blocker(const struct locks *locks, const struct thread *thread)
+{
+	const struct lock_use *last = NULL, *hold;
+
+	for (int i = 0; i < LOCK_CHAIN_MAX && (hold = lock_blocker(&locks->waits[thread->index]));
+	     i++) {
+		last = hold;
+		thread = hold->thread;
+	}
+	return last;
+}
+
+bool lock_wait_lasts(const struct lock_use *wait)
+{
+	const struct thread *thread = wait->thread;
+
+	return !thread->ended &&
+	       (wait->since >= thread->last || (wait->mode != LOCK_BY_HAND && !thread->lost));
 }

@@ -8,6 +8,8 @@
 #include "base/pairs.h"
 #include "query/query.h"
 
+#define LOCK_CHAIN_MAX 16 // holders that wait in turn; a deadlock is a chain with no end
+
 // One thread's wait for a lock, or its hold of one.
 struct lock_use {
 	const struct thread *thread;
@@ -37,10 +39,9 @@ struct locks {
 
 struct locks *locks_create(const struct query *query);
 
-static inline bool mark_is_about_lock(enum mark_kind kind)
-{
-	return (kind >= MARK_LOCK_WAIT && kind <= MARK_LOCK_RELEASE) || kind == MARK_LOCK_GIVE_UP;
-}
+// How many of the frames around a mark about a lock are its user's: all but the call of the lock's
+// own function, which --libcalls shows.
+uint32_t lock_user_depth(const struct event *event);
 
 // The lock of a mark, or NULL if nobody holds it or waits for it.
 struct lock *locks_find(const struct locks *locks, const struct event *event);
@@ -61,3 +62,8 @@ const struct lock_use *lock_oldest_hold(const struct lock *lock);
 bool lock_keeps_out(const struct lock_use *hold, const struct lock_use *waiter);
 // The hold that keeps @waiter out, or NULL if none is known.
 const struct lock_use *lock_blocker(const struct lock_use *waiter);
+// The hold that @thread waits for in the end, through holders that wait in turn; or NULL.
+const struct lock_use *locks_last_blocker(const struct locks *locks, const struct thread *thread);
+// Whether a @wait that no mark has ended is known to go on to the end of its trace. By hand there
+// is no mark for giving up, and one may have been lost.
+bool lock_wait_lasts(const struct lock_use *wait);

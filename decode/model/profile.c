@@ -1,6 +1,7 @@
 #include "model/profile.h"
 
 #include "replay/parallel.h"
+#include "replay/probe_clock.h"
 
 // Most calls are short ones of a few names. Such a call only adds one to a count for its name and
 // duration, and the counts go into the figures later.
@@ -110,11 +111,14 @@ static ALWAYS_INLINE void count_exit(void *data, struct frame *frame,
 static ALWAYS_INLINE void count_event(void *data, const struct event *event)
 {
 	struct counting *counting = data;
+	uint64_t ps = event->left_out_ps;
 
+	if (event->kind == EVENT_MARK)
+		ps += probe_cost_of_mark(&event->mark, counting->profile->cost.stamped_ps);
 	// The time of calls that are left out falls to their caller, and so do their probes.
-	if (event->left_out_ps && event_depth_above(event)) {
-		event->stack[event_depth_above(event) - 1].user += event->left_out_ps;
-		counting->spent += event->left_out_ps;
+	if (ps && event_depth_above(event)) {
+		event->stack[event_depth_above(event) - 1].user += ps;
+		counting->spent += ps;
 	}
 	if (event->kind == EVENT_MARK && mark_fails_span(&event->mark))
 		counting->tallies[event->mark.span->name].errors++;

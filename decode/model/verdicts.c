@@ -1,6 +1,7 @@
 #include "model/verdicts.h"
 
 #include "base/order.h"
+#include "replay/probe_clock.h"
 
 // The time of one activity in one path.
 struct item {
@@ -13,6 +14,7 @@ struct item {
 struct watched {
 	uint64_t time; // of its last event
 	struct shares clocks;
+	struct probe_clock probes;
 	bool has_begun;
 	uint32_t path; // that it has been in since
 	// The longest stretch since it last held no lock.
@@ -162,7 +164,8 @@ static void add_wait(struct verdicts *verdicts, GHashTable *items, const struct 
 }
 
 static void add_stretch(struct verdicts *verdicts, const struct event *event,
-			struct whereabouts where, uint64_t time, struct shares shares)
+			struct whereabouts where, uint64_t time, struct shares shares,
+			uint64_t probes)
 {
 	GHashTable *items = items_of(verdicts, where.slow);
 
@@ -171,13 +174,16 @@ static void add_stretch(struct verdicts *verdicts, const struct event *event,
 	} else if (where.suspended) {
 		add_time(items, where.path, ACTIVITY_SUSPENDED, NULL, time);
 	} else if (!verdicts->query->run->sched) {
-		add_time(items, where.path, ACTIVITY_UNKNOWN, NULL, time);
+		add_time(items, where.path, ACTIVITY_PROBES, NULL, probes);
+		add_time(items, where.path, ACTIVITY_UNKNOWN, NULL, time - probes);
 	} else {
+		uint64_t cpu = time - min_u64(time, shares_off(shares));
+
 		add_time(items, where.path, ACTIVITY_SLEEPING, NULL, shares.sleeping);
 		add_time(items, where.path, ACTIVITY_RUNNABLE, NULL, shares.runnable);
 		add_time(items, where.path, ACTIVITY_UNKNOWN, NULL, shares.unknown);
-		add_time(items, where.path, ACTIVITY_COMPUTING, NULL,
-			 time - min_u64(time, shares_off(shares)));
+		add_time(items, where.path, ACTIVITY_PROBES, NULL, min_u64(cpu, probes));
+		add_time(items, where.path, ACTIVITY_COMPUTING, NULL, cpu - min_u64(cpu, probes));
 	}
 	// This overlaps the others.
 	if (event->kind == EVENT_MARK && event->mark.kind == MARK_WAIT)
@@ -189,10 +195,24 @@ void verdicts_move(struct verdicts *verdicts, const struct thread *thread, uint3
 	verdicts->threads[thread->index].path = path;
 }
 
+// Return: how much of the time since its thread's last event the probes took.
+static uint64_t time_in_probes(struct watched *own, const struct event *event)
+{
+	uint64_t before = own->probes.ns;
+
+	if (!own->has_begun)
+		own->probes = (struct probe_clock){ trace_probe_cost(event->thread->trace),
+						    .last = event->time };
+	own->probes.debt_ps += event->left_out_ps;
+	probe_clock_take(&own->probes, event, event->time);
+	return own->probes.ns - before;
+}
+
 void verdicts_take(struct verdicts *verdicts, const struct event *event, struct whereabouts where)
 {
 	struct watched *own = &verdicts->threads[event->thread->index];
 	uint64_t time = own->has_begun ? event->time - own->time : 0;
+	uint64_t probes = time_in_probes(own, event);
 	struct shares shares = *event->clocks;
 
 	shares_subtract(&shares, own->clocks);
@@ -205,7 +225,7 @@ void verdicts_take(struct verdicts *verdicts, const struct event *event, struct 
 	own->clocks = *event->clocks;
 	own->has_begun = true;
 	if (where.slow || where.typical)
-		add_stretch(verdicts, event, where, time, shares);
+		add_stretch(verdicts, event, where, time, shares, probes);
 	if (event->kind == EVENT_MARK && mark_is_about_lock(event->mark.kind))
 		take_lock_mark(verdicts, event, where);
 }
@@ -327,9 +347,18 @@ static struct verdict judge(const struct verdicts *verdicts, GHashTable *table, 
 
 // Which of the results a reason has.
 struct place {
-	struct pair key; // as that of an item
+	struct pair key; // the path and the activity; lock_cause_of()
 	unsigned number; // from 1
 };
+
+// Holders in different paths are different causes.
+static uint64_t lock_cause_of(const struct verdict *verdict)
+{
+	if (!verdict->lock)
+		return 0;
+	return (uint64_t)verdict->lock->index << 32 |
+	       (verdict->holder.thread ? verdict->holder.path : UINT32_MAX);
+}
 
 GArray *verdicts_finish(struct verdicts *verdicts, const struct instances *instances,
 			uint64_t typical_calls)
@@ -348,7 +377,7 @@ GArray *verdicts_finish(struct verdicts *verdicts, const struct instances *insta
 		struct verdict own = judge(verdicts, items, instance_duration(call));
 		struct place *place =
 			pairs_get(places, (uint64_t)own.path * ACTIVITY_COUNT + own.activity,
-				  (uintptr_t)own.lock, sizeof(*place));
+				  lock_cause_of(&own), sizeof(*place));
 
 		if (!place->number) {
 			struct verdict first = { own.activity, own.path, own.lock, own.holder,
@@ -359,6 +388,7 @@ GArray *verdicts_finish(struct verdicts *verdicts, const struct instances *insta
 
 		struct verdict *group = &g_array_index(results, struct verdict, place->number - 1);
 
+		group->has_more_holders |= own.holder.thread != group->holder.thread;
 		group->time += own.time;
 		group->total += own.total;
 		g_ptr_array_add(group->calls, call);

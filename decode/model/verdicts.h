@@ -10,12 +10,13 @@
 #include "model/paths.h"
 
 enum activity {
-	ACTIVITY_UNKNOWN, // without REC_SCHED, all but the last three
+	ACTIVITY_UNKNOWN, // without REC_SCHED, all but the last four
 	ACTIVITY_COMPUTING,
 	ACTIVITY_SLEEPING,
 	ACTIVITY_RUNNABLE,
 	ACTIVITY_LOCK,
 	ACTIVITY_SUSPENDED,
+	ACTIVITY_PROBES,
 	ACTIVITY_RECORDER,
 	ACTIVITY_COUNT,
 };
@@ -30,6 +31,7 @@ struct verdict {
 	uint32_t path;
 	const struct name *lock; // with ACTIVITY_LOCK
 	struct holder holder;    // likewise: who kept the longest of the calls out for longest
+	bool has_more_holders;   // other threads kept some of the calls out, from the same path
 	uint64_t time, total; // in that activity under that path, and in all; summed over the calls
 	GPtrArray *calls;     // struct instance, the longest first
 };

@@ -82,6 +82,9 @@ static void place_in_run(struct run *run, struct trace *trace)
 
 		change->time = start +
 			       (max_u64(change->time, trace->info.start_ns) - trace->info.start_ns);
+		if (change->kind == CHANGE_VALUE_COST && change->site)
+			((struct site *)change->site)->value_ps =
+				(uint32_t)min_u64(change->value, UINT32_MAX);
 	}
 	run->events -= trace->events;
 	run->lost -= trace->lost;

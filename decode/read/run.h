@@ -51,6 +51,8 @@ struct site {
 	const char *scope, *version; // or NULL
 	bool imported;  // a call into another module. Where that function lies is not known
 	bool completed; // from debug files, with what its trace does not hold
+	// Of a key of --args: the measured cost of reading its value, or 0.
+	uint32_t value_ps;
 };
 
 struct change {

@@ -99,6 +99,19 @@ static inline uint64_t mark_number(const struct mark *mark)
 	return value_next_uint(&values);
 }
 
+static inline bool mark_is_about_lock(enum mark_kind kind)
+{
+	return (kind >= MARK_LOCK_WAIT && kind <= MARK_LOCK_RELEASE) || kind == MARK_LOCK_GIVE_UP;
+}
+
+static inline enum lock_mode mark_lock_mode(const struct mark *mark)
+{
+	struct cursor values = cursor_of(mark->values);
+
+	value_next_uint(&values);
+	return (enum lock_mode)min_u64(value_next_uint(&values), LOCK_SHARED);
+}
+
 // How many frames @mark opens, or if negative closes.
 static inline int64_t mark_effect(const struct mark *mark)
 {
@@ -150,7 +163,7 @@ struct event {
 	// logical parent, and frame->depth counts logical ancestors.
 	const struct link *under;
 	bool outside; // this enter or mark is not selected, and is given only as context
-	// The probes' cost of the enters and exits that were left out since the event before.
+	// The probes' cost of the events that were left out since the event before.
 	uint64_t left_out_ps;
 	// The thread's shares so far. Only differences between its events mean anything.
 	const struct shares *clocks;

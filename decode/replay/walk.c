@@ -258,8 +258,8 @@ static __attribute__((noinline)) const struct event *select_next(struct walk *wa
 
 	walk->event.left_out_ps = 0;
 	while ((event = scan_next(&walk->scan))) {
-		if (unlikely(walk->probes.cost.stamped_ps) && event->kind != EVENT_MARK)
-			probe_clock_tick(&walk->probes, event_frame(event)->site->name,
+		if (unlikely(walk->probes.cost.stamped_ps))
+			probe_clock_take(&walk->probes, event,
 					 event->time - scan_clocks(&walk->scan).suspended);
 		if (event->kind == EVENT_ENTER  ? select_enter(walk, event)
 		    : event->kind == EVENT_EXIT ? select_exit(walk, event)
@@ -268,7 +268,10 @@ static __attribute__((noinline)) const struct event *select_next(struct walk *wa
 			walk->event.time = event->time;
 			return &walk->event;
 		}
-		if (event->kind != EVENT_MARK && frame_is_call(event_frame(event)))
+		if (event->kind == EVENT_MARK)
+			walk->event.left_out_ps +=
+				probe_cost_of_mark(&event->mark, walk->cost.stamped_ps);
+		else if (frame_is_call(event_frame(event)))
 			walk->event.left_out_ps +=
 				probe_cost_of(walk->cost, event_frame(event)->site->name);
 	}

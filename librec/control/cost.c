@@ -100,9 +100,36 @@ static void set_cost(uint64_t more_ps)
 							    .value = cost_of_bare_event_ps() });
 }
 
+static void forget_values(void)
+{
+	for (struct metered_key *key = metered_keys; key < metered_keys + METERED_KEYS; key++)
+		*key = (struct metered_key){ 0 };
+}
+
+// Each is logged again when it has twice the samples. It is never 0, which stands for unknown.
+static void update_values(void)
+{
+	for (struct metered_key *key = metered_keys; key < metered_keys + METERED_KEYS; key++) {
+		uint32_t samples = key->samples;
+
+		if (!samples || samples / 2 < key->logged)
+			continue;
+
+		uint64_t ps = key->ticks / samples * cost.tick_ps;
+
+		key->logged = samples;
+		registry_add_change(&(struct change_entry){ .kind = CHANGE_VALUE_COST,
+							    .site = key->site,
+							    .value = max_u64(ps, cost.read_ps + 1) -
+								     cost.read_ps });
+	}
+}
+
 void cost_start(enum clock_kind clock, bool adaptive, bool forked)
 {
 	metered.calls = metered.ticks = metered.ticks_max = 0;
+	if (metered.has_keys)
+		forget_values();
 	cost.is_adaptive = adaptive;
 	if (clock == CLOCK_KIND_LOGICAL)
 		return;
@@ -119,6 +146,8 @@ void cost_update(const struct rings *rings)
 	uint64_t usual_ps = cost.is_adaptive ? cost.inline_bare_ps : cost.inline_ps;
 	uint64_t calls = metered.calls, events = 0;
 
+	if (metered.has_keys)
+		update_values();
 	for (size_t i = 0; calls && i < min_u64(rings->mapping->header->ring_count, RING_MAX); i++)
 		events += rings_at(rings, i)->write_pos / (cost.is_adaptive ? 8 : 16);
 	if (!events)

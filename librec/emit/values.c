@@ -105,10 +105,10 @@ static struct value string_of(const struct load *load, uint64_t word,
 {
 	size_t most = load->array_size ? load->array_size : SIZE_MAX;
 
+	if (!word)
+		return remark_of("(null)");
 	if (load->array_size)
 		word += (uint64_t)load->offsets[load->reads];
-	else if (!word)
-		return remark_of("(null)");
 
 	long got = read_safely(room, word, min_u64(most, LOAD_STRING_MAX + 1));
 
@@ -189,6 +189,8 @@ static struct value carry_out(const struct call_values *call, const struct load 
 		uintptr_t address = word + (uint64_t)load->offsets[i];
 		long got = (long)size;
 
+		if (!word)
+			return remark_of("(null)");
 		// The page of the return address is there for sure.
 		if (!i && load->source == SOURCE_STACK && address > call->sp &&
 		    (address + size - 1) / PAGE == call->sp / PAGE)
@@ -235,10 +237,18 @@ static void store(const struct call_values *call, const struct load *load, struc
 void values_record(const struct call_values *call, const uint64_t *registers)
 {
 	const struct load *load = call->loads->first, *end = load + call->loads->count;
+	bool is_timed = meter_wants_values(&self.meter);
 	char room[LOAD_STRING_MAX + 1];
 
-	for (; load < end; load++)
-		store(call, load, carry_out(call, load, registers, room));
+	meter_cancel(&self.meter);
+	for (; load < end; load++) {
+		uint64_t start = is_timed ? counter_read() : 0;
+		struct value value = carry_out(call, load, registers, room);
+
+		if (is_timed)
+			meter_add_value(load->key, start);
+		store(call, load, value);
+	}
 }
 
 void values_remark(const struct call_values *call, const char *remark)

@@ -102,7 +102,7 @@ def test_paths(cc, hooks):
         "key->name": "one",
         "key->next->name": "abcdefgh",
         "key->next->next": "0x0",
-        "key->next->next->kind": "(unreadable)",
+        "key->next->next->kind": "(null)",
         "key->numbers[1]": -5,
     }
     whole = "after_structures:pair.weight:pair.high:big.b:return.c"
@@ -111,7 +111,7 @@ def test_paths(cc, hooks):
     keys = [key.removesuffix("/string") for key in wanted]
     assert found["look_up"] == [
         {**dict(zip(keys, wanted.values())), "pattern": "user:*"},
-        {**dict.fromkeys(keys, "(unreadable)"), "pattern": "user:*"},
+        {**dict.fromkeys(keys, "(null)"), "pattern": "user:*"},
     ]
     assert found["after_structures"] == [
         {"pair.weight": 0.5, "pair.high": 2, "big.b": 4, "return.c": 5}

@@ -155,6 +155,7 @@ enum change_kind {
 	CHANGE_STAMP,     // it has them
 	CHANGE_BARE_COST, // value is the measured cost of an event without a time, in picoseconds
 	CHANGE_ALWAYS_TIMED, // some functions cannot be recorded without times; text says why
+	CHANGE_VALUE_COST, // value is the measured cost of reading a value of site, in picoseconds
 	CHANGE_KINDS,
 };
 
