@@ -6,5 +6,5 @@ layout.set_quoted('LAYOUT_ABSOLUTE_LIB', get_option('prefix') / get_option('libd
 layout.set_quoted('LAYOUT_ABSOLUTE_INCLUDE', get_option('prefix') / get_option('includedir'))
 configure_file(output: 'layout.h', configuration: layout)
 
-library_sources += files('escape.c', 'home.c', 'pairs.c', 'pool.c', 'sentences.c', 'shell.c',
-                         'suggest.c', 'units.c')
+library_sources += files('escape.c', 'home.c', 'kept.c', 'pairs.c', 'pool.c', 'sentences.c',
+                         'shell.c', 'suggest.c', 'units.c')
