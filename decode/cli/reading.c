@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include "base/shell.h"
 #include "common/config/settings.h"
 #include "query/where.h"
 #include "read/input.h"
@@ -71,6 +72,50 @@ const char *const *paths_or_default(char **paths)
 	return *paths ? (const char *const *)paths : fallback;
 }
 
+static void add_given(GPtrArray *words, const struct flag *flag, const char *value)
+{
+	g_autofree char *word = value ? shell_word(value) : NULL;
+
+	g_ptr_array_add(words, g_strconcat("--", flag->name, word ? "=" : NULL, word, NULL));
+}
+
+GPtrArray *query_flags_given(void)
+{
+	GPtrArray *words = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GArray) flags = g_array_new(false, false, sizeof(struct flag));
+
+	for (const struct flag *const *table = FLAG_TABLES(QUERY_FLAGS); *table; table++)
+		flags_append(flags, *table);
+	EACH_ELEMENT (const struct flag, flag, flags) {
+		const void *target = flag->target;
+
+		if (target == &given.from || target == &given.to)
+			continue;
+		if (flag->type == FLAG_SWITCH && *(const bool *)target)
+			add_given(words, flag, NULL);
+		if (flag->type == FLAG_TEXT && *(const char *const *)target)
+			add_given(words, flag, *(const char *const *)target);
+		if (flag->type == FLAG_COUNT && *(const uint64_t *)target)
+			add_given(
+				words, flag,
+				human_printf("%" G_GUINT64_FORMAT, *(const uint64_t *)target).text);
+		if (flag->type != FLAG_LIST)
+			continue;
+		EACH_POINTER (const char, value, *(GPtrArray *const *)target)
+			add_given(words, flag, value);
+	}
+	return words;
+}
+
+struct run_options run_options_given(void)
+{
+	return (struct run_options){
+		.full_names = full_names,
+		.lines = given.source || given.callers,
+		.debug_dirs = debug_dirs ? (const char **)debug_dirs->pdata : NULL,
+	};
+}
+
 void query_check(const struct query *query, const GError *error)
 {
 	EACH_POINTER (const char, hint, query->hints)
@@ -82,13 +127,12 @@ void query_check(const struct query *query, const GError *error)
 
 static struct query *query_read(char **paths, bool follow, bool lines)
 {
-	const struct run_options options = {
-		.full_names = full_names,
-		.lines = lines || given.source || given.callers,
-		.debug_dirs = debug_dirs ? (const char **)debug_dirs->pdata : NULL,
-		.follow = follow,
-	};
+	struct run_options options = run_options_given();
 	GError *error = NULL;
+
+	options.lines |= lines;
+	options.follow = follow;
+
 	struct run *run = run_open(paths_or_default(paths), &options, &error);
 
 	if (!run)

@@ -17,6 +17,13 @@ extern const struct flag probe_flags[];     // --less-probes
 // "./trace.rtrace" if @paths is empty, else @paths.
 const char *const *paths_or_default(char **paths);
 
+// Those of QUERY_FLAGS that were given, other than the window, as words for a shell. The caller
+// frees the array.
+GPtrArray *query_flags_given(void);
+
+// What the flags say about opening a run.
+struct run_options run_options_given(void);
+
 // Opens the run at paths_or_default(), and selects what the flags say. Ends the program if it
 // cannot.
 struct query *query_open(char **paths);

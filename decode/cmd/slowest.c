@@ -4,6 +4,7 @@
 #include "cmd/slowest_verdicts.h"
 #include "query/extent.h"
 #include "query/span_id.h"
+#include "render/causes.h"
 #include "render/message.h"
 #include "render/results.h"
 #include "render/table.h"
@@ -74,42 +75,21 @@ static void put_instances(const struct findings *findings)
 	table_print(table, findings->out);
 }
 
-// A cause is the self time of its path.
-static bool is_estimated(const struct explanation *explanation, const struct cause *cause)
-{
-	return path_estimates(&explanation->paths->nodes[cause->path]);
-}
-
 static void add_cause(struct table *table, const struct explanation *explanation,
 		      const struct cause *cause, uint64_t all_extra, bool logical)
 {
 	const struct group *slow = &explanation->slow;
 	g_autofree char *path = path_text(explanation->paths, cause->path);
-	g_autoptr(GString) text = g_string_new(path);
+	g_autofree char *remarks = cause_remarks(explanation, cause);
+	g_autofree char *text = g_strconcat(path, remarks, NULL);
 
-	if (cause->slow.blocked) {
-		g_string_append_printf(
-			text, "  (%s of it waiting for lock %s",
-			human_share(cause->slow.blocked, cause->slow.times.total).text,
-			cause->lock->text);
-		if (cause->held != cause->lock)
-			g_string_append_printf(text, ", whose holder is held up by lock %s",
-					       cause->held->text);
-		g_string_append(text, ", held there)");
-	}
-	if (cause->slow.times.suspended)
-		g_string_append_printf(
-			text, "  (%s of it suspended)",
-			human_share(cause->slow.times.suspended, cause->slow.times.total).text);
-	if (is_estimated(explanation, cause))
-		g_string_append(text, "  (estimated)");
 	table_add(table, human_time(cause->extra, logical).text);
 	table_add(table, human_share(cause->extra, all_extra).text);
 	table_add(table, human_time(group_mean(slow, cause->slow.times.total), logical).text);
 	table_add(table,
 		  human_time(group_mean(&explanation->typical, cause->typical.times.total), logical)
 			  .text);
-	table_add(table, text->str);
+	table_add(table, text);
 }
 
 static void put_causes(const struct findings *findings, const GArray *causes)
@@ -211,7 +191,7 @@ static void write_causes(const struct explanation *explanation, struct json *jso
 		json_time(json, "suspended", group_mean(slow, cause->slow.times.suspended), true);
 		json_string(json, "lock", cause->slow.blocked ? cause->lock->text : NULL);
 		json_string(json, "held_lock", cause->slow.blocked ? cause->held->text : NULL);
-		json_bool(json, "estimated", is_estimated(explanation, cause));
+		json_bool(json, "estimated", cause_is_estimated(explanation, cause));
 		json_close(json, '}');
 	}
 	json_close(json, ']');

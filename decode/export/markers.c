@@ -31,36 +31,29 @@ static void finish_flow(struct marker *marker, const struct event *event)
 		marker->kind = MARKER_INSTANT;
 }
 
-// The mark comes later than the switch. Return: false if its values cannot be true.
 static bool finish_switch(struct marker *marker, const struct event *event)
 {
-	struct cursor values = cursor_of(event->mark.values);
-	uint64_t from = trace_time(event->thread->trace, value_next_uint(&values));
-	uint64_t length = value_next_uint(&values);
-	struct value preempted = value_next_or_empty(&values);
+	struct time_off off = switch_read(event);
 
-	if (preempted.type == VALUE_BOOL && preempted.uint)
+	if (off.preempted)
 		marker->name = text_of("preempted");
-	marker->time = from;
-	marker->end = from + min_u64(length, event->time - from);
-	return from < event->time;
+	marker->time = off.from;
+	marker->end = off.to;
+	return off.from < event->time;
 }
 
 bool marker_of_mark(struct marker *marker, const struct event *event, struct fields *fields)
 {
-	static const enum marker_rank by_level[] = { RANK_DETAIL, RANK_DETAIL, RANK_USUAL,
-						     RANK_WARNING, RANK_ERROR };
 	const struct mark *mark = &event->mark;
 	const struct mark_type *type = mark_type(mark);
 	const char *title = type->marker.title;
 
-	if (!type->marker.category)
+	if (!mark_has_marker(mark))
 		return false;
 	fields_read(fields, type->marker.fields, event);
 	*marker = (struct marker){
 		.kind = type->marker.kind,
-		.rank = mark->kind == MARK_LOG ? by_level[mark->site->level - 1]
-					       : type->marker.rank,
+		.rank = marker_rank(mark->kind, mark->site ? mark->site->level : 0),
 		.category = type->marker.category,
 		.name = title ? text_of(title) : fields->items[0].value.text,
 		.time = event->time,
@@ -73,8 +66,7 @@ bool marker_of_mark(struct marker *marker, const struct event *event, struct fie
 		finish_flow(marker, event);
 	else if (mark->kind == MARK_SWITCH)
 		return finish_switch(marker, event);
-	// A span that begins a trace has taken no traceparent.
-	return mark->kind != MARK_REMOTE || marker->flow;
+	return true;
 }
 
 void values_add_inferred(GArray *values, const struct frame *frame, const struct run *run)

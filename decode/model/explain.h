@@ -46,6 +46,13 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 				       const struct instances *instances, bool alike,
 				       GError **error);
 
+// A cause is the self time of its path.
+static inline bool cause_is_estimated(const struct explanation *explanation,
+				      const struct cause *cause)
+{
+	return path_estimates(&explanation->paths->nodes[cause->path]);
+}
+
 // The mean of @sum over the calls of @group.
 static inline uint64_t group_mean(const struct group *group, uint64_t sum)
 {

@@ -90,7 +90,7 @@ void histogram_merge(struct histogram *histogram, const struct histogram *more)
 					     more->slots[i] >> HISTOGRAM_BUCKET_BITS);
 }
 
-static uint64_t bucket_middle(uint32_t bucket)
+uint64_t histogram_middle(uint32_t bucket)
 {
 	unsigned shift = MAX(bucket >> HISTOGRAM_STEP_BITS, 1) - 1;
 	uint64_t low = (uint64_t)(bucket - (shift << HISTOGRAM_STEP_BITS)) << shift;
@@ -130,7 +130,7 @@ uint64_t histogram_quantile(const struct histogram *histogram, unsigned per_mill
 	for (uint32_t i = 0; i < histogram->size; i++)
 		if (slots[i] && (slots[i] & HISTOGRAM_BUCKET_MASK) / GROUP_SIZE == group)
 			buckets[slots[i] % GROUP_SIZE] = slots[i] >> HISTOGRAM_BUCKET_BITS;
-	return bucket_middle(group * GROUP_SIZE + locate(buckets, &rank) - 1);
+	return histogram_middle(group * GROUP_SIZE + locate(buckets, &rank) - 1);
 }
 
 bool histogram_next(const struct histogram *histogram, uint32_t *at, uint64_t *value,
@@ -140,7 +140,7 @@ bool histogram_next(const struct histogram *histogram, uint32_t *at, uint64_t *v
 		uint64_t slot = histogram->slots[(*at)++];
 
 		if (slot) {
-			*value = bucket_middle((slot & HISTOGRAM_BUCKET_MASK) - 1);
+			*value = histogram_middle((slot & HISTOGRAM_BUCKET_MASK) - 1);
 			*count = slot >> HISTOGRAM_BUCKET_BITS;
 			return true;
 		}

@@ -22,6 +22,8 @@ static inline uint32_t histogram_bucket(uint64_t value)
 	return (shift << HISTOGRAM_STEP_BITS) + (uint32_t)(value >> shift);
 }
 
+uint64_t histogram_middle(uint32_t bucket);
+
 // Counts @value @count times.
 void histogram_add(struct histogram *histogram, uint64_t value, uint64_t count);
 

@@ -40,10 +40,12 @@ struct replay *query_replay(struct query *query, enum replay_order order)
 
 struct replay *query_replay_in_context(struct query *query, bool lookahead)
 {
+	const bool *threads = query->context.threads;
+
 	query->context = query->selection;
 	query->context.context = true;
 	query->context.depth = 0;
-	query->context.threads = NULL;
+	query->context.threads = threads;
 	query->context.lookahead = lookahead;
 	return start_replay(query, &query->context, REPLAY_BY_TIME);
 }

@@ -22,7 +22,7 @@ struct query {
 	const GArray *skipped;      // see query_skipped()
 	struct pool *pool;          // owns the results, which so last as long as the query
 	struct replay *replay;      // the last one
-	struct selection context;   // of query_replay_in_context()
+	struct selection context;   // of query_replay_in_context(), which keeps its `threads`
 };
 
 // @run must outlive the query.

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/order.h"
+
 const char *run_string(struct run *run, struct text text)
 {
 	char *copy = g_string_chunk_insert_len(run->strings, text.size ? text.data : "",
@@ -133,4 +135,19 @@ uint64_t trace_level(const struct trace *trace)
 	const struct change *change = trace_last_change(trace, CHANGE_LEVEL);
 
 	return change ? change->value : 1;
+}
+
+static int has_number(const void *number, const void *thread)
+{
+	return compare_u64(*(const uint64_t *)number, (*(struct thread *const *)thread)->number);
+}
+
+const struct thread *trace_find_thread(const struct trace *trace, uint64_t number)
+{
+	struct thread **found = trace->threads->len
+					? bsearch(&number, trace->threads->pdata,
+						  trace->threads->len, sizeof(void *), has_number)
+					: NULL;
+
+	return found ? *found : NULL;
 }

@@ -255,6 +255,9 @@ static inline uint64_t thread_recorded_end(const struct thread *thread, size_t c
 	return chunks ? thread_chunk(thread, chunks - 1)->end : 0;
 }
 
+// The thread of @trace with this @number, or NULL.
+const struct thread *trace_find_thread(const struct trace *trace, uint64_t number);
+
 // "NUMBER", or "PID:NUMBER" if the run has several traces.
 struct human thread_label(const struct trace *trace, uint64_t number);
 

@@ -1,2 +1,2 @@
-rectrace_sources += files('json.c', 'labels.c', 'marks.c', 'message.c', 'out.c', 'results.c',
-                          'split.c', 'spool.c', 'table.c')
+rectrace_sources += files('causes.c', 'json.c', 'labels.c', 'marks.c', 'message.c', 'out.c',
+                          'results.c', 'split.c', 'spool.c', 'table.c')

@@ -83,10 +83,18 @@ struct out *out_open_counter(void)
 	return out;
 }
 
+struct out *out_open_memory(GString *memory)
+{
+	struct out *out = out_open_counter();
+
+	out->memory = memory;
+	return out;
+}
+
 void out_close(struct out *out)
 {
 	out_flush(out);
-	if (out->fd != STDOUT_FILENO && !out_is_counter(out) && close(out->fd))
+	if (out->fd != STDOUT_FILENO && out->fd >= 0 && close(out->fd))
 		out_fail(out);
 	g_free(out->buffer);
 	g_free(out);
@@ -106,7 +114,9 @@ void out_flush(struct out *out)
 
 	out->flushed += size;
 	out->at = out->buffer;
-	if (out_is_counter(out))
+	if (out->memory)
+		g_string_append_len(out->memory, out->buffer, (gssize)size);
+	if (out->fd < 0)
 		return;
 	// A terminal or a pager would mix the bar with the output.
 	if (!out->is_file)

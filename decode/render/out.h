@@ -17,6 +17,7 @@ typedef struct out {
 	bool unicode;           // lines and bars may be drawn with more than ASCII
 	unsigned columns, rows; // of the terminal, or 0
 	char *buffer;           // of OUT_SIZE
+	GString *memory;        // takes the place of a file; or NULL
 	struct spool *spool;    // once a file has had more than a buffer
 } out_t;                        // g_autoptr() needs a name of one word
 
@@ -33,6 +34,8 @@ enum style {
 struct out *out_open(const char *path);
 // An output that only counts, for out_size().
 struct out *out_open_counter(void);
+// An output that appends to @memory.
+struct out *out_open_memory(GString *memory);
 void out_close(struct out *out);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(out_t, out_close)
 
@@ -54,7 +57,7 @@ static inline uint64_t out_size(const struct out *out)
 
 static inline bool out_is_counter(const struct out *out)
 {
-	return out->fd < 0;
+	return out->fd < 0 && !out->memory;
 }
 
 // Where up to @size bytes, at most OUT_SIZE, can be put. Store their end in out->at.

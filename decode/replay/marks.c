@@ -79,6 +79,38 @@ const struct mark_type *mark_type(const struct mark *mark)
 	return &mark_types[mark->kind < ARRAY_SIZE(mark_types) ? mark->kind : 0];
 }
 
+struct time_off switch_read(const struct event *event)
+{
+	struct cursor values = cursor_of(event->mark.values);
+	uint64_t from = trace_time(event->thread->trace, value_next_uint(&values));
+	uint64_t length = value_next_uint(&values);
+	struct value preempted = value_next_or_empty(&values);
+
+	return (struct time_off){ from, from + min_u64(length, event->time - from),
+				  preempted.type == VALUE_BOOL && preempted.uint };
+}
+
+bool mark_has_marker(const struct mark *mark)
+{
+	struct cursor values = cursor_of(mark->values);
+
+	if (mark->kind != MARK_REMOTE)
+		return mark_type(mark)->marker.category;
+	// A span that begins a trace has taken no traceparent, and names no parent.
+	value_next_uint(&values);
+	value_next_uint(&values);
+	return value_next_uint(&values);
+}
+
+enum marker_rank marker_rank(enum mark_kind kind, uint32_t level)
+{
+	static const enum marker_rank by_level[] = { RANK_DETAIL, RANK_DETAIL, RANK_USUAL,
+						     RANK_WARNING, RANK_ERROR };
+
+	return kind == MARK_LOG ? by_level[level - 1]
+				: mark_type(&(struct mark){ kind })->marker.rank;
+}
+
 void fields_deinit(struct fields *fields)
 {
 	for (size_t i = 0; i < FIELDS_MAX; i++)

@@ -66,6 +66,20 @@ struct mark_type {
 
 const struct mark_type *mark_type(const struct mark *mark);
 
+// What a MARK_SWITCH tells of, which is over when the mark comes. Its values cannot be true unless
+// `from` is before the event.
+struct time_off {
+	uint64_t from, to;
+	bool preempted;
+};
+
+struct time_off switch_read(const struct event *event);
+
+bool mark_has_marker(const struct mark *mark);
+
+// Of a marker of this @kind, whose site has @level.
+enum marker_rank marker_rank(enum mark_kind kind, uint32_t level);
+
 // All zeroes is ready for use, and may be read into any number of times.
 typedef struct fields {
 	struct field items[FIELDS_MAX];

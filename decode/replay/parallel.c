@@ -73,20 +73,9 @@ static bool states_equal(const GArray *a, const GArray *b)
 
 static void begin_within(struct part *part, struct scan *scan)
 {
-	struct chunk_head first;
-
-	chunk_head_load(&first, &part->walker.unpacker, scan->thread, 0);
-	scan->seeking = true;
-	scan_skip_to_chunk(scan, part->from.chunk);
-	scan->seeking = false;
-	scan->now = trace_time(scan->thread->trace, thread_recorded_end(scan->thread, scan->chunk));
-	for (struct frame *frame = scan->stack; frame < scan->stack + scan->depth; frame++) {
-		// The frame's enter is in the trace, where an earlier part reads it.
-		if (frame->id >= first.first_id && !(scan->thread->trace->info.attached &&
-						     frame->id < scan->steps.head.inherited_below))
-			frame->flags &= ~(uint32_t)FRAME_EARLIER;
+	scan_begin_within(scan, part->from.chunk);
+	for (struct frame *frame = scan->stack; frame < scan->stack + scan->depth; frame++)
 		part->reduction->reducer->adopt(part->figures, frame, frame - 1);
-	}
 	part->assumed = scan_state(scan);
 }
 
@@ -165,6 +154,7 @@ static void *reduce_in_parts(const struct reduction *reduction, struct walker *w
 	parts->walker.progress = walker->progress;
 	for (struct part *part = parts; part < parts + count; part++) {
 		part->reduction = reduction;
+		part->walker.canceller = walker->canceller;
 		part->figures = reducer->create(reduction->context);
 		if (part > parts)
 			part->worker = g_thread_try_new("reduce", take_part, part, NULL);

@@ -350,7 +350,7 @@ static bool proceed(struct scan *scan, const struct event **event)
 			*event = scan_take_plain(scan);
 			scan->plain_end = find_plain_end(scan);
 		}
-	} else if (scan->chunk == scan->stop) {
+	} else if (scan->chunk == scan->stop || walker_is_cancelled(scan->walker)) {
 		return false;
 	} else if (scan->chunk < scan->thread->chunks->len) {
 		load_chunk(scan);
@@ -426,6 +426,22 @@ void scan_skip_to_chunk(struct scan *scan, size_t target)
 	lookahead_add_frames(&scan->ahead, target, 0, scan->depth);
 	for (uint32_t i = 0; i < scan->depth; i++)
 		scan_set_end(scan, &scan->stack[i]);
+}
+
+void scan_begin_within(struct scan *scan, size_t chunk)
+{
+	const struct trace *trace = scan->thread->trace;
+	struct chunk_head first;
+
+	chunk_head_load(&first, &scan->walker->unpacker, scan->thread, 0);
+	scan->seeking = true;
+	scan_skip_to_chunk(scan, chunk);
+	scan->seeking = false;
+	scan->now = trace_time(trace, thread_recorded_end(scan->thread, scan->chunk));
+	for (struct frame *frame = scan->stack; frame < scan->stack + scan->depth; frame++)
+		if (frame->id >= first.first_id &&
+		    !(trace->info.attached && frame->id < scan->steps.head.inherited_below))
+			frame->flags &= ~(uint32_t)FRAME_EARLIER;
 }
 
 static void seek(struct scan *scan, uint64_t from)

@@ -51,6 +51,10 @@ void scan_deinit(struct scan *scan);
 // Rebuilds the stack of a new scan as it is before @target, from the heads since a key chunk.
 void scan_skip_to_chunk(struct scan *scan, size_t target);
 
+// The same, for a reader that takes over from another: a frame whose enter is in an earlier chunk
+// is not flagged.
+void scan_begin_within(struct scan *scan, size_t chunk);
+
 // Whether @frame, which is open, has had an error.
 static inline bool scan_has_failed(const struct scan *scan, const struct frame *frame)
 {

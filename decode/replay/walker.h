@@ -42,6 +42,13 @@ struct anomalies {
 	uint64_t marks_seen; // mark_bit() of each kind
 };
 
+// Is asked before each chunk, perhaps by several threads at once. Once it says yes it must go on
+// doing so. The events then run out with frames left open, and the result is worthless.
+struct canceller {
+	bool (*is_cancelled)(void *data); // or NULL
+	void *data;
+};
+
 // All zeroes is ready for use.
 struct walker {
 	struct anomalies anomalies;
@@ -51,8 +58,15 @@ struct walker {
 	uint64_t chunks, chunks_done;
 	const char *jobs; // how many parts parallel_reduce() should use, as typed; or NULL
 	unsigned parts;   // how many parts its last result came from
+	struct canceller canceller;
 	struct unpacker unpacker;
 };
+
+static inline bool walker_is_cancelled(const struct walker *walker)
+{
+	return walker->canceller.is_cancelled &&
+	       walker->canceller.is_cancelled(walker->canceller.data);
+}
 
 // Begins a pass over the threads of @selection, with the anomalies and the progress at zero.
 static inline void walker_begin(struct walker *walker, const struct run *run,
