@@ -46,13 +46,20 @@ static void list_close(struct list *list)
 	out_close(list->counter);
 }
 
+unsigned page_bin(uint64_t duration)
+{
+	uint64_t middle = histogram_middle(histogram_bucket(duration));
+
+	return (unsigned)(log2((double)max_u64(middle, 1)) * BINS_AN_OCTAVE);
+}
+
 static void put_bins(struct out *out, const struct histogram *histogram)
 {
 	uint64_t counts[BIN_COUNT] = { 0 }, value, count;
 	const char *comma = "";
 
 	for (uint32_t at = 0; histogram_next(histogram, &at, &value, &count);)
-		counts[(size_t)(log2((double)max_u64(value, 1)) * BINS_AN_OCTAVE)] += count;
+		counts[page_bin(value)] += count;
 	out_string(out, ",[");
 	for (size_t bin = 0; bin < BIN_COUNT; bin++) {
 		if (counts[bin]) {
@@ -73,9 +80,11 @@ static void put_row(struct out *out, const void *context, uint32_t index)
 	page_text(out, text_of(name->text));
 	out_char(out, ',');
 	page_source(out, name->file, name->line);
-	out_printf(out, ",[%d,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d,%d],[", name->muted,
+	out_printf(out, ",[%d,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d,%d,", name->muted,
 		   tally->partial, tally->errors, tally->times.suspended, name->estimated,
 		   !!estimate_flags(name, tally->flags));
+	out_uint(out, profile->has_probes ? tally_probe_time(tally, MEASURE_TOTAL) : 0);
+	out_string(out, "],[");
 	for (enum measure m = 0; m < MEASURE_COUNT && tally_knows(tally, m); m++) {
 		if (m)
 			out_char(out, ',');
@@ -142,9 +151,13 @@ static void total_from_self_times(struct paths *paths, bool by_cpu)
 		paths->nodes[paths->nodes[i].parent].times.total += paths->nodes[i].times.total;
 }
 
-void page_flame(struct query *query, struct out *out, uint64_t budget)
+bool page_flame(struct query *query, struct out *out, uint64_t budget, GError **error)
 {
-	struct paths *paths = OR_FAIL(paths_create, query, FLAME_EXACT_DEPTH);
+	struct paths *paths = paths_create(query, FLAME_EXACT_DEPTH, error);
+
+	if (!paths)
+		return false;
+
 	uint32_t *places = g_new0(uint32_t, paths->count);
 	const struct flame flame = { paths, places };
 	struct list list = list_open(out, budget);
@@ -174,4 +187,5 @@ void page_flame(struct query *query, struct out *out, uint64_t budget)
 			   "the page's flame graph folds recursion deeper than %d calls into the "
 			   "calls above it",
 			   FLAME_EXACT_DEPTH);
+	return true;
 }

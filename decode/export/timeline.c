@@ -327,6 +327,8 @@ static ALWAYS_INLINE void begin_span(void *data, struct frame *frame, struct fra
 		timeline->spans_left_out++;
 		timeline->longest_left_out =
 			max_u64(timeline->longest_left_out, frame_duration(frame));
+		if (timeline->ops->leave_out)
+			timeline->ops->leave_out(&timeline->target, frame);
 		return;
 	}
 	if (unlikely(!timeline->thread_written || !timeline->sites[frame->site->id].written))

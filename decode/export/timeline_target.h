@@ -37,6 +37,8 @@ struct timeline_ops {
 	void (*end)(const struct timeline_target *target, const struct frame *frame,
 		    struct args args);
 	void (*marker)(const struct timeline_target *target, const struct marker *marker);
+	// Is told of each span that does not fit, and writes nothing; or NULL.
+	void (*leave_out)(const struct timeline_target *target, const struct frame *frame);
 };
 
 void target_init(struct timeline_target *target, const struct query *query, struct out *out);

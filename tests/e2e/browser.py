@@ -4,11 +4,9 @@ import fcntl
 import json
 import os
 import select
-import shutil
 import subprocess
+import time
 from pathlib import Path
-
-from readers import need
 
 FLAGS = [
     "--headless",
@@ -19,17 +17,48 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     # Chromium's sandbox does not start for root, which is who CI runs as.
     *(["--no-sandbox"] if os.geteuid() == 0 else []),
 ]
 PATIENCE = 120
+CONTROL, SHIFT = 2, 8
 FRAME = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
-class Browser:
+class Driver:
+    """What needs only evaluate(), and so is the same in every browser."""
+
+    def wait_for(self, condition):
+        """The value of a JavaScript expression, once that is true."""
+        deadline = time.monotonic() + PATIENCE
+        while not (value := self.evaluate(condition)):
+            assert time.monotonic() < deadline, f"never true: {condition}"
+            time.sleep(0.02)
+        return value
+
+    def texts(self, selector):
+        found = f"document.querySelectorAll({json.dumps(selector)})"
+        return self.evaluate(f"[...{found}].map(element => element.textContent)")
+
+    def text(self, selector):
+        return self.texts(selector)[0]
+
+    def point(self, selector, across=0.5, down=None):
+        """A place in an element: a share of its width, and pixels from its top."""
+        found = f"document.querySelector({json.dumps(selector)})"
+        box = self.evaluate(f"{found}.getBoundingClientRect().toJSON()")
+        down = box["height"] / 2 if down is None else down
+        return {"x": box["x"] + across * box["width"], "y": box["y"] + down}
+
+    def facts(self, selector):
+        return dict(zip(self.texts(f"{selector} dt"), self.texts(f"{selector} dd")))
+
+
+class Browser(Driver):
+    PROGRAM = "chromium"
+
     def __init__(self, profile):
-        program = need(shutil.which("chromium"), "Debian's chromium")
         commands, self.commands = os.pipe()
         self.replies, replies = os.pipe()
 
@@ -40,7 +69,7 @@ class Browser:
             os.dup2(ends[1], 4)
 
         self.process = subprocess.Popen(
-            [program, *FLAGS, f"--user-data-dir={profile}"],
+            [self.PROGRAM, *FLAGS, f"--user-data-dir={profile}"],
             preexec_fn=connect,
             close_fds=False,
             stdout=subprocess.DEVNULL,
@@ -89,19 +118,26 @@ class Browser:
         feature = {"name": "prefers-color-scheme", "value": scheme}
         self.call("Emulation.setDeviceMetricsOverride", **size)
         self.call("Emulation.setEmulatedMedia", features=[feature])
+        self.url = str(path) if str(path).startswith("http:") else Path(path).resolve().as_uri()
+        # An address that differs only after its # would not load anew.
+        if "#" in self.url:
+            self.load("Page.navigate", url="about:blank")
+        self.load("Page.navigate", url=self.url)
+
+    def load(self, method, **params):
         self.events.clear()
-        self.url = Path(path).resolve().as_uri()
-        self.call("Page.navigate", url=self.url)
+        self.call(method, **params)
         while not self.seen("Page.loadEventFired"):
             self.receive()
 
     def problems(self):
-        """All that the page has logged or thrown, and every request but the one for itself."""
+        """All that the page has logged or thrown, and every request to anywhere but its home."""
         self.evaluate("0")
         kinds = ("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")
         urls = [event["request"]["url"] for event in self.seen("Network.requestWillBeSent")]
-        assert self.url in urls
-        fetched = [url for url in urls if url not in (self.url, "data:,")]
+        home = self.url.partition("#")[0]
+        assert home in urls
+        fetched = [url for url in urls if not url.startswith((home, "data:,"))]
         return fetched + [event for kind in kinds for event in self.seen(kind)]
 
     def evaluate(self, expression):
@@ -113,20 +149,6 @@ class Browser:
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
 
-    def texts(self, selector):
-        found = f"document.querySelectorAll({json.dumps(selector)})"
-        return self.evaluate(f"[...{found}].map(element => element.textContent)")
-
-    def text(self, selector):
-        return self.texts(selector)[0]
-
-    def point(self, selector, across=0.5, down=None):
-        """A place in an element: a share of its width, and pixels from its top."""
-        found = f"document.querySelector({json.dumps(selector)})"
-        box = self.evaluate(f"{found}.getBoundingClientRect().toJSON()")
-        down = box["height"] / 2 if down is None else down
-        return {"x": box["x"] + across * box["width"], "y": box["y"] + down}
-
     def mouse(self, kind, point, **details):
         self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", **point, **details)
 
@@ -136,7 +158,10 @@ class Browser:
             self.mouse("Pressed", point, button="left", clickCount=count)
             self.mouse("Released", point, button="left", clickCount=count)
 
-    def drag(self, start, end):
-        self.mouse("Pressed", start, button="left", clickCount=1)
+    def key(self, key, **details):
+        self.call("Input.dispatchKeyEvent", type="keyDown", key=key, **details)
+
+    def drag(self, start, end, modifiers=0):
+        self.mouse("Pressed", start, button="left", clickCount=1, modifiers=modifiers)
         self.mouse("Moved", end, button="left", buttons=1)
         self.mouse("Released", end, button="left", clickCount=1)

@@ -1,11 +1,15 @@
 """The HTML page: its data, and what a user does with it in a browser."""
 
+import math
 import os
 import re
+import shutil
+from pathlib import Path
 
 import pytest
-from browser import Browser
+from browser import CONTROL, Browser
 from harness import WAIT_NOTICE, dump, paths, record, rectrace, report
+from readers import need
 from scripts import COMPILER, ODD_NAMES, random_script, recursion
 from timed import write_timed
 from viewers import dumped, export, page_data, read_directly
@@ -22,6 +26,7 @@ PHASES = "+main +parse " + "+token - " * 49 + "- +emit " + "+byte - " * 48 + "- 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
+    need(shutil.which(Browser.PROGRAM), f"Debian's {Browser.PROGRAM}")
     browser = Browser(tmp_path_factory.mktemp("profile"))
     yield browser
     browser.close()
@@ -49,10 +54,6 @@ def name_under(browser, point):
     return "".join(browser.texts("#tip:not([hidden]) .name"))
 
 
-def facts(browser, selector):
-    return dict(zip(browser.texts(f"{selector} dt"), browser.texts(f"{selector} dd")))
-
-
 def shown_range(browser):
     return [int(word) for word in re.findall(r"\d+", browser.text("#range"))[:2]]
 
@@ -62,14 +63,13 @@ def picture(browser, selector):
 
 
 def timeline_texts(browser):
-    """What a fresh timeline writes on its canvas, in order."""
+    """What the timeline writes on its canvas, in order."""
     return browser.evaluate(
         """(() => {
             const texts = [], pen = document.createElement("canvas").getContext("2d");
-            const timeline = new Timeline(new Model(DATA.timeline));
+            const { timeline } = page;
             const visible = { top: 0, bottom: 1000 };
             pen.fillText = (text) => texts.push(text);
-            timeline.scale.width = 1000;
             for (const band of timeline.bands) band.draw(pen, timeline.scale, visible);
             return texts.join("|");
         })()"""
@@ -126,7 +126,7 @@ def test_zooming_and_panning(cli, page):
     assert picture(browser, "#timeline") == whole
 
     left = at_depth(browser, "#timeline", 0.25, 1)
-    browser.mouse("Wheel", left, deltaX=0, deltaY=-400)
+    browser.mouse("Wheel", left, deltaX=0, deltaY=-400, modifiers=CONTROL)
     assert shown_range(browser) == pytest.approx([37.5, 87.5], abs=1)
     assert name_under(browser, left) == "parse"
     browser.click(browser.point("#zoom-all"))
@@ -136,8 +136,8 @@ def test_zooming_and_panning(cli, page):
 
     browser.click(at_depth(browser, "#timeline", 0.75, 1), times=2)
     assert shown_range(browser) == [93, 200] and browser.text("#selected .name") == "emit"
-    assert facts(browser, "#selected") == {"Duration": "97 ticks", "Start": "102", "ID": "1:52"}
-    browser.call("Input.dispatchKeyEvent", type="keyDown", key="0")
+    assert browser.facts("#selected") == {"Duration": "97 ticks", "Start": "102", "ID": "1:52"}
+    browser.key("0")
     assert shown_range(browser) == [0, 200]
 
 
@@ -197,7 +197,7 @@ def test_values_and_warnings(build, cli, page):
     browser = page("--focus", "request", "--thread", "1", "--hide", "dispatch")
     counters, notes = 2 * (HEADING + 36), 14
     browser.click(browser.point("#timeline", 0.3, counters + HEADING + notes + ROW // 2))
-    assert {"status": "503", "path": "/index"}.items() <= facts(browser, "#selected").items()
+    assert {"status": "503", "path": "/index"}.items() <= browser.facts("#selected").items()
     assert name_under(browser, browser.point("#timeline", 0.5, HEADING + 10)) == "queue"
 
     assert "dispatch (1 failed)" in names(page())
@@ -217,6 +217,8 @@ def test_light_and_dark(cli, page):
     assert all(light != dark for light, dark in zip(*looks.values()))
     browser.click(browser.point("#theme"))
     assert (browser.evaluate(color), picture(browser, "#flame")) == looks["light"]
+    assert page(scheme="dark").evaluate(color) == looks["light"][0]
+    browser.evaluate("localStorage.clear()")
 
 
 @pytest.mark.slow
@@ -224,13 +226,23 @@ def test_the_largest_the_deepest_and_an_empty_page(build, cli, page):
     record(build("timeline.c"), "flood", 2_000_000)
     browser = page()
     assert "leaves out" in browser.text("#warnings") and browser.problems() == []
+    kept = sum(len(spans) for spans in read_directly(Path("out.html")))
+    assert browser.text("#partial").startswith(f"{1_000_000 - kept:,} calls left out")
+    for _ in range(12):
+        browser.key("w")
+    start, end = browser.evaluate("[page.timeline.scale.from, page.timeline.scale.to]")
+    window = ["--from", f"{math.floor(start)}ns", "--to", f"{math.ceil(end)}ns"]
+    command = ["export", "trace.rtrace", *window, "-o", "range.html"]
+    assert browser.text("#partial code").replace("./", "").split() == ["rectrace", *command]
+    rectrace(*command)
+    assert page_data(Path("range.html"))["leftOut"] == []
 
     cli.record(recursion(["f"], 100_000))
     browser = page()
     browser.click(browser.point("#timeline", 0.5, HEADING // 2))
     browser.evaluate("document.getElementById('timeline').scrollTop = 1e9")
     assert name_under(browser, browser.point("#timeline")) == "f"
-    assert int(facts(browser, "#tip")["ID"][2:]) > 99_950 and browser.problems() == []
+    assert int(browser.facts("#tip")["ID"][2:]) > 99_950 and browser.problems() == []
 
     cli.record("s1")
     assert "no events" in page().text("#warnings")
@@ -255,3 +267,48 @@ def test_threads_in_which_nothing_happens_come_last(page):
     write_timed("+wait 90000 -", "40000 +request 50000 -", "41000 +job 49000 -")
     texts = timeline_texts(page("--around=2:1"))
     assert re.findall("request|job|wait", texts) == ["request", "job", "wait"]
+
+
+@pytest.mark.slow
+def test_a_match_is_picked_among_thin_calls_and_mentioned_where_folded(cli, page):
+    crowd = "+a - " * 3000
+    cli.record(f"{crowd} +needle - {crowd} " + "+deep " * 13 + "+needle - " + "- " * 13)
+    browser = page()
+    browser.click(browser.point("#search"))
+    browser.call("Input.insertText", text="needle")
+    point = at_depth(browser, "#timeline", 6001 / 12030, 0)
+    assert [name_under(browser, {**point, "x": point["x"] + dx}) for dx in (-3, 3)] == 2 * [
+        "needle"
+    ]
+    assert "matches in 1 folded level" in timeline_texts(browser)
+    for expected in ("1:3001", "1:6015", "1:3001"):
+        browser.key("Enter")
+        assert browser.facts("#selected")["ID"] == expected
+
+
+@pytest.mark.slow
+def test_keys_the_wheel_and_sorting_do_as_expected(cli, page):
+    threads = "{t +a +b +c - - - } " * 30
+    cli.record(threads + " ".join(f"+{'long' * 40}{i} -" for i in range(100)))
+    browser = page(width=1366, height=768)
+    browser.key("w")
+    zoomed = shown_range(browser)
+    assert zoomed == [50, 150]
+    browser.mouse("Wheel", browser.point("#timeline"), deltaX=0, deltaY=300)
+    browser.wait_for("document.getElementById('timeline').scrollTop")
+    assert shown_range(browser) == zoomed
+    browser.evaluate("[scrollTo(0, 1e6), document.getElementById('table').scrollTop = 500]")
+    browser.click(browser.point("th:nth-child(4) button"))
+    assert browser.evaluate("document.getElementById('table').scrollTop") == 0
+    fitted = "fitText(freshPen(document.createElement('canvas')), 'x'.repeat(99) + 'end', 99)"
+    assert re.fullmatch("x*…x+end", browser.evaluate(fitted))
+
+
+@pytest.mark.slow
+def test_a_span_that_the_window_cuts_says_so(page):
+    write_timed("+request 90000 -")
+    browser = page("--from=10us", "--to=20us")
+    browser.click(at_depth(browser, "#timeline", 0.5, 0))
+    facts = browser.facts("#selected")
+    assert facts["Duration"] == "at least 10.0 µs" and facts["later"] == "the window ends inside it"
+    assert "Source" not in facts

@@ -149,6 +149,43 @@ const look = {
 	},
 };
 
+/**
+ * @param {string} label
+ * @param {() => void} action
+ * @param {string} [className]
+ */
+function buttonOf(label, action, className = "link") {
+	const button = element("button", className, label);
+	button.addEventListener("click", action);
+	return button;
+}
+
+/**
+ * A text that loses its middle if there is no room, since the end of a name tells the most.
+ * @param {string} text
+ */
+function shrinkable(text) {
+	const letters = [...text];
+	const cut = letters.length > 24 ? letters.length - 18 : letters.length;
+	const [head, tail] = [letters.slice(0, cut), letters.slice(cut)].map((part) => part.join(""));
+	const made = element("span", "shrinkable", element("span", "", head), element("span", "", tail));
+	made.title = text;
+	return made;
+}
+
+/** @param {string} sentence in which `code` stands between backquotes */
+function withCode(sentence) {
+	return sentence.split(/`([^`]+)`/).map((part, i) => (i % 2 ? element("code", "", part) : part));
+}
+
+/**
+ * @param {number} from
+ * @param {number} to
+ */
+function formatRange(from, to) {
+	return [from, to].map((time) => formatMoment(time, (to - from) / 100, to)).join(" to ");
+}
+
 /** @param {Facts} facts */
 function factItems(facts) {
 	return facts

@@ -16,15 +16,51 @@
  * @property {boolean} covered it, or a node above it, matches
  */
 
+const INVERTED_NODES_MAX = 100000;
+
+/**
+ * The same time with each name's callers below it. What the flame graph has no boxes for is left out.
+ * @param {Summary["flame"]} items
+ * @returns {Summary["flame"]}
+ */
+function invert(items) {
+	/** @type {Summary["flame"]} */
+	const inverted = [items[0]];
+	// For each new node, pairs of a node whose self time it has and the caller that comes next.
+	const queue = [items.map((_, i) => [i, i]).slice(1)];
+	for (let parent = 0; parent < queue.length && inverted.length < INVERTED_NODES_MAX; parent++) {
+		/** @type {Map<string, {item: Summary["flame"][number], pairs: number[][]}>} */
+		const groups = new Map();
+		for (const [origin, at] of queue[parent]) {
+			const [, , , self, calls, estimated, selfEstimated] = items[origin];
+			const [name, caller] = items[at];
+			const group = groups.get(name) || { item: [name, parent, 0, 0, 0, 0, 0], pairs: [] };
+			groups.set(name, group);
+			group.item[2] += self;
+			group.item[4] += calls;
+			group.item[5] |= estimated | selfEstimated;
+			if (caller) group.pairs.push([origin, caller]);
+		}
+		queue[parent] = [];
+		for (const { item, pairs } of [...groups.values()].sort((a, b) => b.item[2] - a.item[2])) {
+			if (!item[2]) continue;
+			inverted.push(item);
+			queue.push(pairs);
+		}
+	}
+	return inverted;
+}
+
 class Flame {
 	constructor() {
+		/** @type {Summary["flame"]} */
+		this.items = [["all", 0, 0, 0, 0, 0, 0]];
+		this.inverted = false;
 		/** @type {FlameNode[]} */
 		this.nodes = [];
 		/** @type {FlameNode[][]} */
 		this.depths = [];
-		for (const item of DATA.flame) this.add(item);
-		for (const nodes of this.depths) nodes.sort((a, b) => a.start - b.start || a.end - b.end);
-		this.root = this.focus = this.nodes[0];
+		this.root = this.focus = this.add(this.items[0]);
 		this.scale = new Scale();
 		this.surface = new Surface(byId("flame"), (pen) => this.paint(pen));
 		const { canvas } = this.surface;
@@ -35,11 +71,32 @@ class Flame {
 		});
 		canvas.addEventListener("click", (event) => this.widen(this.nodeAt(event) || this.focus));
 		byId("flame-all").addEventListener("click", () => this.widen(this.root));
-		this.widen(this.root);
+	}
+
+	/**
+	 * @param {Summary["flame"]} items
+	 * @param {boolean} inverted
+	 */
+	show(items, inverted) {
+		/** @type {string[]} */
+		const widened = [];
+		for (let node = this.focus; node.parent && inverted === this.inverted; node = node.parent)
+			widened.unshift(node.name);
+		Object.assign(this, { items, inverted, nodes: [], depths: [] });
+		for (const item of inverted ? invert(items) : items) this.add(item);
+		for (const nodes of this.depths) nodes.sort((a, b) => a.start - b.start || a.end - b.end);
+		let focus = (this.root = this.nodes[0]);
+		for (const name of widened)
+			focus = (this.depths[focus.depth + 1] || []).find((n) => n.parent === focus && n.name === name) || focus;
+		byId("invert").setAttribute("aria-pressed", String(inverted));
+		this.widen(focus);
 		this.surface.setHeight(this.depths.length * ROW);
 	}
 
-	/** @param {Data["flame"][number]} item */
+	/**
+	 * @param {Summary["flame"][number]} item
+	 * @returns {FlameNode}
+	 */
 	add([name, parentIndex, total, self, calls, estimated, selfEstimated]) {
 		const parent = this.nodes[parentIndex] || null;
 		const start = parent ? parent.filled : 0;
@@ -51,6 +108,7 @@ class Flame {
 		if (depth === this.depths.length) this.depths.push([]);
 		this.depths[depth].push(node);
 		this.nodes.push(node);
+		return node;
 	}
 
 	/** @param {FlameNode} node */
@@ -81,7 +139,9 @@ class Flame {
 	/** @param {MouseEvent} event */
 	nodeAt(event) {
 		const { x, y } = this.surface.pointOf(event);
-		return itemNear(this.depths[Math.floor(y / ROW)] || [], this.scale, x);
+		const nodes = this.depths[Math.floor(y / ROW)] || [];
+		const hits = look.search ? nodes.filter((node) => node.matches) : [];
+		return itemNear(hits, this.scale, x) || itemNear(nodes, this.scale, x);
 	}
 
 	/**
@@ -90,10 +150,11 @@ class Flame {
 	 */
 	describeNode(node) {
 		const total = node.end - node.start;
+		const share = formatShare(total, this.root.end);
 		/** @type {Facts} */
 		const facts = [
-			["Total", `${formatTime(total)}, ${formatShare(total, this.root.end)} of all`],
-			["Self", node.parent ? formatTime(node.self) : ""],
+			[this.inverted ? "Self time" : "Total", `${formatTime(total)}, ${share} of all`],
+			["Self", node.parent && !this.inverted ? formatTime(node.self) : ""],
 			["Calls", formatCount(node.calls)],
 			["Times", node.estimated ? "estimated" : node.selfEstimated ? "self-estimated" : ""],
 		];
@@ -106,7 +167,9 @@ class Flame {
 		scale.width = surface.width;
 		const last = Math.min(this.depths.length, Math.ceil(surface.bottom / ROW));
 		for (let depth = Math.floor(surface.top / ROW); depth < last; depth++) {
-			for (const node of this.depths[depth]) {
+			const nodes = this.depths[depth];
+			// Matches come last, so that nothing covers a thin one.
+			for (const node of look.search ? [...nodes].sort((a, b) => +a.matches - +b.matches) : nodes) {
 				if (node.end <= scale.from || node.start >= scale.to) continue;
 				const x = Math.max(scale.x(node.start), 0);
 				const width = Math.min(scale.x(node.end), scale.width) - x;

@@ -6,9 +6,9 @@ const BAND_GAP = 6;
 const COUNTER_HEIGHT = 30;
 const FOLDED_DEPTH = 12; // rows of a thread until it is unfolded
 const NEAR = 5; // pixels within which the pointer finds something thin
-const RANK_WARNING = 3; // see enum note_rank
+const LEFT_OUT_ROW = 12;
 
-/** @typedef {Description & {item?: Span|Note, start: number, end: number}} Hit */
+/** @typedef {Description & Stretch & {span?: Span, notes?: Note[]}} Hit */
 
 // The part of time that is shown, across a width.
 class Scale {
@@ -60,7 +60,7 @@ function itemNear(items, scale, x) {
  * @param {string} title
  * @param {string} detail
  */
-function drawHeading(pen, scale, top, title, detail) {
+function drawHeading(pen, scale, top, title, detail, news = "") {
 	pen.fillStyle = look.theme.band;
 	pen.fillRect(0, top, scale.width, HEADING - 3);
 	pen.fillStyle = look.theme.line;
@@ -73,6 +73,8 @@ function drawHeading(pen, scale, top, title, detail) {
 	pen.font = look.theme.font;
 	pen.fillStyle = look.theme.dim;
 	pen.fillText(detail, end + 10, top + HEADING / 2 - 1);
+	pen.fillStyle = look.theme.accent;
+	pen.fillText(news, end + 20 + pen.measureText(detail).width, top + HEADING / 2 - 1);
 }
 
 /** @param {Process} process */
@@ -98,11 +100,11 @@ class LaneBand {
 	}
 
 	get rows() {
-		return Math.min(this.lane.depths.length, this.folded ? FOLDED_DEPTH : Infinity);
+		return Math.min(this.lane.depth, this.folded ? FOLDED_DEPTH : Infinity);
 	}
 
 	get spansTop() {
-		return this.top + HEADING + (this.lane.notes.length ? NOTE_ROW : 0);
+		return this.top + HEADING + (this.lane.hasNotes ? NOTE_ROW : 0);
 	}
 
 	get notesMiddle() {
@@ -110,7 +112,16 @@ class LaneBand {
 	}
 
 	get height() {
-		return this.spansTop - this.top + this.rows * ROW + BAND_GAP;
+		return this.spansTop - this.top + this.rows * ROW + (this.lane.leftOut.length ? LEFT_OUT_ROW : 0) + BAND_GAP;
+	}
+
+	/**
+	 * @param {{top: number, bottom: number}} surface
+	 * @returns {[number, number]} the first row in view, and the one after the last
+	 */
+	rowsIn({ top, bottom }) {
+		const first = clamp(Math.floor((top - this.spansTop) / ROW), 0, this.rows);
+		return [first, clamp(Math.ceil((bottom - this.spansTop) / ROW), first, this.rows)];
 	}
 
 	/**
@@ -119,37 +130,72 @@ class LaneBand {
 	 * @param {Surface} surface
 	 */
 	draw(pen, scale, surface) {
-		const { kind, label, name, process, depths } = this.lane;
-		const hidden = depths.length - FOLDED_DEPTH;
+		const { kind, label, name, process, depth, depths, hits } = this.lane;
+		const hidden = depth - FOLDED_DEPTH;
 		const fold = this.folded ? ` · click to show ${formatAmount(hidden, "deeper level")}` : " · click to fold";
 		const detail = `${kind} ${label}${processDetail(process)}${hidden > 0 ? fold : ""}`;
-		drawHeading(pen, scale, this.top, name || kind, detail);
-		const first = Math.max(0, Math.floor((surface.top - this.spansTop) / ROW));
-		const last = Math.min(this.rows, Math.ceil((surface.bottom - this.spansTop) / ROW));
-		for (let depth = first; depth < last; depth++)
-			this.drawRow(pen, scale, depths[depth], this.spansTop + depth * ROW);
-		this.drawNotes(pen, scale);
+		const folded = hits.filter((spans, row) => row >= this.rows && itemsIn(spans, scale).length).length;
+		const news = folded ? `matches in ${formatAmount(folded, "folded level")}` : "";
+		drawHeading(pen, scale, this.top, name || kind, detail, news);
+		this.drawUnknown(pen, scale, surface);
+		const [first, end] = this.rowsIn(surface);
+		for (let row = first; row < end; row++) {
+			this.drawRow(pen, scale, depths[row] || [], row, Boolean(look.search));
+			this.drawRow(pen, scale, hits[row] || [], row, false);
+		}
+		drawNotes(pen, scale, this.lane.notes, this.notesMiddle);
 	}
 
 	/**
-	 * Of the spans that share a pixel the first is drawn, or else one that matches the search.
+	 * Marks the times whose calls are left out, or have yet to come.
+	 * @param {CanvasRenderingContext2D} pen
+	 * @param {Scale} scale
+	 * @param {Surface} surface
+	 */
+	drawUnknown(pen, scale, surface) {
+		const { leftOut, known } = this.lane;
+		const y = Math.max(this.spansTop, surface.top);
+		const height = Math.min(this.top + this.height - BAND_GAP, surface.bottom) - y;
+		/** @type {Stretch[]} */
+		const stretches = [];
+		for (const { start, end } of itemsIn(leftOut, scale)) {
+			const last = stretches[stretches.length - 1];
+			if (last && scale.x(start) - scale.x(last.end) < 2) last.end = end;
+			else stretches.push({ start, end });
+		}
+		for (const stretch of stretches) drawHatching(pen, { ...scale.extent(stretch), y, height });
+		pen.fillStyle = look.theme.muted;
+		if (known.start > scale.from) pen.fillRect(0, y, Math.min(scale.x(known.start), scale.width), height);
+		if (known.end < scale.to) pen.fillRect(Math.max(scale.x(known.end), 0), y, scale.width, height);
+	}
+
+	/**
+	 * Of the spans that share a pixel the first is drawn. Thin ones fill whole pixels, so that they
+	 * do not fade.
 	 * @param {CanvasRenderingContext2D} pen
 	 * @param {Scale} scale
 	 * @param {Span[]} spans
-	 * @param {number} y
+	 * @param {number} row
+	 * @param {boolean} dimmed
 	 */
-	drawRow(pen, scale, spans, y) {
-		const first = bisect(0, spans.length, (i) => spans[i].end >= scale.from);
-		for (const dimmed of look.search ? [true, false] : [false]) {
-			let covered = -Infinity;
-			for (let i = first; i < spans.length && spans[i].start <= scale.to; i++) {
-				const span = spans[i];
-				if (span.end < covered || span.site.dimmed !== dimmed) continue;
-				const box = { ...scale.extent(span), y };
-				drawBox(pen, box, spanValue(span, "rec.color") || span.site.color, span.site.name, dimmed);
-				if (span.values) this.drawTrouble(pen, box, span);
-				covered = scale.time(box.x + box.width);
+	drawRow(pen, scale, spans, row, dimmed) {
+		const y = this.spansTop + row * ROW;
+		let covered = -Infinity;
+		for (const span of itemsIn(spans, scale)) {
+			if (span.end < covered) continue;
+			let { x, width } = scale.extent(span);
+			const color = spanValue(span, "rec.color") || look.colorOf(span.site.name);
+			if (span.dense || width < 3) {
+				const right = (span.dense ? Math.ceil : Math.round)(x + width);
+				x = Math.floor(x);
+				width = Math.max(right - x, 1);
+				pen.fillStyle = dimmed ? look.theme.muted : color;
+				pen.fillRect(x, y, width, ROW - 1);
+			} else {
+				drawBox(pen, { x, y, width }, color, span.site.name, dimmed);
 			}
+			if (span.values) this.drawTrouble(pen, { x, y, width }, span);
+			covered = scale.time(x + width);
 		}
 	}
 
@@ -161,37 +207,9 @@ class LaneBand {
 	 */
 	drawTrouble(pen, box, span) {
 		const failed = span.values && span.values.some(([key]) => key === "error");
-		if (!failed && !spanValue(span, "rec.flags")) return;
+		if (!failed && ["", "estimated"].includes(spanValue(span, "rec.flags"))) return;
 		pen.fillStyle = failed ? look.theme.error : look.theme.warning;
 		pen.fillRect(box.x, box.y + ROW - 3, Math.max(box.width - 1, 1), 2);
-	}
-
-	/**
-	 * @param {CanvasRenderingContext2D} pen
-	 * @param {Scale} scale
-	 */
-	drawNotes(pen, scale) {
-		const { notes } = this.lane;
-		const { dim, warning, error, muted } = look.theme;
-		const y = this.notesMiddle;
-		let covered = -Infinity;
-		let coveredRank = 0;
-		for (let i = bisect(0, notes.length, (at) => notes[at].end >= scale.from); i < notes.length; i++) {
-			const note = notes[i];
-			if (note.start > scale.to) break;
-			if (note.end < covered && note.rank <= coveredRank) continue;
-			const { x, width } = scale.extent(note);
-			pen.fillStyle = muted;
-			if (width > 1) pen.fillRect(x, y - 2, width, 4);
-			pen.fillStyle = note.rank > RANK_WARNING ? error : note.rank === RANK_WARNING ? warning : dim;
-			pen.beginPath();
-			pen.moveTo(x - 3.5, y - 3);
-			pen.lineTo(x + 3.5, y - 3);
-			pen.lineTo(x, y + 4);
-			pen.fill();
-			covered = scale.time(x + width + 2);
-			coveredRank = note.rank;
-		}
 	}
 
 	/**
@@ -202,44 +220,17 @@ class LaneBand {
 	 */
 	hit(scale, x, y) {
 		if (y < this.top + HEADING) return null;
-		if (y < this.spansTop) {
-			const note = itemNear(this.lane.notes, scale, x);
-			return note && this.describeNote(note);
-		}
-		const depth = Math.floor((y - this.spansTop) / ROW);
-		const span = depth < this.rows ? itemNear(this.lane.depths[depth], scale, x) : null;
-		return span && this.describeSpan(span);
-	}
-
-	/**
-	 * @param {Note} note
-	 * @returns {Hit}
-	 */
-	describeNote(note) {
-		const { name, start, end } = note;
-		/** @type {Facts} */
-		const facts = [
-			["Kind", note.category],
-			["At", formatMoment(start, 1)],
-			["Duration", end > start ? formatTime(end - start) : ""],
-		];
-		return { item: note, name, start, end, facts: facts.concat(note.values) };
-	}
-
-	/**
-	 * @param {Span} span
-	 * @returns {Hit}
-	 */
-	describeSpan(span) {
-		const { site, start, end } = span;
-		/** @type {Facts} */
-		const facts = [
-			["Duration", formatTime(end - start)],
-			["Start", formatMoment(start, 1)],
-			["ID", span.id ? `${this.lane.label}:${span.id}` : ""],
-			["Source", site.source],
-		];
-		return { item: span, name: site.name, start, end, facts: facts.concat(span.values || []) };
+		const { lane } = this;
+		if (y < this.spansTop) return describeNotes(notesNear(lane.notes, scale, x));
+		const row = Math.floor((y - this.spansTop) / ROW);
+		const near = (/** @type {Span[][]} */ depths) => itemNear((row < this.rows && depths[row]) || [], scale, x);
+		// What stands out is what the pointer is after.
+		const span = near(lane.hits) || near(lane.depths);
+		if (span) return describeSpan(lane, span);
+		const gap = itemNear(lane.leftOut, scale, x);
+		if (!gap) return null;
+		const name = `${formatAmount(gap.count, "call")} left out`;
+		return { ...gap, name, facts: [["From", formatRange(gap.start, gap.end)]] };
 	}
 }
 

@@ -1,4 +1,4 @@
-// Reads the data that html.c and page_summary.c write.
+// What the views show, and what they ask of the source of their data: exported.js or served.js.
 
 /**
  * @typedef {object} Data
@@ -14,47 +14,88 @@
  * @property {number} events
  * @property {number} lost
  * @property {number} threads
+ * @property {number} tasks
  * @property {number} processes
- * @property {[string, string, number[], number[], number[]][]} report
- *	name, source, [muted, partial calls, failed calls, time suspended, estimated, self time
- *	estimated], the known measures, pairs of a bin and its count
- * @property {[string, number, number, number, number, number, number][]} flame
- *	name, parent, total, self, calls, estimated, self time estimated; costliest first
- * @property {(number|any[])[]} timeline
- *	Thread by thread: site, id and time begin a span, -1 - time ends one, and an array is as
- *	its first word says.
+ * @property {number} probeCost picoseconds an event, or 0
  * @property {string[]} warnings
  */
 
-/** @typedef {{name: string, source: string, color: string, dimmed: boolean}} Site */
-/** @typedef {{site: Site, id: number, start: number, end: number, values: Facts?}} Span */
 /**
- * @typedef {object} Note
+ * @typedef {object} Summary
+ * @property {[string, string, number[], number[], number[]][]} report
+ *	name, source, [muted, partial calls, failed calls, time suspended, estimated, self time
+ *	estimated, the probes' part of the total], the known measures, pairs of a bin and its count
+ * @property {[string, number, number, number, number, number, number][]} flame
+ *	name, parent, total, self, calls, estimated, self time estimated; costliest first
+ * @property {string[]} warnings
+ */
+
+/** @typedef {{start: number, end: number}} Stretch */
+/** @typedef {{name: string, source: string}} Site */
+/**
+ * @typedef {object} Span one call, or several that are too close to tell apart
+ * @property {Site} site of the longest, as are `id` and `values`
+ * @property {number} id
+ * @property {number} depth from 0
  * @property {number} start
  * @property {number} end
+ * @property {Facts?} values
+ * @property {Stretch & {count: number}} [dense] how many they are, and the time of the longest
+ * @property {string} [caller] the place of the call
+ */
+/**
+ * @typedef {object} Note a mark, or several of one kind
+ * @property {number} start
+ * @property {number} end
+ * @property {number} count
  * @property {number} rank
  * @property {string} category
  * @property {string} name
  * @property {Facts} values
- * @property {Lane} lane
- * @property {Note[]} causes where the arrows that lead here begin
- * @property {Note[]} effects
+ * @property {string} kind "out" and "in" are the ends of an arrow
+ * @property {string} flow the same at both ends
  */
 /** @typedef {{name: string, fate: string, counters: Map<string, Counter>}} Process */
 /** @typedef {{time: number, value: number, text: string}} Sample */
 /** @typedef {{name: string, process: Process, samples: Sample[], low: Sample, high: Sample}} Counter */
 /**
  * @typedef {object} Lane a thread or a task
+ * @property {string} key
  * @property {string} kind
  * @property {string} label
  * @property {string} name
  * @property {Process} process
+ * @property {number} depth how many levels it has
+ * @property {boolean} hasNotes
  * @property {Span[][]} depths
+ * @property {Span[][]} hits those that match the search, by depth
  * @property {Note[]} notes
+ * @property {(Stretch & {count: number})[]} leftOut where an exported page lacks calls
+ * @property {Stretch} known the time for which `depths` is filled
  */
 
+/** @typedef {{lane: Lane, start: number, id: number}} Place of a call; of a mark if `id` is 0 */
+/**
+ * @typedef {object} Quest
+ * @property {"next"|"previous"|"longest"} order
+ * @property {Place?} after
+ * @property {string} [search] a part of a name or of KEY=VALUE, or a span's ID
+ * @property {string} [name] in its place: the whole calls of this name
+ * @property {number} [bin] and only those in this bar of the histogram
+ * @property {Stretch?} [range] and within this time
+ */
+/**
+ * @typedef {object} Call
+ * @property {Span[]} frames the call, and then its callers
+ * @property {[number, string][]} lines of its source
+ * @property {string[]} warnings
+ */
+/** @typedef {{scale: Scale, rows: Map<Lane, [number, number]>, counters: Counter[]}} Sight what is in view */
+/** @typedef {ExportedSource|ServedSource} Source */
+
+const INITIAL = JSON.parse(byId("data").textContent || "");
 /** @type {Data} */
-const DATA = JSON.parse(byId("data").textContent || "");
+const DATA = INITIAL;
 
 /** @param {string[]} flat keys and values in turn */
 function pairsOf(flat) {
@@ -64,105 +105,67 @@ function pairsOf(flat) {
 	return pairs;
 }
 
-class Model {
-	/** @param {Data["timeline"]} items */
-	constructor(items) {
-		/** @type {Lane[]} */
-		this.lanes = [];
-		/** @type {Process[]} */
-		this.processes = [];
-		/** @type {Map<number, Site>} */
-		this.sites = new Map();
-		/** @type {Span[]} */
-		this.open = [];
-		/** @type {Map<string, {causes: Note[], effects: Note[]}>} */
-		this.flows = new Map();
+/**
+ * @param {string} key
+ * @param {Process} process
+ * @param {string[]} title its kind, label and name
+ * @returns {Lane}
+ */
+function laneOf(key, process, [kind, label, name]) {
+	const contents = { depths: [], hits: [], notes: [], leftOut: [], known: { start: -Infinity, end: Infinity } };
+	return { key, kind, label, name, process, depth: 0, hasNotes: false, ...contents };
+}
 
-		for (let at = 0; at < items.length; at++) {
-			const item = items[at];
-			if (typeof item !== "number") this.take(item);
-			else if (item < 0) /** @type {Span} */ (this.open.pop()).end = -1 - item;
-			else this.begin(item, Number(items[++at]), Number(items[++at]));
-		}
-		for (const process of this.processes)
-			for (const counter of process.counters.values()) counter.samples.sort((a, b) => a.time - b.time);
-		// A switch of the scheduler is told after it happened.
-		for (const lane of this.lanes) lane.notes.sort((a, b) => a.start - b.start);
-	}
+/**
+ * @param {any[]} marker as page_marker() writes it
+ * @returns {Note}
+ */
+function noteOf([kind, start, length, rank, category, flow, name, ...flat]) {
+	return { start, end: start + length, count: 1, rank, category, name, values: pairsOf(flat), kind, flow };
+}
 
-	get lane() {
-		return this.lanes[this.lanes.length - 1];
-	}
+/**
+ * @param {number} time
+ * @param {string|number} value
+ */
+function sampleOf(time, value) {
+	return { time, value: Number(value), text: String(value) };
+}
 
-	/**
-	 * @param {number} site
-	 * @param {number} id
-	 * @param {number} start
-	 */
-	begin(site, id, start) {
-		const span = { site: /** @type {Site} */ (this.sites.get(site)), id, start, end: start, values: null };
-		const depths = this.lane.depths;
-		if (depths.length === this.open.length) depths.push([]);
-		depths[this.open.length].push(span);
-		this.open.push(span);
-	}
-
-	/** @param {any[]} item */
-	take([kind, ...fields]) {
-		if (kind === "process") {
-			this.processes.push({ name: fields[0], fate: fields[1], counters: new Map() });
-		} else if (kind === "thread" || kind === "task") {
-			const process = this.processes[this.processes.length - 1];
-			this.lanes.push({ kind, label: fields[0], name: fields[1], process, depths: [], notes: [] });
-		} else if (kind === "site") {
-			this.sites.set(fields[0], { name: fields[1], source: fields[2], color: "", dimmed: false });
-		} else if (kind === "values") {
-			this.open[this.open.length - 1].values = pairsOf(fields);
-		} else if (kind) {
-			this.takeNote(kind, fields);
-		}
-	}
-
-	/**
-	 * @param {string} kind
-	 * @param {any[]} fields
-	 */
-	takeNote(kind, [start, length, rank, category, flowId, name, ...flat]) {
-		if (kind === "count") {
-			this.count(name, start, flat[1]);
-			return;
-		}
-		const lane = this.lane;
-		const values = pairsOf(flat);
-		/** @type {Note} */
-		const note = { start, end: start + length, rank, category, name, values, lane, causes: [], effects: [] };
-		lane.notes.push(note);
-		if (kind === "note") return;
-		const flow = this.flows.get(flowId) || { causes: [], effects: [] };
-		this.flows.set(flowId, flow);
-		if (kind === "out") {
-			flow.causes.push(note);
-			note.effects = flow.effects;
-		} else {
-			flow.effects.push(note);
-			note.causes = flow.causes;
-		}
-	}
-
-	/**
-	 * @param {string} name
-	 * @param {number} time
-	 * @param {string} text
-	 */
-	count(name, time, text) {
-		const process = this.lane.process;
-		const zero = { time, value: 0, text: "0" };
-		/** @type {Counter} */
-		const counter = process.counters.get(name) || { name, process, samples: [], low: zero, high: zero };
-		const sample = { time, value: Number(text), text };
-		process.counters.set(name, counter);
-		counter.samples.push(sample);
+/**
+ * The counter of that name, whose range now takes in `samples`.
+ * @param {Process} process
+ * @param {string} name
+ * @param {Sample[]} samples
+ */
+function counterWith(process, name, samples) {
+	const zero = sampleOf(0, 0);
+	/** @type {Counter} */
+	const counter = process.counters.get(name) || { name, process, samples: [], low: zero, high: zero };
+	process.counters.set(name, counter);
+	for (const sample of samples) {
 		if (sample.value < counter.low.value) counter.low = sample;
 		if (sample.value > counter.high.value) counter.high = sample;
 	}
+	return counter;
+}
+
+/**
+ * The one call that a span stands for: itself, or the longest.
+ * @param {Span} span
+ * @returns {Span}
+ */
+function callOf(span) {
+	return span.dense ? { ...span, start: span.dense.start, end: span.dense.end, dense: undefined } : span;
+}
+
+/**
+ * Those of `items`, which do not overlap, that reach into the scale's time.
+ * @template {Stretch} T
+ * @param {T[]} items
+ * @param {{from: number, to: number}} scale
+ */
+function itemsIn(items, { from, to }) {
+	const first = bisect(0, items.length, (i) => items[i].end >= from);
+	return items.slice(first, bisect(first, items.length, (i) => items[i].start > to));
 }

@@ -12,6 +12,7 @@ const BY_NAME = -1;
  * @property {string} source
  * @property {boolean} muted
  * @property {string} remarks
+ * @property {number} probes their part of the total
  * @property {number[]} measures only the first three, if no call is whole
  * @property {[number, number][]} bins rising, each with its count
  */
@@ -35,16 +36,22 @@ function shape(tag, attributes, ...children) {
  * @param {number} bottom
  * @param {number} height
  */
-function binShapes(bins, scale, bottom, height) {
+function binBoxes(bins, scale, bottom, height) {
 	const most = Math.max(...bins.map(([, count]) => count));
 	const pitch = scale.width / scale.length;
 	return bins.map(([bin, count]) => {
 		const tall = Math.max(height * Math.sqrt(count / most), 1.5);
-		const box = { x: scale.x(bin), y: bottom - tall, width: pitch > 4 ? pitch - 1 : pitch, height: tall };
-		const [low, high] = [bin, bin + 1].map((edge) => formatTime(Math.ceil(2 ** (edge / BINS_AN_OCTAVE))));
-		const title = shape("title", {}, `${formatAmount(count, "call")} from ${low} to ${high}`);
-		return shape("rect", { class: "bins", ...box }, title);
+		return { x: scale.x(bin), y: bottom - tall, width: pitch > 4 ? pitch - 1 : pitch, height: tall };
 	});
+}
+
+/**
+ * All the bars are one element, since a table has thousands.
+ * @param {ReturnType<typeof binBoxes>} boxes
+ */
+function barsOf(boxes) {
+	const outlines = boxes.map(({ x, y, width, height }) => `M${x} ${y}h${width}v${height}h${-width}z`);
+	return shape("path", { class: "bins", d: outlines.join("") });
 }
 
 /**
@@ -61,11 +68,23 @@ function binScale(rows, width, margin) {
 	return scale;
 }
 
-/** @param {Row} row */
-function histogramOf(row) {
+/**
+ * @param {Row} row
+ * @param {(bin: number) => void} choose
+ */
+function histogramOf(row, choose) {
 	const [width, bottom, top] = [290, 128, 24];
 	const scale = binScale([row], width, 6);
-	const parts = binShapes(row.bins, scale, bottom, bottom - top);
+	// A low bar would be too small to click, so each has a column.
+	const parts = row.bins.map(([bin, count]) => {
+		const [low, high] = [bin, bin + 1].map((edge) => formatTime(Math.ceil(2 ** (edge / BINS_AN_OCTAVE))));
+		const title = shape("title", {}, `${formatAmount(count, "call")} from ${low} to ${high}`);
+		const box = { x: scale.x(bin), y: top, width: width / scale.length, height: bottom - top };
+		const column = shape("rect", { class: "column", ...box }, title);
+		column.addEventListener("click", () => choose(bin));
+		return column;
+	});
+	parts.push(barsOf(binBoxes(row.bins, scale, bottom, bottom - top)));
 	const xOf = (/** @type {number} */ time) => scale.x(Math.log2(Math.max(time, 1)) * BINS_AN_OCTAVE);
 	parts.push(shape("line", { x1: 0, x2: width, y1: bottom + 0.5, y2: bottom + 0.5 }));
 	const multiples = scale.length < 36 ? [1, 2, 5] : [1];
@@ -105,46 +124,71 @@ function swatchOf(name) {
 	return swatch;
 }
 
+/**
+ * @param {Summary["report"][number]} item
+ * @returns {Row}
+ */
+function rowOf([name, source, notes, measures, flat]) {
+	const [muted, partial, failed, suspended, estimated, selfEstimated, probes] = notes;
+	/** @type {Row["bins"]} */
+	const bins = [];
+	for (let i = 0; i < flat.length; i += 2) bins.push([flat[i], flat[i + 1]]);
+	const remarks = [
+		failed && `${formatCount(failed)} failed`,
+		partial && `${formatCount(partial)} partial`,
+		suspended && `${formatTime(suspended)} suspended`,
+		muted && "muted",
+		estimated ? "estimated" : selfEstimated && "self-estimated",
+	].filter(Boolean).join(", ");
+	return { name, source, muted: Boolean(muted), remarks, probes, measures, bins };
+}
+
 class Report {
-	constructor() {
+	/** @param {(name: string, bin?: number) => void} goTo shows the longest call of a name, or one in a bar */
+	constructor(goTo) {
+		this.goTo = goTo;
 		/** @type {Row[]} */
-		this.rows = DATA.report.map(([name, source, notes, measures, flat]) => {
-			const [muted, partial, failed, suspended, estimated, selfEstimated] = notes;
-			/** @type {Row["bins"]} */
-			const bins = [];
-			for (let i = 0; i < flat.length; i += 2) bins.push([flat[i], flat[i + 1]]);
-			const remarks = [
-				failed && `${formatCount(failed)} failed`,
-				partial && `${formatCount(partial)} partial`,
-				suspended && `${formatTime(suspended)} suspended`,
-				muted && "muted",
-				estimated ? "estimated" : selfEstimated && "self-estimated",
-			].filter(Boolean).join(", ");
-			return { name, source, muted: Boolean(muted), remarks, measures, bins };
-		});
+		this.rows = [];
 		this.sortedBy = 0;
 		this.rising = false;
 		this.limit = ROWS_AT_ONCE;
 		/** @type {Row|undefined} */
-		this.chosen = this.rows.find((row) => row.bins.length > 2) || this.rows[0];
-		// All rows share one axis, so that they can be compared.
-		this.scale = binScale(this.rows, 120, 0);
+		this.chosen = undefined;
+		this.scale = new Scale();
 		this.headings = ["Name", ...MEASURES].map((title, column) => {
 			const heading = element("th", "", element("button", "", title));
 			heading.addEventListener("click", () => this.sortBy(column - 1));
 			return heading;
 		});
-		byId("headings").append(...this.headings, element("th", "", "Durations"));
+		const probes = element("th", "", "Probes");
+		probes.title = "How much of the total the recorder's own probes took, by their measured cost";
+		byId("headings").append(...this.headings, DATA.probeCost ? probes : "", element("th", "", "Durations"));
 		byId("more").addEventListener("click", () => {
 			this.limit += ROWS_AT_ONCE;
 			this.refresh();
 		});
 	}
 
+	/** @param {Summary["report"]} items */
+	show(items) {
+		const name = this.chosen && this.chosen.name;
+		this.rows = items.map(rowOf);
+		this.chosen = this.rows.find((row) => row.name === name) || this.rows.find((row) => row.bins.length > 2);
+		// All rows share one axis, so that they can be compared.
+		this.scale = binScale(this.rows, 120, 0);
+		this.sort();
+	}
+
 	/** @param {number} measure */
 	sortBy(measure) {
 		this.rising = measure === this.sortedBy ? !this.rising : measure === BY_NAME;
 		this.sortedBy = measure;
+		this.sort();
+		byId("table").scrollTop = 0;
+	}
+
+	sort() {
+		const measure = this.sortedBy;
 		const order = new Intl.Collator("en", { numeric: true });
 		const sign = this.rising ? 1 : -1;
 		const unknown = (/** @type {Row} */ row) => Number(measure >= row.measures.length);
@@ -159,12 +203,17 @@ class Report {
 	/** @param {Row} row */
 	lineOf(row) {
 		const height = 16;
-		const name = element("td", "", swatchOf(row.name), row.name);
-		name.title = row.name;
-		if (row.remarks) name.append(element("span", "dim", ` (${row.remarks})`));
-		const bars = binShapes(row.bins, this.scale, height, height);
-		const bins = shape("svg", { width: this.scale.width, height }, ...bars);
+		const remarks = row.remarks && element("span", "dim", ` (${row.remarks})`);
+		const name = element("td", "", element("div", "named", swatchOf(row.name), shrinkable(row.name), remarks));
+		const bars = barsOf(binBoxes(row.bins, this.scale, height, height));
+		const bins = shape("svg", { width: this.scale.width, height }, bars);
 		const cells = MEASURES.map((_, measure) => element("td", "", formatMeasure(row, measure)));
+		if (row.bins.length) {
+			const longest = buttonOf(formatMeasure(row, MEASURES.length - 1), () => this.goTo(row.name));
+			longest.title = "Go to this call";
+			cells[MEASURES.length - 1].replaceChildren(longest);
+		}
+		if (DATA.probeCost) cells.push(element("td", "dim", formatShare(row.probes, row.measures[0])));
 		const line = element("tr", "", name, ...cells, element("td", "", bins));
 		const choose = () => {
 			for (const other of byId("report").children) other.setAttribute("aria-selected", String(other === line));
@@ -182,13 +231,14 @@ class Report {
 	showLatency(row) {
 		const whole = row.bins.reduce((sum, [, count]) => sum + count, 0);
 		const caption = whole
-			? `Durations of ${formatAmount(whole, "whole call")}. Heights follow the square root of the count.`
+			? `Durations of ${formatAmount(whole, "whole call")}. Heights follow the square root of the count. ` +
+			"Click a bar to go to one of its calls, and again for the next."
 			: "No call has both its ends here, so no duration is known.";
 		byId("latency").replaceChildren(
-			element("h3", "", swatchOf(row.name), row.name),
+			element("h3", "named", swatchOf(row.name), shrinkable(row.name)),
 			element("p", "dim", row.source),
 			element("p", "", row.remarks),
-			whole ? histogramOf(row) : "",
+			whole ? histogramOf(row, (bin) => this.goTo(row.name, bin)) : "",
 			element("p", "dim", caption)
 		);
 	}

@@ -23,8 +23,36 @@ function freshPen(canvas) {
  */
 function fitText(pen, text, room) {
 	if (pen.measureText(text).width <= room) return text;
-	const tooLong = bisect(0, text.length, (size) => pen.measureText(`${text.slice(0, size)}…`).width > room);
-	return tooLong > 2 ? `${text.slice(0, tooLong - 1).replace(/[\ud800-\udbff]$/, "")}…` : "";
+	const letters = [...text];
+	// The end of a name tells the most, so the middle goes.
+	const keeping = (/** @type {number} */ size) => {
+		const head = size >= 8 ? Math.floor(size * 0.4) : letters.length > 16 ? 0 : size;
+		return `${letters.slice(0, head).join("")}…${letters.slice(letters.length - size + head).join("")}`;
+	};
+	const tooLong = bisect(0, letters.length, (size) => pen.measureText(keeping(size)).width > room);
+	return tooLong > 2 ? keeping(tooLong - 1) : "";
+}
+
+/**
+ * Stripes, for a stretch whose calls are not all shown.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {{x: number, y: number, width: number, height: number}} box
+ */
+function drawHatching(pen, { x, y, width, height }) {
+	const pitch = 7;
+	pen.save();
+	pen.beginPath();
+	pen.rect(x, y, width, height);
+	pen.clip();
+	pen.beginPath();
+	for (let at = Math.floor((x - height) / pitch) * pitch; at < x + width; at += pitch) {
+		pen.moveTo(at, y + height);
+		pen.lineTo(at + height, y);
+	}
+	pen.strokeStyle = look.theme.warning;
+	pen.globalAlpha = 0.45;
+	pen.stroke();
+	pen.restore();
 }
 
 /**

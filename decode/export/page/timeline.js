@@ -1,60 +1,88 @@
 // The timeline: its axis, its bands, and zooming.
 
-const ZOOM_STEP = 2;
 const SHORTEST_VIEW = 10; // nanoseconds or ticks
-const ARROWS_MAX = 100;
-
-/**
- * Whether nothing begins or ends in the lane within the page's window.
- * @param {Lane} lane
- */
-function isStill({ depths, notes }) {
-	const lasts = (/** @type {Span | Note} */ item) => item.start <= DATA.from && item.end >= DATA.to;
-	return notes.every(lasts) && depths.every((spans) => spans.every(lasts));
-}
 
 class Timeline {
-	/** @param {Model} model */
-	constructor(model) {
-		this.model = model;
+	/**
+	 * @param {Source} source
+	 * @param {() => void} moved is called when the time in view has changed
+	 */
+	constructor(source, moved) {
+		this.source = source;
+		this.moved = moved;
 		this.scale = new Scale();
 		this.axis = /** @type {HTMLCanvasElement} */ (byId("axis"));
 		this.surface = new Surface(byId("timeline"), (pen) => this.paint(pen));
-		this.whole = { from: DATA.from, to: Math.max(DATA.to, DATA.from + 1) };
-		this.laneBands = new Map(model.lanes.map((lane) => [lane, new LaneBand(lane)]));
-		const counters = model.processes.flatMap((process) => [...process.counters.values()]);
-		const filled = [...this.laneBands.values()].filter(({ lane }) => lane.depths.length || lane.notes.length);
+		this.whole = { from: 0, to: 1 };
+		/** @type {Map<Lane, LaneBand>} */
+		this.laneBands = new Map();
+		/** @type {(LaneBand|CounterBand)[]} */
+		this.bands = [];
+		/** @type {{lane: Lane, span: Span}?} */
+		this.chosen = null;
+		/** @type {{from: Place, to: Place}[]} */
+		this.arrows = [];
+		/** @type {Place?} the mark that is chosen */
+		this.pin = null;
+		/** @type {Stretch?} being dragged over */
+		this.brush = null;
+		/** @type {Stretch?} that the flame graph and the report are about */
+		this.range = null;
+	}
+
+	get showsAll() {
+		return this.scale.length >= (this.whole.to - this.whole.from) * (1 - 1e-9);
+	}
+
+	// Takes in what the source has now. A view that reaches the end of a growing run keeps up with it.
+	update() {
+		const { source, scale, showsAll } = this;
+		const atEnd = scale.to >= this.whole.to;
+		const counters = source.processes.flatMap((process) => [...process.counters.values()]);
+		this.laneBands = new Map(source.lanes.map((lane) => [lane, this.laneBands.get(lane) || new LaneBand(lane)]));
 		this.bands = [
 			...counters.map((counter) => new CounterBand(counter)),
-			...filled.filter(({ lane }) => !isStill(lane)),
-			...filled.filter(({ lane }) => isStill(lane)),
+			...[...this.laneBands.values()].filter(({ lane }) => lane.depth || lane.hasNotes || lane.leftOut.length),
 		];
-		/** @type {{hit: Hit, y: number}?} */
-		this.selected = null;
-		/** @type {[number, number]?} */
-		this.brush = null;
-		this.listenToPointer();
-		this.listenToAxis();
-		this.listenToControls();
-		this.showAll();
+		this.whole = { from: DATA.from, to: Math.max(DATA.to, DATA.from + 1) };
+		if (showsAll) Object.assign(scale, this.whole);
 		this.layOut();
+		this.show(atEnd ? Infinity : scale.from, scale.length);
 	}
 
 	layOut() {
+		const { box } = this.surface;
+		const scrolled = box.scrollTop;
 		let top = 0;
 		for (const band of this.bands) {
 			band.top = top;
 			top += band.height;
 		}
 		this.surface.setHeight(Math.max(top, 2 * ROW));
+		box.scrollTop = scrolled;
 	}
 
 	refresh() {
-		for (const site of this.model.sites.values()) {
-			site.color = look.colorOf(site.name);
-			site.dimmed = !look.matches(site.name);
-		}
 		this.surface.redraw();
+	}
+
+	/**
+	 * Brings a row of a lane into view, and the timeline with it.
+	 * @param {Lane} lane
+	 * @param {number} depth -1 for its marks
+	 */
+	reveal(lane, depth) {
+		const { surface } = this;
+		const band = this.laneBands.get(lane);
+		if (!band) return;
+		if (depth >= FOLDED_DEPTH - 1) band.folded = false;
+		this.layOut();
+		const y = band.spansTop + depth * ROW;
+		const height = surface.bottom - surface.top;
+		if (y < surface.top + ROW || y + 3 * ROW > surface.bottom)
+			surface.box.scrollTop = Math.max(band.top, y - height / 2);
+		const headerEnd = /** @type {HTMLElement} */ (document.querySelector("header")).getBoundingClientRect().bottom;
+		scrollBy(0, byId("timeline-part").getBoundingClientRect().top - Math.max(headerEnd, 0) - 16);
 	}
 
 	/**
@@ -66,9 +94,11 @@ class Timeline {
 		length = Math.min(Math.max(length, SHORTEST_VIEW), whole.to - whole.from);
 		scale.from = clamp(from, whole.from, whole.to - length);
 		scale.to = scale.from + length;
-		const [start, end] = [scale.from, scale.to].map((time) => formatMoment(time, length / 100, scale.to));
-		byId("range").textContent = `${start} to ${end} (${formatTime(length)})`;
+		byId("range").textContent = `${formatRange(scale.from, scale.to)} (${formatTime(length)})`;
 		this.surface.redraw();
+		// The answer can be on its way while the frame is awaited.
+		this.source.lookAt(this.sight);
+		this.moved();
 	}
 
 	showAll() {
@@ -102,97 +132,19 @@ class Timeline {
 		return band ? band.hit(this.scale, x, y) : null;
 	}
 
-	/** @param {MouseEvent} event */
-	click(event) {
-		const { y } = this.surface.pointOf(event);
-		const band = this.bands[this.bandIndexAt(y)];
-		const hit = this.hitOf(event);
-		const rowTop = band instanceof LaneBand ? y - ((y - band.spansTop) % ROW) : y;
-		this.selected = hit && { hit, y: rowTop };
-		byId("selected").hidden = !hit;
-		byId("selected").replaceChildren(...(hit ? describe(hit) : []));
-		if (band instanceof LaneBand && y < band.top + HEADING) band.folded = !band.folded;
-		this.layOut();
+	get bandsInView() {
+		return this.bands.slice(this.bandIndexAt(this.surface.top), this.bandIndexAt(this.surface.bottom) + 1);
 	}
 
-	listenToPointer() {
-		const { canvas, box } = this.surface;
-		/** @type {{last: PointerEvent, travel: number}?} */
-		let drag = null;
-		canvas.addEventListener("pointerdown", (event) => {
-			if (event.button) return;
-			drag = { last: event, travel: 0 };
-			canvas.setPointerCapture(event.pointerId);
-		});
-		canvas.addEventListener("pointermove", (event) => {
-			showTip(drag ? null : this.hitOf(event), event);
-			if (!drag) return;
-			const [dx, dy] = [drag.last.clientX - event.clientX, drag.last.clientY - event.clientY];
-			this.pan(dx / this.scale.width);
-			box.scrollTop += dy;
-			drag = { last: event, travel: drag.travel + Math.hypot(dx, dy) };
-		});
-		canvas.addEventListener("pointerup", (event) => {
-			if (drag && drag.travel < NEAR) this.click(event);
-		});
-		canvas.addEventListener("lostpointercapture", () => (drag = null));
-		canvas.addEventListener("dblclick", (event) => {
-			const hit = this.hitOf(event);
-			if (!hit || hit.end === hit.start) return;
-			const length = hit.end - hit.start;
-			this.show(hit.start - length / 20, length * 1.1);
-		});
-		canvas.addEventListener("wheel", (event) => this.wheel(event), { passive: false });
-	}
-
-	/** @param {WheelEvent} event */
-	wheel(event) {
-		const pixels = event.deltaMode ? ROW : 1;
-		const sideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
-		// With nothing to zoom out to, the wheel scrolls as usual.
-		const showsAll = this.scale.length >= (this.whole.to - this.whole.from) * (1 - 1e-9);
-		if (!sideways && !event.ctrlKey && event.deltaY > 0 && showsAll) return;
-		event.preventDefault();
-		showTip(null, event);
-		if (sideways) this.pan((event.deltaX * pixels) / this.scale.width);
-		else this.zoom(ZOOM_STEP ** ((event.deltaY * pixels) / 200), this.surface.pointOf(event).x / this.scale.width);
-	}
-
-	listenToAxis() {
-		this.axis.addEventListener("pointerdown", (event) => {
-			this.brush = [event.offsetX, event.offsetX];
-			this.axis.setPointerCapture(event.pointerId);
-		});
-		this.axis.addEventListener("pointermove", (event) => {
-			if (!this.brush) return;
-			this.brush[1] = clamp(event.offsetX, 0, this.scale.width);
-			this.surface.redraw();
-		});
-		this.axis.addEventListener("lostpointercapture", () => {
-			const [left, right] = (this.brush || [0, 0]).sort((a, b) => a - b);
-			const from = this.scale.time(left);
-			this.brush = null;
-			if (right - left > NEAR) this.show(from, this.scale.time(right) - from);
-			this.surface.redraw();
-		});
-	}
-
-	listenToControls() {
-		/** @type {Record<string, () => void>} */
-		const keys = {
-			w: () => this.zoom(1 / ZOOM_STEP),
-			s: () => this.zoom(ZOOM_STEP),
-			a: () => this.pan(-0.2),
-			d: () => this.pan(0.2),
-			0: () => this.showAll(),
-		};
-		byId("zoom-in").addEventListener("click", keys.w);
-		byId("zoom-out").addEventListener("click", keys.s);
-		byId("zoom-all").addEventListener("click", keys[0]);
-		this.surface.box.addEventListener("keydown", (event) => {
-			const action = keys[event.key.toLowerCase()];
-			if (action && !event.ctrlKey && !event.metaKey && !event.altKey) action();
-		});
+	get sight() {
+		this.scale.width = this.surface.width;
+		/** @type {Sight} */
+		const sight = { scale: this.scale, rows: new Map(), counters: [] };
+		for (const band of this.bandsInView) {
+			if (band instanceof LaneBand) sight.rows.set(band.lane, band.rowsIn(this.surface));
+			else sight.counters.push(band.counter);
+		}
+		return sight;
 	}
 
 	// Round times, far enough apart for their labels.
@@ -223,42 +175,49 @@ class Timeline {
 			pen.fillStyle = look.theme.grid;
 			pen.fillRect(x, surface.top, 1, surface.bottom - surface.top);
 		}
-		for (let i = this.bandIndexAt(surface.top); i < bands.length && bands[i].top < surface.bottom; i++)
-			bands[i].draw(pen, scale, surface);
+		for (const band of this.bandsInView) band.draw(pen, scale, surface);
+		this.source.lookAt(this.sight);
 		pen.fillStyle = look.theme.dim;
-		if (!bands.length) pen.fillText("There are no spans to show.", 16, ROW);
-		this.paintSelection(pen);
-		if (!this.brush) return;
-		pen.fillStyle = look.theme.accent;
-		pen.globalAlpha = 0.2;
-		pen.fillRect(this.brush[0], surface.top, this.brush[1] - this.brush[0], surface.bottom - surface.top);
+		if (!bands.length && this.source.isComplete) pen.fillText("There are no spans to show.", 16, ROW);
+		this.paintChoice(pen);
+		pen.fillStyle = axisPen.fillStyle = look.theme.accent;
+		for (const stretch of [this.range, this.brush]) {
+			if (!stretch || stretch.end < scale.from || stretch.start > scale.to) continue;
+			const { x, width } = scale.extent(stretch);
+			pen.globalAlpha = 0.14;
+			pen.fillRect(x, surface.top, width, surface.bottom - surface.top);
+			axisPen.fillRect(x, this.axis.clientHeight - 3, width, 3);
+		}
 	}
 
 	/** @param {CanvasRenderingContext2D} pen */
-	paintSelection(pen) {
-		const item = this.selected && this.selected.hit.item;
-		if (!this.selected || !item) return;
+	paintChoice(pen) {
 		pen.strokeStyle = pen.fillStyle = look.theme.text;
 		pen.lineWidth = 1.5;
-		if ("site" in item) {
-			const { x, width } = this.scale.extent(item);
-			pen.strokeRect(x, this.selected.y, Math.max(width - 1, 1), ROW - 1);
-			return;
+		for (const { from, to } of this.arrows) this.paintArrow(pen, this.pointOf(from), this.pointOf(to));
+		if (this.pin) {
+			const { x, y } = this.pointOf(this.pin);
+			pen.strokeRect(x - 6, y - 6, 12, 12);
 		}
-		for (const cause of item.causes.slice(0, ARROWS_MAX)) this.paintArrow(pen, cause, item);
-		for (const effect of item.effects.slice(0, ARROWS_MAX)) this.paintArrow(pen, item, effect);
+		const band = this.chosen && this.laneBands.get(this.chosen.lane);
+		if (!this.chosen || !band || this.chosen.span.depth >= band.rows) return;
+		const { x, width } = this.scale.extent(this.chosen.span);
+		if (this.chosen.span.end >= this.scale.from)
+			pen.strokeRect(x, band.spansTop + this.chosen.span.depth * ROW, Math.max(width - 1, 1), ROW - 1);
+	}
+
+	/** @param {Place} mark */
+	pointOf({ lane, start }) {
+		const band = this.laneBands.get(lane);
+		return { x: clamp(this.scale.x(start), -1e4, 1e4), y: band ? band.notesMiddle : 0 };
 	}
 
 	/**
 	 * @param {CanvasRenderingContext2D} pen
-	 * @param {Note} cause
-	 * @param {Note} effect
+	 * @param {{x: number, y: number}} from
+	 * @param {{x: number, y: number}} to
 	 */
-	paintArrow(pen, cause, effect) {
-		const [from, to] = [cause, effect].map((note) => ({
-			x: clamp(this.scale.x(note.start), -1e4, 1e4),
-			y: /** @type {LaneBand} */ (this.laneBands.get(note.lane)).notesMiddle,
-		}));
+	paintArrow(pen, from, to) {
 		pen.beginPath();
 		pen.moveTo(from.x, from.y);
 		pen.bezierCurveTo(from.x + 40, from.y, to.x - 40, to.y, to.x, to.y);
