@@ -95,9 +95,8 @@ static bool compress_block(struct worker *worker, size_t size)
 	return verify(worker, size, packed_size);
 }
 
-static void compress_file(struct worker *worker, const char *path)
+static void compress_blocks(struct worker *worker, const char *path)
 {
-	SPAN_SCOPE("compress_file");
 	FILE *file = open_file(path);
 
 	if (!file) {
@@ -111,6 +110,15 @@ static void compress_file(struct worker *worker, const char *path)
 		fail(path, strerror(errno));
 	fclose(file);
 	files++;
+}
+
+static void compress_file(struct worker *worker, const char *path)
+{
+	rec_span_t span = span_enter("compress_file");
+
+	span_attr(span, "path", path);
+	compress_blocks(worker, path);
+	span_exit(span);
 }
 
 static void *work(void *argument)
