@@ -9,7 +9,8 @@ rectrace_deps = [common_dep, glib, cc.find_library('m')]
 rectrace_args = cc.get_supported_arguments('-fno-tree-slp-vectorize')
 
 library_sources = []
-foreach folder : ['base', 'symbols', 'plan', 'args', 'read', 'replay', 'query', 'model', 'compare']
+foreach folder : ['base', 'symbols', 'plan', 'args', 'read', 'replay', 'query', 'model', 'compare',
+                  'index']
   subdir(folder)
 endforeach
 query_dep = declare_dependency(
@@ -26,7 +27,7 @@ foreach folder : ['render', 'cli', 'cmd', 'export']
   subdir(folder)
 endforeach
 reader_sources = rectrace_sources # for tests/fuzz
-foreach folder : ['export/collect', 'instrument', 'launch', 'attach', 'cc', 'doctor']
+foreach folder : ['export/collect', 'instrument', 'launch', 'attach', 'cc', 'doctor', 'view']
   subdir(folder)
 endforeach
 

@@ -4,7 +4,7 @@ import tempfile
 import pytest
 from harness import INCLUDE, LINK_SHARED, PROGRAMS, SANITIZE, run
 
-pytest.register_assert_rewrite("collectors")
+pytest.register_assert_rewrite("collectors", "viewing")
 
 
 @pytest.fixture(autouse=True)

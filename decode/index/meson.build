@@ -1,0 +1,1 @@
+library_sources += files('cells.c', 'find.c', 'index.c', 'leaf.c', 'store.c', 'window.c')
