@@ -11,7 +11,7 @@ from bench.machine import describe
 from bench.publish import publish
 from bench.rows import Failure, Row, Table, begin_round
 from bench.tables import args, decode, flight, functions, large, locks, peers, plain, probe, redis
-from bench.tables import sched, threads, truth, values
+from bench.tables import sched, threads, truth, values, view
 
 QUICK_ROUNDS = 3
 TABLES = [
@@ -22,6 +22,7 @@ TABLES = [
     truth.TABLE,
     decode.TABLE,
     large.TABLE,
+    view.TABLE,
     threads.TABLE,
     flight.TABLE,
     peers.TABLE,
