@@ -50,7 +50,7 @@ static ALWAYS_INLINE bool commit_by_reservation(struct ring_writer *writer, uint
 	if (likely(pos + size <= __atomic_load_n(&shared->limit, __ATOMIC_RELAXED) &&
 		   *(volatile uint64_t *)write_pos == pos)) {
 		for (uint64_t i = 0; i < size / 8; i++)
-			// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): a mark's padding
+			// NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): padding
 			to[i] = record[i];
 		if (likely(move_if_unmoved(write_pos, pos, pos + size)))
 			return true;
