@@ -105,13 +105,12 @@ static void warn_of_all_nameless(struct run *run, const GPtrArray *modules)
 			first = module;
 	}
 	if (planned)
-		run_warn(
-			run,
-			"functions without a symbol go by their offsets in %s%s%s; --debug-dir or "
-			"DEBUGINFOD_URLS leads to debug files, and `rectrace info` gives the build "
-			"ids",
-			first->path, planned > 1 ? " and " : "",
-			planned > 1 ? human_amount(planned - 1, "other module").text : "");
+		run_warn(run,
+			 "functions without a symbol go by their offsets in %s%s%s; --debug-dir%s "
+			 "leads to debug files, and `rectrace info` gives the build ids",
+			 first->path, planned > 1 ? " and " : "",
+			 planned > 1 ? human_amount(planned - 1, "other module").text : "",
+			 run->options.offline ? "" : " or DEBUGINFOD_URLS");
 }
 
 static void warn_of_servers(struct run *run, struct fetch_failure failure)

@@ -175,6 +175,7 @@ struct run_options {
 	bool lines;                    // look for file and line that the trace does not hold
 	const char *const *debug_dirs; // NULL-terminated, or NULL
 	bool follow;                   // leave running traces open to run_update()
+	bool offline;                  // the command ignores DEBUGINFOD_URLS
 };
 
 struct run {

@@ -78,7 +78,7 @@ static enum status view_run(char **paths)
 	sigemptyset(&endings);
 	sigaddset(&endings, SIGINT);
 	sigaddset(&endings, SIGTERM);
-	options.lines = true;
+	options.lines = options.offline = true;
 
 	struct sources *sources = sources_create(paths_or_default(paths), options);
 
