@@ -5,6 +5,9 @@
 #include "render/labels.h"
 #include "render/split.h"
 
+// A thread that is off its core for this long shows it even where details are left out.
+#define LONG_SWITCH_NS 10000000
+
 // No viewer can plot a value that is not finite, so such a value is an instant.
 static void finish_counter(struct marker *marker, const struct mark *mark, struct value *value)
 {
@@ -39,6 +42,8 @@ static bool finish_switch(struct marker *marker, const struct event *event)
 		marker->name = text_of("preempted");
 	marker->time = off.from;
 	marker->end = off.to;
+	if (off.to - off.from >= LONG_SWITCH_NS)
+		marker->rank = RANK_USUAL;
 	return off.from < event->time;
 }
 

@@ -3,6 +3,7 @@ bound sleep and processor time, and let the rest be runnable."""
 
 import csv
 import json
+import re
 import signal
 from pathlib import Path
 
@@ -169,6 +170,16 @@ def test_switches_lie_in_their_spans_on_the_timeline(by_hand):
         stack.append(event["name"])
     assert 10 <= blocked.count(["nap"]) <= 45 and blocked.count(["work"]) < 5
     assert any("rec.sleeping_ns" in event.get("args", {}) for event in events)
+
+
+def test_a_long_time_off_a_core_outranks_details_in_an_export(by_hand):
+    record(by_hand, "turns", 10_000, env=ON)
+    if not switches():
+        pytest.skip("perf events are refused")
+    page = rectrace("export", "--format=html").stdout
+    bars = re.findall(r'\["note",\d+,(\d+),(\d),"sched"', page)
+    assert {rank for length, rank in bars if int(length) >= 10 * MS} == {"2"}
+    assert all(rank == "1" for length, rank in bars if int(length) < 10 * MS)
 
 
 def test_every_command_shows_the_split(by_hand):
