@@ -228,6 +228,7 @@ def test_the_largest_the_deepest_and_an_empty_page(build, cli, page):
     assert "leaves out" in browser.text("#warnings") and browser.problems() == []
     kept = sum(len(spans) for spans in read_directly(Path("out.html")))
     assert browser.text("#partial").startswith(f"{1_000_000 - kept:,} calls left out")
+    assert "rectrace export" not in browser.text("#partial")
     for _ in range(12):
         browser.key("w")
     start, end = browser.evaluate("[page.timeline.scale.from, page.timeline.scale.to]")
@@ -312,3 +313,12 @@ def test_a_span_that_the_window_cuts_says_so(page):
     facts = browser.facts("#selected")
     assert facts["Duration"] == "at least 10.0 µs" and facts["later"] == "the window ends inside it"
     assert "Source" not in facts
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_crowded_marks_do_not_look_like_time_off_a_core(page, scheme):
+    write_timed("+request 90000 -")
+    colors = "['lock', 'memory', 'log'].map((category) => noteColor({ category, rank: 1 }))"
+    browser = page(scheme=scheme)
+    assert not {"", browser.evaluate("look.theme.dim")} & set(browser.evaluate(colors))

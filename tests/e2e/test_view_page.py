@@ -212,6 +212,8 @@ def test_it_follows_a_running_program(build, view, browser):
             wait_for_text(browser, "#report", "second")
             browser.wait_for("page.source.lanes[1].depths[0]?.[0].site.name === 'second'")
             assert "still running" in browser.text("#subtitle")
+            shown = browser.evaluate("document.getElementById('warnings').innerText")
+            assert "trace.rtrace is still being recorded" in shown
         browser.wait_for("!page.source.run.live")
         assert "exited" in browser.text("#subtitle")
     finally:

@@ -117,6 +117,7 @@ function readTheme() {
 		text: themeValue("text"),
 		dim: themeValue("dim"),
 		accent: themeValue("accent"),
+		mark: themeValue("mark"),
 		warning: themeValue("warning"),
 		error: themeValue("error"),
 		muted: themeValue("muted"),

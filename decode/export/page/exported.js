@@ -140,16 +140,18 @@ class ExportedSource {
 	 * Says whether calls are left out of the time in view, and how to see them.
 	 * @param {Sight} sight
 	 */
-	lookAt({ scale }) {
+	lookAt({ scale, showsAll }) {
 		const stretches = this.lanes.flatMap((lane) => itemsIn(lane.leftOut, scale));
 		const count = stretches.reduce((sum, stretch) => sum + stretch.count, 0);
 		const isExact = stretches.every(({ start, end }) => start >= scale.from && end <= scale.to);
 		const [paths, flags] = [this.data.paths, this.data.flags].map((words) => words.join(" "));
 		const unit = DATA.logical ? "" : "ns";
 		const [from, to] = [Math.floor(scale.from) + unit, Math.ceil(scale.to) + unit];
+		const command = element("code", "", `rectrace export${paths}${flags} --from ${from} --to ${to} -o range.html`);
 		const parts = [
-			`${isExact ? "" : "Up to "}${formatAmount(count, "call")} left out where it is hatched. For this range: `,
-			element("code", "", `rectrace export${paths}${flags} --from ${from} --to ${to} -o range.html`),
+			`${isExact ? "" : "Up to "}${formatAmount(count, "call")} left out where it is hatched. `,
+			// An export of the whole range would be this page again.
+			...(showsAll ? ["Zoom in for the command that exports a range"] : ["For this range: ", command]),
 			". For every call: ",
 			element("code", "", `rectrace view${paths}`),
 		];

@@ -26,9 +26,11 @@ function shapeOf({ category, name }) {
 
 /** @param {Note} note */
 function noteColor(note) {
-	const { dim, warning, error, accent } = look.theme;
+	const { dim, warning, error, accent, mark } = look.theme;
 	if (note.rank >= RANK_WARNING) return note.rank > RANK_WARNING ? error : warning;
-	return ["flow", "resume"].includes(shapeOf(note)) ? accent : dim;
+	if (["flow", "resume"].includes(shapeOf(note))) return accent;
+	// Crowded marks merge into a bar, and a grey bar says that nothing ran.
+	return note.category === "task" ? dim : mark;
 }
 
 /**

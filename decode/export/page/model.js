@@ -90,7 +90,7 @@
  * @property {[number, string][]} lines of its source
  * @property {string[]} warnings
  */
-/** @typedef {{scale: Scale, rows: Map<Lane, [number, number]>, counters: Counter[]}} Sight what is in view */
+/** @typedef {{scale: Scale, showsAll: boolean, rows: Map<Lane, [number, number]>, counters: Counter[]}} Sight */
 /** @typedef {ExportedSource|ServedSource} Source */
 
 const INITIAL = JSON.parse(byId("data").textContent || "");

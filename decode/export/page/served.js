@@ -248,7 +248,11 @@ class ServedSource {
 			{ site: { name, source }, id: number, depth, start, end, values: flagValues(flags), caller }
 		));
 		/** @type {(lines: any[]) => Call["lines"]} */
-		const numbered = ([first, ...texts]) => (texts.some(Boolean) ? texts.map((text, i) => [first + i, text]) : []);
+		const numbered = ([first, ...texts]) => {
+			// Lines past the end of the file come as empty ones.
+			while (texts.length && !texts[texts.length - 1]) texts.pop();
+			return texts.map((text, i) => [first + i, text]);
+		};
 		const lines = [...numbered(answer.callerLines), ...numbered(answer.lines)];
 		const warnings = answer.warnings.slice(1);
 		if (answer.lines[0] && !lines.length)

@@ -139,7 +139,7 @@ class Timeline {
 	get sight() {
 		this.scale.width = this.surface.width;
 		/** @type {Sight} */
-		const sight = { scale: this.scale, rows: new Map(), counters: [] };
+		const sight = { scale: this.scale, showsAll: this.showsAll, rows: new Map(), counters: [] };
 		for (const band of this.bandsInView) {
 			if (band instanceof LaneBand) sight.rows.set(band.lane, band.rowsIn(this.surface));
 			else sight.counters.push(band.counter);
