@@ -25,6 +25,7 @@ iberty_folder = cc.has_header('libiberty/demangle.h') ? 'libiberty/' : ''
 iberty = declare_dependency(
   dependencies: cc.find_library('iberty', static: true, has_headers: iberty_folder + 'demangle.h'),
   compile_args: ['-DLIBIBERTY_MAIN_H=<@0@libiberty.h>'.format(iberty_folder),
+                 '-DLIBIBERTY_CTYPE_H=<@0@safe-ctype.h>'.format(iberty_folder),
                  '-DLIBIBERTY_DEMANGLE_H=<@0@demangle.h>'.format(iberty_folder)])
 
 subdir('librec')

@@ -1,2 +1,2 @@
-librec_sources += files('context.c', 'demangle.c', 'demangle_full.c', 'policy.c', 'sample.c',
-                        'spans.c', 'subtree.c')
+librec_sources += files('character_classes.c', 'context.c', 'demangle.c', 'demangle_full.c',
+                        'policy.c', 'sample.c', 'spans.c', 'subtree.c')
