@@ -224,7 +224,7 @@ def test_data_marks_the_self_time_of_a_timed_caller():
     assert [(r["estimated"], r["self_estimated"]) for r in rows if r["name"] == "phase"] == [(0, 1)]
     rectrace("export", "-o", "out.html")
     data = page_data(Path("out.html"))
-    assert [row[2][4:] for row in data["report"] if row[0] == "phase"] == [[0, 1]]
+    assert [row[2][4:6] for row in data["report"] if row[0] == "phase"] == [[0, 1]]
     assert [node[5:] for node in data["flame"] if node[0] == "phase"] == [[0, 1]]
 
 

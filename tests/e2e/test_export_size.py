@@ -1,14 +1,13 @@
 """--max-size and --around: any trace opens, and the export says what it left out."""
 
 import gzip
-import os
 import random
 import re
-import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from harness import RECTRACE, dump, paths, record, rectrace
+from harness import RECTRACE, dump, paths, record, rectrace, run
 from reference import blocks
 from scripts import COMPILER, random_script, recursion
 from viewers import chrome_events, dumped, export, page_data, read_back, read_directly
@@ -134,11 +133,13 @@ def test_a_bad_flag_is_named_and_the_old_output_is_kept(cli, flags, complaint):
 
 def measured(*arguments):
     """Runs an export. Returns its messages and its peak memory."""
-    with subprocess.Popen([RECTRACE, "export", *arguments], stderr=subprocess.PIPE) as child:
-        said = child.stderr.read().decode()
-        _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, said
-    return said, usage.ru_maxrss * KIB
+    # A child's peak starts at its parent's size, so a small process stands between.
+    measure = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    done = run(sys.executable, "-c", measure, RECTRACE, "export", *arguments, timeout=900)
+    return done.stderr, int(done.stdout) * KIB
 
 
 @pytest.fixture(scope="module")
