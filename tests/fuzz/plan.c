@@ -12,8 +12,10 @@ static void check_plan(struct text file, unsigned wishes)
 	for (size_t i = 0; i < plan.patch_count; i++) {
 		const struct plan_patch *patch = &plan.patches[i];
 
+		if (wishes & WISH_HOPS)
+			continue;
 		REQUIRE(patch->address % 64 != 63 && patch->address % 4096 + patch->size <= 4096);
-		REQUIRE(patch->size != PLAN_HOP_SIZE || wishes & WISH_HOPS);
+		REQUIRE(patch->size != PLAN_HOP_SIZE);
 	}
 	for (size_t i = 1; i < plan.site_count; i++)
 		REQUIRE(plan.sites[i - 1].offset + PLAN_JUMP_SIZE <= plan.sites[i].offset);

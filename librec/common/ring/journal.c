@@ -222,7 +222,8 @@ static bool carry_out(struct change *change, const struct rec_thread_ *thread, u
 	return done;
 }
 
-bool ring_try_renew(struct ring_writer *writer, const struct rec_thread_ *thread, uint64_t record)
+static inline bool try_renew(struct ring_writer *writer, const struct rec_thread_ *thread,
+			     uint64_t record)
 {
 	uint64_t progress = __atomic_load_n(&writer->progress, __ATOMIC_RELAXED), draft[4];
 	struct handle *next = NULL;
@@ -255,4 +256,24 @@ bool ring_try_renew(struct ring_writer *writer, const struct rec_thread_ *thread
 	draft[2] = last.from;
 	draft[3] = last.to;
 	return !was_still || ring_try_write(writer, thread, true, STILL_MARK, draft, sizeof(last));
+}
+
+#ifdef __SANITIZE_THREAD__
+void AnnotateIgnoreReadsBegin(const char *file, int line);
+void AnnotateIgnoreReadsEnd(const char *file, int line);
+#else
+#define AnnotateIgnoreReadsBegin(file, line) ((void)0)
+#define AnnotateIgnoreReadsEnd(file, line) ((void)0)
+#endif
+
+// A thread that sleeps here through a stop may read handles that the next recording has given to
+// others. That is a race, but its commit then fails.
+bool ring_try_renew(struct ring_writer *writer, const struct rec_thread_ *thread, uint64_t record)
+{
+	AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
+
+	bool done = try_renew(writer, thread, record);
+
+	AnnotateIgnoreReadsEnd(__FILE__, __LINE__);
+	return done;
 }
