@@ -8,7 +8,8 @@ import struct
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROGRAMS, ROOT, SANITIZER, paths, rectrace, run
+from harness import BUILD, PROGRAMS, ROOT, SANITIZER, info, paths, rectrace, run
+from tracing import without
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="plans are for x86-64")
 runs_patched = pytest.mark.skipif(bool(SANITIZER), reason="the programs have no sanitizer")
@@ -123,7 +124,9 @@ def test_compiled_code_gives_its_true_tree(command):
         if frames[-1] in known:
             key = ";".join(frame for frame in frames if frame in known)
             found[key] = found.get(key, 0) + calls
-    assert found == {
+    # Clang may put an exit of four bytes between a call and a landing pad.
+    left_alone = {row["name"] for module in info()["instrumented"] for row in module["skipped"]}
+    expected = {
         "main": 1,
         "main;choose": 8,
         "main;choose;leaf": 2,
@@ -136,6 +139,7 @@ def test_compiled_code_gives_its_true_tree(command):
         "main;ends_in_call": 24,
         "main;ends_in_call;printf": 24,
     }
+    assert found == without(expected, *left_alone & {"catcher"})
 
 
 @pytest.mark.parametrize("name", ["libstdc++.so.6", "libm.so.6"])
