@@ -128,9 +128,7 @@ unsigned choice_hops(void)
 
 bool choice_can_trace(const char *path)
 {
-	g_autofree char *name = g_path_get_basename(path);
-
-	return module_role_of(name) == MODULE_ORDINARY;
+	return module_role_of(path) == MODULE_ORDINARY;
 }
 
 static bool is_chosen(const struct plan_request *module)

@@ -44,14 +44,15 @@ static bool blocks(const struct lock_use *hold, const struct lock_use *wait)
 static void find_holder(const struct thread_locks *all, struct thread_locks *own)
 {
 	g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-	g_autoptr(GPtrArray) todo = g_ptr_array_new();
+	g_autoptr(GPtrArray) pending = g_ptr_array_new();
 
 	EACH_ELEMENT (const struct lock_use, first, own->wait->lock->holds) {
 		if (!blocks(first, own->wait))
 			continue;
 		own->holder = own->holder ? own->holder : first->thread;
-		for (g_ptr_array_add(todo, (void *)first->thread); todo->len;) {
-			const struct thread *thread = g_ptr_array_steal_index(todo, todo->len - 1);
+		for (g_ptr_array_add(pending, (void *)first->thread); pending->len;) {
+			const struct thread *thread =
+				g_ptr_array_steal_index(pending, pending->len - 1);
 			const struct lock_use *wait = all[thread->index].wait;
 
 			// A lost event may have been a release.
@@ -64,7 +65,7 @@ static void find_holder(const struct thread_locks *all, struct thread_locks *own
 			}
 			EACH_ELEMENT (const struct lock_use, hold, wait->lock->holds)
 				if (blocks(hold, wait))
-					g_ptr_array_add(todo, (void *)hold->thread);
+					g_ptr_array_add(pending, (void *)hold->thread);
 		}
 	}
 }

@@ -21,12 +21,10 @@ static bool has_portable_hook(struct module *module, uintptr_t address)
 	return false;
 }
 
-static bool has_entry_hook(uintptr_t address)
+static bool has_entry_hook(const struct module *module, uintptr_t address)
 {
-	const struct module *module = module_find_pinned(address);
-
-	if (!module || arch_entry_point(module, address))
-		return module;
+	if (arch_entry_point(module, address))
+		return true;
 
 	uintptr_t target = arch_adjustor_target(module, address);
 	const struct module *trampolines = module_find_pinned(target);
@@ -42,7 +40,7 @@ bool definition_has_hooks(uintptr_t address)
 {
 	struct module *module = module_find_pinned(address);
 
-	return module && (has_entry_hook(address) || has_portable_hook(module, address));
+	return module && (has_entry_hook(module, address) || has_portable_hook(module, address));
 }
 
 static bool is_pinned(const struct module *module)
