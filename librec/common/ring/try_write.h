@@ -23,6 +23,13 @@ static ALWAYS_INLINE bool move_if_unmoved(uint64_t *write_pos, uint64_t pos, uin
 #endif
 }
 
+// Relaxed: recording_quiesce() reads it from another thread, after a membarrier.
+// NOLINTNEXTLINE(readability-non-const-parameter): the builtin stores through it
+static ALWAYS_INLINE void set_reservation(volatile uint64_t *word, uint64_t reservation)
+{
+	__atomic_store_n(word, reservation, __ATOMIC_RELAXED);
+}
+
 /*
  * commit(), for a thread without restartable sequences. The probe *reserves* its position before it
  * stores there. A signal handler that finds the reservation goes on in another segment, and *pins*
@@ -42,7 +49,7 @@ static ALWAYS_INLINE bool commit_by_reservation(struct ring_writer *writer, uint
 	// position, so failing further down would clear it.
 	if (unlikely(*(volatile uint64_t *)write_pos != pos))
 		return false;
-	shared->reservation = reservation;
+	set_reservation(&shared->reservation, reservation);
 
 	volatile uint64_t *to = (uint64_t *)(shared->lane.bias + pos);
 
@@ -55,10 +62,10 @@ static ALWAYS_INLINE bool commit_by_reservation(struct ring_writer *writer, uint
 		if (likely(move_if_unmoved(write_pos, pos, pos + size)))
 			return true;
 	}
-	shared->reservation = 0;
+	set_reservation(&shared->reservation, 0);
 	for (size_t i = 0; i < PINS_MAX; i++)
 		if (shared->pins[i].reservation == reservation)
-			shared->pins[i].reservation = 0;
+			set_reservation(&shared->pins[i].reservation, 0);
 	return false;
 }
 
