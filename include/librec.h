@@ -171,7 +171,10 @@ struct rec_options {
 
 /* Starts recording; NULL takes the defaults. -EALREADY if started, -EINVAL for a bad option. */
 int rec_start(const struct rec_options *options);
-/* Changes "filter", "level", "sample" or "paused". -ESRCH if nothing has been started. */
+/*
+ * Changes "filter", "level", "sample", "paused", "trigger", "mute" or "timing". -ESRCH if nothing
+ * has been started.
+ */
 int rec_set(const char *option, const char *value);
 /* Returns once all that was recorded before the call can be read from the trace. */
 int rec_flush(void);

@@ -30,7 +30,7 @@ static enum status attach_run(char **operands)
 		fail("--for is \"%s\", but must be a duration such as 500ms, 10s or 2min",
 		     duration);
 	setting_flags_export(&settings, "drop");
-	if (settings.trigger.name[0] && settings.clock == CLOCK_CHOICE_LOGICAL)
+	if (settings.triggers.count && settings.clock == CLOCK_CHOICE_LOGICAL)
 		fail("--trigger needs times, which --clock logical does not give");
 	session.pid = (int)pid;
 	session.settings = &settings;

@@ -6,6 +6,7 @@
 #include "common/base/now.h"
 #include "common/config/settings.h"
 #include "query/omissions.h"
+#include "render/firings.h"
 #include "render/labels.h"
 #include "render/results.h"
 #include "render/table.h"
@@ -108,6 +109,7 @@ static void json_trace(struct json *json, const struct trace *trace)
 		      ending->kind == ENDING_EXITED && ending->status);
 	json_optional(json, "signal", ending->status, ending->kind == ENDING_SIGNALED);
 	json_mutes(json, trace);
+	json_firings(json, trace);
 	json_open(json, "threads", '[');
 	for (unsigned i = 0; i < trace->threads->len; i++)
 		json_thread(json, trace->threads->pdata[i]);
@@ -192,6 +194,15 @@ static void put_change(struct out *out, const struct change *change)
 			 when.text);
 	else if (change->kind == CHANGE_PAUSE)
 		put_fact(out, change->value ? "paused" : "resumed", "at %s", when.text);
+	else if (change->kind == CHANGE_TRIGGERS)
+		put_fact(out, "trigger", "%s from %s", *change->text ? change->text : "none",
+			 when.text);
+	else if (change->kind == CHANGE_MUTING)
+		put_fact(out, "mute", "%s%s from %s", change->value ? "under " : "off",
+			 change->value ? human_time(change->value, false).text : "", when.text);
+	else if (change->kind == CHANGE_TIMING)
+		put_fact(out, "timing", "%s from %s", change->value ? "adaptive" : "all",
+			 when.text);
 }
 
 static void put_adaptive_timing(struct out *out, const struct trace *trace)
@@ -264,6 +275,11 @@ static void put_trace(struct out *out, const struct trace *trace)
 	put_fact(out, "duration", "%s",
 		 human_duration(trace->end - trace->start, trace->run->logical).text);
 	put_fact(out, "ending", "%s", trace_ending_text(trace).text);
+	EACH_ELEMENT (const struct firing, firing, trace->firings) {
+		g_autofree char *text = firing_text(trace, firing);
+
+		put_fact(out, "fired", "%s", text);
+	}
 	put_fact(out, "finished", "%s", trace->finished ? "yes" : "no");
 	put_fact(out, "events", "%s", human_count(trace->events).text);
 	put_fact(out, "lost", "%s", human_count(trace->lost).text);

@@ -6,6 +6,7 @@
 #include "cmd/stacks_during.h"
 #include "model/held_locks.h"
 #include "model/stacks.h"
+#include "render/firings.h"
 #include "render/labels.h"
 #include "render/message.h"
 #include "render/results.h"
@@ -209,6 +210,12 @@ static void put_process(const struct stacks *stacks, const struct trace *trace)
 		out_printf(out, ") at %s\n", human_duration(stacks->at, trace->run->logical).text);
 	else
 		out_printf(out, "): %s\n", trace_ending_text(trace).text);
+	EACH_ELEMENT (const struct firing, firing, trace->firings) {
+		g_autofree char *text = firing_text(trace, firing);
+
+		out_safe(out, "fired by %s", text);
+		out_char(out, '\n');
+	}
 }
 
 static void show_trace(struct stacks *stacks, const struct trace *trace)

@@ -88,7 +88,9 @@ static void tell_of_skipped(struct query *query, const struct settings *settings
 	skipped_explain_filters(rules, query_skipped(query), query->run);
 	EACH_POINTER (const char, rule, rules)
 		warn_user("%s", rule);
-	explain_setting(query_skipped(query), "the trigger", settings->trigger.name);
+	for (size_t i = 0; i < settings->triggers.count; i++)
+		explain_setting(query_skipped(query), "the trigger",
+				settings->triggers.items[i].name);
 	explain_setting(query_skipped(query), "the sample of", settings->choices.sampled);
 }
 
@@ -128,7 +130,7 @@ static void summarize(const struct run *run, const char *path, const struct know
 	if (!((const struct trace *)run->traces->pdata[0])->info.attached)
 		survivors_tell(run);
 	suggest_cheaper_probes(run, settings);
-	if (settings->trigger.name[0])
+	if (settings->triggers.count)
 		say("any snapshots that the trigger took are beside the trace, as "
 		    "NAME-snapshot-N" TRACE_SUFFIX);
 	if (run->events)

@@ -8,7 +8,9 @@
 #include "render/message.h"
 #include "render/table.h"
 
-#define ACTIONS "status, snapshot, pause, resume, filter RULES, level LEVEL and sample [NAME:]N"
+#define ACTIONS                                                                         \
+	"status, snapshot, pause, resume, filter RULES, level LEVEL, sample [NAME:]N, " \
+	"trigger TRIGGERS, mute auto|off|DURATION and timing all|adaptive"
 
 static bool as_json;
 
@@ -20,13 +22,16 @@ static const struct flag ctl_flags[] = {
 struct status_view {
 	int pid;
 	const struct answer *answer;
+	const struct answer_rest *rest;
 	const char *trace;
 	uint64_t keep, held;
 };
 
 static void ask_to_set(struct request *request, const char *option, const char *value)
 {
-	g_autofree char *file = value[0] == '@' ? g_canonicalize_filename(value + 1, NULL) : NULL;
+	g_autofree char *file = value[0] == '@' && !strcmp(option, "filter")
+					? g_canonicalize_filename(value + 1, NULL)
+					: NULL;
 	// The program reads the file, from a working folder of its own.
 	g_autofree char *sent = file ? g_strconcat("@", file, NULL) : g_strdup(value);
 
@@ -58,14 +63,45 @@ static void parse_action(struct request *request, char **words, size_t count)
 		fail("%s takes no value", action);
 }
 
+static bool is_newer_than_0_1(const struct request *request)
+{
+	return g_strv_contains((const char *const[]){ "trigger", "mute", "timing", NULL },
+			       request->option);
+}
+
 static const char *or_null(const char *string)
 {
 	return *string ? string : NULL;
 }
 
+static void json_triggers(struct json *json, const struct answer_rest *rest)
+{
+	char text[TRIGGER_TEXT_MAX];
+
+	json_open(json, "triggers", '[');
+	for (size_t i = 0; i < rest->triggers.count; i++) {
+		const struct trigger_settings *trigger = &rest->triggers.items[i];
+
+		trigger_format(trigger, text);
+		json_open(json, NULL, '{');
+		json_string(json, "trigger", text);
+		json_uint(json, "fired", rest->fired[i]);
+		json_uint(json, "max", trigger->max);
+		json_bool(json, "used_up", rest->fired[i] >= trigger->max);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static const char *timing_name(const struct answer_rest *rest)
+{
+	return rest->adaptive ? "adaptive" : "all";
+}
+
 static void print_json(struct out *out, const struct status_view *view)
 {
 	const struct answer *answer = view->answer;
+	const struct answer_rest *rest = view->rest;
 	struct json json = { .out = out };
 
 	json_open(&json, NULL, '{');
@@ -79,13 +115,32 @@ static void print_json(struct out *out, const struct status_view *view)
 	json_string(&json, "level", level_name(answer->choices.level));
 	json_uint(&json, "sample", answer->choices.sample);
 	json_string(&json, "sample_name", or_null(answer->choices.sampled));
+	json_string(&json, "timing", timing_name(rest));
+	json_optional(&json, "mute_ns", rest->mute_ns, rest->is_given);
+	json_optional(&json, "muted", rest->muted, rest->is_given);
 	json_optional(&json, "keep_bytes", view->keep, view->keep);
 	json_optional(&json, "held_bytes", view->held, view->keep);
-	json_string(&json, "trigger_name", or_null(answer->trigger.name));
+	json_string(&json, "trigger_name",
+		    rest->triggers.count ? rest->triggers.items[0].name : NULL);
 	json_uint(&json, "triggered", answer->triggered);
+	json_triggers(&json, rest);
 	json_uint(&json, "snapshots", answer->snapshots);
 	json_string(&json, "snapshot", or_null(answer->snapshot));
 	json_close(&json, '}');
+}
+
+static void put_triggers(struct out *out, const struct answer_rest *rest)
+{
+	char text[TRIGGER_TEXT_MAX];
+
+	for (size_t i = 0; i < rest->triggers.count; i++) {
+		const struct trigger_settings *trigger = &rest->triggers.items[i];
+
+		trigger_format(trigger, text);
+		put_fact(out, "trigger", "%s has fired %" PRIu64 " of at most %s%s", text,
+			 rest->fired[i], human_amount(trigger->max, "time").text,
+			 rest->fired[i] >= trigger->max ? ", and is used up" : "");
+	}
 }
 
 static void print_status(struct out *out, const struct status_view *view)
@@ -103,14 +158,17 @@ static void print_status(struct out *out, const struct status_view *view)
 	if (choices->sample > 1)
 		put_fact(out, "sample", "one in %s of %s", human_count(choices->sample).text,
 			 *choices->sampled ? choices->sampled : "the outermost spans");
+	put_fact(out, "timing", "%s", timing_name(view->rest));
+	if (view->rest->mute_ns)
+		put_fact(out, "mute", "under %s; %s muted",
+			 human_time(view->rest->mute_ns, false).text,
+			 human_amount(view->rest->muted, "function").text);
+	else if (view->rest->is_given)
+		put_fact(out, "mute", "off");
 	if (view->keep)
 		put_fact(out, "keep", "%s of %s in use", human_size(view->held).text,
 			 human_size(view->keep).text);
-	if (*answer->trigger.name)
-		put_fact(out, "trigger",
-			 "%s over %s; has fired %" PRIu64 " of at most %" PRIu64 " times",
-			 answer->trigger.name, human_time(answer->trigger.longer_ns, false).text,
-			 answer->triggered, answer->trigger.max);
+	put_triggers(out, view->rest);
 	if (answer->snapshots)
 		put_fact(out, "snapshots", "%" PRIu64 ", the latest %s", answer->snapshots,
 			 answer->snapshot);
@@ -141,7 +199,13 @@ static enum status ctl_run(char **operands)
 		     "already",
 		     (int)pid, trace);
 
-	struct status_view view = { (int)pid, mailbox_ask(header, (int)pid, &request), trace,
+	if (header->magic == RING_FILE_MAGIC_1 && is_newer_than_0_1(&request))
+		fail("process %d runs librec 0.1.0, which cannot change \"%s\" while recording; "
+		     "restart it with a newer librec",
+		     (int)pid, request.option);
+
+	const struct whole_answer *answer = mailbox_ask(header, (int)pid, &request);
+	struct status_view view = { (int)pid, &answer->first, &answer->rest, trace,
 				    header->store.size };
 	uint64_t head = header->store.head;
 
@@ -169,6 +233,8 @@ COMMAND(ctl, .operands = "PID [ACTION [VALUE]]",
 	.flags = FLAG_TABLES(ctl_flags), .runs_program = true,
 	.examples = EXAMPLES({ "ctl 4242", "Show what process 4242 is recording." },
 			     { "ctl 4242 snapshot", "Save what its flight recorder holds." },
+			     { "ctl 4242 trigger 'request>2s,open'",
+			       "From now on, save a snapshot when a request hangs." },
 			     { "ctl 4242 filter '-gc/**'",
 			       "From now on, leave out gc and all that it calls." }),
 	.run = ctl_run);

@@ -100,10 +100,25 @@ static void wait_for_answer(const struct mailbox *mailbox, int pid)
 
 #define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
 
-const struct answer *mailbox_ask(struct ring_file_header *header, int pid,
-				 const struct request *request)
+static void take_only_trigger(struct answer_rest *rest, const struct answer *answer)
 {
-	static struct answer answer;
+	struct trigger_settings *trigger = rest->triggers.items;
+
+	*trigger = (struct trigger_settings){ "",
+					      answer->longer_ns,
+					      answer->before_ns,
+					      answer->after_ns,
+					      answer->cooldown_ns,
+					      answer->max };
+	memcpy(trigger->name, answer->trigger_name, sizeof(trigger->name));
+	rest->triggers.count = !!*trigger->name;
+	rest->fired[0] = answer->triggered;
+}
+
+const struct whole_answer *mailbox_ask(struct ring_file_header *header, int pid,
+				       const struct request *request)
+{
+	static struct whole_answer answer;
 	struct mailbox *mailbox = &header->mailbox;
 
 	wait_for_answer(mailbox, pid); // to an asker that gave up
@@ -111,11 +126,18 @@ const struct answer *mailbox_ask(struct ring_file_header *header, int pid,
 	// ORDER(mailbox_ask:A), pairs with mailbox_look:A.
 	atomic_fetch_add(&mailbox->asked, 1);
 	wait_for_answer(mailbox, pid);
-	answer = mailbox->answer;
-	TERMINATE(answer.problem);
-	TERMINATE(answer.choices.sampled);
-	TERMINATE(answer.filter);
-	TERMINATE(answer.trigger.name);
-	TERMINATE(answer.snapshot);
+	answer.first = mailbox->answer;
+	// Its file may have no room behind the pages that 0.1.0 knew.
+	if (header->magic != RING_FILE_MAGIC_1)
+		answer.rest = header->answer_rest;
+	if (!answer.rest.is_given)
+		take_only_trigger(&answer.rest, &answer.first);
+	answer.rest.triggers.count = MIN(answer.rest.triggers.count, TRIGGERS_MAX);
+	for (size_t i = 0; i < answer.rest.triggers.count; i++)
+		TERMINATE(answer.rest.triggers.items[i].name);
+	TERMINATE(answer.first.problem);
+	TERMINATE(answer.first.choices.sampled);
+	TERMINATE(answer.first.filter);
+	TERMINATE(answer.first.snapshot);
 	return &answer;
 }

@@ -8,7 +8,8 @@ struct choice {
 	char *help;
 	char *flag;
 	const char *value;
-	bool on; // for a setting that takes no argument
+	GPtrArray *values; // for one that may be repeated
+	bool on;           // for a setting that takes no argument
 };
 
 static struct choice *choices; // by row of setting_table
@@ -36,6 +37,10 @@ void setting_flags_add(GArray *flags)
 			.letter = strcmp(setting->name, "output") ? 0 : 'o',
 		};
 
+		if (setting->separator) {
+			flag.type = FLAG_LIST;
+			flag.target = &choice->values;
+		}
 		g_array_append_val(flags, flag);
 	}
 }
@@ -48,6 +53,16 @@ static void set_default(const char *variable, const char *value)
 		g_setenv(variable, value, true);
 }
 
+// An empty value takes back those before it.
+static char *join_values(const GPtrArray *values, const char *separator)
+{
+	unsigned first = values->len;
+
+	while (first && *(const char *)values->pdata[first - 1])
+		first--;
+	return g_strjoinv(separator, (char **)values->pdata + first);
+}
+
 void setting_flags_export(struct settings *settings, const char *when_full)
 {
 	set_default("REC_OUTPUT", DEFAULT_TRACE);
@@ -55,7 +70,10 @@ void setting_flags_export(struct settings *settings, const char *when_full)
 	settings_init(settings);
 	for (size_t i = 0; i < setting_count; i++) {
 		const struct setting *setting = &setting_table[i];
-		const char *flagged = choices[i].on ? "on" : choices[i].value;
+		g_autofree char *joined =
+			choices[i].values ? join_values(choices[i].values, setting->separator)
+					  : NULL;
+		const char *flagged = choices[i].on ? "on" : joined ?: choices[i].value;
 		const char *value = flagged ? flagged : g_getenv(setting->variable);
 		char problem[PROBLEM_MAX];
 

@@ -244,10 +244,21 @@ const struct lock_use *locks_last_blocker(const struct locks *locks, const struc
 	return last;
 }
 
+// A silent thread may have been given a last chunk, with only a sample of REC_SCHED.
+static uint64_t last_own_step(const struct thread *thread)
+{
+	size_t count = thread->chunks->len;
+
+	if (count < 2 || !thread->trace->info.sched || thread_chunk(thread, count - 1)->events ||
+	    thread_chunk(thread, count - 1)->steps != 1)
+		return thread->last;
+	return trace_time(thread->trace, thread_recorded_end(thread, count - 1));
+}
+
 bool lock_wait_lasts(const struct lock_use *wait)
 {
 	const struct thread *thread = wait->thread;
 
-	return !thread->ended &&
-	       (wait->since >= thread->last || (wait->mode != LOCK_BY_HAND && !thread->lost));
+	return !thread->ended && (wait->since >= last_own_step(thread) ||
+				  (wait->mode != LOCK_BY_HAND && !thread->lost));
 }

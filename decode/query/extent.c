@@ -76,9 +76,11 @@ static bool trace_has_wrapped(const struct trace *trace)
 
 static void add_trace_parts(GPtrArray *parts, const struct trace *trace, bool one_rate)
 {
+	bool hangs = trace->firings->len && g_array_index(trace->firings, struct firing, 0).open;
+
 	if (trace->ending.trigger_span)
-		sentences_add(parts, "a snapshot taken because span %s was slow",
-			      trace_trigger_id(trace).text);
+		sentences_add(parts, "a snapshot taken because span %s was %s",
+			      trace_trigger_id(trace).text, hangs ? "still open" : "slow");
 	else if (trace->ending.kind == ENDING_SNAPSHOT)
 		sentences_add(parts, "a snapshot");
 	if (trace_has_wrapped(trace))

@@ -103,3 +103,8 @@ struct human trace_trigger_id(const struct trace *trace)
 	return human_printf("%s:%" PRIu64, thread_label(trace, trace->ending.trigger_thread).text,
 			    trace->ending.trigger_span);
 }
+
+struct human firing_id(const struct trace *trace, const struct firing *firing)
+{
+	return human_printf("%s:%" PRIu64, thread_label(trace, firing->thread).text, firing->span);
+}

@@ -16,6 +16,8 @@ struct human span_id_text(const struct thread *thread, uint64_t id);
 
 // The ID of the slow span for which the snapshot @trace was taken.
 struct human trace_trigger_id(const struct trace *trace);
+// Likewise, for one of the trace's firings.
+struct human firing_id(const struct trace *trace, const struct firing *firing);
 
 // Finds the span whose ID is @text. An error names @flag and the cause.
 bool span_id_resolve(struct query *query, const char *flag, const char *text,

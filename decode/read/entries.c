@@ -142,6 +142,24 @@ static void take_change(struct trace *trace, struct text bytes)
 	g_array_append_val(trace->changes, change);
 }
 
+static void take_firing(struct trace *trace, struct text bytes)
+{
+	struct firing_entry entry;
+
+	if (!schema_get(bytes, &firing_entry_schema, &entry))
+		return;
+
+	struct firing firing = {
+		.thread = entry.thread,
+		.span = entry.span,
+		.site = trace_site(trace, entry.site),
+		.ns = entry.end_ns - min_u64(entry.end_ns, entry.start_ns),
+		.open = entry.open,
+		.trigger = run_string(trace->run, entry.trigger),
+	};
+	g_array_append_val(trace->firings, firing);
+}
+
 static void take_child(struct trace *trace, struct text bytes)
 {
 	struct child_entry entry;
@@ -171,6 +189,8 @@ bool entries_take(struct trace *trace, struct text entries)
 			take_change(trace, bytes);
 		else if (type == ENTRY_CHILD)
 			take_child(trace, bytes);
+		else if (type == ENTRY_FIRING)
+			take_firing(trace, bytes);
 		else if (type == ENTRY_PLAN)
 			sound &= plans_take(trace, bytes);
 	}

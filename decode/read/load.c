@@ -136,6 +136,7 @@ struct trace *trace_create(struct run *run, const char *path, int fd, GError **e
 		.modules = g_ptr_array_new_with_free_func(g_free),
 		.plans = g_hash_table_new(NULL, NULL),
 		.name_indexes = g_array_new(false, false, sizeof(uint32_t)),
+		.firings = g_array_new(false, false, sizeof(struct firing)),
 		.changes = g_array_new(false, false, sizeof(struct change)),
 		.children = g_array_new(false, false, sizeof(struct child_entry)),
 		.weights = g_array_new(false, false, sizeof(struct weight)),
@@ -160,6 +161,7 @@ void trace_destroy(void *data)
 	g_hash_table_unref(trace->plans);
 	g_array_unref(trace->name_indexes);
 	g_array_unref(trace->changes);
+	g_array_unref(trace->firings);
 	g_array_unref(trace->children);
 	g_free(trace);
 }

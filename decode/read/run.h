@@ -64,6 +64,15 @@ struct change {
 	bool requested; // by rec_set() or rectrace ctl
 };
 
+// A trigger that set off a snapshot, and for which span.
+struct firing {
+	uint64_t thread, span; // its thread's number, and its id
+	const struct site *site;
+	uint64_t ns; // for how long it had been open by then
+	bool open;   // it had not ended
+	const char *trigger;
+};
+
 // From a time on, how long a function usually runs from one step to the next.
 struct weight {
 	const struct site *site;
@@ -154,6 +163,7 @@ struct trace {
 	GPtrArray *modules;    // struct module, by id; likewise
 	GHashTable *plans;     // from a module's id to one of run->plans
 	GArray *changes;       // struct change, in order
+	GArray *firings;       // struct firing
 	GArray *children;      // struct child_entry; one may be listed twice
 	GArray *weights;       // struct weight, by name and then by time
 	uint64_t time_shift;   // added to a recorded time, modulo 2^64, gives the run's

@@ -111,6 +111,7 @@ void function_judge(struct function *function)
 	const struct symbol *symbol = symtab_find(&module->symtab, function->address);
 	struct subject subject = { .module = text_of(module->path),
 				   .address = function->address,
+				   .site = function->site,
 				   .is_function = true };
 
 	subject.name = name_of(function, symbol);

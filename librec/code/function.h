@@ -63,6 +63,12 @@ static inline bool function_is_root(const struct function *function)
 	return function->verdict.root || (function->verdict.samples && !function->forced_off);
 }
 
+// A bit for each of the triggers in force that names it.
+static inline uint32_t function_triggers(const struct function *function)
+{
+	return policy_triggers_of(function->site, policy_triggers_version());
+}
+
 // The function that @site stands for, or NULL.
 struct function *function_of_site(uint32_t site);
 bool function_find_caller_site(const struct function *function, uintptr_t caller, uint32_t *site);

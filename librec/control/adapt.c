@@ -54,9 +54,9 @@ struct opening {
 // Set under the registry's lock, and the flusher's own once it `is_on`.
 static struct {
 	atomic_bool is_on;
-	bool spares_triggers;
+	atomic_bool times_all; // for now, as asked
 	uint32_t round;
-	uint64_t round_ends_ns;
+	_Atomic uint64_t round_ends_ns;
 	struct sparse usage; // by site
 	uint32_t due;        // the first of a list of sites, or 0
 	struct opening openings[LEVELS];
@@ -87,7 +87,7 @@ static struct usage *usage_of(uint32_t site)
 	return usage;
 }
 
-void adapt_start(const struct settings *settings, bool adaptive, bool forked)
+void adapt_start(bool adaptive, bool forked)
 {
 	if (!forked)
 		sparse_deinit(&adapt.usage, sizeof(struct usage));
@@ -95,7 +95,7 @@ void adapt_start(const struct settings *settings, bool adaptive, bool forked)
 	adapt.due = 0;
 	adapt.round = forked ? adapt.round + 1 : 1;
 	adapt.round_ends_ns = clock_now_ns() + ROUND_NS;
-	adapt.spares_triggers = settings->trigger.longer_ns < STALL_FOUND_NS;
+	adapt.times_all = forked && adapt.times_all;
 	for (struct function *function = function_list(); adaptive && forked && function;
 	     function = function->next) {
 		struct usage *usage = usage_of(function->site);
@@ -196,7 +196,7 @@ void adapt_observe(const struct encoder *encoder, const struct thread_encoder *t
 	int64_t event_ps = (int64_t)cost_of_event_ps();
 
 	// ORDER(adapt_observe:A), pairs with adapt_start:A.
-	if (!atomic_load(&adapt.is_on))
+	if (!atomic_load(&adapt.is_on) || adapt.times_all)
 		return;
 	count_tiny_calls(encoder);
 	for (size_t i = 0; i < encoder->stamp_count; i++) {
@@ -238,10 +238,40 @@ void adapt_observe(const struct encoder *encoder, const struct thread_encoder *t
 	}
 }
 
+// Whether a trigger names @function, with a limit so short that the watcher may miss the stall.
+static bool trigger_needs_stamps(const struct function *function)
+{
+	const struct trigger_list *list = &policy_triggers()->list;
+	uint32_t bits = function_triggers(function);
+
+	for (size_t i = 0; i < list->count; i++)
+		if (bits >> i & 1 && list->items[i].longer_ns < STALL_FOUND_NS)
+			return true;
+	return false;
+}
+
 static bool may_unstamp(const struct function *function)
 {
-	return function && function_has_bare_form(function) &&
-	       !(function->verdict.triggers && adapt.spares_triggers);
+	return function && !adapt.times_all && function_has_bare_form(function) &&
+	       !trigger_needs_stamps(function);
+}
+
+bool adapt_times_all(void)
+{
+	return adapt.times_all;
+}
+
+void adapt_set_times_all(bool times_all)
+{
+	adapt.times_all = times_all;
+	adapt.round_ends_ns = 0;
+}
+
+void adapt_restamp(void)
+{
+	for (struct function *function = function_list(); function; function = function->next)
+		if (function->unstamped && !may_unstamp(function))
+			function->unstamped = false;
 }
 
 // Return: whether its function has changed.

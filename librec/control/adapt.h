@@ -4,11 +4,18 @@
 // readers estimate times: see docs/format.md.
 #pragma once
 
-#include "common/config/settings.h"
 #include "common/encode/state.h"
 
 // Under the registry's lock. A @forked child goes on from what its parent has learnt.
-void adapt_start(const struct settings *settings, bool adaptive, bool forked);
+void adapt_start(bool adaptive, bool forked);
+// An adaptive recording may time all calls for a while.
+void adapt_set_times_all(bool times_all);
+// After that, or after new triggers: gives their stamps back to the functions that now need them.
+// functions_refresh() is due.
+void adapt_restamp(void);
+
+// Lock-free.
+bool adapt_times_all(void);
 
 // Context, for the rest: the flusher. One of its threads at a time may observe.
 void adapt_observe(const struct encoder *encoder, const struct thread_encoder *thread);

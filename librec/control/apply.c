@@ -35,6 +35,15 @@ static void log_filter(bool requested)
 		log_change(CHANGE_FILTER, 0, buffer_text(&filter), requested);
 }
 
+static void log_triggers(bool requested)
+{
+	AUTO_BUFFER struct buffer text = { 0 };
+
+	triggers_put(&text, &policy_triggers()->list);
+	if (text.size || requested)
+		log_change(CHANGE_TRIGGERS, 0, buffer_text(&text), requested);
+}
+
 // Logs the choices that differ from @old.
 static void log_choices(const struct choices *old, bool requested)
 {
@@ -94,8 +103,11 @@ void control_start(const struct settings *settings, enum clock_kind clock, bool 
 	log_filter(false);
 	log_choices(&DEFAULT_CHOICES, false);
 	cost_start(clock, control.mode.adaptive, forked);
-	adapt_start(settings, control.mode.adaptive, forked);
+	adapt_start(control.mode.adaptive, forked);
 	mute_start(settings, clock, forked);
+	log_triggers(false);
+	if (adapt_times_all())
+		log_change(CHANGE_TIMING, 0, text_of(""), false);
 	control.running = true;
 	set_gate();
 }
@@ -111,30 +123,25 @@ bool control_is_running(void)
 	return control.running;
 }
 
-bool control_change(const char *option, const char *value, char problem[PROBLEM_MAX])
+bool control_is_adaptive(void)
 {
-	static struct settings wanted;
-	const struct setting *setting = setting_find(option);
+	const struct recording *recording = recording_get();
+
+	return recording && recording->rings.is_adaptive && !adapt_times_all();
+}
+
+// Each of these puts one setting of @wanted in force. Return: NULL, or why it cannot.
+
+#define NO_MEMORY "there is no memory for it"
+#define NO_TIMES "that needs times, which neither REC_CLOCK=logical nor a back end gives"
+
+static const char *change_policy(const struct settings *wanted, bool is_filter)
+{
 	struct choices old = *policy_choices();
 
-	if (!setting || !setting->changes) {
-		snprintf(problem, PROBLEM_MAX,
-			 "\"%.100s\" cannot be changed while recording; filter, level, sample and "
-			 "paused can",
-			 option);
-		return false;
-	}
-	wanted.choices = old;
-	if (!settings_apply(&wanted, setting, setting->name, value, problem))
-		return false;
-
-	bool is_filter = setting->option == offsetof(struct rec_options, filter);
-
-	if (!(is_filter ? policy_set_filter(buffer_text(&wanted.filter))
-			: policy_set_choices(&wanted.choices))) {
-		snprintf(problem, PROBLEM_MAX, "there is no memory for the new %s", option);
-		return false;
-	}
+	if (!(is_filter ? policy_set_filter(buffer_text(&wanted->filter))
+			: policy_set_choices(&wanted->choices)))
+		return NO_MEMORY;
 	log_choices(&old, true);
 	if (is_filter)
 		log_filter(true);
@@ -148,7 +155,114 @@ bool control_change(const char *option, const char *value, char problem[PROBLEM_
 		recording_close_rings();
 	if (control.running)
 		set_gate();
-	return true;
+	return NULL;
+}
+
+static void judge_triggers_of_spans(void)
+{
+	struct site_entry site;
+
+	for (struct cursor cur = cursor_of(registry_entries()); cur.left;) {
+		uint64_t type = cursor_varint(&cur);
+		struct text bytes = cursor_text(&cur);
+
+		if (type == ENTRY_SITE && schema_get(bytes, &site_entry_schema, &site) &&
+		    site.kind == SITE_SPAN)
+			policy_judge_triggers((uint32_t)site.id, site.name);
+	}
+}
+
+static const char *change_triggers(const struct settings *wanted)
+{
+	const struct recording *recording = recording_get();
+	uint64_t muted = mute_count();
+
+	if (wanted->triggers.count && control.mode.clock == CLOCK_KIND_LOGICAL)
+		return NO_TIMES;
+	if (wanted->triggers.count && !(recording && recording->keeps))
+		return "this is no flight recorder, so there is nothing to take snapshots of; "
+		       "start "
+		       "the program with REC_KEEP or REC_TRIGGER";
+	if (!policy_set_triggers(&wanted->triggers))
+		return NO_MEMORY;
+	log_triggers(true);
+	judge_triggers_of_spans();
+	functions_change(function_mode());
+	mute_spare_triggers();
+	adapt_restamp();
+	if (mute_count() != muted)
+		functions_change(function_mode());
+	else
+		functions_refresh();
+	return NULL;
+}
+
+static const char *change_mute(const struct settings *wanted)
+{
+	if (wanted->mute_ns == mute_limit_ns())
+		return NULL;
+	if (control.mode.clock == CLOCK_KIND_LOGICAL)
+		return NO_TIMES;
+	log_change(CHANGE_MUTING, wanted->mute_ns, text_of(""), true);
+	mute_set_limit(wanted->mute_ns);
+	functions_change(function_mode());
+	return NULL;
+}
+
+// The form of the thunks and of the trace is fixed at the start, and only the adaptive one holds
+// records of both kinds.
+static const char *change_timing(const struct settings *wanted)
+{
+	if (wanted->adaptive == control_is_adaptive())
+		return NULL;
+	if (control.mode.clock == CLOCK_KIND_LOGICAL)
+		return NO_TIMES;
+	if (!control.mode.adaptive)
+		return "the recording began with REC_TIMING=all; start the program with "
+		       "REC_TIMING=adaptive, and it can change both ways";
+	adapt_set_times_all(!wanted->adaptive);
+	adapt_restamp();
+	functions_refresh();
+	log_change(CHANGE_TIMING, wanted->adaptive, text_of(""), true);
+	return NULL;
+}
+
+static const char *change(const struct setting *setting, const struct settings *wanted)
+{
+	switch (setting->option) {
+	case offsetof(struct rec_options, trigger):
+		return change_triggers(wanted);
+	case offsetof(struct rec_options, mute):
+		return change_mute(wanted);
+	case offsetof(struct rec_options, timing):
+		return change_timing(wanted);
+	default:
+		return change_policy(wanted,
+				     setting->option == offsetof(struct rec_options, filter));
+	}
+}
+
+bool control_change(const char *option, const char *value, char problem[PROBLEM_MAX])
+{
+	static struct settings wanted;
+	const struct setting *setting = setting_find(option);
+
+	if (!setting || !setting->changes) {
+		snprintf(problem, PROBLEM_MAX,
+			 "\"%.100s\" cannot be changed while recording; filter, level, sample, "
+			 "paused, trigger, mute and timing can",
+			 option);
+		return false;
+	}
+	wanted.choices = *policy_choices();
+	if (!settings_apply(&wanted, setting, setting->name, value, problem))
+		return false;
+
+	const char *obstacle = change(setting, &wanted);
+
+	if (obstacle)
+		snprintf(problem, PROBLEM_MAX, "cannot change \"%s\": %s", option, obstacle);
+	return !obstacle;
 }
 
 void control_stop(bool goes_on)

@@ -19,6 +19,8 @@ void control_expect(const struct settings *settings, enum clock_kind clock);
 // Closes the gate for good. These two do without the lock if they must.
 void control_close(void);
 bool control_is_running(void);
+// Whether functions may lose their times at present. Lock-free.
+bool control_is_adaptive(void);
 
 /**
  * control_change() - Set @option, one that may change while recording, to @value.

@@ -27,6 +27,10 @@ static struct {
 	uint32_t chosen[PENDING_MAX]; // sites
 	_Atomic size_t chosen_count;  // the flusher looks at it before the recording opens
 	struct chunk_calls calls;
+	// Stored under the registry's lock:
+	_Atomic uint64_t wanted_ns; // the limit as it was set, which a child goes on with
+	_Atomic uint64_t count;     // of the functions that are muted
+	atomic_bool is_stale;       // `usage` and `chosen` go by earlier settings
 } mute;
 
 static void log_muted(uint32_t site)
@@ -51,6 +55,8 @@ void mute_start(const struct settings *settings, enum clock_kind clock, bool for
 	if (!forked) {
 		buffer_deinit(&mute.usage);
 		chunk_calls_deinit(&mute.calls);
+		mute.wanted_ns = timed ? settings->mute_ns : 0;
+		mute.count = 0;
 	}
 	mute.calls = (struct chunk_calls){ 0 };
 	mute.usage = (struct buffer){ 0 };
@@ -60,7 +66,43 @@ void mute_start(const struct settings *settings, enum clock_kind clock, bool for
 	if (!timed && settings->mute_ns && !forked)
 		message("REC_MUTE needs times, so nothing is muted under REC_CLOCK=logical");
 	// ORDER(mute_start:A), pairs with mute_observe:A.
-	atomic_store(&mute.limit_ns, timed ? settings->mute_ns : 0);
+	atomic_store(&mute.limit_ns, mute.wanted_ns);
+}
+
+static void unmute(bool all)
+{
+	for (struct function *function = function_list(); function; function = function->next) {
+		if (!function->muted || !(all || function_triggers(function)))
+			continue;
+		function->muted = false;
+		mute.count--;
+		registry_add_change(
+			&(struct change_entry){ .kind = CHANGE_UNMUTE, .site = function->site });
+	}
+	mute.is_stale = true;
+}
+
+void mute_set_limit(uint64_t limit_ns)
+{
+	unmute(limit_ns < mute.wanted_ns);
+	mute.wanted_ns = limit_ns;
+	// ORDER(mute_start:A), as above.
+	atomic_store(&mute.limit_ns, limit_ns);
+}
+
+void mute_spare_triggers(void)
+{
+	unmute(false);
+}
+
+uint64_t mute_limit_ns(void)
+{
+	return mute.wanted_ns;
+}
+
+uint64_t mute_count(void)
+{
+	return mute.count;
 }
 
 void mute_stop(void)
@@ -132,13 +174,18 @@ void mute_observe(const struct encoder *encoder, const struct thread_encoder *th
 // A subtree rule or a trigger depends on the calls of its function, so that is left alone.
 void mute_end_pass(void)
 {
-	if (!mute.chosen_count || !registry_trylock())
+	if ((!mute.chosen_count && !(mute.limit_ns && mute.is_stale)) || !registry_trylock())
 		return;
+	if (atomic_exchange(&mute.is_stale, false)) {
+		buffer_deinit(&mute.usage);
+		mute.chosen_count = 0;
+	}
 	while (mute.chosen_count) {
 		struct function *function = function_of_site(mute.chosen[--mute.chosen_count]);
 
 		if (function && !function->muted && !function->verdict.root &&
-		    !function->verdict.triggers) {
+		    !function_triggers(function)) {
+			mute.count++;
 			log_muted(function->site);
 			function_mute(function);
 		}

@@ -13,6 +13,7 @@ struct consumer {
 	uint64_t stored_at; // its latest chunk is this far into the store; UINT64_MAX once restated
 	uint64_t state_chunk; // its offset in the pool: see flush/idle_threads.h
 	size_t state_chunk_room;
+	bool has_overrun;      // as of the last aim, so its frames may have ended unseen
 	atomic_bool is_held;   // by a worker
 	struct consumer *next; // among those whose chunks wait for one write
 };

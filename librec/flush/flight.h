@@ -14,6 +14,7 @@ struct flight {
 
 	bool wanted; // by the program or by `rectrace ctl`, and not yet begun
 	struct snapshot snapshot;
+	struct buffer last_chunks; // see struct snapshot
 
 	uint64_t begun, ended; // snapshots
 	uint64_t saved, failed;
@@ -25,7 +26,8 @@ struct flight {
 // When the next snapshot can begin: 0 for now, UINT64_MAX for never. A pass over all rings is due
 // first.
 uint64_t flight_due_ns(const struct flight *flight);
-void flight_begin_snapshot(struct flight *flight);
+// @now_ns: when that pass began.
+void flight_begin_snapshot(struct flight *flight, uint64_t now_ns);
 
 // After each round. Return: whether a snapshot is still being written.
 bool flight_tend(struct flight *flight);

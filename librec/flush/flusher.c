@@ -50,6 +50,7 @@ void flusher_deinit(struct flusher *flusher)
 	rounds_deinit(&flusher->rounds);
 	buffer_deinit(&flusher->flight.start);
 	buffer_deinit(&flusher->flight.state_chunks);
+	buffer_deinit(&flusher->flight.last_chunks);
 	buffer_deinit(&flusher->heritage.list);
 }
 
@@ -97,6 +98,9 @@ static void look_over(struct rounds *rounds, enum pass pass)
 		if (pass == PASS_TICK)
 			consumer->seen = number;
 		draining_note_frames(&consumer->thread);
+		// Once the recording is closed, no exit is stored.
+		if (rounds->triggers.open_bits && rounds->recording->open)
+			triggers_look(&rounds->triggers, consumer, encoder->timescale.latest.ns);
 	}
 }
 
@@ -195,8 +199,9 @@ void flusher_run(struct flusher *flusher)
 			atomic_exchange(&recording->snapshot_wanted, false) && recording->keeps;
 
 		bool snapshot_due = timescale->latest.ns >= flight_due_ns(flight);
+		bool has_mail = requests_are_new(&flusher->requests, flight);
 
-		pass = asked || snapshot_due || bell & BELL_STARVED || draining_is_due()
+		pass = asked || has_mail || snapshot_due || bell & BELL_STARVED || draining_is_due()
 			       ? PASS_ALL
 			       : PASS_BACKLOGS;
 		if (timescale->latest.ns >= tick_ns) {
@@ -216,10 +221,11 @@ void flusher_run(struct flusher *flusher)
 		if (pass >= PASS_TICK)
 			chores_tend_ring_file(&flusher->rounds, flusher->ring_fd);
 		if (snapshot_due)
-			flight_begin_snapshot(flight);
+			flight_begin_snapshot(flight, timescale->latest.ns);
 		if (asked)
 			serve(flusher, ticket, frames_wanted);
-		requests_serve(&flusher->requests, flight);
+		if (has_mail || flusher->requests.snapshot)
+			requests_serve(&flusher->requests, flight);
 		if (!more && !snapshot_due && pass != PASS_LAST)
 			sleep_until(flusher, min_u64(tick_ns, flight_due_ns(flight)));
 	}

@@ -1,7 +1,49 @@
 #include "flush/idle_threads.h"
 
+#include "common/encode/records.h"
+#include "sched/delays.h"
+
+// A thread that has recorded within this time is not silent.
+#define SILENT_NS 1000000
+// The rings are not read meanwhile, so only the culprit is sampled after this long.
+#define SAMPLING_NS 30000000
+
+// The consumer of the thread that runs the task of @consumer, or @consumer itself; or NULL.
+static const struct consumer *find_runner(struct rounds *rounds, const struct consumer *consumer)
+{
+	if (!consumer->thread.is_task)
+		return consumer;
+	for (size_t i = 0; i < rounds->consumer_count; i++)
+		if (rounds_consumer(rounds, i)->thread.number == consumer->thread.runs_on)
+			return rounds_consumer(rounds, i);
+	return NULL;
+}
+
+static bool sample_silence(struct rounds *rounds, const struct consumer *consumer,
+			   const struct moment *moment, struct sched_sample *sample)
+{
+	const struct thread_encoder *thread = &consumer->thread;
+
+	if (!moment || !rounds->recording->rings.gap_ticks || !thread->depth || thread->suspended ||
+	    consumer->has_overrun || thread->time + SILENT_NS > moment->ns)
+		return false;
+
+	uint64_t now = clock_now_ns(), deadline = moment->ns + SAMPLING_NS;
+
+	if (thread->number == moment->culprit)
+		deadline = now + SAMPLING_NS;
+
+	const struct consumer *runner = now < deadline ? find_runner(rounds, consumer) : NULL;
+
+	return runner && delays_sample_silent(
+				 (uint32_t)runner->thread.ring,
+				 (struct silence){ runner->thread.tid, thread->time, moment->ns },
+				 deadline, sample);
+}
+
 // Return: the state chunk, which lasts until the encoder's next use, or an empty text.
-static struct text make_state_chunk(struct rounds *rounds, struct consumer *consumer)
+static struct text make_state_chunk(struct rounds *rounds, struct consumer *consumer,
+				    const struct moment *moment)
 {
 	struct encoder *encoder = rounds_encoder(rounds);
 	size_t from = encoder->out.size;
@@ -9,8 +51,17 @@ static struct text make_state_chunk(struct rounds *rounds, struct consumer *cons
 	// After a failure the store has stopped, and a state chunk would not join up with it.
 	if (!consumer->thread.number || consumer->thread.ended || rounds->mapping->header->error)
 		return (struct text){ 0 };
-	consumer_restate(consumer, encoder);
-	consumer->thread.sequence--;
+
+	// The chunk is no part of the thread's own series.
+	struct thread_encoder thread = consumer->thread;
+	struct ring_sample stored = { .account = RING_MAX };
+
+	encoder_prepare(encoder, &thread);
+	if (sample_silence(rounds, consumer, moment, &stored.sample)) {
+		encoder->ceiling_ns = clock_now_ns();
+		records_encode_sample(encoder, &thread, stored, moment->ticks);
+	}
+	encoder_finish(encoder, &thread);
 
 	struct text state_chunk =
 		text_slice(buffer_text(&encoder->out), from, encoder->out.size - from);
@@ -49,7 +100,7 @@ void idle_threads_restate(struct rounds *rounds, struct consumer *consumer)
 		consumer_restate(consumer, rounds_encoder(rounds));
 		return;
 	}
-	struct text state_chunk = make_state_chunk(rounds, consumer);
+	struct text state_chunk = make_state_chunk(rounds, consumer, NULL);
 
 	if (state_chunk.size)
 		file_state_chunk(rounds->mapping, consumer, state_chunk);
@@ -62,11 +113,13 @@ void idle_threads_restate_before(struct rounds *rounds, uint64_t pos)
 			idle_threads_restate(rounds, rounds_consumer(rounds, i));
 }
 
-void idle_threads_list(struct rounds *rounds, struct buffer *state_chunks)
+void idle_threads_list(struct rounds *rounds, struct buffer *state_chunks,
+		       const struct moment *moment)
 {
 	state_chunks->size = 0;
 	for (size_t i = 0; i < rounds->consumer_count; i++) {
-		struct text state_chunk = make_state_chunk(rounds, rounds_consumer(rounds, i));
+		struct text state_chunk =
+			make_state_chunk(rounds, rounds_consumer(rounds, i), moment);
 
 		buffer_put(state_chunks, state_chunk.data, state_chunk.size);
 	}

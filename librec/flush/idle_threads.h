@@ -17,5 +17,13 @@ void idle_threads_restate(struct rounds *rounds, struct consumer *consumer);
 // Does so for each thread whose latest chunk is before @pos in the store, once.
 void idle_threads_restate_before(struct rounds *rounds, uint64_t pos);
 
-// Fills @state_chunks afresh.
-void idle_threads_list(struct rounds *rounds, struct buffer *state_chunks);
+// Of a snapshot.
+struct moment {
+	uint64_t ns, ticks;
+	uint64_t culprit; // the thread that set it off, or 0
+};
+
+// Fills @state_chunks afresh. With a @moment and REC_SCHED, that of a thread which has been silent
+// in a span has one step, a sample of its time up to then. No other trace gets that step.
+void idle_threads_list(struct rounds *rounds, struct buffer *state_chunks,
+		       const struct moment *moment);

@@ -4,6 +4,7 @@
 
 #include "common/base/file.h"
 #include "control/apply.h"
+#include "control/mute.h"
 #include "policy/policy.h"
 #include "recording/rcu.h"
 #include "recording/registry.h"
@@ -33,6 +34,19 @@ static bool take_up(struct requests *requests, struct flight *flight, struct mai
 	return true;
 }
 
+static void describe_rest(struct answer_rest *rest, const struct triggers *triggers)
+{
+	rest->is_given = true;
+	rest->mute_ns = mute_limit_ns();
+	rest->muted = mute_count();
+	rest->adaptive = control_is_adaptive();
+	rest->triggers.count = triggers->in_force.list.count;
+	for (size_t i = 0; i < rest->triggers.count; i++) {
+		rest->triggers.items[i] = triggers->in_force.list.items[i];
+		rest->fired[i] = triggers->states[i].fired;
+	}
+}
+
 static void describe(struct answer *answer, const struct flight *flight)
 {
 	const struct rounds *rounds = flight->rounds;
@@ -46,10 +60,16 @@ static void describe(struct answer *answer, const struct flight *flight)
 	answer->threads = rounds->recording->threads;
 	answer->events = rounds->output.events;
 	answer->lost = rounds->output.lost + rounds->mapping->header->lost;
-	answer->trigger = rounds->trigger.settings;
-	answer->triggered = rounds->trigger.fired;
+	answer->triggered = rounds->triggers.fired;
 	answer->snapshots = flight->saved;
 	memcpy(answer->snapshot, flight->path, sizeof(answer->snapshot));
+	describe_rest(&rounds->mapping->header->answer_rest, &rounds->triggers);
+}
+
+bool requests_are_new(const struct requests *requests, const struct flight *flight)
+{
+	// ORDER(mailbox_look:A), as below.
+	return atomic_load(&flight->rounds->mapping->header->mailbox.asked) != requests->ticket;
 }
 
 void requests_serve(struct requests *requests, struct flight *flight)
@@ -67,6 +87,7 @@ void requests_serve(struct requests *requests, struct flight *flight)
 	if (ticket != requests->ticket && !take_up(requests, flight, mailbox))
 		return;
 	requests->ticket = ticket;
+	triggers_update(&flight->rounds->triggers);
 	describe(&mailbox->answer, flight);
 	// ORDER(mailbox_answer:A), pairs with mailbox_wait:A.
 	if (!requests->snapshot)

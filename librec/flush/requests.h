@@ -11,3 +11,5 @@ struct requests {
 
 // Takes up a new request, and answers if it can. Never waits.
 void requests_serve(struct requests *requests, struct flight *flight);
+// Whether one has come. A pass over all rings should then go first, under the settings so far.
+bool requests_are_new(const struct requests *requests, const struct flight *flight);

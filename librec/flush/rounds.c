@@ -18,9 +18,9 @@ static void observe(void *context, const struct encoder *encoder,
 {
 	struct rounds *rounds = context;
 
-	if (trigger_may_fire(&rounds->trigger, encoder)) {
+	if (triggers_may_fire(&rounds->triggers, encoder)) {
 		mutex_lock(&rounds->observing);
-		trigger_scan(&rounds->trigger, encoder);
+		triggers_scan(&rounds->triggers, encoder);
 		mutex_unlock(&rounds->observing);
 	}
 	// These go by a sample.
@@ -142,7 +142,7 @@ bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink
 	rounds->recording = recording;
 	rounds->mapping = rounds->output.mapping = recording->rings.mapping;
 	rounds->output.sink = sink;
-	rounds->trigger.settings = settings->trigger;
+	rounds->triggers.is_attached = settings->attached;
 	if (!prepare_encoder(rounds, rounds_encoder(rounds)))
 		return false;
 	rounds->batch_size = (CHUNK_STEPS_MAX - 64) *
@@ -162,7 +162,7 @@ void rounds_deinit(struct rounds *rounds)
 	sparse_deinit(&rounds->consumers, sizeof(struct consumer));
 	buffer_deinit(&rounds->due_room);
 	buffer_deinit(&rounds->output.entries);
-	chunk_calls_deinit(&rounds->trigger.calls);
+	triggers_deinit(&rounds->triggers);
 	for (size_t worker = 0; worker < FLUSHERS_MAX; worker++)
 		encoder_deinit(&rounds->encoders[worker]);
 }
@@ -195,12 +195,17 @@ void rounds_aim(struct rounds *rounds, uint64_t least, uint64_t floor_ns)
 		if (!consumer_find(consumer, &rounds->recording->rings, i, floor_ns))
 			continue;
 		uint64_t left = ring_aim(&consumer->reader);
+		// ORDER(overrun_look:A), pairs with overrun_begin:A.
+		uint64_t overrun_pos = atomic_load(&consumer->reader.ring->overrun_pos);
 
+		consumer->has_overrun = overrun_pos && overrun_pos >= consumer->reader.goal;
 		if (!left)
 			consumer->thread.floor_ns = timescale->latest.ns;
 		else if (left >= least)
 			rounds->due[rounds->due_count++] = consumer;
 	}
+	// After the aim, so that no record of this pass is newer than the triggers.
+	triggers_update(&rounds->triggers);
 }
 
 bool rounds_run(struct rounds *rounds)

@@ -30,7 +30,7 @@ struct rounds {
 	struct workers workers;
 	struct encoder encoders[FLUSHERS_MAX]; // by worker
 	struct mutex observing;                // for muting and the trigger
-	struct trigger trigger;
+	struct triggers triggers;
 };
 
 // Return: false if out of memory; rounds_deinit() is due either way.

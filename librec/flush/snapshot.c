@@ -59,13 +59,27 @@ void snapshot_begin(struct snapshot *snapshot, const struct sink *trace, struct 
 	encoder->out.size = 0;
 }
 
+void snapshot_add_entries(struct snapshot *snapshot, struct encoder *encoder, struct text entries)
+{
+	encoder_put_log(encoder, entries, 0);
+	buffer_put(&snapshot->pending, encoder->out.data, encoder->out.size);
+	encoder->out.size = 0;
+}
+
+static bool is_last_chunk(const struct snapshot *snapshot, const struct chunk_head *head)
+{
+	return head->ring < snapshot->last_chunks.size / sizeof(uint64_t) &&
+	       head->ring_end ==
+		       load_u64(snapshot->last_chunks.data + head->ring * sizeof(uint64_t));
+}
+
 static bool is_too_old(const struct snapshot *snapshot, struct text bytes)
 {
 	struct chunk_head head;
 	struct block block;
 
 	return block_peek(bytes, &block) && schema_get(block.head, &chunk_head_schema, &head) &&
-	       head.end < snapshot->from_ns;
+	       head.end < snapshot->from_ns && !is_last_chunk(snapshot, &head);
 }
 
 void snapshot_copy(struct snapshot *snapshot, uint64_t upto)

@@ -11,8 +11,9 @@ struct snapshot {
 	struct text circle; // of the store
 	struct sink file;   // under a temporary name until it is whole
 	int error;
-	uint64_t pos, end;                 // in the store
-	uint64_t from_ns;                  // chunks that ended before this are left out
+	uint64_t pos, end;       // in the store
+	uint64_t from_ns;        // chunks that ended before this are left out
+	struct text last_chunks; // unless they end here in their ring: a uint64_t for each
 	const struct buffer *state_chunks; // as it was at `end`
 	struct ending ending;
 	struct buffer pending; // copied and not yet written
@@ -22,6 +23,9 @@ struct snapshot {
 // rest.
 void snapshot_begin(struct snapshot *snapshot, const struct sink *trace, struct encoder *encoder,
 		    struct text start, struct text entries);
+
+// Adds log @entries that are the snapshot's own.
+void snapshot_add_entries(struct snapshot *snapshot, struct encoder *encoder, struct text entries);
 
 // Copies the blocks that begin before the position @upto.
 void snapshot_copy(struct snapshot *snapshot, uint64_t upto);

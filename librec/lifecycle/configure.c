@@ -90,12 +90,12 @@ int configure(const struct rec_options *options, struct settings *settings,
 			return -EINVAL;
 		}
 	}
-	if (settings->trigger.name[0] && settings->clock == CLOCK_CHOICE_LOGICAL) {
+	if (settings->triggers.count && settings->clock == CLOCK_CHOICE_LOGICAL) {
 		message("REC_TRIGGER needs times, which REC_CLOCK=logical does not give; not "
 			"recording");
 		return -EINVAL;
 	}
-	if (settings->trigger.name[0] && !settings->keep)
+	if (settings->triggers.count && !settings->keep)
 		settings->keep = KEEP_SIZE_DEFAULT;
 	if (run && output_path_parse(target, run, settings->output))
 		return 0;

@@ -24,6 +24,8 @@
 #include "thread/self.h"
 #include "thread/spawn.h"
 
+#define TRIGGERS_PATIENCE_NS 3000000000
+
 struct life life;
 
 // A fork wipes the page that this lies in.
@@ -386,6 +388,16 @@ int rec_start(const struct rec_options *options)
 	return err;
 }
 
+// The flusher judges spans by the triggers that it last took over, so it must catch up on both
+// sides of a change.
+static void await_triggers(const char *option)
+{
+	struct recorder *recorder = rcu_read(life.current);
+
+	if (option && !strcmp(option, "trigger") && recorder && control_is_running())
+		flusher_flush(&recorder->flusher, TRIGGERS_PATIENCE_NS);
+}
+
 int rec_set(const char *option, const char *value)
 {
 	char problem[PROBLEM_MAX];
@@ -395,11 +407,13 @@ int rec_set(const char *option, const char *value)
 	if (!control_enter(&guard, false))
 		return -EPERM;
 	life_settle();
+	await_triggers(option);
 	registry_lock();
 	if (control_is_running())
 		err = control_change(option ? option : "", value ? value : "", problem) ? 0
 											: -EINVAL;
 	registry_unlock();
+	await_triggers(option);
 	if (err == -EINVAL)
 		message("rec_set: %s", problem);
 	control_exit(&guard);

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "common/base/now.h"
+#include "common/base/sparse.h"
 #include "common/elf/rust.h"
 #include "common/elf/symtab.h"
 #include "policy/demangle.h"
@@ -35,17 +37,24 @@ struct published {
 
 static const struct filter no_filter = { .top_shown = 1 };
 static const struct choices no_choices = { .level = 1, .sample = 1 };
+static struct triggers_in_force no_triggers; // not const, so that it takes no room in the file
 
-// Under the registry's lock. The first two may also be read in an RCU read section.
+// Under the registry's lock. The first three may also be read in an RCU read section.
 static struct {
 	const struct filter *filter;
 	const struct choices *choices;
+	const struct triggers_in_force *triggers;
 	struct published *replaced;
-	char trigger[CHOICE_NAME_MAX];
 	struct buffer matched;     // a byte for each rule
 	struct buffer brief, full; // of the name that is being judged
-	bool sampled_matched, trigger_matched;
-} policy = { &no_filter, &no_choices };
+	bool sampled_matched;
+	uint32_t triggers_matched; // a bit for each
+} policy = { &no_filter, &no_choices, &no_triggers };
+
+static _Atomic uint32_t triggers_version;
+// By site, of _Atomic uint64_t: a version, and below it the bits of the triggers that name the
+// site.
+static struct sparse site_triggers;
 
 static bool spells_signature(struct text glob)
 {
@@ -76,7 +85,7 @@ static void *published_alloc(size_t size)
 // Frees @object, and all that were replaced before it, unless a reader may still have one.
 static void retire(const void *object)
 {
-	if (object != &no_filter && object != &no_choices) {
+	if (object != &no_filter && object != &no_choices && object != &no_triggers) {
 		struct published *head = (struct published *)object - 1;
 
 		head->next = policy.replaced;
@@ -131,13 +140,35 @@ bool policy_set_choices(const struct choices *given)
 	return true;
 }
 
+bool policy_set_triggers(const struct trigger_list *list)
+{
+	const struct triggers_in_force *old = policy.triggers;
+
+	if (!list->count && !old->list.count)
+		return true;
+
+	struct triggers_in_force *triggers = published_alloc(sizeof(*triggers));
+
+	if (!triggers)
+		return false;
+	triggers->version = old->version + 1;
+	triggers->since_ns = clock_now_ns();
+	triggers->list = *list;
+	rcu_publish(policy.triggers, triggers);
+	// ORDER(triggers_count:A), pairs with triggers_check:A. The triggers come first.
+	atomic_store(&triggers_version, triggers->version);
+	retire(old);
+	policy.triggers_matched = 0;
+	return true;
+}
+
 bool policy_reset(const struct settings *settings)
 {
 	bool done = policy_set_filter(buffer_text(&settings->filter)) &&
-		    policy_set_choices(&settings->choices);
+		    policy_set_choices(&settings->choices) &&
+		    policy_set_triggers(&settings->triggers);
 
-	policy.sampled_matched = policy.trigger_matched = false;
-	memcpy(policy.trigger, settings->trigger.name, sizeof(policy.trigger));
+	policy.sampled_matched = false;
 	policy_leave_subtrees();
 	return done;
 }
@@ -150,6 +181,26 @@ void policy_leave_subtrees(void)
 const struct choices *policy_choices(void)
 {
 	return rcu_read(policy.choices);
+}
+
+const struct triggers_in_force *policy_triggers(void)
+{
+	return rcu_read(policy.triggers);
+}
+
+uint32_t policy_triggers_version(void)
+{
+	// ORDER(triggers_check:A), pairs with triggers_count:A.
+	return atomic_load(&triggers_version);
+}
+
+uint32_t policy_triggers_of(uint32_t site, uint32_t version)
+{
+	_Atomic uint64_t *known = sparse_find(&site_triggers, site, sizeof(*known));
+	// Relaxed: it leads to no other memory.
+	uint64_t word = known ? atomic_load_explicit(known, memory_order_relaxed) : 0;
+
+	return word >> 32 == version ? (uint32_t)word : 0;
 }
 
 void policy_put_filter(struct buffer *out)
@@ -175,9 +226,11 @@ void policy_warn_of_idle_rules(void)
 	if (policy.choices->sampled[0] && !policy.sampled_matched)
 		message("nothing was sampled in this process, where no span named '%s' ran",
 			policy.choices->sampled);
-	if (policy.trigger[0] && !policy.trigger_matched)
-		message("the trigger watched nothing in this process, where no span named '%s' ran",
-			policy.trigger);
+	for (size_t i = 0; i < policy.triggers->list.count; i++)
+		if (!(policy.triggers_matched >> i & 1))
+			message("the trigger watched nothing in this process, where no span named "
+				"'%s' ran",
+				policy.triggers->list.items[i].name);
 	if (idle == 1)
 		message("the filter rule '%.*s' matched nothing that ran in this process",
 			RULE_SHOWN_MAX, first.data);
@@ -299,13 +352,33 @@ static struct names names_of_function(const struct subject *subject)
 	return names;
 }
 
+static void match_triggers(uint32_t site, const struct names *names)
+{
+	const struct triggers_in_force *triggers = policy.triggers;
+	_Atomic uint64_t *known;
+	uint32_t bits = 0;
+
+	for (uint32_t i = 0; i < triggers->list.count; i++)
+		bits |= (uint32_t)names_match(text_of(triggers->list.items[i].name), names) << i;
+	policy.triggers_matched |= bits;
+	// Relaxed: see policy_triggers_of().
+	if (bits && (known = sparse_get(&site_triggers, site, sizeof(*known))))
+		atomic_store_explicit(known, (uint64_t)triggers->version << 32 | bits,
+				      memory_order_relaxed);
+}
+
+void policy_judge_triggers(uint32_t site, struct text name)
+{
+	match_triggers(site, &(struct names){ .given = name });
+}
+
 struct verdict policy_judge(const struct subject *subject)
 {
 	const struct choices *choices = policy.choices;
 	struct names names = { .given = subject->name };
 
 	if (subject->is_function &&
-	    (policy_uses(RULE_NAME) || choices->sampled[0] || policy.trigger[0]))
+	    (policy_uses(RULE_NAME) || choices->sampled[0] || policy.triggers->list.count))
 		names = names_of_function(subject);
 
 	struct verdict verdict = apply_rules(subject, &names);
@@ -322,9 +395,8 @@ struct verdict policy_judge(const struct subject *subject)
 		// A sample that is left out closes the ring to functions, as a hiding subtree does.
 		verdict.varies |= verdict.samples || !subject->is_function;
 	}
-	verdict.triggers = !subject->is_mark && policy.trigger[0] &&
-			   names_match(text_of(policy.trigger), &names);
+	if (!subject->is_mark)
+		match_triggers(subject->site, &names);
 	policy.sampled_matched |= verdict.samples;
-	policy.trigger_matched |= verdict.triggers;
 	return verdict;
 }

@@ -7,7 +7,6 @@
 #define ROOT_SHIFT 32
 #define VARIES (1ull << 61)
 #define SAMPLES (1ull << 62)
-#define TRIGGERS (1ull << 63)
 
 // By site. Relaxed: the sites' words publish them.
 static struct sparse verdicts;
@@ -16,8 +15,7 @@ static atomic_bool any_verdict;
 static uint64_t packed(struct verdict verdict)
 {
 	return (verdict.rank ^ 1) | (uint64_t)verdict.root << ROOT_SHIFT |
-	       (verdict.varies ? VARIES : 0) | (verdict.samples ? SAMPLES : 0) |
-	       (verdict.triggers ? TRIGGERS : 0);
+	       (verdict.varies ? VARIES : 0) | (verdict.samples ? SAMPLES : 0);
 }
 
 static uint64_t word_of(uint32_t site)
@@ -34,8 +32,7 @@ struct verdict spans_verdict(uint32_t site)
 	return (struct verdict){ .rank = (uint32_t)word ^ 1,
 				 .root = (uint32_t)((word & (VARIES - 1)) >> ROOT_SHIFT),
 				 .varies = word & VARIES,
-				 .samples = word & SAMPLES,
-				 .triggers = word & TRIGGERS };
+				 .samples = word & SAMPLES };
 }
 
 struct verdict spans_judge(uint32_t site, const struct site_entry *entry, struct text module)
@@ -45,6 +42,7 @@ struct verdict spans_judge(uint32_t site, const struct site_entry *entry, struct
 				   .module = module,
 				   .scope = entry->scope,
 				   .level = entry->level,
+				   .site = site,
 				   .is_mark = entry->kind == SITE_LABEL };
 	struct verdict verdict = policy_judge(&subject);
 

@@ -11,7 +11,6 @@ struct verdict {
 	bool varies;   // each call needs the thread's subtrees, to ask them or to add to them
 	bool follows;  // it is hidden, except inside a subtree that shows, whichever that is
 	bool samples;  // sampling chooses among its outermost calls
-	bool triggers; // a long call sets off a snapshot
 };
 
 // Whether the site is recorded when no subtree says otherwise.

@@ -58,8 +58,9 @@ static void show(struct account *account, uint32_t index)
 
 static void take_counts(struct account *account, struct usage usage)
 {
-	account->wall_ns = usage.wall_ns;
-	account->cpu_ns = usage.cpu_ns;
+	// ORDER(account_time:A), pairs with account_since:A. Both stores.
+	atomic_store_explicit(&account->wall_ns, usage.wall_ns, memory_order_relaxed);
+	atomic_store_explicit(&account->cpu_ns, usage.cpu_ns, memory_order_release);
 	account->slept = usage.slept;
 	account->totals.switches = usage.switches;
 	account->totals.faults = usage.faults;

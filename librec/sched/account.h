@@ -9,6 +9,7 @@
 //
 // Orderings, sequentially consistent on both sides:
 //	account_show:A   account_read:A   `version` is odd while `shown` changes
+//	account_time:A   account_since:A  `wall_ns` before `cpu_ns`: a release and an acquire
 //	account_post:A   account_take:A   `shown` before the account's bit
 //	switches_use:A   switches_drop:A  either the thread sees its buffer gone, or it stays mapped
 #pragma once
@@ -48,9 +49,9 @@ struct switches {
 struct account {
 	// The thread's.
 	struct sched_totals totals;
-	uint64_t slept;  // the kernel's count of voluntary switches
-	uint64_t cpu_ns; // its processor clock
-	uint64_t wall_ns, tid;
+	uint64_t slept; // the kernel's count of voluntary switches
+	uint64_t tid;
+	_Atomic uint64_t wall_ns, cpu_ns; // the two clocks at the last sample
 
 	_Atomic uint64_t version;
 	struct {

@@ -5,11 +5,13 @@
 #include <stdio.h>
 
 #include "common/base/file.h"
+#include "common/base/syscall.h"
 #include "sched/switches.h"
 
 // The table has the program's limit, and the trace and its snapshots need descriptors too.
 #define KEPT_OPEN_MAX 128
 #define PATIENCE_NS 20000000
+#define RETRY_NS 200000
 // The kernel's total less our own may fall below 0, so both bounds are kept with this added.
 #define BIAS (1ull << 62)
 
@@ -223,6 +225,68 @@ bool delays_sample_sleeper(uint32_t index, struct ring_sample *stored)
 	mutex_unlock(&account->delays.lock);
 	*stored = account_since(account, index, before);
 	return known;
+}
+
+// The clock is the one that pthread_getcpuclockid() would give. Return: 0 if it cannot be read.
+static uint64_t cpu_ns_of(uint64_t tid)
+{
+	struct timespec time = { 0 };
+
+	raw_syscall(SYS_clock_gettime, (int)(~(uint32_t)tid << 3 | 6), (long)&time, 0, 0);
+	return timespec_ns(time);
+}
+
+// The kernel's total lacks a wait for a core that is still going on. Return: whether any such wait
+// began during this call.
+static bool await_whole_total(uint64_t tid, uint64_t deadline_ns)
+{
+	for (uint64_t cpu_ns = cpu_ns_of(tid); !is_asleep(tid) && cpu_ns_of(tid) == cpu_ns;) {
+		if (!may_open || clock_now_ns() >= deadline_ns)
+			return false;
+		futex_wait(&(_Atomic uint32_t){ 0 }, 0, RETRY_NS);
+	}
+	return true;
+}
+
+bool delays_sample_silent(uint32_t index, struct silence silence, uint64_t deadline_ns,
+			  struct sched_sample *sample)
+{
+	struct account *account = account_find(index);
+	struct schedstat stat;
+	struct shown shown;
+
+	if (!account)
+		return false;
+
+	struct delays *delays = &account->delays;
+	bool is_whole = await_whole_total(silence.tid, deadline_ns);
+	// ORDER(account_since:A), pairs with account_time:A.
+	uint64_t cpu_before = atomic_load(&account->cpu_ns), since = atomic_load(&account->wall_ns);
+	uint64_t cpu_ns = cpu_ns_of(silence.tid);
+	// What it has done after the silence is left in doubt.
+	uint64_t late = less(clock_now_ns(), silence.to_ns), wall = less(silence.to_ns, since);
+
+	// It has gone on, or run a task meanwhile.
+	if (since > silence.from_ns + SCHED_GAP_NS || !cpu_ns || !read_shown(account, &shown) ||
+	    shown.tid != silence.tid)
+		return false;
+
+	uint64_t cpu = less(cpu_ns, cpu_before), off = less(wall, cpu);
+
+	*sample = (struct sched_sample){ .cpu = min_u64(less(cpu, late), wall), .switches = 1 };
+	mutex_lock(&delays->lock);
+	look(account);
+	if (delays->version == shown.version && read_schedstat(delays, shown.tid, &stat)) {
+		uint64_t total = BIAS + stat.waited_ns - shown.runnable;
+
+		late = less(clock_now_ns(), silence.to_ns);
+		sample->runnable = min_u64(less(less(total, delays->most), late), off);
+		sample->sleeping = is_whole ? less(off, less(total, delays->least) + late) : 0;
+		sample->switches = less(stat.arrivals, shown.switches) + 1;
+	}
+	mutex_unlock(&delays->lock);
+	sample->unknown = less(wall, sample->cpu + sample->runnable + sample->sleeping);
+	return true;
 }
 
 void delays_await(struct account *account, struct rings *rings)

@@ -25,5 +25,15 @@ void delays_split(struct ring_sample *stored);
 // Return: false if it is not asleep, or nothing is known of it.
 bool delays_sample_sleeper(uint32_t index, struct ring_sample *stored);
 
+// A thread that has recorded nothing between two times.
+struct silence {
+	uint64_t tid, from_ns, to_ns;
+};
+
+// Fills @sample with what that thread has done since its last one, and leaves account @index as it
+// is. May wait up to @deadline_ns for it to get a core. Return: false if that is not known.
+bool delays_sample_silent(uint32_t index, struct silence silence, uint64_t deadline_ns,
+			  struct sched_sample *sample);
+
 // Waits a while for a look at the last sample. Context: the account's thread.
 void delays_await(struct account *account, struct rings *rings);

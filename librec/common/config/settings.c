@@ -16,8 +16,7 @@ static bool is_blank(char c)
 	return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
-// Whether @text is @word, in any case and between any blanks.
-static bool is_word(const char *text, const char *word)
+bool is_word(const char *text, const char *word)
 {
 	size_t size = strlen(word);
 
@@ -202,15 +201,14 @@ static const char *parse_level(struct settings *settings, const char *value)
 	return "trace, debug, info, warn or error";
 }
 
-static bool parse_count(const char *text, uint64_t *count)
+bool parse_count(const char *text, uint64_t *count)
 {
 	static const struct unit none[] = { { "", 1 }, { NULL, 0 } };
 
 	return !strchr(text, '.') && parse_quantity(text, none, count) && *count;
 }
 
-// Copies what lies from @start to @end, without the blanks around it.
-static bool copy_trimmed(char to[CHOICE_NAME_MAX], const char *start, const char *end)
+bool copy_trimmed(char to[CHOICE_NAME_MAX], const char *start, const char *end)
 {
 	while (start < end && is_blank(*start))
 		start++;
@@ -251,44 +249,9 @@ static const char *parse_keep(struct settings *settings, const char *value)
 	return "a size from 64K to 16G, such as 64M";
 }
 
-static bool parse_trigger_option(struct trigger_settings *trigger, char *option)
-{
-	char *value = strchr(option, '=');
-
-	if (!value)
-		return false;
-	*value++ = '\0';
-	if (is_word(option, "before"))
-		return parse_duration(value, &trigger->before_ns);
-	if (is_word(option, "after"))
-		return parse_duration(value, &trigger->after_ns);
-	if (is_word(option, "cooldown"))
-		return parse_duration(value, &trigger->cooldown_ns);
-	return is_word(option, "max") && parse_count(value, &trigger->max);
-}
-
 static const char *parse_trigger(struct settings *settings, const char *value)
 {
-	static const char form[] = "NAME>DURATION, as in 'request>10ms', and then any of "
-				   ",before=DURATION ,after=DURATION ,cooldown=DURATION and ,max=N";
-	struct trigger_settings *trigger = &settings->trigger;
-	const char *at = strrchr(value, '>');
-	char part[CHOICE_NAME_MAX];
-
-	*trigger = (struct trigger_settings){ .before_ns = 1000000000,
-					      .after_ns = 100000000,
-					      .cooldown_ns = 10000000000,
-					      .max = 10 };
-	if (!at || !copy_trimmed(trigger->name, value, at))
-		return form;
-	for (const char *end; *at; at = end) {
-		end = strchrnul(at + 1, ',');
-		if (!copy_trimmed(part, at + 1, end) ||
-		    !(*at == '>' ? parse_duration(part, &trigger->longer_ns)
-				 : parse_trigger_option(trigger, part)))
-			return form;
-	}
-	return NULL;
+	return triggers_parse(&settings->triggers, value);
 }
 
 // clang-format off
@@ -313,7 +276,8 @@ const struct setting setting_table[] = {
 		"what to record, as in 'parse/**,-gc*,-file:lex.c'; the last match wins",
 		.changes = true),
 	SETTING(mute, "REC_MUTE", "auto|off|DURATION",
-		"stop recording hot functions that take less than this; auto is 1us"),
+		"stop recording hot functions that take less than this; auto is 1us",
+		.changes = true),
 	SETTING(callers, "REC_CALLERS", NULL, "record where each function was called from"),
 	SETTING(level, "REC_LEVEL", "trace|debug|info|warn|error",
 		"the lowest level recorded; traced functions are at trace, the default",
@@ -326,12 +290,14 @@ const struct setting setting_table[] = {
 	SETTING(keep, "REC_KEEP", "SIZE",
 		"be a flight recorder: keep only the newest SIZE of compressed trace, in memory"),
 	SETTING(trigger, "REC_TRIGGER", "NAME>DURATION",
-		"save a snapshot when such a span ends; add ,before=1s ,after=100ms ,cooldown=10s "
-		",max=10"),
+		"save a snapshot when such a span ends, or with ,open while it hangs; add "
+		",before=1s ,after=100ms ,cooldown=10s ,max=10; repeat it for several",
+		.changes = true, .separator = ";"),
 	SETTING(patch, "REC_PATCH", "on|off",
 		"off: never write to the program's code, which makes traced functions slower"),
 	SETTING(timing, "REC_TIMING", "all|adaptive",
-		"adaptive: record every call, but only estimate the times of hot, tiny functions"),
+		"adaptive: record every call, but only estimate the times of hot, tiny functions",
+		.changes = true),
 	SETTING(sched, "REC_SCHED", NULL,
 		"split time into on the processor, sleeping and waiting for a core; count page "
 		"faults"),

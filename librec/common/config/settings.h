@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "common/base/bytes.h"
+#include "common/config/triggers.h"
 
 #define DEFAULT_TRACE "trace.rtrace"
 #define DEFAULT_RING_DIR "/dev/shm"
@@ -37,12 +37,6 @@ struct choices {
 
 #define DEFAULT_CHOICES ((struct choices){ .level = 1, .sample = 1 })
 
-struct trigger_settings {
-	char name[CHOICE_NAME_MAX]; // empty if there is none
-	uint64_t longer_ns, before_ns, after_ns, cooldown_ns;
-	uint64_t max;
-};
-
 struct settings {
 	char output[PATH_MAX];
 	char ring_dir[PATH_MAX];
@@ -58,7 +52,7 @@ struct settings {
 	uint64_t flushers; // 0 leaves it to the number of cores
 	struct choices choices;
 	uint64_t keep; // 0 unless this is a flight recorder
-	struct trigger_settings trigger;
+	struct trigger_list triggers;
 	bool attached; // they come from `rectrace attach`
 };
 
@@ -70,7 +64,8 @@ struct setting {
 	size_t option; // offset of the member
 	// Returns NULL, or what was expected.
 	const char *(*parse)(struct settings *settings, const char *value);
-	bool changes; // rec_set() takes it
+	bool changes;          // rec_set() takes it
+	const char *separator; // if the flag may be repeated: what joins the values
 };
 
 extern const struct setting setting_table[];
@@ -98,3 +93,13 @@ bool parse_size(const char *text, uint64_t *bytes);
 
 // "250ns", "1.5 ms", "2s", "3min", "1h", "30d": a unit is required, except for "0".
 bool parse_duration(const char *text, uint64_t *ns);
+
+// A whole number from 1.
+bool parse_count(const char *text, uint64_t *count);
+
+// Whether @text is @word, in any case and between any blanks.
+bool is_word(const char *text, const char *word);
+
+// Copies what lies from @start to @end, without the blanks around it. Return: false if that is
+// nothing, or too much.
+bool copy_trimmed(char to[CHOICE_NAME_MAX], const char *start, const char *end);

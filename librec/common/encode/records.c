@@ -182,6 +182,8 @@ static void take_mark(struct encoder *encoder, struct thread_encoder *thread, ui
 				     record_site(record), 0, bytes);
 		if (kind == MARK_SUSPEND || kind == MARK_RESUME)
 			thread->suspended = kind == MARK_SUSPEND;
+		if (kind == MARK_RESUME)
+			thread->runs_on = value_next_uint(&values);
 	}
 }
 

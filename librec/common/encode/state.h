@@ -23,6 +23,7 @@ struct thread_encoder {
 	bool named; // by the program
 	bool ended;
 	bool is_task, suspended;
+	uint64_t runs_on; // the number of the thread that last resumed that task
 
 	uint64_t sequence, next_id, ordinal;
 	uint64_t inherited_below, jumped_below;

@@ -65,6 +65,10 @@ SCHEMA(child_entry, F(id), F(pid), F(error));
 SCHEMA(plan_entry, F(module), F(functions), F(imports), F(skipped), F(refusal), F(choice));
 #undef TYPE
 
+#define TYPE struct firing_entry
+SCHEMA(firing_entry, F(thread), F(span), F(site), F(start_ns), F(end_ns), F(open), F(trigger));
+#undef TYPE
+
 #define TYPE struct chunk_head
 SCHEMA(chunk_head, F(flags), F(thread), F(sequence), F(tid), F(name), F(ring), F(ring_end),
        F(first_id), F(next_id), F(inherited_below), F(jumped_below), F(ordinal), F(events), F(lost),
@@ -113,6 +117,7 @@ void entry_put(struct buffer *out, enum entry_type type, const void *object)
 		[ENTRY_SITE] = &site_entry_schema,     [ENTRY_MODULE] = &module_entry_schema,
 		[ENTRY_SOURCE] = &source_entry_schema, [ENTRY_CHANGE] = &change_entry_schema,
 		[ENTRY_CHILD] = &child_entry_schema,   [ENTRY_PLAN] = &plan_entry_schema,
+		[ENTRY_FIRING] = &firing_entry_schema,
 	};
 	uint8_t prefix[VARINT_MAX];
 

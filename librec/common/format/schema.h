@@ -96,6 +96,7 @@ enum entry_type {
 	ENTRY_CHANGE,
 	ENTRY_CHILD,
 	ENTRY_PLAN,
+	ENTRY_FIRING,
 };
 
 enum site_kind {
@@ -156,6 +157,9 @@ enum change_kind {
 	CHANGE_BARE_COST, // value is the measured cost of an event without a time, in picoseconds
 	CHANGE_ALWAYS_TIMED, // some functions cannot be recorded without times; text says why
 	CHANGE_VALUE_COST, // value is the measured cost of reading a value of site, in picoseconds
+	CHANGE_TRIGGERS,   // text is the triggers in force
+	CHANGE_MUTING,     // hot functions that take less than `value` nanoseconds get muted
+	CHANGE_TIMING,     // value is 1 when timing turns adaptive, 0 when all calls get times
 	CHANGE_KINDS,
 };
 
@@ -164,6 +168,14 @@ struct change_entry {
 	uint64_t kind, time_ns, site, value;
 	struct text text;
 	uint64_t requested; // by rec_set() or rectrace ctl, not by the settings at the start
+};
+
+// In a snapshot: a trigger that set it off, and for which span.
+struct firing_entry {
+	uint64_t thread, span, site;
+	uint64_t start_ns, end_ns; // CLOCK_MONOTONIC
+	uint64_t open;             // the span had not ended, and `end_ns` is when the trigger fired
+	struct text trigger;
 };
 
 // Errors of a child that stand for causes of librec's own.
@@ -256,7 +268,7 @@ struct schema;
 
 extern const struct schema process_info_schema, ending_schema, log_head_schema, site_entry_schema,
 	module_entry_schema, source_entry_schema, change_entry_schema, child_entry_schema,
-	plan_entry_schema, chunk_head_schema;
+	plan_entry_schema, firing_entry_schema, chunk_head_schema;
 
 void schema_put(struct buffer *out, const struct schema *schema, const void *object);
 

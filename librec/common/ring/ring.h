@@ -59,7 +59,8 @@ struct ring {
 	alignas(CACHE_LINE) _Atomic uint64_t write_pos;
 	_Atomic uint32_t sheds;
 	_Atomic uint32_t stamp; // under REC_SCHED, the low half of the last one
-	uint64_t overrun_pos;   // `overrun` is pending if it is not empty and this is write_pos
+	_Atomic uint64_t
+		overrun_pos; // `overrun` is pending if it is not empty and this is write_pos
 	struct overrun overrun;
 
 	// Stored by the reader, once the ring has begun.

@@ -377,7 +377,8 @@ uint64_t ring_overrun(struct ring_writer *writer, uint64_t record)
 	if (!ring_pending_overrun(writer->ring)) {
 		*overrun = (struct overrun){ 0 };
 		atomic_signal_fence(memory_order_seq_cst); // a death must not revive the old counts
-		writer->ring->overrun_pos = write_pos(writer);
+		// ORDER(overrun_begin:A), pairs with overrun_look:A.
+		atomic_store(&writer->ring->overrun_pos, write_pos(writer));
 	}
 	record = record_with_key(record, overrun->events * 8 + RECORD_KEY_DROPPED);
 	overrun_add(overrun, record);

@@ -55,6 +55,7 @@ struct ring_file_header {
 	uint64_t has_family;            // the page at RING_FILE_FAMILY is there, and is looked at
 	_Atomic uint64_t private_pages; // that stand in for the file's, which are holes
 	_Atomic uint64_t omitted[32];   // by enum omission
+	struct answer_rest answer_rest;
 };
 
 // Parts start at multiples of the largest page size.
@@ -62,6 +63,8 @@ struct ring_file_header {
 #define RING_FILE_RINGS RING_FILE_ALIGN
 #define RING_FILE_FAMILY (RING_FILE_RINGS - FAMILY_SIZE)
 #define RING_FILE_LOG (RING_FILE_RINGS + (uint64_t)RING_MAX * RING_HEADER_SIZE)
+
+_Static_assert(sizeof(struct ring_file_header) <= RING_FILE_FAMILY, "they do not overlap");
 
 static inline bool is_ring_file_magic(uint64_t magic)
 {

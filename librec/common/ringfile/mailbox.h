@@ -29,9 +29,20 @@ struct answer {
 	struct choices choices;
 	char filter[MAILBOX_TEXT_MAX];
 	uint64_t threads, events, lost;
-	struct trigger_settings trigger;
+	// Filled in only by 0.1.0, which has one trigger.
+	char trigger_name[TRIGGER_NAME_MAX];
+	uint64_t longer_ns, before_ns, after_ns, cooldown_ns, max;
 	uint64_t triggered, snapshots;
 	char snapshot[PATH_MAX]; // the latest
+};
+
+// The rest of an answer. It lies apart, since the mailbox's layout is released.
+struct answer_rest {
+	uint64_t is_given; // 0.1.0 gives none
+	uint64_t mute_ns, muted;
+	uint64_t adaptive;
+	uint64_t fired[TRIGGERS_MAX];
+	struct trigger_list triggers;
 };
 
 // A request is waiting while the two counts differ.

@@ -110,7 +110,7 @@ static bool receive_settings(struct session *session)
 		is_good = setting && settings_apply(&session->settings, setting, setting->variable,
 						    take_string(&packet), problem);
 	}
-	if (session->settings.trigger.name[0] && !session->settings.keep)
+	if (session->settings.triggers.count && !session->settings.keep)
 		session->settings.keep = KEEP_SIZE_DEFAULT;
 	if (is_good && output_path_parse(&session->target, run, session->settings.output))
 		return true;
