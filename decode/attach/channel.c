@@ -101,7 +101,7 @@ bool channel_receive(struct channel *channel)
 void channel_print_notes(struct channel *channel)
 {
 	EACH_POINTER (const char, note, channel->notes)
-		say("%s", note);
+		say_always("%s", note);
 	g_ptr_array_set_size(channel->notes, 0);
 }
 

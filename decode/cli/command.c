@@ -5,6 +5,13 @@
 
 static GList *commands;
 
+// Every command takes these.
+static const struct flag common_flags[] = {
+	{ "quiet", NULL, FLAG_SWITCH, &quiet,
+	  "Print only results and errors: no notes, warnings, hints or progress", 'q' },
+	{ 0 },
+};
+
 static int command_compare(const void *a, const void *b)
 {
 	return strcmp(((const struct command *)a)->name, ((const struct command *)b)->name);
@@ -50,6 +57,7 @@ GArray *command_flags(const struct command *command)
 		command->add_flags(flags);
 	for (const struct flag *const *table = command->flags; table && *table; table++)
 		flags_append(flags, *table);
+	flags_append(flags, common_flags);
 	return flags;
 }
 

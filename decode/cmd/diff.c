@@ -128,13 +128,13 @@ static enum status compare_stats(struct query *const pair[2], uint64_t skipped)
 		stats_print(out, stats, limit);
 	out_close(out);
 	EACH_POINTER (const char, failure, stats->failures)
-		say("failed %s", failure);
+		say_always("failed %s", failure);
 	if (thresholds && stats->caveats->len) {
-		say("cannot tell whether --fail-if holds: %s", (char *)stats->caveats->pdata[0]);
+		say_always("cannot tell whether --fail-if holds: %s", (char *)stats->caveats->pdata[0]);
 		return STATUS_ERROR;
 	}
 	EACH_POINTER (const char, doubt, stats->undecided)
-		say("cannot tell: %s", doubt);
+		say_always("cannot tell: %s", doubt);
 	if (stats->failures->len)
 		return STATUS_DIFFERENT;
 	return stats->undecided->len ? STATUS_ERROR : STATUS_DONE;

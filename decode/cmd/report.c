@@ -290,7 +290,7 @@ static enum status judge(const struct query *query, const GArray *checks,
 	enum status status = checks_judge(query, checks, profile, verdicts, &error);
 
 	EACH_POINTER (const char, verdict, verdicts)
-		say("%s", verdict);
+		say_always("%s", verdict);
 	query_check(query, error);
 	return status;
 }

@@ -169,6 +169,8 @@ static void print_findings(const struct findings *findings)
 	if (findings->explanation)
 		put_explanation(findings);
 	put_instances(findings);
+	if (quiet)
+		return;
 	out_char(findings->out, '\n');
 	put_next_step(findings, "tree", hands_over ? "--calls --logical --span" : "--calls --span");
 	if (!findings->query->run->logical)

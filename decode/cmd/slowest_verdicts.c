@@ -2,6 +2,7 @@
 
 #include "query/span_id.h"
 #include "render/causes.h"
+#include "render/message.h"
 #include "render/results.h"
 
 #define VERDICTS_SHOWN 10
@@ -22,7 +23,7 @@ void verdicts_print(const struct explanation *explanation, struct out *out)
 			verdict->activity == ACTIVITY_UNKNOWN && !run->sched && !run->logical;
 	}
 	put_rows_left_out(out, verdicts->len, VERDICTS_SHOWN);
-	if (wants_sched)
+	if (wants_sched && !quiet)
 		out_styled(out, STYLE_DIM,
 			   "Record with --sched to tell computing from sleeping and from waiting "
 			   "for a core.\n");

@@ -284,7 +284,7 @@ static void put_footer(const struct drawing *drawing, unsigned hidden, uint64_t 
 			out,
 			"%s was handed over by the row above it, whose time does not include it.\n",
 			drawing->glyphs->arrow);
-	if (!by_link && drawing->query->walker.anomalies.marks_seen & mark_bit(MARK_LINK_MADE))
+	if (!by_link && !quiet && drawing->query->walker.anomalies.marks_seen & mark_bit(MARK_LINK_MADE))
 		out_string(
 			out,
 			"Work was handed over: --logical shows it under the span that did so.\n");

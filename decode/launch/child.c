@@ -34,12 +34,12 @@ void shared_free(void *memory, size_t size)
 _Noreturn static void cannot_run(const char *program, int error)
 {
 	if (error == ENOENT && !strchr(program, '/') && !access(program, F_OK))
-		say("error: cannot run '%s': it is not in PATH; did you mean ./%s?", program,
+		say_always("error: cannot run '%s': it is not in PATH; did you mean ./%s?", program,
 		    program);
 	else if (error == ENOENT && !strchr(program, '/'))
-		say("error: cannot run '%s': command not found", program);
+		say_always("error: cannot run '%s': command not found", program);
 	else
-		say("error: cannot run '%s': %s", program, g_strerror(error));
+		say_always("error: cannot run '%s': %s", program, g_strerror(error));
 	_exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUNNABLE);
 }
 

@@ -140,12 +140,12 @@ static void summarize(const struct run *run, const char *path, const struct know
 static void explain_no_trace(const char *program, const struct known_ending *known)
 {
 	if (known->ending.kind == ENDING_EXITED && known->ending.status == EXIT_NOT_FOUND + 1)
-		warn_user("no trace was written: '%s' ended with status %d, as when a library or a "
+		say_always("warning: no trace was written: '%s' ended with status %d, as when a library or a "
 			  "command is not found; for librec.so, link with -Wl,-rpath,DIR or set "
 			  "LD_LIBRARY_PATH",
 			  program, EXIT_NOT_FOUND);
 	else
-		warn_user("no trace was written: '%s' has no probes, or ended before they started; "
+		say_always("warning: no trace was written: '%s' has no probes, or ended before they started; "
 			  "%s",
 			  program, HOW_TO_ADD_PROBES);
 }
@@ -169,6 +169,6 @@ void conclude_recording(const char *program, const char *path, const struct know
 	} else if (access(path, F_OK)) {
 		explain_no_trace(program, known);
 	} else {
-		warn_user("%s", error->message);
+		say_always("warning: %s", error->message);
 	}
 }

@@ -13,6 +13,8 @@
 #define PROGRESS_PERIOD_US 100000
 #define PROGRESS_TEXT "reading [] 100%"
 
+bool quiet;
+
 static struct {
 	int64_t due;
 	volatile sig_atomic_t drawn;
@@ -75,7 +77,7 @@ void progress_show(double done)
 		progress.due = now + PROGRESS_DELAY_US;
 		progress.ended |= !isatty(STDERR_FILENO) || !g_strcmp0(g_getenv("TERM"), "dumb");
 	}
-	if (progress.ended || now < progress.due)
+	if (quiet || progress.ended || now < progress.due)
 		return;
 	int width = progress_room(sizeof(bar) - 1);
 
@@ -107,12 +109,19 @@ static void put_message(const char *kind, char *raw)
 
 void say(const char *format, ...)
 {
-	put_message("", FORMATTED(format));
+	if (!quiet)
+		put_message("", FORMATTED(format));
 }
 
 void warn_user(const char *format, ...)
 {
-	put_message("warning: ", FORMATTED(format));
+	if (!quiet)
+		put_message("warning: ", FORMATTED(format));
+}
+
+void say_always(const char *format, ...)
+{
+	put_message("", FORMATTED(format));
 }
 
 void fail(const char *format, ...)

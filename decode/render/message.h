@@ -3,8 +3,14 @@
 
 #include "base/errors.h"
 
+// Set by --quiet, which drops notes, warnings, hints and the bar.
+extern bool quiet;
+
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void warn_user(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+// For what --quiet must not drop: a verdict, or a failure that does not end the program at once.
+void say_always(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 // Ends the program with STATUS_ERROR.
 _Noreturn void fail(const char *format, ...) G_GNUC_PRINTF(1, 2);

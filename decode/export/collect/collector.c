@@ -77,12 +77,12 @@ static void complain(struct exporter *exporter, const struct http_reply *reply, 
 		return;
 	g_string_truncate(message, COMPLAINT_SIZE_MAX);
 	if (reply->outcome != HTTP_ACCEPTED)
-		warn_user("cannot %s %s to %s: %s%s%s",
+		say_always("warning: cannot %s %s to %s: %s%s%s",
 			  reply->outcome == HTTP_UNCLEAR ? "confirm sending" : "send",
 			  human_amount(lost, "span").text, url, reply->problem, colon,
 			  g_strstrip(message->str));
 	else if (lost)
-		warn_user("%s rejected %s%s%s", url, human_amount(lost, "span").text, colon,
+		say_always("warning: %s rejected %s%s%s", url, human_amount(lost, "span").text, colon,
 			  message->str);
 	else
 		warn_user("%s says: %s", url, message->str);
@@ -248,7 +248,7 @@ static void report_delivery(const struct exporter *exporter)
 	const char *url = http_shown_url(exporter->http);
 
 	if (exporter->undelivered)
-		say("error: %s of %s %s %s. The trace is untouched, and another export "
+		say_always("error: %s of %s %s %s. The trace is untouched, and another export "
 		    "gives the same ids",
 		    human_count(exporter->undelivered).text,
 		    human_amount(exporter->delivered + exporter->undelivered, "span").text,
