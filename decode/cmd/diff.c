@@ -130,7 +130,8 @@ static enum status compare_stats(struct query *const pair[2], uint64_t skipped)
 	EACH_POINTER (const char, failure, stats->failures)
 		say_always("failed %s", failure);
 	if (thresholds && stats->caveats->len) {
-		say_always("cannot tell whether --fail-if holds: %s", (char *)stats->caveats->pdata[0]);
+		say_always("cannot tell whether --fail-if holds: %s",
+			   (char *)stats->caveats->pdata[0]);
 		return STATUS_ERROR;
 	}
 	EACH_POINTER (const char, doubt, stats->undecided)
@@ -149,8 +150,8 @@ static uint64_t leave_out_skipped(struct query *const pair[2])
 	if (!common_ground_select(pair, &count, &error))
 		fail("%s", error->message);
 	if (count)
-		say("left out of both runs, as if by --hide: %s that --instrument skipped in "
-		    "either; see `rectrace info --skipped`",
+		say("left out of both runs: %s that --instrument skipped; see `rectrace info "
+		    "--skipped`",
 		    human_amount(count, "function").text);
 	return count;
 }

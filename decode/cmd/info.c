@@ -312,6 +312,7 @@ static enum status info_run(char **paths)
 	const struct run *run = query->run;
 	uint64_t events = decoded_events(query);
 
+	query->is_about_run = true;
 	if (as_json) {
 		json_run(out, query, events);
 		return STATUS_DONE;

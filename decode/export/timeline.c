@@ -422,11 +422,10 @@ static void warn_left_out(const struct timeline *timeline)
 				       what->len ? ", and " : "",
 				       human_count(timeline->markers_left_out).text);
 	if (what->len)
-		query_warn(
-			timeline->query,
-			"to fit in %s, the timeline leaves out %s; zoom in with --from and --to, "
-			"--thread or --around ID, or raise --max-size",
-			human_size(export_max_size()).text, what->str);
+		query_warn(timeline->query,
+			   "to fit in %s, the timeline leaves out %s; use --from and --to, or "
+			   "--max-size",
+			   human_size(export_max_size()).text, what->str);
 }
 
 static struct timeline *timeline_create(struct query *query, struct out *out,

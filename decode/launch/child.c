@@ -35,7 +35,7 @@ _Noreturn static void cannot_run(const char *program, int error)
 {
 	if (error == ENOENT && !strchr(program, '/') && !access(program, F_OK))
 		say_always("error: cannot run '%s': it is not in PATH; did you mean ./%s?", program,
-		    program);
+			   program);
 	else if (error == ENOENT && !strchr(program, '/'))
 		say_always("error: cannot run '%s': command not found", program);
 	else

@@ -18,6 +18,8 @@
 // Cheaper probes are worth a word once this many events have come less than this far apart.
 #define BUSY_EVENTS 1000000
 #define BUSY_NS_PER_EVENT 100
+// The stacks of more threads are too long a list for a first look.
+#define STACKS_MAX 16
 
 // Chunk by chunk, so that idle time does not hide a busy phase.
 static uint64_t count_busy_events(const struct thread *thread)
@@ -57,10 +59,8 @@ static void suggest_cheaper_probes(const struct run *run, const struct settings 
 		can_adapt &= !trace_timing_obstacle(trace);
 	if ((can_adapt && settings->adaptive) || !probes_weigh_much(run, settings))
 		return;
-	say("most calls are so short that the probes slow them down; %s",
-	    can_adapt ? "REC_TIMING=adaptive (--timing adaptive) keeps every call, and reads no "
-			"clock for the hot, tiny ones"
-		      : "REC_MUTE=auto (--mute auto) stops recording the hot, tiny ones");
+	say("most calls are so short that the probes slow them down; try %s",
+	    can_adapt ? "REC_TIMING=adaptive (--timing adaptive)" : "REC_MUTE=auto (--mute auto)");
 }
 
 static void explain_setting(const GArray *skipped, const char *setting, const char *glob)
@@ -82,8 +82,7 @@ static void tell_of_skipped(struct query *query, const struct settings *settings
 	}
 	if (!skipped)
 		return;
-	say("skipped %s of %s, whose time and callees show under their callers; `rectrace info "
-	    "--skipped` says why",
+	say("skipped %s of %s, which count as their callers; `rectrace info --skipped` says why",
 	    human_count(skipped).text, human_amount(skipped + traced, "function").text);
 	skipped_explain_filters(rules, query_skipped(query), query->run);
 	EACH_POINTER (const char, rule, rules)
@@ -102,6 +101,15 @@ static void suggest_next(const char *path, const char *command)
 		say("next: rectrace %s", command);
 	else
 		say("next: rectrace %s %s", command, quoted);
+}
+
+static const char *after_death(const struct run *run)
+{
+	unsigned alive = 0;
+
+	EACH_POINTER (const struct thread, thread, run->threads)
+		alive += !thread->ended;
+	return alive <= STACKS_MAX ? "stacks" : "dump --last 20";
 }
 
 static void summarize(const struct run *run, const char *path, const struct known_ending *known,
@@ -124,6 +132,7 @@ static void summarize(const struct run *run, const char *path, const struct know
 
 	struct query *query = query_create(run);
 
+	query->is_about_run = true;
 	notices_print(query);
 	tell_of_skipped(query, settings);
 	query_destroy(query);
@@ -134,20 +143,18 @@ static void summarize(const struct run *run, const char *path, const struct know
 		say("any snapshots that the trigger took are beside the trace, as "
 		    "NAME-snapshot-N" TRACE_SUFFIX);
 	if (run->events)
-		suggest_next(path, killed ? "stacks" : "tree");
+		suggest_next(path, killed ? after_death(run) : "tree");
 }
 
 static void explain_no_trace(const char *program, const struct known_ending *known)
 {
 	if (known->ending.kind == ENDING_EXITED && known->ending.status == EXIT_NOT_FOUND + 1)
-		say_always("warning: no trace was written: '%s' ended with status %d, as when a library or a "
-			  "command is not found; for librec.so, link with -Wl,-rpath,DIR or set "
-			  "LD_LIBRARY_PATH",
-			  program, EXIT_NOT_FOUND);
+		say_always("warning: no trace was written: '%s' ended with status %d; librec.so "
+			   "may need -Wl,-rpath or LD_LIBRARY_PATH",
+			   program, EXIT_NOT_FOUND);
 	else
-		say_always("warning: no trace was written: '%s' has no probes, or ended before they started; "
-			  "%s",
-			  program, HOW_TO_ADD_PROBES);
+		say_always("warning: no trace was written: '%s' has no probes; %s", program,
+			   HOW_TO_ADD_PROBES);
 }
 
 void conclude_recording(const char *program, const char *path, const struct known_ending *known,

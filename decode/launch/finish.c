@@ -83,8 +83,9 @@ bool finish_run(const struct run *run, const struct known_ending *known,
 					  &entries[trace->index]);
 
 		if (result < 0) {
-			say_always("warning: cannot finish %s: %s; once that is mended, run `rectrace recover`",
-				trace->path, g_strerror(-result));
+			say_always("warning: cannot finish %s: %s; once that is mended, run "
+				   "`rectrace recover`",
+				   trace->path, g_strerror(-result));
 			written = false;
 		} else if (report) {
 			report(trace, result);

@@ -40,9 +40,10 @@ static char *find_rings(int pid)
 	g_autofree char *children = NULL;
 
 	if (g_file_get_contents(list, &children, NULL, NULL) && *children)
-		say_always("process %d has started %s; under `rectrace record` or a shell, give the "
-		    "program's own pid",
-		    pid, g_strchomp(children));
+		say_always(
+			"process %d has started %s; under `rectrace record` or a shell, give the "
+			"program's own pid",
+			pid, g_strchomp(children));
 	fail("process %d is not recording, or has no ring file. Start it with REC_OUTPUT set; with "
 	     "REC_PAUSED=1 too, it waits for `rectrace ctl PID resume`",
 	     pid);

@@ -26,11 +26,10 @@ static void report_recovery(const struct trace *trace, int recovery)
 	default:
 		if (trace->info.rings.size)
 			warn_user("%s stops short, and its rings are not to be had here; they were "
-				  "'%s' on host '%s'. What the file holds can be read",
+				  "'%s' on host '%s'",
 				  trace->path, trace->info.rings.data, trace->info.host.data);
 		else
-			warn_user("%s stops short, and its rings were in private memory. What the "
-				  "file holds can be read",
+			warn_user("%s stops short, and its rings were in private memory",
 				  trace->path);
 	}
 }
@@ -54,8 +53,8 @@ static void tell_what_remains(const char *const *paths)
 	EACH_POINTER (const struct trace, trace, run->traces)
 		if (trace->root == trace && trace->state == TRACE_CLOSED &&
 		    !ending_is_orderly(&trace->ending))
-			say("the program of %s did not end in order, so a new recording at that "
-			    "path will rename the trace, not replace it",
+			say("the program of %s did not end in order, so a new recording will "
+			    "rename the trace",
 			    trace->path);
 	query_destroy(query);
 	run_close(run);

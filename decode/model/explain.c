@@ -477,6 +477,8 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 	choose_calls(&explainer, instances, alike);
 	follow_threads(&explainer, query_replay_in_context(query, true));
 	query->walker.anomalies = counted;
+	// Its paths may have any name.
+	query->answer.estimated = query->answer.nameless = query->answer.time;
 	result->lead_hands_over = g_hash_table_contains(explainer.givers, result->lead);
 	paths_flag_estimates(result->paths);
 	result->verdicts = verdicts_finish(explainer.verdicts, instances, result->typical.calls);

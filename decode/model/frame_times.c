@@ -97,8 +97,8 @@ static bool are_adjacent(struct frame_times *times, const struct sequence *last,
 {
 	if (last->sample.thread != next->sample.thread || last->sample.id != next->sample.id) {
 		query_warn(times->query,
-			   "frames of '%s' are left out, since sampling may have dropped the marks "
-			   "between them; call rec_frame() outside the sampled spans",
+			   "frames of '%s' are left out because of sampling; call rec_frame() "
+			   "outside the sampled spans",
 			   next->name->text);
 		return false;
 	}

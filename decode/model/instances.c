@@ -42,7 +42,8 @@ static void take_mark(struct search *search, const struct event *event, uint32_t
 		values_set(search->values, *value, SPAN_VALUES_MAX);
 }
 
-static void take_exit(struct search *search, const struct event *event)
+static void take_exit(struct search *search, const struct event *event, uint64_t waits,
+		      uint64_t wait_ns)
 {
 	const struct frame *frame = &event->stack[event->depth - 1];
 	struct instance instance = { { event->thread->index, frame->id }, event->thread, *frame };
@@ -57,12 +58,27 @@ static void take_exit(struct search *search, const struct event *event)
 		g_array_set_size(search->values, 0);
 		return;
 	}
+	instance.waits = waits;
+	instance.wait_ns = wait_ns;
 	instance.values = search->values;
 	search->values = values_create();
 	g_ptr_array_add(longest, g_memdup2(&instance, sizeof(instance)));
 	if (longest->len / 2 >= search->top) {
 		keep_top(longest, search->top);
 		search->bar = instance_duration(longest->pdata[longest->len - 1]) + 1;
+	}
+}
+
+static void weigh(struct query *query, const struct instances *instances)
+{
+	query->answer = (struct answer){ .is_known = true };
+	EACH_POINTER (const struct instance, instance, instances->longest) {
+		uint64_t time = instance_duration(instance);
+
+		query_answer_add(query, instance->frame.site->name,
+				 (struct times){ .total = time, .self = time });
+		query->answer.waits += instance->waits;
+		query->answer.wait_ns += instance->wait_ns;
 	}
 }
 
@@ -86,7 +102,8 @@ struct instances *instances_create(struct query *query, const bool *wanted, uint
 		} else if (event->kind == EVENT_MARK) {
 			take_mark(&search, event, depth);
 		} else if (event->depth == depth) {
-			take_exit(&search, event);
+			take_exit(&search, event, oddities->waits - within.waits,
+				  oddities->wait_ns - within.wait_ns);
 			depth = 0;
 			within = *oddities;
 		}
@@ -99,5 +116,6 @@ struct instances *instances_create(struct query *query, const bool *wanted, uint
 	EACH_POINTER (struct instance, instance, instances->longest)
 		instance->real_start = thread_real_time(&query->walker.unpacker, instance->thread,
 							instance->frame.start);
+	weigh(query, instances);
 	return instances;
 }

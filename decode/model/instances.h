@@ -7,9 +7,10 @@
 struct instance {
 	struct pair key; // the thread's index, and the span's id
 	const struct thread *thread;
-	struct frame frame;  // `start` is when it began, as far as the window goes
-	uint64_t real_start; // CLOCK_REALTIME at `start`, unless the run is logical
-	GArray *values;      // from values_create()
+	struct frame frame;      // `start` is when it began, as far as the window goes
+	uint64_t real_start;     // CLOCK_REALTIME at `start`, unless the run is logical
+	uint64_t waits, wait_ns; // for the recorder, within it
+	GArray *values;          // from values_create()
 };
 
 struct instances {

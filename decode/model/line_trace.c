@@ -29,9 +29,8 @@ void warn_of_missing_binary(const struct query *query, const struct module *modu
 {
 	query_warn(
 		query,
-		"the binary %s is needed, but it is gone, stripped or rebuilt; --debug-dir names a "
-		"folder with an unstripped copy%s%s",
-		module->path, module->build_id[0] ? " of build id " : "", module->build_id);
+		"the binary %s is needed, but is gone, stripped or rebuilt; give --debug-dir%s%s",
+		module->path, module->build_id[0] ? " for build id " : "", module->build_id);
 }
 
 static void find_positions(struct line_trace *tracer, const struct query *query,

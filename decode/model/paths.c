@@ -93,6 +93,7 @@ static const struct path_slot *paths_put(struct paths *paths, uint64_t key, cons
 		.parent = parent,
 		.target = slot->target,
 		.depth = paths->nodes[parent].depth + 1,
+		.key = (uint32_t)key,
 		.handed = key & HANDED,
 	};
 	return slot;
@@ -234,20 +235,6 @@ static ALWAYS_INLINE void paths_exit(void *data, struct frame *frame,
 		path_exit(&paths->nodes[frame->user >> 32], frame);
 }
 
-static ALWAYS_INLINE void paths_mark(void *data, const struct event *event)
-{
-	const struct mark *mark = &event->mark;
-	struct paths *paths = data;
-
-	if (event->kind != EVENT_MARK)
-		return;
-	if (mark_fails_span(mark))
-		paths->nodes[(uint32_t)mark->span->user].errors++;
-	else if (mark->kind == MARK_COLOR && mark->span)
-		paths->nodes[(uint32_t)mark->span->user].color =
-			PATH_COLORED | (mark_number(mark) & 0xffffff);
-}
-
 // The node of the last of the event's first @depth frames.
 static inline uint32_t node_at(const struct event *event, uint32_t depth)
 {
@@ -257,6 +244,14 @@ static inline uint32_t node_at(const struct event *event, uint32_t depth)
 static inline uint32_t name_key(struct callers *callers, const struct frame *frame)
 {
 	return unlikely(callers) ? caller_number(callers, frame->site) : frame->name;
+}
+
+uint32_t paths_step(struct paths *paths, uint32_t parent, const struct frame *frame)
+{
+	uint32_t key = unlikely(paths->callers) ? caller_number(paths->callers, frame->site)
+						: frame->site->name->index;
+
+	return slot_node(paths_slot(paths, parent, key, frame->site));
 }
 
 // `open` counts the calls of one thread, so a thread's calls are taken off while another runs.
@@ -360,6 +355,7 @@ static void merge_part(void *data, const void *next)
 	struct paths *paths = data;
 	g_autofree uint32_t *ours = g_new0(uint32_t, more->count);
 
+	paths->nodes[PATH_ROOT].times.self += more->nodes[PATH_ROOT].times.self;
 	for (uint32_t i = 1; i < more->count; i++) {
 		const struct path *from = &more->nodes[i];
 
@@ -384,6 +380,7 @@ static void *create_part(void *context)
 	struct paths *paths = g_memdup2(context, sizeof(*paths));
 
 	paths->count = 1;
+	paths->innermost = g_new0(uint32_t, paths->names);
 	paths_resize(paths, SLOTS_FIRST);
 	paths->nodes[PATH_ROOT] = (struct path){ 0 };
 	return paths;
@@ -395,6 +392,7 @@ static void destroy_part(void *data)
 
 	g_free(paths->nodes);
 	g_free(paths->slots);
+	g_free(paths->innermost);
 	g_free(paths);
 }
 
@@ -412,7 +410,8 @@ void paths_flag_estimates(struct paths *paths)
 			paths->nodes[path->parent].flags |= FRAME_SELF_ESTIMATED;
 }
 
-static struct paths *paths_replay(struct query *query, struct paths model)
+static struct paths *paths_replay(struct query *query, struct paths model,
+				  const struct reducer *counter)
 {
 	g_autoptr(GHashTable) by_site = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) by_text = text_table_create(NULL);
@@ -420,10 +419,9 @@ static struct paths *paths_replay(struct query *query, struct paths model)
 
 	model.callers = query->callers ? &callers : NULL;
 	// Callers are numbered as they are met, so they allow only one part.
-	const struct reducer reducer = {
-		create_part,   destroy_part, model.callers ? take_events_by_caller : take_events,
-		give_up_frame, adopt_frame,  model.callers ? NULL : merge_part
-	};
+	const struct reducer reducer = { create_part,    destroy_part,
+					 counter->take,  counter->give_up,
+					 counter->adopt, model.callers ? NULL : merge_part };
 	struct paths *paths;
 
 	if (query->by_link) {
@@ -446,10 +444,16 @@ bool paths_fit(const struct paths *paths, GError **error)
 
 static struct paths *create_filled(struct query *query, struct paths model, GError **error)
 {
-	struct paths *paths = paths_replay(query, model);
+	const struct reducer counter = { .take = query->callers ? take_events_by_caller
+								: take_events,
+					 .give_up = give_up_frame,
+					 .adopt = adopt_frame };
+	struct paths *paths = paths_replay(query, model, &counter);
 	struct path *root = &paths->nodes[PATH_ROOT];
 
+	query_answer_begin(query);
 	for (uint32_t i = 1; i < paths->count; i++) {
+		query_answer_add(query, paths->nodes[i].site->name, paths->nodes[i].times);
 		root->times.total += paths->nodes[i].times.self;
 		if (paths->nodes[i].depth == 1 || paths->nodes[i].handed)
 			times_add_shares(&root->times, paths->nodes[i].times);
@@ -472,4 +476,13 @@ struct paths *paths_create(struct query *query, uint32_t exact_depth, GError **e
 struct paths *paths_create_tree(struct query *query, GError **error)
 {
 	return create_filled(query, (struct paths){ .any_depth = true }, error);
+}
+
+struct paths *paths_create_counted(struct query *query, const struct reducer *counter,
+				   GError **error)
+{
+	const struct paths model = { .any_depth = true, .names = query->run->names->len };
+	struct paths *paths = paths_replay(query, model, counter);
+
+	return paths_fit(paths, error) ? paths : NULL;
 }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "query/query.h"
+#include "replay/marks.h"
 
 #define PATH_ROOT 0
 // No path is longer, since output that repeats each one grows with the square of the depth.
@@ -29,15 +30,26 @@ struct path {
 	uint32_t flags;                     // enum frame_flag, of any of its calls
 	uint32_t first_child, next_sibling; // PATH_ROOT for none; set by paths_build_tree()
 	uint32_t color;                     // the last one given: PATH_COLORED and 0xRRGGBB, or 0
+	uint32_t key;                       // tells it from its siblings; 0 for the root
 	bool handed;                        // its parent handed it over, by rec_link() or as a task
+};
+
+// What a node of an inverted tree has besides: see model/inverted.h.
+struct callee {
+	const struct name *name; // of its root, whose calls it counts
+	const struct site *call; // of its parent, as the node called it; NULL for a root
+	bool is_cut;             // it has callers that are not in the tree
 };
 
 struct paths {
 	struct path *nodes;
 	uint32_t count;
-	bool folded;    // there is a back edge
-	bool flattened; // one leads to no outer call, but to a node at PATH_DEPTH_MAX
-	bool by_cpu;    // for the caller to set: see path_cost()
+	bool folded;                  // there is a back edge
+	bool flattened;               // one leads to no outer call, but to a node at PATH_DEPTH_MAX
+	bool by_cpu;                  // for the caller to set: see path_cost()
+	bool by_self;                 // likewise
+	const struct callee *callees; // by node, if the tree is inverted; else NULL
+	uint32_t *innermost, names;   // for paths_create_counted(): a zeroed word for each name
 	struct path_slot *slots;
 	size_t slot_mask;
 	uint32_t exact_depth;
@@ -50,6 +62,14 @@ struct paths *paths_create(struct query *query, uint32_t exact_depth, GError **e
 
 // For output that names each node once: recursion is always folded, and a path has any length.
 struct paths *paths_create_tree(struct query *query, GError **error);
+
+// The same nodes, with the figures that the `take`, `give_up` and `adopt` of @counter put in them.
+struct reducer;
+struct paths *paths_create_counted(struct query *query, const struct reducer *counter,
+				   GError **error);
+
+// For such a counter: the node of @frame under @parent, which may be a back edge.
+uint32_t paths_step(struct paths *paths, uint32_t parent, const struct frame *frame);
 
 // A table with only the root, for models that keep their own figures by node. paths_child() and
 // paths_locate() fill it.
@@ -78,20 +98,61 @@ static inline bool path_is_back_edge(const struct paths *paths, const struct pat
 	return &paths->nodes[path->target] != path;
 }
 
+// For a visitor that keeps each node in the low half of frame->user.
+static inline void paths_mark(void *data, const struct event *event)
+{
+	const struct mark *mark = &event->mark;
+	struct paths *paths = data;
+
+	if (event->kind != EVENT_MARK)
+		return;
+	if (mark_fails_span(mark))
+		paths->nodes[(uint32_t)mark->span->user].errors++;
+	else if (mark->kind == MARK_COLOR && mark->span)
+		paths->nodes[(uint32_t)mark->span->user].color =
+			PATH_COLORED | (mark_number(mark) & 0xffffff);
+}
+
 // As estimate_flags().
 static inline uint32_t path_estimates(const struct path *path)
 {
 	return path->site ? estimate_flags(path->site->name, path->flags) : 0;
 }
 
-static inline uint64_t path_cost(const struct paths *paths, const struct path *path)
+// The name whose calls @path counts.
+static inline const struct name *path_callee(const struct paths *paths, const struct path *path)
 {
-	return paths->by_cpu ? times_cpu(path->times) : path->times.total;
+	return paths->callees ? paths->callees[path - paths->nodes].name : path->site->name;
+}
+
+// The site that says where those calls came from, or NULL.
+static inline const struct site *path_call(const struct paths *paths, const struct path *path)
+{
+	return paths->callees ? paths->callees[path - paths->nodes].call : path->site;
+}
+
+static inline bool path_is_cut(const struct paths *paths, const struct path *path)
+{
+	return paths->callees && paths->callees[path - paths->nodes].is_cut;
+}
+
+// All that an output must say of @path.
+static inline uint32_t path_shown_flags(const struct paths *paths, const struct path *path)
+{
+	return (path->flags & ~(uint32_t)FRAME_SELF_ESTIMATED) |
+	       estimate_flags(path_callee(paths, path), path->flags);
 }
 
 static inline uint64_t path_self_cost(const struct paths *paths, const struct path *path)
 {
 	return paths->by_cpu ? times_self_cpu(path->times) : path->times.self;
+}
+
+static inline uint64_t path_cost(const struct paths *paths, const struct path *path)
+{
+	if (paths->by_self)
+		return path_self_cost(paths, path);
+	return paths->by_cpu ? times_cpu(path->times) : path->times.total;
 }
 
 // Indexes of all but the root, costliest first; a parent precedes its children. Caller frees.

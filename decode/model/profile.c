@@ -227,8 +227,11 @@ struct profile *profile_create(struct query *query)
 	struct profile *profile = parallel_reduce(&query->walker, query->run, &query->selection,
 						  &reducer, (void *)query->run);
 
-	for (unsigned i = 0; i < query->run->names->len; i++)
-		tally_finish(&profile->tallies[i]);
+	query_answer_begin(query);
+	EACH_POINTER (const struct name, name, query->run->names) {
+		tally_finish(&profile->tallies[name->index]);
+		query_answer_add(query, name, profile->tallies[name->index].times);
+	}
 	profile->has_probes = profile->cost.stamped_ps && !query->selection.less_probes;
 	if (!profile->spent)
 		query_found_nothing(query);

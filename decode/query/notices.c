@@ -7,12 +7,25 @@
 // This many unwound frames, together with this many stray exits, suggest a switch of stacks.
 #define STACK_SWITCH_SIGNS 2
 
+// A remark about less than one part in this many of a result's time is not worth its line.
+#define NEGLIGIBLE 20
+// A whole dump may have millions of lines.
+#define SEE_IN_DUMP(word) "see `rectrace dump | grep -m9 " word "`"
+
 #define add_warning(notices, ...) add_notice(notices, true, g_strdup_printf(__VA_ARGS__))
 #define add_remark(notices, ...) add_notice(notices, false, g_strdup_printf(__VA_ARGS__))
 
 static void add_notice(GArray *notices, bool is_warning, char *text)
 {
 	g_array_append_vals(notices, &(struct notice){ text, is_warning }, 1);
+}
+
+// Whether @part of the answer's time is worth a line, or may be.
+static bool bears(const struct query *query, uint64_t part)
+{
+	const struct answer *answer = &query->answer;
+
+	return !answer->is_known || (part && part >= answer->time / NEGLIGIBLE);
 }
 
 static bool has_pthread_locks(const struct run *run)
@@ -28,8 +41,8 @@ static bool has_pthread_locks(const struct run *run)
 static void explain_no_events(GArray *notices, const struct run *run)
 {
 	if (has_pthread_locks(run) && run->threads->len) {
-		add_remark(notices, "the trace has locks but no spans; `rectrace report` ranks the "
-				    "locks, and --instrument main shows which functions held them");
+		add_remark(notices, "the trace has locks but no spans; `rectrace report` ranks "
+				    "them, --instrument main adds holders");
 		return;
 	}
 	EACH_POINTER (const struct trace, trace, run->traces) {
@@ -38,17 +51,15 @@ static void explain_no_events(GArray *notices, const struct run *run)
 		if (*trace_filter(trace)) {
 			add_warning(notices,
 				    "the trace has no events: everything was filtered out by "
-				    "REC_FILTER='%s'; widen the filter (if its first rule is "
-				    "positive, all else is off)",
+				    "REC_FILTER='%s'; widen the filter",
 				    trace_filter(trace));
 			return;
 		}
 		if (trace_level(trace) > 1) {
-			add_warning(
-				notices,
-				"the trace has no events: no span of the level %s or above ran; "
-				"lower REC_LEVEL, or see any logs with `rectrace dump`",
-				level_name(trace_level(trace)));
+			add_warning(notices,
+				    "the trace has no events: no span of the level %s or above "
+				    "ran; lower REC_LEVEL",
+				    level_name(trace_level(trace)));
 			return;
 		}
 		if (pause && pause->value) {
@@ -59,19 +70,13 @@ static void explain_no_events(GArray *notices, const struct run *run)
 			return;
 		}
 		if (trace->info.attached && !run->threads->len) {
-			add_warning(
-				notices,
-				"the trace has no events: no thread was in a traced function while "
-				"rectrace was attached; `--instrument all` traces the libraries "
-				"too");
+			add_warning(notices, "the trace has no events: no thread was in a traced "
+					     "function; try `--instrument all`");
 			return;
 		}
 		if (trace->info.attached) {
-			add_warning(
-				notices,
-				"the trace has no events: no traced function began or ended while "
-				"rectrace was attached; `rectrace stacks` shows where threads "
-				"were");
+			add_warning(notices, "the trace has no events: no traced function began or "
+					     "ended; see `rectrace stacks`");
 			return;
 		}
 	}
@@ -79,8 +84,7 @@ static void explain_no_events(GArray *notices, const struct run *run)
 		add_warning(notices, "the trace has no events: nothing ran that was instrumented; "
 				     "`rectrace info` shows what was");
 	else if (run->is_whole)
-		add_warning(notices,
-			    "the trace has no events: nothing instrumented ran in the program; %s",
+		add_warning(notices, "the trace has no events: nothing instrumented; %s",
 			    HOW_TO_ADD_PROBES);
 	else
 		add_warning(notices, "the trace has no events as far as it goes");
@@ -99,13 +103,11 @@ static void explain_names(GArray *notices, const struct query *query)
 	}
 	if (muted)
 		add_remark(notices,
-			   "%s muted for part of the run: counts are lower bounds, and the time "
-			   "falls to the callers; REC_MUTE=off records every call",
+			   "%s muted for part of the run: counts are lower bounds; REC_MUTE=off "
+			   "records every call",
 			   human_amount(muted, "function").text);
-	if (estimated)
-		add_remark(notices,
-			   "times are estimated for %s, and so is the self time of a caller; "
-			   "counts and order are exact; REC_TIMING=all times every call",
+	if (estimated && bears(query, query->answer.estimated))
+		add_remark(notices, "times are estimated for %s; REC_TIMING=all times every call",
 			   human_amount(estimated, "hot, tiny function").text);
 }
 
@@ -120,47 +122,36 @@ static void explain_timing(GArray *notices, const struct run *run)
 		estimates |= trace_has_estimates(trace);
 	}
 	if (obstacle)
-		add_remark(notices,
-			   "REC_TIMING=adaptive had no effect%s, so every call%s was timed: %s",
-			   estimates ? " in some modules" : "", estimates ? " there" : "",
-			   obstacle);
+		add_remark(notices, "REC_TIMING=adaptive had no effect%s: %s",
+			   estimates ? " in some modules" : "", obstacle);
 }
 
 static void warn_of_stack_switches(GArray *notices, const char *signs)
 {
-	add_warning(
-		notices,
-		"%s, so the tree may be wrong there. That suggests fibers or other stack "
-		"switching without rec_task_begin(), rec_task_suspend() and rec_task_resume(), or "
-		"a longjmp that `rectrace cc` did not see; `rectrace dump` marks them unwound and "
-		"rec.stray",
-		signs);
+	add_warning(notices,
+		    "%s, so the tree may be wrong; that suggests fibers without rec_task_begin()",
+		    signs);
 }
 
 static void explain_nesting(GArray *notices, const struct oddities *met, uint64_t abandoned)
 {
 	if (met->unwound >= STACK_SWITCH_SIGNS && met->strays >= STACK_SWITCH_SIGNS) {
-		g_autofree char *signs =
-			g_strdup_printf("%s ended without an exit and %s matched no open span",
-					human_amount(met->unwound, "span").text,
-					human_amount(met->strays, "exit").text);
+		g_autofree char *signs = g_strdup_printf("%s unwound, %s matched no open span",
+							 human_amount(met->unwound, "span").text,
+							 human_amount(met->strays, "exit").text);
 
 		warn_of_stack_switches(notices, signs);
 		return;
 	}
 	if (abandoned && met->unwound)
-		warn_of_stack_switches(notices,
-				       "a function returned while calls under it were open");
+		warn_of_stack_switches(notices, "a function returned over open calls");
 	else if (met->unwound)
 		add_remark(notices,
-			   "%s ended without an exit (a longjmp, an exception, or a missing "
-			   "span_exit); "
-			   "`rectrace dump` marks them unwound",
+			   "%s ended without an exit, as by a throw; " SEE_IN_DUMP("unwound"),
 			   human_amount(met->unwound, "span").text);
 	if (met->strays)
 		add_warning(notices,
-			    "ignored %s that matched no open span (an exit twice, out of order, or "
-			    "with no enter); `rectrace dump` shows each as rec.stray",
+			    "ignored %s that matched no open span; " SEE_IN_DUMP("rec.stray"),
 			    human_amount(met->strays, "exit").text);
 }
 
@@ -168,32 +159,53 @@ static void explain_anomalies(GArray *notices, const struct anomalies *met)
 {
 	explain_nesting(notices, &met->local, met->abandoned);
 	if (met->local.misuses)
-		add_warning(notices,
-			    "ignored %s that misused the API; `rectrace dump` shows them as "
-			    "rec.misuse, or with span=0 if the span of a value had ended",
-			    human_amount(met->local.misuses, "call").text);
-	if (met->clock_jumps)
-		add_warning(notices,
-			    "the clock jumped %s, so the spans open then have unreliable times; "
-			    "record with REC_CLOCK=monotonic",
-			    human_amount(met->clock_jumps, "time").text);
-	if (met->inherited_values)
 		add_warning(
 			notices,
-			"left out %s that forked children gave to inherited spans; `rectrace dump` "
-			"shows them",
-			human_amount(met->inherited_values, "value").text);
-	if (met->local.waits)
-		add_remark(notices,
-			   "the recorder held threads up %s, for %s in all, which is part of the "
-			   "times "
-			   "shown; `rectrace dump` shows each as rec.wait. A thread waits while "
-			   "its ring "
-			   "is set up or grows and, with REC_FULL=wait, while it is full; a busy "
-			   "machine "
-			   "makes that longer",
-			   human_amount(met->local.waits, "time").text,
-			   human_time(met->local.wait_ns, false).text);
+			"ignored %s that misused the API; " SEE_IN_DUMP("-E 'rec.misuse|span=0'"),
+			human_amount(met->local.misuses, "call").text);
+	if (met->clock_jumps)
+		add_warning(notices,
+			    "the clock jumped %s, so some times are unreliable; record with "
+			    "REC_CLOCK=monotonic",
+			    human_amount(met->clock_jumps, "time").text);
+	if (met->inherited_values)
+		add_warning(notices,
+			    "left out %s that forked children gave to inherited spans; they are "
+			    "span.attr in a dump",
+			    human_amount(met->inherited_values, "value").text);
+}
+
+// How long the selected threads lived within the window, in all.
+static uint64_t thread_time(const struct query *query)
+{
+	const struct selection *selection = &query->selection;
+	uint64_t time = 0;
+
+	EACH_POINTER (const struct thread, thread, query->run->threads) {
+		uint64_t to = min_u64(thread->last, selection->to ?: UINT64_MAX);
+
+		if (query_has_thread(query, thread))
+			time += to - min_u64(to, max_u64(thread->first, selection->from));
+	}
+	return time;
+}
+
+static void explain_waits(GArray *notices, const struct query *query)
+{
+	const struct oddities *met = &query->walker.anomalies.local;
+	struct answer answer = query->answer;
+
+	if (!answer.is_known)
+		answer = (struct answer){ .time = thread_time(query),
+					  .waits = met->waits,
+					  .wait_ns = met->wait_ns };
+	if (answer.waits && !query->run->logical &&
+	    answer.wait_ns >= (answer.waited_in ?: answer.time) / NEGLIGIBLE)
+		add_remark(
+			notices,
+			"the recorder held threads up %s, for %s in all; " SEE_IN_DUMP("rec.wait"),
+			human_amount(answer.waits, "time").text,
+			human_time(answer.wait_ns, false).text);
 }
 
 static void notice_deinit(void *notice)
@@ -211,6 +223,9 @@ GArray *query_notices(const struct query *query)
 	g_array_set_clear_func(notices, notice_deinit);
 	EACH_POINTER (const char, warning, run->warnings)
 		add_warning(notices, "%s", warning);
+	EACH_POINTER (const char, warning, run->nameless)
+		if (bears(query, query->answer.nameless))
+			add_warning(notices, "%s", warning);
 	EACH_POINTER (const char, warning, query->walker.warnings)
 		add_warning(notices, "%s", warning);
 	EACH_ELEMENT (const struct omitted, omitted, omissions)
@@ -221,7 +236,9 @@ GArray *query_notices(const struct query *query)
 	if (extent)
 		add_remark(notices, "the trace does not hold all traffic: %s", extent);
 	explain_names(notices, query);
-	explain_timing(notices, run);
+	if (query->is_about_run)
+		explain_timing(notices, run);
 	explain_anomalies(notices, &query->walker.anomalies);
+	explain_waits(notices, query);
 	return notices;
 }

@@ -4,15 +4,12 @@
 #include "query/query.h"
 
 #ifdef __x86_64__
-#define HOW_TO_INSTRUMENT "trace it as it is with `rectrace record --instrument all`, "
+#define HOW_TO_INSTRUMENT "`rectrace record --instrument all`, "
 #else
 #define HOW_TO_INSTRUMENT ""
 #endif
 
-#define HOW_TO_ADD_PROBES                                                                      \
-	HOW_TO_INSTRUMENT                                                                      \
-	"build it with `rectrace cc` (as in make clean; make CC=\"rectrace cc gcc\"), or add " \
-	"span_enter() calls from <librec.h>"
+#define HOW_TO_ADD_PROBES "use " HOW_TO_INSTRUMENT "`rectrace cc` or span_enter()"
 
 struct notice {
 	char *text;
@@ -20,5 +17,6 @@ struct notice {
 };
 
 // The warnings of the run and of @query, its omissions, and the anomalies of the query's last
-// pass. The caller frees the array of struct notice.
+// pass, a short line each. Remarks about a negligible share of query->answer are left out. The
+// caller frees the array of struct notice.
 GArray *query_notices(const struct query *query);

@@ -7,7 +7,7 @@
 
 #define PIDS_NAMED 5
 #define REFUSALS_NAMED 5
-#define SEE_MODULES "`rectrace info` shows what was traced"
+#define SEE_MODULES "see `rectrace info`"
 
 #define add(list, cause, count, lacks_calls, remedy, ...)                                          \
 	g_array_append_vals(list,                                                                  \
@@ -21,49 +21,37 @@ static const struct {
 	bool has_all_calls;
 } counted[OMISSION_KINDS] = {
 	[OMITTED_IN_SWITCH] = { "lost_in_switch", "lost", "event",
-				"of signal handlers that interrupted a switch of tasks, or a probe "
-				"at a full ring",
-				"block those signals around the switch, or set REC_FULL=wait" },
+				"of signal handlers at a task switch or full ring",
+				"block signals, or set REC_FULL=wait" },
 	[OMITTED_PAST_TASKS] = { "lost_past_tasks", "lost", "event",
-				 "of tasks past the limit of 30,000 at once",
-				 "end tasks sooner, or make tasks of only some" },
+				 "of tasks past the limit of 30,000 at once", "end tasks sooner" },
 	[OMITTED_NO_RING] = { "lost_no_ring", "lost", "event",
-			      "of threads for which there was no ring or no memory",
-			      "run fewer threads at once, or allow more memory" },
+			      "of threads with no ring or no memory",
+			      "run fewer, or allow more memory" },
 	[OMITTED_TOO_DEEP] = { "lost_too_deep", "lost", "event",
 			       "under a stack too deep for the flight recorder", "raise REC_KEEP" },
 	[OMITTED_PRIVATE_PAGES] = { "private_pages", "lacks what was in", "page",
-				    "of private memory when the process died",
-				    "the rings' folder was full: enlarge it, or set REC_RING_DIR" },
+				    "of private memory at its death",
+				    "set a roomier REC_RING_DIR" },
 	[OMITTED_NAMES] = { "names", "lacks", "name", "for which the ring file had no room",
-			    "enlarge the rings' folder, or set REC_RING_DIR" },
+			    "set a roomier REC_RING_DIR" },
 	[OMITTED_CHANGES] = { "changes", "does not list", "change", "of settings, such as pauses",
 			      "change them less often" },
 	[OMITTED_HOOKS] = { "hooks", "lacks the calls at", "hook site",
-			    "that could not be switched on",
-			    "allow mprotect() on code, or run with REC_PATCH=off" },
-	[OMITTED_TAIL_RETURNS] = { "tail_returns", "ends", "call",
-				   "too early, at a tail call into untraced code",
+			    "that could not be switched on", "run with REC_PATCH=off" },
+	[OMITTED_TAIL_RETURNS] = { "tail_returns", "ends", "call", "too early, at a tail call",
 				   "build with -fno-optimize-sibling-calls", true },
 	[OMITTED_FILE_RULES] = { "file_rules", "may lack calls in", "module",
-				 "whose line table `file:` rules could not read",
-				 "build with -g, and do not strip" },
+				 "whose line table `file:` rules could not read", "build with -g" },
 	[OMITTED_SYMBOLS] = { "symbols", "may lack calls in", "module",
-			      "without the symbols that rules by name need",
-			      "record an unstripped build, or filter with `module:` rules" },
+			      "without the symbols that rules by name need", "do not strip it" },
 	[OMITTED_LANDINGS] = { "landings", "may nest calls wrongly after", "longjmp",
-			       "whose destination could not be read",
-			       "upgrade librec for this C library", true },
+			       "whose destination could not be read", "upgrade librec", true },
 	[OMITTED_SPAN_ENDS] = { "span_ends", "may nest calls wrongly under", "hand-written span",
-				"that a jump may have left along with a function that is not "
-				"recorded",
-				"record the function that enters it, or exit it before the jump",
-				true },
+				"that a jump left", "exit spans before jumping", true },
 	[OMITTED_NAMESPACES] = { "namespaces", "lacks the callers of what ran in",
-				 "dlmopen() namespace",
-				 "with a recorder apart, whose calls show as roots on extra "
-				 "threads",
-				 "load the plug-in with dlopen() to get one tree", true },
+				 "dlmopen() namespace", "with a recorder apart", "use dlopen()",
+				 true },
 };
 
 static void add_counted(GArray *list, const struct run *run)
@@ -106,8 +94,8 @@ static void add_gaps(GArray *list, const struct query *query)
 	}
 	if (lost)
 		add(list, "lost_in_gaps", lost, true,
-		    drops ? "record with REC_FULL=wait to lose nothing, or with a larger REC_RING"
-			  : "even REC_FULL=wait drops what cannot be waited for",
+		    drops ? "use REC_FULL=wait or raise REC_RING"
+			  : "even REC_FULL=wait could not wait",
 		    "lost %s of %s (%s) to full rings, so it has gaps", human_count(lost).text,
 		    human_amount(events, "event").text, human_share(lost, events).text);
 }
@@ -131,8 +119,7 @@ static void add_other_losses(GArray *list, const struct run *run)
 		add(list, "lost_unwritten", unwritten, true, "record where there is room to write",
 		    "lost %s that could not be written", human_amount(unwritten, "event").text);
 	if (unrecovered)
-		add(list, "lost_unrecovered", unrecovered, true,
-		    "they are in private memory while their folder is full: see `rectrace doctor`",
+		add(list, "lost_unrecovered", unrecovered, true, "see `rectrace doctor`",
 		    "lost about %s that could not be read from the rings",
 		    human_amount(unrecovered, "event").text);
 	if (unexplained)
@@ -153,8 +140,7 @@ static void add_states(GArray *list, const struct query *query)
 		cut += trace->state == TRACE_CUT || (trace->ending.error && !trace->ending.lost);
 	}
 	if (met->damaged)
-		add(list, "damaged", met->damaged, true,
-		    "read another copy of the file if there is one",
+		add(list, "damaged", met->damaged, true, "read another copy if there is one",
 		    "is damaged in chunks that held %s", human_amount(met->damaged, "event").text);
 	else if (damaged)
 		add(list, "damaged", 0, true, NULL, "is damaged");
@@ -167,8 +153,8 @@ static void add_states(GArray *list, const struct query *query)
 		    "lost %s besides enters and exits", human_amount(met->marks_lost, "mark").text);
 	if (met->overflowed)
 		add(list, "overflowed", met->overflowed, true,
-		    has_had_room ? "make fewer names at run time" : counted[OMITTED_NAMES].remedy,
-		    "has more names than the recorder could keep, so one stands for %s",
+		    has_had_room ? "make fewer names" : counted[OMITTED_NAMES].remedy,
+		    "has more names than the recorder could keep: %s share one",
 		    human_amount(met->overflowed, "call").text);
 }
 
@@ -187,19 +173,16 @@ static const char *remedy_for_child(int error)
 {
 	switch (error) {
 	case ENOTSUP:
-		return "a child of _Fork() or clone(), or under ThreadSanitizer, records only "
-		       "after "
-		       "exec";
+		return "after _Fork(), clone() or TSan, exec first";
 	case EDEADLK:
-		return "the fork caught another thread adding a name, so record again";
+		return "the fork met a busy thread, so record again";
 	case ECHILD:
-		return "only the first process can write to a pipe or a device, so record to a "
-		       "file";
+		return "record to a file, not a pipe or a device";
 	case EACCES:
 	case EPERM:
 	case ENOENT:
 	case EROFS:
-		return "a child must be able to write in the trace's folder or in " REFUGE_FOLDER;
+		return "let it write in the trace's folder or " REFUGE_FOLDER;
 	default:
 		return "the child's standard error says more";
 	}
@@ -208,17 +191,17 @@ static const char *remedy_for_child(int error)
 // Return: NULL if @error is not about a program that the agent could not get into.
 static const char *obstacle_of_child(int error, const char **remedy)
 {
-	*remedy = "build that program with `rectrace cc`";
+	*remedy = "build it with `rectrace cc`";
 	switch (error) {
 	case CHILD_ENVIRONMENT:
-		*remedy = "pass LD_PRELOAD and the REC_ variables on to it";
+		*remedy = "pass on LD_PRELOAD and REC_*";
 		return "its environment lacks librec's variables";
 	case CHILD_STATIC:
 		return "it is linked statically";
 	case CHILD_FOREIGN:
 		return "it is not a 64-bit program for x86-64 and glibc";
 	case CHILD_PRIVILEGED:
-		*remedy = "run a plain copy of it, with the rights it needs";
+		*remedy = "run a plain copy";
 		return "it is set-user-id or set-group-id, or has capabilities";
 	default:
 		return NULL;
@@ -240,26 +223,20 @@ static void add_absent(GArray *list, const struct run *run)
 		const char *remedy, *obstacle = obstacle_of_child(error, &remedy);
 
 		if (obstacle)
-			add(list, "children", count, true, remedy,
-			    "lacks calls in %s, which ran a program that could not be instrumented "
-			    "(%s)",
-			    who, obstacle);
+			add(list, "children", count, true, remedy, "lacks calls in %s (%s)", who,
+			    obstacle);
 		else if (error == CHILD_EXECUTED_ATTACHED)
 			add(list, "children", count, true, "attach again to record that one",
-			    "ends where %s ran another program (exec), which ended the recording",
-			    who);
+			    "ends where %s ran another program (exec)", who);
 		else if (error == CHILD_FORKED_ATTACHED)
-			add(list, "children", count, true,
-			    "attach to a child by its own pid, or run the program with `rectrace "
-			    "record`",
+			add(list, "children", count, true, "attach to it, or use `rectrace record`",
 			    "lacks %s, forked while rectrace was attached", who);
 		else if (error)
 			add(list, "children", count, true, remedy_for_child(error),
 			    "lacks %s, which could not record (%s)", who, g_strerror(error));
 		else
 			add(list, "files", count, true,
-			    "keep a run's NAME.PID" TRACE_SUFFIX
-			    " files in one folder with the first",
+			    "keep a run's NAME.PID" TRACE_SUFFIX " files together",
 			    "lacks the file%s of %s", count > 1 ? "s" : "", who);
 		named += error && error != CHILD_EXECUTED_ATTACHED ? count : 0;
 	}

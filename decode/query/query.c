@@ -57,6 +57,20 @@ void query_found_nothing(const struct query *query)
 			   human_amount(query->run->events, "event").text);
 }
 
+void query_answer_begin(struct query *query)
+{
+	const struct oddities *met = &query->walker.anomalies.local;
+
+	query->answer = (struct answer){ true, .waits = met->waits, .wait_ns = met->wait_ns };
+}
+
+void query_answer_add(struct query *query, const struct name *name, struct times times)
+{
+	query->answer.time += times.self;
+	query->answer.estimated += name->estimated ? times.total : 0;
+	query->answer.nameless += name_is_offset(name) ? times.total : 0;
+}
+
 bool glob_matches(const char *glob, const char *text)
 {
 	// A name such as operator[] is also taken as it is.

@@ -10,6 +10,15 @@
 #include "base/sentences.h"
 #include "replay/replay.h"
 
+// How much of a result each note would be about. A model fills it in; all zeroes is not known.
+struct answer {
+	bool is_known;
+	uint64_t time;                // that it accounts for
+	uint64_t estimated, nameless; // the total times of such names
+	uint64_t waits, wait_ns;      // for the recorder
+	uint64_t waited_in;           // the time in which those were met, if that is not `time`
+};
+
 struct query {
 	const struct run *run;
 	const struct run *other;    // the run that it is compared with, or NULL
@@ -21,6 +30,8 @@ struct query {
 	bool by_link;               // trees follow links: see REPLAY_BY_LINK
 	const GArray *skipped;      // see query_skipped()
 	struct pool *pool;          // owns the results, which so last as long as the query
+	struct answer answer;       // of the last model
+	bool is_about_run;          // the result describes the recording, so every note bears on it
 	struct replay *replay;      // the last one
 	struct selection context;   // of query_replay_in_context(), which keeps its `threads`
 };
@@ -37,6 +48,10 @@ void query_destroy(struct query *query);
 
 // Warns that the replay gave no call, unless that is because the run has none.
 void query_found_nothing(const struct query *query);
+
+// After its replay, a model calls the first, and then the second for each of its rows.
+void query_answer_begin(struct query *query);
+void query_answer_add(struct query *query, const struct name *name, struct times times);
 
 // Starts a replay of the selection. It lasts until the next one starts, or the query is destroyed.
 struct replay *query_replay(struct query *query, enum replay_order order);

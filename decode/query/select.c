@@ -101,10 +101,8 @@ static bool hint_at_skipped(struct query *query, const char *flag, const char *p
 		query->other && matches_others ? NULL : skipped_explain(query_skipped(query), glob);
 
 	if (why)
-		sentences_add(query->hints,
-			      "%s '%s' %s; a skipped function's time and callees show under its "
-			      "callers",
-			      flag, pattern, why);
+		sentences_add(query->hints, "%s '%s' %s; it shows under its callers", flag, pattern,
+			      why);
 	return why;
 }
 

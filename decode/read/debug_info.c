@@ -82,14 +82,15 @@ static void complete_block(struct codes *codes, struct run *run, struct site *si
 static void warn_of_nameless(struct run *run, const struct module *module)
 {
 	if (module->build_id[0])
-		run_warn(run,
-			 "%s has no symbols, so its functions go by their offsets; --debug-dir "
-			 "names a folder with its debug file or an unstripped copy (build id %s)",
-			 module->path, module->build_id);
+		sentences_add(run->nameless,
+			      "%s has no symbols, so its functions go by their offsets; give "
+			      "--debug-dir (build id %s)",
+			      module->path, module->build_id);
 	else
-		run_warn(run,
-			 "%s has no symbols and no build id, so its functions go by their offsets",
-			 module->path);
+		sentences_add(
+			run->nameless,
+			"%s has no symbols and no build id, so its functions go by their offsets",
+			module->path);
 }
 
 // A program that was not rebuilt may load dozens of stripped modules, which share one warning.
@@ -105,12 +106,12 @@ static void warn_of_all_nameless(struct run *run, const GPtrArray *modules)
 			first = module;
 	}
 	if (planned)
-		run_warn(run,
-			 "functions without a symbol go by their offsets in %s%s%s; --debug-dir%s "
-			 "leads to debug files, and `rectrace info` gives the build ids",
-			 first->path, planned > 1 ? " and " : "",
-			 planned > 1 ? human_amount(planned - 1, "other module").text : "",
-			 run->options.offline ? "" : " or DEBUGINFOD_URLS");
+		sentences_add(run->nameless,
+			      "functions without a symbol go by their offsets in %s%s%s; give "
+			      "--debug-dir%s",
+			      first->path, planned > 1 ? " and " : "",
+			      planned > 1 ? human_amount(planned - 1, "other module").text : "",
+			      run->options.offline ? "" : " or DEBUGINFOD_URLS");
 }
 
 static void warn_of_servers(struct run *run, struct fetch_failure failure)

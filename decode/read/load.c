@@ -311,20 +311,14 @@ static void add_rings(struct trace *trace)
 static void explain_cut(const struct trace *trace)
 {
 	const struct process_info *info = &trace->info;
-	g_autofree char *missing =
-		info->keep ? g_strdup("the events that its flight recorder kept are missing")
-			   : g_strdup_printf("each thread's last 100 ms (at most %" PRIu64
-					     " KiB of records) may be missing",
-					     info->ring_size >> 10);
+	g_autofree char *remedy =
+		info->rings.size ? g_strdup_printf("`rectrace recover` needs %s on host %s",
+						   info->rings.data, info->host.data)
+				 : g_strdup("its rings were in private memory");
 
-	run_warn(trace->run,
-		 "%s is unfinished: it ends at offset %" PRIu64
-		 " with no ending. If its process died, %s; %s%s%s%s",
-		 trace->path, trace->size, missing,
-		 info->rings.size ? "`rectrace recover` adds them where its rings are: "
-				  : "its rings were in private memory",
-		 info->rings.data, info->rings.size ? " on host " : "",
-		 info->rings.size ? info->host.data : "");
+	run_warn(trace->run, "%s is unfinished at offset %" PRIu64 ": %s may be missing; %s",
+		 trace->path, trace->size, info->keep ? "its flight recording" : "the last 100 ms",
+		 remedy);
 }
 
 static void explain_state(const struct loader *loader)
@@ -346,8 +340,8 @@ static void explain_state(const struct loader *loader)
 			 trace->path, loader->cut_at);
 	if (trace->state == TRACE_DEAD)
 		run_warn(run,
-			 "the process of %s did not finish it, so its last events were read from "
-			 "its rings. Run `rectrace recover %s` before copying the trace",
+			 "the end of %s was read from its rings; run `rectrace recover %s` before "
+			 "copying it",
 			 trace->path, word);
 	if (trace->state == TRACE_CUT)
 		explain_cut(trace);

@@ -111,8 +111,8 @@ static void adopt_root(struct run *run, struct trace *trace)
 
 	if (other && trace->info.keep && other->source->size != trace->source->size)
 		run_warn(run,
-			 "%s is left out: it and %s are parts of one flight recording. "
-			 "Read them one at a time",
+			 "%s is left out: it and %s are parts of one flight recording; read one at "
+			 "a time",
 			 trace->path, other->path);
 	if (family_adopt(run, trace))
 		g_ptr_array_add(run->roots, trace);
@@ -230,6 +230,7 @@ struct run *run_open(const char *const *paths, const struct run_options *options
 		.names = g_ptr_array_new_with_free_func(g_free),
 		.plans = plans_create(),
 		.warnings = g_ptr_array_new_with_free_func(g_free),
+		.nameless = g_ptr_array_new_with_free_func(g_free),
 		.strings = g_string_chunk_new(1 << 16),
 		.options = options ? *options : default_options,
 		.roots = g_ptr_array_new(),
@@ -255,6 +256,7 @@ void run_close(struct run *run)
 	g_ptr_array_unref(run->threads);
 	g_ptr_array_unref(run->names);
 	g_ptr_array_unref(run->warnings);
+	g_ptr_array_unref(run->nameless);
 	g_ptr_array_unref(run->roots);
 	g_array_unref(run->absent);
 	g_hash_table_unref(run->ids);

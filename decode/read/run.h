@@ -33,6 +33,12 @@ struct name {
 	bool estimated;     // unstamped for part of the run, so its times are estimates
 };
 
+// Whether it is a function without a symbol, which goes by offset_text().
+static inline bool name_is_offset(const struct name *name)
+{
+	return name->kind == SITE_FUNCTION && strstr(name->symbol, "+0x");
+}
+
 struct site {
 	struct name *name;
 	uint32_t id; // within its trace
@@ -201,6 +207,7 @@ struct run {
 	uint64_t events, lost;
 	bool is_whole;       // no process is absent, and trace_is_whole() holds for each
 	GPtrArray *warnings; // char *: what a user must know about the files
+	GPtrArray *nameless; // char *: the same about modules without symbols
 	GStringChunk *strings;
 	struct run_options options;
 	bool followed;    // a trace was still being recorded, so names and threads may be to come

@@ -45,8 +45,7 @@ static void open_browser(uint16_t port, const char *path, sigset_t *blocked)
 	g_autoptr(GError) error = NULL;
 
 	if (command[0] != chosen && !g_getenv("DISPLAY") && !g_getenv("WAYLAND_DISPLAY"))
-		say("there is no display here. From another machine, run `ssh -L %u:127.0.0.1:%u "
-		    "%s` and open the address there",
+		say("there is no display here; open the address after `ssh -L %u:127.0.0.1:%u %s`",
 		    port, port, g_get_host_name());
 	else if (!g_spawn_async(NULL, (char **)command, NULL,
 				G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL |

@@ -199,4 +199,4 @@ def test_what_a_handler_drops_during_a_reservation_is_counted_once(build, end, s
     done = record(build("faults/reserved.c"), end, env=env, status=status)
     rectrace("recover")
     assert info()["lost"] >= 2 and info()["events"] + info()["lost"] == int(done.stdout)
-    assert "a probe at a full ring" in rectrace("report").stderr
+    assert "a task switch or full ring" in rectrace("report").stderr

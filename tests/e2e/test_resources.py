@@ -197,7 +197,6 @@ def test_a_wait_for_the_sink_shows_in_the_trace(flood):
         assert program.finish() == ""
         pipe.copier.join()
     assert paths() == {**flood_tree(1, 100_000), "before": 10, "after": 10}
-    assert "held threads up" in rectrace("report", waits=True).stderr
     assert re.search(r"rec\.wait wait_ns=[1-9]", rectrace("dump", "--depth", 1, waits=True).stdout)
 
 

@@ -78,12 +78,12 @@ static void complain(struct exporter *exporter, const struct http_reply *reply, 
 	g_string_truncate(message, COMPLAINT_SIZE_MAX);
 	if (reply->outcome != HTTP_ACCEPTED)
 		say_always("warning: cannot %s %s to %s: %s%s%s",
-			  reply->outcome == HTTP_UNCLEAR ? "confirm sending" : "send",
-			  human_amount(lost, "span").text, url, reply->problem, colon,
-			  g_strstrip(message->str));
+			   reply->outcome == HTTP_UNCLEAR ? "confirm sending" : "send",
+			   human_amount(lost, "span").text, url, reply->problem, colon,
+			   g_strstrip(message->str));
 	else if (lost)
-		say_always("warning: %s rejected %s%s%s", url, human_amount(lost, "span").text, colon,
-			  message->str);
+		say_always("warning: %s rejected %s%s%s", url, human_amount(lost, "span").text,
+			   colon, message->str);
 	else
 		warn_user("%s says: %s", url, message->str);
 }
@@ -249,10 +249,10 @@ static void report_delivery(const struct exporter *exporter)
 
 	if (exporter->undelivered)
 		say_always("error: %s of %s %s %s. The trace is untouched, and another export "
-		    "gives the same ids",
-		    human_count(exporter->undelivered).text,
-		    human_amount(exporter->delivered + exporter->undelivered, "span").text,
-		    exporter->in_doubt ? "may not have reached" : "did not reach", url);
+			   "gives the same ids",
+			   human_count(exporter->undelivered).text,
+			   human_amount(exporter->delivered + exporter->undelivered, "span").text,
+			   exporter->in_doubt ? "may not have reached" : "did not reach", url);
 	else
 		say("sent %s to %s", human_amount(exporter->delivered, "span").text, url);
 }
