@@ -1,8 +1,8 @@
 // rectrace tree: the merged call tree.
 #include "cli/reading.h"
 #include "cmd/tree_calls.h"
-#include "model/instances.h"
-#include "model/paths.h"
+#include "cmd/tree_json.h"
+#include "model/inverted.h"
 #include "query/extent.h"
 #include "query/span_id.h"
 #include "render/labels.h"
@@ -21,20 +21,26 @@ enum {
 	SORT_AUTO,
 	SORT_TOTAL,
 	SORT_CPU,
+	SORT_SELF,
 };
 
 static int sort_key;
-static bool list_calls, list_lines, as_json, show_all, by_link;
+static bool list_calls, list_lines, as_json, show_all, by_link, inverted, with_starts;
 
 static const struct flag tree_flags[] = {
 	{ "all", NULL, FLAG_SWITCH, &show_all, "Show every call path, not just a screenful" },
+	{ "inverted", NULL, FLAG_SWITCH, &inverted,
+	  "Put callers under their callee; with --focus NAME, show who calls NAME" },
 	{ "calls", NULL, FLAG_SWITCH, &list_calls, "List each call in order, thread by thread" },
+	{ "start-times", NULL, FLAG_SWITCH, &with_starts,
+	  "List the calls with when each began, as --from, --to and --at take it" },
 	{ "lines", NULL, FLAG_SWITCH, &list_lines,
 	  "List the calls and the lines that they ran; needs `rectrace cc --lines`" },
 	{ "logical", NULL, FLAG_SWITCH, &by_link,
 	  "Put tasks and linked work under the span that started them, whichever thread ran them" },
-	{ "sort", "auto|total|cpu", FLAG_CHOICE, &sort_key,
-	  "Rank by this time; auto is cpu for a whole run with REC_SCHED, and else total" },
+	{ "sort", "auto|total|cpu|self", FLAG_CHOICE, &sort_key,
+	  "Rank by this time; auto is total, but cpu for a whole run with REC_SCHED, and "
+	  "self for --inverted without --focus" },
 	{ "json", NULL, FLAG_SWITCH, &as_json, "Print JSON, with every call path" },
 	{ 0 },
 };
@@ -70,11 +76,6 @@ static const struct path *parent_of(const struct paths *paths, const struct path
 	return &paths->nodes[path->parent];
 }
 
-static uint32_t shown_flags(const struct path *path)
-{
-	return (path->flags & ~(uint32_t)FRAME_SELF_ESTIMATED) | path_estimates(path);
-}
-
 // Red where a fifth of all the time is spent, and dim where next to none is.
 static enum style heat(const struct drawing *drawing, uint64_t time, enum style ordinary)
 {
@@ -101,9 +102,9 @@ static void put_bar(const struct drawing *drawing, uint64_t part, uint64_t whole
 	out_style(drawing->out, STYLE_PLAIN);
 }
 
-static struct human human_calls(const struct path *path)
+static struct human human_calls(const struct paths *paths, const struct path *path)
 {
-	return human_printf("%s%s", path->site->name->muted ? ">=" : "",
+	return human_printf("%s%s", path_callee(paths, path)->muted ? ">=" : "",
 			    human_count(path->calls).text);
 }
 
@@ -132,7 +133,7 @@ static size_t put_figures(const struct drawing *drawing, const struct path *path
 
 	size_t split_width = put_split_cells(out, drawing->query->run, path->times);
 
-	out_printf(out, "%*s  %5s ", drawing->calls_width, human_calls(path).text,
+	out_printf(out, "%*s  %5s ", drawing->calls_width, human_calls(drawing->paths, path).text,
 		   path->handed ? "-" : human_share(cost, whole).text);
 	put_bar(drawing, path->handed ? 0 : cost, whole);
 	out_string(out, "  ");
@@ -175,7 +176,7 @@ static void put_row(struct drawing *drawing, const struct path *path)
 	const struct query *query = drawing->query;
 	const struct name *name = path->site->name;
 	uint32_t hidden = drawing->hidden[path - drawing->paths->nodes];
-	uint32_t flags = shown_flags(path) & ~unremarkable_flags(query->run);
+	uint32_t flags = path_shown_flags(drawing->paths, path) & ~unremarkable_flags(query->run);
 	g_autoptr(GString) text = g_string_new(label_name(drawing->labels, name).data);
 	struct out *out = drawing->out;
 	size_t used = put_figures(drawing, path);
@@ -192,8 +193,9 @@ static void put_row(struct drawing *drawing, const struct path *path)
 		out_styled(out, STYLE_CYAN, "%s %s", drawing->glyphs->loop, text->str);
 		drawing->has_loops = true;
 	} else {
-		bool hot = heat(drawing, path_self_cost(drawing->paths, path), STYLE_PLAIN) ==
-			   STYLE_RED;
+		bool hot = (!inverted || path->depth == 1) &&
+			   heat(drawing, path_self_cost(drawing->paths, path), STYLE_PLAIN) ==
+				   STYLE_RED;
 
 		out_styled(out, hot ? STYLE_BOLD : STYLE_PLAIN, "%s", text->str);
 		if (path->deepest > 1)
@@ -218,7 +220,12 @@ static void put_row(struct drawing *drawing, const struct path *path)
 		out_styled(out, STYLE_YELLOW, "  (muted)");
 	if (hidden)
 		out_styled(out, STYLE_DIM, "  +%s hidden", human_count(hidden).text);
-	put_origin(out, drawing->labels, path->site, query->source, query->callers);
+	else if (path_is_cut(drawing->paths, path))
+		out_styled(out, STYLE_DIM, "  (cut)");
+	put_origin(out, drawing->labels, path->site, query->source, false);
+	if (path_call(drawing->paths, path))
+		put_origin(out, drawing->labels, path_call(drawing->paths, path), false,
+			   query->callers);
 	out_char(out, '\n');
 }
 
@@ -240,7 +247,7 @@ static void measure(struct drawing *drawing, const GArray *order)
 
 		time = max_u64(time, human_time(path->times.total, logical).size);
 		time = max_u64(time, human_time(path->times.self, logical).size);
-		calls = max_u64(calls, human_calls(path).size);
+		calls = max_u64(calls, human_calls(drawing->paths, path).size);
 		if (path->times.suspended)
 			drawing->task_width = (int)strlen("  SUSPENDED");
 		drawing->roomy &= path->depth <= ROOMY_DEPTH;
@@ -272,10 +279,18 @@ static void put_footer(const struct drawing *drawing, unsigned hidden, uint64_t 
 		   human_duration(root->times.total, run->logical).text,
 		   human_amount(root->calls, "call").text, human_threads(threads).text,
 		   selection_has_window(&drawing->query->selection) ? ", within the window" : "");
+	if (inverted)
+		out_string(
+			out,
+			"A caller's row has the calls and times of the name at the top that came "
+			"through it.\n");
 	if (drawing->paths->by_cpu)
 		out_printf(out,
-			   "Order and shares go by CPU, %s in all; --sort total goes by TOTAL.\n",
+			   "Order and shares go by %sCPU, %s in all; --sort total goes by TOTAL.\n",
+			   drawing->paths->by_self ? "SELF's " : "",
 			   human_duration(times_cpu(root->times), false).text);
+	else if (drawing->paths->by_self)
+		out_string(out, "Order and shares go by SELF; --sort total goes by TOTAL.\n");
 	if (drawing->has_loops)
 		out_printf(out, "%s calls back into a row above, which counts what it does.\n",
 			   drawing->glyphs->loop);
@@ -284,13 +299,14 @@ static void put_footer(const struct drawing *drawing, unsigned hidden, uint64_t 
 			out,
 			"%s was handed over by the row above it, whose time does not include it.\n",
 			drawing->glyphs->arrow);
-	if (!by_link && !quiet && drawing->query->walker.anomalies.marks_seen & mark_bit(MARK_LINK_MADE))
+	if (!by_link && !inverted && !quiet &&
+	    drawing->query->walker.anomalies.marks_seen & mark_bit(MARK_LINK_MADE))
 		out_string(
 			out,
 			"Work was handed over: --logical shows it under the span that did so.\n");
 	if (hidden)
-		out_printf(out, "%s hidden, none over %s: see --all, or --focus NAME.\n",
-			   human_amount(hidden, "call path").text,
+		out_printf(out, "%s%s hidden, none over %s: see --all, or --focus NAME.\n",
+			   inverted ? "At least " : "", human_amount(hidden, "call path").text,
 			   human_duration(hidden_cost, run->logical).text);
 	out_style(out, STYLE_PLAIN);
 	put_probes_taken_off(out, drawing->query);
@@ -336,68 +352,6 @@ static void draw_tree(const struct query *query, struct paths *paths, GArray *or
 	g_free(hidden_children);
 }
 
-static void close_nodes(struct json *json, uint32_t count)
-{
-	while (count--)
-		json_close_list(json);
-}
-
-static void write_marks(struct json *json, const struct path *path)
-{
-	if (path->times.suspended) {
-		json_time(json, "running", times_running(path->times), true);
-		json_time(json, "suspended", path->times.suspended, true);
-	}
-	if (path->handed)
-		json_bool(json, "handed", true);
-	if (path->errors)
-		json_uint(json, "errors", path->errors);
-	if (path->unwound)
-		json_uint(json, "unwound", path->unwound);
-	if (path->inherited)
-		json_uint(json, "inherited", path->inherited);
-	if (path->color)
-		json_string(json, "color", human_printf("#%06x", path->color & ~PATH_COLORED).text);
-}
-
-static void write_tree(const struct query *query, struct paths *paths, const GArray *order,
-		       const struct instance *only, struct out *out)
-{
-	g_autoptr(labels_t) labels = labels_create(query->run, ESCAPE_JSON);
-	struct json json = { out, query->run->logical };
-	uint32_t depth = 0;
-
-	paths_build_tree(paths, order);
-	json_open(&json, NULL, '{');
-	json_time(&json, "total", paths->nodes[PATH_ROOT].times.total, true);
-	json_extent(&json, query);
-	json_bool(&json, "less_probes", query->selection.less_probes);
-	if (only)
-		json_instance(&json, "selected", only);
-	json_open(&json, "roots", '[');
-	for (const struct path *path = paths->nodes; (path = path_next(paths, path));) {
-		close_nodes(&json, depth + 1 - path->depth);
-		depth = path->depth;
-		json_open(&json, NULL, '{');
-		json_escaped(&json, "name", label_name(labels, path->site->name));
-		json_uint(&json, "calls", path->calls);
-		json_time(&json, "total", path->times.total, true);
-		json_time(&json, "self", path->times.self, true);
-		if (path_is_back_edge(paths, path))
-			json_bool(&json, "calls_back", true);
-		else if (path->deepest > 1)
-			json_uint(&json, "recursion", path->deepest);
-		if (path->site->name->muted)
-			json_bool(&json, "muted", true);
-		json_split(&json, query->run, path->times);
-		write_marks(&json, path);
-		json_origin(&json, labels, path->site, query->source, query->callers);
-		json_frame_flags(&json, shown_flags(path));
-		json_open(&json, "children", '[');
-	}
-	close_nodes(&json, depth + 1);
-}
-
 // A name that calls itself directly needs no back edge, because its own row shows the recursion.
 static void drop_direct_back_edges(const struct paths *paths, GArray *order)
 {
@@ -431,34 +385,67 @@ static void put_instance(struct out *out, const struct instance *instance)
 	out_printf(out, "%s%s\n\n", *details ? ": " : "", details);
 }
 
+static void check_flags(const struct query *query)
+{
+	bool lists = list_calls || list_lines || with_starts;
+
+	if (sort_key == SORT_CPU)
+		query_require_sched(query, "--sort cpu");
+	if (sort_key == SORT_SELF && !inverted)
+		fail("--sort self goes only with --inverted");
+	if (inverted && (lists || by_link))
+		fail("--inverted merges calls by their stacks, so it takes no --calls, "
+		     "--start-times, "
+		     "--lines or --logical");
+	if (lists && query->selection.less_probes)
+		fail("--less-probes is for the merged tree, not for --calls or --lines");
+}
+
+// Return: the tree, and in *@order its nodes, which the caller frees.
+static struct paths *create_tree(struct query *query, const struct out *out, GArray **order)
+{
+	const struct inverted_options options = {
+		.by_cpu = sort_key == SORT_CPU ||
+			  (sort_key == SORT_AUTO && query->run->sched && !query->selection.spans),
+		.by_self =
+			sort_key == SORT_SELF || (sort_key == SORT_AUTO && !query->selection.focus),
+		.rows = as_json || show_all ? 0 : rows_shown(out, UINT32_MAX),
+	};
+
+	if (inverted) {
+		struct inverted *tree = OR_FAIL(inverted_create, query, &options);
+
+		*order = g_array_ref(tree->order);
+		return &tree->paths;
+	}
+	struct paths *paths = OR_FAIL(paths_create_tree, query);
+
+	paths->by_cpu = options.by_cpu;
+	*order = paths_by_cost(paths);
+	drop_direct_back_edges(paths, *order);
+	return paths;
+}
+
 static enum status tree_run(char **operands)
 {
 	g_autoptr(query_t) query = query_open(operands);
 	g_autoptr(out_t) out = out_open(NULL);
 
 	query->by_link = by_link;
-	if (sort_key == SORT_CPU)
-		query_require_sched(query, "--sort cpu");
-	if (list_calls || list_lines) {
-		if (query->selection.less_probes)
-			fail("--less-probes is for the merged tree, not for --calls or --lines");
-		calls_print(query, out, as_json, list_lines);
+	check_flags(query);
+	if (list_calls || list_lines || with_starts) {
+		calls_print(query, out, (struct calls_options){ as_json, list_lines, with_starts });
 		return STATUS_DONE;
 	}
 	struct instances *roots = selects_one_span(query) ? instances_create(query, NULL, 1) : NULL;
 	const struct instance *only = roots && roots->count == 1 ? roots->longest->pdata[0] : NULL;
-	struct paths *paths = OR_FAIL(paths_create_tree, query);
+	g_autoptr(GArray) order = NULL;
+	struct paths *paths = create_tree(query, out, &order);
 
-	paths->by_cpu = sort_key == SORT_CPU ||
-			(sort_key == SORT_AUTO && query->run->sched && !query->selection.spans);
-
-	g_autoptr(GArray) order = paths_by_cost(paths);
-
-	drop_direct_back_edges(paths, order);
 	if (only && !as_json)
 		put_instance(out, only);
 	if (as_json)
-		write_tree(query, paths, order, only, out);
+		tree_write_json(query, paths, order, only, out);
 	else if (order->len)
 		draw_tree(query, paths, order, out);
 	return STATUS_DONE;
@@ -471,6 +458,7 @@ COMMAND(tree, .operands = "[TRACE...]", .summary = "Show the call tree, costlies
 	.examples = EXAMPLES({ "tree", "See where the time went in ./trace.rtrace." },
 			     { "tree --focus parse --hide 'log_*/**'",
 			       "Zoom in on parse, without its logging." },
+			     { "tree --inverted --focus malloc", "See who calls malloc." },
 			     { "tree --logical --span 3:1207",
 			       "Open one request, with the work that it handed to other threads." },
 			     { "tree --calls --thread 2 --min 1ms",

@@ -1,6 +1,9 @@
 #include "cmd/tree_calls.h"
 
+#include <inttypes.h>
+
 #include "base/units.h"
+#include "common/base/now.h"
 #include "model/line_trace.h"
 #include "model/logical_tree.h"
 #include "model/source_text.h"
@@ -22,6 +25,7 @@ struct listing {
 	struct labels *labels;
 	const struct thread *thread; // of the last line
 	struct json json;
+	int start_width; // of the column START, or 0
 	// With --lines:
 	struct line_trace *tracer;
 	GHashTable *texts;
@@ -58,7 +62,22 @@ static ALWAYS_INLINE char *put_indent(char *at, uint32_t depth)
 	return mempcpy(digits_put(end, depth), "] ", 2);
 }
 
-// Begins a line that has no time.
+// Exact, and one word, so that a flag can take it.
+static struct human start_text(uint64_t time, bool logical)
+{
+	return logical ? human_printf("%" PRIu64, time)
+		       : human_printf("%" PRIu64 ".%09" PRIu64 "s",
+				      (uint64_t)(time / NS_PER_SECOND),
+				      (uint64_t)(time % NS_PER_SECOND));
+}
+
+static void put_start(const struct listing *listing, uint64_t time)
+{
+	out_printf(listing->out, "%*s", listing->start_width,
+		   start_text(time, listing->query->run->logical).text);
+}
+
+// Goes on with a line that has no duration.
 static void put_margin(struct out *out, uint32_t depth)
 {
 	out_spaces(out, TIME_WIDTH);
@@ -71,7 +90,8 @@ static void begin_thread(struct listing *listing, const struct thread *thread)
 		out_char(listing->out, '\n');
 	listing->thread = thread;
 	put_thread_title(listing->out, thread);
-	out_styled(listing->out, STYLE_DIM, "\n%*s  NAME", TIME_WIDTH,
+	out_styled(listing->out, STYLE_DIM, "\n%*s%*s  NAME", listing->start_width,
+		   listing->start_width ? "START" : "", TIME_WIDTH,
 		   listing->query->run->logical ? "TICKS" : "TIME");
 	out_char(listing->out, '\n');
 }
@@ -83,6 +103,10 @@ static ALWAYS_INLINE void put_call(struct listing *listing, const struct frame *
 	const struct query *query = listing->query;
 	struct out *out = listing->out;
 	struct text name = label_frame(listing->labels, frame);
+
+	if (unlikely(listing->start_width))
+		put_start(listing, frame->start);
+
 	char *at = put_time(listing, out_room(out, LINE_ROOM), frame_duration(frame));
 
 	out->at = label_put(out, put_indent(at, depth), name);
@@ -94,6 +118,8 @@ static ALWAYS_INLINE void put_call(struct listing *listing, const struct frame *
 
 static void put_mark(struct listing *listing, const struct event *event, uint32_t depth)
 {
+	if (listing->start_width)
+		put_start(listing, event->time);
 	put_margin(listing->out, depth);
 	put_mark_phrase(listing->out, event);
 }
@@ -113,6 +139,7 @@ static void put_line(void *data, const struct traced_line *step)
 
 	if (!step->is_new || !listing->thread)
 		return;
+	out_spaces(out, (size_t)listing->start_width);
 	put_margin(out, step->depth + 1);
 	out_safe_styled(out, STYLE_CYAN, "%s:%u", file_name(line->file), line->line);
 	out_spaces(out, 2);
@@ -297,13 +324,17 @@ static void list_logical_tree(struct listing *listing, struct query *query, bool
 	}
 }
 
-void calls_print(struct query *query, struct out *out, bool as_json, bool with_lines)
+void calls_print(struct query *query, struct out *out, struct calls_options options)
 {
+	bool as_json = options.as_json, with_lines = options.with_lines;
 	g_autoptr(labels_t) labels =
 		labels_create(query->run, as_json ? ESCAPE_JSON : ESCAPE_TERMINAL);
 	struct listing listing = { query, out, labels, NULL, { out, query->run->logical } };
 	struct codes *codes = codes_create(query->pool, query->run->options.debug_dirs);
 
+	if (options.with_starts)
+		listing.start_width = (int)max_u64(
+			start_text(query->run->end, query->run->logical).size, strlen("START"));
 	listing.texts = source_texts_create(query);
 	for (uint64_t time = 0; time < SHORT_TIMES; time++)
 		format_time(listing.short_times[time], time, query->run->logical);
@@ -332,4 +363,22 @@ void calls_print(struct query *query, struct out *out, bool as_json, bool with_l
 	}
 	if (!listing.thread)
 		query_found_nothing(query);
+}
+
+bool calls_fit(const struct run *run, const char *span, bool by_link, uint64_t most)
+{
+	g_autoptr(GPtrArray) spans = g_ptr_array_new();
+	struct query *query = query_create(run);
+	uint64_t lines = 0;
+
+	g_ptr_array_add(spans, (void *)span);
+
+	bool found = query_select(query, &(struct query_options){ .spans = spans }, NULL);
+	struct replay *replay =
+		found ? query_replay(query, by_link ? REPLAY_BY_LINK : REPLAY_BY_THREAD) : NULL;
+
+	for (const struct event *event; found && lines <= most && (event = replay_next(replay));)
+		lines += is_listed(event) && (!event->outside || event->mark.kind == MARK_GAP);
+	query_destroy(query);
+	return found && lines <= most;
 }

@@ -11,6 +11,7 @@ TRACE = Path("trace.rtrace")
 # A selection that leaves nothing out, but has every event go the general way, in sequence.
 GENERAL = "--depth=1000000"
 COMMANDS = [("report", "--json"), ("tree", "--json"), ("export", "--format=folded")]
+COMMANDS += [("tree", "--inverted", "--json")]
 LISTINGS = [("tree", "--calls"), ("dump", "--thread=1")]
 
 

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from harness import rectrace
 from scripts import COMPILER, calls_of, nodes_of, random_script, recursion
 
@@ -89,3 +90,21 @@ def test_calls_are_listed_in_order_and_indented(cli):
     calls = cli.json("tree", "--calls")["calls"]
     assert [call["depth"] for call in calls] == [1, 2, 3, 4, 3, 2, 1]
     assert calls[-1]["flags"] == ["open"]
+
+
+@pytest.mark.parametrize("clock, unit", [("logical", "ticks"), ("auto", "ns")])
+def test_start_times_are_exact_and_the_flags_take_them(cli, clock, unit):
+    cli.record("+main s9 +first s9 - s9 +second s9 - -", clock=clock)
+    rows = [line.split() for line in cli.lines("tree", "--calls", "--start-times")[1:]]
+    assert rows[0][0] == "START"
+    starts = {row[-1]: row[0] for row in rows[1:]}
+    assert {name: int(re.sub("[.s]", "", text)) for name, text in starts.items()} == {
+        call["name"]: call[f"start_{unit}"] for call in cli.json("tree", "--calls")["calls"]
+    }
+    (thread,) = cli.json("stacks", "--at", starts["second"])["threads"]
+    assert {span["name"] for span in thread["spans"]} == {"main", "second"}
+    calls = cli.json("tree", "--calls", "--from", starts["second"])["calls"]
+    assert {call["name"]: call.get("flags") for call in calls} == {
+        "main": ["earlier"],
+        "second": None,
+    }
