@@ -2,6 +2,7 @@
 #include "base/shell.h"
 #include "cli/reading.h"
 #include "cmd/slowest_verdicts.h"
+#include "cmd/tree_calls.h"
 #include "query/extent.h"
 #include "query/span_id.h"
 #include "render/causes.h"
@@ -9,6 +10,7 @@
 #include "render/results.h"
 #include "render/table.h"
 
+#define LISTED_LINES_MAX 50 // a hint at a longer list of calls gives the merged tree instead
 #define LIMIT_DEFAULT 10
 #define LIMIT_MAX 1000000
 #define CAUSES_SHOWN 10
@@ -141,10 +143,9 @@ static void put_explanation(const struct findings *findings)
 	put_causes(findings, explanation->handed);
 }
 
-static void put_next_step(const struct findings *findings, const char *command, const char *flag)
+static void put_next_step(const struct findings *findings, const char *command, const char *flags,
+			  const char *span)
 {
-	const struct instance *lead = findings->explanation ? findings->explanation->lead : NULL;
-	const struct instance *worst = lead ? lead : findings->instances->longest->pdata[0];
 	struct out *out = findings->out;
 
 	out_style(out, STYLE_DIM);
@@ -154,27 +155,41 @@ static void put_next_step(const struct findings *findings, const char *command, 
 
 		out_safe(out, "%s ", word);
 	}
-	out_printf(out, "%s %s", flag, span_id_text(worst->thread, worst->frame.id).text);
+	out_printf(out, "%s %s", flags, span);
 	out_style(out, STYLE_PLAIN);
 	out_char(out, '\n');
 }
 
+static void put_next_steps(const struct findings *findings)
+{
+	const struct explanation *explanation = findings->explanation;
+	const struct instance *worst = explanation && explanation->lead
+					       ? explanation->lead
+					       : findings->instances->longest->pdata[0];
+	const struct run *run = findings->query->run;
+	struct human span = span_id_text(worst->thread, worst->frame.id);
+	bool hands_over = explanation && explanation->lead_hands_over;
+	struct human flags = human_printf(
+		"%s%s--span",
+		calls_fit(run, span.text, hands_over, LISTED_LINES_MAX) ? "--calls " : "",
+		hands_over ? "--logical " : "");
+
+	out_char(findings->out, '\n');
+	put_next_step(findings, "tree", flags.text, span.text);
+	if (!run->logical)
+		put_next_step(findings, "stacks", "--during", span.text);
+}
+
 static void print_findings(const struct findings *findings)
 {
-	bool hands_over = findings->explanation && findings->explanation->lead_hands_over;
-
 	if (findings->explanation)
 		verdicts_print(findings->explanation, findings->out);
 	put_summary(findings);
 	if (findings->explanation)
 		put_explanation(findings);
 	put_instances(findings);
-	if (quiet)
-		return;
-	out_char(findings->out, '\n');
-	put_next_step(findings, "tree", hands_over ? "--calls --logical --span" : "--calls --span");
-	if (!findings->query->run->logical)
-		put_next_step(findings, "stacks", "--during");
+	if (!quiet)
+		put_next_steps(findings);
 }
 
 static void write_causes(const struct explanation *explanation, struct json *json, const char *key,

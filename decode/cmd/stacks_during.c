@@ -8,6 +8,8 @@
 #include "render/split.h"
 
 #define STATES_SHOWN 3
+#define ENTRIES_SHOWN \
+	8 // of threads that moved, of those among them that held a lock, and of groups
 #define THREADS_NAMED 3 // of a group
 #define SHARE_MIN 100   // less than one part in this many of the time is not worth a line
 #define EXACT_DEPTH 64  // recursion is folded below this
@@ -27,6 +29,8 @@ struct during {
 	struct json json;
 	GHashTable *states; // of the thread in hand
 	GHashTable *groups;
+	unsigned moved[2]; // threads shown, by whether they held a lock
+	uint64_t unshown;  // threads for which there was no room
 };
 
 static void put_lock(struct out *out, const char *state, const struct name *lock)
@@ -100,14 +104,19 @@ static int by_size(const void *a, const void *b)
 		       ?: compare_u64(left->named[0]->index, right->named[0]->index);
 }
 
-static void put_groups(const struct during *during)
+static void put_groups(struct during *during)
 {
 	g_autoptr(GList) groups = g_list_sort(g_hash_table_get_keys(during->groups), by_size);
 	struct out *out = during->out;
+	unsigned shown = 0;
 
 	for (const GList *at = groups; at; at = at->next) {
 		const struct thread_group *group = at->data;
 
+		if (shown++ >= ENTRIES_SHOWN) {
+			during->unshown += group->count;
+			continue;
+		}
 		out_char(out, '\n');
 		if (group->count > 1)
 			out_printf(out,
@@ -161,6 +170,14 @@ static bool was_busy(const struct during *during, const GList *states)
 	return busy >= whole_time(during) / SHARE_MIN;
 }
 
+static bool held_a_lock(const GList *states)
+{
+	for (; states; states = states->next)
+		if (((const struct thread_state *)states->data)->held)
+			return true;
+	return false;
+}
+
 // Return: whether the thread was there, but is left out.
 static bool show_thread(struct during *during, const struct thread *thread, bool as_json, bool all)
 {
@@ -179,6 +196,8 @@ static bool show_thread(struct during *during, const struct thread *thread, bool
 		return true;
 	else if (!in_full && longest->times.total == whole_time(during))
 		join_group(during, thread, longest);
+	else if (!in_full && during->moved[held_a_lock(states)]++ >= ENTRIES_SHOWN)
+		during->unshown++;
 	else
 		put_thread(during, thread, states, all);
 	return false;
@@ -235,6 +254,9 @@ void during_print(struct query *query, const char *id, struct out *out, bool as_
 	if (!paths_fit(paths, &error))
 		fail("%s", error->message);
 	put_groups(&during);
+	if (during.unshown)
+		out_printf(out, "\n%s more in spans: see --all, or --thread THREAD\n",
+			   human_count(during.unshown).text);
 	if (as_json)
 		json_close_with_extent(&during.json, query);
 	else if (idle)

@@ -8,6 +8,7 @@ from forge import EXIT, MARK, block, entry, log, mark, trace, uints
 NAMES = ["request", "wait", "job", "resize", "store", "loop", "level"]
 FIRST_SITE = 3
 MARKS = {"count": 25, "make": 32, "link": 33, "unlink": 34, "resume": 35, "suspend": 36}
+MARKS["held"] = 16
 
 
 def thread(number, script):
