@@ -72,14 +72,24 @@ static __attribute__((noinline)) void histogram_add_bucket(struct histogram *his
 }
 
 // Slots number the buckets from 1, so that none matches a free slot.
-void histogram_add(struct histogram *histogram, uint64_t value, uint64_t count)
+static inline void add_to_bucket(struct histogram *histogram, uint32_t bucket, uint64_t count)
 {
-	uint32_t bucket = histogram_bucket(value) + 1, home = histogram_home(histogram, bucket);
+	uint32_t home = histogram_home(histogram, ++bucket);
 
 	if (likely(histogram->size && (histogram->slots[home] & HISTOGRAM_BUCKET_MASK) == bucket))
 		histogram->slots[home] += count << HISTOGRAM_BUCKET_BITS;
 	else
 		histogram_add_bucket(histogram, bucket, count);
+}
+
+void histogram_add(struct histogram *histogram, uint64_t value, uint64_t count)
+{
+	add_to_bucket(histogram, histogram_bucket(value), count);
+}
+
+void histogram_count(struct histogram *histogram, uint32_t bucket)
+{
+	add_to_bucket(histogram, bucket, 1);
 }
 
 void histogram_merge(struct histogram *histogram, const struct histogram *more)
@@ -133,19 +143,30 @@ uint64_t histogram_quantile(const struct histogram *histogram, unsigned per_mill
 	return histogram_middle(group * GROUP_SIZE + locate(buckets, &rank) - 1);
 }
 
-bool histogram_next(const struct histogram *histogram, uint32_t *at, uint64_t *value,
-		    uint64_t *count)
+bool histogram_next_bucket(const struct histogram *histogram, uint32_t *at, uint32_t *bucket,
+			   uint64_t *count)
 {
 	while (*at < histogram->size) {
 		uint64_t slot = histogram->slots[(*at)++];
 
 		if (slot) {
-			*value = histogram_middle((slot & HISTOGRAM_BUCKET_MASK) - 1);
+			*bucket = (slot & HISTOGRAM_BUCKET_MASK) - 1;
 			*count = slot >> HISTOGRAM_BUCKET_BITS;
 			return true;
 		}
 	}
 	return false;
+}
+
+bool histogram_next(const struct histogram *histogram, uint32_t *at, uint64_t *value,
+		    uint64_t *count)
+{
+	uint32_t bucket;
+
+	if (!histogram_next_bucket(histogram, at, &bucket, count))
+		return false;
+	*value = histogram_middle(bucket);
+	return true;
 }
 
 void histogram_deinit(struct histogram *histogram)

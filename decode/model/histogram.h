@@ -36,4 +36,9 @@ uint64_t histogram_quantile(const struct histogram *histogram, unsigned per_mill
 bool histogram_next(const struct histogram *histogram, uint32_t *at, uint64_t *value,
 		    uint64_t *count);
 
+// For a caller with buckets of its own, numbered below HISTOGRAM_BUCKET_MASK.
+void histogram_count(struct histogram *histogram, uint32_t bucket);
+bool histogram_next_bucket(const struct histogram *histogram, uint32_t *at, uint32_t *bucket,
+			   uint64_t *count);
+
 void histogram_deinit(struct histogram *histogram);

@@ -279,6 +279,11 @@ def test_the_collectors_receiver_accepts_otlp(client_and_server, cli, direct, tm
             ]
             for row in rows:
                 eventually(lambda: re.search(row, run(*tmux, "capture-pane", "-p").stdout))
+            env = {"OTEL_SERVICE_NAME": "fleet"}
+            send_once_it_listens(inside, "otlp", "http://127.0.0.1:4318", "--metrics", env=env)
+            run(*tmux, "send-keys", "Tab")
+            for row in r"fleet .*librec\.span\.duration +Exponential", r"librec\.span\.calls +Sum":
+                eventually(lambda: re.search(row, run(*tmux, "capture-pane", "-p").stdout))
         finally:
             # The viewer may outlive a hang-up. tmux ends with its only pane.
             os.kill(int(run(*tmux, "list-panes", "-F", "#{pane_pid}").stdout), signal.SIGKILL)

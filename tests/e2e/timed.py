@@ -49,8 +49,8 @@ def timed_chunk(codes, marks, deltas, **head):
     return block("Chunk", b"".join(columns.values()), **head)
 
 
-def write_timed(*scripts):
+def write_timed(*scripts, **process):
     """trace.rtrace, with a thread for each script."""
     sites = (entry("Site", id=FIRST_SITE + at, name=name.encode()) for at, name in enumerate(NAMES))
     threads = (thread(number, script) for number, script in enumerate(scripts, 1))
-    Path("trace.rtrace").write_bytes(trace(log(*sites), *threads, clock=1))
+    Path("trace.rtrace").write_bytes(trace(log(*sites), *threads, clock=1, **process))

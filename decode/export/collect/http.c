@@ -259,7 +259,7 @@ static bool try_once(struct http *http, struct http_reply *reply)
 
 static bool persists(const struct http *http)
 {
-	return http->options.persists(http->options.context);
+	return http->options.persists && http->options.persists(http->options.context);
 }
 
 // Waits for @time_us. If @persisting, the wait ends as soon as persists() is false.

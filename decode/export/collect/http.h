@@ -12,7 +12,7 @@ struct http_options {
 	const char *added_path;   // follows any path; or NULL
 	const char *content_type;
 	const char *const *prefixes; // of the variables for headers, compression, time-out and TLS
-	// While this returns true, retries go on without limit.
+	// While this returns true, retries go on without limit. It may be NULL.
 	bool (*persists)(const void *context);
 	const void *context;
 };

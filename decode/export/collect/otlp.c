@@ -4,7 +4,8 @@
 
 #include "base/order.h"
 #include "export/collect/collector.h"
-#include "export/proto.h"
+#include "export/collect/metrics.h"
+#include "export/collect/otlp_common.h"
 
 // Field numbers, by message.
 enum {
@@ -35,17 +36,8 @@ enum {
 	EVENT_ATTRIBUTES = 3,
 	LINK_TRACE_ID = 1,
 	LINK_SPAN_ID = 2,
-	STATUS_MESSAGE = 2, // also of google.rpc.Status
+	STATUS_MESSAGE = 2,
 	STATUS_CODE = 3,
-	PAIR_KEY = 1,
-	PAIR_VALUE = 2,
-	ANY_STRING = 1,
-	ANY_BOOL = 2,
-	ANY_INT = 3,
-	ANY_DOUBLE = 4,
-	RESPONSE_PARTIAL = 1,
-	PARTIAL_REJECTED = 1,
-	PARTIAL_MESSAGE = 2,
 };
 
 enum {
@@ -56,32 +48,6 @@ enum {
 	FLAG_KNOWS_IF_REMOTE = 0x100,
 	FLAG_REMOTE = 0x200,
 };
-
-static void put_attribute(struct proto *proto, unsigned field, const char *key, struct value value)
-{
-	size_t pair = proto_open(proto, field);
-
-	proto_string(proto, PAIR_KEY, text_of(key));
-
-	size_t any = proto_open(proto, PAIR_VALUE);
-
-	if (value.type == VALUE_STRING)
-		proto_string(proto, ANY_STRING, value.text);
-	else if (value.type == VALUE_DOUBLE)
-		proto_double(proto, ANY_DOUBLE, value.real);
-	else if (value.type == VALUE_BOOL)
-		proto_uint(proto, ANY_BOOL, value.uint != 0);
-	else
-		proto_uint(proto, ANY_INT, value.uint);
-	proto_close(proto, any);
-	proto_close(proto, pair);
-}
-
-static void put_attributes(struct proto *proto, unsigned field, const GArray *list)
-{
-	EACH_ELEMENT (const struct field, attribute, list)
-		put_attribute(proto, field, attribute->key, attribute->value);
-}
 
 static void put_span_id(struct proto *proto, unsigned field, uint64_t id)
 {
@@ -125,7 +91,8 @@ static void put_logs(struct proto *proto, const struct span *span)
 
 		proto_fixed64(proto, EVENT_TIME, span_real_time(span, log->time));
 		proto_string(proto, EVENT_NAME, log->text);
-		put_attribute(proto, EVENT_ATTRIBUTES, "level", value_string(text_of(log->level)));
+		otlp_put_attribute(proto, EVENT_ATTRIBUTES, "level",
+				   value_string(text_of(log->level)));
 		proto_close(proto, event);
 	}
 	if (span->logs_dropped)
@@ -141,7 +108,7 @@ static void put_span(struct proto *proto, const struct span *span, GArray *attri
 	proto_fixed64(proto, SPAN_START, span_real_time(span, span->start));
 	proto_fixed64(proto, SPAN_END, span_real_time(span, span->end));
 	span_list_attributes(span, attributes);
-	put_attributes(proto, SPAN_ATTRIBUTES, attributes);
+	otlp_put_attributes(proto, SPAN_ATTRIBUTES, attributes);
 	if (span->attributes_dropped)
 		proto_uint(proto, SPAN_ATTRIBUTES_DROPPED, span->attributes_dropped);
 	put_logs(proto, span);
@@ -189,8 +156,8 @@ static unsigned put_process(struct proto *proto, struct batch *batch, unsigned a
 	size_t start = proto_open(proto, REQUEST_RESOURCE_SPANS);
 	size_t resource = proto_open(proto, RESOURCE_SPANS_RESOURCE);
 
-	batch_list_resource(batch, trace);
-	put_attributes(proto, RESOURCE_ATTRIBUTES, batch->attributes);
+	resource_list(&batch->resource, trace, batch->attributes);
+	otlp_put_attributes(proto, RESOURCE_ATTRIBUTES, batch->attributes);
 	proto_close(proto, resource);
 	while (at < batch->spans->len && spans[at]->thread->trace == trace)
 		at = put_scope(proto, batch, at);
@@ -209,67 +176,24 @@ static void otlp_encode(GString *to, struct batch *batch)
 	proto_deinit(&proto);
 }
 
-// The bytes of the last such field in @message, or an empty text. Sets *@bad if it is no message.
-static struct text find_field(struct text message, unsigned field, enum wire_type type, bool *bad)
-{
-	struct cursor cur = cursor_of(message);
-	struct text found = { "", 0 };
-
-	while (cur.left && !*bad) {
-		uint64_t key = cursor_varint(&cur);
-		struct text bytes = { (const char *)cur.at, cur.left };
-
-		if (key % 8 == WIRE_VARINT)
-			cursor_varint(&cur);
-		else if (key % 8 == WIRE_BYTES)
-			bytes = cursor_text(&cur);
-		else if (key % 8 == WIRE_FIXED32 || key % 8 == WIRE_FIXED64)
-			cursor_take(&cur, key % 8 == WIRE_FIXED32 ? 4 : 8);
-		else
-			*bad = true;
-		*bad |= cur.failed || key < 8;
-		if (key == (field << 3 | type) && !*bad)
-			found = bytes;
-	}
-	return found;
-}
-
-static bool otlp_read_reply(const struct http_reply *reply, uint64_t *rejected, GString *message)
-{
-	bool bad = reply->body.size && !reply->is_protobuf;
-	struct text text;
-
-	if (reply->outcome == HTTP_ACCEPTED) {
-		struct text partial = find_field(reply->body, RESPONSE_PARTIAL, WIRE_BYTES, &bad);
-		struct cursor count =
-			cursor_of(find_field(partial, PARTIAL_REJECTED, WIRE_VARINT, &bad));
-
-		*rejected = cursor_varint(&count);
-		text = find_field(partial, PARTIAL_MESSAGE, WIRE_BYTES, &bad);
-	} else {
-		text = find_field(reply->body, STATUS_MESSAGE, WIRE_BYTES, &bad);
-	}
-	if (!bad)
-		g_string_append_len(message, text.data, (gssize)text.size);
-	return !bad;
-}
-
 static enum status otlp_run(char **paths, const char *output)
 {
 	static const char *const prefixes[] = { "OTEL_EXPORTER_OTLP_TRACES_", "OTEL_EXPORTER_OTLP_",
 						NULL };
 	static const struct protocol otlp = {
+		.item = "span",
 		.path = "/v1/traces",
 		.content_type = "application/x-protobuf",
 		.prefixes = prefixes,
 		.opening = "",
 		.separator = "",
 		.closing = "",
-		.encode = otlp_encode,
 		.read_reply = otlp_read_reply,
 	};
 
-	return collector_export(&otlp, paths, output);
+	if (collector_options.metrics)
+		return metrics_export(paths, output);
+	return collector_export(&otlp, otlp_encode, paths, output);
 }
 
 EXPORT_FORMAT(otlp, .suffixes = SUFFIXES(".otlp", ".otlp.pb"), .flags = collector_flags,

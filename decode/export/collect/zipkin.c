@@ -114,7 +114,8 @@ static void zipkin_encode(GString *to, struct batch *batch)
 		const struct span *span = batch->spans->pdata[i];
 
 		if (span->thread->trace != listed)
-			batch_list_resource(batch, listed = span->thread->trace);
+			resource_list(&batch->resource, listed = span->thread->trace,
+				      batch->attributes);
 		put_context(g_string_append(to, i ? ",\n{" : "{"), span->context);
 		put_text(to, ",\"name\":", text_of(span_name(span)));
 		put_times(to, span);
@@ -133,16 +134,16 @@ static enum status zipkin_run(char **paths, const char *output)
 {
 	static const char *const prefixes[] = { "OTEL_EXPORTER_ZIPKIN_", NULL };
 	static const struct protocol zipkin = {
+		.item = "span",
 		.path = "/api/v2/spans",
 		.content_type = "application/json",
 		.prefixes = prefixes,
 		.opening = "[",
 		.separator = ",\n",
 		.closing = "]\n",
-		.encode = zipkin_encode,
 	};
 
-	return collector_export(&zipkin, paths, output);
+	return collector_export(&zipkin, zipkin_encode, paths, output);
 }
 
 EXPORT_FORMAT(zipkin, .suffixes = SUFFIXES(".zipkin", ".zipkin.json"), .flags = collector_flags,
