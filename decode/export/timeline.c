@@ -423,8 +423,8 @@ static void warn_left_out(const struct timeline *timeline)
 				       human_count(timeline->markers_left_out).text);
 	if (what->len)
 		query_warn(timeline->query,
-			   "to fit in %s, the timeline leaves out %s; use --from and --to, or "
-			   "--max-size",
+			   "to fit in %s, the timeline leaves out %s; use --from, --to, --around "
+			   "or --max-size",
 			   human_size(export_max_size()).text, what->str);
 }
 

@@ -223,8 +223,8 @@ static void add_absent(GArray *list, const struct run *run)
 		const char *remedy, *obstacle = obstacle_of_child(error, &remedy);
 
 		if (obstacle)
-			add(list, "children", count, true, remedy, "lacks calls in %s (%s)", who,
-			    obstacle);
+			add(list, "children", count, true, remedy,
+			    "lacks calls in %s, which ran untraced (%s)", who, obstacle);
 		else if (error == CHILD_EXECUTED_ATTACHED)
 			add(list, "children", count, true, "attach again to record that one",
 			    "ends where %s ran another program (exec)", who);
