@@ -81,7 +81,11 @@ char *verdict_sentence(const struct explanation *explanation, const struct verdi
 		g_string_append(text, ", where the trace does not say what the thread did");
 	if (path_estimates(&explanation->paths->nodes[verdict->path]) & FRAME_ESTIMATED)
 		g_string_append(text, ", by estimated times");
-	g_string_append_printf(text, " (%s %s%s%s).", verdict->calls->len > 1 ? "longest" : "call",
+	// After the words about the holder, "call" alone would seem to be the holder's.
+	g_string_append_printf(text, " (%s%s%s%s%s).", verdict->calls->len > 1 ? "longest " : "",
+			       verdict->lock             ? "waiting call "
+			       : verdict->calls->len > 1 ? ""
+							 : "call ",
 			       span_id_text(longest->thread, longest->frame.id).text,
 			       *values ? ", " : "", values);
 	return g_string_free(text, false);

@@ -37,6 +37,7 @@ def test_three_slow_requests_get_three_verdicts(rebuilt):
     assert (waits["cause"], waits["lock"]) == ("lock", "table_lock")
     assert (waits["holder"], waits["holder_path"]) == ("2", ["holder"])
     assert "waiting for lock `table_lock` in `request`, while thread 2 " in waits["verdict"]
+    assert waits["verdict"].endswith(f"held it in `holder` (waiting call {WAITS}, key=lock).")
     opening = lines("slowest", "request", "--explain", "--limit=3")[:3]
     assert set(opening) == {group["verdict"] for group in (computes, sleeps, waits)}
 
