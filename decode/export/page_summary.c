@@ -84,7 +84,7 @@ static void put_row(struct out *out, const void *context, uint32_t index)
 		   tally->partial, tally->errors, tally->times.suspended, name->estimated,
 		   !!estimate_flags(name, tally->flags));
 	out_uint(out, profile->has_probes ? tally_probe_time(tally, MEASURE_TOTAL) : 0);
-	out_string(out, "],[");
+	out_printf(out, ",%" PRIu64 "],[", min_u64(tally->open, tally->partial));
 	for (enum measure m = 0; m < MEASURE_COUNT && tally_knows(tally, m); m++) {
 		if (m)
 			out_char(out, ',');
@@ -136,9 +136,10 @@ static void put_node(struct out *out, const void *context, uint32_t index)
 
 	out_char(out, '[');
 	page_text(out, text_of(path->site ? path->site->name->text : "all"));
-	out_printf(out, ",%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d,%d]",
+	out_printf(out, ",%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d,%d,%u]",
 		   flame->places[path->parent], path->times.total, path->times.self, path->calls,
-		   path->site && path->site->name->estimated, !!path_estimates(path));
+		   path->site && path->site->name->estimated, !!path_estimates(path),
+		   path->inherited);
 }
 
 // Where recursion is folded the totals of siblings can overlap, which boxes cannot.

@@ -225,7 +225,7 @@ def test_data_marks_the_self_time_of_a_timed_caller():
     rectrace("export", "-o", "out.html")
     data = page_data(Path("out.html"))
     assert [row[2][4:6] for row in data["report"] if row[0] == "phase"] == [[0, 1]]
-    assert [node[5:] for node in data["flame"] if node[0] == "phase"] == [[0, 1]]
+    assert [node[5:7] for node in data["flame"] if node[0] == "phase"] == [[0, 1]]
 
 
 def test_an_explanation_marks_the_self_time_of_a_timed_caller():

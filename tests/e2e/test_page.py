@@ -14,7 +14,7 @@ from scripts import COMPILER, ODD_NAMES, random_script, recursion
 from timed import write_timed
 from viewers import dumped, export, page_data, read_directly
 
-pytest_plugins = ["commands"]
+pytest_plugins = ["commands", "puppet"]
 
 MEASURES = ["total", "self", "calls", "min", "mean", "p50", "p99", "p999", "max"]
 MARKUP = ["<!--<script>", "</script><img src=x onerror=alert(1)>", "<b>&amp;", "<!-- data -->"]
@@ -159,6 +159,15 @@ def test_searching_and_widening_the_flame_graph(cli, page):
     assert browser.text("#matches") == "Matches: 146 ticks, 73.4% of all"
     assert names(browser) == ["emit", "token", "byte"]
     assert picture(browser, "#flame") != before[0] and picture(browser, "#timeline") != before[1]
+
+
+@pytest.mark.slow
+def test_open_and_inherited_spans_have_the_words_of_report_and_tree(puppet, page):
+    puppet().end("+outer", "f")
+    browser = page()
+    assert "1 open" in browser.text("#table") and "partial" not in browser.text("#table")
+    assert name_under(browser, at_depth(browser, "#flame", 0.01, 1)) == "outer"
+    assert browser.facts("#tip")["Inherited"] == "1, begun in the parent process"
 
 
 @pytest.mark.slow

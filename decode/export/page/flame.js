@@ -12,6 +12,7 @@
  * @property {number} calls
  * @property {number} estimated 1 if its times are
  * @property {number} selfEstimated 1 if its self time is
+ * @property {number} inherited spans that began in the parent process, which are no calls
  * @property {boolean} matches
  * @property {boolean} covered it, or a node above it, matches
  */
@@ -32,13 +33,14 @@ function invert(items) {
 		/** @type {Map<string, {item: Summary["flame"][number], pairs: number[][]}>} */
 		const groups = new Map();
 		for (const [origin, at] of queue[parent]) {
-			const [, , , self, calls, estimated, selfEstimated] = items[origin];
+			const [, , , self, calls, estimated, selfEstimated, inherited] = items[origin];
 			const [name, caller] = items[at];
-			const group = groups.get(name) || { item: [name, parent, 0, 0, 0, 0, 0], pairs: [] };
+			const group = groups.get(name) || { item: [name, parent, 0, 0, 0, 0, 0, 0], pairs: [] };
 			groups.set(name, group);
 			group.item[2] += self;
 			group.item[4] += calls;
 			group.item[5] |= estimated | selfEstimated;
+			if (origin === at) group.item[7] += inherited;
 			if (caller) group.pairs.push([origin, caller]);
 		}
 		queue[parent] = [];
@@ -54,7 +56,7 @@ function invert(items) {
 class Flame {
 	constructor() {
 		/** @type {Summary["flame"]} */
-		this.items = [["all", 0, 0, 0, 0, 0, 0]];
+		this.items = [["all", 0, 0, 0, 0, 0, 0, 0]];
 		this.inverted = false;
 		/** @type {FlameNode[]} */
 		this.nodes = [];
@@ -97,12 +99,12 @@ class Flame {
 	 * @param {Summary["flame"][number]} item
 	 * @returns {FlameNode}
 	 */
-	add([name, parentIndex, total, self, calls, estimated, selfEstimated]) {
+	add([name, parentIndex, total, self, calls, estimated, selfEstimated, inherited]) {
 		const parent = this.nodes[parentIndex] || null;
 		const start = parent ? parent.filled : 0;
 		const depth = parent ? parent.depth + 1 : 0;
 		const end = start + total;
-		const figures = { self, calls, estimated, selfEstimated };
+		const figures = { self, calls, estimated, selfEstimated, inherited };
 		const node = { name, parent, depth, start, end, filled: start, ...figures, matches: false, covered: false };
 		if (parent) parent.filled = node.end;
 		if (depth === this.depths.length) this.depths.push([]);
@@ -156,6 +158,7 @@ class Flame {
 			[this.inverted ? "Self time" : "Total", `${formatTime(total)}, ${share} of all`],
 			["Self", node.parent && !this.inverted ? formatTime(node.self) : ""],
 			["Calls", formatCount(node.calls)],
+			["Inherited", node.inherited ? `${formatCount(node.inherited)}, begun in the parent process` : ""],
 			["Times", node.estimated ? "estimated" : node.selfEstimated ? "self-estimated" : ""],
 		];
 		return { name: node.name, facts };
@@ -176,7 +179,8 @@ class Flame {
 				const found = Boolean(look.search) && node.matches;
 				const dimmed = !found && (!node.matches || depth < this.focus.depth);
 				const box = { x, y: depth * ROW, width: found ? Math.max(width, 1) : width };
-				if (box.width > 0.1) drawBox(pen, box, node.parent ? look.colorOf(node.name) : "", node.name, dimmed);
+				const label = node.inherited ? `${node.name} (${formatCount(node.inherited)} inherited)` : node.name;
+				if (box.width > 0.1) drawBox(pen, box, node.parent ? look.colorOf(node.name) : "", label, dimmed);
 			}
 		}
 	}
