@@ -107,26 +107,49 @@ static size_t character_columns(const char *at)
 	return g_unichar_iszerowidth(c) ? 0 : 1 + !!g_unichar_iswide(c);
 }
 
-size_t text_columns(const char *text)
+size_t text_width(struct text text)
 {
 	size_t columns = 0;
 
-	for (; *text; text = g_utf8_next_char(text))
-		columns += character_columns(text);
+	for (size_t at = 0; at < text.size; at += (size_t)g_utf8_skip[(uint8_t)text.data[at]])
+		columns += character_columns(text.data + at);
 	return columns;
+}
+
+size_t text_columns(const char *text)
+{
+	return text_width(text_of(text));
+}
+
+static size_t escape_size(const char *at)
+{
+	size_t digits = at[1] == 'x' ? 2 : at[1] == 'u' ? 4 : 0;
+
+	for (size_t i = 0; i < digits; i++)
+		if (!g_ascii_isxdigit(at[2 + i]))
+			return 0;
+	return at[1] && strchr("xunrt", at[1]) ? 2 + digits : 0;
+}
+
+size_t glyph_size(const char *at, size_t *columns)
+{
+	size_t size = *at == '\\' ? escape_size(at) : 0;
+	const char *end = size ? at + size : g_utf8_next_char(at);
+
+	*columns += size ?: character_columns(at);
+	while (*end && !character_columns(end))
+		end = g_utf8_next_char(end);
+	return (size_t)(end - at);
 }
 
 void text_shorten(GString *text, size_t columns)
 {
-	const char *at = text->str;
+	size_t kept = 0;
 
-	if (text_columns(at) <= columns)
+	if (text_columns(text->str) <= columns)
 		return;
-	for (size_t used = strlen("..."); *at; at = g_utf8_next_char(at)) {
-		used += character_columns(at);
-		if (used > columns)
-			break;
-	}
-	g_string_truncate(text, (size_t)(at - text->str));
-	g_string_append(text, "...");
+	for (size_t used = strlen(ELLIPSIS), next;
+	     next = kept + glyph_size(text->str + kept, &used), used <= columns;)
+		kept = next;
+	g_string_append(g_string_truncate(text, kept), ELLIPSIS);
 }

@@ -6,6 +6,8 @@
 
 #include "common/base/bytes.h"
 
+#define ELLIPSIS "..."
+
 enum escape {
 	ESCAPE_TERMINAL, // what is unsafe reads \n, \x1b or \u202e
 	ESCAPE_WORD,     // the same, and in double quotes unless it is one plain word
@@ -26,6 +28,11 @@ char *escape(const char *string, enum escape style);
 
 // Terminal columns that escaped @text takes.
 size_t text_columns(const char *text);
+size_t text_width(struct text text);
+
+// The size of what no cut may part at @at, in escaped text: an escape, or a character with its
+// accents. Adds its columns to *@columns.
+size_t glyph_size(const char *at, size_t *columns);
 
 // Shortens escaped @text to @columns, if it is wider, and ends it with "...".
 void text_shorten(GString *text, size_t columns);

@@ -4,6 +4,7 @@
 #include "common/config/settings.h"
 #include "query/where.h"
 #include "read/input.h"
+#include "read/names.h"
 #include "read/open.h"
 #include "render/message.h"
 #include "render/results.h"
@@ -40,11 +41,19 @@ const struct flag selection_flags[] = {
 	"debug-dir", "DIR", FLAG_LIST, &debug_dirs, \
 		"Look here too for the debug files of stripped binaries; repeatable"
 
+#define FULL_NAMES_FLAG                               \
+	"full-names", NULL, FLAG_SWITCH, &full_names, \
+		"Show names whole, with their parameters and template arguments"
+
 const struct flag naming_flags[] = {
 	{ "source", NULL, FLAG_SWITCH, &given.source, "Show the file and line of each name" },
-	{ "full-names", NULL, FLAG_SWITCH, &full_names,
-	  "Show C++ and Rust names with their parameters and template arguments" },
+	{ FULL_NAMES_FLAG },
 	{ DEBUG_DIR_FLAG },
+	{ 0 },
+};
+
+const struct flag full_name_flags[] = {
+	{ FULL_NAMES_FLAG },
 	{ 0 },
 };
 
@@ -111,6 +120,7 @@ struct run_options run_options_given(void)
 {
 	return (struct run_options){
 		.full_names = full_names,
+		.columns = out_terminal_columns(),
 		.lines = given.source || given.callers,
 		.debug_dirs = debug_dirs ? (const char **)debug_dirs->pdata : NULL,
 	};
@@ -166,6 +176,12 @@ struct query *query_open_followed(char **paths)
 	return apply_flags(query_read(paths, true, false));
 }
 
+// A command opens a run for its one query, so it may change the run and close it.
+static struct run *own_run(const struct query *query)
+{
+	return (struct run *)query->run;
+}
+
 void query_open_pair(char *const paths[2], struct query *pair[2])
 {
 	GError *error = NULL;
@@ -174,16 +190,11 @@ void query_open_pair(char *const paths[2], struct query *pair[2])
 		fail("%s", error->message);
 	for (int i = 0; i < 2; i++)
 		pair[i] = query_read((char *[]){ paths[i], NULL }, false, true);
+	names_align(own_run(pair[0]), own_run(pair[1]));
 	for (int i = 0; i < 2; i++) {
 		pair[i]->other = pair[!i]->run;
 		apply_flags(pair[i]);
 	}
-}
-
-// A command opens a run for its one query, so it may change the run and close it.
-static struct run *own_run(const struct query *query)
-{
-	return (struct run *)query->run;
 }
 
 bool query_update(struct query *query)

@@ -8,9 +8,9 @@
 extern const struct flag thread_flags[];    // --thread
 extern const struct flag selection_flags[]; // --from, --to, --depth, --min, --where and so on
 extern const struct flag naming_flags[];    // --source, --full-names, --debug-dir
-extern const struct flag debug_flags[];     // --debug-dir alone
-extern const struct flag caller_flags[];    // --callers
-extern const struct flag probe_flags[];     // --less-probes
+extern const struct flag full_name_flags[], debug_flags[]; // --debug-dir alone
+extern const struct flag caller_flags[];                   // --callers
+extern const struct flag probe_flags[];                    // --less-probes
 
 #define QUERY_FLAGS thread_flags, selection_flags, naming_flags
 

@@ -72,7 +72,7 @@ COMMAND(cover, .operands = "[TRACE...]",
 		"gives function coverage, and one "
 		"built with `rectrace cc --lines` and -g gives lines too. Traces are merged. What "
 		"never ran is read from the binary, so that must be the one that was recorded.",
-	.flags = FLAG_TABLES(cover_flags, debug_flags),
+	.flags = FLAG_TABLES(cover_flags, full_name_flags, debug_flags),
 	.examples = EXAMPLES({ "cover", "See what ./trace.rtrace never reached." },
 			     { "cover --lcov all.info --skip '/usr/*' tests/*.rtrace",
 			       "Merge a test suite's traces for genhtml." }),

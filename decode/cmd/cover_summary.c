@@ -2,6 +2,9 @@
 #include "base/units.h"
 #include "cmd/cover_output.h"
 #include "model/source_text.h"
+#include "read/names.h"
+#include "read/spelling.h"
+#include "render/labels.h"
 #include "render/results.h"
 #include "symbols/demangle.h"
 
@@ -17,6 +20,7 @@ struct listing {
 	const char *heading;
 	const struct covered_file *file; // of the last entry
 	size_t count, limit;
+	GHashTable *names; // from a struct covered_function to its struct name
 };
 
 static void put_score(struct out *out, struct score score)
@@ -80,9 +84,10 @@ static void put_function(struct listing *listing, const struct covered_file *fil
 	    !begin_entry(listing, file, human_printf(function->line ? "%u" : "?", function->line)))
 		return;
 
-	g_autofree char *name = demangle_to_instance(function->symbol);
-
-	out_safe(listing->out, "function %s\n", name);
+	out_string(listing->out, "function ");
+	put_name(listing->out, g_hash_table_lookup(listing->names, function),
+		 PLACE_WIDTH + strlen("    function "));
+	out_char(listing->out, '\n');
 }
 
 static void put_source(struct listing *listing, const struct covered_file *file, uint32_t number)
@@ -138,10 +143,31 @@ static GTreeNode *put_lines(struct listing *listing, const struct covered_file *
 	return node;
 }
 
+// Those that ran are among them, so that each that did not is told from these too.
+static GHashTable *name_functions(const struct covered_file *file, const struct run *run,
+				  struct pool *pool)
+{
+	GHashTable *by_function = pool_table(pool, g_hash_table_new(NULL, NULL));
+	GStringChunk *strings = pool_strings(pool);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	EACH_VALUE (const struct covered_function, function, file->functions) {
+		struct name *name = pool_new(pool, struct name, 1);
+
+		*name = name_of_symbol(function->symbol, run->options.full_names, strings);
+		g_ptr_array_add(names, name);
+		g_hash_table_insert(by_function, (void *)function, name);
+	}
+	spellings_assign(names, &run->options, strings);
+	return by_function;
+}
+
 static void put_missed(struct listing *listing, const struct covered_file *file)
 {
 	GTreeNode *line = g_tree_node_first(file->lines);
 
+	if (listing->count < listing->limit)
+		listing->names = name_functions(file, listing->query->run, listing->query->pool);
 	EACH_VALUE (const struct covered_function, function, file->functions) {
 		while (line &&
 		       ((struct covered_line *)g_tree_node_key(line))->number < function->line)

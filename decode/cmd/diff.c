@@ -117,8 +117,7 @@ static enum status compare_stats(struct query *const pair[2], uint64_t skipped)
 	GError *error = NULL;
 	struct stats *stats = stats_create(pair, &options, &error);
 
-	if (!stats)
-		fail("%s", error->message);
+	query_check(pair[0], error);
 
 	struct out *out = out_open(NULL);
 

@@ -39,6 +39,7 @@ static void put_row(struct out *out, const struct stats *stats, const struct sta
 		    unsigned sides)
 {
 	g_autofree char *title = stats_row_title(row);
+	uint64_t start = out_size(out);
 
 	for (size_t i = 0; i < ARRAY_SIZE(shown); i++) {
 		enum measure m = shown[i];
@@ -51,7 +52,11 @@ static void put_row(struct out *out, const struct stats *stats, const struct sta
 			out_printf(out, " %*s", CHANGE_WIDTH,
 				   stats_change(row->figures[0][m], row->figures[1][m]).text);
 	}
-	out_safe(out, "  %s", title);
+	out_spaces(out, 2);
+	if (row->parent)
+		out_safe(out, "%s", title);
+	else
+		put_name(out, row->name, out_size(out) - start);
 	put_frame_note(out, stats_row_estimates(row));
 	out_char(out, '\n');
 }
@@ -119,7 +124,7 @@ void stats_print(struct out *out, const struct stats *stats, size_t limit)
 
 static void json_row(struct json *json, const struct stats *stats, const struct stats_row *row)
 {
-	g_autofree char *title = stats_row_title(row);
+	g_autofree char *title = stats_row_folded(row);
 
 	json_open(json, NULL, '{');
 	json_string(json, "name", row->name->text);

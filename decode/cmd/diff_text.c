@@ -44,7 +44,7 @@ static void put_call(struct printer *printer, const struct thread *thread,
 	const struct site *site = token_site(thread, token);
 	struct out *out = printer->out;
 
-	out_escaped(out, site->name->text, ESCAPE_TERMINAL);
+	out_escaped(out, site->name->shown, ESCAPE_TERMINAL);
 	out_style(out, STYLE_DIM);
 	if (site->file) {
 		out_spaces(out, 2);
@@ -86,11 +86,11 @@ static void put_token(struct printer *printer, const struct thread *thread,
 			   trace_ending_text(thread->trace).text);
 	} else if (token->key < KEY_FIRST) {
 		out_safe(out, "(%s %s)", token->key == KEY_RETURN ? "returns from" : "jumps out of",
-			 token_site(thread, token)->name->text);
+			 token_site(thread, token)->name->shown);
 	} else if (key_is_call(token->key)) {
 		put_call(printer, thread, token);
 	} else if (key_is_value(token->key)) {
-		out_safe(out, "%s=", token_site(thread, token)->name->text);
+		out_safe(out, "%s=", token_site(thread, token)->name->shown);
 		out_escaped_text(out, string_text(value_text(printer->comparison, token)),
 				 ESCAPE_WORD);
 	} else {

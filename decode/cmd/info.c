@@ -244,7 +244,7 @@ static void put_recording(struct out *out, const struct trace *trace)
 	EACH_ELEMENT (const struct change, change, trace->changes) {
 		if (change->site && (change->kind == CHANGE_MUTE || change->kind == CHANGE_UNMUTE))
 			put_fact(out, change->kind == CHANGE_MUTE ? "muted" : "unmuted", "%s at %s",
-				 change->site->name->text, human_time(change->time, false).text);
+				 change->site->name->shown, human_time(change->time, false).text);
 		else if (change->kind != CHANGE_PROBE_COST && change->kind != CHANGE_BARE_COST &&
 			 change->kind != CHANGE_VALUE_COST && change->kind != CHANGE_ALWAYS_TIMED &&
 			 changes++ < CHANGES_SHOWN)

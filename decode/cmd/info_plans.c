@@ -106,7 +106,7 @@ void put_plans(struct out *out, struct query *query, bool with_skipped)
 		put_plan(out, plan, run);
 		put_reasons(out, stretch);
 		for (size_t i = 0; with_skipped && i < stretch.count; i++)
-			out_safe(out, "    %s  (%s)\n", stretch_at(stretch, i)->name.text,
+			out_safe(out, "    %s  (%s)\n", stretch_at(stretch, i)->name.shown,
 				 stretch_at(stretch, i)->reason);
 	}
 	if (stretch.list->len && !with_skipped)

@@ -218,6 +218,7 @@ static void put_row(const struct report *report, const struct row *row, const si
 		    struct labels *labels)
 {
 	struct out *out = report->out;
+	size_t used = report->profile->has_probes ? strlen("PROBE  ") : 0;
 
 	for (enum measure m = 0; m < MEASURE_COUNT; m++) {
 		struct human human = cell(report, row, m);
@@ -225,14 +226,15 @@ static void put_row(const struct report *report, const struct row *row, const si
 		out_spaces(out, widths[m] - human.size);
 		out_bytes(out, human.text, human.size);
 		out_spaces(out, 2);
+		used += widths[m] + 2;
 	}
-	put_split_cells(out, report->query->run, row->tally->times);
+	used += put_split_cells(out, report->query->run, row->tally->times);
 	if (report->profile->has_probes)
 		out_styled(out, STYLE_DIM, "%5s  ",
 			   human_share(tally_probe_time(row->tally, MEASURE_TOTAL),
 				       row->tally->times.total)
 				   .text);
-	out_text(out, label_name(labels, row->name));
+	put_name(out, row->name, used);
 	put_remarks(out, row);
 	put_origin(out, labels, &(struct site){ .name = (struct name *)row->name },
 		   report->query->source, false);

@@ -62,7 +62,7 @@ static void put_instances(const struct findings *findings)
 	bool logical = findings->query->run->logical;
 
 	EACH_POINTER (const struct instance, instance, longest) {
-		const char *name = instance->frame.site->name->text;
+		const struct name *name = instance->frame.site->name;
 		g_autofree char *date = instance_date(instance);
 		g_autofree char *details = instance_details(instance);
 
@@ -71,7 +71,11 @@ static void put_instances(const struct findings *findings)
 		table_add(table, human_time(instance->frame.start, logical).text);
 		table_add(table, date ? date : "");
 		table_add(table, instance->thread->name);
-		table_add(table, strcmp(name, findings->name) ? name : "");
+		if (strcmp(name->text, findings->name) != 0 &&
+		    strcmp(name->shown, findings->name) != 0)
+			table_add_name(table, name);
+		else
+			table_add(table, "");
 		table_add(table, details);
 	}
 	table_print(table, findings->out);

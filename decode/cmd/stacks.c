@@ -57,7 +57,7 @@ static void put_frame(const struct stacks *stacks, const struct frame *frame)
 
 	out_printf(stacks->out, "  %11s  ",
 		   human_duration(time_inside(stacks, frame), query->run->logical).text);
-	out_text(stacks->out, label_name(stacks->labels, frame->site->name));
+	put_name(stacks->out, frame->site->name, 2 + 11 + 2);
 	put_frame_note(stacks->out, lasting_flags(frame));
 	put_origin(stacks->out, stacks->labels, frame->site, query->source, query->callers);
 	out_char(stacks->out, '\n');

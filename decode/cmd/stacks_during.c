@@ -219,7 +219,7 @@ static void begin_output(struct during *during, bool as_json)
 		json_open(json, "threads", '[');
 		return;
 	}
-	out_safe(during->out, "during %s %s: %s, from %s into the run", span->site->name->text,
+	out_safe(during->out, "during %s %s: %s, from %s into the run", span->site->name->shown,
 		 id.text, human_time(span->end - span->start, false).text,
 		 human_time(span->start, false).text);
 	put_frame_note(during->out, span->flags);

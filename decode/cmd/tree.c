@@ -5,6 +5,7 @@
 #include "model/inverted.h"
 #include "query/extent.h"
 #include "query/span_id.h"
+#include "read/shorten.h"
 #include "render/labels.h"
 #include "render/message.h"
 #include "render/results.h"
@@ -14,7 +15,6 @@
 #define ROWS_MIN 16
 #define ROWS_RESERVED 8 // for the heading, the footer and the prompt
 #define BAR_WIDTH 8
-#define NAME_COLUMNS_MIN 24
 #define ROOMY_DEPTH 12 // deeper trees are drawn with narrower branches
 
 enum {
@@ -171,37 +171,16 @@ static uint32_t unremarkable_flags(const struct run *run)
 	return FRAME_LATER | FRAME_INHERITED | (first->info.attached ? 0 : FRAME_EARLIER);
 }
 
-static void put_row(struct drawing *drawing, const struct path *path)
+static void put_remarks(const struct drawing *drawing, const struct path *path, struct out *out)
 {
 	const struct query *query = drawing->query;
 	const struct name *name = path->site->name;
 	uint32_t hidden = drawing->hidden[path - drawing->paths->nodes];
 	uint32_t flags = path_shown_flags(drawing->paths, path) & ~unremarkable_flags(query->run);
-	g_autoptr(GString) text = g_string_new(label_name(drawing->labels, name).data);
-	struct out *out = drawing->out;
-	size_t used = put_figures(drawing, path);
 
-	used += put_branches(drawing, path);
-	if (path->handed) {
-		out_styled(out, STYLE_CYAN, "%s ", drawing->glyphs->arrow);
-		used += text_columns(drawing->glyphs->arrow) + 1;
-		drawing->has_arrows = true;
-	}
-	if (out->columns && !show_all)
-		text_shorten(text, max_u64(out->columns, used + NAME_COLUMNS_MIN) - used);
-	if (path_is_back_edge(drawing->paths, path)) {
-		out_styled(out, STYLE_CYAN, "%s %s", drawing->glyphs->loop, text->str);
-		drawing->has_loops = true;
-	} else {
-		bool hot = (!inverted || path->depth == 1) &&
-			   heat(drawing, path_self_cost(drawing->paths, path), STYLE_PLAIN) ==
-				   STYLE_RED;
-
-		out_styled(out, hot ? STYLE_BOLD : STYLE_PLAIN, "%s", text->str);
-		if (path->deepest > 1)
-			out_styled(out, STYLE_CYAN, "  (recursive, %s deep)",
-				   human_count(path->deepest).text);
-	}
+	if (path->deepest > 1 && !path_is_back_edge(drawing->paths, path))
+		out_styled(out, STYLE_CYAN, "  (recursive, %s deep)",
+			   human_count(path->deepest).text);
 	if (path->inherited)
 		out_styled(out, STYLE_YELLOW, "  (%s inherited)",
 			   human_count(path->inherited).text);
@@ -222,6 +201,54 @@ static void put_row(struct drawing *drawing, const struct path *path)
 		out_styled(out, STYLE_DIM, "  +%s hidden", human_count(hidden).text);
 	else if (path_is_cut(drawing->paths, path))
 		out_styled(out, STYLE_DIM, "  (cut)");
+}
+
+// The name leaves room for the remarks, if the row then fits. The caller frees it.
+static char *fit_name(const struct drawing *drawing, const struct path *path, size_t used)
+{
+	const struct name *name = path->site->name;
+
+	if (show_all || !drawing->out->columns)
+		return name_fit(name, SIZE_MAX);
+
+	g_autoptr(out_t) remarks = out_open_counter();
+
+	put_remarks(drawing, path, remarks);
+
+	size_t room = out_columns_left(drawing->out, used + out_size(remarks));
+	g_autofree char *text = name_fit(name, room);
+
+	return text_columns(text) <= room ? g_steal_pointer(&text)
+					  : name_fit(name, out_columns_left(drawing->out, used));
+}
+
+static void put_row(struct drawing *drawing, const struct path *path)
+{
+	const struct query *query = drawing->query;
+	struct out *out = drawing->out;
+	size_t used = put_figures(drawing, path);
+
+	used += put_branches(drawing, path);
+	if (path->handed) {
+		out_styled(out, STYLE_CYAN, "%s ", drawing->glyphs->arrow);
+		used += text_columns(drawing->glyphs->arrow) + 1;
+		drawing->has_arrows = true;
+	}
+	if (path_is_back_edge(drawing->paths, path)) {
+		g_autofree char *text =
+			fit_name(drawing, path, used + text_columns(drawing->glyphs->loop) + 1);
+
+		out_styled(out, STYLE_CYAN, "%s %s", drawing->glyphs->loop, text);
+		drawing->has_loops = true;
+	} else {
+		g_autofree char *text = fit_name(drawing, path, used);
+		bool hot = (!inverted || path->depth == 1) &&
+			   heat(drawing, path_self_cost(drawing->paths, path), STYLE_PLAIN) ==
+				   STYLE_RED;
+
+		out_styled(out, hot ? STYLE_BOLD : STYLE_PLAIN, "%s", text);
+	}
+	put_remarks(drawing, path, out);
 	put_origin(out, drawing->labels, path->site, query->source, false);
 	if (path_call(drawing->paths, path))
 		put_origin(out, drawing->labels, path_call(drawing->paths, path), false,
@@ -377,7 +404,7 @@ static void put_instance(struct out *out, const struct instance *instance)
 {
 	g_autofree char *date = instance_date(instance), *details = instance_details(instance);
 
-	out_safe(out, "%s %s in ", instance->frame.site->name->text,
+	out_safe(out, "%s %s in ", instance->frame.site->name->shown,
 		 span_id_text(instance->thread, instance->frame.id).text);
 	put_thread_title(out, instance->thread);
 	if (date)

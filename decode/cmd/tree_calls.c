@@ -107,9 +107,15 @@ static ALWAYS_INLINE void put_call(struct listing *listing, const struct frame *
 	if (unlikely(listing->start_width))
 		put_start(listing, frame->start);
 
-	char *at = put_time(listing, out_room(out, LINE_ROOM), frame_duration(frame));
+	char *start = out_room(out, LINE_ROOM);
+	char *at = put_indent(put_time(listing, start, frame_duration(frame)), depth);
 
-	out->at = label_put(out, put_indent(at, depth), name);
+	if (unlikely(out->columns)) {
+		out->at = at;
+		put_name(out, frame->site->name, (size_t)(at - start + listing->start_width));
+	} else {
+		out->at = label_put(out, at, name);
+	}
 	if (unlikely(frame_shown_flags(frame)))
 		put_frame_note(out, frame_shown_flags(frame));
 	if (unlikely(query->source || query->callers))

@@ -21,7 +21,7 @@ static bool hide_skipped(struct query *query, int side, GHashTable *skipped, GEr
 					 "%s needs the calls of %s, which --instrument skipped in "
 					 "%s; name its callers or callees instead",
 					 *choice & NAME_FOCUSED ? "--focus" : "--hide with /**",
-					 name->text, side_name(!side));
+					 name->shown, side_name(!side));
 		*choice |= NAME_HIDDEN;
 	}
 	return true;

@@ -5,6 +5,7 @@
 #include "model/profile.h"
 #include "query/caveats.h"
 #include "query/threshold.h"
+#include "read/shorten.h"
 
 #define PATH_NAMES_MAX 256
 
@@ -99,17 +100,30 @@ static int by_change(const void *a, const void *b, void *measure)
 	return compare_u64(second, first) ?: strcmp(left->name->text, right->name->text);
 }
 
-char *stats_row_title(const struct stats_row *row)
+static char *join_path(const struct stats_row *row, bool for_people)
 {
-	GString *title = g_string_new(row->name->text);
+	GString *title = g_string_new(for_people ? row->name->shown : row->name->text);
 
 	for (unsigned names = 1; (row = row->parent); names++) {
+		g_autofree char *name =
+			for_people ? name_in_path(row->name, false) : g_strdup(row->name->text);
+
 		g_string_prepend_c(title, ';');
-		g_string_prepend(title, names < PATH_NAMES_MAX ? row->name->text : "...");
+		g_string_prepend(title, names < PATH_NAMES_MAX ? name : "...");
 		if (names == PATH_NAMES_MAX)
 			break;
 	}
 	return g_string_free(title, false);
+}
+
+char *stats_row_title(const struct stats_row *row)
+{
+	return join_path(row, true);
+}
+
+char *stats_row_folded(const struct stats_row *row)
+{
+	return join_path(row, false);
 }
 
 struct human stats_figure(const struct stats *stats, enum measure measure, uint64_t value)

@@ -44,6 +44,8 @@ static inline uint32_t stats_row_estimates(const struct stats_row *row)
 
 // "main;parse;expr". The caller frees it.
 char *stats_row_title(const struct stats_row *row);
+// The same with the names that machines get.
+char *stats_row_folded(const struct stats_row *row);
 
 // "1.25 ms" or "1,200", and "+12.5%", "x14", "new" or "=".
 struct human stats_figure(const struct stats *stats, enum measure measure, uint64_t value);

@@ -1,5 +1,6 @@
 #include "compare/tokens.h"
 
+#include "base/hash.h"
 #include "replay/values.h"
 #include "replay/visit.h"
 
@@ -33,15 +34,6 @@ static void write_text(GString *to, const struct mark *mark)
 	if (to->len > 2 && g_str_has_prefix(to->str, "0x") && to->str[2] != '0' &&
 	    strspn(to->str + 2, "0123456789abcdef") == to->len - 2)
 		g_string_assign(to, "(an address)");
-}
-
-static uint64_t hash_more(uint64_t hash, const char *bytes, size_t size)
-{
-	for (size_t i = 0; i < size; i++) {
-		hash = (hash ^ (uint8_t)bytes[i]) * 0x9e3779b97f4a7c15;
-		hash ^= hash >> 29;
-	}
-	return hash;
 }
 
 struct token value_token(const struct event *event, GString *text)

@@ -44,7 +44,7 @@ static void define_site(const struct timeline_target *target, const struct site 
 {
 	out_string(target->out, ",\n[\"site\"");
 	put_number(target->out, target_site_number(target, site));
-	page_item(target->out, site->name->text);
+	page_item(target->out, page_name(site->name));
 	out_char(target->out, ',');
 	page_source(target->out, site->file, site->line);
 	out_char(target->out, ']');

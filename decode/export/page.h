@@ -21,6 +21,12 @@ void page_overview(const struct query *query, struct out *out);
 // Writes query_notices() as an array, of at most PAGE_WARNINGS_SIZE bytes.
 void page_warnings(const struct query *query, struct out *out);
 
+// The page has room for all of a span's name, and shortens it where it must.
+static inline const char *page_name(const struct name *name)
+{
+	return name->kind == SITE_FUNCTION ? name->shown : name->text;
+}
+
 // Appends @text as the page shows it.
 void page_shown(GString *to, struct text text);
 

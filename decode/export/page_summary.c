@@ -77,7 +77,7 @@ static void put_row(struct out *out, const void *context, uint32_t index)
 	const struct tally *tally = &profile->tallies[index];
 
 	out_char(out, '[');
-	page_text(out, text_of(name->text));
+	page_text(out, text_of(page_name(name)));
 	out_char(out, ',');
 	page_source(out, name->file, name->line);
 	out_printf(out, ",[%d,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d,%d,", name->muted,
@@ -135,7 +135,7 @@ static void put_node(struct out *out, const void *context, uint32_t index)
 	const struct path *path = &flame->paths->nodes[index];
 
 	out_char(out, '[');
-	page_text(out, text_of(path->site ? path->site->name->text : "all"));
+	page_text(out, text_of(path->site ? page_name(path->site->name) : "all"));
 	out_printf(out, ",%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%d,%d,%u]",
 		   flame->places[path->parent], path->times.total, path->times.self, path->calls,
 		   path->site && path->site->name->estimated, !!path_estimates(path),

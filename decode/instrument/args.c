@@ -4,12 +4,12 @@
 #include "args/hooks.h"
 #include "args/known.h"
 #include "base/each.h"
-#include "base/suggest.h"
 #include "base/text.h"
 #include "common/base/file.h"
+#include "instrument/args_names.h"
 #include "instrument/cache.h"
 #include "plan/planner.h"
-#include "query/query.h"
+#include "read/names.h"
 #include "render/message.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
@@ -31,7 +31,7 @@ struct item {
 	bool is_served, is_told;
 	enum failure failure;
 	char *cause;
-	struct suggestion nearest;
+	struct wanted_name name;
 };
 
 // Under the lock, since DWARF takes much memory to read.
@@ -68,7 +68,7 @@ static void add_items(const char *text)
 	for (unsigned i = 0; i < MAX(request->values->len, 1); i++) {
 		struct item item = { request,
 				     request->values->len ? request->values->pdata[i] : NULL,
-				     .nearest.typed = request->glob };
+				     .name.glob = request->glob };
 
 		g_array_append_val(items, item);
 	}
@@ -80,7 +80,7 @@ void args_parse(const GPtrArray *given)
 		return;
 	items = g_array_new(false, false, sizeof(struct item));
 	for (unsigned i = 0; given->pdata[i]; i++) {
-		g_auto(GStrv) words = g_strsplit(given->pdata[i], ",", -1);
+		g_auto(GStrv) words = wanted_names_split(given->pdata[i]);
 
 		for (char **word = words; *word; word++)
 			if (*g_strstrip(*word))
@@ -115,22 +115,14 @@ static void tell(struct item *item)
 	    !strstr(item->request->glob, "operator()") && !strstr(item->request->glob, ")::"))
 		warn_user("--args '%s%s%s': name the function without its parameter list",
 			  item->request->glob, colon, value);
-	else if (!item->failure && item->nearest.best)
-		warn_user("--args '%s%s%s': no function has that name; did you mean '%s'?",
-			  item->request->glob, colon, value, item->nearest.best);
+	else if (!item->failure && item->name.question)
+		warn_user("--args '%s%s%s': no function has that name; %s", item->request->glob,
+			  colon, value, item->name.question);
 	else
 		warn_user("--args '%s%s%s': %s", item->request->glob, colon, value,
 			  item->cause
 				  ?: "no function has that name; one that is always inlined has "
 				     "no calls to record");
-}
-
-static bool matches(const struct item *item, const GPtrArray *names)
-{
-	EACH_POINTER (const char, name, names)
-		if (glob_matches(item->request->glob, name))
-			return true;
-	return false;
 }
 
 static void add_names(GPtrArray *names, struct text symbol)
@@ -148,16 +140,27 @@ static bool is_wanted(const GPtrArray *names)
 {
 	bool wanted = false;
 
-	EACH_ELEMENT (struct item, item, items) {
-		const char *before = item->nearest.best;
-
-		wanted |= matches(item, names);
-		if (!item->is_served)
-			suggestion_offer(&item->nearest, names->pdata[0]);
-		if (item->nearest.best != before)
-			item->nearest.best = g_intern_string(item->nearest.best);
-	}
+	EACH_ELEMENT (struct item, item, items)
+		wanted |= wanted_name_matches(&item->name, names);
 	return wanted;
+}
+
+// Return: whether any item now stands for more functions.
+static bool widen_items(const struct symtab *symtab, struct pool *pool)
+{
+	GPtrArray *names = NULL;
+	bool widened = false;
+
+	EACH_ELEMENT (struct item, item, items) {
+		if (item->name.matched_as_written)
+			continue;
+		if (!names) {
+			names = pool_pointers(pool, g_ptr_array_new());
+			names_add_symbols(names, symtab, pool);
+		}
+		widened |= wanted_name_widen(&item->name, names);
+	}
+	return widened;
 }
 
 static void function_destroy(void *data)
@@ -179,7 +182,7 @@ static void note_untraced(const struct reading *reading, const GPtrArray *names,
 	const char *module = file_name(reading->file->path), *name = names->pdata[0];
 
 	EACH_ELEMENT (struct item, item, items) {
-		if (!matches(item, names))
+		if (!wanted_name_matches(&item->name, names))
 			continue;
 		if (is_import)
 			note_failure(item, FAILURE_NOT_TRACED,
@@ -256,6 +259,7 @@ static void find_functions(struct reading *reading)
 	g_autoptr(GHashTable) by_address = g_hash_table_new(NULL, NULL);
 	const struct elf_file *elf = &reading->elf;
 	struct symtab symtab;
+	unsigned passes = 0;
 	Elf64_Sym entry;
 
 	reading->debug = reading->is_traced ? open_debug_file(reading) : NULL;
@@ -263,9 +267,11 @@ static void find_functions(struct reading *reading)
 		elf = debug_file_elf(reading->debug);
 	symtab_init(&symtab, elf);
 	reading->portable_hook = hooks_find_portable(&symtab);
-	for (size_t i = 0; table_get(symtab.table, i, &entry, sizeof(entry)); i++)
-		if (ELF64_ST_TYPE(entry.st_info) == STT_FUNC)
-			take_symbol(reading, by_address, &symtab, &entry);
+	do {
+		for (size_t i = 0; table_get(symtab.table, i, &entry, sizeof(entry)); i++)
+			if (ELF64_ST_TYPE(entry.st_info) == STT_FUNC)
+				take_symbol(reading, by_address, &symtab, &entry);
+	} while (!passes++ && widen_items(&symtab, reading->pool));
 	symtab_deinit(&symtab);
 	if (!reading->is_traced || has_section(elf, ".symtab"))
 		return;
@@ -366,7 +372,7 @@ static void compile_function(struct compiler *compiler, const struct reading *re
 	if (die && signature_init(&signature, die, function->linkage))
 		target = (struct target){ &signature, NULL, signature.follows_abi };
 	EACH_ELEMENT (struct item, item, items)
-		if (matches(item, names))
+		if (wanted_name_matches(&item->name, names))
 			serve(compiler, item, function, &target);
 	signature_deinit(&signature);
 	g_clear_pointer(&known, request_destroy);
@@ -378,7 +384,7 @@ static void compile_function(struct compiler *compiler, const struct reading *re
 static void note_skipped(const struct function *function)
 {
 	EACH_ELEMENT (struct item, item, items)
-		if (matches(item, function->names))
+		if (wanted_name_matches(&item->name, function->names))
 			note_failure(item, FAILURE_SKIPPED,
 				     "%s cannot be traced; `rectrace info --skipped` says why",
 				     (char *)function->names->pdata[0]);

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "common/output/path.h"
 #include "launch/child.h"
+#include "launch/rule_hints.h"
 #include "launch/survivors.h"
 #include "query/notices.h"
 #include "query/skipped.h"
@@ -131,10 +132,15 @@ static void summarize(const struct run *run, const char *path, const struct know
 	    others ? others : "");
 
 	struct query *query = query_create(run);
+	struct rule_hints hints = { query };
 
 	query->is_about_run = true;
 	notices_print(query);
 	tell_of_skipped(query, settings);
+	hint_at_filter(&hints);
+	for (size_t i = 0; i < settings->triggers.count; i++)
+		hint_at_setting(&hints, "the trigger", settings->triggers.items[i].name);
+	hint_at_setting(&hints, "the sample of", settings->choices.sampled);
 	query_destroy(query);
 	if (!((const struct trace *)run->traces->pdata[0])->info.attached)
 		survivors_tell(run);

@@ -75,16 +75,17 @@ static enum status judge(const struct threshold *check, struct judging *judging)
 		if (measure_is_estimated(check->measure, estimates)) {
 			g_free(doubt);
 			doubt = g_strdup_printf("%s.%s is %s, but that is an estimate: %s",
-						name->text, measure_name(check->measure),
+						name->shown, measure_name(check->measure),
 						figure.text, estimate_reason(estimates));
 		} else if (caveat) {
 			g_free(doubt);
-			doubt = g_strdup_printf("calls of %s may be missing: %s", name->text,
+			doubt = g_strdup_printf("calls of %s may be missing: %s", name->shown,
 						caveat);
 		} else if (crossed) {
 			failed = true;
-			add_verdict(judging, "failed: '%s': %s.%s is %s%s", check->text, name->text,
-				    measure_name(check->measure), figure.text, judging->remark);
+			add_verdict(judging, "failed: '%s': %s.%s is %s%s", check->text,
+				    name->shown, measure_name(check->measure), figure.text,
+				    judging->remark);
 		}
 	}
 	if (judging->unmatched)

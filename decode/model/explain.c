@@ -416,7 +416,9 @@ static uint32_t add_recorder_path(struct query *query, struct paths *paths)
 	struct name *name = pool_new(query->pool, struct name, 1);
 	struct site *site = pool_new(query->pool, struct site, 1);
 
-	*name = (struct name){ .index = query->run->names->len, .text = "(recorder)" };
+	*name = (struct name){ .index = query->run->names->len,
+			       .text = "(recorder)",
+			       .shown = "(recorder)" };
 	site->name = name;
 	return paths_child(paths, PATH_ROOT, &(struct frame){ .site = site });
 }

@@ -1,6 +1,8 @@
 // Call paths once they are counted: their order, their tree and their names.
+#include "base/escape.h"
 #include "base/order.h"
 #include "model/paths.h"
+#include "read/shorten.h"
 
 #define TEXT_NAMES_FIRST 2 // that path_text() keeps at each end
 #define TEXT_NAMES_LAST 8
@@ -62,13 +64,22 @@ const char **path_names(const struct paths *paths, uint32_t node)
 
 char *path_text(const struct paths *paths, uint32_t node)
 {
-	g_autofree const char **names = path_names(paths, node);
 	uint32_t depth = paths->nodes[node].depth;
+	bool has_gap = depth > TEXT_NAMES_FIRST + 1 + TEXT_NAMES_LAST;
+	GString *text = g_string_new(depth ? "" : "(no span)");
 
-	if (depth > TEXT_NAMES_FIRST + 1 + TEXT_NAMES_LAST) {
-		names[TEXT_NAMES_FIRST] = "...";
-		memmove(names + TEXT_NAMES_FIRST + 1, names + depth - TEXT_NAMES_LAST,
-			(TEXT_NAMES_LAST + 1) * sizeof(*names));
+	for (const struct path *path = &paths->nodes[node]; path->depth;
+	     path = &paths->nodes[path->parent]) {
+		bool in_gap = has_gap && path->depth > TEXT_NAMES_FIRST &&
+			      path->depth + TEXT_NAMES_LAST <= depth;
+
+		if (in_gap && path->depth > TEXT_NAMES_FIRST + 1)
+			continue;
+		g_autofree char *name =
+			in_gap ? g_strdup(ELLIPSIS)
+			       : name_in_path(path->site->name, path->depth == depth);
+
+		g_string_prepend(g_string_prepend(text, path->depth < depth ? " > " : ""), name);
 	}
-	return depth ? g_strjoinv(" > ", (char **)names) : g_strdup("(no span)");
+	return g_string_free(text, false);
 }

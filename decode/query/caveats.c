@@ -50,7 +50,7 @@ static void add_muting(GPtrArray *caveats, const struct query *query, const char
 	}
 	if (example)
 		caveats_add(caveats, "%s has %s muted, such as %s; record with REC_MUTE=off", who,
-			    human_amount(count, "function").text, example->text);
+			    human_amount(count, "function").text, example->shown);
 }
 
 void caveats_add_extent(GPtrArray *caveats, const struct query *query, const char *who)

@@ -1,2 +1,3 @@
-library_sources += files('caveats.c', 'extent.c', 'measure.c', 'notices.c', 'omissions.c',
-                         'query.c', 'select.c', 'skipped.c', 'span_id.c', 'threshold.c', 'where.c')
+library_sources += files('caveats.c', 'extent.c', 'measure.c', 'name_pattern.c', 'notices.c',
+                         'omissions.c', 'query.c', 'select.c', 'skipped.c', 'span_id.c',
+                         'threshold.c', 'where.c')

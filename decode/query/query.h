@@ -74,5 +74,5 @@ static inline bool query_selects(const struct query *query, const struct event *
 // Whether @text equals @glob or matches it. @text may be NULL.
 bool glob_matches(const char *glob, const char *text);
 
-// Whether @glob matches @name as it is shown or as it was recorded.
+// Whether @glob matches the `text` of @name, its `brief` or its symbol.
 bool name_matches(const struct name *name, const char *glob);

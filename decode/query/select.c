@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/suggest.h"
 #include "common/config/settings.h"
 #include "query/skipped.h"
 #include "query/span_id.h"
@@ -14,10 +13,8 @@
 #define MARGIN_NS 10000
 #define MARGIN_TICKS 10
 
-// Sets the elements of @chosen that @pattern matches. Return: whether there were any.
-typedef bool matcher(const struct run *run, const char *pattern, void *chosen);
-
-static bool match_threads(const struct run *run, const char *pattern, void *chosen)
+// Sets the elements of @chosen, if it is given. Return: whether @pattern matches any.
+static bool match_threads(const struct run *run, const char *pattern, bool *chosen)
 {
 	uint64_t number = 0;
 	bool is_number = g_ascii_string_to_unsigned(pattern, 10, 0, UINT64_MAX, &number, NULL);
@@ -27,124 +24,135 @@ static bool match_threads(const struct run *run, const char *pattern, void *chos
 		struct human full = human_printf("%" PRIu64 ":%" PRIu64, thread->trace->info.pid,
 						 thread->number);
 
-		if (is_number ? thread->number == number
-			      : glob_matches(pattern, full.text) ||
-					glob_matches(pattern, thread->name))
-			found = ((bool *)chosen)[thread->index] = true;
+		bool matches = is_number ? thread->number == number
+					 : glob_matches(pattern, full.text) ||
+						   glob_matches(pattern, thread->name);
+
+		found |= matches;
+		if (matches && chosen)
+			chosen[thread->index] = true;
 	}
 	return found;
 }
 
-// The caller frees it.
-static char *glob_of(const char *pattern)
+static bool choose_threads(const struct query *query, const char *pattern, bool *chosen)
 {
-	bool below = g_str_has_suffix(pattern, SUBTREE_SUFFIX);
-
-	return g_strndup(pattern, strlen(pattern) - (below ? strlen(SUBTREE_SUFFIX) : 0));
-}
-
-static bool match_names(const struct run *run, const char *pattern, uint8_t *chosen,
-			enum name_choice alone, enum name_choice subtree)
-{
-	bool below = g_str_has_suffix(pattern, SUBTREE_SUFFIX), found = false;
-	g_autofree char *glob = glob_of(pattern);
-
-	EACH_POINTER (const struct name, name, run->names) {
-		if (name_matches(name, glob)) {
-			chosen[name->index] |= below ? subtree : alone;
-			found = true;
-		}
-	}
-	return found;
-}
-
-static bool match_focused(const struct run *run, const char *pattern, void *chosen)
-{
-	return match_names(run, pattern, chosen, NAME_FOCUSED, NAME_FOCUSED);
-}
-
-static bool match_hidden(const struct run *run, const char *pattern, void *chosen)
-{
-	return match_names(run, pattern, chosen, NAME_HIDDEN, NAME_HIDDEN_BELOW);
-}
-
-static bool matches_in(const struct run *run, const char *pattern, matcher *match)
-{
-	void *chosen = g_malloc0(run ? MAX(run->names->len, run->threads->len) + 1 : 0);
-	bool found = run && match(run, pattern, chosen);
-
-	g_free(chosen);
-	return found;
-}
-
-static void hint_at_name(const struct query *query, const char *flag, const char *pattern)
-{
-	struct suggestion nearest = { .typed = pattern };
-
-	EACH_POINTER (const struct name, name, query->run->names)
-		if (name->kind <= SITE_FUNCTION)
-			suggestion_offer(&nearest, name->text);
-	if (nearest.best)
-		query_hint(query, "%s '%s' matches no name; did you mean '%s'?", flag, pattern,
-			   nearest.best);
-	else
-		query_hint(query, "%s '%s' matches no name; `rectrace report` lists them", flag,
-			   pattern);
-}
-
-// Return: whether @pattern matches a skipped function. `diff` speaks of those by itself.
-static bool hint_at_skipped(struct query *query, const char *flag, const char *pattern,
-			    bool matches_others)
-{
-	g_autofree char *glob = glob_of(pattern);
-	g_autofree char *why =
-		query->other && matches_others ? NULL : skipped_explain(query_skipped(query), glob);
-
-	if (why)
-		sentences_add(query->hints, "%s '%s' %s; it shows under its callers", flag, pattern,
-			      why);
-	return why;
-}
-
-// Return: whether @pattern matches in either run. Sets *@is_known if it does, or if a hint says why
-// not.
-static bool match_one(struct query *query, const char *flag, const char *pattern, matcher *match,
-		      void *chosen, bool *is_known)
-{
-	bool found = match(query->run, pattern, chosen) || matches_in(query->other, pattern, match);
-
-	*is_known =
-		(match != match_threads && hint_at_skipped(query, flag, pattern, found)) || found;
-	return found;
+	return match_threads(query->run, pattern, chosen) ||
+	       (query->other && match_threads(query->other, pattern, NULL));
 }
 
 // A value is one pattern or, if it matches nothing as such, several with commas between them.
-static bool match_all(struct query *query, const char *flag, const GPtrArray *values,
-		      matcher *match, void *chosen)
+static char **split_value(const char *value)
 {
-	const struct run *run = query->run;
-	bool found = false, is_known;
+	char **parts = g_strsplit(*value ? value : " ", ",", -1);
+
+	for (char **part = parts; *part; part++)
+		g_strstrip(*part);
+	return parts;
+}
+
+static bool select_threads(struct query *query, const GPtrArray *values, bool *chosen)
+{
+	bool found = query->run->followed;
 
 	EACH_POINTER (const char, value, values) {
-		g_auto(GStrv) parts = g_strsplit(*value ? value : " ", ",", -1);
+		g_auto(GStrv) parts = split_value(value);
 
-		found |= match_one(query, flag, value, match, chosen, &is_known);
-		if (is_known)
+		if (choose_threads(query, value, chosen)) {
+			found = true;
 			continue;
-		for (char **part = parts; *part; part++) {
-			found |=
-				match_one(query, flag, g_strstrip(*part), match, chosen, &is_known);
-			if (is_known || run->followed)
-				continue;
-			if (match == match_threads)
-				query_hint(query,
-					   "%s '%s' matches no thread; `rectrace info` lists them",
-					   flag, *part);
-			else
-				hint_at_name(query, flag, *part);
 		}
+		for (char **part = parts; *part; part++)
+			if (choose_threads(query, *part, chosen))
+				found = true;
+			else if (!query->run->followed)
+				query_hint(query,
+					   "--thread '%s' matches no thread; `rectrace info` lists "
+					   "them",
+					   *part);
 	}
-	return found || (values && run->followed);
+	return found;
+}
+
+// Says what @pattern, typed as @text, stands for, where that is not plain. Return: whether it
+// matches in either run. `diff` speaks of skipped functions by itself.
+static bool hint_at_pattern(struct query *query, const char *flag, const char *text,
+			    const struct name_pattern *pattern)
+{
+	bool found = pattern->reading != AS_NOTHING;
+	g_autofree char *why = query->other && found
+				       ? NULL
+				       : skipped_explain_pattern(query_skipped(query), pattern);
+
+	query_hint_at_choice(query, flag, pattern);
+	if (why)
+		sentences_add(query->hints, "%s '%s' %s; it shows under its callers", flag, text,
+			      why);
+	if (why || found || query->run->followed)
+		return found;
+
+	g_autofree char *question =
+		names_suggest(query->run->names, pattern->glob, SITE_FUNCTION, false);
+
+	query_hint(query, "%s '%s' matches no name; %s", flag, text,
+		   question ?: "`rectrace report` lists them");
+	return false;
+}
+
+static const struct name_pattern *pattern_of(const struct query *query, const char *text)
+{
+	bool below = g_str_has_suffix(text, SUBTREE_SUFFIX);
+	g_autofree char *glob =
+		g_strndup(text, strlen(text) - (below ? strlen(SUBTREE_SUFFIX) : 0));
+
+	return query_pattern(query, glob, SITE_BLOCK);
+}
+
+// Whether @value is one name, though it may hold commas.
+static bool is_one_name(struct query *query, const char *value, char **parts)
+{
+	const struct name_pattern *whole = pattern_of(query, value);
+	g_autofree char *why = skipped_explain_pattern(query_skipped(query), whole);
+	const char *first = parts[0];
+
+	if (whole->reading <= AS_SHORTENED || why)
+		return true;
+	for (; *parts; parts++)
+		if (pattern_of(query, *parts)->reading == AS_WRITTEN)
+			return false;
+	// If its first comma is inside brackets, a hint about its parts would not help.
+	return whole->reading != AS_NOTHING ||
+	       (strpbrk(first, "<(") && !strpbrk(first, ">)") && !strstr(first, "operator"));
+}
+
+static bool choose_names(struct query *query, const char *text, bool hides, uint8_t *chosen)
+{
+	const struct name_pattern *pattern = pattern_of(query, text);
+	bool below = g_str_has_suffix(text, SUBTREE_SUFFIX);
+
+	EACH_POINTER (const struct name, name, query->run->names)
+		if (name_pattern_matches(pattern, name))
+			chosen[name->index] |= !hides  ? NAME_FOCUSED
+					       : below ? NAME_HIDDEN_BELOW
+						       : NAME_HIDDEN;
+	return hint_at_pattern(query, hides ? "--hide" : "--focus", text, pattern);
+}
+
+static bool select_names(struct query *query, const GPtrArray *values, bool hides, uint8_t *chosen)
+{
+	bool found = values && query->run->followed;
+
+	EACH_POINTER (const char, value, values) {
+		g_auto(GStrv) parts = split_value(value);
+
+		if ((!parts[1] && !strcmp(parts[0], value)) || is_one_name(query, value, parts)) {
+			found |= choose_names(query, value, hides, chosen);
+			continue;
+		}
+		for (char **part = parts; *part; part++)
+			found |= choose_names(query, *part, hides, chosen);
+	}
+	return found;
 }
 
 static bool select_threads_and_names(struct query *query, const struct query_options *options,
@@ -157,7 +165,7 @@ static bool select_threads_and_names(struct query *query, const struct query_opt
 
 		g_free((void *)selection->threads);
 		selection->threads = threads;
-		if (!match_all(query, "--thread", options->threads, match_threads, threads))
+		if (!select_threads(query, options->threads, threads))
 			return set_error(error, "--thread selects nothing");
 	}
 	if (options->focus || options->hide) {
@@ -165,11 +173,10 @@ static bool select_threads_and_names(struct query *query, const struct query_opt
 
 		g_free((void *)selection->names);
 		selection->names = names;
-		selection->focus =
-			match_all(query, "--focus", options->focus, match_focused, names);
+		selection->focus = select_names(query, options->focus, false, names);
 		if (options->focus && !selection->focus)
 			return set_error(error, "--focus selects nothing");
-		match_all(query, "--hide", options->hide, match_hidden, names);
+		select_names(query, options->hide, true, names);
 	}
 	return true;
 }
@@ -295,12 +302,9 @@ bool query_select_around(struct query *query, const char *text, GError **error)
 bool *query_match_spans(struct query *query, const char *flag, const char *glob)
 {
 	bool *wanted = pool_new(query->pool, bool, query->run->names->len + 1);
-	bool found = false;
+	const struct name_pattern *pattern = query_pattern(query, glob, SITE_FUNCTION);
 
 	EACH_POINTER (const struct name, name, query->run->names)
-		if (name->kind <= SITE_FUNCTION && name_matches(name, glob))
-			found = wanted[name->index] = true;
-	if (!hint_at_skipped(query, flag, glob, found) && !found)
-		hint_at_name(query, flag, glob);
-	return found ? wanted : NULL;
+		wanted[name->index] = name_pattern_matches(pattern, name);
+	return hint_at_pattern(query, flag, glob, pattern) ? wanted : NULL;
 }

@@ -2,9 +2,10 @@
 
 #include "common/base/file.h"
 #include "common/config/filter.h"
+#include "query/name_pattern.h"
 #include "read/names.h"
+#include "read/spelling.h"
 #include "symbols/debug_file.h"
-#include "symbols/demangle.h"
 
 #define RULES_EXPLAINED 5
 
@@ -29,16 +30,6 @@ static char *symbol_of(struct debug_files *files, const struct module *module,
 	return symbol ?: offset_text(module ? module->path : "", function.address);
 }
 
-static struct name name_of(GStringChunk *strings, const char *symbol, bool full_names)
-{
-	struct name name = { .index = NO_NAME, .kind = SITE_FUNCTION, .symbol = symbol };
-
-	name.brief = keep(strings, demangle_to_short(symbol));
-	name.text = full_names ? keep(strings, demangle_to_full(symbol)) : name.brief;
-	name.key = name_key(&name, strings);
-	return name;
-}
-
 GArray *skipped_list(struct pool *pool, const struct run *run)
 {
 	GArray *list = pool_array(pool, struct skipped);
@@ -50,16 +41,21 @@ GArray *skipped_list(struct pool *pool, const struct run *run)
 		struct cursor cur = cursor_of(plan->list);
 
 		for (struct skipped_function function; skipped_take(&cur, &function);) {
-			const char *symbol =
-				keep(strings, symbol_of(files, plan->module, function));
+			g_autofree char *symbol = symbol_of(files, plan->module, function);
 			struct skipped skipped = { plan, function.address,
 						   keep(strings, text_to_string(function.reason)),
-						   name_of(strings, symbol,
-							   run->options.full_names) };
+						   name_of_symbol(symbol, run->options.full_names,
+								  strings) };
 
 			g_array_append_val(list, skipped);
 		}
 	}
+
+	GPtrArray *names = pool_pointers(scratch, g_ptr_array_new());
+
+	EACH_ELEMENT (struct skipped, skipped, list)
+		g_ptr_array_add(names, &skipped->name);
+	spellings_assign(names, &run->options, strings);
 	pool_destroy(scratch);
 	return list;
 }
@@ -71,20 +67,35 @@ const GArray *query_skipped(struct query *query)
 	return query->skipped;
 }
 
-char *skipped_explain(const GArray *list, const char *glob)
+static char *explain(const GArray *list, const struct name_pattern *pattern)
 {
 	const struct skipped *first = NULL;
 	uint64_t count = 0;
 
 	EACH_ELEMENT (const struct skipped, skipped, list)
-		if (name_matches(&skipped->name, glob) && !count++)
+		if (name_pattern_matches(pattern, &skipped->name) && !count++)
 			first = skipped;
 	if (count > 1)
 		return g_strdup_printf("matches %s that --instrument skipped, such as %s",
-				       human_amount(count, "function").text, first->name.text);
+				       human_amount(count, "function").text, first->name.shown);
 	return first ? g_strdup_printf("matches %s, which --instrument skipped (%s)",
-				       first->name.text, first->reason)
+				       first->name.shown, first->reason)
 		     : NULL;
+}
+
+char *skipped_explain(const GArray *list, const char *glob)
+{
+	return explain(list, &(struct name_pattern){ glob, AS_WRITTEN, SITE_FUNCTION });
+}
+
+char *skipped_explain_pattern(const GArray *list, const struct name_pattern *pattern)
+{
+	struct name_pattern wider = *pattern;
+	char *why = NULL;
+
+	for (wider.reading = AS_WRITTEN; !why && wider.reading <= pattern->reading; wider.reading++)
+		why = explain(list, &wider);
+	return why;
 }
 
 // A rule that only hides a skipped function has its wish.

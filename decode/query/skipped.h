@@ -2,7 +2,7 @@
 // under their callers.
 #pragma once
 
-#include "query/query.h"
+#include "query/name_pattern.h"
 
 struct skipped {
 	const struct module_plan *plan;
@@ -20,6 +20,8 @@ const GArray *query_skipped(struct query *query);
 // "matches f, which --instrument skipped (REASON)", or NULL if @glob matches none of @list. The
 // caller frees it.
 char *skipped_explain(const GArray *list, const char *glob);
+// The same for @pattern, as it was read or in any stricter way.
+char *skipped_explain_pattern(const GArray *list, const struct name_pattern *pattern);
 
 // Adds to @sentences one for each rule of the run's filters that is in vain for a skipped function.
 void skipped_explain_filters(GPtrArray *sentences, const GArray *list, const struct run *run);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/suggest.h"
 #include "common/config/settings.h"
 #include "query/skipped.h"
 
@@ -103,16 +102,20 @@ GArray *thresholds_parse(const struct query *query, const GPtrArray *texts, GErr
 	g_array_set_clear_func(thresholds, threshold_deinit);
 	for (unsigned i = 0; texts && i < texts->len; i++) {
 		g_array_set_size(thresholds, i + 1);
-		if (!threshold_parse(&g_array_index(thresholds, struct threshold, i),
-				     texts->pdata[i], query->run->logical, error))
+
+		struct threshold *threshold = &g_array_index(thresholds, struct threshold, i);
+
+		if (!threshold_parse(threshold, texts->pdata[i], query->run->logical, error))
 			return NULL;
+		threshold->pattern = query_pattern(query, threshold->name, SITE_FUNCTION);
+		query_hint_at_choice(query, FLAG, threshold->pattern);
 	}
 	return g_steal_pointer(&thresholds);
 }
 
 bool threshold_is_about(const struct threshold *threshold, const struct name *name)
 {
-	return name->kind != SITE_LABEL && name_matches(name, threshold->name);
+	return name_pattern_matches(threshold->pattern, name);
 }
 
 bool threshold_is_crossed(const struct threshold *threshold, long double amount, long double base)
@@ -130,21 +133,22 @@ bool threshold_is_crossed(const struct threshold *threshold, long double amount,
 
 bool threshold_unmatched(const struct threshold *threshold, const struct run *run, GError **error)
 {
-	struct suggestion nearest = { .typed = threshold->name };
 	struct pool *pool = pool_create();
-	g_autofree char *why = skipped_explain(skipped_list(pool, run), threshold->name);
+	g_autofree char *why = skipped_explain_pattern(skipped_list(pool, run), threshold->pattern);
 
 	pool_destroy(pool);
 	if (why)
 		return set_error(error, FLAG " '%s': there is no call to check: '%s' %s",
 				 threshold->text, threshold->name, why);
-	EACH_POINTER (const struct name, name, run->names)
-		if (name->kind != SITE_LABEL && !threshold_is_about(threshold, name))
-			suggestion_offer(&nearest, name->text);
-	if (nearest.best)
-		return set_error(
-			error, FLAG " '%s': there is no call of '%s' to check; did you mean '%s'?",
-			threshold->text, threshold->name, nearest.best);
-	return set_error(error, FLAG " '%s': there is no call of '%s' to check", threshold->text,
-			 threshold->name);
+
+	g_autoptr(GPtrArray) others = g_ptr_array_new();
+
+	EACH_POINTER (struct name, name, run->names)
+		if (!threshold_is_about(threshold, name))
+			g_ptr_array_add(others, name);
+
+	g_autofree char *question = names_suggest(others, threshold->name, SITE_FUNCTION, false);
+
+	return set_error(error, FLAG " '%s': there is no call of '%s' to check%s%s",
+			 threshold->text, threshold->name, question ? "; " : "", question ?: "");
 }

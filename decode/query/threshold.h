@@ -2,13 +2,14 @@
 #pragma once
 
 #include "query/measure.h"
-#include "query/query.h"
+#include "query/name_pattern.h"
 
 #define THRESHOLD_FORM "NAME.MEASURE>LIMIT"
 
 struct threshold {
 	const char *text; // as typed
 	char *name;       // a glob
+	const struct name_pattern *pattern;
 	enum measure measure;
 	bool below, or_equal;
 	bool relative;     // the limit is a percentage

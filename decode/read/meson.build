@@ -1,2 +1,3 @@
 library_sources += files('debug_info.c', 'entries.c', 'family.c', 'input.c', 'load.c', 'names.c',
-                         'open.c', 'plans.c', 'refuge.c', 'run.c', 'titles.c')
+                         'open.c', 'plans.c', 'refuge.c', 'run.c', 'shorten.c', 'spelling.c',
+                         'titles.c')

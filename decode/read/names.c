@@ -5,6 +5,7 @@
 #include "base/order.h"
 #include "common/elf/rust.h"
 #include "read/debug_info.h"
+#include "read/spelling.h"
 #include "read/titles.h"
 #include "symbols/demangle.h"
 
@@ -41,6 +42,48 @@ const char *name_key(const struct name *name, GStringChunk *strings)
 	return key ? g_string_chunk_insert(strings, key) : name->symbol;
 }
 
+struct name name_of_symbol(const char *symbol, bool full_names, GStringChunk *strings)
+{
+	struct name name = { .index = NO_NAME, .kind = SITE_FUNCTION };
+	g_autofree char *brief = demangle_to_short(symbol);
+	g_autofree char *full = full_names ? demangle_to_full(symbol) : NULL;
+
+	name.symbol = g_string_chunk_insert_const(strings, symbol);
+	name.brief = g_string_chunk_insert_const(strings, brief);
+	name.text = full ? g_string_chunk_insert(strings, full) : name.brief;
+	name.shown = name.text;
+	name.key = name_key(&name, strings);
+	return name;
+}
+
+void names_add_symbols(GPtrArray *names, const struct symtab *symtab, struct pool *pool)
+{
+	GStringChunk *strings = pool_strings(pool);
+	Elf64_Sym entry;
+
+	for (size_t i = 0; table_get(symtab->table, i, &entry, sizeof(entry)); i++) {
+		if (ELF64_ST_TYPE(entry.st_info) != STT_FUNC)
+			continue;
+		g_autofree char *symbol = text_to_string(
+			symtab_name(symtab, &(struct symbol){ .name = entry.st_name }));
+		struct name *name = pool_new(pool, struct name, 1);
+
+		*name = name_of_symbol(symbol, false, strings);
+		name_spell_alone(name, strings);
+		name->shown = name->spelling.plain;
+		g_ptr_array_add(names, name);
+	}
+}
+
+void names_align(struct run *first, struct run *second)
+{
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	g_ptr_array_extend(names, first->names, NULL, NULL);
+	g_ptr_array_extend(names, second->names, NULL, NULL);
+	spellings_assign(names, &second->options, second->strings);
+}
+
 static struct name *name_create(struct run *run, const struct site *site)
 {
 	struct name *name = g_new(struct name, 1);
@@ -49,6 +92,7 @@ static struct name *name_create(struct run *run, const struct site *site)
 		.index = run->names->len,
 		.kind = site->kind,
 		.text = site->symbol,
+		.shown = site->symbol,
 		.symbol = symbol_of(run, site),
 		.file = site->file,
 		.line = site->line,
@@ -133,6 +177,7 @@ void names_assign(struct run *run, const struct run_options *options)
 		if (name->kind == SITE_FUNCTION)
 			g_ptr_array_add(functions, name);
 	titles_assign(functions, options->full_names, run->strings);
+	spellings_assign(run->names, options, run->strings);
 	for (unsigned i = 0; i < run->traces->len; i++)
 		index_names(run->traces->pdata[i]);
 }

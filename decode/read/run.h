@@ -16,12 +16,26 @@
 #include "common/format/schema.h"
 #include "symbols/module.h"
 
+// The ways to write a span or function for a person. The texts are escaped for a terminal.
+struct spelling {
+	const char *plain; // with no lists and no notes
+	const char *lean;  // with just what tells it from the others in the run
+	const char *roomy; // with those lists written out, if that is short
+	// For read/shorten.c:
+	uint32_t own_start, own_size; // in `lean`
+	uint32_t telling[2][2];       // the bytes that no rival shares, by side and end
+	uint32_t tag_digits;
+	bool needs_tag, can_fit;
+};
+
 // What a row of a report or a node of a tree is about. Sites share a name if they are spans with
 // the same text, or the same function, whichever process they were seen in.
 struct name {
 	uint32_t index; // in run->names: dense, for arrays of counters
 	enum site_kind kind;
-	const char *text;   // to show; unique among the run's functions
+	const char *text;   // for machines; unique among the run's functions
+	const char *shown;  // for people; likewise, and short
+	const char *notes;  // the end of a function's `text`, such as " (lexer.c)"; else NULL
 	const char *brief;  // of a function: with no parameters or template arguments; else NULL
 	const char *symbol; // as recorded, or from offset_text()
 	const char *key;    // the same in any run and any build: to match by
@@ -31,6 +45,7 @@ struct name {
 	bool imported;      // see struct site
 	bool muted;         // not recorded for part of the run, so its counts are lower bounds
 	bool estimated;     // unstamped for part of the run, so its times are estimates
+	struct spelling spelling; // all zeroes unless it is a span or a function
 };
 
 // Whether it is a function without a symbol, which goes by offset_text().
@@ -188,6 +203,7 @@ static inline const struct site *trace_site(const struct trace *trace, uint64_t 
 
 struct run_options {
 	bool full_names;               // with parameters and template arguments
+	unsigned columns;              // of the terminal that names are shown on, or 0
 	bool lines;                    // look for file and line that the trace does not hold
 	const char *const *debug_dirs; // NULL-terminated, or NULL
 	bool follow;                   // leave running traces open to run_update()

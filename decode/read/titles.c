@@ -1,5 +1,6 @@
 #include "read/titles.h"
 
+#include "read/name_groups.h"
 #include "symbols/demangle.h"
 
 // A way to say more about @name, the @place-th of those that share its text. Return: the new text.
@@ -65,35 +66,20 @@ static void refine_group(const GPtrArray *group, refinement *refine, GStringChun
 // Return: whether any two names had the same text.
 static bool refine_all(const GPtrArray *functions, refinement *refine, GStringChunk *strings)
 {
-	g_autoptr(GHashTable) groups = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
-							     (GDestroyNotify)g_ptr_array_unref);
-	GHashTableIter iterator;
-	GPtrArray *group;
+	g_autoptr(name_groups_t) groups = name_groups_create();
 
-	EACH_POINTER (struct name, name, functions) {
-		group = g_hash_table_lookup(groups, name->text);
-		if (!group)
-			g_hash_table_insert(groups, (char *)name->text, group = g_ptr_array_new());
-		g_ptr_array_add(group, name);
-	}
-	g_hash_table_iter_init(&iterator, groups);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&group)) {
+	EACH_POINTER (struct name, name, functions)
+		name_groups_add(groups, text_of(name->text), name);
+	EACH_POINTER (const GPtrArray, group, groups->all)
 		if (group->len > 1)
 			refine_group(group, refine, strings);
-	}
-	return g_hash_table_size(groups) < functions->len;
+	return groups->all->len < functions->len;
 }
 
 void titles_assign(const GPtrArray *functions, bool full_names, GStringChunk *strings)
 {
-	static refinement *const refinements[] = {
-		with_template_arguments,
-		with_parameters,
-		with_role,
-		with_import,
-		with_file,
-		with_module,
-		with_number,
+	static refinement *const notes[] = {
+		with_role, with_import, with_file, with_module, with_number,
 	};
 
 	EACH_POINTER (struct name, name, functions) {
@@ -103,8 +89,14 @@ void titles_assign(const GPtrArray *functions, bool full_names, GStringChunk *st
 		name->brief = g_string_chunk_insert(strings, brief);
 		name->text = full ? g_string_chunk_insert(strings, full) : name->brief;
 	}
-	for (size_t i = 0; i < G_N_ELEMENTS(refinements); i++) {
-		if (!refine_all(functions, refinements[i], strings))
-			break;
-	}
+
+	bool alike = refine_all(functions, with_template_arguments, strings) &&
+		     refine_all(functions, with_parameters, strings);
+
+	EACH_POINTER (struct name, name, functions)
+		name->notes = name->text;
+	for (size_t i = 0; alike && i < G_N_ELEMENTS(notes); i++)
+		alike = refine_all(functions, notes[i], strings);
+	EACH_POINTER (struct name, name, functions)
+		name->notes = name->text + strlen(name->notes);
 }

@@ -28,7 +28,7 @@ static void append_place(GString *text, const struct paths *paths, uint32_t node
 	const struct path *path = &paths->nodes[node];
 	g_autofree char *above = path_text(paths, path->parent);
 
-	append_quoted(text, "in ", path->site ? path->site->name->text : above);
+	append_quoted(text, "in ", path->site ? path->site->name->shown : above);
 	if (path->parent)
 		append_quoted(text, ", under ", above);
 }

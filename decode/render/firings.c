@@ -5,7 +5,7 @@
 char *firing_text(const struct trace *trace, const struct firing *firing)
 {
 	return g_strdup_printf("%s: span %s (%s) %s %s", firing->trigger,
-			       firing_id(trace, firing).text, firing->site->name->text,
+			       firing_id(trace, firing).text, firing->site->name->shown,
 			       firing->open ? "had been open for" : "took",
 			       human_time(firing->ns, false).text);
 }

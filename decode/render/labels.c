@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "read/shorten.h"
+
 // By the number of the bit.
 static const char *const frame_flag_words[] = {
 	"earlier", "inherited", "unknown",    "open",      "later",
@@ -73,6 +75,13 @@ struct text label_caller(struct labels *labels, const struct site *site)
 	label = g_string_chunk_insert_const(labels->strings, escaped);
 	g_hash_table_insert(labels->callers, (void *)site, label);
 	return text_of(label);
+}
+
+void put_name(struct out *out, const struct name *name, size_t used)
+{
+	g_autofree char *text = name_fit_if_any(name, out_columns_left(out, used));
+
+	out_string(out, text);
 }
 
 static void put_place(struct out *out, const char *prefix, struct text place)

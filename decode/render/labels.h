@@ -28,7 +28,10 @@ static inline struct text label_name(struct labels *labels, const struct name *n
 {
 	struct text *slot = &labels->names[name->index];
 
-	return likely(slot->data) ? *slot : labels_fill(labels, slot, name->text);
+	if (likely(slot->data))
+		return *slot;
+	return labels_fill(labels, slot,
+			   labels->style == ESCAPE_TERMINAL ? name->shown : name->text);
 }
 
 // That of its name.
@@ -64,6 +67,9 @@ struct text label_source(struct labels *labels, const struct name *name);
 
 // "FILE:LINE" or "MODULE+0xADDRESS" of the call, or an empty text. Equal texts share their bytes.
 struct text label_caller(struct labels *labels, const struct site *site);
+
+// Prints @name on a line that has @used columns, shortened if it then fits the terminal.
+void put_name(struct out *out, const struct name *name, size_t used);
 
 // Prints "  FILE:LINE" and "  from FILE:LINE", where asked for and known.
 void put_origin(struct out *out, struct labels *labels, const struct site *site, bool source,

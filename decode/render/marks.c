@@ -173,6 +173,6 @@ void put_mark_phrase(struct out *out, const struct event *event)
 	put_meaning(out, event);
 	if (mark_is_about_span(mark->kind) && mark->span != event_frame(event))
 		out_safe(out, "  (of %s)",
-			 mark->span ? mark->span->site->name->text : "a span that had ended");
+			 mark->span ? mark->span->site->name->shown : "a span that had ended");
 	out_style(out, STYLE_PLAIN);
 }

@@ -35,6 +35,14 @@ static void inspect_terminal(struct out *out)
 	}
 }
 
+unsigned out_terminal_columns(void)
+{
+	struct out out = { .fd = STDOUT_FILENO };
+
+	inspect_terminal(&out);
+	return out.columns;
+}
+
 // Whether @path is a trace or a ring file, by its first bytes or, in case of damage, by its suffix.
 static bool holds_trace(const char *path)
 {

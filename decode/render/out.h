@@ -39,6 +39,9 @@ struct out *out_open_memory(GString *memory);
 void out_close(struct out *out);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(out_t, out_close)
 
+// The width of the terminal that standard output is, or 0.
+unsigned out_terminal_columns(void);
+
 // Returns once all is written.
 void out_flush(struct out *out);
 // Empties the buffer, perhaps leaving it to another thread to write.
@@ -58,6 +61,12 @@ static inline uint64_t out_size(const struct out *out)
 static inline bool out_is_counter(const struct out *out)
 {
 	return out->fd < 0 && !out->memory;
+}
+
+// The columns that a line of the terminal has left after @used. Any other line has no end.
+static inline size_t out_columns_left(const struct out *out, size_t used)
+{
+	return out->columns ? out->columns - min_u64(out->columns, used) : SIZE_MAX;
 }
 
 // Where up to @size bytes, at most OUT_SIZE, can be put. Store their end in out->at.

@@ -10,6 +10,9 @@
 // Last, since it defines ARRAY_SIZE too, and only a system header may do so twice.
 #include LIBIBERTY_DEMANGLE_H
 
+// libiberty gives up on a symbol of over 1,024 bytes, to spare the stack. This many are safe.
+#define SYMBOL_MAX 8192
+
 static const char *simplified(const char *symbol, struct buffer *room)
 {
 	return mangling_simplify((struct text){ symbol, strlen(symbol) }, room).data;
@@ -39,6 +42,18 @@ char *demangle_to_instance(const char *symbol)
 char *demangle_to_full(const char *symbol)
 {
 	return demangle(symbol, DMGL_PARAMS);
+}
+
+char *demangle_to_signature(const char *symbol)
+{
+	size_t size = strlen(symbol) - symbol_part(text_of(symbol)).size;
+	g_autofree char *whole = g_strndup(symbol, size);
+	char *name = demangle(whole, DMGL_PARAMS | DMGL_RET_DROP |
+					     (size <= SYMBOL_MAX ? DMGL_NO_RECURSE_LIMIT : 0));
+
+	if (!strcmp(name, whole))
+		g_clear_pointer(&name, g_free);
+	return name;
 }
 
 unsigned demangle_variant(const char *symbol)

@@ -9,6 +9,8 @@ char *demangle_to_short(const char *symbol);
 char *demangle_to_instance(const char *symbol);
 // "ns::Class<int>::method(char) const"
 char *demangle_to_full(const char *symbol);
+// The same without a template's result or the suffix of a part. NULL if @symbol is not mangled.
+char *demangle_to_signature(const char *symbol);
 
 // A compiler makes several functions of one constructor or destructor, which all have one full
 // name. Return: 0 for any other symbol, or else a number that is higher in a variant that another

@@ -1,5 +1,5 @@
 library_sources += files('code.c', 'debug_file.c', 'debuginfod.c', 'demangle.c', 'dwarf_lines.c',
-                         'machine.c', 'unpacked.c')
+                         'machine.c', 'outline.c', 'outline_contrast.c', 'unpacked.c')
 rectrace_deps += [
   dependency('libdw'),
   iberty,

@@ -53,7 +53,7 @@ static void put_frame(struct out *out, const struct thread *thread, const struct
 	out_printf(out, "[%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%u,%u", frame->id,
 		   CLAMP(frame->begun, thread->first, frame->start), frame->end, frame->depth - 1,
 		   frame_shown_flags(frame));
-	page_item(out, frame->site->name->text);
+	page_item(out, page_name(frame->site->name));
 	out_char(out, ',');
 	page_source(out, frame->site->file, frame->site->line);
 	page_item(out, caller);

@@ -49,7 +49,7 @@ static const bool *names_shown_as(struct query *query, const char *text)
 	g_autoptr(GString) shown = g_string_new(NULL);
 
 	EACH_POINTER (const struct name, name, query->run->names) {
-		page_shown(g_string_truncate(shown, 0), text_of(name->text));
+		page_shown(g_string_truncate(shown, 0), text_of(page_name(name)));
 		names[name->index] = !strcmp(shown->str, text);
 	}
 	return names;

@@ -51,7 +51,7 @@ static void put_lane(struct out *out, const struct node *root, GArray *cells)
 
 	EACH_ELEMENT (const struct cell, cell, counters) {
 		out_string(out, (void *)cell == counters->data ? "[" : ",[");
-		page_text(out, text_of(trace_site(thread->trace, cell->site)->name->text));
+		page_text(out, text_of(page_name(trace_site(thread->trace, cell->site)->name)));
 		out_printf(out, ",%.17g,%.17g]", cell->low, cell->high);
 	}
 	out_string(out, "]]");

@@ -54,7 +54,7 @@ static void put_marks(struct out *out, const struct trace *trace, const struct c
 	// A cell does not say whether its switches were by blocking or by preemption.
 	page_item(out, cell->row == MARK_SWITCH
 			       ? "off the core"
-			       : type->marker.title ?: trace_site(trace, cell->site)->name->text);
+			       : type->marker.title ?: page_name(trace_site(trace, cell->site)->name));
 	out_char(out, ']');
 }
 
@@ -77,7 +77,7 @@ static void put_sites(struct out *out, const struct trace *trace, const bool *us
 		const struct site *site = trace_site(trace, id);
 
 		out_printf(out, ",[%u", id);
-		page_item(out, site->name->text);
+		page_item(out, page_name(site->name));
 		out_char(out, ',');
 		page_source(out, site->file, site->line);
 		out_printf(out, ",%d]", site->name->estimated);

@@ -1,5 +1,7 @@
 #include "view/request.h"
 
+#include "read/shorten.h"
+
 #include <inttypes.h>
 
 const char *request_text(struct request *request, const char *key)
@@ -60,29 +62,46 @@ bool request_is_sound(struct request *request)
 }
 
 struct matcher {
-	char *text; // in lower case
+	char **parts; // in lower case, to be found in this order
 	GString *raw, *shown;
 	struct fields fields;
 };
 
 static void matcher_destroy(struct matcher *matcher)
 {
-	g_free(matcher->text);
+	g_strfreev(matcher->parts);
 	g_string_free(matcher->raw, true);
 	g_string_free(matcher->shown, true);
 	fields_deinit(&matcher->fields);
 	g_free(matcher);
 }
 
+// A name from a terminal may lack its middle, and then end with a tag. The page does the same.
+static char **parts_of(const char *text)
+{
+	g_autofree char *lower = g_utf8_strdown(text, -1);
+
+	if (strstr(lower, ELLIPSIS))
+		lower[name_size_untagged(lower)] = '\0';
+	return g_strsplit(lower, ELLIPSIS, -1);
+}
+
+static bool has_parts(const char *text, char *const *parts)
+{
+	for (; *parts && (text = strstr(text, *parts)); parts++)
+		text += strlen(*parts);
+	return !*parts;
+}
+
 static bool matches(struct matcher *matcher, struct text text)
 {
 	page_shown(g_string_truncate(matcher->shown, 0), text);
 	if (g_str_is_ascii(matcher->shown->str))
-		return strstr(g_string_ascii_down(matcher->shown)->str, matcher->text);
+		return has_parts(g_string_ascii_down(matcher->shown)->str, matcher->parts);
 
 	g_autofree char *lower = g_utf8_strdown(matcher->shown->str, -1);
 
-	return strstr(lower, matcher->text);
+	return has_parts(lower, matcher->parts);
 }
 
 static bool matches_value(void *data, const struct event *event)
@@ -104,9 +123,8 @@ struct pattern request_pattern(struct request *request, const char *text)
 	struct matcher *matcher = pool_keep(pool, g_new(struct matcher, 1), matcher_destroy);
 	bool *matched = pool_new(pool, bool, names->len + 1);
 
-	*matcher = (struct matcher){ g_utf8_strdown(text, -1), g_string_new(NULL),
-				     g_string_new(NULL) };
+	*matcher = (struct matcher){ parts_of(text), g_string_new(NULL), g_string_new(NULL) };
 	EACH_POINTER (const struct name, name, names)
-		matched[name->index] = matches(matcher, text_of(name->text));
+		matched[name->index] = matches(matcher, text_of(page_name(name)));
 	return (struct pattern){ matched, matches_value, matcher };
 }

@@ -66,6 +66,8 @@ static void tune_allocator(void)
 static enum status view_run(char **paths)
 {
 	struct run_options options = run_options_given();
+
+	options.columns = 0; // the page is no terminal
 	uint16_t port = chosen_port();
 	g_autoptr(out_t) out = out_open(NULL);
 	struct server server;

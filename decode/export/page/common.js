@@ -136,7 +136,16 @@ const look = {
 
 	/** @param {string} name */
 	matches(name) {
-		return name.toLowerCase().includes(this.search);
+		const lower = name.toLowerCase();
+		// A name from a terminal may lack its middle, and then end with a tag.
+		const parts = this.search.split("...");
+		if (parts.length > 1) parts.push(String(parts.pop()).replace(/ #[0-9a-f]{3,}$/, ""));
+		let from = 0;
+		return parts.every((part) => {
+			const at = lower.indexOf(part, from);
+			from = at + part.length;
+			return at >= 0;
+		});
 	},
 
 	/**
