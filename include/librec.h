@@ -162,6 +162,7 @@ struct rec_options {
 	const char *patch;                 /* REC_PATCH */
 	const char *timing;                /* REC_TIMING */
 	const char *sched;                 /* REC_SCHED */
+	const char *rotate;                /* REC_ROTATE */
 };
 
 /*

@@ -229,7 +229,7 @@ void session_run(struct session *session)
 	struct modules *modules = modules_create(&process);
 	bool instruments = decide_to_instrument(session, &process, modules);
 
-	claim_init(&session->target, session->settings->output, session->pid);
+	claim_init(&session->target, session->settings, session->pid);
 
 	g_autofree char *folder = g_path_get_dirname(session->target.path);
 

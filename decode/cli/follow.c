@@ -1,5 +1,6 @@
 #include "cli/follow.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
 
@@ -74,10 +75,18 @@ bool follow_wait(struct query *query)
 	return true;
 }
 
+static bool is_being_recorded(const struct trace *trace)
+{
+	AUTO_CLOSE int newest = trace->info.file ? open(trace->path, O_RDONLY | O_CLOEXEC) : -1;
+
+	return file_is_locked(trace->source->fd, LOCK_RECORDING) ||
+	       (newest >= 0 && file_is_locked(newest, LOCK_RECORDING));
+}
+
 bool follow_goes_on(const struct query *query)
 {
 	EACH_POINTER (const struct trace, trace, query->run->traces)
-		if (trace->loader && file_is_locked(trace->source->fd, LOCK_RECORDING))
+		if (trace->loader && is_being_recorded(trace))
 			return !stop_asked;
 	return false;
 }

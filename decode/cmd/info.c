@@ -76,6 +76,15 @@ static void json_mutes(struct json *json, const struct trace *trace)
 	json_close(json, ']');
 }
 
+static void json_files(struct json *json, const struct trace *trace)
+{
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+
+	EACH_POINTER (const struct trace_file, file, trace->files)
+		g_ptr_array_add(paths, (char *)file->path);
+	json_strings(json, "files", (void *)paths->pdata, paths->len);
+}
+
 static void json_trace(struct json *json, const struct trace *trace)
 {
 	const struct ending *ending = &trace->ending;
@@ -101,6 +110,9 @@ static void json_trace(struct json *json, const struct trace *trace)
 	json_string(json, "filter", *trace_filter(trace) ? trace_filter(trace) : NULL);
 	json_string(json, "level", level_name(trace_level(trace)));
 	json_optional(json, "keep_bytes", trace->info.keep, trace->info.keep);
+	json_optional(json, "rotate_bytes", trace->info.rotate_size, trace->info.file);
+	json_optional(json, "rotate_count", trace->info.rotate_count, trace->info.file);
+	json_files(json, trace);
 	json_uint(json, "events", trace->events);
 	json_uint(json, "lost", trace->lost);
 	json_bool(json, "finished", trace->finished);
@@ -232,6 +244,10 @@ static void put_recording(struct out *out, const struct trace *trace)
 		 info->waits ? "wait" : "drop");
 	if (info->keep)
 		put_fact(out, "keep", "the newest %s", human_size(info->keep).text);
+	if (info->file)
+		put_fact(out, "rotate", "at %s, keeping %s; %s read, up to number %" PRIu64,
+			 human_size(info->rotate_size).text, human_count(info->rotate_count).text,
+			 human_amount(trace->files->len, "file").text, info->file);
 	if (info->adaptive)
 		put_adaptive_timing(out, trace);
 	if (info->sched)

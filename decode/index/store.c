@@ -15,10 +15,13 @@ char *index_kept_path(const struct index *index, const char *what)
 		return NULL;
 	g_checksum_update(key, (const guchar *)what, (gssize)strlen(what) + 1);
 	EACH_POINTER (const struct trace, trace, index->run->traces) {
-		if (trace->state == TRACE_RUNNING || !trace->root->home ||
-		    fstat(trace->source->fd, &status))
+		if (trace->state == TRACE_RUNNING || !trace->root->home)
 			return NULL;
-		kept_key_add_file(key, &status);
+		EACH_POINTER (const struct trace_file, file, trace->files) {
+			if (fstat(file->source->fd, &status))
+				return NULL;
+			kept_key_add_file(key, &status);
+		}
 	}
 	for (unsigned i = 0; i < index->run->threads->len; i++)
 		g_checksum_update(key, (const guchar *)&index->roots[i]->key, sizeof(uint64_t));

@@ -5,12 +5,16 @@
 
 #include "render/message.h"
 
-void claim_init(struct output_path *target, const char *output, int pid)
+void claim_init(struct output_path *target, const struct settings *settings, int pid)
 {
+	const char *output = settings->output;
+	char message[PROBLEM_MAX];
 	int error = output_path_init(target, output, pid);
 
 	if (error)
 		fail("cannot write %s: %s", output, g_strerror(-error));
+	if (settings->rotate_size && !output_path_can_rotate(target, message))
+		fail("%s", message);
 	g_autofree char *folder = g_path_get_dirname(target->path);
 
 	if (access(folder, W_OK | X_OK))

@@ -3,8 +3,8 @@
 
 #include "common/output/path.h"
 
-// Makes a new run at @output for the process @pid. No file changes yet.
-void claim_init(struct output_path *target, const char *output, int pid);
+// Makes a new run at the output of @settings for the process @pid. No file changes yet.
+void claim_init(struct output_path *target, const struct settings *settings, int pid);
 // Return: whether an earlier trace was removed.
 bool claim_make_way(const struct output_path *target);
 // Its path, as the user would type it here.

@@ -117,15 +117,17 @@ static void summarize(const struct run *run, const char *path, const struct know
 		      const struct settings *settings)
 {
 	uint64_t size = 0;
+	unsigned files = 0;
 	bool killed = known->ending.kind == ENDING_SIGNALED;
 
-	EACH_POINTER (const struct trace, trace, run->traces)
+	EACH_POINTER (const struct trace, trace, run->traces) {
 		size += trace->size;
+		files += trace->files->len;
+	}
 	if (killed)
 		say("the program was %s",
 		    trace_ending_text(&(struct trace){ .ending = known->ending }).text);
-	g_autofree char *others =
-		run->traces->len > 1 ? g_strdup_printf(" in %u files", run->traces->len) : NULL;
+	g_autofree char *others = files > 1 ? g_strdup_printf(" in %u files", files) : NULL;
 
 	say("wrote %s: %s, %s lost, %s, %s%s", path, human_amount(run->events, "event").text,
 	    human_count(run->lost).text, human_threads(run->threads).text, human_size(size).text,

@@ -44,10 +44,20 @@ static int finish_trace(const struct trace *trace, const struct ending *known,
 {
 	// Another user may change what a path in the refuge leads to, so nothing is written there.
 	int result = trace->state == TRACE_RUNNING ? RECOVERY_RUNNING : -EPERM;
+	size_t own = entries->size;
 
 	debug_info_put(trace, entries);
 	if (!trace->in_refuge)
 		result = recover_trace(trace->path, known, buffer_text(entries));
+
+	struct text sources = text_slice(buffer_text(entries), own, entries->size - own);
+
+	// Each file of a rotated trace may travel alone. One that cannot be added to is whole
+	// anyway.
+	for (unsigned i = 0; result >= 0 && result <= RECOVERY_DONE && i + 1 < trace->files->len;
+	     i++)
+		if (sources.size)
+			recover_trace(trace_file(trace, i)->path, NULL, sources);
 	buffer_deinit(entries);
 	return result;
 }

@@ -25,12 +25,6 @@ static const struct trace *find_process(const struct run *run, int fd)
 	return run_find_trace(run, info.id);
 }
 
-static int stem_size(const char *path)
-{
-	return (int)(strlen(path) -
-		     (g_str_has_suffix(path, TRACE_SUFFIX) ? strlen(TRACE_SUFFIX) : 0));
-}
-
 // The name that the library would have given it beside @first.
 static char *free_path(const char *first, const char *suffix)
 {
@@ -75,7 +69,8 @@ static bool gather_file(const struct run *run, const char *path, const char *suf
 	const struct trace *process = fd < 0 ? NULL : find_process(run, fd);
 
 	if (!process || !can_take_in(process->root) || file_is_locked(fd, LOCK_RECORDING) ||
-	    !(strstr(suffix, SNAPSHOT_INFIX) || !strcmp(process->path, path)))
+	    !(strstr(suffix, SNAPSHOT_INFIX) || !strcmp(process->path, path) ||
+	      (is_rotated_from(process->path, path) && process->state != TRACE_RUNNING)))
 		return false;
 	g_autofree char *home = free_path(process->root->home, suffix);
 	int err = copy_to(fd, home);

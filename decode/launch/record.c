@@ -29,7 +29,7 @@ static void claim_output(void *context)
 	struct launch *launch = context;
 	char text[OUTPUT_PATH_TEXT_MAX];
 
-	claim_init(&launch->target, settings.output, getpid());
+	claim_init(&launch->target, &settings, getpid());
 	launch->removed_trace = claim_make_way(&launch->target);
 	output_path_format(&launch->target, text);
 	g_setenv(RUN_VARIABLE, text, true);

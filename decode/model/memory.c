@@ -138,7 +138,8 @@ static bool may_miss_frees(const struct query *query)
 		      query->walker.anomalies.damaged;
 
 	EACH_POINTER (const struct trace, trace, run->traces) {
-		misses |= !trace->finished || trace->ending.kind == ENDING_SNAPSHOT;
+		misses |= !trace->finished || trace->ending.kind == ENDING_SNAPSHOT ||
+			  !trace_is_whole(trace);
 		EACH_ELEMENT (const struct change, change, trace->changes) {
 			misses |= (change->kind == CHANGE_FILTER && *change->text) ||
 				  (change->kind == CHANGE_LEVEL && change->value > 1) ||

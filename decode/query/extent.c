@@ -74,6 +74,21 @@ static bool trace_has_wrapped(const struct trace *trace)
 	return false;
 }
 
+static void add_rotation(GPtrArray *parts, const struct trace *trace)
+{
+	uint64_t first = trace_file(trace, 0)->number, last = trace->info.file;
+	bool goes_on = trace->ending.kind == ENDING_ROTATED;
+	const char *which = goes_on ? "of a rotated trace" : "of a rotated trace, its newest";
+
+	if (first <= 1 && !goes_on)
+		return;
+	if (first == last)
+		sentences_add(parts, "only file %" PRIu64 " %s", first, which);
+	else
+		sentences_add(parts, "only files %" PRIu64 " to %" PRIu64 " %s", first, last,
+			      which);
+}
+
 static void add_trace_parts(GPtrArray *parts, const struct trace *trace, bool one_rate)
 {
 	bool hangs = trace->firings->len && g_array_index(trace->firings, struct firing, 0).open;
@@ -83,6 +98,7 @@ static void add_trace_parts(GPtrArray *parts, const struct trace *trace, bool on
 			      trace_trigger_id(trace).text, hangs ? "still open" : "slow");
 	else if (trace->ending.kind == ENDING_SNAPSHOT)
 		sentences_add(parts, "a snapshot");
+	add_rotation(parts, trace);
 	if (trace_has_wrapped(trace))
 		sentences_add(parts, "only the window that the flight recorder kept");
 	if (!constant_setting(trace, CHANGE_FILTER))

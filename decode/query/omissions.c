@@ -6,6 +6,7 @@
 #include "common/output/path.h"
 
 #define PIDS_NAMED 5
+#define FILES_NAMED 3
 #define REFUSALS_NAMED 5
 #define SEE_MODULES "see `rectrace info`"
 
@@ -249,6 +250,32 @@ static void add_absent(GArray *list, const struct run *run)
 		    unrecorded - named > 1 ? "es" : "");
 }
 
+// Those of a rotated trace that lie between two that are read.
+static void add_missing_files(GArray *list, const struct trace *trace)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+	uint64_t count = 0, named = 0;
+	char own[PATH_MAX], path[PATH_MAX];
+
+	g_strlcpy(own, trace->path, sizeof(own));
+	if (rotated_number(own))
+		g_strlcpy(g_strrstr(own, ROTATED_INFIX), TRACE_SUFFIX, sizeof(TRACE_SUFFIX));
+	for (unsigned i = 1; i < trace->files->len; i++) {
+		uint64_t number = trace_file(trace, i - 1)->number + 1;
+		uint64_t end = trace_file(trace, i)->number;
+
+		count += end - number;
+		for (; number < end && named < FILES_NAMED && rotated_path(path, own, number);
+		     number++)
+			g_string_append_printf(names, "%s%s", named++ ? ", " : "", path);
+	}
+	if (count > named)
+		g_string_append_printf(names, " and %s more", human_count(count - named).text);
+	if (count)
+		add(list, "files", count, true, "keep a trace's rotated files in one folder",
+		    "lacks %s, so it has a gap", names->str);
+}
+
 // The modules that were refused for one reason.
 struct refusal {
 	const struct module_plan *first;
@@ -310,6 +337,9 @@ GArray *query_omissions(const struct query *query)
 	add_counted(list, query->run);
 	add_refusals(list, query->run);
 	add_absent(list, query->run);
+	EACH_POINTER (const struct trace, trace, query->run->traces)
+		if (trace->resumed_at)
+			add_missing_files(list, trace);
 	add_states(list, query);
 	return list;
 }

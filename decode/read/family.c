@@ -128,7 +128,7 @@ static void search_folder(void *folder, void *data, G_GNUC_UNUSED void *unused)
 
 	for (const char *name; list && (name = g_dir_read_name(list));) {
 		// The folder may be the refuge, whose files have stricter rules.
-		if (!g_str_has_suffix(name, TRACE_SUFFIX) ||
+		if (!g_str_has_suffix(name, TRACE_SUFFIX) || rotated_number(name) ||
 		    (is_refuge && g_str_has_prefix(name, REFUGE_PREFIX)))
 			continue;
 		g_autofree char *path =
@@ -153,7 +153,8 @@ static void search_refuge(struct search *search)
 		const struct trace *root = g_hash_table_lookup(search->roots, &id);
 		g_autoptr(GError) error = NULL;
 
-		if (root && !g_hash_table_contains(search->run->files, path) &&
+		if (root && !rotated_number(path) &&
+		    !g_hash_table_contains(search->run->files, path) &&
 		    !consider(search, path, refuge_open(path, root->owner, &error), &error))
 			warn_of_left_out(search->run, error);
 	}
@@ -168,7 +169,7 @@ void family_find(struct run *run)
 	struct search *refuge = search_create(run);
 
 	EACH_POINTER (struct trace, root, run->roots) {
-		if (!root->home || root->is_snapshot)
+		if (!root->home || root->is_snapshot || root->is_excerpt)
 			continue;
 		g_autofree char *folder = g_path_get_dirname(root->home);
 
@@ -203,7 +204,7 @@ void family_list_absent(struct run *run)
 	EACH_POINTER (const struct trace, trace, run->traces) {
 		add_pair(by_parent, trace->info.parent, trace->info.pid);
 		EACH_ELEMENT (const struct child_entry, child, trace->children) {
-			if (!run_find_trace(run, child->id) &&
+			if (!run_find_trace(run, child->id) && !(child->id && trace->is_excerpt) &&
 			    add_pair(listed, child->id, child->pid))
 				g_array_append_vals(run->absent, child, 1);
 			if (child->pid == trace->info.pid)

@@ -12,6 +12,7 @@
 #include "common/recover/read_rings.h"
 #include "read/entries.h"
 #include "read/input.h"
+#include "read/rotated.h"
 
 #define DAMAGE_NOTICES_MAX 5
 
@@ -22,6 +23,8 @@ struct loader {
 	struct buffer head, body, entries;
 	unsigned damages;
 	uint64_t unlisted; // see chunk_depth_is_credible()
+	uint64_t log_end;  // as far as it has been taken
+	unsigned file;     // the index of the one that is being read
 	uint64_t next;     // the offset to go on from
 	uint64_t cut_at;
 	bool has_ending;
@@ -48,6 +51,11 @@ static void loader_destroy(struct loader *loader)
 	buffer_deinit(&loader->body);
 	buffer_deinit(&loader->entries);
 	g_free(loader);
+}
+
+static struct trace_file *current_file(const struct loader *loader)
+{
+	return trace_file(loader->trace, loader->file);
 }
 
 static void keep_text(struct run *run, struct text *text)
@@ -140,8 +148,9 @@ struct trace *trace_create(struct run *run, const char *path, int fd, GError **e
 		.changes = g_array_new(false, false, sizeof(struct change)),
 		.children = g_array_new(false, false, sizeof(struct child_entry)),
 		.weights = g_array_new(false, false, sizeof(struct weight)),
-		.source = g_memdup2(&source, sizeof(source)),
+		.files = g_ptr_array_new_with_free_func(rotated_file_destroy),
 	};
+	rotated_add(trace, path, info.file, &source);
 	entries_init(trace);
 	return trace;
 }
@@ -151,9 +160,7 @@ void trace_destroy(void *data)
 	struct trace *trace = data;
 
 	g_clear_pointer(&trace->loader, loader_destroy);
-	close(trace->source->fd);
-	g_free((void *)trace->source->tail.data);
-	g_free(trace->source);
+	g_ptr_array_unref(trace->files);
 	g_ptr_array_unref(trace->threads);
 	g_ptr_array_unref(trace->sites);
 	g_array_unref(trace->weights);
@@ -172,11 +179,22 @@ static bool take_log(struct loader *loader, const struct block *block)
 	struct log_head head;
 
 	if (!schema_get(block->head, &log_head_schema, &head) || head.size > LOG_BLOCK_MAX ||
-	    !block_read_body(trace->source, block, &loader->body) ||
+	    !block_read_body(current_file(loader)->source, block, &loader->body) ||
 	    !buffer_reserve(&loader->entries, head.size) ||
 	    !unpack(loader->zstd, buffer_text(&loader->body), loader->entries.data, head.size))
 		return false;
-	return entries_take(trace, (struct text){ (const char *)loader->entries.data, head.size });
+
+	struct cursor entries =
+		cursor_of((struct text){ (const char *)loader->entries.data, head.size });
+
+	// Each file of a rotated trace begins with the log so far.
+	if (trace->info.file && head.end >= head.size) {
+		uint64_t start = head.end - head.size;
+
+		cursor_take(&entries, min_u64(max_u64(loader->log_end, start), head.end) - start);
+		loader->log_end = max_u64(loader->log_end, head.end);
+	}
+	return entries_take(trace, cursor_take(&entries, entries.left));
 }
 
 static struct thread *add_thread(struct loader *loader, const struct chunk_head *head)
@@ -190,7 +208,10 @@ static struct thread *add_thread(struct loader *loader, const struct chunk_head 
 		.name = "",
 		.first = head->start,
 		.is_task = head->flags & CHUNK_TASK,
-		.dropped = loader->trace->info.keep ? head->ordinal : 0,
+		.dropped = loader->trace->info.keep ||
+					   (!loader->file && current_file(loader)->number > 1)
+				   ? head->ordinal
+				   : 0,
 		.chunks = g_array_new(false, false, sizeof(struct chunk_ref)),
 	};
 	g_hash_table_insert(loader->threads, &thread->number, thread);
@@ -212,7 +233,15 @@ static bool take_chunk(struct loader *loader, const struct block *block)
 		return false;
 	thread = thread ? thread : add_thread(loader, &head);
 
+	uint64_t earlier_file = thread->file;
+
+	thread->file = current_file(loader)->number;
+	// The state chunk that a rotated file begins with repeats the end of the one before.
+	if (earlier_file < thread->file && !head.steps && head.sequence == thread->sequence)
+		return true;
+
 	struct chunk_ref ref = {
+		.file = current_file(loader),
 		.offset = block->offset,
 		.end = head.end,
 		.lost = head.lost,
@@ -256,11 +285,12 @@ static bool take_block(struct loader *loader, const struct block *block)
 static void take_blocks(struct loader *loader)
 {
 	struct trace *trace = loader->trace;
+	const struct trace_file *file = current_file(loader);
 	struct block block = { .next = loader->next };
 	enum block_result result;
 
 	loader->cut_at = 0;
-	while ((result = block_read(trace->source, block.next, &loader->head, &block)) !=
+	while ((result = block_read(file->source, block.next, &loader->head, &block)) !=
 	       BLOCK_NONE) {
 		if (result == BLOCK_CUT)
 			loader->cut_at = block.offset;
@@ -269,7 +299,7 @@ static void take_blocks(struct loader *loader)
 			run_warn(trace->run,
 				 "%s is damaged at offset %" PRIu64 ": %" PRIu64
 				 " bytes are skipped",
-				 trace->path, block.offset, block.next - block.offset);
+				 file->path, block.offset, block.next - block.offset);
 	}
 	loader->next = loader->cut_at ? loader->cut_at : block.offset;
 	trace->damaged = loader->damages > 0;
@@ -278,8 +308,36 @@ static void take_blocks(struct loader *loader)
 			 loader->damages - DAMAGE_NOTICES_MAX);
 }
 
+static void take_size(struct trace_file *file)
+{
+	block_input_init(file->source, file->source->fd);
+	file->size = file->source->size;
+}
+
+// Takes the rest of a file that is not the newest, and turns to the next.
+static void take_earlier_file(struct loader *loader)
+{
+	struct trace_file *file = current_file(loader);
+	struct trace *trace = loader->trace;
+
+	take_size(file);
+	take_blocks(loader);
+	loader->file++;
+
+	if (loader->cut_at)
+		run_warn(trace->run,
+			 "%s is cut short in the block at offset %" PRIu64
+			 ": the whole chunks before it are read",
+			 file->path, loader->cut_at);
+	if (current_file(loader)->number > file->number + 1)
+		trace->resumed_at = current_file(loader)->number;
+	loader->next = SIGNATURE_SIZE;
+	loader->has_ending = false;
+	trace->ending = (struct ending){ 0 };
+}
+
 // Appends what the rings hold to the input, as if the flusher had written it to the file.
-static void add_rings(struct trace *trace)
+static void add_rings(struct trace *trace, struct trace_file *file)
 {
 	struct ring_file rings;
 	struct recovered recovered;
@@ -289,13 +347,12 @@ static void add_rings(struct trace *trace)
 	// If the rings are gone, a recovery may have just added to the file, so take its size
 	// again.
 	if (!ring_file_open(&rings, &trace->info, trace->path)) {
-		block_input_init(trace->source, trace->source->fd);
-		trace->size = trace->source->size;
+		take_size(file);
 		return;
 	}
 	int err = rings_read(trace->source, &trace->info, rings.bytes, &recovered);
 
-	trace->size = trace->source->size;
+	file->size = trace->source->size;
 	if (!err && !recovered.has_ending) {
 		trace->state = rings.running ? TRACE_RUNNING : TRACE_DEAD;
 		trace->ending = recovered.ending;
@@ -317,8 +374,8 @@ static void explain_cut(const struct trace *trace)
 				 : g_strdup("its rings were in private memory");
 
 	run_warn(trace->run, "%s is unfinished at offset %" PRIu64 ": %s may be missing; %s",
-		 trace->path, trace->size, info->keep ? "its flight recording" : "the last 100 ms",
-		 remedy);
+		 trace->path, trace->source->size,
+		 info->keep ? "its flight recording" : "the last 100 ms", remedy);
 }
 
 static void explain_state(const struct loader *loader)
@@ -364,25 +421,52 @@ static bool can_follow(const struct trace *trace)
 	       file_is_locked(trace->source->fd, LOCK_RECORDING);
 }
 
-bool trace_load(struct trace *trace)
+// Return: whether the newest file is followed.
+static bool take_files(struct loader *loader)
 {
-	struct loader *loader = trace->loader ? trace->loader : loader_create(trace);
-	bool follows = can_follow(trace);
-	uint64_t from = loader->next;
+	struct trace *trace = loader->trace;
 
-	trace->loader = loader;
+	while (loader->file + 1 < trace->files->len)
+		take_earlier_file(loader);
+
+	bool follows = can_follow(trace);
+
 	if (follows) {
-		block_input_init(trace->source, trace->source->fd);
-		trace->size = trace->source->size;
+		take_size(current_file(loader));
 		trace->state = TRACE_RUNNING;
 	} else {
-		add_rings(trace);
+		add_rings(trace, current_file(loader));
 	}
 	take_blocks(loader);
-	if (loader->next != from)
+	return follows;
+}
+
+bool trace_load(struct trace *trace)
+{
+	if (!trace->loader) {
+		trace->loader = loader_create(trace);
+		rotated_find_earlier(trace, 0);
+	}
+
+	struct loader *loader = trace->loader;
+	uint64_t from = loader->next;
+	unsigned file = loader->file;
+	bool follows;
+
+	rotated_release(trace, file);
+	do
+		follows = take_files(loader);
+	while (trace->ending.kind == ENDING_ROTATED && rotated_find_later(trace));
+
+	bool has_grown = loader->next != from || loader->file != file;
+
+	trace->size = 0;
+	EACH_POINTER (const struct trace_file, each, trace->files)
+		trace->size += each->size;
+	if (has_grown)
 		g_ptr_array_sort(trace->threads, by_number);
 	if (follows && !loader->has_ending)
-		return loader->next != from;
+		return has_grown;
 
 	if (loader->has_ending)
 		trace->state = TRACE_CLOSED;

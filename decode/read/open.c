@@ -7,12 +7,14 @@
 #include "base/errors.h"
 #include "base/order.h"
 #include "common/base/file.h"
+#include "common/output/names.h"
 #include "read/debug_info.h"
 #include "read/family.h"
 #include "read/input.h"
 #include "read/load.h"
 #include "read/names.h"
 #include "read/plans.h"
+#include "read/rotated.h"
 
 // Return: NULL if no file can lie beside it, as with a pipe.
 static const char *find_home(struct run *run, const char *path)
@@ -36,6 +38,7 @@ static struct trace *open_root(struct run *run, const char *path, GError **error
 	trace->root = trace;
 	trace->home = find_home(run, path);
 	trace->owner = fstat(fd, &status) ? geteuid() : status.st_uid;
+	trace->is_excerpt = rotated_is_excerpt(trace);
 	trace->is_first = !trace->info.parent;
 	return trace;
 }
@@ -107,8 +110,10 @@ static void place_in_run(struct run *run, struct trace *trace)
 // may overlap, so only one of them can be read.
 static void adopt_root(struct run *run, struct trace *trace)
 {
-	const struct trace *other = run_find_trace(run, trace->info.id);
+	struct trace *other = g_hash_table_lookup(run->ids, &trace->info.id);
 
+	if (other && other->info.file && trace->info.file)
+		rotated_merge(other, trace);
 	if (other && trace->info.keep && other->source->size != trace->source->size)
 		run_warn(run,
 			 "%s is left out: it and %s are parts of one flight recording; read one at "
@@ -118,14 +123,28 @@ static void adopt_root(struct run *run, struct trace *trace)
 		g_ptr_array_add(run->roots, trace);
 }
 
+// A recorder may remove an earlier file after the shell has listed it among others.
+static bool has_just_gone(struct run *run, const char *const *path)
+{
+	if (!rotated_number(*path) || (!path[1] && !run->roots->len) || !access(*path, F_OK))
+		return false;
+	run_warn(run, "%s is left out, because it is not there", *path);
+	return true;
+}
+
 // Snapshots come last, so that none takes the place of its trace.
 static bool open_traces(struct run *run, const char *const *paths, GError **error)
 {
 	g_autoptr(GPtrArray) snapshots = g_ptr_array_new();
-	struct trace *next;
 
-	for (; *paths && (next = open_root(run, *paths, error)); paths++) {
-		if (next->is_snapshot)
+	for (; *paths; paths++) {
+		struct trace *next = open_root(run, *paths, error);
+
+		if (!next && !has_just_gone(run, paths))
+			break;
+		if (!next)
+			g_clear_error(error);
+		else if (next->is_snapshot)
 			g_ptr_array_add(snapshots, next);
 		else
 			adopt_root(run, next);

@@ -37,8 +37,8 @@ const struct change *trace_last_change(const struct trace *trace, enum change_ki
 bool trace_is_whole(const struct trace *trace)
 {
 	return (trace->state == TRACE_CLOSED || trace->state == TRACE_DEAD) && !trace->damaged &&
-	       !trace->ending.lost && !trace->ending.error &&
-	       !trace->ending.omitted[OMITTED_PRIVATE_PAGES];
+	       !trace->resumed_at && trace->ending.kind != ENDING_ROTATED && !trace->ending.lost &&
+	       !trace->ending.error && !trace->ending.omitted[OMITTED_PRIVATE_PAGES];
 }
 
 char **trace_arguments(const struct trace *trace)
@@ -56,7 +56,8 @@ uint64_t thread_open_until(const struct thread *thread)
 	const struct trace *trace = thread->trace;
 
 	// Where the trace stops early, the thread may have gone on to leave the frame.
-	if (trace->run->logical || trace->state == TRACE_CUT || trace->ending.error)
+	if (trace->run->logical || trace->state == TRACE_CUT || trace->ending.error ||
+	    (thread->file < trace->resumed_at && !thread->ended))
 		return thread->last;
 	return trace->end;
 }

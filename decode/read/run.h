@@ -129,8 +129,17 @@ enum trace_state {
 	TRACE_CUT,     // no ending, and no rings to be had
 };
 
+// A trace has one, unless it was rotated.
+struct trace_file {
+	const char *path;
+	uint64_t number; // see struct process_info
+	uint64_t size;
+	struct block_input *source;
+};
+
 struct chunk_ref {
-	uint64_t offset; // in the trace's source
+	const struct trace_file *file;
+	uint64_t offset; // in its source
 	uint64_t end;    // time of its last step, as recorded
 	uint64_t lost;
 	uint32_t kept, steps, events;
@@ -149,7 +158,8 @@ struct thread {
 	bool ended;
 	bool inherits;     // frames from the parent process
 	bool is_task;      // a task or fiber: see MARK_RESUME
-	uint64_t dropped;  // enters and exits before `first` that a flight recorder did not keep
+	uint64_t dropped;  // enters and exits before `first` that were not kept
+	uint64_t file;     // the number of the last that lists it
 	uint64_t sequence; // of its last chunk
 	uint64_t open_max; // the most frames that it can have left open
 	GArray *chunks;    // struct chunk_ref
@@ -160,12 +170,13 @@ struct thread {
 // One process image.
 struct trace {
 	struct run *run;
-	uint32_t index; // in run->traces
-	const char *path;
+	uint32_t index;           // in run->traces
+	const char *path;         // of its newest file
 	struct process_info info; // its texts are also terminated
 	enum trace_state state;
 	struct ending ending;
 	bool is_snapshot;
+	bool is_excerpt;    // only earlier files of a rotated trace were named
 	bool in_refuge;     // see read/refuge.h
 	struct trace *root; // the named one that led to it, or itself
 	// Of a root:
@@ -173,25 +184,32 @@ struct trace {
 	uid_t owner;
 	bool is_first; // of its run, as far as is known
 
-	bool finished;         // the process ended in order and the file is whole
-	bool damaged;          // blocks of the file were skipped
-	uint64_t start, end;   // times
-	uint64_t events, lost; // of all its threads; `lost` includes ending.lost
-	uint64_t size;         // of the file
-	GPtrArray *threads;    // struct thread, by number
-	GPtrArray *sites;      // struct site, by id; NULL where the trace defines none
-	GArray *name_indexes;  // uint32_t by site id; NO_NAME unless an entry defines it
-	GPtrArray *modules;    // struct module, by id; likewise
-	GHashTable *plans;     // from a module's id to one of run->plans
-	GArray *changes;       // struct change, in order
-	GArray *firings;       // struct firing
-	GArray *children;      // struct child_entry; one may be listed twice
-	GArray *weights;       // struct weight, by name and then by time
-	uint64_t time_shift;   // added to a recorded time, modulo 2^64, gives the run's
-	struct block_input *source;
-	struct loader *loader; // set while it is followed: run_update() may add to it
+	bool finished;              // the process ended in order and the file is whole
+	bool damaged;               // blocks of the file were skipped
+	uint64_t start, end;        // times
+	uint64_t events, lost;      // of all its threads; `lost` includes ending.lost
+	uint64_t size;              // of its files
+	uint64_t resumed_at;        // the number of the file after the last that is missing, or 0
+	GPtrArray *files;           // struct trace_file, by number
+	GPtrArray *threads;         // struct thread, by number
+	GPtrArray *sites;           // struct site, by id; NULL where the trace defines none
+	GArray *name_indexes;       // uint32_t by site id; NO_NAME unless an entry defines it
+	GPtrArray *modules;         // struct module, by id; likewise
+	GHashTable *plans;          // from a module's id to one of run->plans
+	GArray *changes;            // struct change, in order
+	GArray *firings;            // struct firing
+	GArray *children;           // struct child_entry; one may be listed twice
+	GArray *weights;            // struct weight, by name and then by time
+	uint64_t time_shift;        // added to a recorded time, modulo 2^64, gives the run's
+	struct block_input *source; // of its newest file
+	struct loader *loader;      // set while it is followed: run_update() may add to it
 	unsigned changes_placed, weights_placed;
 };
+
+static inline struct trace_file *trace_file(const struct trace *trace, size_t index)
+{
+	return trace->files->pdata[index];
+}
 
 // Never NULL: a site whose entry is missing stands as the unknown one.
 static inline const struct site *trace_site(const struct trace *trace, uint64_t id)

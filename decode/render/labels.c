@@ -186,6 +186,8 @@ struct human trace_ending_text(const struct trace *trace)
 		return human_printf("killed by signal %" PRIu64, status);
 	case ENDING_SNAPSHOT:
 		return human_printf("went on after snapshot %" PRIu64, status);
+	case ENDING_ROTATED:
+		return human_printf("went on in file %" PRIu64, trace->info.file + 1);
 	case ENDING_EXECUTED:
 		return human_printf("went on as another program (exec)");
 	default:

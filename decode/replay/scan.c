@@ -136,7 +136,8 @@ static void join_up(struct scan *scan)
 	// A flight recorder leaves out a chunk that is larger than its store, and counts it as
 	// lost.
 	if (head->ordinal > scan->ordinal)
-		note_gap(scan, head->ordinal - scan->ordinal, trace->damaged || !trace->info.keep);
+		note_gap(scan, head->ordinal - scan->ordinal,
+			 trace->damaged || !(trace->info.keep || trace->resumed_at));
 	// A key chunk lists its open frames, so it also replaces the nameless ones of an earlier
 	// gap.
 	if (head->flags & CHUNK_KEY)
@@ -180,8 +181,8 @@ static void load_chunk(struct scan *scan)
 			sentences_add(walker->warnings,
 				      "%s is damaged at offset %" PRIu64 ": a chunk of %" PRIu64
 				      " events is skipped",
-				      thread->trace->path, thread_chunk(thread, chunk)->offset,
-				      scan->steps.head.events);
+				      thread_chunk(thread, chunk)->file->path,
+				      thread_chunk(thread, chunk)->offset, scan->steps.head.events);
 		note_gap(scan, scan->steps.head.events, true);
 		anomalies(scan)->unreadable += scan->steps.head.events;
 		skip_over(scan);

@@ -31,8 +31,9 @@ void steps_deinit(struct steps *steps)
 static bool load_head(struct chunk_head *head, struct unpacker *unpacker,
 		      const struct thread *thread, size_t chunk, struct block *block)
 {
-	if (block_read(thread->trace->source, thread_chunk(thread, chunk)->offset, &unpacker->head,
-		       block) == BLOCK_OK &&
+	const struct chunk_ref *ref = thread_chunk(thread, chunk);
+
+	if (block_read(ref->file->source, ref->offset, &unpacker->head, block) == BLOCK_OK &&
 	    schema_get(block->head, &chunk_head_schema, head) &&
 	    chunk_head_is_sound(head, block->body_size))
 		return true;
@@ -291,7 +292,7 @@ bool steps_load(struct steps *steps, struct unpacker *unpacker, const struct thr
 	g_array_set_size(steps->marks, 0);
 	g_array_set_size(steps->absences, 0);
 	if (!load_head(&steps->head, unpacker, thread, chunk, &block) ||
-	    !block_read_body(trace->source, &block, &unpacker->body) ||
+	    !block_read_body(thread_chunk(thread, chunk)->file->source, &block, &unpacker->body) ||
 	    !unpack_columns(steps, unpacker))
 		return false;
 	if (steps->head.steps > steps->capacity) {

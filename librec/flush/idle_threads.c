@@ -96,7 +96,7 @@ static void file_state_chunk(struct mapping *mapping, struct consumer *consumer,
 
 void idle_threads_restate(struct rounds *rounds, struct consumer *consumer)
 {
-	if (!rounds->output.circle) {
+	if (!output_is_flight(&rounds->output)) {
 		consumer_restate(consumer, rounds_encoder(rounds));
 		return;
 	}
@@ -108,7 +108,7 @@ void idle_threads_restate(struct rounds *rounds, struct consumer *consumer)
 
 void idle_threads_restate_before(struct rounds *rounds, uint64_t pos)
 {
-	for (size_t i = 0; i < rounds->consumer_count; i++)
+	for (size_t i = 0; output_is_flight(&rounds->output) && i < rounds->consumer_count; i++)
 		if (rounds_consumer(rounds, i)->stored_at < pos)
 			idle_threads_restate(rounds, rounds_consumer(rounds, i));
 }
@@ -123,4 +123,23 @@ void idle_threads_list(struct rounds *rounds, struct buffer *state_chunks,
 
 		buffer_put(state_chunks, state_chunk.data, state_chunk.size);
 	}
+}
+
+void idle_threads_repeat(struct rounds *rounds, struct buffer *out)
+{
+	struct encoder *encoder = rounds_encoder(rounds);
+	bool all_key = encoder->all_key;
+
+	encoder->all_key = true;
+	for (size_t i = 0; i < rounds->consumer_count; i++) {
+		struct consumer *consumer = rounds_consumer(rounds, i);
+
+		consumer->thread.sequence--;
+
+		struct text state_chunk = make_state_chunk(rounds, consumer, NULL);
+
+		buffer_put(out, state_chunk.data, state_chunk.size);
+		consumer->thread.sequence++;
+	}
+	encoder->all_key = all_key;
 }

@@ -27,3 +27,7 @@ struct moment {
 // in a span has one step, a sample of its time up to then. No other trace gets that step.
 void idle_threads_list(struct rounds *rounds, struct buffer *state_chunks,
 		       const struct moment *moment);
+
+// Appends the state chunks that a rotated file begins with. Each has the number of its thread's
+// last chunk instead, so that the next follows it, and a reader who has that one can skip it.
+void idle_threads_repeat(struct rounds *rounds, struct buffer *out);

@@ -23,6 +23,7 @@ static void write_to_sink(struct output *output, struct text blocks)
 {
 	if (!has_failed(output) && blocks.size)
 		output_fail(output, sink_write(output->sink, blocks));
+	output->file_size = output->sink->size;
 	atomic_fetch_add(&output->progress, 1);
 }
 
@@ -44,7 +45,7 @@ static void leave_out(struct output *output, const struct block *block)
 {
 	struct chunk_head head;
 
-	if (!schema_get(block->head, &chunk_head_schema, &head))
+	if (!output_is_flight(output) || !schema_get(block->head, &chunk_head_schema, &head))
 		return;
 	ring_file_omit(output->mapping->header, OMITTED_TOO_DEEP, head.events);
 }
@@ -110,7 +111,7 @@ void output_put(struct output *output, struct encoder *encoder)
 	write_to_sink(output, cursor_take(&out, out.left));
 	if (output->circle)
 		write_to_store(output, chunks);
-	else
+	if (!output_is_flight(output))
 		write_to_sink(output, chunks);
 	if (has_failed(output)) {
 		atomic_fetch_add(&output->mapping->header->lost, encoder->events + encoder->lost);
@@ -152,7 +153,7 @@ int output_end(struct output *output, struct text state_chunks, struct ending *e
 {
 	AUTO_BUFFER struct buffer block = { 0 };
 	struct ring_file_header *header = output->mapping->header;
-	int err = output->circle ? write_store(output, state_chunks) : 0;
+	int err = output_is_flight(output) ? write_store(output, state_chunks) : 0;
 
 	if (err) {
 		ending->error = (uint64_t)-err;

@@ -1,5 +1,6 @@
-// Where encoded blocks go: to the sink or, in a flight recorder, chunks to the store. The log is
-// brought up to date first, so no chunk is ever ahead of its names.
+// Where encoded blocks go: to the sink or, in a flight recorder, chunks to the store. With a store
+// and rotation, chunks go to both. The log is brought up to date first, so no chunk is ever ahead
+// of its names.
 // Context: the flusher's thread and its workers, which take turns by a lock of their own.
 #pragma once
 
@@ -14,6 +15,9 @@ struct output {
 	struct buffer entries;
 	uint64_t events, lost;     // counted by the chunks so far
 	_Atomic uint64_t progress; // counts up as long as anything is written
+
+	uint64_t file_limit;        // the size at which the next file is due; 0 without REC_ROTATE
+	_Atomic uint64_t file_size; // as of the last write
 
 	char *circle;              // of the store, or NULL
 	uint64_t circle_ready;     // bytes of it that may be written
@@ -31,6 +35,18 @@ void output_fail(struct output *output, int err);
 // Writes what the store holds and @state_chunks, then completes @ending and writes it.
 // Return: 0 or a negative errno.
 int output_end(struct output *output, struct text state_chunks, struct ending *ending);
+
+// Whether the store is the only place that has the chunks.
+static inline bool output_is_flight(const struct output *output)
+{
+	return output->circle && !output->file_limit;
+}
+
+static inline bool output_file_is_full(const struct output *output)
+{
+	return output->file_limit && output->file_size >= output->file_limit &&
+	       !output->mapping->header->error;
+}
 
 static inline struct store *output_store(const struct output *output)
 {

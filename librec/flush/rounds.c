@@ -74,10 +74,10 @@ static bool goes_on(struct rounds *rounds)
 // Return: the next ring that has a batch to give and that no other worker holds, or NULL.
 static struct consumer *hold_next(struct rounds *rounds)
 {
-	for (size_t tries = rounds->due_count; tries--;) {
+	for (size_t tries = rounds->due_count; tries-- && !output_file_is_full(&rounds->output);) {
 		// Relaxed: it only shares the rings out.
 		size_t turn = atomic_fetch_add_explicit(&rounds->turn, 1, memory_order_relaxed);
-		struct consumer *consumer = rounds->due[turn % rounds->due_count];
+		struct consumer *consumer = rounds->due[(rounds->first + turn) % rounds->due_count];
 
 		// A flight recorder's store must be tended before much of it is replaced.
 		if (turn >= rounds->due_count &&
@@ -147,10 +147,10 @@ bool rounds_init(struct rounds *rounds, struct recording *recording, struct sink
 		return false;
 	rounds->batch_size = (CHUNK_STEPS_MAX - 64) *
 			     (recording->rings.is_adaptive ? 8 : rounds_encoder(rounds)->slot_size);
-	if (settings->keep) {
+	rounds->batch_size = min_u64(rounds->batch_size, settings_chunk_room(settings) / 4);
+	rounds->output.file_limit = settings->rotate_size;
+	if (settings->keep)
 		rounds->output.circle = rounds->mapping->circle;
-		rounds->batch_size = min_u64(rounds->batch_size, settings->keep / 4);
-	}
 	workers_start(&rounds->workers, count - 1, take_batches, rounds);
 	return true;
 }
@@ -163,6 +163,7 @@ void rounds_deinit(struct rounds *rounds)
 	buffer_deinit(&rounds->due_room);
 	buffer_deinit(&rounds->output.entries);
 	triggers_deinit(&rounds->triggers);
+	buffer_deinit(&rounds->rotation.start);
 	for (size_t worker = 0; worker < FLUSHERS_MAX; worker++)
 		encoder_deinit(&rounds->encoders[worker]);
 }
@@ -213,6 +214,8 @@ bool rounds_run(struct rounds *rounds)
 	const struct store *store = output_store(&rounds->output);
 	size_t busy = 0, left = 0;
 
+	if (rounds->due_count)
+		rotation_tend(rounds);
 	for (size_t i = 0; i < rounds->due_count; i++)
 		busy += rounds->due[i]->reader.goal - rounds->due[i]->thread.pos >=
 			rounds->recording->rings.backlog / 2;
@@ -223,6 +226,9 @@ bool rounds_run(struct rounds *rounds)
 			      : rounds->output.snapshot ? 0
 							: store->head + store->size / 16;
 	workers_run(&rounds->workers, busy ? busy - 1 : 0);
+	// Rings that a full file has kept waiting come first next time.
+	if (output_file_is_full(&rounds->output))
+		rounds->first += rounds->turn;
 	for (size_t i = 0; i < rounds->due_count; i++) {
 		struct consumer *consumer = rounds->due[i];
 

@@ -6,6 +6,7 @@
 #include "common/base/sparse.h"
 #include "flush/consumer.h"
 #include "flush/output.h"
+#include "flush/rotation.h"
 #include "flush/trigger.h"
 #include "flush/workers.h"
 #include "recording/recording.h"
@@ -14,6 +15,7 @@ struct rounds {
 	struct recording *recording;
 	struct mapping *mapping;
 	struct output output;
+	struct rotation rotation;
 	struct sparse consumers; // by ring
 	size_t consumer_count;
 	size_t batch_size;
@@ -23,6 +25,7 @@ struct rounds {
 	struct buffer due_room;
 	size_t due_count;
 	_Atomic size_t turn;           // among them
+	size_t first;                  // whose turn is first
 	uint64_t least;                // bytes that make a ring due
 	uint64_t ends_ns, store_limit; // of the round
 	atomic_bool goes_on;

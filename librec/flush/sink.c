@@ -156,6 +156,15 @@ bool sink_owns(const struct sink *sink, int fd, const char *path)
 		opened.st_ino == named.st_ino);
 }
 
+void sink_replace(struct sink *sink, const struct sink *next)
+{
+	sink_close(sink);
+	sink->fd = next->fd;
+	sink->device = next->device;
+	sink->inode = next->inode;
+	sink->size = next->size;
+}
+
 void sink_close(struct sink *sink)
 {
 	if (sink->fd >= 0 && is_trace(sink, sink->fd))

@@ -32,4 +32,6 @@ int sink_write(struct sink *sink, struct text blocks);
 bool sink_owns(const struct sink *sink, int fd, const char *path);
 // Return: @fd, or a descriptor in its place whose number the program is unlikely to expect.
 int sink_move_aside(const struct sink *sink, int fd);
+// Closes the file, and goes on in that of @next, which has taken its path.
+void sink_replace(struct sink *sink, const struct sink *next);
 void sink_close(struct sink *sink);

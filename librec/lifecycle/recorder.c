@@ -124,6 +124,18 @@ static int create_trace(struct recorder *recorder, struct process_info info)
 	if (info.keep)
 		block_put_start(&recorder->flusher.flight.start, &info);
 	info.rings = text_of(recorder->ring_path);
+	if (recorder->settings->rotate_size) {
+		struct rotation *rotation = &recorder->flusher.rounds.rotation;
+
+		if (!recorder->target.parent &&
+		    !output_path_can_rotate(&recorder->target, recorder->problem))
+			return -EINVAL;
+		info.rotate_size = recorder->settings->rotate_size;
+		info.rotate_count = recorder->settings->rotate_count;
+		info.file = 1;
+		rotation->target = &recorder->target;
+		block_put_start(&rotation->start, &info);
+	}
 	block_put_start(&start, &info);
 	if (start.failed)
 		return -ENOMEM;
@@ -374,7 +386,7 @@ int recorder_finish(struct recorder *recorder, enum ending_kind how)
 	if (flight->failed)
 		message("%" PRIu64 " of %" PRIu64 " snapshots could not be written beside %s: %s",
 			flight->failed, flight->ended, path, strerrordesc_np(-flight->first_error));
-	if (err && flight->rounds->output.circle)
+	if (err && output_is_flight(&flight->rounds->output))
 		message("cannot write %s: %s", path, strerrordesc_np(err));
 	else if (err)
 		message("cannot write %s: %s; %" PRIu64 " events were lost", path,

@@ -63,10 +63,9 @@ struct recording *recording_create(struct mapping *mapping, enum clock_kind cloc
 	for (uint32_t i = 0; i < all->count; i++)
 		if (!mapping_require_ring(mapping, i))
 			return NULL;
-	// A chunk is at least a segment, and a flight recorder's store must hold several.
+	// A chunk is at least a segment, and a store or a rotated file must hold several.
 	while (segment_size > SEGMENT_SIZE_MIN &&
-	       (segment_size > ring_size / 8 ||
-		(settings->keep && segment_size > settings->keep / 8)))
+	       segment_size > min_u64(ring_size, settings_chunk_room(settings)) / 8)
 		segment_size /= 2;
 
 	struct recording *recording = &all->recording;

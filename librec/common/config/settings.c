@@ -241,6 +241,20 @@ static const char *parse_flushers(struct settings *settings, const char *value)
 	return NULL;
 }
 
+static const char *parse_rotate(struct settings *settings, const char *value)
+{
+	const char *comma = strchrnul(value, ',');
+	char size[CHOICE_NAME_MAX];
+
+	settings->rotate_count = ROTATE_COUNT_DEFAULT;
+	if (copy_trimmed(size, value, comma) && parse_size(size, &settings->rotate_size) &&
+	    settings->rotate_size >= ROTATE_SIZE_MIN && settings->rotate_size <= ROTATE_SIZE_MAX &&
+	    (!*comma || parse_count(comma + 1, &settings->rotate_count)) &&
+	    settings->rotate_count <= ROTATE_COUNT_MAX)
+		return NULL;
+	return "a size from 64K to 1024G, and perhaps a number of files up to 10000, as in 100M,5";
+}
+
 static const char *parse_keep(struct settings *settings, const char *value)
 {
 	if (parse_size(value, &settings->keep) && settings->keep >= KEEP_SIZE_MIN &&
@@ -301,6 +315,8 @@ const struct setting setting_table[] = {
 	SETTING(sched, "REC_SCHED", NULL,
 		"split time into on the processor, sleeping and waiting for a core; count page "
 		"faults"),
+	SETTING(rotate, "REC_ROTATE", "SIZE[,N]",
+		"begin a new file at SIZE, and keep the newest N (default 10)"),
 };
 const size_t setting_count = ARRAY_SIZE(setting_table);
 

@@ -20,6 +20,10 @@
 #define KEEP_SIZE_MIN (64ull << 10)
 #define KEEP_SIZE_MAX (16ull << 30)
 #define KEEP_SIZE_DEFAULT (64ull << 20) // with a trigger
+#define ROTATE_SIZE_MIN (64ull << 10)
+#define ROTATE_SIZE_MAX (1ull << 40)
+#define ROTATE_COUNT_MAX 10000
+#define ROTATE_COUNT_DEFAULT 10
 
 enum clock_choice {
 	CLOCK_CHOICE_AUTO,
@@ -53,8 +57,16 @@ struct settings {
 	struct choices choices;
 	uint64_t keep; // 0 unless this is a flight recorder
 	struct trigger_list triggers;
-	bool attached; // they come from `rectrace attach`
+	uint64_t rotate_size, rotate_count; // 0 unless the trace is rotated
+	bool attached;                      // they come from `rectrace attach`
 };
+
+// The smallest place that must hold several chunks: the store, or a rotated file.
+static inline uint64_t settings_chunk_room(const struct settings *settings)
+{
+	return min_u64(settings->keep ? settings->keep : UINT64_MAX,
+		       settings->rotate_size ? settings->rotate_size : UINT64_MAX);
+}
 
 struct setting {
 	const char *name;     // the member of struct rec_options; with dashes, the flag

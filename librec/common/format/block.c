@@ -53,10 +53,14 @@ void block_put_start(struct buffer *out, const struct process_info *info)
 {
 	// The lowest that will do, so that older readers can open as much as they can.
 	uint32_t version = info->adaptive ? FORMAT_VERSION : 1;
+	struct process_info stored = *info;
 
+	// Release 0.1.0 expects the oldest chunks to be missing only from a flight recorder.
+	if (info->file)
+		stored.keep = info->file > 1 ? info->rotate_size : 0;
 	buffer_put(out, TRACE_MAGIC, TRACE_MAGIC_SIZE);
 	buffer_put(out, &version, sizeof(version));
-	block_put(out, BLOCK_PROCESS, &process_info_schema, info, text_of(""));
+	block_put(out, BLOCK_PROCESS, &process_info_schema, &stored, text_of(""));
 }
 
 void block_put_ending(struct buffer *out, const struct ending *ending)
@@ -202,6 +206,8 @@ enum start_result block_read_start(const struct block_input *input, struct buffe
 	if (!version || block_read(input, SIGNATURE_SIZE, scratch, &block) != BLOCK_OK ||
 	    block.type != BLOCK_PROCESS || !schema_get(block.head, &process_info_schema, info))
 		return START_DAMAGED;
+	if (info->file)
+		info->keep = 0; // see block_put_start()
 	*next = block.next;
 	return START_OK;
 }

@@ -24,7 +24,8 @@ struct schema {
 #define TYPE struct process_info
 SCHEMA(process_info, F(id), F(run), F(parent), F(pid), F(parent_pid), F(clock), F(start_ns),
        F(start_real_ns), F(ring_size), F(waits), F(clock_reason), F(command), F(host), F(boot),
-       F(rings), F(keep), F(adaptive), F(attached), F(sched));
+       F(rings), F(keep), F(adaptive), F(attached), F(sched), F(rotate_size), F(rotate_count),
+       F(file));
 #undef TYPE
 
 #define TYPE struct ending

@@ -34,6 +34,8 @@ struct process_info {
 	uint64_t adaptive; // REC_TIMING: its chunks are sparse
 	uint64_t attached; // by `rectrace attach`: inherited frames began earlier in this process
 	uint64_t sched;    // it has MARK_SCHED after each long gap
+	uint64_t rotate_size, rotate_count; // REC_ROTATE
+	uint64_t file;                      // under that, this file's number, from 1; else 0
 };
 
 enum ending_kind {
@@ -43,6 +45,7 @@ enum ending_kind {
 	ENDING_SIGNALED, // status is the signal
 	ENDING_EXECUTED, // the process went on as another program
 	ENDING_SNAPSHOT, // the process went on; status is the snapshot's number, from 1
+	ENDING_ROTATED,  // the trace goes on in the next file
 };
 
 // What the library knows that it failed to record, and why. Each is a count.

@@ -1,1 +1,1 @@
-common_sources += files('path.c')
+common_sources += files('names.c', 'occupant.c', 'path.c')

@@ -13,7 +13,7 @@
 #include "common/base/crc.h"
 #include "common/base/file.h"
 #include "common/base/folder.h"
-#include "common/format/block.h"
+#include "common/output/occupant.h"
 #include "common/ringfile/layout.h"
 
 #define LINKS_MAX 16
@@ -45,13 +45,6 @@ static void format_now(char *to, size_t room)
 	snprintf(to, room, "%04ld%02ld%02ldT%02ld%02ld%02ldZ",
 		 days / 146097 * 400 + year + (month > 9), (month + 2) % 12 + 1,
 		 of_year - (153 * month + 2) / 5 + 1, now / 3600 % 24, now / 60 % 60, now % 60);
-}
-
-static const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
 }
 
 // Goes to where symbolic links lead, unless another user made one. Devices keep their names.
@@ -132,73 +125,6 @@ void output_path_refuge(uint64_t run, char path[PATH_MAX])
 	snprintf(path, PATH_MAX, REFUGE_FOLDER "/" REFUGE_PREFIX "%016" PRIx64 TRACE_SUFFIX, run);
 }
 
-// The length of @name without its suffix.
-static int stem_size(const char *name)
-{
-	size_t size = strlen(name), suffix = strlen(TRACE_SUFFIX);
-
-	return (int)(size > suffix && !strcmp(name + size - suffix, TRACE_SUFFIX) ? size - suffix
-										  : size);
-}
-
-bool output_path_names_descendant(const char *first, const char *candidate)
-{
-	int stem = stem_size(first), own = stem_size(candidate);
-
-	return own > stem + 1 && candidate[own] && !strncmp(first, candidate, (size_t)stem) &&
-	       candidate[stem] == '.' && !strstr(candidate + stem, SNAPSHOT_INFIX);
-}
-
-// What is at a path.
-struct occupant {
-	enum {
-		NOTHING,
-		DEVICE,
-		EMPTY,
-		FOREIGN,
-		UNREADABLE,
-		TRACE
-	} kind;
-	uint64_t id, run;
-	bool is_closed, finished; // it has an ending; an orderly one
-	char rings[PATH_MAX];
-};
-
-static void inspect(int folder, const char *name, struct occupant *found)
-{
-	AUTO_BUFFER struct buffer scratch = { 0 };
-	struct process_info info;
-	struct block_input input;
-	struct ending ending;
-	struct stat status;
-	uint64_t next;
-
-	*found = (struct occupant){ .kind = NOTHING };
-	if (fstatat(folder, name, &status, 0))
-		return;
-	found->kind = S_ISREG(status.st_mode) ? FOREIGN : DEVICE;
-	if (found->kind == DEVICE)
-		return;
-	AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-
-	if (fd < 0 || block_input_init(&input, fd))
-		return;
-	enum start_result start = block_read_start(&input, &scratch, &info, &next);
-
-	if (start != START_OK) {
-		found->kind = start == START_EMPTY     ? EMPTY
-			      : start == START_FOREIGN ? FOREIGN
-						       : UNREADABLE;
-		return;
-	}
-	found->kind = TRACE;
-	found->id = info.id;
-	found->run = info.run;
-	found->is_closed = block_read_ending(&input, &ending);
-	found->finished = found->is_closed && ending_is_orderly(&ending);
-	text_copy(found->rings, sizeof(found->rings), info.rings);
-}
-
 // Tells a renamed trace's rings where it went, for whoever sheds them in.
 static void repoint_rings(const struct occupant *trace, const char *path)
 {
@@ -206,18 +132,17 @@ static void repoint_rings(const struct occupant *trace, const char *path)
 	uint64_t start[2];
 
 	if (fd >= 0 && !file_read(fd, start, sizeof(start), 0) && is_ring_file_magic(start[0]) &&
-	    start[1] == trace->id)
+	    start[1] == trace->info.id)
 		(void)!pwrite(fd, path, strlen(path) + 1,
 			      offsetof(struct ring_file_header, trace_path));
 }
 
-// The name that @name, a file of the run at target->path, gets when that run is set aside.
-static void aside_path(const struct output_path *target, const char *name, uint64_t run,
+void output_path_aside(const struct output_path *target, const char *name, uint64_t run,
 		       char path[PATH_MAX])
 {
 	int stem = stem_size(base_name(target->path));
 
-	snprintf(path, PATH_MAX, "%.*s-unfinished-%08x%s", stem_size(target->path), target->path,
+	snprintf(path, PATH_MAX, "%.*s" ASIDE_INFIX "%08x%s", stem_size(target->path), target->path,
 		 (uint32_t)run, name[stem] ? name + stem : TRACE_SUFFIX);
 }
 
@@ -226,25 +151,30 @@ static int evict(const struct output_path *target, int folder, const char *name,
 {
 	char path[PATH_MAX];
 
+	// A process that was killed as it rotated has left this.
+	if (found->info.file && !found->is_locked && rotated_draft_path(path, name))
+		unlinkat(folder, path, 0);
 	if (!keep)
 		return unlinkat(folder, name, 0) ? -errno : 0;
-	aside_path(target, name, run, path);
+	output_path_aside(target, name, run, path);
 	if (renameat(folder, name, AT_FDCWD, path))
 		return -errno;
-	repoint_rings(found, path);
+	if (!rotated_number(name))
+		repoint_rings(found, path);
 	return 0;
 }
 
-static const char *next_descendant(struct folder *list, const char *first, uint64_t run,
-				   struct occupant *found)
+// The next of the other files of @run: its descendants, and the earlier files of a rotation.
+static const char *next_relative(struct folder *list, const char *first, uint64_t run,
+				 struct occupant *found)
 {
 	const char *name;
 
 	while ((name = folder_next(list))) {
-		if (!output_path_names_descendant(first, name))
+		if (!output_path_names_descendant(first, name) && !is_rotated_from(first, name))
 			continue;
-		inspect(list->fd, name, found);
-		if (found->kind == TRACE && found->run == run)
+		occupant_inspect(list->fd, name, found);
+		if (found->kind == OCCUPANT_TRACE && found->info.run == run)
 			break;
 	}
 	return name;
@@ -260,15 +190,16 @@ static int clear_locked(const struct output_path *target, int folder, const stru
 			char message[PROBLEM_MAX])
 {
 	const char *base = base_name(target->path), *name;
-	uint64_t run = first->kind == TRACE ? first->run : random_id();
-	bool keep = first->kind == UNREADABLE || (first->kind == TRACE && !first->finished);
+	uint64_t run = first->kind == OCCUPANT_TRACE ? first->info.run : random_id();
+	bool keep = first->kind == OCCUPANT_UNREADABLE ||
+		    (first->kind == OCCUPANT_TRACE && !first->finished);
 	struct folder list = { .fd = folder };
 	struct occupant found;
 	char path[PATH_MAX];
 
-	if (first->kind == NOTHING || first->kind == DEVICE)
+	if (first->kind == OCCUPANT_NOTHING || first->kind == OCCUPANT_DEVICE)
 		return 0;
-	if (first->kind == FOREIGN) {
+	if (first->kind == OCCUPANT_FOREIGN) {
 		snprintf(message, PROBLEM_MAX,
 			 "will not replace %s, which is not a trace: remove it, or choose another "
 			 "path",
@@ -276,18 +207,18 @@ static int clear_locked(const struct output_path *target, int folder, const stru
 		return -EEXIST;
 	}
 	// Nothing tells how a child ended that called _exit(), as most do.
-	while (first->kind == TRACE && !keep && next_descendant(&list, base, run, &found))
+	while (first->kind == OCCUPANT_TRACE && !keep && next_relative(&list, base, run, &found))
 		keep = !found.is_closed;
 	lseek(folder, 0, SEEK_SET);
 	list = (struct folder){ .fd = folder };
-	while (first->kind == TRACE && (name = next_descendant(&list, base, run, &found)))
+	while (first->kind == OCCUPANT_TRACE && (name = next_relative(&list, base, run, &found)))
 		evict(target, folder, name, &found, run, keep);
 
 	int err = evict(target, folder, base, first, run, keep);
 
 	if (err)
 		return fail(target->path, err, message);
-	aside_path(target, base, run, path);
+	output_path_aside(target, base, run, path);
 	if (keep && first->is_closed && !first->finished)
 		snprintf(message, PROBLEM_MAX,
 			 "the trace at %s is of a program that did not end in order, so it is kept "
@@ -331,8 +262,8 @@ int output_path_clear(const struct output_path *target, char message[PROBLEM_MAX
 		return folder;
 	if (!stat(target->path, &status) && S_ISDIR(status.st_mode))
 		return fail(target->path, -EISDIR, message);
-	inspect(folder, base_name(target->path), &first);
-	if (first.kind != DEVICE && faccessat(folder, ".", W_OK, AT_EACCESS))
+	occupant_inspect(folder, base_name(target->path), &first);
+	if (first.kind != OCCUPANT_DEVICE && faccessat(folder, ".", W_OK, AT_EACCESS))
 		return fail(target->path, -errno, message);
 	return clear_locked(target, folder, &first, message);
 }
@@ -381,13 +312,13 @@ int output_path_create(const struct output_path *target, struct text start, char
 
 	if (folder < 0)
 		return folder;
-	inspect(folder, base_name(target->path), &first);
+	occupant_inspect(folder, base_name(target->path), &first);
 	text_copy(path, PATH_MAX, text_of(target->path));
-	if (first.kind == DEVICE && target->parent)
+	if (first.kind == OCCUPANT_DEVICE && target->parent)
 		return -ECHILD; // two traces in one pipe would ruin both, and nothing is beside it
-	if (first.kind == DEVICE)
+	if (first.kind == OCCUPANT_DEVICE)
 		fd = open_device(path);
-	else if (target->parent || (first.kind == TRACE && first.run == target->run))
+	else if (target->parent || (first.kind == OCCUPANT_TRACE && first.info.run == target->run))
 		fd = create_descendant(target, path);
 	else if ((err = clear_locked(target, folder, &first, message)))
 		return err;
@@ -400,7 +331,25 @@ int output_path_create(const struct output_path *target, struct text start, char
 	if (!err)
 		return fd;
 	close(fd);
-	if (first.kind != DEVICE)
+	if (first.kind != OCCUPANT_DEVICE)
 		unlink(path);
 	return fail(path, err, message);
+}
+
+int output_path_lock(const struct output_path *target)
+{
+	char ignored[PROBLEM_MAX];
+
+	return open_folder(target, ignored);
+}
+
+bool output_path_can_rotate(const struct output_path *target, char message[PROBLEM_MAX])
+{
+	struct stat status;
+
+	if (stat(target->path, &status) || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode))
+		return true;
+	snprintf(message, PROBLEM_MAX,
+		 "REC_ROTATE needs a file to write to, but %s is a pipe or a device", target->path);
+	return false;
 }

@@ -1,13 +1,12 @@
-// Where a trace goes: the names of a run's files, and taking a path over from an earlier run.
+// Where a trace goes: making a run's files, and taking a path over from an earlier run.
 // Nothing here calls malloc.
 #pragma once
 
 #include <limits.h>
 
 #include "common/config/settings.h"
+#include "common/output/names.h"
 
-#define TRACE_SUFFIX ".rtrace"
-#define SNAPSHOT_INFIX "-snapshot-"
 #define REFUGE_FOLDER "/var/tmp"
 #define REFUGE_PREFIX "librec-"
 #define RUN_VARIABLE "REC_RUN"
@@ -36,10 +35,6 @@ bool output_path_parse(struct output_path *target, const char *text, const char 
 // goes beside this @path instead. No file has that name.
 void output_path_refuge(uint64_t run, char path[PATH_MAX]);
 
-// Whether the file name @candidate has the form of a descendant of the file name @first. The
-// snapshots of a descendant do not.
-bool output_path_names_descendant(const char *first, const char *candidate);
-
 /**
  * output_path_clear() - Make way for a new run.
  * A finished predecessor is removed with its descendants. One that is still open, or whose program
@@ -56,3 +51,14 @@ int output_path_clear(const struct output_path *target, char message[PROBLEM_MAX
  */
 int output_path_create(const struct output_path *target, struct text start, char path[PATH_MAX],
 		       char message[PROBLEM_MAX]);
+
+// Return: a descriptor of the run's folder, or a negative errno. Until it is closed, no other
+// process of librec's makes or renames a trace there.
+int output_path_lock(const struct output_path *target);
+
+// The path that the file @name, of the @run at target->path, gets when that run is set aside.
+void output_path_aside(const struct output_path *target, const char *name, uint64_t run,
+		       char path[PATH_MAX]);
+
+// Return: false, with the cause in @message, if target->path is no place for rotated files.
+bool output_path_can_rotate(const struct output_path *target, char message[PROBLEM_MAX]);

@@ -119,9 +119,15 @@ int recover_trace(const char *path, const struct ending *known, struct text entr
 	if (block_read_start(&input, &scratch, &info, &next) != START_OK)
 		return -EBADMSG;
 
+	bool is_closed = block_read_ending(&input, &ending);
+
+	// The rings, and how the process ended, belong to a later file.
+	if (is_closed && ending.kind == ENDING_ROTATED)
+		return entries.size ? close_trace(fd, input.size, ending, NULL, entries) : 0;
+
 	bool has_rings = ring_file_open(&rings, &info, path);
 
-	if (block_read_ending(&input, &ending)) {
+	if (is_closed) {
 		if ((known && ending.kind != ENDING_STOPPED) || entries.size)
 			result = close_trace(fd, input.size, ending, known, entries);
 		result = result ? result : RECOVERY_NOT_NEEDED;

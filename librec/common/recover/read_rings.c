@@ -336,9 +336,9 @@ static void run_job(struct job *job, struct block_input *input, const struct pro
 	job->failed = ending->error;
 	for (size_t i = 0; i < job->count; i++) {
 		job->copies[i].thread.floor_ns = info->start_ns;
-		// The store has forgotten the ring's last thread, so the next record begins
-		// another.
-		if (info->keep && !job->copies[i].thread.number)
+		// The store or the file has forgotten the ring's last thread, so the next record
+		// begins another.
+		if ((info->keep || info->file > 1) && !job->copies[i].thread.number)
 			job->copies[i].thread.pos = job->copies[i].copy.read_pos;
 		encode_ring(job, &job->copies[i].copy, &job->copies[i].thread);
 	}
