@@ -163,6 +163,8 @@ struct rec_options {
 	const char *timing;                /* REC_TIMING */
 	const char *sched;                 /* REC_SCHED */
 	const char *rotate;                /* REC_ROTATE */
+	const char *children;              /* REC_CHILDREN */
+	const char *retain;                /* REC_RETAIN */
 };
 
 /*

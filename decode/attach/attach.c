@@ -2,7 +2,6 @@
 #include "attach/session.h"
 #include "cli/command.h"
 #include "instrument/choice.h"
-#include "launch/claim.h"
 #include "launch/conclude.h"
 #include "launch/setting_flags.h"
 #include "render/message.h"
@@ -35,8 +34,7 @@ static enum status attach_run(char **operands)
 	session.pid = (int)pid;
 	session.settings = &settings;
 	session_run(&session);
-	conclude_recording(operands[0], claim_short_path(&session.target), &session.known,
-			   &settings);
+	conclude_recording(operands[0], &session.target, &session.known, &settings);
 	settings_deinit(&settings);
 	return STATUS_DONE;
 }

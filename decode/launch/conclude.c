@@ -4,8 +4,11 @@
 
 #include "base/shell.h"
 #include "base/units.h"
-#include "common/output/path.h"
+#include "common/base/file.h"
+#include "common/recover/append.h"
+#include "common/recover/retain.h"
 #include "launch/child.h"
+#include "launch/claim.h"
 #include "launch/rule_hints.h"
 #include "launch/survivors.h"
 #include "query/notices.h"
@@ -116,6 +119,7 @@ static const char *after_death(const struct run *run)
 static void summarize(const struct run *run, const char *path, const struct known_ending *known,
 		      const struct settings *settings)
 {
+	const struct trace *first = run->traces->pdata[0];
 	uint64_t size = 0;
 	unsigned files = 0;
 	bool killed = known->ending.kind == ENDING_SIGNALED;
@@ -144,8 +148,12 @@ static void summarize(const struct run *run, const char *path, const struct know
 		hint_at_setting(&hints, "the trigger", settings->triggers.items[i].name);
 	hint_at_setting(&hints, "the sample of", settings->choices.sampled);
 	query_destroy(query);
-	if (!((const struct trace *)run->traces->pdata[0])->info.attached)
-		survivors_tell(run);
+	if (!first->info.attached)
+		survivors_tell(run, settings->children);
+	if (!settings->children && !run->events)
+		warn_user("REC_CHILDREN=off let only process %" G_GUINT64_FORMAT " (%s) record; a "
+			  "daemon, or a program that this one starts, needs it on",
+			  first->info.pid, file_name(first->info.command.data));
 	suggest_cheaper_probes(run, settings);
 	if (settings->triggers.count)
 		say("any snapshots that the trigger took are beside the trace, as "
@@ -165,9 +173,20 @@ static void explain_no_trace(const char *program, const struct known_ending *kno
 			   HOW_TO_ADD_PROBES);
 }
 
-void conclude_recording(const char *program, const char *path, const struct known_ending *known,
-			const struct settings *settings)
+// The last children may have ended after every process that could have seen to this.
+static void retain(const struct output_path *target, const struct settings *settings)
 {
+	AUTO_BUFFER struct buffer entries = { 0 };
+
+	retain_at_most(target, settings_retained(settings), &entries);
+	if (entries.size)
+		recover_trace(target->path, NULL, buffer_text(&entries));
+}
+
+void conclude_recording(const char *program, const struct output_path *target,
+			const struct known_ending *known, const struct settings *settings)
+{
+	const char *path = claim_short_path(target);
 	const char *const paths[] = { path, NULL };
 	const struct run_options options = { 0 };
 	g_autoptr(GError) error = NULL;
@@ -176,6 +195,7 @@ void conclude_recording(const char *program, const char *path, const struct know
 	if (run) {
 		finish_run(run, known, NULL);
 		run_close(run);
+		retain(target, settings);
 		run = run_open(paths, &options, &error);
 	}
 	if (run) {

@@ -88,13 +88,16 @@ static enum status record_run(char **argv)
 
 	if (server) {
 		children = server_stop(server);
+		for (unsigned i = children->len; !settings.children && i--;)
+			if (g_array_index(children, struct child_entry, i).pid != known.pid)
+				g_array_remove_index(children, i);
 		known.children = children;
 		if (child.started)
 			choice_warn_of_unused();
 		known.choice = choice_text();
 	}
 	if (child.started)
-		conclude_recording(argv[0], path, &known, &settings);
+		conclude_recording(argv[0], &launch->target, &known, &settings);
 	if (launch->removed_trace && access(path, F_OK))
 		say("the earlier %s was removed, so that it cannot pass for this run's", path);
 	shared_free(launch, sizeof(*launch));

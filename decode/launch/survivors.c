@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "common/output/path.h"
 #include "common/ringfile/layout.h"
 #include "render/message.h"
 
@@ -43,7 +44,21 @@ static bool maps_rings_of(const struct run *run, const char *process)
 	return false;
 }
 
-void survivors_tell(const struct run *run)
+// One that REC_CHILDREN=off leaves out has only the environment that the program was given.
+static bool was_started_in(const struct run *run, const char *process)
+{
+	const struct trace *first = run->traces->pdata[0];
+	g_autofree char *path = g_build_filename("/proc", process, "environ", NULL);
+	g_autofree char *entry = g_strdup_printf(RUN_VARIABLE "=%" PRIx64 ":", first->info.run);
+	g_autofree char *all = NULL;
+	size_t size;
+
+	return first->info.pid != strtoull(process, NULL, 10) &&
+	       g_file_get_contents(path, &all, &size, NULL) &&
+	       memmem(all, size, entry, strlen(entry));
+}
+
+void survivors_tell(const struct run *run, bool children)
 {
 	g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
 	uint64_t own_start = start_time("self"), count = 0, first = 0;
@@ -52,13 +67,14 @@ void survivors_tell(const struct run *run)
 		uint64_t pid = strtoull(name, NULL, 10);
 
 		if (pid && pid != (uint64_t)getpid() && start_time(name) >= own_start &&
-		    maps_rings_of(run, name) && !count++)
+		    (children ? maps_rings_of(run, name) : was_started_in(run, name)) && !count++)
 			first = pid;
 	}
 	if (count)
-		say("process %" PRIu64 "%s%s outlived the program and %s still being recorded, so "
-		    "the run may grow",
-		    first, count > 1 ? " and " : "",
+		say("process %" PRIu64 "%s%s outlived the program and %s %s", first,
+		    count > 1 ? " and " : "",
 		    count > 1 ? human_amount(count - 1, "other").text : "",
-		    count > 1 ? "are" : "is");
+		    count > 1 ? "are" : "is",
+		    children ? "still being recorded, so the run may grow"
+			     : "not recorded, since REC_CHILDREN is off");
 }

@@ -3,5 +3,5 @@
 
 #include "read/run.h"
 
-// Tells the user if some of @run's processes may still add to it.
-void survivors_tell(const struct run *run);
+// Tells the user if some of @run's processes may still add to it, or would with @children on.
+void survivors_tell(const struct run *run, bool children);

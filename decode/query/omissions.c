@@ -229,6 +229,10 @@ static void add_absent(GArray *list, const struct run *run)
 		else if (error == CHILD_EXECUTED_ATTACHED)
 			add(list, "children", count, true, "attach again to record that one",
 			    "ends where %s ran another program (exec)", who);
+		else if (error == CHILD_REMOVED)
+			add(list, "removed", count, true, "a larger REC_RETAIN keeps more",
+			    "lacks %s, whose file%s removed to keep to REC_RETAIN", who,
+			    count > 1 ? "s were" : " was");
 		else if (error == CHILD_FORKED_ATTACHED)
 			add(list, "children", count, true, "attach to it, or use `rectrace record`",
 			    "lacks %s, forked while rectrace was attached", who);
@@ -239,7 +243,7 @@ static void add_absent(GArray *list, const struct run *run)
 			add(list, "files", count, true,
 			    "keep a run's NAME.PID" TRACE_SUFFIX " files together",
 			    "lacks the file%s of %s", count > 1 ? "s" : "", who);
-		named += error && error != CHILD_EXECUTED_ATTACHED ? count : 0;
+		named += error && !absent[at].id && error != CHILD_EXECUTED_ATTACHED ? count : 0;
 	}
 	EACH_POINTER (const struct trace, trace, run->traces)
 		unrecorded += trace->ending.omitted[OMITTED_CHILDREN];

@@ -201,6 +201,13 @@ void family_list_absent(struct run *run)
 	g_autoptr(GHashTable) listed = pairs_create(g_free), by_parent = pairs_create(g_free);
 
 	g_array_set_size(run->absent, 0);
+	// Any process of the run may have removed one, and that is the last word on it.
+	EACH_POINTER (const struct trace, trace, run->traces)
+		EACH_ELEMENT (const struct child_entry, child, trace->children)
+			if (child->error == CHILD_REMOVED && !trace->is_excerpt &&
+			    !run_find_trace(run, child->id) &&
+			    add_pair(listed, child->id, child->pid))
+				g_array_append_vals(run->absent, child, 1);
 	EACH_POINTER (const struct trace, trace, run->traces) {
 		add_pair(by_parent, trace->info.parent, trace->info.pid);
 		EACH_ELEMENT (const struct child_entry, child, trace->children) {

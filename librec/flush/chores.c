@@ -7,25 +7,11 @@
 #include "control/cost.h"
 #include "recording/registry.h"
 
-// A flight recorder's file must not grow for ever.
-#define CHILDREN_LISTED_MAX 10000
 // Of /proc/self/stat, counted from the one after the name.
 #define EXIT_CODE_FIELD 50
 
 void chores_tend_ring_file(struct rounds *rounds, int ring_fd)
 {
-	struct family *family = ring_file_family(rounds->mapping->header);
-	struct child_entry child;
-	AUTO_BUFFER struct buffer entries = { 0 };
-
-	for (size_t i = 0; i < FAMILY_LINES; i++) {
-		if (!family_peek(family, i, &child))
-			continue;
-		if (rounds->children++ < CHILDREN_LISTED_MAX)
-			entry_put(&entries, ENTRY_CHILD, &child);
-		atomic_store(&family->lines[i].pid, 0);
-	}
-	output_add_entries(&rounds->output, rounds_encoder(rounds), buffer_text(&entries));
 	if (!registry_trylock())
 		return;
 	if (ring_fd >= 0 && rounds->mapping->header->private_pages)

@@ -4,8 +4,7 @@
 
 #include "flush/rounds.h"
 
-// Logs the children that have told of themselves and what an event costs, and moves private pages
-// back into @ring_fd.
+// Logs what an event costs, and moves private pages back into @ring_fd.
 void chores_tend_ring_file(struct rounds *rounds, int ring_fd);
 // Whether the library's threads are all that is left of the process, as after the raw exit system
 // call. If so, @status gets the one that the main thread gave.

@@ -218,8 +218,10 @@ void flusher_run(struct flusher *flusher)
 		bool more = run_pass(flusher, pass, floor_ns);
 
 		floor_ns = timescale->latest.ns;
-		if (pass >= PASS_TICK)
+		if (pass >= PASS_TICK) {
+			children_tend(&flusher->rounds, pass == PASS_LAST);
 			chores_tend_ring_file(&flusher->rounds, flusher->ring_fd);
+		}
 		if (snapshot_due)
 			flight_begin_snapshot(flight, timescale->latest.ns);
 		if (asked)

@@ -158,7 +158,7 @@ void rotation_tend(struct rounds *rounds)
 	sink_replace(sink, &next);
 	rounds->output.file_size = sink->size;
 	rotation->count++;
-	rounds->children = 0;
+	rounds->children.listed = rounds->children.removed = 0;
 	// However many names there are, a file has room for events.
 	rounds->output.file_limit = max_u64(info.rotate_size, sink->size + sink->size / 2);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/base/sparse.h"
+#include "flush/children.h"
 #include "flush/consumer.h"
 #include "flush/output.h"
 #include "flush/rotation.h"
@@ -16,10 +17,10 @@ struct rounds {
 	struct mapping *mapping;
 	struct output output;
 	struct rotation rotation;
+	struct children children;
 	struct sparse consumers; // by ring
 	size_t consumer_count;
 	size_t batch_size;
-	uint64_t children; // that have told of themselves
 
 	struct consumer **due; // in `due_room`
 	struct buffer due_room;

@@ -29,6 +29,18 @@ bool configure_is_wanted(void)
 	return variable("REC_OUTPUT");
 }
 
+bool configure_is_left_out(void)
+{
+	static struct settings settings;
+	static struct output_path target;
+	const struct setting *setting = setting_find("children");
+	const char *value = variable(setting->variable), *run = variable(RUN_VARIABLE);
+	const char *output = variable("REC_OUTPUT");
+
+	return value && run && output && !setting->parse(&settings, value) && !settings.children &&
+	       output_path_parse(&target, run, output) && output_path_is_anothers(&target);
+}
+
 bool configure_allows_patching(void)
 {
 	static struct settings settings = { .patch = true };

@@ -10,6 +10,8 @@
 bool configure_allows_patching(void);
 // Whether the environment asks for a recording.
 bool configure_is_wanted(void);
+// Whether it asks for one of another process alone: this is a descendant, and REC_CHILDREN is off.
+bool configure_is_left_out(void);
 
 // Says so if it asks for a flight recorder, but for no recording.
 void configure_warn_if_idle(void);

@@ -18,8 +18,12 @@ bool kin_tell_of_exec(enum child_error why)
 	// An attach follows no child. The process's own exec shows in its ending.
 	if (life.is_attached)
 		child.error = CHILD_FORKED_ATTACHED;
-	if (family && (!life.is_attached || life_is_foreign()))
+
+	bool is_left_out =
+		life.is_left_out || (life.current && !life.settings.children && life_is_foreign());
+
+	if (family && !is_left_out && (!life.is_attached || life_is_foreign()))
 		family_tell(family, child);
 	mutex_unlock(&life.control);
-	return family;
+	return family || is_left_out;
 }

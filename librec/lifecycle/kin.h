@@ -5,5 +5,5 @@
 
 // This process runs a program that will not be instrumented. Context: inside a guard, or in a
 // child of vfork().
-// Return: false if there is no recording to tell.
+// Return: false if somebody should be told, but there is no recording to tell.
 bool kin_tell_of_exec(enum child_error why);

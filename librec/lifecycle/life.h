@@ -13,8 +13,9 @@ struct life {
 
 	// Under `control`:
 	bool born;
-	bool is_apart;  // this copy of the library is in a namespace of dlmopen()
-	bool start_due; // a forked child starts at its first probe: most only call exec
+	bool is_apart;    // this copy of the library is in a namespace of dlmopen()
+	bool start_due;   // a forked child starts at its first probe: most only call exec
+	bool is_left_out; // this is a forked child, and REC_CHILDREN is off
 	struct settings settings;
 	struct output_path target;
 	struct family *family; // of the nearest ancestor that records, until this child has started

@@ -184,7 +184,8 @@ static void ask_for_heritage(void)
 
 	life.fork_heritage = NULL;
 	life.fork_lacks_frames = false;
-	if (!recording_get() || life.is_attached || !(producer_has_begun(own) || tasks_have_run))
+	if (!recording_get() || life.is_attached || !life.settings.children ||
+	    !(producer_has_begun(own) || tasks_have_run))
 		return;
 	for (struct flow *flow = self.flow; flow && flow != &no_flow; flow = flow->outer)
 		flow_hold_still(flow, fork_count);
@@ -269,20 +270,21 @@ static void after_fork_in_child(void)
 		registry_attach(NULL);
 		undo_attach();
 		registry_unlock();
-	} else if (control_is_running() && !life.is_attached) {
+	} else if (control_is_running() && !life.is_attached && life.settings.children) {
 		message("process %d is not recorded: it was forked while a name was being added",
 			getpid());
 	}
 	if (recorder) {
 		// ThreadSanitizer ends a forked child that starts a thread.
-		life.start_due = control_is_running() && !__tsan_init;
+		life.start_due = control_is_running() && life.settings.children && !__tsan_init;
 		life.target.parent = recorder->id;
 		life.spans_predate |= life.fork_lacks_frames;
 		if (life.fork_heritage) {
 			life.heritage = *life.fork_heritage;
 			*life.fork_heritage = (struct heritage){ 0 };
 		}
-		life.family = mapping_keep_family();
+		life.is_left_out = !life.settings.children;
+		life.family = life.is_left_out ? NULL : mapping_keep_family();
 		if (life.family && control_is_running() && !(usable && life.start_due))
 			family_tell(life.family,
 				    (struct child_entry){ 0, (uint64_t)getpid(),
@@ -326,7 +328,8 @@ static void initialize(void)
 	patch_allow(configure_allows_patching());
 	configure_warn_of_slips();
 	configure_warn_if_idle();
-	life.start_due = configure_is_wanted() && !configure(NULL, &life.settings, &life.target);
+	life.start_due = configure_is_wanted() && !configure_is_left_out() &&
+			 !configure(NULL, &life.settings, &life.target);
 }
 
 void life_settle(void)
@@ -362,7 +365,7 @@ uint64_t lifecycle_settle(void)
 	// A child that no fork handler ran in may find any lock held, and records nothing. It still
 	// has its parent's ring file header.
 	gate_close();
-	if (!process->is_owner && life.current)
+	if (!process->is_owner && life.current && life.settings.children)
 		family_tell(ring_file_family(life.current->mapping.header),
 			    (struct child_entry){ 0, (uint64_t)raw_syscall(SYS_getpid, 0, 0, 0, 0),
 						  ENOTSUP });

@@ -139,8 +139,8 @@ static int create_trace(struct recorder *recorder, struct process_info info)
 	block_put_start(&start, &info);
 	if (start.failed)
 		return -ENOMEM;
-	return sink_open(&recorder->sink, &recorder->target, buffer_text(&start),
-			 recorder->problem);
+	return sink_open(&recorder->sink, &recorder->target, recorder->settings->children,
+			 buffer_text(&start), recorder->problem);
 }
 
 static int set_up(struct recorder *recorder)
@@ -169,7 +169,11 @@ static int set_up(struct recorder *recorder)
 		return -ENOMEM;
 
 	recorder->flusher.ring_fd = recorder->sink.private_table ? recorder->ring_fd : -1;
+	recorder->flusher.rounds.children =
+		(struct children){ &recorder->target, recorder->ring_dir,
+				   settings_retained(settings) };
 	header->pid = (uint64_t)recorder->pid;
+	header->run = recorder->target.run;
 	header->magic = RING_FILE_MAGIC;
 	err = create_trace(recorder, (struct process_info){
 					     .id = recorder->id,
@@ -217,15 +221,19 @@ static bool await_flag(_Atomic uint32_t *flag, uint64_t patience_ns)
 	return true;
 }
 
-static void tell_parent(const struct recorder *recorder)
+// Return: whether there is a parent to tell.
+static bool tell_parent(const struct recorder *recorder)
 {
 	struct child_entry child = { recorder->error ? 0 : recorder->id, (uint64_t)recorder->pid,
 				     (uint64_t)-recorder->error };
 
+	if (!recorder->settings->children)
+		return false;
 	if (recorder->family)
 		family_tell(recorder->family, child);
-	else if (recorder->target.parent)
-		orphans_tell_parent(recorder->ring_dir, recorder->target.parent, child);
+	return recorder->family ||
+	       (recorder->target.parent &&
+		orphans_tell_parent(recorder->ring_dir, recorder->target.parent, child));
 }
 
 // Every file is opened, used and closed on this thread, which has a descriptor table of its own.
@@ -240,7 +248,9 @@ static void *run_thread(void *argument)
 
 	int err = recorder->error = set_up(recorder);
 
-	tell_parent(recorder);
+	// Before the program goes on, since it may crash at once.
+	if (!tell_parent(recorder) && !err)
+		children_retain(&recorder->flusher.rounds);
 	raise_flag(&recorder->ready);
 	if (!err)
 		flusher_run(&recorder->flusher);

@@ -255,6 +255,20 @@ static const char *parse_rotate(struct settings *settings, const char *value)
 	return "a size from 64K to 1024G, and perhaps a number of files up to 10000, as in 100M,5";
 }
 
+static const char *parse_children(struct settings *settings, const char *value)
+{
+	return parse_switch(&settings->children, value);
+}
+
+static const char *parse_retain(struct settings *settings, const char *value)
+{
+	settings->has_retain = true;
+	settings->retain = RETAIN_ALL;
+	if (is_word(value, "all") || parse_size(value, &settings->retain))
+		return NULL;
+	return "all, or a size such as 500M";
+}
+
 static const char *parse_keep(struct settings *settings, const char *value)
 {
 	if (parse_size(value, &settings->keep) && settings->keep >= KEEP_SIZE_MIN &&
@@ -317,6 +331,10 @@ const struct setting setting_table[] = {
 		"faults"),
 	SETTING(rotate, "REC_ROTATE", "SIZE[,N]",
 		"begin a new file at SIZE, and keep the newest N (default 10)"),
+	SETTING(children, "REC_CHILDREN", "on|off", "off: only the run's first process records"),
+	SETTING(retain, "REC_RETAIN", "SIZE|all",
+		"the most that ended descendants and earlier runs leave on disk (default all, or "
+		"SIZE times N of REC_ROTATE)"),
 };
 const size_t setting_count = ARRAY_SIZE(setting_table);
 
@@ -363,6 +381,7 @@ void settings_init(struct settings *settings)
 	*settings = (struct settings){ .output = DEFAULT_TRACE,
 				       .ring_size = RING_SIZE_DEFAULT,
 				       .patch = true,
+				       .children = true,
 				       .choices = DEFAULT_CHOICES };
 }
 

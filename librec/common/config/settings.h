@@ -24,6 +24,7 @@
 #define ROTATE_SIZE_MAX (1ull << 40)
 #define ROTATE_COUNT_MAX 10000
 #define ROTATE_COUNT_DEFAULT 10
+#define RETAIN_ALL UINT64_MAX
 
 enum clock_choice {
 	CLOCK_CHOICE_AUTO,
@@ -58,7 +59,10 @@ struct settings {
 	uint64_t keep; // 0 unless this is a flight recorder
 	struct trigger_list triggers;
 	uint64_t rotate_size, rotate_count; // 0 unless the trace is rotated
-	bool attached;                      // they come from `rectrace attach`
+	bool children;                      // descendants record too
+	bool has_retain;
+	uint64_t retain; // see settings_retained()
+	bool attached;   // they come from `rectrace attach`
 };
 
 // The smallest place that must hold several chunks: the store, or a rotated file.
@@ -66,6 +70,14 @@ static inline uint64_t settings_chunk_room(const struct settings *settings)
 {
 	return min_u64(settings->keep ? settings->keep : UINT64_MAX,
 		       settings->rotate_size ? settings->rotate_size : UINT64_MAX);
+}
+
+// The most that the files of ended descendants and of earlier runs may take, or RETAIN_ALL.
+static inline uint64_t settings_retained(const struct settings *settings)
+{
+	if (settings->has_retain)
+		return settings->retain;
+	return settings->rotate_size ? settings->rotate_size * settings->rotate_count : RETAIN_ALL;
 }
 
 struct setting {

@@ -189,6 +189,7 @@ enum child_error {
 	CHILD_STATIC = ELIBACC,
 	CHILD_FOREIGN = ELIBBAD,
 	CHILD_PRIVILEGED = EKEYREJECTED,
+	CHILD_REMOVED = EIDRM, // it had a trace, which REC_RETAIN has removed
 	// Never stored: a reader infers it from the ending.
 	CHILD_EXECUTED_ATTACHED = ELIBEXEC,
 };

@@ -58,3 +58,33 @@ bool is_rotated_from(const char *trace, const char *candidate)
 
 	return number && rotated_path(path, trace, number) && !strcmp(path, candidate);
 }
+
+// Moves @at past @prefix and a number in this @base, if they are there.
+static bool take_number(const char **at, const char *prefix, int base, uint64_t *number)
+{
+	size_t size = strlen(prefix);
+
+	if (strncmp(*at, prefix, size) != 0 ||
+	    !strspn(*at + size, base == 16 ? "0123456789abcdef" : "123456789"))
+		return false;
+	*number = strtoull(*at + size, (char **)at, base);
+	return true;
+}
+
+bool name_parts_read(struct name_parts *parts, const char *first, const char *name)
+{
+	size_t stem = (size_t)stem_size(first);
+
+	*parts = (struct name_parts){ 0 };
+	if (strncmp(name, first, stem) != 0)
+		return false;
+
+	const char *at = name + stem;
+
+	parts->is_aside = take_number(&at, ASIDE_INFIX, 16, &parts->run);
+	if (take_number(&at, ".", 10, &parts->pid))
+		take_number(&at, "-", 10, &(uint64_t){ 0 });
+	if (!take_number(&at, ROTATED_INFIX, 10, &parts->rotated))
+		take_number(&at, SNAPSHOT_INFIX, 10, &parts->snapshot);
+	return at > name + stem && !strcmp(at, TRACE_SUFFIX);
+}

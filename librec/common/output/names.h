@@ -28,3 +28,13 @@ bool rotated_draft_path(char path[PATH_MAX], const char *trace);
 uint64_t rotated_number(const char *name);
 // Whether @candidate has the form of an earlier file of @trace.
 bool is_rotated_from(const char *trace, const char *candidate);
+
+// What a file's name says of it. Each number is 0 if the name has no such part.
+struct name_parts {
+	bool is_aside;
+	uint64_t run; // its low half, if it is set aside
+	uint64_t pid, rotated, snapshot;
+};
+
+// Return: false unless @name is one that librec gives to a file beside the file name @first.
+bool name_parts_read(struct name_parts *parts, const char *first, const char *name);

@@ -303,8 +303,23 @@ static int open_device(const char *path)
 	return fd;
 }
 
-int output_path_create(const struct output_path *target, struct text start, char path[PATH_MAX],
-		       char message[PROBLEM_MAX])
+static bool is_anothers(const struct output_path *target, const struct occupant *first)
+{
+	if (first->kind == OCCUPANT_TRACE && first->info.run == target->run)
+		return first->info.pid != (uint64_t)getpid();
+	return target->parent;
+}
+
+bool output_path_is_anothers(const struct output_path *target)
+{
+	struct occupant first;
+
+	occupant_inspect(AT_FDCWD, target->path, &first);
+	return is_anothers(target, &first);
+}
+
+int output_path_create(const struct output_path *target, bool children, struct text start,
+		       char path[PATH_MAX], char message[PROBLEM_MAX])
 {
 	AUTO_CLOSE int folder = open_folder(target, message);
 	struct occupant first;
@@ -314,6 +329,8 @@ int output_path_create(const struct output_path *target, struct text start, char
 		return folder;
 	occupant_inspect(folder, base_name(target->path), &first);
 	text_copy(path, PATH_MAX, text_of(target->path));
+	if (!children && is_anothers(target, &first))
+		return -ECHILD;
 	if (first.kind == OCCUPANT_DEVICE && target->parent)
 		return -ECHILD; // two traces in one pipe would ruin both, and nothing is beside it
 	if (first.kind == OCCUPANT_DEVICE)

@@ -46,11 +46,12 @@ int output_path_clear(const struct output_path *target, char message[PROBLEM_MAX
 
 /**
  * output_path_create() - Create this process's trace, lock it, and write @start to it.
- * The run's first process takes target->path, after output_path_clear(); the others go beside it.
+ * The run's first process takes target->path, after output_path_clear(); the others go beside it,
+ * or get -ECHILD unless they may be @children.
  * Return: the descriptor, with the file's name in @path, or a negative errno. @message as above.
  */
-int output_path_create(const struct output_path *target, struct text start, char path[PATH_MAX],
-		       char message[PROBLEM_MAX]);
+int output_path_create(const struct output_path *target, bool children, struct text start,
+		       char path[PATH_MAX], char message[PROBLEM_MAX]);
 
 // Return: a descriptor of the run's folder, or a negative errno. Until it is closed, no other
 // process of librec's makes or renames a trace there.
@@ -62,3 +63,6 @@ void output_path_aside(const struct output_path *target, const char *name, uint6
 
 // Return: false, with the cause in @message, if target->path is no place for rotated files.
 bool output_path_can_rotate(const struct output_path *target, char message[PROBLEM_MAX]);
+
+// Whether the run has had another process than this one. One that calls exec stays the same.
+bool output_path_is_anothers(const struct output_path *target);

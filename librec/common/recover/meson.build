@@ -1,1 +1,1 @@
-common_sources += files('append.c', 'orphans.c', 'read_rings.c')
+common_sources += files('append.c', 'orphans.c', 'read_rings.c', 'retain.c')

@@ -13,6 +13,7 @@
 
 #include "common/base/file.h"
 #include "common/base/folder.h"
+#include "common/base/now.h"
 #include "common/format/block.h"
 #include "common/recover/append.h"
 #include "common/ringfile/layout.h"
@@ -23,6 +24,8 @@
 #define ORPHANS_SHARE 16
 // A process in another pid namespace may be about to lock a file that is this new.
 #define NEW_SECONDS 10
+// After an exec the new image has this long to recover the old one, since it knows how that ended.
+#define EXEC_NS 5000000000
 
 struct search {
 	int dir;
@@ -93,7 +96,45 @@ void orphans_recover(const char *dir, uint64_t predecessor)
 		recover_file(&search, name);
 }
 
-void orphans_tell_parent(const char *dir, uint64_t parent, struct child_entry child)
+static bool may_have_executed(const struct ring_file_header *header)
+{
+	uint64_t seen_ns = header->timescales[header->timescale_number % 2].latest.ns;
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return timespec_ns(now) < seen_ns + EXEC_NS && header->pid &&
+	       (!kill((pid_t)header->pid, 0) || errno != ESRCH);
+}
+
+// Return: whether @name is of a process of @run that is not yet known to have ended.
+static bool tend_file(struct search *search, const char *name, uint64_t run, uint64_t own_id)
+{
+	AUTO_CLOSE int fd =
+		openat(search->dir, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	struct ring_file_header header;
+
+	if (fd < 0 || file_read(fd, &header, sizeof(header), 0) ||
+	    !is_ring_file_magic(header.magic) || header.run != run || header.id == own_id)
+		return false;
+	if (file_is_locked(fd, LOCK_RECORDING) || may_have_executed(&header))
+		return true;
+	recover_file(search, name);
+	return false;
+}
+
+unsigned orphans_recover_run(const char *dir, uint64_t run, uint64_t own_id)
+{
+	AUTO_CLOSE int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct search search = { .dir = fd };
+	struct folder list = { .fd = fd };
+	unsigned waiting = 0;
+
+	for (const char *name; (name = next_file(&list, RING_FILE_SUFFIX));)
+		waiting += tend_file(&search, name, run, own_id);
+	return waiting;
+}
+
+bool orphans_tell_parent(const char *dir, uint64_t parent, struct child_entry child)
 {
 	AUTO_CLOSE int folder = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct folder list = { .fd = folder };
@@ -108,14 +149,15 @@ void orphans_tell_parent(const char *dir, uint64_t parent, struct child_entry ch
 
 	if (fd < 0 || fstat(fd, &status) || status.st_uid != geteuid() ||
 	    status.st_size < RING_FILE_RINGS)
-		return;
+		return false;
 
 	struct ring_file_header *header =
 		mmap(NULL, RING_FILE_RINGS, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (header == MAP_FAILED)
-		return;
+		return false;
 	if (is_ring_file_magic(header->magic) && header->has_family)
 		family_tell(ring_file_family(header), child);
 	munmap(header, RING_FILE_RINGS);
+	return true;
 }

@@ -8,5 +8,8 @@
  * did.
  */
 void orphans_recover(const char *dir, uint64_t predecessor);
+// Does so only for the other processes of @run. Return: how many have rings that must wait.
+unsigned orphans_recover_run(const char *dir, uint64_t run, uint64_t own_id);
 // Tells the living process whose trace is @parent of @child, if its ring file is in @dir.
-void orphans_tell_parent(const char *dir, uint64_t parent, struct child_entry child);
+// Return: whether it is.
+bool orphans_tell_parent(const char *dir, uint64_t parent, struct child_entry child);

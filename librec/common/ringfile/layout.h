@@ -56,6 +56,7 @@ struct ring_file_header {
 	_Atomic uint64_t private_pages; // that stand in for the file's, which are holes
 	_Atomic uint64_t omitted[32];   // by enum omission
 	struct answer_rest answer_rest;
+	uint64_t run; // of the trace
 };
 
 // Parts start at multiples of the largest page size.

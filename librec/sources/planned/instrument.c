@@ -260,7 +260,7 @@ void rec_agent_(const struct rec_agent_ *given, char **environment)
 
 	const char *planner = secure_getenv(PLANNER_VARIABLE);
 
-	if (!planner || !configure_is_wanted() || !guard_enter(&guard))
+	if (!planner || !configure_is_wanted() || configure_is_left_out() || !guard_enter(&guard))
 		return;
 	patch_allow(configure_allows_patching());
 	instrument_begin(planner);
