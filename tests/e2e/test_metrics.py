@@ -183,8 +183,9 @@ def test_part_of_the_traffic_is_marked(puppet):
     assert set(all_traffic(check_against_report(), "tick")) == {False}
 
 
-def test_what_a_flight_recorder_has_kept_whole_is_all_traffic(build):
-    with Flight(build("flight.c"), KEEP="64K") as flight:
+@pytest.mark.parametrize("bound", [{"KEEP": "64K"}, {"ROTATE": "64K,2"}], ids=["flight", "rotated"])
+def test_what_a_recorder_has_kept_whole_is_all_traffic(build, bound):
+    with Flight(build("flight.c"), **bound) as flight:
         served = flight.do("work 20000")
         flight.finish()
     points = check_against_report(env=IN_ONE)
@@ -220,6 +221,18 @@ def test_exports_with_a_checkpoint_count_each_call_once_and_whole(puppet, settin
     assert export(*RESUME) == []
     puppet(**settings).end("n7")
     assert totals(export(*RESUME)) == {"tick": 7}
+
+
+def test_a_rotated_file_does_not_end_its_process_and_a_missing_one_is_marked(build):
+    with Flight(build("flight.c"), ROTATE="64K,1000") as flight:
+        served = flight.do("work 20000")
+        flight.finish()
+    first, second, *_ = sorted(Path().glob("trace?*.rtrace"))
+    points = export(*RESUME, first) + export(*RESUME)
+    assert totals(points)["request"] == totals(points, DURATION, "count")["request"] == served
+    assert all(all_traffic(export(), "request"))
+    second.unlink()
+    assert not any(all_traffic(export(), "request"))
 
 
 def test_min_judges_the_whole_of_a_call_that_crosses_a_checkpoint():

@@ -69,7 +69,8 @@ static void load(struct checkpoint *checkpoint)
 static void narrow(struct period *period, uint64_t exported, struct query *query)
 {
 	const struct trace *trace = period->trace;
-	bool is_unsettled = trace->state == TRACE_RUNNING || trace->state == TRACE_CUT;
+	bool is_unsettled = trace->state == TRACE_RUNNING || trace->state == TRACE_CUT ||
+			    trace->ending.kind == ENDING_ROTATED;
 
 	period->resumed = true;
 	period->goes_on = is_unsettled || trace->is_snapshot;

@@ -3,20 +3,27 @@
 #include "base/order.h"
 #include "query/omissions.h"
 
+static bool comes_before(const struct chunk_ref *chunk, const struct chunk_ref *other)
+{
+	return chunk->file == other->file ? chunk->offset < other->offset
+					  : chunk->file->number < other->file->number;
+}
+
 // A recorder forgets its oldest chunks first. A thread's next chunk begins where the forgotten
 // one ended, and a thread that is gone altogether had ended before the oldest chunk that is left.
 static uint64_t forgotten_until(const struct trace *trace)
 {
 	const struct chunk_ref *oldest = NULL;
 	uint64_t until = 0;
+	bool may_forget = trace->info.keep || trace_file(trace, 0)->number > 1;
 	bool some_are_gone = false;
 
 	EACH_POINTER (const struct thread, thread, trace->threads) {
 		if (thread->dropped)
 			until = max_u64(until, thread->first);
-		some_are_gone |= trace->info.keep && thread->number > trace->threads->len;
+		some_are_gone |= may_forget && thread->number > trace->threads->len;
 		EACH_ELEMENT (const struct chunk_ref, chunk, thread->chunks)
-			if (chunk->steps && (!oldest || chunk->offset < oldest->offset))
+			if (chunk->steps && (!oldest || comes_before(chunk, oldest)))
 				oldest = chunk;
 	}
 	return some_are_gone && oldest ? max_u64(until, trace_time(trace, oldest->end)) : until;
@@ -109,7 +116,7 @@ static void add_holes_of_trace(struct period *period, const struct query *query)
 	add_holes_while_set(period, CHANGE_PAUSE, 0);
 	if (period->kept)
 		add_hole(period, 0, period->kept);
-	if (trace->state == TRACE_CUT)
+	if (trace->state == TRACE_CUT || trace->ending.kind == ENDING_ROTATED)
 		add_hole(period, trace->end, trace->end);
 }
 
@@ -135,7 +142,7 @@ void intervals_find_holes(struct intervals *intervals, struct query *query)
 	for (unsigned i = 0; i < query->run->traces->len; i++) {
 		struct period *period = &intervals->periods[i];
 
-		if (throughout)
+		if (throughout || period->trace->resumed_at)
 			add_hole(period, 0, UINT64_MAX);
 		else
 			add_holes_of_trace(period, query);
