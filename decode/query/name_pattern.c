@@ -236,7 +236,7 @@ static size_t distance_to(const char *typed, const char *name)
 		return LAST_LETTER;
 	if (nearest.best || (strlen(typed) > 2 && strstr(name, typed)))
 		return PART;
-	if (own.typed == typed)
+	if (own.typed == typed || !outline_next_component(name))
 		return FAR;
 	suggestion_offer(&own, outline_own_name(name).data);
 	return !own.best || own.distance > 1 ? FAR : SAME_OWN_NAME + own.distance;

@@ -204,6 +204,18 @@ static size_t least_columns(struct text side)
 		       least_kept(side, HEAD) + strlen(ELLIPSIS) + least_kept(side, TAIL));
 }
 
+// Those of a function's class, with the colons on both sides; or 0 if @side is no scope.
+static size_t class_columns(struct text side)
+{
+	const char *end = side.data + side.size, *last = side.data;
+
+	if (!side.size || end[-1] != ':')
+		return 0;
+	for (const char *next; (next = outline_next_component(last)) && next < end;)
+		last = next;
+	return text_width((struct text){ last, (size_t)(end - last) }) + strlen("::");
+}
+
 static struct cut cut_side(struct text side, size_t columns, unsigned quarters)
 {
 	columns = max_u64(columns, least_columns(side));
@@ -211,8 +223,10 @@ static struct cut cut_side(struct text side, size_t columns, unsigned quarters)
 		return (struct cut){ side, { side.size } };
 
 	size_t room = columns - strlen(ELLIPSIS);
-	size_t tail = tail_size(side, CLAMP(room * quarters / 4, least_kept(side, TAIL),
-					    room - least_kept(side, HEAD)));
+	size_t class = quarters == tail_quarters[0] ? class_columns(side) : 0;
+	size_t share = max_u64(room * quarters / 4, class <= room + strlen("::") ? class : 0);
+	size_t tail = tail_size(
+		side, CLAMP(share, least_kept(side, TAIL), room - least_kept(side, HEAD)));
 	size_t used = text_width((struct text){ side.data + side.size - tail, tail });
 
 	return (struct cut){ side, { head_size(side, room - used), tail } };
@@ -327,7 +341,7 @@ static void find_own_name(struct name *name)
 	struct spelling *spelling = &name->spelling;
 	struct text own = outline_own_name(spelling->lean);
 
-	if (name->kind != SITE_FUNCTION || text_width(own) > FUNCTION_COLUMNS)
+	if (name->kind != SITE_FUNCTION || !own.size || text_width(own) > FUNCTION_COLUMNS)
 		return;
 	spelling->own_start = (uint32_t)(own.data - spelling->lean);
 	spelling->own_size = (uint32_t)own.size;

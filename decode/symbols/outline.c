@@ -55,7 +55,9 @@ static size_t word_size(const char *at)
 
 static bool starts_with(const char *at, const char *prefix)
 {
-	return !strncmp(at, prefix, strlen(prefix));
+	while (*prefix && *at == *prefix)
+		at++, prefix++;
+	return !*prefix;
 }
 
 // The size of the word at @at. That of an operator takes in its sign.
@@ -159,13 +161,16 @@ static bool is_default(const GArray *pieces, const uint32_t *terms, size_t posit
 	const char *at = given;
 
 	for (; form && *form; form++) {
-		g_autofree char *part =
-			*form == '$' ? outline_text(pieces, terms[*++form - '0'], OUTLINE_ALL)
-				     : g_strndup(form, 1);
+		if (*form != '$') {
+			if (*at++ != *form)
+				return false;
+			continue;
+		}
+		g_autofree char *earlier = outline_text(pieces, terms[*++form - '0'], OUTLINE_ALL);
 
-		if (!starts_with(at, part))
+		if (!starts_with(at, earlier))
 			return false;
-		at += strlen(part);
+		at += strlen(earlier);
 	}
 	return at && !*at;
 }

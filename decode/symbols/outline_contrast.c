@@ -43,6 +43,10 @@ static void look_at(struct reader *reader)
 	if (!piece)
 		return;
 	piece->is_needed = true;
+	// Texts differ only if a list breaks one of them off.
+	if (piece->kind == PIECE_TEXT && piece->end < reader->outline->len &&
+	    piece[1].kind == PIECE_LIST)
+		piece[1].is_needed = true;
 	if (piece->kind != PIECE_TERM)
 		return;
 	EACH_PIECE (at, reader->outline, reader->at) {

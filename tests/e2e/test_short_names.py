@@ -198,6 +198,8 @@ def test_other_libraries_and_rust():
             "_ZN8nlohmann16json_abi_v3_11_26detail5lexer4scanEv",
             drop.format(23, "u8", 1),
             drop.format(24, "u16", 2),
+            "_ZN27_$LT$Cow$u20$as$u20$Add$GT$3add17hf9376bca86e4cb53E",
+            "_ZN37_$LT$Cow$u20$as$u20$Add$LT$u8$GT$$GT$3add17hf9376bca86e4cb54E",
             "_RINvCs6GmmlP4bgsG_1r5twicedEB2_",
             "_RINvCs6GmmlP4bgsG_1r5twicelEB2_",
         ]
@@ -209,6 +211,8 @@ def test_other_libraries_and_rust():
         "nlohmann::detail::lexer::scan",
         "core::ptr::drop_in_place<u8>",
         "core::ptr::drop_in_place<u16>",
+        "<Cow as Add>::add",
+        "<Cow as Add<u8>>::add",
         "r::twice::<f64>",
         "r::twice::<i32>",
     }
