@@ -159,6 +159,9 @@ def test_searching_and_widening_the_flame_graph(cli, page):
     assert browser.text("#matches") == "Matches: 146 ticks, 73.4% of all"
     assert names(browser) == ["emit", "token", "byte"]
     assert picture(browser, "#flame") != before[0] and picture(browser, "#timeline") != before[1]
+    # As a terminal shortens a name.
+    browser.call("Input.insertText", text="o...n #3fa")
+    assert names(browser) == ["token"]
 
 
 @pytest.mark.slow

@@ -120,6 +120,11 @@ def test_searches_give_every_match_in_order_and_each_row_leads_to_its_calls(cli,
         assert [len(matches(server, "next", name=name, bin=at)) for at in bins[::2]] == bins[1::2]
 
 
+def test_a_search_takes_a_name_as_a_terminal_shortens_it(cli, view):
+    cli.record("+tokenize - +nizetoken -")
+    assert matches(view(), "next", search="tok...ize #3fa") == ["1:1"]
+
+
 def test_a_value_is_found_in_any_chunk(build, view):
     record(build("timeline.c"), "chatter", 60_000)
     server = view()
