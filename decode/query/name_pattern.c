@@ -226,7 +226,8 @@ static size_t distance_to(const char *typed, const char *name)
 	struct suggestion nearest = { .typed = typed };
 	struct suggestion own = { .typed = outline_own_name(typed).data };
 
-	for (const char *ending = name; ending; ending = outline_next_component(ending))
+	suggestion_offer(&nearest, name);
+	for (const char *ending = name; (ending = outline_next_component(ending));)
 		suggestion_offer(&nearest, ending);
 	if (nearest.best && !nearest.distance)
 		return WRONG_CASE;

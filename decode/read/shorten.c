@@ -193,7 +193,7 @@ static size_t tail_size(struct text side, size_t columns)
 // What always stays of a side: the colons before the own name, and the brackets after it.
 static size_t least_kept(struct text side, enum end end)
 {
-	char last = side.size ? (char)byte_from(side, end, 0) : '\0';
+	int last = side.size ? byte_from(side, end, 0) : 0;
 
 	return last == ':' && end == TAIL ? strlen("::") : last && strchr("<()>", last);
 }

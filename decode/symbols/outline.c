@@ -217,7 +217,9 @@ static char closer_of(char opener)
 	static const char pairs[] = "<>()[]{}";
 	const char *found = opener ? strchr(pairs, opener) : NULL;
 
-	return found && (found - pairs) % 2 == 0 ? found[1] : '\0';
+	if (!found || (found - pairs) % 2)
+		return '\0';
+	return found[1];
 }
 
 static size_t qualifiers_size(const char *start)

@@ -75,7 +75,8 @@ def found_by(name):
 
 def symbols_as_functions(symbols):
     text = "".join(
-        f'.type "{s}",@function\n"{s}": call __fentry__\ncall __return__\nret\n.size "{s}",.-"{s}"\n'
+        f'.type "{s}",@function\n"{s}": call __fentry__\ncall __return__\n'
+        f'ret\n.size "{s}",.-"{s}"\n'
         for s in symbols
     )
     calls = "".join(f'call "{symbol}"\n' for symbol in symbols)

@@ -96,7 +96,7 @@ int main()
 	app::Stages<1, 2, 1>().run();
 	app::Stages<1, 2, 2>().run();
 	app::Stages<2, 2, 1>().run();
-	sink = money < money;
+	sink = money < app::Money();
 	money << 1;
 	money << 'c';
 	money >> 1;
