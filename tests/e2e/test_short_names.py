@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 from harness import RECTRACE, as_json, dump, lines, record, rectrace, report, run
 from playing import play
-from tracing import compile_traced, compilers, traced
+from tracing import compile_traced, compilers, traced, x86_64_only
 
 NO_LIBRARY = {"REC_FILTER": "-std::*,-__gnu_cxx::*,-operator new*,-__clang*"}
 NESTED = "app::Queue<std::map<std::string, std::vector<std::string>>>::push"
@@ -180,6 +180,7 @@ def test_record_says_what_a_rule_meant(flag):
     assert "did you mean" not in rectrace("record", whole, program).stderr
 
 
+@x86_64_only
 def test_args_takes_the_end_of_a_name():
     program = record_names()
     names = "Money::operator>>,Queue<std::map<int, int, ...>>::push"
@@ -188,6 +189,7 @@ def test_args_takes_the_end_of_a_name():
     assert not as_json("slowest", "operator<")["instances"][0]["values"]
 
 
+@x86_64_only
 def test_other_libraries_and_rust():
     string = "NSt3__112basic_stringIcNS_11char_traitsIcEENS_9allocatorIcEEE"
     drop = "_ZN4core3ptr{}drop_in_place$LT${}$GT$17hf9376bca86e4cb5{}E"
@@ -231,6 +233,7 @@ def test_long_spans_are_cut_between_characters_and_escapes():
 
 
 @pytest.mark.slow
+@x86_64_only
 def test_very_many_instances_and_very_long_names():
     scope = "N" + "".join(f"30{letter * 30}" for letter in "abc")
     symbols = [f"_Z{scope}3BoxILi{n}EE40{'d' * 40}3runEv" for n in range(20000)]
