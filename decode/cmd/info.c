@@ -221,7 +221,9 @@ static void put_adaptive_timing(struct out *out, const struct trace *trace)
 {
 	const char *obstacle = trace_timing_obstacle(trace);
 
-	if (!trace_has_estimates(trace))
+	if (trace->is_all_timed)
+		put_fact(out, "timing", "every call; it was adaptive before");
+	else if (!trace_has_estimates(trace))
 		put_fact(out, "timing", "every call, though adaptive was asked for%s%s",
 			 obstacle ? ": " : "", obstacle ?: "");
 	else if (obstacle)

@@ -6,6 +6,7 @@
 #include "query/extent.h"
 #include "query/span_id.h"
 #include "render/causes.h"
+#include "render/firings.h"
 #include "render/message.h"
 #include "render/results.h"
 #include "render/table.h"
@@ -35,6 +36,24 @@ struct findings {
 	struct out *out;
 };
 
+// The call that a snapshot was taken for need not be the longest in it.
+static void put_firings(const struct findings *findings)
+{
+	const struct instance *longest = findings->instances->longest->pdata[0];
+
+	EACH_POINTER (const struct trace, trace, findings->query->run->traces) {
+		EACH_ELEMENT (const struct firing, firing, trace->firings) {
+			g_autofree char *text = firing_text(trace, firing);
+
+			out_safe(findings->out, "Fired by %s", text);
+			if (firing->site->name == longest->frame.site->name && !longest->has_fired)
+				out_printf(findings->out, "; --span %s selects it",
+					   firing_id(trace, firing).text);
+			out_string(findings->out, ".\n");
+		}
+	}
+}
+
 static void put_summary(const struct findings *findings)
 {
 	const struct tally *tally = &findings->instances->tally;
@@ -52,6 +71,7 @@ static void put_summary(const struct findings *findings)
 			   human_duration(tally_measure(tally, MEASURE_P999), logical).text);
 	out_char(out, '\n');
 	put_extent(out, findings->query, "* ");
+	put_firings(findings);
 	out_char(out, '\n');
 }
 
@@ -167,12 +187,12 @@ static void put_next_step(const struct findings *findings, const char *command, 
 static void put_next_steps(const struct findings *findings)
 {
 	const struct explanation *explanation = findings->explanation;
-	const struct instance *worst = explanation && explanation->lead
-					       ? explanation->lead
-					       : findings->instances->longest->pdata[0];
+	const struct instance *lead = explanation ? explanation->lead : NULL;
+	const struct instance *worst =
+		instances_find_hang(findings->instances) ?: lead ?: findings->instances->longest->pdata[0];
 	const struct run *run = findings->query->run;
 	struct human span = span_id_text(worst->thread, worst->frame.id);
-	bool hands_over = explanation && explanation->lead_hands_over;
+	bool hands_over = worst == lead && explanation->lead_hands_over;
 	struct human flags = human_printf(
 		"%s%s--span",
 		calls_fit(run, span.text, hands_over, LISTED_LINES_MAX) ? "--calls " : "",

@@ -213,8 +213,7 @@ static void put_process(const struct stacks *stacks, const struct trace *trace)
 	EACH_ELEMENT (const struct firing, firing, trace->firings) {
 		g_autofree char *text = firing_text(trace, firing);
 
-		out_safe(out, "fired by %s", text);
-		out_char(out, '\n');
+		out_safe(out, "Fired by %s.\n", text);
 	}
 }
 

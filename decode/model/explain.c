@@ -74,11 +74,12 @@ static void choose_calls(struct explainer *explainer, const struct instances *in
 	uint64_t least = alike ? instance_duration(instances->longest->pdata[0]) / ALIKE_FACTOR : 0;
 
 	for (unsigned i = 0; i < instances->longest->len; i++) {
-		uint64_t time = instance_duration(instances->longest->pdata[i]);
+		const struct instance *call = instances->longest->pdata[i];
+		uint64_t time = instance_duration(call);
 
-		if (i && time / SLOW_FACTOR <= median)
+		if (i && time / SLOW_FACTOR <= median && !call->has_fired)
 			continue;
-		if (time < least)
+		if (time < least && !call->has_fired)
 			explainer->result->dwarfed++;
 		else
 			g_hash_table_add(explainer->slow, instances->longest->pdata[i]);

@@ -41,7 +41,8 @@ struct explanation {
 
 // Slow calls are the longest of @instances, and those of the rest that take over twice the median.
 // With @alike they must also take a tenth as long as the longest, or they would water its time
-// down. Typical ones are the middle half. @wanted is as it was for @instances.
+// down. One that fired a trigger is always slow. Typical ones are the middle half. @wanted is as it
+// was for @instances.
 struct explanation *explanation_create(struct query *query, const bool *wanted,
 				       const struct instances *instances, bool alike,
 				       GError **error);

@@ -82,6 +82,23 @@ static void weigh(struct query *query, const struct instances *instances)
 	}
 }
 
+static bool has_fired(const struct instance *instance)
+{
+	EACH_ELEMENT (const struct firing, firing, instance->thread->trace->firings)
+		if (firing->thread == instance->thread->number &&
+		    firing->span == instance->frame.id)
+			return true;
+	return false;
+}
+
+const struct instance *instances_find_hang(const struct instances *instances)
+{
+	EACH_POINTER (const struct instance, instance, instances->longest)
+		if (instance->has_fired && instance->frame.flags & FRAME_OPEN)
+			return instance;
+	return NULL;
+}
+
 struct instances *instances_create(struct query *query, const bool *wanted, uint64_t top)
 {
 	struct instances *instances = pool_new(query->pool, struct instances, 1);
@@ -113,9 +130,11 @@ struct instances *instances_create(struct query *query, const bool *wanted, uint
 	fields_deinit(&search.fields);
 	pool_keep(query->pool, &instances->tally.histogram, histogram_deinit);
 	keep_top(instances->longest, top);
-	EACH_POINTER (struct instance, instance, instances->longest)
+	EACH_POINTER (struct instance, instance, instances->longest) {
+		instance->has_fired = has_fired(instance);
 		instance->real_start = thread_real_time(&query->walker.unpacker, instance->thread,
 							instance->frame.start);
+	}
 	weigh(query, instances);
 	return instances;
 }

@@ -11,6 +11,7 @@ struct instance {
 	uint64_t real_start;     // CLOCK_REALTIME at `start`, unless the run is logical
 	uint64_t waits, wait_ns; // for the recorder, within it
 	GArray *values;          // from values_create()
+	bool has_fired;          // a trigger, and so set off the snapshot
 };
 
 struct instances {
@@ -30,6 +31,9 @@ static inline bool frame_is_wanted(const struct frame *frame, const bool *wanted
  * @wanted: by name index, or NULL for any span. A call inside another wanted one is part of that.
  */
 struct instances *instances_create(struct query *query, const bool *wanted, uint64_t top);
+
+// The longest of them that has fired and is still open, or NULL.
+const struct instance *instances_find_hang(const struct instances *instances);
 
 static inline uint64_t instance_duration(const struct instance *instance)
 {

@@ -360,6 +360,17 @@ static uint64_t lock_cause_of(const struct verdict *verdict)
 	       (verdict->holder.thread ? verdict->holder.path : UINT32_MAX);
 }
 
+// A snapshot of a hang may also hold longer calls, from before.
+static void put_hang_first(GArray *results, const struct instance *hang)
+{
+	for (unsigned i = 1; hang && i < results->len; i++) {
+		struct verdict verdict = g_array_index(results, struct verdict, i);
+
+		if (g_ptr_array_find(verdict.calls, hang, NULL))
+			g_array_prepend_val(g_array_remove_index(results, i), verdict);
+	}
+}
+
 GArray *verdicts_finish(struct verdicts *verdicts, const struct instances *instances,
 			uint64_t typical_calls)
 {
@@ -393,5 +404,6 @@ GArray *verdicts_finish(struct verdicts *verdicts, const struct instances *insta
 		group->total += own.total;
 		g_ptr_array_add(group->calls, call);
 	}
+	put_hang_first(results, instances_find_hang(instances));
 	return results;
 }

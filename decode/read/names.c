@@ -4,6 +4,7 @@
 
 #include "base/order.h"
 #include "common/elf/rust.h"
+#include "read/changes.h"
 #include "read/debug_info.h"
 #include "read/spelling.h"
 #include "read/titles.h"
@@ -145,7 +146,7 @@ static int compare_weights(const void *a, const void *b)
 static void place_weights(struct trace *trace)
 {
 	EACH_ELEMENT (const struct weight, weight, trace->weights)
-		weight->site->name->estimated |= weight->unstamped;
+		weight->site->name->estimated |= weight->unstamped && !trace->is_all_timed;
 	g_array_sort(trace->weights, compare_weights);
 	trace->weights_placed = trace->weights->len;
 }
@@ -168,9 +169,8 @@ void names_assign(struct run *run, const struct run_options *options)
 				site->name = name_create(run, site);
 			g_hash_table_insert(known, key, site->name);
 		}
-		EACH_ELEMENT (const struct change, change, trace->changes)
-			if (change->kind == CHANGE_MUTE && change->site)
-				change->site->name->muted = true;
+		changes_mark_muted(trace);
+		changes_weigh_timing(trace);
 		place_weights(trace);
 	}
 	EACH_POINTER (struct name, name, run->names)

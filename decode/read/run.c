@@ -89,7 +89,7 @@ const char *trace_filter(const struct trace *trace)
 bool trace_has_estimates(const struct trace *trace)
 {
 	EACH_ELEMENT (const struct weight, weight, trace->weights)
-		if (weight->unstamped)
+		if (weight->unstamped && !trace->is_all_timed)
 			return true;
 	return false;
 }
@@ -110,13 +110,18 @@ struct probe_cost trace_probe_cost(const struct trace *trace)
 		bare = stamped;
 	if (!stamped || trace->run->logical)
 		return (struct probe_cost){ 0 };
-	return (struct probe_cost){ min_u64(stamped->value, UINT32_MAX),
-				    min_u64(bare->value, UINT32_MAX) };
+
+	struct probe_cost cost = { min_u64(stamped->value, UINT32_MAX),
+				   min_u64(bare->value, UINT32_MAX) };
+
+	cost.estimated_ps = (uint64_t)((double)cost.stamped_ps * trace->timed_share +
+				       (double)cost.bare_ps * (1 - trace->timed_share));
+	return cost;
 }
 
 struct probe_cost run_probe_cost(const struct run *run)
 {
-	double stamped = 0, bare = 0, events = 0;
+	double stamped = 0, bare = 0, estimated = 0, events = 0;
 
 	EACH_POINTER (const struct trace, trace, run->traces) {
 		struct probe_cost cost = trace_probe_cost(trace);
@@ -124,10 +129,12 @@ struct probe_cost run_probe_cost(const struct run *run)
 
 		stamped += (double)cost.stamped_ps * weight;
 		bare += (double)cost.bare_ps * weight;
+		estimated += (double)cost.estimated_ps * weight;
 		events += weight;
 	}
 	return events ? (struct probe_cost){ (uint64_t)(stamped / events),
-					     (uint64_t)(bare / events) }
+					     (uint64_t)(bare / events),
+					     (uint64_t)(estimated / events) }
 		      : (struct probe_cost){ 0 };
 }
 

@@ -115,11 +115,12 @@ struct module_plan {
 // The measured cost of one event, in picoseconds, with a time and without. 0 if it is not known.
 struct probe_cost {
 	uint64_t stamped_ps, bare_ps;
+	uint64_t estimated_ps; // the mean for a name that is estimated: see `timed_share`
 };
 
 static inline uint64_t probe_cost_of(struct probe_cost cost, const struct name *name)
 {
-	return name->estimated ? cost.bare_ps : cost.stamped_ps;
+	return name->estimated ? cost.estimated_ps : cost.stamped_ps;
 }
 
 enum trace_state {
@@ -203,6 +204,9 @@ struct trace {
 	uint64_t time_shift;        // added to a recorded time, modulo 2^64, gives the run's
 	struct block_input *source; // of its newest file
 	struct loader *loader;      // set while it is followed: run_update() may add to it
+	// Where an adaptive recording was changed to time all calls:
+	double timed_share; // of its events
+	bool is_all_timed;  // that was before any that it holds
 	unsigned changes_placed, weights_placed;
 };
 

@@ -19,7 +19,7 @@ void json_firings(struct json *json, const struct trace *trace)
 		json_string(json, "full_id", firing_id(trace, firing).text);
 		json_string(json, "name", firing->site->name->text);
 		json_bool(json, "open", firing->open);
-		json_time(json, "duration", firing->ns, true);
+		json_time(json, "total", firing->ns, true);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

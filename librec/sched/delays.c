@@ -240,10 +240,12 @@ static uint64_t cpu_ns_of(uint64_t tid)
 // began during this call.
 static bool await_whole_total(uint64_t tid, uint64_t deadline_ns)
 {
+	static _Atomic uint32_t never_woken;
+
 	for (uint64_t cpu_ns = cpu_ns_of(tid); !is_asleep(tid) && cpu_ns_of(tid) == cpu_ns;) {
 		if (!may_open || clock_now_ns() >= deadline_ns)
 			return false;
-		futex_wait(&(_Atomic uint32_t){ 0 }, 0, RETRY_NS);
+		futex_wait(&never_woken, 0, RETRY_NS);
 	}
 	return true;
 }

@@ -74,6 +74,7 @@ RECORDING = {
         "named": env(REC_SAMPLE="{one}:3"),
     },
     "flight": setting("REC_KEEP", "off", "64K", "16M"),
+    "trigger": switch(env(REC_TRIGGER="{one}>1ms,open,max=2;{one}>0,max=1")),
     "locks": switch(Effect(launcher="--locks")),
     "ring": {
         "large": env(REC_FULL="wait"),
@@ -99,6 +100,7 @@ IMPOSSIBLE = [
     *({"to": "backend", "flight": value} for value in ["64K", "16M"]),
     *({"to": "backend", "mute": value} for value in ["auto", "1ms"]),
     {"to": "backend", "timing": "adaptive"},
+    *({"trigger": "on", **other} for other in [{"to": "backend"}, {"clock": "logical"}]),
     # Clang then keeps an import's address on the stack, and --libcalls does not see those calls.
     {"compiler": "clang", "level": "O0", "no-plt": "on", "libcalls": "on"},
     # Only `rectrace record` has plans, and they need a loader and patching.

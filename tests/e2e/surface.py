@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from flying import Flight
+from flying import Flight, wait_for
 from golden import FOLDER
 from harness import INCLUDE, LIBDIR, LINK_SHARED, PROGRAMS, RECTRACE, ROOT
 from harness import as_json, rectrace, run
@@ -94,6 +94,9 @@ def live_answers(folder):
     settings = {"TRIGGER": "request>1h", "FILTER": "-none", "SAMPLE": "request:2"}
     with Flight(program, OUTPUT=str(trace), **settings) as flight:
         yield "ctl", flight.ctl("snapshot")
+        flight.ctl("trigger", "idle>0,open")
+        wait_for(lambda: flight.ctl()["snapshots"] == 2)
+        yield "info", as_json("info", flight.ctl()["snapshot"])
         flight.finish()
 
 

@@ -37,7 +37,7 @@ static void apply(const struct setting *setting, const char *value, struct text 
 		REQUIRE(memchr(settings.choices.sampled, 0, CHOICE_NAME_MAX));
 		REQUIRE(settings.triggers.count <= TRIGGERS_MAX);
 		for (size_t i = 0; i < settings.triggers.count; i++)
-			REQUIRE(memchr(settings.triggers.items[i].name, 0, TRIGGER_NAME_MAX));
+			REQUIRE(memchr(settings.triggers.items[i].name, 0, CHOICE_NAME_MAX));
 		check_filter(buffer_text(&settings.filter), name);
 	} else {
 		REQUIRE(strstr(problem, setting->variable));

@@ -1,1 +1,1 @@
-common_sources += files('filter.c', 'settings.c', 'triggers.c')
+common_sources += files('filter.c', 'settings.c', 'triggers.c', 'words.c')

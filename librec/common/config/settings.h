@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "common/config/triggers.h"
+#include "common/config/words.h"
 
 #define DEFAULT_TRACE "trace.rtrace"
 #define DEFAULT_RING_DIR "/dev/shm"
@@ -14,7 +15,6 @@
 #define RING_SIZE_DEFAULT (32ull << 20)
 #define MUTE_AUTO_NS 1000
 #define PROBLEM_MAX 512
-#define CHOICE_NAME_MAX 256
 #define FLUSHERS_MAX 32
 #define SAMPLE_MAX 1000000000
 #define KEEP_SIZE_MIN (64ull << 10)
@@ -111,19 +111,3 @@ void settings_deinit(struct settings *settings);
 // Returns false, with a message in @problem that names the setting as @label, if @value is bad.
 bool settings_apply(struct settings *settings, const struct setting *setting, const char *label,
 		    const char *value, char problem[PROBLEM_MAX]);
-
-// "64k", "1.5 MiB", "4096": units are powers of 1024, in any case.
-bool parse_size(const char *text, uint64_t *bytes);
-
-// "250ns", "1.5 ms", "2s", "3min", "1h", "30d": a unit is required, except for "0".
-bool parse_duration(const char *text, uint64_t *ns);
-
-// A whole number from 1.
-bool parse_count(const char *text, uint64_t *count);
-
-// Whether @text is @word, in any case and between any blanks.
-bool is_word(const char *text, const char *word);
-
-// Copies what lies from @start to @end, without the blanks around it. Return: false if that is
-// nothing, or too much.
-bool copy_trimmed(char to[CHOICE_NAME_MAX], const char *start, const char *end);

@@ -3,14 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "common/config/settings.h"
-
 #define FORM                                                                           \
 	"NAME>DURATION, as in 'request>10ms', and then any of ,open ,before=DURATION " \
 	",after=DURATION ,cooldown=DURATION and ,max=N; a semicolon goes between triggers"
 #define UNSET UINT64_MAX
-
-_Static_assert(TRIGGER_NAME_MAX == CHOICE_NAME_MAX, "copy_trimmed() fills it");
 
 static const struct trigger_settings defaults = { .before_ns = 1000000000,
 						  .cooldown_ns = 10000000000,
@@ -41,7 +37,7 @@ static bool parse_option(struct trigger_settings *trigger, char *option)
 }
 
 // Copies what follows the separator at @at, up to the next. Return: that one, or NULL.
-static const char *take_part(char part[TRIGGER_NAME_MAX], const char *at)
+static const char *take_part(char part[CHOICE_NAME_MAX], const char *at)
 {
 	const char *end = at + 1 + strcspn(at + 1, ",;");
 
@@ -52,7 +48,7 @@ static const char *take_part(char part[TRIGGER_NAME_MAX], const char *at)
 // Return: the end of that duration, or NULL.
 static const char *take_limit(struct trigger_settings *trigger, const char *text)
 {
-	char part[TRIGGER_NAME_MAX];
+	char part[CHOICE_NAME_MAX];
 
 	for (const char *at = text; (at = strchr(at, '>')); at++) {
 		const char *end = take_part(part, at);
@@ -69,7 +65,7 @@ static const char *take_limit(struct trigger_settings *trigger, const char *text
 // Return: the end of the first trigger in @text, or NULL.
 static const char *take_trigger(struct trigger_settings *trigger, const char *text)
 {
-	char part[TRIGGER_NAME_MAX];
+	char part[CHOICE_NAME_MAX];
 
 	*trigger = defaults;
 	trigger->after_ns = UNSET;
@@ -108,7 +104,7 @@ static void put_duration(char text[TRIGGER_TEXT_MAX], const char *before, uint64
 
 void trigger_format(const struct trigger_settings *trigger, char text[TRIGGER_TEXT_MAX])
 {
-	text_copy(text, TRIGGER_NAME_MAX, text_of(trigger->name));
+	text_copy(text, CHOICE_NAME_MAX, text_of(trigger->name));
 	put_duration(text, ">", trigger->longer_ns);
 	if (trigger->open)
 		memcpy(text + strlen(text), ",open", sizeof(",open"));

@@ -2,14 +2,13 @@
 // its options, with commas.
 #pragma once
 
-#include "common/base/bytes.h"
+#include "common/config/words.h"
 
 #define TRIGGERS_MAX 32 // a site has a bit for each
-#define TRIGGER_NAME_MAX 256
-#define TRIGGER_TEXT_MAX (TRIGGER_NAME_MAX + 192)
+#define TRIGGER_TEXT_MAX (CHOICE_NAME_MAX + 192)
 
 struct trigger_settings {
-	char name[TRIGGER_NAME_MAX];
+	char name[CHOICE_NAME_MAX];
 	uint64_t longer_ns, before_ns, after_ns, cooldown_ns;
 	uint64_t max;
 	uint64_t open; // 1 if a span need not have ended

@@ -30,7 +30,7 @@ struct answer {
 	char filter[MAILBOX_TEXT_MAX];
 	uint64_t threads, events, lost;
 	// Filled in only by 0.1.0, which has one trigger.
-	char trigger_name[TRIGGER_NAME_MAX];
+	char trigger_name[CHOICE_NAME_MAX];
 	uint64_t longer_ns, before_ns, after_ns, cooldown_ns, max;
 	uint64_t triggered, snapshots;
 	char snapshot[PATH_MAX]; // the latest
