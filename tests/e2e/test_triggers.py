@@ -5,14 +5,16 @@ from pathlib import Path
 
 import pytest
 from flying import Flight, wait_for
-from harness import RECTRACE, as_json, info, paths, rectrace, report
+from harness import RECTRACE, SANITIZER, as_json, info, paths, rectrace, report
 from tracing import traced_case, unsanitized, x86_64_only
 
 FIRST = "trace-snapshot-1.rtrace"
 
 
 @pytest.fixture
-def program():
+def program(monkeypatch):
+    if SANITIZER == "thread":  # it has no shadow memory for code
+        monkeypatch.setenv("REC_PATCH", "off")
     return traced_case("gcc", "hang.c")
 
 
