@@ -75,6 +75,9 @@ RECORDING = {
     },
     "flight": setting("REC_KEEP", "off", "64K", "16M"),
     "trigger": switch(env(REC_TRIGGER="{one}>1ms,open,max=2;{one}>0,max=1")),
+    "rotate": setting("REC_ROTATE", "off", "64K,1000", "64K,1"),
+    "children": setting("REC_CHILDREN", "on", "off"),
+    "retain": setting("REC_RETAIN", "default", "0"),
     "locks": switch(Effect(launcher="--locks")),
     "ring": {
         "large": env(REC_FULL="wait"),
@@ -99,6 +102,9 @@ IMPOSSIBLE = [
     *({"to": "backend", "ring": value} for value in ["wait", "drop"]),
     *({"to": "backend", "flight": value} for value in ["64K", "16M"]),
     *({"to": "backend", "mute": value} for value in ["auto", "1ms"]),
+    *({"to": "backend", "rotate": value} for value in ["64K,1000", "64K,1"]),
+    {"to": "backend", "children": "off"},
+    {"to": "backend", "retain": "0"},
     {"to": "backend", "timing": "adaptive"},
     *({"trigger": "on", **other} for other in [{"to": "backend"}, {"clock": "logical"}]),
     # Clang then keeps an import's address on the stack, and --libcalls does not see those calls.

@@ -1,6 +1,7 @@
 """Reads what was recorded, as {pid: {flow: Recorded}}."""
 
 import collections
+import re
 
 from harness import dump, info
 
@@ -18,7 +19,7 @@ def from_trace(path):
             flows[name] = Recorded(Node(name), thread["lost"], thread["not_kept"], muted)
             stacks[thread["thread"]] = [flows[name].root]
     says = {omission["cause"] for omission in run["omissions"]}
-    says |= {"wrapped"} if "flight recorder" in (run["extent"] or "") else set()
+    says |= {"wrapped"} if re.search("flight recorder|rotated", run["extent"] or "") else set()
     for event in dump(path):
         stack, flags = stacks[event["thread"]], set(event.get("flags", ()))
         says, flags = says | flags & {"estimated"}, flags - {"estimated"}

@@ -158,7 +158,10 @@ def record(seed, choice, program, folder):
     assert all(counts[name] >= 1000 for name in muted), f"not all of these are hot: {muted}"
     assert env["REC_FULL"] == "drop" or not any(flow.lost for flow in flows), "events were lost"
     for pid, process in zip(pids, processes):
-        judge(process, recorded[pid], env, muted, says)
+        if process.number and env.get("REC_CHILDREN") == "off":
+            assert not recorded[pid] and not says & {"children", "files"}, "a child was recorded"
+        elif recorded[pid] or not (process.number and "removed" in says):
+            judge(process, recorded[pid], env, muted, says)
     return says | {
         lack for lack in ["muted", "lost", "not_kept"] for flow in flows if getattr(flow, lack)
     }

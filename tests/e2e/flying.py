@@ -9,10 +9,10 @@ from harness import dump, rectrace
 
 
 class Flight:
-    def __init__(self, program, **settings):
+    def __init__(self, *command, **settings):
         settings = {"OUTPUT": "trace.rtrace", "FULL": "wait", **settings}
         self.process = subprocess.Popen(
-            [program],
+            command,
             env={**os.environ, **{f"REC_{key}": value for key, value in settings.items()}},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
