@@ -78,15 +78,19 @@ static void add_rotation(GPtrArray *parts, const struct trace *trace)
 {
 	uint64_t first = trace_file(trace, 0)->number, last = trace->info.file;
 	bool goes_on = trace->ending.kind == ENDING_ROTATED;
-	const char *which = goes_on ? "of a rotated trace" : "of a rotated trace, its newest";
 
 	if (first <= 1 && !goes_on)
 		return;
-	if (first == last)
-		sentences_add(parts, "only file %" PRIu64 " %s", first, which);
+	struct human files = first == last
+				     ? human_printf("file %" PRIu64, first)
+				     : human_printf("files %" PRIu64 " to %" PRIu64, first, last);
+
+	if (trace->run->traces->len > 1)
+		sentences_add(parts, "only rotated %s of process %" PRIu64, files.text,
+			      trace->info.pid);
 	else
-		sentences_add(parts, "only files %" PRIu64 " to %" PRIu64 " %s", first, last,
-			      which);
+		sentences_add(parts, "only %s of a rotated trace%s", files.text,
+			      goes_on ? "" : ", its newest");
 }
 
 static void add_trace_parts(GPtrArray *parts, const struct trace *trace, bool one_rate)

@@ -3,7 +3,6 @@
 #include "common/base/file.h"
 #include "common/recover/orphans.h"
 #include "common/recover/retain.h"
-#include "flush/rounds.h"
 
 // Of each kind of entry, in one file: some 10,000. A flight recorder's file must not grow for ever.
 #define ENTRIES_SIZE_MAX (160u << 10)
@@ -19,7 +18,7 @@ static void add_entries(struct rounds *rounds, uint64_t *size, const struct buff
 	output_add_entries(&rounds->output, rounds_encoder(rounds), buffer_text(entries));
 }
 
-static void list_new(struct rounds *rounds)
+static void list_new(struct children *children, struct rounds *rounds)
 {
 	struct family *family = ring_file_family(rounds->mapping->header);
 	AUTO_BUFFER struct buffer entries = { 0 };
@@ -29,25 +28,26 @@ static void list_new(struct rounds *rounds)
 		if (!family_peek(family, i, &child))
 			continue;
 		entry_put(&entries, ENTRY_CHILD, &child);
-		rounds->children.has_news |= !!child.id;
+		children->has_news |= !!child.id;
 		atomic_store(&family->lines[i].pid, 0);
 	}
-	add_entries(rounds, &rounds->children.listed, &entries);
+	add_entries(rounds, &children->listed, &entries);
 }
 
-void children_retain(struct rounds *rounds)
+void children_retain(struct children *children, struct rounds *rounds)
 {
 	AUTO_BUFFER struct buffer entries = { 0 };
 
-	retain_at_most(rounds->children.target, rounds->children.retain, &entries);
-	add_entries(rounds, &rounds->children.removed, &entries);
+	retain_at_most(children->target, children->retain, &entries);
+	add_entries(rounds, &children->removed, &entries);
 }
 
-void children_tend(struct rounds *rounds, bool ends)
+void children_tend(struct children *children, struct rounds *rounds, bool ends)
 {
-	struct children *children = &rounds->children;
-
-	list_new(rounds);
+	if (children->rotations != rounds->output.rotations)
+		children->listed = children->removed = 0;
+	children->rotations = rounds->output.rotations;
+	list_new(children, rounds);
 	// Opening a file in the program's table would take a number from it. New children recover
 	// the rings of old ones too.
 	if (!(children->has_news || children->living) ||
@@ -63,7 +63,7 @@ void children_tend(struct rounds *rounds, bool ends)
 					      rounds->recording->id);
 
 	if (children->has_news || living != children->living)
-		children_retain(rounds);
+		children_retain(children, rounds);
 	children->has_news = false;
 	children->living = living;
 	children->look_ns = start + max_u64(LOOK_NS, LOOK_SHARE * (clock_now_ns() - start));

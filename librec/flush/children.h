@@ -3,9 +3,7 @@
 // Context: the flusher's thread, between rounds.
 #pragma once
 
-#include "common/output/path.h"
-
-struct rounds;
+#include "flush/rounds.h"
 
 struct children {
 	const struct output_path *target;
@@ -13,12 +11,13 @@ struct children {
 	uint64_t retain;
 
 	uint64_t listed, removed; // bytes of such entries in the present file
+	uint64_t rotations;       // that came before it
 	bool has_news;            // one has told of itself since the last look
 	unsigned living;          // other processes of the run, at the last look
 	uint64_t look_ns;         // when the next is due
 };
 
 // At each tick, and once more when the recording @ends.
-void children_tend(struct rounds *rounds, bool ends);
+void children_tend(struct children *children, struct rounds *rounds, bool ends);
 // Removes what REC_RETAIN does not allow.
-void children_retain(struct rounds *rounds);
+void children_retain(struct children *children, struct rounds *rounds);

@@ -48,6 +48,7 @@ void flusher_end_workers(struct flusher *flusher)
 void flusher_deinit(struct flusher *flusher)
 {
 	rounds_deinit(&flusher->rounds);
+	buffer_deinit(&flusher->rotation.start);
 	buffer_deinit(&flusher->flight.start);
 	buffer_deinit(&flusher->flight.state_chunks);
 	buffer_deinit(&flusher->flight.last_chunks);
@@ -114,6 +115,7 @@ static bool run_pass(struct flusher *flusher, enum pass pass, uint64_t floor_ns)
 		   floor_ns);
 
 	do {
+		rotation_tend(&flusher->rotation, rounds);
 		more = rounds_run(rounds);
 		copying = flight_tend(&flusher->flight);
 	} while (more && pass != PASS_BACKLOGS);
@@ -219,7 +221,7 @@ void flusher_run(struct flusher *flusher)
 
 		floor_ns = timescale->latest.ns;
 		if (pass >= PASS_TICK) {
-			children_tend(&flusher->rounds, pass == PASS_LAST);
+			children_tend(&flusher->children, &flusher->rounds, pass == PASS_LAST);
 			chores_tend_ring_file(&flusher->rounds, flusher->ring_fd);
 		}
 		if (snapshot_due)

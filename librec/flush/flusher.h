@@ -9,14 +9,18 @@
 //	flusher_serve:A  flusher_wait:A   the pass, and `heritage`, before `served`
 #pragma once
 
+#include "flush/children.h"
 #include "flush/heritage.h"
 #include "flush/requests.h"
+#include "flush/rotation.h"
 #include "flush/watch.h"
 
 struct flusher {
 	struct recording *recording;
 	struct rounds rounds;
 	struct flight flight;
+	struct rotation rotation;
+	struct children children;
 	struct requests requests;
 	struct watch watch;
 	uint64_t doze_ns; // for how long it sleeps while rings fill; else 0

@@ -18,6 +18,7 @@ struct output {
 
 	uint64_t file_limit;        // the size at which the next file is due; 0 without REC_ROTATE
 	_Atomic uint64_t file_size; // as of the last write
+	uint64_t rotations;
 
 	char *circle;              // of the store, or NULL
 	uint64_t circle_ready;     // bytes of it that may be written

@@ -86,9 +86,9 @@ static int write_start(struct rounds *rounds, struct sink *next, const struct pr
 }
 
 // Puts @next, the file that @info describes, at the trace's path.
-static int replace_file(struct rounds *rounds, struct sink *next, const struct process_info *info)
+static int replace_file(struct rounds *rounds, const struct output_path *target, struct sink *next,
+			const struct process_info *info)
 {
-	const struct output_path *target = rounds->rotation.target;
 	AUTO_CLOSE int folder = output_path_lock(target);
 	struct sink *sink = rounds->output.sink;
 	int is_there = find_own_file(sink, target);
@@ -130,12 +130,11 @@ static void close_file(struct rounds *rounds)
 	output_fail(output, block.failed ? -ENOMEM : sink_write(output->sink, buffer_text(&block)));
 }
 
-void rotation_tend(struct rounds *rounds)
+void rotation_tend(const struct rotation *rotation, struct rounds *rounds)
 {
-	struct rotation *rotation = &rounds->rotation;
 	struct sink *sink = rounds->output.sink;
 
-	if (!output_file_is_full(&rounds->output))
+	if (!rounds->due_count || !output_file_is_full(&rounds->output))
 		return;
 
 	AUTO_BUFFER struct buffer scratch = { 0 };
@@ -145,8 +144,8 @@ void rotation_tend(struct rounds *rounds)
 	int err = -ENOMEM;
 
 	if (block_read_start(&first, &scratch, &info, &(uint64_t){ 0 }) == START_OK) {
-		info.file += rotation->count + 1;
-		err = replace_file(rounds, &next, &info);
+		info.file += rounds->output.rotations + 1;
+		err = replace_file(rounds, rotation->target, &next, &info);
 	}
 	if (err) {
 		if (sink->size >= info.rotate_size * info.rotate_count)
@@ -157,8 +156,7 @@ void rotation_tend(struct rounds *rounds)
 	close_file(rounds);
 	sink_replace(sink, &next);
 	rounds->output.file_size = sink->size;
-	rotation->count++;
-	rounds->children.listed = rounds->children.removed = 0;
+	rounds->output.rotations++;
 	// However many names there are, a file has room for events.
 	rounds->output.file_limit = max_u64(info.rotate_size, sink->size + sink->size / 2);
 }

@@ -8,16 +8,13 @@
 // Context: the flusher's thread, between rounds.
 #pragma once
 
-#include "common/output/path.h"
-
-struct rounds;
+#include "flush/rounds.h"
 
 struct rotation {
 	const struct output_path *target;
 	struct buffer start; // of the first file
-	uint64_t count;      // so far
 };
 
-// Begins the next file if that is due. If it cannot, the present one grows to the size that all may
-// have together, and then the output fails.
-void rotation_tend(struct rounds *rounds);
+// Before a round: begins the next file if that is due, and there is something to put in it. If it
+// cannot, the present one grows to the size that all may have together, and then the output fails.
+void rotation_tend(const struct rotation *rotation, struct rounds *rounds);

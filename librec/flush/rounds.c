@@ -163,7 +163,6 @@ void rounds_deinit(struct rounds *rounds)
 	buffer_deinit(&rounds->due_room);
 	buffer_deinit(&rounds->output.entries);
 	triggers_deinit(&rounds->triggers);
-	buffer_deinit(&rounds->rotation.start);
 	for (size_t worker = 0; worker < FLUSHERS_MAX; worker++)
 		encoder_deinit(&rounds->encoders[worker]);
 }
@@ -214,8 +213,6 @@ bool rounds_run(struct rounds *rounds)
 	const struct store *store = output_store(&rounds->output);
 	size_t busy = 0, left = 0;
 
-	if (rounds->due_count)
-		rotation_tend(rounds);
 	for (size_t i = 0; i < rounds->due_count; i++)
 		busy += rounds->due[i]->reader.goal - rounds->due[i]->thread.pos >=
 			rounds->recording->rings.backlog / 2;

@@ -4,10 +4,8 @@
 #pragma once
 
 #include "common/base/sparse.h"
-#include "flush/children.h"
 #include "flush/consumer.h"
 #include "flush/output.h"
-#include "flush/rotation.h"
 #include "flush/trigger.h"
 #include "flush/workers.h"
 #include "recording/recording.h"
@@ -16,8 +14,6 @@ struct rounds {
 	struct recording *recording;
 	struct mapping *mapping;
 	struct output output;
-	struct rotation rotation;
-	struct children children;
 	struct sparse consumers; // by ring
 	size_t consumer_count;
 	size_t batch_size;

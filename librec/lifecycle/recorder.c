@@ -125,7 +125,7 @@ static int create_trace(struct recorder *recorder, struct process_info info)
 		block_put_start(&recorder->flusher.flight.start, &info);
 	info.rings = text_of(recorder->ring_path);
 	if (recorder->settings->rotate_size) {
-		struct rotation *rotation = &recorder->flusher.rounds.rotation;
+		struct rotation *rotation = &recorder->flusher.rotation;
 
 		if (!recorder->target.parent &&
 		    !output_path_can_rotate(&recorder->target, recorder->problem))
@@ -169,9 +169,8 @@ static int set_up(struct recorder *recorder)
 		return -ENOMEM;
 
 	recorder->flusher.ring_fd = recorder->sink.private_table ? recorder->ring_fd : -1;
-	recorder->flusher.rounds.children =
-		(struct children){ &recorder->target, recorder->ring_dir,
-				   settings_retained(settings) };
+	recorder->flusher.children = (struct children){ &recorder->target, recorder->ring_dir,
+							settings_retained(settings) };
 	header->pid = (uint64_t)recorder->pid;
 	header->run = recorder->target.run;
 	header->magic = RING_FILE_MAGIC;
@@ -250,7 +249,7 @@ static void *run_thread(void *argument)
 
 	// Before the program goes on, since it may crash at once.
 	if (!tell_parent(recorder) && !err)
-		children_retain(&recorder->flusher.rounds);
+		children_retain(&recorder->flusher.children, &recorder->flusher.rounds);
 	raise_flag(&recorder->ready);
 	if (!err)
 		flusher_run(&recorder->flusher);

@@ -1,5 +1,6 @@
 """REC_CHILDREN and REC_RETAIN, and the rings of children that have ended."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -33,8 +34,13 @@ def files(pattern="*"):
     return {str(path) for path in Path().glob(pattern)}
 
 
-def size(pattern):
-    return sum(map(os.path.getsize, files(pattern)))
+def size(names):
+    """In whole blocks, of those that are still there."""
+    total = 0
+    for name in names:
+        with contextlib.suppress(FileNotFoundError):
+            total += -(-os.path.getsize(name) // 4096) * 4096
+    return total
 
 
 @pytest.mark.parametrize(
@@ -67,6 +73,7 @@ def test_record_says_that_a_daemon_is_left_out(forks):
     assert "not recorded, since REC_CHILDREN is off" in Path("said").read_text()
 
 
+@pytest.mark.slow
 @unsanitized
 @x86_64_only
 @pytest.mark.parametrize("flags", [(), ("-static",)])
@@ -95,11 +102,10 @@ def test_the_oldest_children_go_and_are_reported_as_removed(brood):
         shutil.copy(living, "trace.2.rtrace")
         others = {living, "trace.1.rtrace", "trace.2.rtrace"}
         children = [f"trace.{parent.do('fork')}.rtrace" for _ in range(6)]
-        wait_for(lambda: len(rings()) == 2 and children[2] not in files())
+        wait_for(lambda: len(rings()) == 2 and size(set(children)) <= 100 << 10)
         wait_for(lambda: [7 - len(files("trace.*.rtrace") - others)] == removed())
         kept = files("trace.*.rtrace") - others
         assert 2 <= len(kept) <= 3 and kept == set(children[-len(kept) :]) and others < files()
-        assert sum(map(os.path.getsize, kept)) <= 100 << 10
         assert "REC_RETAIN" in rectrace("report").stderr
 
 
@@ -118,13 +124,13 @@ def test_record_leaves_no_more_than_is_allowed(brood):
 def test_a_crash_loop_is_bounded_and_keeps_the_last_moments(build):
     for _ in range(4):
         with Flight(build("flight.c"), ROTATE="64K,3") as flight:
-            assert size("trace-unfinished-*") <= 3 * 64 << 10
+            assert size(files("trace-unfinished-*")) <= 3 * 64 << 10
             served = flight.do("work 5000")
             wait_for(lambda: len(files("trace-rotated-*")) == 2)
     with Flight(build("flight.c"), ROTATE="64K,3"):
         crashes = [info(name)["traces"][0] for name in files("trace-unfinished-????????.rtrace")]
         (latest,) = [trace["path"] for trace in crashes if trace["pid"] == flight.pid]
-        assert numbers(latest)[-1] == served and size("trace-unfinished-*") <= 3 * 64 << 10
+        assert numbers(latest)[-1] == served and size(files("trace-unfinished-*")) <= 3 * 64 << 10
 
 
 @forking

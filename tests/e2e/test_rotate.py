@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from faults import after_mount, needs_root
 from flying import Flight, numbers, wait_for
 from harness import RECTRACE, dump, info, paths, record, rectrace
 
@@ -97,6 +98,7 @@ def test_a_missing_file_is_named_and_the_rest_is_right(program):
     assert set(paths()) == set(whole_tree(0)) and paths()["main"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["link", "rename", "write"])
 def test_a_kill_in_the_middle_of_a_rotation_loses_nothing(build, step):
     killer = build("faults/rotation_kill.c", "-shared", "-fPIC", link=())
@@ -130,6 +132,7 @@ def test_a_ring_whose_last_thread_is_in_an_earlier_file_is_recovered_for_the_nex
     assert paths() == {**whole_tree(served), "brief": 2}
 
 
+@pytest.mark.slow
 def test_readers_keep_up_with_a_program_that_rotates(program):
     with Flight(program, ROTATE="64K,1000") as flight:
         with open("followed", "w") as out:
@@ -154,6 +157,7 @@ def test_snapshots_are_taken_beside_the_rotated_files(program):
     assert paths() == paths(*Path().glob("*.rtrace")) == whole_tree(served)
 
 
+@pytest.mark.slow
 def test_a_restart_removes_a_finished_run_and_renames_one_that_goes_on(program):
     serve(program, 4000)
     with Flight(program, ROTATE="64K,100") as first:
@@ -176,6 +180,33 @@ def test_a_file_in_the_way_is_left_alone_and_the_disk_stays_bounded(program):
     assert Path("trace-rotated-1.rtrace").read_text() == "mine"
     assert os.path.getsize("trace.rtrace") < 3 * SIZE
     assert info()["events"] + info()["lost"] == 4 * 5000 + 3
+
+
+@pytest.mark.slow
+def test_names_larger_than_a_file_do_not_make_it_rotate_for_ever(build):
+    record(build("many_names.c"), 40000, env={"REC_ROTATE": "64K,1000"})
+    assert 2 < len(rotated()) < 12 and info()["events"] == 2 * 40000
+
+
+def test_diff_finds_a_rotated_trace_the_same_as_a_plain_one(program):
+    with Flight(program, OUTPUT="plain.rtrace") as flight:
+        flight.do("work 3000")
+        flight.finish()
+    serve(program, 3000)
+    assert rotated()
+    rectrace("diff", "plain.rtrace", "trace.rtrace")
+
+
+@needs_root
+def test_a_full_disk_stops_the_writing_and_the_loss_is_told(program):
+    os.mkdir("small")
+    mounted = after_mount("-t", "tmpfs", "-o", "size=200K", "tmpfs", "small")
+    script = f"{program}; unset REC_OUTPUT; {RECTRACE} info --json small/t.rtrace >info"
+    settings = {"REC_ROTATE": "64K,100", "REC_OUTPUT": "small/t.rtrace"}
+    done = record(*mounted, "sh", "-c", script, env=settings, input="work 9000\n")
+    found = json.loads(Path("info").read_text())
+    assert "No space left" in done.stderr and len(found["traces"][0]["files"]) > 1
+    assert found["lost"] and found["events"] + found["lost"] == 4 * 9000 + 3
 
 
 def test_a_pipe_and_bad_values_are_refused(program):
