@@ -36,7 +36,17 @@ static int find_own_file(struct sink *sink, const struct output_path *target)
 	return errno == ENOENT ? 0 : -errno;
 }
 
-static void remove_file(const char *trace, uint64_t id, uint64_t number)
+// A process that has given up its privileges can no longer read the files that it made before.
+static bool is_of_earlier_user(const struct rotation *rotation, const char *path)
+{
+	struct stat status;
+
+	return rotation->user != geteuid() && !lstat(path, &status) && S_ISREG(status.st_mode) &&
+	       status.st_uid == rotation->user && faccessat(AT_FDCWD, path, R_OK, AT_EACCESS);
+}
+
+static void remove_file(const struct rotation *rotation, const char *trace, uint64_t id,
+			uint64_t number)
 {
 	struct occupant found;
 	char path[PATH_MAX];
@@ -44,7 +54,7 @@ static void remove_file(const char *trace, uint64_t id, uint64_t number)
 	if (!rotated_path(path, trace, number))
 		return;
 	occupant_inspect(AT_FDCWD, path, &found);
-	if (found.kind == OCCUPANT_TRACE && found.info.id == id)
+	if (found.kind == OCCUPANT_TRACE ? found.info.id == id : is_of_earlier_user(rotation, path))
 		unlink(path);
 }
 
@@ -86,20 +96,21 @@ static int write_start(struct rounds *rounds, struct sink *next, const struct pr
 }
 
 // Puts @next, the file that @info describes, at the trace's path.
-static int replace_file(struct rounds *rounds, const struct output_path *target, struct sink *next,
+static int replace_file(struct rounds *rounds, const struct rotation *rotation, struct sink *next,
 			const struct process_info *info)
 {
+	const struct output_path *target = rotation->target;
 	AUTO_CLOSE int folder = output_path_lock(target);
 	struct sink *sink = rounds->output.sink;
 	int is_there = find_own_file(sink, target);
 	char draft[PATH_MAX];
 
-	if (is_there < 0)
-		return is_there;
+	if (folder < 0 || is_there < 0)
+		return folder < 0 ? folder : is_there;
 	if (!rotated_draft_path(draft, sink->path))
 		return -ENAMETOOLONG;
 	if (info->file > info->rotate_count)
-		remove_file(sink->path, info->id, info->file - info->rotate_count);
+		remove_file(rotation, sink->path, info->id, info->file - info->rotate_count);
 	unlink(draft); // left by a run that died at it
 
 	int err = sink_create(next, draft);
@@ -145,7 +156,7 @@ void rotation_tend(const struct rotation *rotation, struct rounds *rounds)
 
 	if (block_read_start(&first, &scratch, &info, &(uint64_t){ 0 }) == START_OK) {
 		info.file += rounds->output.rotations + 1;
-		err = replace_file(rounds, rotation->target, &next, &info);
+		err = replace_file(rounds, rotation, &next, &info);
 	}
 	if (err) {
 		if (sink->size >= info.rotate_size * info.rotate_count)

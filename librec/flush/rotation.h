@@ -13,6 +13,7 @@
 struct rotation {
 	const struct output_path *target;
 	struct buffer start; // of the first file
+	uid_t user;          // who made that
 };
 
 // Before a round: begins the next file if that is due, and there is something to put in it. If it

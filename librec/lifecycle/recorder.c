@@ -133,6 +133,7 @@ static int create_trace(struct recorder *recorder, struct process_info info)
 		info.rotate_size = recorder->settings->rotate_size;
 		info.rotate_count = recorder->settings->rotate_count;
 		info.file = 1;
+		rotation->user = geteuid();
 		rotation->target = &recorder->target;
 		block_put_start(&rotation->start, &info);
 	}

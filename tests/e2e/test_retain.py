@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -99,7 +98,7 @@ def test_the_oldest_children_go_and_are_reported_as_removed(brood):
     with Flight(*brood, RETAIN="100K") as parent:
         living = f"trace.{parent.do('stay')}.rtrace"
         Path("trace.1.rtrace").write_text("not a trace" * 10000)
-        shutil.copy(living, "trace.2.rtrace")
+        record(*brood, env={"REC_OUTPUT": "trace.2.rtrace"}, input="")
         others = {living, "trace.1.rtrace", "trace.2.rtrace"}
         children = [f"trace.{parent.do('fork')}.rtrace" for _ in range(6)]
         wait_for(lambda: len(rings()) == 2 and size(set(children)) <= 100 << 10)

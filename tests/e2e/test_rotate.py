@@ -5,10 +5,11 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
-from faults import after_mount, needs_root
+from faults import after_mount, needs_root, unsanitized
 from flying import Flight, numbers, wait_for
 from harness import RECTRACE, dump, info, paths, record, rectrace
 
@@ -207,6 +208,18 @@ def test_a_full_disk_stops_the_writing_and_the_loss_is_told(program):
     found = json.loads(Path("info").read_text())
     assert "No space left" in done.stderr and len(found["traces"][0]["files"]) > 1
     assert found["lost"] and found["events"] + found["lost"] == 4 * 9000 + 3
+
+
+@needs_root
+@unsanitized
+def test_a_program_that_gives_up_its_privileges_rotates_in_its_own_folder(build):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chown(folder, 65534, -1)
+        settings = {"REC_ROTATE": "64K,2", "REC_OUTPUT": f"{folder}/t.rtrace"}
+        assert record(build("faults/demoted.c"), env=settings).stderr == ""
+        found = info(f"{folder}/t.rtrace")
+        assert len(os.listdir(folder)) == 2 and not found["omissions"]
+        assert found["events"] + found["traces"][0]["threads"][0]["not_kept"] == 2 * 30001
 
 
 def test_a_pipe_and_bad_values_are_refused(program):
