@@ -100,18 +100,14 @@ def test_a_missing_file_is_named_and_the_rest_is_right(program):
 
 
 @pytest.mark.slow
+@unsanitized
 @pytest.mark.parametrize("step", ["link", "rename", "write"])
 def test_a_kill_in_the_middle_of_a_rotation_loses_nothing(build, step):
     killer = build("faults/rotation_kill.c", "-shared", "-fPIC", link=())
     script = "".join(f"work {PER_FILE // 4}\n" for _ in range(40))
     done = record(
         build("flight.c"),
-        env={
-            "REC_ROTATE": "64K,100",
-            "KILL_AT": step,
-            "LD_PRELOAD": killer,
-            "ASAN_OPTIONS": "verify_asan_link_order=0",
-        },
+        env={"REC_ROTATE": "64K,100", "KILL_AT": step, "LD_PRELOAD": killer},
         input=script,
         status=-9,
     )
