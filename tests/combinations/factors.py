@@ -156,7 +156,7 @@ def round_of(number):
     for _ in range(BUILDS_PER_ROUND):
         build = extend({}, BUILDING, wanted, dice, 150)
         for _ in range(RUNS_PER_BUILD):
-            choices.append(extend(build, RECORDING, wanted, dice, 15))
+            choices.append(extend(build, RECORDING, wanted, dice, 20))
             wanted -= pairs_of(choices[-1])
     return choices
 
