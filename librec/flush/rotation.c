@@ -147,6 +147,11 @@ void rotation_tend(const struct rotation *rotation, struct rounds *rounds)
 
 	if (!rounds->due_count || !output_file_is_full(&rounds->output))
 		return;
+	// Or a quiet thread would lag by up to a tick, and the file would show it in the wrong
+	// span.
+	rounds_take_quiet(rounds, sink->size + rounds->output.file_limit / 8);
+	if (rounds->mapping->header->error)
+		return;
 
 	AUTO_BUFFER struct buffer scratch = { 0 };
 	struct block_input first = { .fd = -1, .tail = buffer_text(&rotation->start) };

@@ -8,6 +8,7 @@
 
 // Quiet rings share a write. Once this many bytes of records are taken, their segments go back.
 #define RELEASE_BYTES 8192
+#define QUIET_BYTES 2048
 // A thread that records flat out needs about a third of a core to compress for it.
 #define CORES_PER_FLUSHER 3
 // Rings that become busy during a round wait for the next, so one lasts no longer than this.
@@ -236,4 +237,20 @@ bool rounds_run(struct rounds *rounds)
 	}
 	rounds->due_count = left;
 	return left;
+}
+
+void rounds_take_quiet(struct rounds *rounds, uint64_t size_limit)
+{
+	for (size_t i = 0; i < rounds->consumer_count && rounds->output.file_size < size_limit;
+	     i++) {
+		struct consumer *consumer = rounds_consumer(rounds, i);
+
+		if (!consumer->reader.ring || ring_unread(&consumer->reader) > QUIET_BYTES ||
+		    !ring_aim(&consumer->reader))
+			continue;
+		if (!consumer_take(consumer, rounds_encoder(rounds), QUIET_BYTES))
+			output_fail(&rounds->output, -EBADMSG);
+		consumer->next = NULL;
+		write_and_release(rounds, rounds_encoder(rounds), consumer);
+	}
 }

@@ -55,3 +55,6 @@ void rounds_aim(struct rounds *rounds, uint64_t least, uint64_t floor_ns);
 
 // One round. Return: whether the pass needs another.
 bool rounds_run(struct rounds *rounds);
+
+// Between rounds: empties the rings that hold very little, until the file has @size_limit bytes.
+void rounds_take_quiet(struct rounds *rounds, uint64_t size_limit);

@@ -33,6 +33,7 @@ def rotated(stem="trace"):
 
 def serve(program, count, rotate="64K,100", **settings):
     with Flight(program, ROTATE=rotate, **settings) as flight:
+        wait_for(lambda: b"sleeper" in Path("trace.rtrace").read_bytes())
         flight.do(f"work {count}")
         assert flight.finish() == ""
 
