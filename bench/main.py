@@ -11,7 +11,7 @@ from bench.machine import describe
 from bench.publish import publish
 from bench.rows import Failure, Row, Table, begin_round
 from bench.tables import args, decode, flight, functions, large, locks, peers, plain, probe, redis
-from bench.tables import sched, threads, truth, values, view
+from bench.tables import sched, soak, threads, truth, values, view
 
 QUICK_ROUNDS = 3
 TABLES = [
@@ -30,6 +30,7 @@ TABLES = [
     locks.TABLE,
     sched.TABLE,
     args.TABLE,
+    *soak.TABLES,
 ]
 
 
@@ -43,6 +44,7 @@ def parse() -> argparse.Namespace:
         "--long", action="store_true", help="add two programs, a billion events, threads and flight"
     )
     add("--peers", action="store_true", help="add uftrace, LTTng-UST, XRay and perf")
+    add("--soak", action="store_true", help="add two runs of Redis that take 20 minutes each")
     add("--write", action="store_true", help="put each whole table into docs/performance.md")
     options = parser.parse_args()
     if options.rounds is not None and options.rounds < 1:
