@@ -26,8 +26,13 @@ def trial(function: Callable[P, T]) -> Callable[P, T]:
     def once(*arguments: P.args, **keywords: P.kwargs) -> T:
         key = (function, arguments, tuple(keywords.items()))
         if key not in _this_round:
-            _this_round[key] = function(*arguments, **keywords)
-        return _this_round[key]  # type: ignore[return-value]
+            try:
+                _this_round[key] = function(*arguments, **keywords)
+            except Failure as failure:
+                _this_round[key] = failure
+        if isinstance(result := _this_round[key], Failure):
+            raise result
+        return result  # type: ignore[return-value]
 
     return once
 

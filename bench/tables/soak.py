@@ -29,21 +29,22 @@ MIB = 1 << 20
 STALL_MS = 80
 
 SLOW = f"call>{STALL_MS}ms,before=100ms,cooldown=200ms,max=1000"
-HUNG = "processCommand>2s,open,before=100ms,cooldown=200ms,max=1000"
+HUNG = "call>2s,open,before=100ms,cooldown=200ms,max=1000"
 SETTINGS = {"REC_TIMING": "adaptive", "REC_SCHED": "on", "REC_TRIGGER": f"{SLOW};{HUNG}"}
 MODES = {
     "rotated": {"REC_ROTATE": "8M,4", "REC_KEEP": "16M"},
     "flight": {"REC_KEEP": "16M", "REC_RETAIN": "32M"},
 }
-CHANGES = [
-    ("mute", "auto"),
-    ("mute", "off"),
-    ("timing", "all"),
-    ("timing", "adaptive"),
-    ("filter", "-sds*"),
-    ("filter", ""),
-    ("trigger", f"{HUNG};{SLOW};serverCron>1min"),
-    ("trigger", f"{SLOW};{HUNG}"),
+# An action of `ctl`, its value, and what the status must then say.
+CHANGES: list[tuple[str, str, Callable[[Any], bool]]] = [
+    ("mute", "auto", lambda status: status["mute_ns"] == 1000),
+    ("mute", "off", lambda status: status["mute_ns"] == status["muted"] == 0),
+    ("timing", "all", lambda status: status["timing"] == "all"),
+    ("timing", "adaptive", lambda status: status["timing"] == "adaptive"),
+    ("filter", "-sds*", lambda status: status["filter"] == "-sds*"),
+    ("filter", "", lambda status: status["filter"] is None),
+    ("trigger", f"{HUNG};{SLOW};serverCron>1min", lambda status: len(status["triggers"]) == 3),
+    ("trigger", f"{SLOW};{HUNG}", lambda status: len(status["triggers"]) == 2),
 ]
 
 
@@ -136,6 +137,11 @@ class Server:
         await_value("end of BGSAVE", lambda: self.figure("rdb_bgsave_in_progress") == "0")
         expect("the status of BGSAVE", self.figure("rdb_last_bgsave_status"), "ok")
 
+    def change(self, action: str, value: str, holds: Callable[[Any], bool]) -> None:
+        run(RECTRACE, "ctl", self.process.pid, action, value)
+        if not holds(status := rectrace_json("ctl", self.process.pid)):
+            raise Failure(f"after `{action} {value}` the status is {status}")
+
     def snapshots(self) -> list[Path]:
         return sorted(self.folder.glob("redis-snapshot-*.rtrace"))
 
@@ -143,11 +149,11 @@ class Server:
         for snapshot in self.snapshots():
             snapshot.unlink()
 
-    def find(self, plant: Plant, name: str) -> Any:
+    def find(self, plant: Plant) -> Any:
         """The verdict on the plant from a snapshot, which is then removed, as if shipped."""
         for snapshot in self.snapshots():
-            answer = rectrace_json("slowest", snapshot, name, "--explain", "--limit=1")
-            snapshot.unlink()
+            answer = rectrace_json("slowest", snapshot, "call", "--explain", "--limit=1")
+            snapshot.rename("/tmp/play/last.rtrace")
             for group in answer["groups"]:
                 if plant.function in group["path"] and group["total_ns"] > STALL_MS * 1e6:
                     return group | {"flags": answer["instances"][0].get("flags", [])}
@@ -155,7 +161,7 @@ class Server:
 
     def explain(self, plant: Plant, is_open: bool) -> None:
         what = " ".join(plant.command)
-        found = await_value(f"snapshot of {what}", lambda: self.find(plant, "call"))
+        found = await_value(f"snapshot of {what}", lambda: self.find(plant))
         print(f"  {what}: {found['verdict']}", flush=True)
         expect(f"the cause of {what}", found["cause"], plant.cause)
         expect(f"whether {what} is open", "open" in found["flags"], is_open)
@@ -219,8 +225,7 @@ def soak(mode: str) -> Outcome:
         for minute, change in zip(range(MINUTES), itertools.cycle(CHANGES)):
             server.save()
             next(quarters)
-            run(RECTRACE, "ctl", server.process.pid, *change)
-            expect(f"ctl's {change[0]}", shown(server, change[0]), change[1])
+            server.change(*change)
             for plant in SLEEP, SCAN:
                 server.stall(plant)
                 outcome.stalls += 1
@@ -253,7 +258,12 @@ def peak(mode: str, name: str, half: int) -> float:
 def table(mode: str, title: str) -> Table:
     def halves(name: str, what: str, unit: str) -> list[Row]:
         return [
-            Row(f"{name}-early", f"{what}, most in minutes 1 to 10", unit, lambda: peak(mode, name, 0)),
+            Row(
+                f"{name}-early",
+                f"{what}, most in minutes 1 to 10",
+                unit,
+                lambda: peak(mode, name, 0),
+            ),
             Row(f"{name}-late", "The same in minutes 11 to 20", unit, lambda: peak(mode, name, 1)),
         ]
 
