@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/base/file.h"
 #include "render/message.h"
@@ -15,26 +16,64 @@
 
 static int ring_fd = -1;
 
-// Return: the path of the ring file that @pid has mapped, as it sees it.
-static char *find_rings(int pid)
+static char **lines_of(int pid, const char *name)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
-	g_autofree char *maps = NULL;
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+	g_autofree char *text = NULL;
 	g_autoptr(GError) error = NULL;
 
-	if (!g_file_get_contents(path, &maps, NULL, &error)) {
+	if (!g_file_get_contents(path, &text, NULL, &error)) {
 		if (error->code == G_FILE_ERROR_NOENT)
 			fail("there is no process %d", pid);
 		fail("process %d belongs to another user; only its own can control it", pid);
 	}
-	g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);
+	return g_strsplit(text, "\n", -1);
+}
+
+// Return: a glob for the ring files that @pid has made. They bear its id in its own namespace.
+static char *own_rings(int pid)
+{
+	g_auto(GStrv) lines = lines_of(pid, "status");
+	g_autofree char *id = g_strdup_printf("%d", pid);
+	const char *own = id;
+
+	for (char **line = lines; *line; line++)
+		if (g_str_has_prefix(*line, "NStgid:\t"))
+			own = strrchr(*line, '\t') + 1;
+	return g_strdup_printf(RING_FILE_PREFIX "*-%s-*" RING_FILE_SUFFIX, own);
+}
+
+// Through its root, since it may be in a container.
+static int open_as_seen_by(int pid, const char *file)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/root%s", pid, file);
+	int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+
+	if (fd < 0 && errno != ENOENT)
+		fail("cannot open %s, the ring file of process %d: %s", file, pid,
+		     g_strerror(errno));
+	return fd;
+}
+
+// A process also maps a page of its parent's ring file, and those of the dead that it recovers.
+static int open_rings(int pid)
+{
+	g_auto(GStrv) lines = lines_of(pid, "maps");
+	g_autofree char *own = own_rings(pid);
 
 	for (char **line = lines; *line; line++) {
 		const char *file = strchr(*line, '/');
 
-		if (file && g_str_has_prefix(strrchr(file, '/') + 1, RING_FILE_PREFIX) &&
-		    g_str_has_suffix(file, RING_FILE_SUFFIX))
-			return g_strdup(file);
+		if (!file || !g_pattern_match_simple(own, strrchr(file, '/') + 1))
+			continue;
+
+		int fd = open_as_seen_by(pid, file);
+
+		if (fd < 0)
+			continue;
+		if (file_is_locked(fd, LOCK_RECORDING))
+			return fd;
+		close(fd);
 	}
 	g_autofree char *list = g_strdup_printf("/proc/%d/task/%d/children", pid, pid);
 	g_autofree char *children = NULL;
@@ -51,15 +90,10 @@ static char *find_rings(int pid)
 
 struct ring_file_header *mailbox_open(int pid)
 {
-	g_autofree char *rings = find_rings(pid);
-	// Through its root, since it may be in a container.
-	g_autofree char *path = g_strdup_printf("/proc/%d/root%s", pid, rings);
-	struct stat status;
+	struct stat status = { 0 };
 
-	ring_fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-	if (ring_fd < 0 || fstat(ring_fd, &status))
-		fail("cannot open %s, the ring file of process %d: %s", rings, pid,
-		     g_strerror(errno));
+	ring_fd = open_rings(pid);
+	fstat(ring_fd, &status);
 
 	struct ring_file_header *header =
 		(uint64_t)status.st_size < RING_FILE_LOG
@@ -72,8 +106,6 @@ struct ring_file_header *mailbox_open(int pid)
 		fail("process %d runs another version of librec; use the rectrace that came with "
 		     "it",
 		     pid);
-	if (!file_is_locked(ring_fd, LOCK_RECORDING))
-		fail("process %d is not recording; it only has the ring file of one that was", pid);
 	if (!file_lock(ring_fd, LOCK_ASKING, SNAPSHOT_PATIENCE_MS))
 		fail("another `rectrace ctl` is still waiting for process %d", pid);
 	return header;

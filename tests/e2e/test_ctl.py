@@ -1,12 +1,14 @@
 """rectrace ctl."""
 
+import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from flying import Flight, numbers
-from harness import RECTRACE, paths, rectrace
+from harness import LIBDIR, RECTRACE, SANITIZE, paths, rectrace
 
 pytestmark = pytest.mark.sanitized
 
@@ -108,3 +110,29 @@ def test_another_user_is_refused(program):
         )
         assert done.returncode == 2 and "another user" in done.stderr
         assert not flight.ctl()["paused"]
+
+
+MAPS_A_FILE = """
+import ctypes, mmap, os, sys
+ctypes.CDLL(sys.argv[1])
+with open(f"librec-0-{os.getpid()}-dead.rings", "w+b") as file:
+    file.truncate(1 << 32)  # too large for a hole, so it comes before the rings that are in use
+    held = mmap.mmap(file.fileno(), 0)
+child = os.fork()
+if child:
+    print(child, flush=True)
+sys.stdin.read()
+os._exit(0)
+"""
+
+
+@pytest.mark.skipif(bool(SANITIZE), reason="Python cannot load a sanitizer's runtime late")
+def test_only_the_rings_that_a_process_records_in_are_asked():
+    """A parent maps those of its dead children, and a child that has not recorded its parent's."""
+    command = [sys.executable, "-c", MAPS_A_FILE, LIBDIR / "librec.so"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    env = {**os.environ, "REC_OUTPUT": "trace.rtrace"}
+    with subprocess.Popen(command, env=env, **pipes) as parent:
+        child = int(parent.stdout.readline())
+        assert "is not recording" in rectrace("ctl", child, "pause", status=2).stderr
+        assert not json.loads(rectrace("ctl", parent.pid, "--json").stdout)["paused"]
