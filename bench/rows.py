@@ -42,9 +42,9 @@ def begin_round() -> None:
 
 
 def digits(value: float) -> str:
-    """Three significant digits, and never an exponent."""
-    if value == 0:
-        return "0"
+    """Three significant digits, or a count in full, and never an exponent."""
+    if value == 0 or isinstance(value, int):
+        return f"{value:,.0f}"
     return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(value))))}f}"
 
 

@@ -70,6 +70,9 @@ class Footprint:
     disk_mib: float
     rings_mib: float
 
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {value:.5g}" for name, value in vars(self).items())
+
 
 @dataclass
 class Outcome:
@@ -118,7 +121,10 @@ class Server:
 
     def start(self, *command: Word, **settings: Word) -> subprocess.Popen[bytes]:
         words, quiet = [str(word) for word in command], subprocess.DEVNULL
-        process = subprocess.Popen(words, env=environment(settings), cwd=SCRATCH, stdout=quiet)
+        errors = None if settings else quiet  # the clients complain of the kill
+        process = subprocess.Popen(
+            words, env=environment(settings), cwd=SCRATCH, stdout=quiet, stderr=errors
+        )
         self.stack.enter_context(process)
         self.stack.callback(process.kill)
         return process
@@ -155,7 +161,7 @@ class Server:
         """The verdict on the plant from a snapshot, which is then removed, as if shipped."""
         for snapshot in self.snapshots():
             answer = rectrace_json("slowest", snapshot, "call", "--explain", "--limit=1")
-            snapshot.rename("/tmp/play/last.rtrace")
+            snapshot.unlink()
             for group in answer["groups"]:
                 if plant.function in group["path"] and group["total_ns"] > STALL_MS * 1e6:
                     return group | {"flags": answer["instances"][0].get("flags", [])}
@@ -201,7 +207,6 @@ def ticks(step: float) -> Iterator[None]:
 
 
 def end_spin(server: Server) -> None:
-    """Redis answers BUSY meanwhile, which the load would take for an error."""
     await_value("end of the script", lambda: server.ask("script", "kill").strip() == "OK")
 
 
@@ -236,7 +241,7 @@ def soak(mode: str) -> Outcome:
                 next(quarters)
             expect("the load's status", load.poll(), None)
             if minute == MINUTES // 2:
-                load.kill()
+                load.kill()  # it would take Redis's answer BUSY for an error
                 server.hang(SPIN)
                 end_spin(server)
                 outcome.hangs += 1
@@ -256,7 +261,13 @@ def soak(mode: str) -> Outcome:
 
 def peak(mode: str, name: str, half: int) -> float:
     footprints = soak(mode).footprints[half * MINUTES // 2 : (half + 1) * MINUTES // 2]
-    return float(max(getattr(footprint, name) for footprint in footprints))
+    most: float = max(getattr(footprint, name) for footprint in footprints)
+    return most
+
+
+def growth_kib(mode: str) -> float:
+    footprints = soak(mode).footprints
+    return 1024 * (footprints[-1].memory_mib - footprints[MINUTES // 2 - 1].memory_mib)
 
 
 def table(mode: str, title: str) -> Table:
@@ -276,7 +287,8 @@ def table(mode: str, title: str) -> Table:
         Row("stalls", "Caught and explained", "stalls", lambda: soak(mode).stalls),
         Row("hangs", "Caught and explained while open", "hangs", lambda: soak(mode).hangs),
         Row("lost", "Lost from what was kept", "events", lambda: soak(mode).lost),
-        *halves("memory_mib", "The server's private memory", "MiB"),
+        Row("memory", "The server's private memory", "MiB", lambda: peak(mode, "memory_mib", 1)),
+        Row("growth", "Its growth in minutes 11 to 20", "KiB", lambda: growth_kib(mode)),
         *halves("rings_mib", "Ring files", "MiB"),
         *halves("disk_mib", "Traces on disk", "MiB"),
         *halves("descriptors", "Open in all threads", "descriptors"),
