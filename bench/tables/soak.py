@@ -36,7 +36,7 @@ MODES = {
     "flight": {"REC_KEEP": "16M", "REC_RETAIN": "32M"},
 }
 # An action of `ctl`, its value, and what the status must then say.
-CHANGES: list[tuple[str, str, Callable[[Any], bool]]] = [
+CHANGES: list[tuple[str, str, Callable[[Any], object]]] = [
     ("mute", "auto", lambda status: status["mute_ns"] == 1000),
     ("mute", "off", lambda status: status["mute_ns"] == status["muted"] == 0),
     ("timing", "all", lambda status: status["timing"] == "all"),
@@ -144,7 +144,7 @@ class Server:
         await_value("end of BGSAVE", lambda: self.figure("rdb_bgsave_in_progress") == "0")
         expect("the status of BGSAVE", self.figure("rdb_last_bgsave_status"), "ok")
 
-    def change(self, action: str, value: str, holds: Callable[[Any], bool]) -> None:
+    def change(self, action: str, value: str, holds: Callable[[Any], object]) -> None:
         run(RECTRACE, "ctl", self.process.pid, action, value)
         if not holds(status := rectrace_json("ctl", self.process.pid)):
             raise Failure(f"after `{action} {value}` the status is {status}")
@@ -157,19 +157,19 @@ class Server:
         for snapshot in self.snapshots():
             snapshot.unlink()
 
-    def find(self, plant: Plant) -> Any:
+    def find(self, plant: Plant) -> dict[str, Any] | None:
         """The verdict on the plant from a snapshot, which is then removed, as if shipped."""
         for snapshot in self.snapshots():
             answer = rectrace_json("slowest", snapshot, "call", "--explain", "--limit=1")
             snapshot.unlink()
             for group in answer["groups"]:
                 if plant.function in group["path"] and group["total_ns"] > STALL_MS * 1e6:
-                    return group | {"flags": answer["instances"][0].get("flags", [])}
+                    return {**group, "flags": answer["instances"][0].get("flags", [])}
         return None
 
     def explain(self, plant: Plant, is_open: bool) -> None:
         what = " ".join(plant.command)
-        found = await_value(f"snapshot of {what}", lambda: self.find(plant))
+        found: dict[str, Any] = await_value(f"snapshot of {what}", lambda: self.find(plant))
         print(f"  {what}: {found['verdict']}", flush=True)
         # With every call timed, most of the scan's time really is that of the probes.
         if not (plant is SCAN and self.timing == "all" and found["cause"] == "probes"):
