@@ -1,6 +1,7 @@
 """The commands and the code that the docs show, run as a reader would."""
 
 import os
+import platform
 import re
 import shutil
 from pathlib import Path
@@ -35,6 +36,7 @@ def steps(name):
 def shape(line):
     """What stays the same from run to run, and from folder to folder."""
     line = re.sub(r"[^\s']*/(?=[\w.-]+\.(c|rtrace)\b)|[█▉▊▋▌▍▎▏]", "", line)
+    line = re.sub(r"  \+\d+ hidden$", "", line.replace("└", "├"))
     line = re.sub(r"<?\b(0x[\da-f]+|[\da-f]{8}|\d[\d,.]*)( ([num]?s|min|[KM]?i?B)\b)?", "N", line)
     return " ".join(line.split())
 
@@ -97,10 +99,10 @@ def test_the_guide_to_latency_finds_what_it_shows(shell):
 def test_the_guide_without_a_rebuild_prints_what_it_shows(shell):
     assert len(list(steps("docs/no-rebuild.md"))) >= 4
     for command, shown in steps("docs/no-rebuild.md"):
-        printed = shell(command).replace("└", "├")
-        check(command, shown, re.sub(r"(?m)  \+\d+ hidden$", "", printed))
+        check(command, shown, shell(command))
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it starts with --instrument")
 def test_the_readme_prints_what_it_shows(shell):
     programs = [c for c in blocks((ROOT / "README.md").read_text(), "c") if "main(" in c]
     assert programs

@@ -22,7 +22,7 @@ def check_whole(requests):
     numbers = [event["value"] for event in events if event["event"] == "span.attr"]
     still_open = {event["name"] for event in events if "open" in event.get("flags", [])}
     assert numbers == list(range(numbers[0], requests + 1)) and len(numbers) >= 300
-    assert (numbers[0] > 1) == (requests > 300), "only the flight recorder forgets"
+    assert (numbers[0] > 1) == (requests > 300), "only the long runs forget"
     assert still_open == {"main", "serve", "last", "idle", "job", "step"}
     assert [event["message"] for event in events if "message" in event] == ["dying of SIGKILL"]
     assert info()["lost"] == 0

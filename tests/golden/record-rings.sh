@@ -19,3 +19,5 @@ abandon() {
 abandon plain 300
 abandon logical 300 REC_CLOCK=logical
 abandon flight 3000 REC_KEEP=64K
+abandon adaptive 300 REC_TIMING=adaptive REC_SCHED=on
+abandon rotated 5000 REC_ROTATE=64K,2 REC_KEEP=64K
