@@ -9,8 +9,8 @@ rectrace_deps = [common_dep, glib, cc.find_library('m')]
 rectrace_args = cc.get_supported_arguments('-fno-tree-slp-vectorize')
 
 library_sources = []
-foreach folder : ['base', 'symbols', 'plan', 'args', 'read', 'replay', 'query', 'model', 'compare',
-                  'index']
+foreach folder : ['base', 'symbols', 'plan', 'args', 'read', 'replay', 'query', 'model', 'sections',
+                  'explain', 'coverage', 'compare', 'index']
   subdir(folder)
 endforeach
 query_dep = declare_dependency(

@@ -1,7 +1,7 @@
 // rectrace cover: coverage as an lcov file, for people, and as JSON.
 #pragma once
 
-#include "model/coverage.h"
+#include "coverage/coverage.h"
 #include "render/out.h"
 
 // The major version of the genhtml on PATH, or 1 if there is none.

@@ -1,8 +1,8 @@
 // rectrace report: the sections on memory, locks, frames and counters.
 #pragma once
 
-#include "model/sections.h"
 #include "render/json.h"
+#include "sections/sections.h"
 
 // Prints an empty line before each section, except before the first if that @leads the output.
 void sections_print(const struct sections *sections, struct out *out, bool leads);

@@ -1,7 +1,7 @@
 // The sentences that open `slowest --explain`: one for each group of slow calls with one cause.
 #pragma once
 
-#include "model/explain.h"
+#include "explain/explain.h"
 #include "render/json.h"
 
 void verdicts_print(const struct explanation *explanation, struct out *out);

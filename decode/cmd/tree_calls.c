@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "common/base/now.h"
-#include "model/line_trace.h"
+#include "coverage/line_trace.h"
 #include "model/logical_tree.h"
 #include "model/source_text.h"
 #include "query/span_id.h"

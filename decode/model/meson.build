@@ -1,6 +1,3 @@
-library_sources += files('checks.c', 'contention.c', 'counters.c', 'coverage.c', 'explain.c',
-                         'frame_times.c', 'handoffs.c', 'held_locks.c', 'histogram.c',
-                         'instances.c', 'inverted.c', 'line_trace.c', 'locks.c', 'logical_tree.c',
-                         'memory.c',
-                         'paths.c', 'paths_tree.c', 'planned.c', 'profile.c', 'sections.c',
-                         'source_text.c', 'stacks.c', 'variants.c', 'verdicts.c')
+library_sources += files('checks.c', 'held_locks.c', 'histogram.c', 'instances.c', 'inverted.c',
+                         'locks.c', 'logical_tree.c', 'paths.c', 'paths_tree.c', 'profile.c',
+                         'source_text.c', 'stacks.c')

@@ -1,7 +1,7 @@
 // The words of an explanation, for `slowest --explain` and for the viewer.
 #pragma once
 
-#include "model/explain.h"
+#include "explain/explain.h"
 
 // What follows the call path of @cause, such as "  (estimated)". Not escaped. The caller frees it.
 char *cause_remarks(const struct explanation *explanation, const struct cause *cause);

@@ -4,12 +4,12 @@
 #include <pthread.h>
 #include <stdio.h>
 
-#include "model/explain.h"
+#include "explain/explain.h"
 #include "model/logical_tree.h"
-#include "model/sections.h"
 #include "query/notices.h"
 #include "query/select.h"
 #include "sample.h"
+#include "sections/sections.h"
 
 #define ROUNDS 10
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/pairs.h"
-#include "model/section.h"
+#include "sections/section.h"
 
 struct memory_usage {
 	struct pair key; // its `id` is the node of the call path

@@ -1,4 +1,4 @@
-#include "model/planned.h"
+#include "coverage/planned.h"
 
 #include "common/base/file.h"
 #include "plan/planner.h"

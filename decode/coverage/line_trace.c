@@ -1,4 +1,4 @@
-#include "model/line_trace.h"
+#include "coverage/line_trace.h"
 
 #include <signal.h>
 

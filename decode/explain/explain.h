@@ -9,7 +9,7 @@
 // several threads may be at it at once.
 #pragma once
 
-#include "model/verdicts.h"
+#include "explain/verdicts.h"
 
 struct charge {
 	struct times times; // without `self`

@@ -1,4 +1,4 @@
-#include "model/contention.h"
+#include "sections/contention.h"
 
 // The time for which one holder has kept a lock's waiters out. Each lock has an array of these in
 // its `user`. A wait owes each what it has gained meanwhile, so no event has to visit every waiter.

@@ -1,4 +1,4 @@
-#include "model/sections.h"
+#include "sections/sections.h"
 
 static const struct section_type *const types[SECTION_COUNT] = { &memory_section, &lock_section,
 								 &frame_section, &counter_section };

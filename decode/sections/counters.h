@@ -1,8 +1,8 @@
 // The counter section of a report: the range of each rec_counter().
 #pragma once
 
-#include "model/section.h"
 #include "replay/values.h"
+#include "sections/section.h"
 
 enum {
 	FIGURE_LEAST,

@@ -1,4 +1,4 @@
-#include "model/handoffs.h"
+#include "explain/handoffs.h"
 
 #include "replay/links.h"
 

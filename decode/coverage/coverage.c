@@ -1,10 +1,10 @@
-#include "model/coverage.h"
+#include "coverage/coverage.h"
 
 #include <fnmatch.h>
 
-#include "model/line_trace.h"
-#include "model/planned.h"
-#include "model/variants.h"
+#include "coverage/line_trace.h"
+#include "coverage/planned.h"
+#include "coverage/variants.h"
 #include "query/caveats.h"
 #include "symbols/demangle.h"
 

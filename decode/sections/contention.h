@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/locks.h"
-#include "model/section.h"
+#include "sections/section.h"
 
 struct durations {
 	uint64_t count, total, max;

@@ -1,4 +1,4 @@
-#include "model/counters.h"
+#include "sections/counters.h"
 
 #include <math.h>
 

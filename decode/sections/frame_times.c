@@ -1,4 +1,4 @@
-#include "model/frame_times.h"
+#include "sections/frame_times.h"
 
 #include "base/pairs.h"
 

@@ -1,4 +1,4 @@
-// What each section of a report implements. See model/sections.h.
+// What each section of a report implements. See sections/sections.h.
 #pragma once
 
 #include "base/order.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/profile.h"
-#include "model/section.h"
+#include "sections/section.h"
 
 struct frame_row {
 	const struct name *name;

@@ -1,7 +1,7 @@
-#include "model/explain.h"
+#include "explain/explain.h"
 
 #include "base/order.h"
-#include "model/handoffs.h"
+#include "explain/handoffs.h"
 #include "model/locks.h"
 
 #define SLOW_FACTOR 2

@@ -1,4 +1,4 @@
-#include "model/variants.h"
+#include "coverage/variants.h"
 
 #include "common/elf/symtab.h"
 #include "symbols/demangle.h"

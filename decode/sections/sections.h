@@ -2,10 +2,10 @@
 // take a second replay, but only in a run that has such marks.
 #pragma once
 
-#include "model/contention.h"
-#include "model/counters.h"
-#include "model/frame_times.h"
-#include "model/memory.h"
+#include "sections/contention.h"
+#include "sections/counters.h"
+#include "sections/frame_times.h"
+#include "sections/memory.h"
 
 enum section {
 	SECTION_MEMORY,

@@ -1,4 +1,4 @@
-#include "model/verdicts.h"
+#include "explain/verdicts.h"
 
 #include "base/order.h"
 #include "replay/probe_clock.h"

@@ -1,4 +1,4 @@
-#include "model/memory.h"
+#include "sections/memory.h"
 
 struct allocation {
 	const struct thread *thread;

@@ -1,0 +1,1 @@
+library_sources += files('coverage.c', 'line_trace.c', 'planned.c', 'variants.c')

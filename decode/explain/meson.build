@@ -1,0 +1,1 @@
+library_sources += files('explain.c', 'handoffs.c', 'verdicts.c')

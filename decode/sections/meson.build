@@ -1,0 +1,1 @@
+library_sources += files('contention.c', 'counters.c', 'frame_times.c', 'memory.c', 'sections.c')
