@@ -9,9 +9,9 @@ foreach folder : ['base', 'elf', 'format', 'config', 'plan', 'clock', 'ringfile'
                   'encode', 'output', 'recover']
   subdir('common' / folder)
 endforeach
-foreach folder : ['recording', 'thread', 'sched', 'policy', 'code', 'control', 'flush', 'backend',
-                  'lifecycle', 'emit', 'sources/manual', 'sources/hooks', 'sources/planned',
-                  'sources/attach', 'sources/stubs']
+foreach folder : ['recording', 'thread', 'sched', 'policy', 'code', 'patch', 'control', 'flush',
+                  'backend', 'lifecycle', 'emit', 'sources/manual', 'sources/hooks',
+                  'sources/planned', 'sources/attach', 'sources/stubs']
   subdir(folder)
 endforeach
 

@@ -30,10 +30,10 @@ struct function {
 	atomic_bool forced_off; // whatever the verdict: it is muted, naked or redundant, or all are
 				// hidden
 	atomic_bool unstamped;  // its records are bare: see control/adapt.h
-	atomic_bool draining;   // see code/draining.h
+	atomic_bool draining;   // see patch/draining.h
 	struct hook_site *hook_sites;
 
-	// Of code/draining.c:
+	// Of patch/draining.c:
 	struct function *next_draining;
 	bool watched; // draining since before the flusher's pass began
 	atomic_bool seen_open;

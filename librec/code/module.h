@@ -54,7 +54,7 @@ struct listed_call {
 struct module {
 	// Constant:
 	struct module *next;
-	struct module *origin; // if this holds only trampolines: see code/trampoline.h
+	struct module *origin; // if this holds only trampolines: see patch/trampoline.h
 	uintptr_t size;        // of the code; like `start` a multiple of CELL_SIZE
 	struct text name, build_id;
 	size_t build_id_offset; // from the segment headers

@@ -1,7 +1,6 @@
 // Processors that have only the portable hooks. Those are ordinary calls, and are never patched.
 #include "code/arch.h"
 #include "code/return_stub.h"
-#include "code/thunk.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 // NOLINTBEGIN(misc-unused-parameters): there is no machine code to look at here
@@ -20,7 +19,6 @@ NONE(uintptr_t arch_stub_slot(const struct module *module, uintptr_t address))
 NONE(uintptr_t arch_adjustor_target(const struct module *module, uintptr_t address))
 NONE(bool arch_is_naked(const struct module *module, uintptr_t address, size_t size))
 NONE(uint8_t *arch_naked_prologue(const struct module *module, const struct listed_call *call))
-NONE(bool thunks_write(const struct module *module, enum thunk_form form))
 NONE(bool return_stub_install(uintptr_t *slot, unsigned kind))
 NONE(bool return_has_shadow_stack(void))
 

@@ -1,8 +1,8 @@
 #include "control/adapt.h"
 
-#include "code/hook_site.h"
 #include "common/base/sparse.h"
 #include "control/cost.h"
+#include "patch/hook_site.h"
 #include "recording/registry.h"
 
 #define ROUND_NS 2000000000

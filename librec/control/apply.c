@@ -2,13 +2,13 @@
 
 #include <stdio.h>
 
-#include "code/hook_site.h"
-#include "code/patch.h"
-#include "code/trampoline.h"
 #include "common/base/file.h"
 #include "control/adapt.h"
 #include "control/cost.h"
 #include "control/mute.h"
+#include "patch/hook_site.h"
+#include "patch/patch.h"
+#include "patch/trampoline.h"
 #include "policy/subtree.h"
 #include "recording/gate.h"
 #include "recording/message.h"

@@ -1,8 +1,8 @@
 #include "control/mute.h"
 
-#include "code/hook_site.h"
 #include "common/encode/calls.h"
 #include "control/cost.h"
+#include "patch/hook_site.h"
 #include "recording/message.h"
 #include "recording/registry.h"
 

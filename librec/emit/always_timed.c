@@ -1,7 +1,7 @@
 #include "emit/always_timed.h"
 
-#include "code/fill.h"
-#include "code/patch.h"
+#include "patch/fill.h"
+#include "patch/patch.h"
 #include "recording/recording.h"
 #include "recording/registry.h"
 

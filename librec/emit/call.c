@@ -2,7 +2,6 @@
 
 #include "backend/backend.h"
 #include "code/detour.h"
-#include "code/hook_site.h"
 #include "code/jump.h"
 #include "code/return_stub.h"
 #include "control/apply.h"
@@ -11,6 +10,7 @@
 #include "emit/put.h"
 #include "emit/values.h"
 #include "lifecycle/lifecycle.h"
+#include "patch/hook_site.h"
 #include "policy/context.h"
 #include "policy/spans.h"
 #include "policy/subtree.h"

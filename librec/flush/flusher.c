@@ -2,12 +2,12 @@
 
 #include <errno.h>
 
-#include "code/draining.h"
 #include "common/clock/clock.h"
 #include "control/adapt.h"
 #include "control/mute.h"
 #include "flush/chores.h"
 #include "flush/idle_threads.h"
+#include "patch/draining.h"
 
 #define TICK_NS 90000000
 // Ticks start this short and double, so that an early death still leaves a good time scale.

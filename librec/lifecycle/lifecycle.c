@@ -9,13 +9,13 @@
 #include <sys/single_threaded.h>
 
 #include "backend/backend.h"
-#include "code/hook_site.h"
-#include "code/patch.h"
 #include "common/elf/loader.h"
 #include "control/apply.h"
 #include "control/cost.h"
 #include "lifecycle/configure.h"
 #include "lifecycle/life.h"
+#include "patch/hook_site.h"
+#include "patch/patch.h"
 #include "recording/message.h"
 #include "recording/rcu.h"
 #include "recording/registry.h"

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/rseq.h>
 
-#include "code/thunk.h"
+#include "patch/thunk.h"
 
 #define PAGE 4096
 #define CALL_SIZE 5

@@ -1,5 +1,5 @@
 // A *plan* says how to trace one ELF file of x86-64 that was not built for it. rectrace makes it
-// (decode/plan/), and the library applies it (librec/code/trampoline.h).
+// (decode/plan/), and the library applies it (librec/patch/trampoline.h).
 //
 // A *patch* replaces the first bytes of a *window*, a run of whole instructions with no way in
 // after the first, by a jump to a *trampoline*. That holds the window's instructions and jumps

@@ -8,12 +8,12 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 
-#include "code/fill.h"
-#include "code/patch.h"
 #include "common/base/file.h"
 #include "common/plan/request.h"
 #include "emit/put.h"
 #include "lifecycle/attached.h"
+#include "patch/fill.h"
+#include "patch/patch.h"
 #include "recording/message.h"
 #include "recording/registry.h"
 #include "sources/attach/earlier.h"

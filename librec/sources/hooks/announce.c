@@ -1,11 +1,11 @@
 // A module built by `rectrace cc` says when it is loaded and unloaded: see sources/hooks/abi.h.
 #include "sources/hooks/announce.h"
 
-#include "code/hook_site.h"
-#include "code/patch.h"
 #include "code/return_stub.h"
 #include "emit/emit.h"
 #include "lifecycle/lifecycle.h"
+#include "patch/hook_site.h"
+#include "patch/patch.h"
 #include "recording/registry.h"
 #include "sources/hooks/abi.h"
 #include "sources/hooks/portable.h"

@@ -2,13 +2,13 @@
 // may do so goes through call_locked().
 #include "sources/hooks/dispatch.h"
 
-#include "code/hook_site.h"
-#include "code/patch.h"
 #include "code/return_stub.h"
 #include "control/apply.h"
 #include "emit/call.h"
 #include "emit/emit.h"
 #include "emit/values.h"
+#include "patch/hook_site.h"
+#include "patch/patch.h"
 #include "recording/gate.h"
 
 _Static_assert(CELL_ROOT &RECORD_QUIET && !(CELL_ASK & RECORD_QUIET), "see code/cell.h");

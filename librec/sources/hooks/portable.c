@@ -1,8 +1,8 @@
 // The hooks of -finstrument-functions, which are ordinary C functions on every processor.
 #include "sources/hooks/portable.h"
 
-#include "code/hook_site.h"
 #include "emit/call.h"
+#include "patch/hook_site.h"
 #include "policy/sample.h"
 #include "policy/subtree.h"
 #include "sources/hooks/dispatch.h"

@@ -1,7 +1,7 @@
 // What the assembly files here share.
 #include <cet.h>
 
-#include "code/thunk.h"
+#include "patch/thunk.h"
 #include "common/format/record.h"
 #include "sources/hooks/abi.h"
 #include "sources/hooks/dispatch.h"

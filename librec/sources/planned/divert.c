@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 
-#include "code/hook_site.h"
 #include "code/return_stub.h"
 #include "emit/call.h"
 #include "emit/emit.h"
+#include "patch/hook_site.h"
 #include "recording/gate.h"
 #include "sources/hooks/abi.h"
 #include "sources/planned/exec.h"

@@ -2,7 +2,7 @@
 // what the wrappers in sources/stubs/ do for one that was.
 #pragma once
 
-#include "code/trampoline.h"
+#include "patch/trampoline.h"
 
 // Called as the loader begins and ends each change to its list of modules.
 extern void (*divert_on_loader_change)(void);

@@ -4,15 +4,15 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "code/hook_site.h"
 #include "code/jump.h"
-#include "code/patch.h"
 #include "code/return_stub.h"
 #include "common/base/file.h"
 #include "common/plan/request.h"
 #include "control/apply.h"
 #include "lifecycle/configure.h"
 #include "lifecycle/lifecycle.h"
+#include "patch/hook_site.h"
+#include "patch/patch.h"
 #include "recording/registry.h"
 #include "sources/hooks/announce.h"
 #include "sources/planned/client.h"

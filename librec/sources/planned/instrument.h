@@ -6,7 +6,7 @@
 
 #include <link.h>
 
-#include "code/trampoline.h"
+#include "patch/trampoline.h"
 
 // What librec-agent.so lends to the library. The two are always of one version.
 struct rec_agent_ {

@@ -2,7 +2,7 @@
 // condition variables, call those, and store the lock marks.
 #pragma once
 
-#include "code/trampoline.h"
+#include "patch/trampoline.h"
 
 // Fills in what the sites of those diversions lead to.
 void locks_init(const void *entries[PLAN_SITE_KINDS]);

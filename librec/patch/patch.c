@@ -1,4 +1,4 @@
-#include "code/patch.h"
+#include "patch/patch.h"
 
 #include <linux/membarrier.h>
 #include <sys/mman.h>

@@ -1,8 +1,8 @@
-#include "code/switch.h"
+#include "patch/switch.h"
 
 #include "code/arch.h"
-#include "code/patch.h"
 #include "common/base/file.h"
+#include "patch/patch.h"
 
 #define OP_NOP 0x90
 

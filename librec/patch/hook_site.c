@@ -1,12 +1,12 @@
-#include "code/hook_site.h"
+#include "patch/hook_site.h"
 
 #include "code/definition.h"
 #include "code/detour.h"
-#include "code/fill.h"
 #include "code/jump.h"
 #include "code/loads.h"
-#include "code/patch.h"
-#include "code/switch.h"
+#include "patch/fill.h"
+#include "patch/patch.h"
+#include "patch/switch.h"
 #include "recording/recording.h"
 
 atomic_bool hooks_awake;

@@ -2,7 +2,7 @@
 // (code/cell.h) and thunk in step with its function, while threads run through them.
 #pragma once
 
-#include "code/fill.h"
+#include "patch/fill.h"
 
 // What a hook knows of its site. A portable one that came through no thunk has no `return_address`,
 // and shares its cell with the function's other calls of that hook.
@@ -15,7 +15,7 @@ struct hook_place {
 
 // Whether there is a recording or a back end. If not, hooks return at once.
 extern atomic_bool hooks_awake;
-// For code/draining.c: the list of functions that are, and whether one has just joined it.
+// For patch/draining.c: the list of functions that are, and whether one has just joined it.
 extern struct function *_Atomic draining_functions;
 extern atomic_bool draining_due;
 

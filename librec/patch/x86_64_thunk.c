@@ -1,4 +1,4 @@
-// The machine code of a thunk: see code/thunk.h. Its commit is that of <librec/probe.h>, which
+// The machine code of a thunk: see patch/thunk.h. Its commit is that of <librec/probe.h>, which
 // explains it. One that only stores a record is:
 //
 //		lea	sequence(%rip), %r11
@@ -25,7 +25,7 @@
 #include <sys/rseq.h>
 
 #include "code/detour.h"
-#include "code/thunk.h"
+#include "patch/thunk.h"
 #include "thread/self.h"
 
 // The same in every thunk, so that a sequence stays valid to the kernel while its thunk is

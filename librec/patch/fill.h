@@ -4,7 +4,7 @@
 
 #include "code/arch.h"
 #include "code/function.h"
-#include "code/thunk.h"
+#include "patch/thunk.h"
 
 struct hook_site {
 	struct hook_site *next; // of the same function

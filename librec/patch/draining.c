@@ -1,7 +1,7 @@
-#include "code/draining.h"
+#include "patch/draining.h"
 
-#include "code/hook_site.h"
 #include "common/encode/match.h"
+#include "patch/hook_site.h"
 #include "recording/registry.h"
 
 static atomic_bool noting;    // the pass began with some function being watched

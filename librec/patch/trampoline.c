@@ -1,13 +1,13 @@
-#include "code/trampoline.h"
+#include "patch/trampoline.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "code/hook_site.h"
 #include "code/loads.h"
-#include "code/patch.h"
 #include "code/return_stub.h"
 #include "common/plan/request.h"
+#include "patch/hook_site.h"
+#include "patch/patch.h"
 #include "recording/recording.h"
 #include "recording/registry.h"
 

@@ -4,7 +4,7 @@
 // Context: under the registry's lock.
 #pragma once
 
-#include "code/thunk.h"
+#include "patch/thunk.h"
 
 // For a module that has just been loaded, and none of whose hooks has done anything yet.
 void switch_prepare(struct module *module, bool on, enum thunk_form form);

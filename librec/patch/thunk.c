@@ -1,4 +1,4 @@
-#include "code/thunk.h"
+#include "patch/thunk.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

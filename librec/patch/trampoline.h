@@ -6,8 +6,8 @@
 // Context: under the registry's lock.
 #pragma once
 
-#include "code/thunk.h"
 #include "common/plan/plan.h"
+#include "patch/thunk.h"
 
 struct trampolines {
 	struct trampolines *next;

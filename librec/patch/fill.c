@@ -1,4 +1,4 @@
-#include "code/fill.h"
+#include "patch/fill.h"
 
 #include <sys/rseq.h>
 
