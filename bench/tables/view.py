@@ -100,7 +100,7 @@ def look_around(trace: Trace, browser: Any) -> list[float]:
 def visit(trace: Trace) -> Visit:
     if not shutil.which("chromium"):
         raise Failure("this needs Debian's chromium")
-    sys.path.append(str(ROOT / "tests" / "e2e"))
+    sys.path.append(str(ROOT / "tests" / "support"))
     with tempfile.TemporaryDirectory(dir=SCRATCH) as folder:
         browser = importlib.import_module("browser").Browser(Path(folder, "profile"))
         servers = []

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, dump, run
+from harness import PROGRAMS, ROOT, dump, run
 from instrumenting import instrument, needs_instrumenting
 from tracing import DUKTAPE, WRAPPED
 
@@ -71,7 +71,7 @@ def compare_with_gdb(cc, level):
 
     ours = first_calls()
     Path("places.json").write_text(json.dumps(places_of(ours, cc, level)))
-    script = Path(__file__).with_name("gdb_arguments.py")
+    script = ROOT / "tests" / "support" / "gdb_arguments.py"
     run("gdb", "-nx", "-batch", "-x", script, "--args", "./duktape", "script.js", timeout=600)
     theirs = json.loads(Path("gdb.json").read_text())
 
