@@ -144,9 +144,8 @@ static struct landmarks find_landmarks(const struct process *process, const stru
 					    find_errno_offset(process, libc) };
 	if (!found.sigreturn || !found.pop_argument || !found.raise || !found.swab ||
 	    !found.errno_offset)
-		fail("the C library of process %d is not one that rectrace knows its way in; start "
-		     "the "
-		     "program with `rectrace record`",
+		fail("the C library of process %d is not one that rectrace knows its way in; "
+		     "start the program with `rectrace record`",
 		     process->pid);
 	return found;
 }

@@ -50,10 +50,8 @@ static void check_own(const struct process *process, const struct modules *modul
 				     "REC_PAUSED=1, and use `rectrace ctl`");
 	if (!find_entry(modules))
 		refuse(process->pid, "its librec is older than rectrace, or is librec.a in a "
-				     "stripped program; link "
-				     "it with today's librec.so, or start it with REC_OUTPUT and "
-				     "REC_PAUSED=1, and use "
-				     "`rectrace ctl`");
+				     "stripped program; link it with today's librec.so, or start "
+				     "it with REC_OUTPUT and REC_PAUSED=1, and use `rectrace ctl`");
 }
 
 static void check_agent(const struct process *process, const struct modules *modules)
@@ -124,9 +122,8 @@ static const char *explain_result(int result)
 	case -EPROTO:
 		return "it has another version of librec; use the rectrace that came with that";
 	case -ECHILD:
-		return "it was forked with no fork handlers, so its librec cannot be used; attach "
-		       "to its "
-		       "parent";
+		return "it was forked with no fork handlers, so its librec cannot be used; "
+		       "attach to its parent";
 	default:
 		return "it cannot start a thread, perhaps for a limit on processes or memory";
 	}

@@ -77,11 +77,9 @@ static void check_seccomp(pid_t pid, pid_t tid, bool ignores_filters)
 	if (mode == SECCOMP_MODE_FILTER && !ignores_filters &&
 	    proc_status_number(tid, "Seccomp_filters") >
 		    proc_status_number(getpid(), "Seccomp_filters"))
-		refuse(pid, "it has a seccomp filter, which may kill it for the recorder's system "
-			    "calls; "
-			    "run it without that, or give --ignore-seccomp if the filter allows "
-			    "threads, "
-			    "files, Unix sockets, mprotect and membarrier");
+		refuse(pid, "it has a seccomp filter, which may kill it for the recorder's "
+			    "system calls; run it without that, or give --ignore-seccomp if the "
+			    "filter allows threads, files, Unix sockets, mprotect and membarrier");
 }
 
 static void check_thread(pid_t pid, pid_t tid, bool ignores_seccomp)
@@ -203,7 +201,6 @@ void obstacles_check_path(const struct process *process, const char *path, const
 	if (!is_same_file(path, there))
 		refuse(process->pid,
 		       "it has another mount namespace or root, where %s is not the same; %s, or "
-		       "run "
-		       "rectrace in there, as with `nsenter --target %d --mount`",
+		       "run rectrace in there, as with `nsenter --target %d --mount`",
 		       path, remedy, process->pid);
 }

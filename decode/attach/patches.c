@@ -34,9 +34,8 @@ static int by_address(const void *a, const void *b)
 static void require(const struct process *process, bool done)
 {
 	if (!done)
-		fail("cannot reach the code of process %d: it has ended or become another program, "
-		     "or "
-		     "the kernel forbids writing through /proc/PID/mem",
+		fail("cannot reach the code of process %d: it has ended or become another "
+		     "program, or the kernel forbids writing through /proc/PID/mem",
 		     process->pid);
 }
 

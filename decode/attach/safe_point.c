@@ -145,11 +145,9 @@ void safe_point_find(const struct process *process, struct modules *modules, str
 			fail("process %d has ended", process->pid);
 		if (g_get_monotonic_time() > deadline)
 			fail("for %d seconds no thread of process %d was at a point where it can "
-			     "safely "
-			     "load a library: each was in the C library, the loader, the allocator "
-			     "or a "
-			     "signal handler, or on a small stack. Try again, or start it with "
-			     "`rectrace record`",
+			     "safely load a library: each was in the C library, the loader, the "
+			     "allocator or a signal handler, or on a small stack. Try again, or "
+			     "start it with `rectrace record`",
 			     PATIENCE_SECONDS, process->pid);
 		g_usleep((gulong)PAUSE_US * MIN(round, 10));
 	}

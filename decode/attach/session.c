@@ -211,8 +211,7 @@ static struct ending record(const struct session *session, struct channel *chann
 	shutdown(channel->socket, SHUT_WR);
 	if (!has_hung_up && !listen_for(channel, -1, (uint64_t)END_PATIENCE_MS * NS_PER_MS))
 		fail("process %d has not answered for %d seconds; once it runs again, it will "
-		     "finish %s "
-		     "and take the patches out by itself",
+		     "finish %s and take the patches out by itself",
 		     process->pid, END_PATIENCE_MS / 1000, session->target.path);
 	return await_end(process, session_tid, !has_hung_up,
 			 modules_named(modules, LIBC_NAME)->start);

@@ -125,8 +125,7 @@ int64_t standstill_run(struct channel *channel, struct modules *modules)
 			break;
 		if (tries == TRIES_MAX)
 			fail("a thread of process %d sleeps in code that would be patched; try "
-			     "again "
-			     "later, or leave its module out of --instrument",
+			     "again later, or leave its module out of --instrument",
 			     channel->process->pid);
 		g_usleep(PAUSE_US);
 	}

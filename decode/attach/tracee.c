@@ -69,8 +69,7 @@ static bool await_stop(const struct tracee *tracee, int *status)
 			return false;
 	} while (g_get_monotonic_time() < deadline);
 	fail("thread %d has not answered for %d seconds: it may be frozen, or be waiting for a "
-	     "disk, "
-	     "a lock or a child of vfork(); try again later",
+	     "disk, a lock or a child of vfork(); try again later",
 	     tracee->tid, PATIENCE_SECONDS);
 }
 

@@ -248,8 +248,7 @@ static void credit_calls(struct counting *counting, const struct trace *trace, u
 		else if (!function && count)
 			query_warn(counting->query,
 				   "cannot tell which functions of %s are traced: it calls the "
-				   "hooks in "
-				   "an unknown way",
+				   "hooks in an unknown way",
 				   code->path);
 	}
 }

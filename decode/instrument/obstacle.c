@@ -101,8 +101,7 @@ static const char *obstacle_of_elf(struct text bytes)
 	    defines(&elf, "__asan_init") || defines(&elf, "__tsan_init") ||
 	    defines(&elf, "__msan_init"))
 		return or_else("it is built with a sanitizer, which must start before all else; "
-			       "leave that "
-			       "out, or ");
+			       "leave that out, or ");
 	if (defines(&elf, "rec_module_open_"))
 		return "it has a copy of librec of its own, from librec.a; link it with librec.so";
 	return NULL;
@@ -129,9 +128,8 @@ const char *obstacle_of_program(const char *path)
 
 		if (gains_rights(next))
 			return "it is set-user-id or set-group-id, or has capabilities, so the "
-			       "loader "
-			       "adds no library to it; run a plain copy of it, with the rights it "
-			       "needs";
+			       "loader adds no library to it; run a plain copy of it, with the "
+			       "rights it needs";
 		if (!file)
 			return access(next, F_OK)
 				       ? NULL

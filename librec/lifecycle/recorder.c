@@ -405,8 +405,8 @@ int recorder_finish(struct recorder *recorder, enum ending_kind how)
 		explain_loss(recorder);
 	else if (recorder->mapping.crowded)
 		message("%s filled up (rings need up to %" PRIu64
-			" KiB for each busy thread): nothing "
-			"was lost, but a crash would have lost the last events",
+			" KiB for each busy thread): nothing was lost, but a crash would have "
+			"lost the last events",
 			recorder->ring_dir, recorder->settings->ring_size >> 10);
 	return -err;
 }
