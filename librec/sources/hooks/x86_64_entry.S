@@ -5,7 +5,6 @@
 // The frame holds a place for each of the first 12 general registers, then the hook's saved ones.
 #define REGISTER(number) (8 * (number))(%rbx)
 #define FRAME_SIZE (12 * 8 - SAVED_R11)
-#define SAVED(offset) (FRAME_SIZE + (offset))(%rbx)
 
 // The library is compiled to use no vector register, but a sanitizer's runtime does.
 #if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
