@@ -27,12 +27,12 @@ struct judging {
 	// Why the run may lack calls. Either is NULL if it does not apply.
 	const char *lost;     // by accident, so the missing calls may have had any length
 	const char *left_out; // on purpose, so the rest still have the true mean and percentiles
-	const char *remark;   // follows a verdict
-	GPtrArray *verdicts;
+	const char *remark;   // follows an outcome
+	GPtrArray *outcomes;
 	bool unmatched; // the last check matched no call
 };
 
-#define add_verdict(judging, ...) g_ptr_array_add((judging)->verdicts, g_strdup_printf(__VA_ARGS__))
+#define add_outcome(judging, ...) g_ptr_array_add((judging)->outcomes, g_strdup_printf(__VA_ARGS__))
 
 // Why the calls that are missing could reverse the outcome, or NULL if they could not.
 static const char *find_caveat(const struct threshold *check, const struct name *name, bool crossed,
@@ -83,7 +83,7 @@ static enum status judge(const struct threshold *check, struct judging *judging)
 						caveat);
 		} else if (crossed) {
 			failed = true;
-			add_verdict(judging, "failed: '%s': %s.%s is %s%s", check->text,
+			add_outcome(judging, "failed: '%s': %s.%s is %s%s", check->text,
 				    name->shown, measure_name(check->measure), figure.text,
 				    judging->remark);
 		}
@@ -93,15 +93,15 @@ static enum status judge(const struct threshold *check, struct judging *judging)
 	if (failed)
 		return STATUS_DIFFERENT;
 	if (doubt) {
-		add_verdict(judging, "cannot tell: '%s': %s", check->text, doubt);
+		add_outcome(judging, "cannot tell: '%s': %s", check->text, doubt);
 		return STATUS_ERROR;
 	}
-	add_verdict(judging, "passed: '%s' does not hold%s", check->text, judging->remark);
+	add_outcome(judging, "passed: '%s' does not hold%s", check->text, judging->remark);
 	return STATUS_DONE;
 }
 
 enum status checks_judge(const struct query *query, const GArray *checks,
-			 const struct profile *profile, GPtrArray *verdicts, GError **error)
+			 const struct profile *profile, GPtrArray *outcomes, GError **error)
 {
 	g_autofree char *extent = query_extent(query);
 	g_autofree char *remark =
@@ -112,7 +112,7 @@ enum status checks_judge(const struct query *query, const GArray *checks,
 
 	caveats_add_losses(losses, query, "the trace");
 
-	struct judging judging = { profile, losses->pdata[0], left_out, remark, verdicts };
+	struct judging judging = { profile, losses->pdata[0], left_out, remark, outcomes };
 
 	EACH_ELEMENT (const struct threshold, check, checks) {
 		enum status outcome = judge(check, &judging);

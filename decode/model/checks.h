@@ -6,6 +6,6 @@
 // As thresholds_parse(), but it refuses percentages.
 GArray *checks_parse(const struct query *query, const GPtrArray *texts, GError **error);
 
-// Adds to @verdicts a sentence about how each check went. It is an error if one matches no call.
+// Adds to @outcomes a sentence about how each check went. It is an error if one matches no call.
 enum status checks_judge(const struct query *query, const GArray *checks,
-			 const struct profile *profile, GPtrArray *verdicts, GError **error);
+			 const struct profile *profile, GPtrArray *outcomes, GError **error);

@@ -20,7 +20,7 @@
 #define SCRIPT_DEPTH_MAX 4
 #define SCRIPT_HEAD_SIZE 256
 
-// A verdict is one of these, or an enum child_error.
+// An outcome is one of these, or an enum child_error.
 enum {
 	GETS_IN = 0,
 	WILL_NOT_RUN = -1
@@ -119,9 +119,9 @@ static int judge_program(int folder, const char *path, int flags)
 		ssize_t size = pread(file, head, SCRIPT_HEAD_SIZE, 0);
 
 		if (size < 0 || (size >= SELFMAG && !memcmp(head, ELFMAG, SELFMAG))) {
-			int verdict = size < 0 ? GETS_IN : judge_elf(file);
+			int outcome = size < 0 ? GETS_IN : judge_elf(file);
 
-			return !verdict && gains_rights(file, &status) ? CHILD_PRIVILEGED : verdict;
+			return !outcome && gains_rights(file, &status) ? CHILD_PRIVILEGED : outcome;
 		}
 		head[size] = '\0';
 		if (strncmp(head, "#!", 2) != 0)
@@ -146,12 +146,12 @@ void exec_foresee(int folder, const char *path, char *const *environment, int fl
 
 	// A child of vfork() gets no guard, but it records nothing either.
 	bool is_guarded = guard_enter(&guard);
-	int saved_errno = errno, verdict = judge_program(folder, path, flags);
+	int saved_errno = errno, outcome = judge_program(folder, path, flags);
 
-	if (verdict == GETS_IN && !brings_agent(environment))
-		verdict = CHILD_ENVIRONMENT;
-	if (verdict > 0 && !kin_tell_of_exec((enum child_error)verdict))
-		client_tell_of_exec((uint32_t)verdict);
+	if (outcome == GETS_IN && !brings_agent(environment))
+		outcome = CHILD_ENVIRONMENT;
+	if (outcome > 0 && !kin_tell_of_exec((enum child_error)outcome))
+		client_tell_of_exec((uint32_t)outcome);
 	errno = saved_errno;
 	if (is_guarded)
 		guard_exit(&guard);
