@@ -205,17 +205,22 @@ bool recording_omit(enum omission kind, uint64_t count)
 	return true;
 }
 
+// A ring's header is mapped before its index is taken: once a later ring has begun, the flusher
+// reads this one's too, however far its thread has got.
 static struct producer *take_producer(const struct rings *rings, void *owner)
 {
-	uint32_t index = atomic_load(&wiped->count);
+	uint32_t index = atomic_load(&wiped->count), mapped_page = UINT32_MAX;
 
 	do {
 		if (index == RING_MAX || !sparse_get(&producers, index, sizeof(struct producer)))
 			return NULL;
+
+		uint32_t page = index * RING_HEADER_SIZE / (uint32_t)getpagesize();
+
+		if (page != mapped_page && !mapping_require_ring(rings->mapping, index))
+			return NULL;
+		mapped_page = page;
 	} while (!atomic_compare_exchange_weak(&wiped->count, &index, index + 1));
-	// Out of memory, it stays without an owner for good.
-	if (!mapping_require_ring(rings->mapping, index))
-		return NULL;
 	producer_at(index)->owner = owner;
 	producer_at(index)->index = index;
 	return producer_at(index);

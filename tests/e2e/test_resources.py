@@ -273,3 +273,9 @@ def test_rings_whose_traces_are_deleted_do_not_pile_up(build):
         record(build("faults/death.c"), "end", "kill", 1, status=-signal.SIGKILL)
         os.remove("trace.rtrace")
     assert len(rings()) <= 9
+
+
+@unsanitized
+def test_a_thread_may_overtake_many_that_are_getting_their_rings(build):
+    record(build("faults/slow_start.c"))
+    assert report()["work"]["calls"] == 65
