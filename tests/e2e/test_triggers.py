@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from flying import Flight, wait_for
-from harness import RECTRACE, SANITIZER, as_json, info, paths, rectrace, report
+from harness import RECTRACE, SANITIZER, as_json, info, paths, record, rectrace, report
 from tracing import traced_case, unsanitized, x86_64_only
 
 FIRST = "trace-snapshot-1.rtrace"
@@ -177,6 +177,10 @@ def test_how_triggers_are_spelt(program, text, triggers):
         assert triggers in done.stderr and found == ["old>1h"]
     else:
         assert found == triggers
+
+
+def test_a_huge_trigger_is_refused_unread(program):
+    assert "must be shorter" in record(program, input="", env={"REC_TRIGGER": ">" * 100000}).stderr
 
 
 def test_the_flag_can_be_repeated_and_an_empty_one_starts_afresh(program):

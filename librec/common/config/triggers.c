@@ -79,6 +79,9 @@ static const char *take_trigger(struct trigger_settings *trigger, const char *te
 
 const char *triggers_parse(struct trigger_list *list, const char *text)
 {
+	// The search for the end of a name takes quadratic time at worst.
+	if (strlen(text) > (size_t)TRIGGERS_MAX * TRIGGER_TEXT_MAX)
+		return "shorter";
 	for (list->count = 0; !is_word(text, ""); text += *text == ';') {
 		if (list->count == TRIGGERS_MAX)
 			return "at most 32 triggers";
