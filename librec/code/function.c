@@ -105,16 +105,29 @@ bool function_leads_to_hooks(const struct function *function)
 						       &(struct text){ 0 }));
 }
 
+static struct subject subject_of(const struct function *function, const struct symbol *symbol)
+{
+	return (struct subject){ .name = name_of(function, symbol),
+				 .module = text_of(function->module->path),
+				 .address = function->address,
+				 .site = function->site,
+				 .is_function = true };
+}
+
+void function_judge_triggers(const struct function *function)
+{
+	struct subject subject =
+		subject_of(function, symtab_find(&function->module->symtab, function->address));
+
+	policy_judge_triggers(&subject);
+}
+
 void function_judge(struct function *function)
 {
 	struct module *module = function->module;
 	const struct symbol *symbol = symtab_find(&module->symtab, function->address);
-	struct subject subject = { .module = text_of(module->path),
-				   .address = function->address,
-				   .site = function->site,
-				   .is_function = true };
+	struct subject subject = subject_of(function, symbol);
 
-	subject.name = name_of(function, symbol);
 	if (symbol && policy_uses(RULE_FILE)) {
 		subject.file = lines_file(&module->lines, &module->elf, &module->symtab, symbol);
 		if (!subject.file.size)

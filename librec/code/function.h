@@ -92,6 +92,8 @@ uint32_t function_get_site(struct function *function, uintptr_t caller);
 bool function_holds(const struct function *function, uintptr_t address);
 // Asks the policy again.
 void function_judge(struct function *function);
+// Only the part of that which new triggers outdate.
+void function_judge_triggers(const struct function *function);
 // Whether it is an import that is traced in its own module, as far as pinned modules tell.
 bool function_leads_to_hooks(const struct function *function);
 // All that there are, linked by `next`.

@@ -158,24 +158,27 @@ static const char *change_policy(const struct settings *wanted, bool is_filter)
 	return NULL;
 }
 
-static void judge_triggers_of_spans(void)
+static void judge_triggers(void)
 {
 	struct site_entry site;
 
+	for (const struct function *function = function_list(); function; function = function->next)
+		if (function->judged)
+			function_judge_triggers(function);
 	for (struct cursor cur = cursor_of(registry_entries()); cur.left;) {
 		uint64_t type = cursor_varint(&cur);
 		struct text bytes = cursor_text(&cur);
 
 		if (type == ENTRY_SITE && schema_get(bytes, &site_entry_schema, &site) &&
 		    site.kind == SITE_SPAN)
-			policy_judge_triggers((uint32_t)site.id, site.name);
+			policy_judge_triggers(
+				&(struct subject){ .name = site.name, .site = (uint32_t)site.id });
 	}
 }
 
 static const char *change_triggers(const struct settings *wanted)
 {
 	const struct recording *recording = recording_get();
-	uint64_t muted = mute_count();
 
 	if (wanted->triggers.count && control.mode.clock == CLOCK_KIND_LOGICAL)
 		return NO_TIMES;
@@ -186,14 +189,10 @@ static const char *change_triggers(const struct settings *wanted)
 	if (!policy_set_triggers(&wanted->triggers))
 		return NO_MEMORY;
 	log_triggers(true);
-	judge_triggers_of_spans();
-	functions_change(function_mode());
+	judge_triggers();
 	mute_spare_triggers();
 	adapt_restamp();
-	if (mute_count() != muted)
-		functions_change(function_mode());
-	else
-		functions_refresh();
+	functions_refresh();
 	return NULL;
 }
 
@@ -205,7 +204,7 @@ static const char *change_mute(const struct settings *wanted)
 		return NO_TIMES;
 	log_change(CHANGE_MUTING, wanted->mute_ns, text_of(""), true);
 	mute_set_limit(wanted->mute_ns);
-	functions_change(function_mode());
+	functions_refresh();
 	return NULL;
 }
 

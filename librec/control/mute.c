@@ -4,6 +4,7 @@
 #include "control/cost.h"
 #include "patch/hook_site.h"
 #include "recording/message.h"
+#include "recording/recording.h"
 #include "recording/registry.h"
 
 // Hot is this many calls within the window.
@@ -74,7 +75,7 @@ static void unmute(bool all)
 	for (struct function *function = function_list(); function; function = function->next) {
 		if (!function->muted || !(all || function_triggers(function)))
 			continue;
-		function->muted = false;
+		function_unmute(function);
 		mute.count--;
 		registry_add_change(
 			&(struct change_entry){ .kind = CHANGE_UNMUTE, .site = function->site });
@@ -174,7 +175,9 @@ void mute_observe(const struct encoder *encoder, const struct thread_encoder *th
 // A subtree rule or a trigger depends on the calls of its function, so that is left alone.
 void mute_end_pass(void)
 {
-	if ((!mute.chosen_count && !(mute.limit_ns && mute.is_stale)) || !registry_trylock())
+	// Until its recording opens, a child has what its parent's flusher was in the middle of.
+	if ((!mute.chosen_count && !(mute.limit_ns && mute.is_stale)) || !recording_get() ||
+	    !registry_trylock())
 		return;
 	if (atomic_exchange(&mute.is_stale, false)) {
 		buffer_deinit(&mute.usage);

@@ -9,7 +9,7 @@ void mute_start(const struct settings *settings, enum clock_kind clock, bool for
 // At the flusher's end. The next one may see records before mute_start(), and must not look.
 void mute_stop(void);
 
-// These two need the registry's lock, and functions_change() is due after them.
+// These two need the registry's lock, and functions_refresh() is due after them.
 // A lower limit brings all functions back, to be judged anew. 0 is off.
 void mute_set_limit(uint64_t limit_ns);
 // Brings back those that new triggers name.

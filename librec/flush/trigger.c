@@ -9,6 +9,9 @@ struct watched_thread {
 	uint64_t number;
 	uint32_t version;
 	uint64_t seen_below; // spans with lower ids had begun by the last look
+	// Open spans with lower ids can fire no more, unless policy_triggers_match_count() has
+	// grown.
+	uint64_t settled_below, match_count;
 	// By trigger: open spans with lower ids that are past its limit have had their snapshot.
 	uint64_t done_below[TRIGGERS_MAX];
 };
@@ -43,15 +46,18 @@ void triggers_update(struct triggers *triggers)
 	}
 }
 
+// A bit for each trigger that names @site.
+static uint32_t naming(const struct triggers *triggers, uint32_t site)
+{
+	const struct function *function = function_of_site(site);
+
+	return policy_triggers_of(function ? function->site : site, triggers->in_force.version);
+}
+
 // A bit for each trigger for which a span of @site that takes @ns is too long.
 static uint32_t exceeded_by(const struct triggers *triggers, uint32_t site, uint64_t ns)
 {
-	if (ns <= triggers->least_ns)
-		return 0;
-
-	const struct function *function = function_of_site(site);
-	uint32_t bits =
-		policy_triggers_of(function ? function->site : site, triggers->in_force.version);
+	uint32_t bits = ns > triggers->least_ns ? naming(triggers, site) : 0;
 
 	EACH_BIT (i, bits)
 		if (ns <= triggers->in_force.list.items[i].longer_ns)
@@ -155,6 +161,29 @@ static bool has_just_fired(const struct triggers *triggers, uint32_t index, uint
 	return cooldown_ns && triggers->states[index].quiet_until == now_ns + cooldown_ns;
 }
 
+// Return: whether @frame may still fire a trigger while it is open.
+static bool look_at(struct triggers *triggers, const struct thread_encoder *thread,
+		    struct watched_thread *watched, const struct open_frame *frame, uint64_t now_ns)
+{
+	struct firing_entry entry = { thread->number, frame->id, record_site(frame->record),
+				      frame->time,    now_ns,    .open = true };
+	bool waits = false;
+
+	EACH_BIT (i, naming(triggers, (uint32_t)entry.site) & triggers->open_bits) {
+		const struct trigger_settings *settings = &triggers->in_force.list.items[i];
+
+		if (frame->id < watched->done_below[i])
+			continue;
+		if (now_ns - frame->time > settings->longer_ns &&
+		    is_surely_open(triggers, thread, frame) &&
+		    (has_just_fired(triggers, i, now_ns) || fire(triggers, i, entry)))
+			watched->done_below[i] = frame->id + 1;
+		else
+			waits |= triggers->states[i].fired < settings->max;
+	}
+	return waits;
+}
+
 void triggers_look(struct triggers *triggers, const struct consumer *consumer, uint64_t now_ns)
 {
 	const struct thread_encoder *thread = &consumer->thread;
@@ -171,24 +200,26 @@ void triggers_look(struct triggers *triggers, const struct consumer *consumer, u
 	// The start of a bare record is an estimate, which a starved watcher makes too early.
 	uint64_t sure_below =
 		consumer->reader.rings->is_adaptive ? watched->seen_below : UINT64_MAX;
+	uint64_t match_count = policy_triggers_match_count();
+	size_t at = thread->depth;
+	bool waits = false;
 
+	if (watched->match_count != match_count)
+		watched->settled_below = 0;
+	watched->match_count = match_count;
 	watched->seen_below = thread->next_id;
-	for (size_t at = 1; at <= thread->depth; at++) {
+	// Most threads of a large program sleep under frames that have been looked at before.
+	while (at && frames_of(thread)[at].id >= watched->settled_below)
+		at--;
+	while (++at <= thread->depth) {
 		const struct open_frame *frame = &frames_of(thread)[at];
-		uint64_t ns = now_ns - min_u64(now_ns, frame->time);
-		uint32_t site = record_site(frame->record);
 
-		if (ns <= triggers->least_ns || frame->id >= sure_below)
+		if (now_ns - min_u64(now_ns, frame->time) <= triggers->least_ns ||
+		    frame->id >= sure_below)
 			break;
-		if (!is_surely_open(triggers, thread, frame))
-			continue;
-		EACH_BIT (i, exceeded_by(triggers, site, ns) & triggers->open_bits)
-			if (frame->id >= watched->done_below[i] &&
-			    (has_just_fired(triggers, i, now_ns) ||
-			     fire(triggers, i,
-				  (struct firing_entry){ thread->number, frame->id, site,
-							 frame->time, now_ns, .open = true })))
-				watched->done_below[i] = frame->id + 1;
+		waits |= look_at(triggers, thread, watched, frame, now_ns);
+		if (!waits)
+			watched->settled_below = frame->id + 1;
 	}
 }
 

@@ -168,6 +168,17 @@ void function_mute(struct function *function)
 	function->muted = function->forced_off = true;
 }
 
+void function_unmute(struct function *function)
+{
+	function->muted = false;
+	if (!function->judged)
+		return;
+	cells_expect_unmatched_exits();
+	prepare_change(function);
+	recording_omit(OMITTED_HOOKS, patch_undo());
+	function_judge(function);
+}
+
 void function_drain(struct function *function)
 {
 	if (!function->judged)

@@ -29,9 +29,11 @@ struct hook_site *hook_site_get(const struct hook_place *place);
 
 // Records no more calls of @function, once the cells are refreshed.
 void function_mute(struct function *function);
+// The reverse. No other function is drained: the exits of hidden ones would fill the rings.
+void function_unmute(struct function *function);
 // A call of @function is open that the flusher may not have seen, so its exits must be stored.
 void function_drain(struct function *function);
-// Brings the cells up to date with functions that have been muted, drained or unstamped.
+// Brings the cells up to date with functions that have been (un)muted, drained or unstamped.
 void functions_refresh(void);
 
 // Gets the hook sites of a module ready that has just announced itself.

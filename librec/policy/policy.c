@@ -55,6 +55,7 @@ static _Atomic uint32_t triggers_version;
 // By site, of _Atomic uint64_t: a version, and below it the bits of the triggers that name the
 // site.
 static struct sparse site_triggers;
+static _Atomic uint64_t triggers_match_count;
 
 static bool spells_signature(struct text glob)
 {
@@ -201,6 +202,12 @@ uint32_t policy_triggers_of(uint32_t site, uint32_t version)
 	uint64_t word = known ? atomic_load_explicit(known, memory_order_relaxed) : 0;
 
 	return word >> 32 == version ? (uint32_t)word : 0;
+}
+
+uint64_t policy_triggers_match_count(void)
+{
+	// ORDER(matches_check:A), pairs with matches_count:A.
+	return atomic_load(&triggers_match_count);
 }
 
 void policy_put_filter(struct buffer *out)
@@ -361,15 +368,21 @@ static void match_triggers(uint32_t site, const struct names *names)
 	for (uint32_t i = 0; i < triggers->list.count; i++)
 		bits |= (uint32_t)names_match(text_of(triggers->list.items[i].name), names) << i;
 	policy.triggers_matched |= bits;
+	if (!bits || !(known = sparse_get(&site_triggers, site, sizeof(*known))))
+		return;
 	// Relaxed: see policy_triggers_of().
-	if (bits && (known = sparse_get(&site_triggers, site, sizeof(*known))))
-		atomic_store_explicit(known, (uint64_t)triggers->version << 32 | bits,
-				      memory_order_relaxed);
+	atomic_store_explicit(known, (uint64_t)triggers->version << 32 | bits,
+			      memory_order_relaxed);
+	// ORDER(matches_count:A), pairs with matches_check:A. The bits come first.
+	atomic_fetch_add(&triggers_match_count, 1);
 }
 
-void policy_judge_triggers(uint32_t site, struct text name)
+void policy_judge_triggers(const struct subject *subject)
 {
-	match_triggers(site, &(struct names){ .given = name });
+	struct names names = subject->is_function ? names_of_function(subject)
+						  : (struct names){ .given = subject->name };
+
+	match_triggers(subject->site, &names);
 }
 
 struct verdict policy_judge(const struct subject *subject)

@@ -28,6 +28,8 @@ struct triggers_in_force {
 uint32_t policy_triggers_version(void);
 // A bit for each trigger that names @site, or 0 unless it was judged under that @version.
 uint32_t policy_triggers_of(uint32_t site, uint32_t version);
+// Grows after a site has got such a bit.
+uint64_t policy_triggers_match_count(void);
 
 // The settings in force that may change. These three need the registry's lock or an RCU read
 // section.
@@ -55,5 +57,5 @@ bool policy_uses(enum rule_field field);
 // Whether any rule is about names other than "FILE+0xADDRESS".
 bool policy_needs_symbols(void);
 struct verdict policy_judge(const struct subject *subject);
-// The part of that which a hand-written span needs if it is open, and so will not ask again.
-void policy_judge_triggers(uint32_t site, struct text name);
+// The part of that which new triggers outdate. A span that is open will not ask again.
+void policy_judge_triggers(const struct subject *subject);

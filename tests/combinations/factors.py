@@ -85,6 +85,7 @@ RECORDING = {
         "drop": env(REC_FULL="drop", REC_RING="64K", HURRY="1"),
     },
     "timing": setting("REC_TIMING", "all", "adaptive"),
+    "changes": switch(env(CHANGES="1")),
     "sched": setting("REC_SCHED", "off", "on"),
     "patch": setting("REC_PATCH", "on", "off"),
     "libcalls": switch(Effect(launcher="--libcalls")),
@@ -106,7 +107,11 @@ IMPOSSIBLE = [
     {"to": "backend", "children": "off"},
     {"to": "backend", "retain": "0"},
     {"to": "backend", "timing": "adaptive"},
-    *({"trigger": "on", **other} for other in [{"to": "backend"}, {"clock": "logical"}]),
+    *(
+        {timed: "on", **other}
+        for timed in ["trigger", "changes"]
+        for other in [{"to": "backend"}, {"clock": "logical"}]
+    ),
     # Clang then keeps an import's address on the stack, and --libcalls does not see those calls.
     {"compiler": "clang", "level": "O0", "no-plt": "on", "libcalls": "on"},
     # Only `rectrace record` has plans, and they need a loader and patching.

@@ -1,4 +1,5 @@
 // The main() of a generated program. ENDING says how it ends, and BACKEND starts a back end.
+// With CHANGES, a thread changes muting and timing all the while.
 #include "runtime.h"
 
 #include <fcntl.h>
@@ -190,6 +191,17 @@ UNTRACED void end_as_told(void)
 		end_by(how);
 }
 
+UNTRACED static void *keep_changing(void *is_adaptive)
+{
+	for (unsigned turn = 0;; turn++) {
+		(void)rec_set("mute", turn % 4 == 3 ? "off" : "1ms");
+		if (is_adaptive)
+			(void)rec_set("timing", turn % 3 == 2 ? "all" : "adaptive");
+		usleep(500);
+	}
+	return NULL;
+}
+
 UNTRACED int main(void)
 {
 	static struct flow flow = { "main" };
@@ -207,6 +219,8 @@ UNTRACED int main(void)
 			return 1;
 	}
 	become(&flow, signal_stack);
+	if (getenv("CHANGES"))
+		pthread_create(&(pthread_t){ 0 }, NULL, keep_changing, getenv("REC_TIMING"));
 	scenes();
 	end_by("return");
 	return 0;
