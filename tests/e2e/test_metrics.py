@@ -247,15 +247,36 @@ def send(mock, *flags, **options):
     )
 
 
-def test_after_an_outage_the_next_export_sends_the_rest(mock):
+@pytest.mark.parametrize("failure", [Reply(401), Reply(500), Reply(408)])
+def test_after_an_outage_the_next_export_sends_the_rest(mock, failure):
     write_timed(in_turn("job", [S] * 1200))
-    mock.replies.extend([Reply(200), Reply(401)])
+    mock.replies.extend([Reply(200), failure])
     message = send(mock, *RESUME, env=EACH_SECOND, status=2).stderr
     assert "1,376 of 2,400 points did not reach" in message
     assert "sent 1,376 points" in send(mock, *RESUME, env=EACH_SECOND).stderr
     del mock.requests[1]
     assert points_in(b"".join(each.body for each in mock.requests)) == export(env=EACH_SECOND)
     assert {each.path for each in mock.requests} == {"/v1/metrics"}
+
+
+def test_bad_data_is_not_sent_again(mock):
+    write_timed(in_turn("job", [S] * 1200))
+    mock.replies.append(Reply(400))
+    assert "has moved past them" in send(mock, *RESUME, env=EACH_SECOND, status=2).stderr
+    assert "sent 0 points" in send(mock, *RESUME, env=EACH_SECOND).stderr
+
+
+def test_an_export_with_a_checkpoint_overwrites_nothing():
+    write_timed(in_turn("job", [5]))
+    command = "export", "--format=otlp", "--metrics", *RESUME, "-o"
+    Path("link").symlink_to("sent")
+    for same in "./sent", "link":
+        assert "both name" in rectrace(*command, same, status=2).stderr
+    assert "binary protobuf" in rectrace(*command, "a.json").stderr
+    before = Path("a.json").read_bytes(), Path("sent").read_bytes()
+    assert "is not empty" in rectrace(*command, "a.json", status=2).stderr
+    assert points_in(before[0])
+    assert before == (Path("a.json").read_bytes(), Path("sent").read_bytes())
 
 
 def test_the_variables_are_those_of_metrics(mock):

@@ -96,6 +96,7 @@ def points_in(request):
 
 
 def export(*arguments, **options):
+    Path("metrics.otlp").unlink(missing_ok=True)
     rectrace("export", "--metrics", "-o", "metrics.otlp", *arguments, **options)
     return points_in(Path("metrics.otlp").read_bytes())
 

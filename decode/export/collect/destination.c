@@ -117,7 +117,9 @@ static void post_batch(struct destination *destination, struct text batch, uint6
 	destination->in_doubt |= reply.outcome == HTTP_UNCLEAR;
 	destination->delivered += count - rejected;
 	destination->undelivered += rejected;
-	destination->given_up = reply.outcome == HTTP_HOPELESS;
+	destination->given_up =
+		reply.outcome == HTTP_HOPELESS ||
+		(destination->resumes && !accepted && reply.outcome != HTTP_REFUSED);
 	if (rejected || message->len)
 		complain(destination, &reply, rejected, message);
 }

@@ -35,6 +35,7 @@ struct destination {
 	struct http *http;
 	uint64_t delivered, undelivered;
 	unsigned complaints;
+	bool resumes; // a later export sends what is owed, so nothing may be sent past that
 	bool given_up;
 	bool in_doubt; // some of `undelivered` may have arrived
 };

@@ -252,8 +252,10 @@ static bool try_once(struct http *http, struct http_reply *reply)
 	// A redirection is not followed: the headers may hold secrets.
 	if (status / 100 == 2)
 		reply->outcome = HTTP_ACCEPTED;
-	else if (status >= 400 && (status < 401 || status > 407) && status != 415)
+	else if (status == 400 || status == 413 || status == 422)
 		reply->outcome = HTTP_REFUSED;
+	else if (status > 407 && status != 415)
+		reply->outcome = HTTP_FAILED;
 	return false;
 }
 

@@ -19,7 +19,8 @@ struct http_options {
 
 enum http_outcome {
 	HTTP_ACCEPTED,
-	HTTP_REFUSED,  // this request was; the next may do better
+	HTTP_REFUSED,  // for what this request holds; the next may do better
+	HTTP_FAILED,   // for another reason, so the same request may do better later
 	HTTP_UNCLEAR,  // the reply cannot be read, so either may be so
 	HTTP_HOPELESS, // retries ran out, or any request would meet the same
 };

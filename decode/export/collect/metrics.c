@@ -1,5 +1,7 @@
 #include "export/collect/metrics.h"
 
+#include <sys/stat.h>
+
 #include "export/collect/checkpoint.h"
 #include "export/collect/destination.h"
 #include "export/collect/otlp_common.h"
@@ -123,6 +125,28 @@ static struct query *open_query(char **paths)
 	return query;
 }
 
+// What an earlier export wrote is not exported again, so it must not be overwritten.
+static void check_output(const char *output, const char *checkpoint)
+{
+	struct stat ours, theirs;
+
+	if (!output || !strcmp(output, "-"))
+		return;
+
+	g_autofree char *first = g_canonicalize_filename(output, NULL);
+	g_autofree char *second = g_canonicalize_filename(checkpoint, NULL);
+	bool exists = !stat(output, &ours);
+
+	if (!strcmp(first, second) ||
+	    (exists && !stat(checkpoint, &theirs) && ours.st_dev == theirs.st_dev &&
+	     ours.st_ino == theirs.st_ino))
+		fail("-o and --checkpoint both name %s; give each its own file", output);
+	if (exists && S_ISREG(ours.st_mode) && ours.st_size)
+		fail("%s is not empty, and --checkpoint exports nothing twice; move it, or name "
+		     "another file",
+		     output);
+}
+
 enum status metrics_export(char **paths, const char *output)
 {
 	struct exporter exporter = { .encoder.cumulative = wants_cumulative() };
@@ -130,14 +154,19 @@ enum status metrics_export(char **paths, const char *output)
 	uint64_t length_ms = variable_number("OTEL_METRIC_EXPORT_INTERVAL", 1, INTERVAL_DEFAULT_MS);
 
 	destination_init(&exporter.destination, &protocol, output, NULL, NULL);
+	exporter.destination.resumes = checkpoint;
 	resource_init(&exporter.encoder.resource);
 
 	struct query *query = open_query(paths);
 	struct intervals *intervals = intervals_create(query, length_ms * NS_PER_MS);
 	const struct period *last = &intervals->periods[query->run->traces->len - 1];
 
-	if (checkpoint)
+	if (checkpoint) {
+		check_output(output, checkpoint);
 		exporter.checkpoint = checkpoint_open(checkpoint, query, intervals);
+		// Only now that it exists does a link to it show.
+		check_output(output, checkpoint);
+	}
 	destination_open(&exporter.destination);
 
 	GPtrArray *list = figures_gather(query, intervals);

@@ -6,6 +6,7 @@
 #include "export/collect/collector.h"
 #include "export/collect/metrics.h"
 #include "export/collect/otlp_common.h"
+#include "render/message.h"
 
 // Field numbers, by message.
 enum {
@@ -191,6 +192,8 @@ static enum status otlp_run(char **paths, const char *output)
 		.read_reply = otlp_read_reply,
 	};
 
+	if (output && (g_str_has_suffix(output, ".json") || g_str_has_suffix(output, ".jsonl")))
+		warn_user("%s will hold binary protobuf: OTLP is not written as JSON", output);
 	if (collector_options.metrics)
 		return metrics_export(paths, output);
 	return collector_export(&otlp, otlp_encode, paths, output);
