@@ -166,7 +166,11 @@ def test_a_hang_is_explained_first_and_the_hints_lead_to_it(program):
         ("a>1s;" * 33, "at most 32"),
         ("a>1s,b>2s", "semicolon"),
         ("a>1;b>2s", "NAME>DURATION"),
-        ("a>1s,opn;b>2s", ",open"),
+        ("a>1s,opn;b>2s", "known options: ,open"),
+        ("a>2", "with a unit"),
+        ("a>2s,max=0", "whole number"),
+        ("a>2s,after=1", "duration with a unit"),
+        ("off", []),
     ],
 )
 def test_how_triggers_are_spelt(program, text, triggers):

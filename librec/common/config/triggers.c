@@ -3,9 +3,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define FORM                                                                           \
-	"NAME>DURATION, as in 'request>10ms', and then any of ,open ,before=DURATION " \
-	",after=DURATION ,cooldown=DURATION and ,max=N; a semicolon goes between triggers"
+// What was expected, for each fault.
+#define FORM "NAME>DURATION, as in 'request>10ms', or off"
+#define UNIT "NAME>DURATION with a unit, as in 'request>2s'"
+#define NAME "NAME>DURATION with a name of 1 to 255 bytes"
+#define OPTIONS \
+	"given known options: ,open ,before=DURATION ,after=DURATION ,cooldown=DURATION or ,max=N"
+#define SEPARATOR "written with a semicolon between triggers, not a comma"
 #define UNSET UINT64_MAX
 
 static const struct trigger_settings defaults = { .before_ns = 1000000000,
@@ -18,22 +22,33 @@ static uint64_t default_after_ns(const struct trigger_settings *trigger)
 	return trigger->open ? 0 : 100000000;
 }
 
-static bool parse_option(struct trigger_settings *trigger, char *option)
+// Return: NULL, or what was expected.
+static const char *parse_option(struct trigger_settings *trigger, char *option)
 {
 	char *value = strchr(option, '=');
 
+	if (strchr(option, '>'))
+		return SEPARATOR;
 	if (!value) {
 		trigger->open = is_word(option, "open");
-		return trigger->open;
+		return trigger->open ? NULL : OPTIONS;
 	}
 	*value++ = '\0';
-	if (is_word(option, "before"))
-		return parse_duration(value, &trigger->before_ns);
-	if (is_word(option, "after"))
-		return parse_duration(value, &trigger->after_ns);
-	if (is_word(option, "cooldown"))
-		return parse_duration(value, &trigger->cooldown_ns);
-	return is_word(option, "max") && parse_count(value, &trigger->max);
+	if (is_word(option, "max"))
+		return parse_count(value, &trigger->max)
+			       ? NULL
+			       : "given a max that is a whole number from 1";
+
+	uint64_t *ns = is_word(option, "before")     ? &trigger->before_ns
+		       : is_word(option, "after")    ? &trigger->after_ns
+		       : is_word(option, "cooldown") ? &trigger->cooldown_ns
+						     : NULL;
+
+	if (!ns)
+		return OPTIONS;
+	return parse_duration(value, ns)
+		       ? NULL
+		       : "given a duration with a unit for before, after or cooldown";
 }
 
 // Copies what follows the separator at @at, up to the next. Return: that one, or NULL.
@@ -45,16 +60,22 @@ static const char *take_part(char part[CHOICE_NAME_MAX], const char *at)
 }
 
 // A name may hold any separator, so it ends at the first '>' that a duration follows.
-// Return: the end of that duration, or NULL.
-static const char *take_limit(struct trigger_settings *trigger, const char *text)
+// Return: the end of that duration, or NULL with what was @expected.
+static const char *take_limit(struct trigger_settings *trigger, const char *text,
+			      const char **expected)
 {
 	char part[CHOICE_NAME_MAX];
 
+	*expected = FORM;
 	for (const char *at = text; (at = strchr(at, '>')); at++) {
 		const char *end = take_part(part, at);
 
-		if (end && parse_duration(part, &trigger->longer_ns))
+		if (end && parse_duration(part, &trigger->longer_ns)) {
+			*expected = NAME;
 			return copy_trimmed(trigger->name, text, at) ? end : NULL;
+		}
+		if (end && *part >= '0' && *part <= '9')
+			*expected = UNIT;
 		// This is a slip in the duration, and no name that goes on into the next trigger.
 		if (end && *part >= '0' && *part <= '9' && !strchr(part, '>') && strchr(end, ';'))
 			break;
@@ -62,16 +83,19 @@ static const char *take_limit(struct trigger_settings *trigger, const char *text
 	return NULL;
 }
 
-// Return: the end of the first trigger in @text, or NULL.
-static const char *take_trigger(struct trigger_settings *trigger, const char *text)
+// Return: the end of the first trigger in @text, or NULL with what was @expected.
+static const char *take_trigger(struct trigger_settings *trigger, const char *text,
+				const char **expected)
 {
 	char part[CHOICE_NAME_MAX];
 
 	*trigger = defaults;
 	trigger->after_ns = UNSET;
-	for (text = take_limit(trigger, text); text && *text == ',';)
-		if ((text = take_part(part, text)) && !parse_option(trigger, part))
+	for (text = take_limit(trigger, text, expected); text && *text == ',';) {
+		text = take_part(part, text);
+		if ((*expected = text ? parse_option(trigger, part) : OPTIONS))
 			return NULL;
+	}
 	if (trigger->after_ns == UNSET)
 		trigger->after_ns = default_after_ns(trigger);
 	return text;
@@ -79,14 +103,18 @@ static const char *take_trigger(struct trigger_settings *trigger, const char *te
 
 const char *triggers_parse(struct trigger_list *list, const char *text)
 {
+	const char *expected;
+
 	// The search for the end of a name takes quadratic time at worst.
 	if (strlen(text) > (size_t)TRIGGERS_MAX * TRIGGER_TEXT_MAX)
 		return "shorter";
+	if (is_word(text, "off"))
+		text = "";
 	for (list->count = 0; !is_word(text, ""); text += *text == ';') {
 		if (list->count == TRIGGERS_MAX)
 			return "at most 32 triggers";
-		if (!(text = take_trigger(&list->items[list->count], text)))
-			return FORM;
+		if (!(text = take_trigger(&list->items[list->count], text, &expected)))
+			return expected;
 		list->count++;
 	}
 	return NULL;
