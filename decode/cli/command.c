@@ -1,9 +1,11 @@
 #include "cli/command.h"
 
+#include "base/each.h"
 #include "base/suggest.h"
 #include "render/message.h"
 
 static GList *commands;
+static const struct command *parsed;
 
 // Every command takes these.
 static const struct flag common_flags[] = {
@@ -40,6 +42,10 @@ const struct command *command_find(const char *name)
 	}
 	if (nearest.best)
 		fail("unknown command '%s'; did you mean `rectrace %s`?", name, nearest.best);
+	if (name[0] == '-')
+		fail("unknown command '%s'; flags go after the command, and `rectrace --help` "
+		     "lists those",
+		     name);
 	fail("unknown command '%s'; `rectrace --help` lists the commands", name);
 }
 
@@ -122,11 +128,22 @@ bool asks_for_help(const char *word)
 	return !strcmp(word, "--help") || !strcmp(word, "-h");
 }
 
+bool command_takes(const char *name)
+{
+	g_autoptr(GArray) flags = command_flags(parsed);
+
+	EACH_ELEMENT (const struct flag, flag, flags)
+		if (!strcmp(flag->name, name))
+			return true;
+	return false;
+}
+
 bool command_parse(const struct command *command, char **arguments)
 {
 	g_autoptr(GArray) flags = command_flags(command);
 	char **next = arguments, **kept = arguments;
 
+	parsed = command;
 	while (*next) {
 		char *word = *next++;
 		const char *value;

@@ -74,3 +74,6 @@ bool asks_for_help(const char *word);
 // Stores the flags among @arguments in their targets, and leaves only the operands in @arguments.
 // Return: false if a flag asks for help.
 bool command_parse(const struct command *command, char **arguments);
+
+// Whether the command that has been parsed has a flag of this @name.
+bool command_takes(const char *name);

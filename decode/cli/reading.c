@@ -161,8 +161,22 @@ static struct query *apply_flags(struct query *query)
 	return query;
 }
 
+static void refuse_names(char **paths)
+{
+	for (; *paths; paths++) {
+		g_autofree char *word = shell_word(*paths);
+
+		if (!strpbrk(*paths, "./") && !input_is_standard(*paths) &&
+		    !g_file_test(*paths, G_FILE_TEST_EXISTS) && command_takes("focus"))
+			fail("there is no trace at %s; if that is a name, write --focus %s", *paths,
+			     word);
+	}
+}
+
 struct query *query_open(char **paths)
 {
+	refuse_names(paths);
+	messages_name_traces(paths_or_default(paths));
 	return apply_flags(query_read(paths, false, false));
 }
 
@@ -173,6 +187,7 @@ struct query *query_open_followed(char **paths)
 	if (given.where || given.spans)
 		fail("--follow cannot know a span before it has ended, so it takes no --where or "
 		     "--span");
+	messages_name_traces(paths_or_default(paths));
 	return apply_flags(query_read(paths, true, false));
 }
 
@@ -188,6 +203,7 @@ void query_open_pair(char *const paths[2], struct query *pair[2])
 
 	if (!input_check_paths((const char *[]){ paths[0], paths[1], NULL }, &error))
 		fail("%s", error->message);
+	messages_name_traces((const char *[]){ paths[0], paths[1], NULL });
 	for (int i = 0; i < 2; i++)
 		pair[i] = query_read((char *[]){ paths[i], NULL }, false, true);
 	names_align(own_run(pair[0]), own_run(pair[1]));

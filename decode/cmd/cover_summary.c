@@ -5,6 +5,7 @@
 #include "read/names.h"
 #include "read/spelling.h"
 #include "render/labels.h"
+#include "render/message.h"
 #include "render/results.h"
 #include "symbols/demangle.h"
 
@@ -196,11 +197,13 @@ void summary_write(struct out *out, const struct coverage *coverage, const struc
 	if (listing.count > limit)
 		out_styled(out, STYLE_DIM, "(%s more; --all lists them)\n",
 			   human_count(listing.count - limit).text);
-	if (coverage->unknown)
-		out_printf(out,
-			   "\nCannot tell about %s that --instrument skipped: see `rectrace info "
-			   "--skipped`.\n",
-			   human_amount(coverage->unknown, "function").text);
+	if (coverage->unknown) {
+		g_autofree char *command = with_traces_named("`rectrace info --skipped`");
+
+		out_char(out, '\n');
+		out_safe(out, "Cannot tell about %s that --instrument skipped: see %s.\n",
+			 human_amount(coverage->unknown, "function").text, command);
+	}
 	if (coverage->lacks_binary)
 		out_string(out, "\nWhat never ran cannot be listed without the binary.\n");
 	if (coverage->caveats->len)

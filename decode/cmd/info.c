@@ -9,6 +9,7 @@
 #include "render/firings.h"
 #include "render/labels.h"
 #include "render/results.h"
+#include "render/rule_hints.h"
 #include "render/table.h"
 
 #define THREADS_SHOWN 32
@@ -346,6 +347,8 @@ static enum status info_run(char **paths)
 			   human_count(run->lost).text);
 	put_plans(out, query, with_skipped);
 	put_omissions(out, query);
+	out_flush(out);
+	hint_at_past_triggers(&(struct rule_hints){ query });
 	return STATUS_DONE;
 }
 

@@ -17,6 +17,8 @@ int main(int argc, char **argv)
 {
 	// Only the character set follows the locale: numbers are for programs to read too.
 	(void)setlocale(LC_CTYPE, "");
+	for (; argc > 1 && (!strcmp(argv[1], "-q") || !strcmp(argv[1], "--quiet")); argc--, argv++)
+		quiet = true;
 	if (argc < 2)
 		fail("no command given; try `rectrace record -- PROGRAM`, or `rectrace --help`");
 	if (!strcmp(argv[1], "--version"))

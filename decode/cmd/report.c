@@ -5,6 +5,7 @@
 #include "model/checks.h"
 #include "query/extent.h"
 #include "query/threshold.h"
+#include "read/shorten.h"
 #include "render/labels.h"
 #include "render/message.h"
 #include "render/results.h"
@@ -12,6 +13,13 @@
 
 #define SORT_BY_NAME MEASURE_COUNT
 #define SORT_BY_SPLIT (SORT_BY_NAME + 1) // plus an enum split_part
+
+// The columns of the table are the measures and these.
+enum {
+	COLUMN_SPLIT = MEASURE_COUNT,
+	COLUMN_PROBE,
+	TABLE_COLUMNS,
+};
 
 static bool as_json, as_csv;
 static int sort_key;
@@ -214,34 +222,54 @@ static void put_remarks(struct out *out, const struct row *row)
 		out_styled(out, STYLE_YELLOW, "  (muted)");
 }
 
+static size_t remarks_width(const struct row *row)
+{
+	g_autoptr(out_t) counter = out_open_counter();
+
+	put_remarks(counter, row);
+	return out_size(counter);
+}
+
+// A width is 0 for a column that is left out, and includes the gap after it.
+static size_t figures_width(const size_t *widths)
+{
+	size_t used = 0;
+
+	for (size_t i = 0; i < TABLE_COLUMNS; i++)
+		used += widths[i];
+	return used;
+}
+
 static void put_row(const struct report *report, const struct row *row, const size_t *widths,
 		    struct labels *labels)
 {
 	struct out *out = report->out;
-	size_t used = report->profile->has_probes ? strlen("PROBE  ") : 0;
 
 	for (enum measure m = 0; m < MEASURE_COUNT; m++) {
 		struct human human = cell(report, row, m);
 
-		out_spaces(out, widths[m] - human.size);
+		if (!widths[m])
+			continue;
+		out_spaces(out, widths[m] - 2 - human.size);
 		out_bytes(out, human.text, human.size);
 		out_spaces(out, 2);
-		used += widths[m] + 2;
 	}
-	used += put_split_cells(out, report->query->run, row->tally->times);
-	if (report->profile->has_probes)
+	if (widths[COLUMN_SPLIT])
+		put_split_cells(out, report->query->run, row->tally->times);
+	if (widths[COLUMN_PROBE])
 		out_styled(out, STYLE_DIM, "%5s  ",
 			   human_share(tally_probe_time(row->tally, MEASURE_TOTAL),
 				       row->tally->times.total)
 				   .text);
-	put_name(out, row->name, used);
+	put_name(out, row->name, figures_width(widths) + (out->columns ? remarks_width(row) : 0));
 	put_remarks(out, row);
 	put_origin(out, labels, &(struct site){ .name = (struct name *)row->name },
 		   report->query->source, false);
 	out_char(out, '\n');
 }
 
-static void put_footer(const struct report *report, bool partial)
+static void put_footer(const struct report *report, bool partial, bool has_probes,
+		       const char *left_out)
 {
 	g_autoptr(GString) notes = g_string_new(NULL);
 
@@ -249,7 +277,9 @@ static void put_footer(const struct report *report, bool partial)
 		g_string_append(notes, "Times are ticks of the logical clock.\n");
 	if (partial)
 		g_string_append(notes, "Open and partial calls are left out of MIN to MAX.\n");
-	if (report->profile->has_probes)
+	if (*left_out)
+		g_string_append_printf(notes, "Too narrow for %s; a pipe gets all.\n", left_out);
+	if (has_probes)
 		g_string_append_printf(notes,
 				       "PROBE estimates the probes' share of TOTAL, at %s.\n",
 				       human_probe_cost(report->profile->cost).text);
@@ -261,27 +291,75 @@ static void put_footer(const struct report *report, bool partial)
 	put_probes_taken_off(report->out, report->query);
 }
 
+// Whether each row fits the terminal: as it is or, if @squeezed, with its name shortened.
+static bool rows_fit(const struct report *report, const size_t *widths, bool squeezed)
+{
+	for (const struct row *row = report->rows; row < report->end; row++)
+		if (figures_width(widths) + name_columns_wanted(row->name, squeezed) +
+			    remarks_width(row) >
+		    report->out->columns)
+			return false;
+	return true;
+}
+
+// On a narrow terminal, the least needed columns give way to the names, and go into @left_out.
+static void make_room(const struct report *report, size_t *widths, GString *left_out)
+{
+	static const struct {
+		int column;
+		bool is_dear; // names are shortened first
+	} order[] = { { MEASURE_P999 },      { MEASURE_MIN },       { COLUMN_PROBE },
+		      { MEASURE_MEAN },      { MEASURE_MAX, true }, { MEASURE_P50, true },
+		      { MEASURE_P99, true }, { COLUMN_SPLIT, true } };
+	int sorted_by = sort_key >= SORT_BY_SPLIT  ? COLUMN_SPLIT
+			: sort_key == SORT_BY_NAME ? -1
+						   : sort_key;
+
+	for (size_t i = 0; i < ARRAY_SIZE(order) && !rows_fit(report, widths, order[i].is_dear);
+	     i++) {
+		int column = order[i].column;
+
+		if (column == sorted_by || !widths[column])
+			continue;
+		widths[column] = 0;
+		g_string_append_printf(left_out, "%s%s", left_out->len ? ", " : "",
+				       column == COLUMN_SPLIT   ? "the split"
+				       : column == COLUMN_PROBE ? "PROBE"
+								: titles[0][column]);
+	}
+}
+
 static void write_table(const struct report *report)
 {
 	g_autoptr(labels_t) labels = labels_create(report->query->run, ESCAPE_TERMINAL);
-	size_t widths[MEASURE_COUNT];
+	g_autoptr(out_t) counter = out_open_counter();
+	g_autoptr(GString) left_out = g_string_new(NULL);
+	const char *const *title = titles[!!report->extent];
+	size_t widths[TABLE_COLUMNS] = {
+		[COLUMN_SPLIT] = put_split_titles(counter, report->query->run),
+		[COLUMN_PROBE] = report->profile->has_probes ? strlen("PROBE  ") : 0,
+	};
 	bool partial = false;
 
 	for (enum measure m = 0; m < MEASURE_COUNT; m++) {
-		widths[m] = strlen(titles[!!report->extent][m]);
+		widths[m] = strlen(title[m]) + 2;
 		for (const struct row *row = report->rows; row < report->end; row++)
-			widths[m] = max_u64(widths[m], cell(report, row, m).size);
-		out_styled(report->out, STYLE_BOLD, "%*s  ", (int)widths[m],
-			   titles[!!report->extent][m]);
+			widths[m] = max_u64(widths[m], cell(report, row, m).size + 2);
 	}
-	put_split_titles(report->out, report->query->run);
-	out_styled(report->out, STYLE_BOLD, "%sNAME", report->profile->has_probes ? "PROBE  " : "");
+	if (report->out->columns)
+		make_room(report, widths, left_out);
+	for (enum measure m = 0; m < MEASURE_COUNT; m++)
+		if (widths[m])
+			out_styled(report->out, STYLE_BOLD, "%*s  ", (int)widths[m] - 2, title[m]);
+	if (widths[COLUMN_SPLIT])
+		put_split_titles(report->out, report->query->run);
+	out_styled(report->out, STYLE_BOLD, "%sNAME", widths[COLUMN_PROBE] ? "PROBE  " : "");
 	out_char(report->out, '\n');
 	for (const struct row *row = report->rows; row < report->end; row++) {
 		put_row(report, row, widths, labels);
 		partial |= row->tally->partial > 0;
 	}
-	put_footer(report, partial);
+	put_footer(report, partial, widths[COLUMN_PROBE], left_out->str);
 }
 
 static enum status judge(const struct query *query, const GArray *checks,

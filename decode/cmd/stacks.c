@@ -231,6 +231,9 @@ static void show_trace(struct stacks *stacks, const struct trace *trace)
 		if (!query_has_thread(stacks->query, thread))
 			continue;
 		stack_find(&stacks->stack, stacks->query, thread, at_text ? &stacks->at : NULL);
+		EACH_ELEMENT (const struct frame, frame, stacks->stack.frames)
+			query_answer_add(stacks->query, frame->site->name,
+					 (struct times){ .total = 1 });
 		if (as_json)
 			json_thread(stacks, thread);
 		else if (stacks->stack.frames->len || locks->wait || locks->holds || show_all)
@@ -265,6 +268,8 @@ static enum status stacks_run(char **paths)
 		fail("--at %s is past the end: the run lasts %s", at_text,
 		     human_duration(run->end, run->logical).text);
 	stacks.locks = held_locks_find(query, at_text ? &stacks.at : NULL);
+	// A note is due if it concerns any frame that is shown.
+	query->answer = (struct answer){ .is_known = true };
 	if (as_json) {
 		json_open(&stacks.json, NULL, '{');
 		json_open(&stacks.json, "threads", '[');

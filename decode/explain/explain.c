@@ -482,6 +482,7 @@ struct explanation *explanation_create(struct query *query, const bool *wanted,
 	query->walker.anomalies = counted;
 	// Its paths may have any name.
 	query->answer.estimated = query->answer.nameless = query->answer.time;
+	query->answer.nameless_in = NULL;
 	result->lead_hands_over = g_hash_table_contains(explainer.givers, result->lead);
 	paths_flag_estimates(result->paths);
 	result->verdicts = verdicts_finish(explainer.verdicts, instances, result->typical.calls);

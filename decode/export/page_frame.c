@@ -5,6 +5,7 @@
 #include "page_files.h"
 #include "query/notices.h"
 #include "render/labels.h"
+#include "render/message.h"
 
 #define ESCAPED_TEXT_MAX (6 * PAGE_TEXT_MAX + 16)
 
@@ -82,9 +83,12 @@ void page_warnings(const struct query *query, struct out *out)
 
 	out_char(out, '[');
 	for (; done < notices->len && out_size(out) < last_start; done++) {
+		g_autofree char *text =
+			with_traces_named(g_array_index(notices, struct notice, done).text);
+
 		if (done)
 			out_char(out, ',');
-		page_text(out, text_of(g_array_index(notices, struct notice, done).text));
+		page_text(out, text_of(text));
 	}
 	if (done < notices->len)
 		out_printf(out, ",\"and %u more, which `rectrace info` prints\"",

@@ -9,7 +9,7 @@
 #include "common/recover/retain.h"
 #include "launch/child.h"
 #include "launch/claim.h"
-#include "launch/rule_hints.h"
+#include "launch/snapshots.h"
 #include "launch/survivors.h"
 #include "query/notices.h"
 #include "query/skipped.h"
@@ -17,6 +17,7 @@
 #include "render/labels.h"
 #include "render/message.h"
 #include "render/results.h"
+#include "render/rule_hints.h"
 #include "replay/steps.h"
 
 // Cheaper probes are worth a word once this many events have come less than this far apart.
@@ -140,6 +141,7 @@ static void summarize(const struct run *run, const char *path, const struct know
 	struct query *query = query_create(run);
 	struct rule_hints hints = { query };
 
+	messages_name_traces((const char *[]){ path, NULL });
 	query->is_about_run = true;
 	notices_print(query);
 	tell_of_skipped(query, settings);
@@ -155,11 +157,14 @@ static void summarize(const struct run *run, const char *path, const struct know
 			  "daemon, or a program that this one starts, needs it on",
 			  first->info.pid, file_name(first->info.command.data));
 	suggest_cheaper_probes(run, settings);
-	if (settings->triggers.count)
-		say("any snapshots that the trigger took are beside the trace, as "
-		    "NAME-snapshot-N" TRACE_SUFFIX);
-	if (run->events)
+
+	g_autofree char *into_snapshot =
+		snapshots_tell(path, first->info.run, settings->triggers.count);
+
+	if (run->events && (killed || !into_snapshot))
 		suggest_next(path, killed ? after_death(run) : "tree");
+	if (into_snapshot)
+		say("next: rectrace %s", into_snapshot);
 }
 
 static void explain_no_trace(const char *program, const struct known_ending *known)

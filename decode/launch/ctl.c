@@ -6,11 +6,12 @@
 #include "launch/mailbox.h"
 #include "render/json.h"
 #include "render/message.h"
+#include "render/rule_hints.h"
 #include "render/table.h"
 
 #define ACTIONS                                                                         \
 	"status, snapshot, pause, resume, filter RULES, level LEVEL, sample [NAME:]N, " \
-	"trigger TRIGGERS, mute auto|off|DURATION and timing all|adaptive"
+	"trigger TRIGGERS|off, mute auto|off|DURATION and timing all|adaptive"
 
 static bool as_json;
 
@@ -221,6 +222,11 @@ static enum status ctl_run(char **operands)
 		out_safe(out, "%s\n", view.answer->snapshot);
 	else
 		print_status(out, &view);
+	out_flush(out);
+	// A script that polls should not pay for reading the trace.
+	if (view.rest->triggers.count && !quiet &&
+	    (!strcmp(request.option, "trigger") || (!as_json && request.kind != REQUEST_SNAPSHOT)))
+		hint_at_live_triggers(trace, &view.rest->triggers);
 	return STATUS_DONE;
 }
 

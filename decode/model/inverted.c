@@ -287,6 +287,21 @@ static bool invert(struct inversion *inversion, GArray *order, uint32_t rows)
 	return is_cut;
 }
 
+// The first pass met the waits of the whole selection, whatever the focus.
+static void count_focused_waits(struct query *query)
+{
+	const struct anomalies counted = query->walker.anomalies;
+	uint32_t depth = query->selection.depth;
+
+	query->selection.depth = 0;
+	for (struct replay *replay = query_replay(query, REPLAY_BY_THREAD); replay_next(replay);)
+		continue;
+	query->answer.waits = query->walker.anomalies.local.waits;
+	query->answer.wait_ns = query->walker.anomalies.local.wait_ns;
+	query->selection.depth = depth;
+	query->walker.anomalies = counted;
+}
+
 // The figures are all those of the roots, so a caller's estimates have no bearing on them.
 static void weigh(struct query *query, const struct inverted *inverted)
 {
@@ -298,11 +313,12 @@ static void weigh(struct query *query, const struct inverted *inverted)
 
 		if (path->depth == 1)
 			query_answer_add(query, path->site->name, path->times);
-		else if (name_is_offset(path->site->name))
-			query->answer.nameless += path->times.total;
+		else
+			query_answer_show(query, path->site->name, path->times);
 	}
-	// The waits were met in the whole selection, whatever the focus.
-	query->answer.waited_in = nodes[PATH_ROOT].times.total;
+	if (query->selection.focus && query->answer.waits && query->answer.time &&
+	    query->answer.wait_ns >= query->answer.time / NEGLIGIBLE)
+		count_focused_waits(query);
 }
 
 struct inverted *inverted_create(struct query *query, const struct inverted_options *options,

@@ -121,7 +121,7 @@ static void add_trace_parts(GPtrArray *parts, const struct trace *trace, bool on
 	}
 }
 
-static GPtrArray *run_parts(const struct run *run)
+GPtrArray *run_parts(const struct run *run)
 {
 	GPtrArray *parts = sentences_create();
 	bool one_rate = run_sample_rate(run);

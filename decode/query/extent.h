@@ -13,3 +13,6 @@ char *run_extent(const struct run *run);
 
 // The N of REC_SAMPLE=N: 1 if nothing was left out, 0 if the run has several rates.
 uint64_t run_sample_rate(const struct run *run);
+
+// The reasons that run_extent() joins, as strings. The caller frees the array.
+GPtrArray *run_parts(const struct run *run);

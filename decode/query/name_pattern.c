@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/suggest.h"
+#include "query/name_text.h"
 #include "read/shorten.h"
 #include "read/spelling.h"
 
@@ -16,8 +17,12 @@ static void name_pattern_init(struct name_pattern *pattern, const char *glob,
 
 	// An inline namespace that is given must be the function's.
 	outline_piece(outline, 0)->needs_quiet = true;
-	*pattern = (struct name_pattern){ glob, AS_NOTHING, last_kind, outline,
-					  outline_text(outline, 0, OUTLINE_BARE) };
+	*pattern = (struct name_pattern){ glob,
+					  AS_NOTHING,
+					  last_kind,
+					  outline,
+					  outline_text(outline, 0, OUTLINE_BARE),
+					  name_text_has_listed_star(glob) };
 }
 
 static void name_pattern_deinit(struct name_pattern *pattern)
@@ -77,6 +82,7 @@ static bool lists_agree(const struct name_pattern *pattern, const struct name *n
 		g_autoptr(GString) glob = g_string_new(list);
 
 		// In a list, a star is a pointer.
+		g_string_replace(glob, "\\*", "*", 0);
 		g_string_replace(glob, "*", "\\*", 0);
 		g_string_replace(glob, "[", "\\[", 0);
 		g_string_replace(glob, "<\\*>", "<*>", 0);
@@ -103,16 +109,23 @@ static bool matches_loosely(const struct name_pattern *pattern, const struct nam
 	       matches_text(pattern, pattern->glob, spelling->roomy);
 }
 
+static bool is_spelt(const struct name *name, const char *text)
+{
+	return !g_strcmp0(text, name->text) || !g_strcmp0(text, name->spelling.roomy) ||
+	       !g_strcmp0(text, name->spelling.lean);
+}
+
 bool name_pattern_matches(const struct name_pattern *pattern, const struct name *name)
 {
 	if (name->kind > pattern->last_kind)
 		return false;
 	switch (pattern->reading) {
+	case AS_EXACT:
+		return pattern->has_listed_star && is_spelt(name, pattern->glob);
 	case AS_WRITTEN:
 		return name_matches(name, pattern->glob);
 	case AS_SHOWN:
-		return !g_strcmp0(pattern->glob, name->spelling.roomy) ||
-		       !g_strcmp0(pattern->glob, name->spelling.lean);
+		return is_spelt(name, pattern->glob);
 	case AS_SHORTENED:
 		return name_is_shown_as(name, pattern->glob);
 	case AS_NOTHING:
@@ -127,7 +140,7 @@ static void name_pattern_try(struct name_pattern *pattern, const GPtrArray *name
 {
 	enum reading_of_name known = pattern->reading;
 
-	for (pattern->reading = AS_WRITTEN; pattern->reading < known; pattern->reading++)
+	for (pattern->reading = AS_EXACT; pattern->reading < known; pattern->reading++)
 		EACH_POINTER (const struct name, name, names)
 			if (name_pattern_matches(pattern, name))
 				return;
@@ -156,8 +169,8 @@ GPtrArray *names_meant(const GPtrArray *names, const char *glob)
 	return meant;
 }
 
-const struct name_pattern *query_pattern(const struct query *query, const char *glob,
-					 enum site_kind last_kind)
+static const struct name_pattern *try_glob(const struct query *query, const char *glob,
+					   enum site_kind last_kind)
 {
 	struct name_pattern *pattern = pool_new(query->pool, struct name_pattern, 1);
 
@@ -170,6 +183,23 @@ const struct name_pattern *query_pattern(const struct query *query, const char *
 	if (query->run->followed && pattern->reading == AS_ENDING && !strstr(glob, "::"))
 		pattern->reading = AS_NOTHING;
 	return pattern;
+}
+
+const struct name_pattern *query_pattern(const struct query *query, const char *glob,
+					 enum site_kind last_kind)
+{
+	const struct name_pattern *typed = try_glob(query, glob, last_kind);
+	g_autofree char *respelt = name_text_respell(glob);
+
+	if (typed->reading == AS_EXACT || !strcmp(respelt, glob))
+		return typed;
+
+	const struct name_pattern *other = try_glob(query, respelt, last_kind);
+
+	return other->reading == AS_EXACT ||
+			       (typed->reading == AS_NOTHING && other->reading != AS_NOTHING)
+		       ? other
+		       : typed;
 }
 
 static void append_listed(GString *to, const char *text, size_t place, size_t count,
@@ -195,9 +225,36 @@ char *names_list(const GPtrArray *names)
 	return g_string_free(list, false);
 }
 
+static void hint_at_stars(const struct query *query, const char *flag,
+			  const struct name_pattern *pattern)
+{
+	g_autoptr(GPtrArray) taken = names_matching(query->run->names, pattern);
+	bool is_name = false;
+
+	EACH_POINTER (const struct name, name, taken)
+		is_name |= is_spelt(name, pattern->glob);
+
+	g_autofree char *escaped = name_text_escape_stars(pattern->glob, is_name);
+
+	if (!strcmp(escaped, pattern->glob))
+		return;
+
+	g_autoptr(GPtrArray) meant =
+		names_matching(taken, try_glob(query, escaped, pattern->last_kind));
+	g_autofree char *list = names_list(taken);
+
+	if (meant->len == taken->len || (!meant->len && !pattern->has_listed_star))
+		return;
+	sentences_add(query->hints, "%s '%s' is a glob, and stands for %s", flag, pattern->glob,
+		      list);
+	sentences_add(query->hints, "for the star itself, write '%s'", escaped);
+}
+
 void query_hint_at_choice(const struct query *query, const char *flag,
 			  const struct name_pattern *pattern)
 {
+	if (pattern->reading != AS_EXACT && strchr(pattern->glob, '*'))
+		hint_at_stars(query, flag, pattern);
 	// A glob is meant to match many.
 	if (pattern->reading <= AS_SHOWN || strpbrk(pattern->head, "*?"))
 		return;
@@ -294,6 +351,11 @@ char *names_suggest(const GPtrArray *names, const char *typed, enum site_kind la
 		if (distance < FAR && strcmp(text, typed) != 0)
 			offer(best, (struct candidate){ text, distance });
 	}
+	g_autofree char *members = g_strconcat(typed, "::*", NULL);
+	g_autoptr(GPtrArray) inside = for_recorder ? NULL : names_meant(names, members);
+
+	if (inside && inside->len)
+		return g_strdup_printf("did you mean '%s'?", members);
 	// Beside a slip, a worse guess would only distract.
 	while (count < NAMES_LISTED && best[count].text &&
 	       (best[0].distance >= PART || best[count].distance == best[0].distance))

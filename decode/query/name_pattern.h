@@ -3,9 +3,10 @@
 
 #include "query/query.h"
 
-// A pattern is read in the first of these ways that matches any name. So what a release has once
-// selected stays as it is.
+// A pattern is read in the first of these ways that matches any name. New ways go last, so
+// that what a release has once selected stays as it is, unless that was wrong.
 enum reading_of_name {
+	AS_EXACT,     // a whole name with a star in a list, where that is a pointer
 	AS_WRITTEN,   // a glob: see name_matches()
 	AS_SHOWN,     // a name that was copied from the screen
 	AS_SHORTENED, // the same, with its middle left out
@@ -20,6 +21,7 @@ struct name_pattern {
 	enum site_kind last_kind; // later kinds do not match
 	GArray *outline;
 	char *head; // of the outline
+	bool has_listed_star;
 };
 
 bool name_pattern_matches(const struct name_pattern *pattern, const struct name *name);
@@ -31,8 +33,8 @@ GPtrArray *names_meant(const GPtrArray *names, const char *glob);
 const struct name_pattern *query_pattern(const struct query *query, const char *glob,
 					 enum site_kind last_kind);
 
-// If @pattern was not a whole name and stands for several, a hint that begins with @flag says
-// which.
+// If @pattern was not a whole name and stands for several, or a star in it may not have been meant
+// as a wildcard, a hint that begins with @flag says which names it took.
 void query_hint_at_choice(const struct query *query, const char *flag,
 			  const struct name_pattern *pattern);
 

@@ -1,5 +1,6 @@
 #include "query/notices.h"
 
+#include "common/base/file.h"
 #include "common/config/settings.h"
 #include "query/extent.h"
 #include "query/omissions.h"
@@ -7,8 +8,8 @@
 // This many unwound frames, together with this many stray exits, suggest a switch of stacks.
 #define STACK_SWITCH_SIGNS 2
 
-// A remark about less than one part in this many of a result's time is not worth its line.
-#define NEGLIGIBLE 20
+#define NOTE_COLUMNS 90
+#define NOT_ALL_TRAFFIC "the trace does not hold all traffic: "
 // A whole dump may have millions of lines.
 #define SEE_IN_DUMP(word) "see `rectrace dump | grep -m9 " word "`"
 
@@ -199,13 +200,75 @@ static void explain_waits(GArray *notices, const struct query *query)
 		answer = (struct answer){ .time = thread_time(query),
 					  .waits = met->waits,
 					  .wait_ns = met->wait_ns };
-	if (answer.waits && !query->run->logical &&
-	    answer.wait_ns >= (answer.waited_in ?: answer.time) / NEGLIGIBLE)
+	if (answer.waits && answer.time && !query->run->logical &&
+	    answer.wait_ns >= answer.time / NEGLIGIBLE)
 		add_remark(
 			notices,
 			"the recorder held threads up %s, for %s in all; " SEE_IN_DUMP("rec.wait"),
 			human_amount(answer.waits, "time").text,
 			human_time(answer.wait_ns, false).text);
+}
+
+static void warn_of_nameless(GArray *notices, const struct module *module)
+{
+	if (module->build_id[0])
+		add_warning(notices,
+			    "%s has no symbols, so its functions go by their offsets; give "
+			    "--debug-dir (build id %s)",
+			    module->path, module->build_id);
+	else
+		add_warning(
+			notices,
+			"%s has no symbols and no build id, so its functions go by their offsets",
+			module->path);
+}
+
+// A program that was not rebuilt may load dozens of stripped modules, which share one warning.
+static void explain_offsets(GArray *notices, const struct query *query)
+{
+	GHashTable *shares = query->answer.nameless_in;
+	const struct module *chief = NULL;
+	uint64_t most = 0, planned = 0;
+
+	EACH_POINTER (const struct module, module, query->run->nameless) {
+		const uint64_t *share =
+			shares ? g_hash_table_lookup(shares, module->path) : &(uint64_t){ 1 };
+
+		if (!share)
+			continue;
+		if (!module->is_planned) {
+			warn_of_nameless(notices, module);
+			continue;
+		}
+		planned++;
+		if (*share > most) {
+			most = *share;
+			chief = module;
+		}
+	}
+	if (chief)
+		add_warning(
+			notices, "functions go by offsets in %s%s; give --debug-dir%s",
+			file_name(chief->path),
+			planned > 1
+				? human_printf(" and %s more", human_count(planned - 1).text).text
+				: "",
+			query->run->options.offline ? "" : " or DEBUGINFOD_URLS");
+}
+
+// Reasons share a line as long as that stays short.
+static void explain_extent(GArray *notices, const struct run *run)
+{
+	g_autoptr(GPtrArray) parts = run_parts(run);
+
+	for (unsigned i = 0; i < parts->len;) {
+		GString *line = g_string_new(NOT_ALL_TRAFFIC);
+
+		g_string_append(line, parts->pdata[i++]);
+		while (i < parts->len && line->len + 2 + strlen(parts->pdata[i]) <= NOTE_COLUMNS)
+			g_string_append_printf(line, "; %s", (char *)parts->pdata[i++]);
+		add_notice(notices, false, g_string_free(line, false));
+	}
 }
 
 static void notice_deinit(void *notice)
@@ -218,14 +281,12 @@ GArray *query_notices(const struct query *query)
 	const struct run *run = query->run;
 	GArray *notices = g_array_new(false, false, sizeof(struct notice));
 	g_autoptr(GArray) omissions = query_omissions(query);
-	g_autofree char *extent = run_extent(run);
 
 	g_array_set_clear_func(notices, notice_deinit);
 	EACH_POINTER (const char, warning, run->warnings)
 		add_warning(notices, "%s", warning);
-	EACH_POINTER (const char, warning, run->nameless)
-		if (bears(query, query->answer.nameless))
-			add_warning(notices, "%s", warning);
+	if (bears(query, query->answer.nameless))
+		explain_offsets(notices, query);
 	EACH_POINTER (const char, warning, query->walker.warnings)
 		add_warning(notices, "%s", warning);
 	EACH_ELEMENT (const struct omitted, omitted, omissions)
@@ -233,8 +294,7 @@ GArray *query_notices(const struct query *query)
 			add_notice(notices, true, omitted_message(omitted, "the trace"));
 	if (!run->events && !run->lost)
 		explain_no_events(notices, run);
-	if (extent)
-		add_remark(notices, "the trace does not hold all traffic: %s", extent);
+	explain_extent(notices, run);
 	explain_names(notices, query);
 	if (query->is_about_run)
 		explain_timing(notices, run);

@@ -64,11 +64,33 @@ void query_answer_begin(struct query *query)
 	query->answer = (struct answer){ true, .waits = met->waits, .wait_ns = met->wait_ns };
 }
 
+void query_answer_show(struct query *query, const struct name *name, struct times times)
+{
+	struct answer *answer = &query->answer;
+
+	if (!times.total || !name_is_offset(name))
+		return;
+	answer->nameless += times.total;
+	if (!name->module)
+		return;
+	if (!answer->nameless_in)
+		answer->nameless_in =
+			pool_table(query->pool, g_hash_table_new(g_str_hash, g_str_equal));
+
+	uint64_t *share = g_hash_table_lookup(answer->nameless_in, name->module);
+
+	if (!share) {
+		share = pool_new(query->pool, uint64_t, 1);
+		g_hash_table_insert(answer->nameless_in, (void *)name->module, share);
+	}
+	*share += max_u64(times.self, 1);
+}
+
 void query_answer_add(struct query *query, const struct name *name, struct times times)
 {
 	query->answer.time += times.self;
 	query->answer.estimated += name->estimated ? times.total : 0;
-	query->answer.nameless += name_is_offset(name) ? times.total : 0;
+	query_answer_show(query, name, times);
 }
 
 bool glob_matches(const char *glob, const char *text)

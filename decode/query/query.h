@@ -10,13 +10,17 @@
 #include "base/sentences.h"
 #include "replay/replay.h"
 
+// A remark about less than one part in this many of a result's time is not worth its line.
+#define NEGLIGIBLE 20
+
 // How much of a result each note would be about. A model fills it in; all zeroes is not known.
 struct answer {
 	bool is_known;
 	uint64_t time;                // that it accounts for
 	uint64_t estimated, nameless; // the total times of such names
 	uint64_t waits, wait_ns;      // for the recorder
-	uint64_t waited_in;           // the time in which those were met, if that is not `time`
+	// From a module's path to the self time, as uint64_t, of its nameless functions; or NULL.
+	GHashTable *nameless_in;
 };
 
 struct query {
@@ -52,6 +56,9 @@ void query_found_nothing(const struct query *query);
 // After its replay, a model calls the first, and then the second for each of its rows.
 void query_answer_begin(struct query *query);
 void query_answer_add(struct query *query, const struct name *name, struct times times);
+
+// For a name that a result shows beside @times, though those are another's.
+void query_answer_show(struct query *query, const struct name *name, struct times times);
 
 // Starts a replay of the selection. It lasts until the next one starts, or the query is destroyed.
 struct replay *query_replay(struct query *query, enum replay_order order);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/config/settings.h"
+#include "query/name_text.h"
 #include "query/skipped.h"
 #include "query/span_id.h"
 #include "query/where.h"
@@ -113,12 +114,15 @@ static bool is_one_name(struct query *query, const char *value, char **parts)
 {
 	const struct name_pattern *whole = pattern_of(query, value);
 	g_autofree char *why = skipped_explain_pattern(query_skipped(query), whole);
-	const char *first = parts[0];
+	const char *first = parts[0] ?: "";
 
 	if (whole->reading <= AS_SHORTENED || why)
 		return true;
+	// A piece of a list, such as "Q<char*", is no glob that was meant.
+	if (whole->reading != AS_NOTHING && whole->has_listed_star)
+		return true;
 	for (; *parts; parts++)
-		if (pattern_of(query, *parts)->reading == AS_WRITTEN)
+		if (pattern_of(query, *parts)->reading <= AS_WRITTEN)
 			return false;
 	// If its first comma is inside brackets, a hint about its parts would not help.
 	return whole->reading != AS_NOTHING ||
@@ -138,19 +142,32 @@ static bool choose_names(struct query *query, const char *text, bool hides, uint
 	return hint_at_pattern(query, hides ? "--hide" : "--focus", text, pattern);
 }
 
+// Brackets may also belong to different names, as in 'a<1,b>2'.
+static bool choose_listed(struct query *query, const char *value, bool hides, uint8_t *chosen)
+{
+	g_auto(GStrv) parts = split_value(value);
+	bool found = false;
+
+	if ((!parts[1] && !strcmp(parts[0], value)) || is_one_name(query, value, parts))
+		return choose_names(query, value, hides, chosen);
+	for (char **part = parts; *part; part++)
+		found |= choose_names(query, *part, hides, chosen);
+	return found;
+}
+
 static bool select_names(struct query *query, const GPtrArray *values, bool hides, uint8_t *chosen)
 {
 	bool found = values && query->run->followed;
 
 	EACH_POINTER (const char, value, values) {
-		g_auto(GStrv) parts = split_value(value);
+		g_auto(GStrv) parts = name_text_split(value);
 
-		if ((!parts[1] && !strcmp(parts[0], value)) || is_one_name(query, value, parts)) {
-			found |= choose_names(query, value, hides, chosen);
+		if (!parts[1] || is_one_name(query, value, parts)) {
+			found |= choose_listed(query, value, hides, chosen);
 			continue;
 		}
 		for (char **part = parts; *part; part++)
-			found |= choose_names(query, *part, hides, chosen);
+			found |= choose_listed(query, *part, hides, chosen);
 	}
 	return found;
 }

@@ -93,7 +93,7 @@ char *skipped_explain_pattern(const GArray *list, const struct name_pattern *pat
 	struct name_pattern wider = *pattern;
 	char *why = NULL;
 
-	for (wider.reading = AS_WRITTEN; !why && wider.reading <= pattern->reading; wider.reading++)
+	for (wider.reading = AS_EXACT; !why && wider.reading <= pattern->reading; wider.reading++)
 		why = explain(list, &wider);
 	return why;
 }

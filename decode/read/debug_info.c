@@ -79,41 +79,6 @@ static void complete_block(struct codes *codes, struct run *run, struct site *si
 	}
 }
 
-static void warn_of_nameless(struct run *run, const struct module *module)
-{
-	if (module->build_id[0])
-		sentences_add(run->nameless,
-			      "%s has no symbols, so its functions go by their offsets; give "
-			      "--debug-dir (build id %s)",
-			      module->path, module->build_id);
-	else
-		sentences_add(
-			run->nameless,
-			"%s has no symbols and no build id, so its functions go by their offsets",
-			module->path);
-}
-
-// A program that was not rebuilt may load dozens of stripped modules, which share one warning.
-static void warn_of_all_nameless(struct run *run, const GPtrArray *modules)
-{
-	const struct module *first = NULL;
-	unsigned planned = 0;
-
-	EACH_POINTER (const struct module, module, modules) {
-		if (!module->is_planned)
-			warn_of_nameless(run, module);
-		else if (!planned++)
-			first = module;
-	}
-	if (planned)
-		sentences_add(run->nameless,
-			      "functions without a symbol go by their offsets in %s%s%s; give "
-			      "--debug-dir%s",
-			      first->path, planned > 1 ? " and " : "",
-			      planned > 1 ? human_amount(planned - 1, "other module").text : "",
-			      run->options.offline ? "" : " or DEBUGINFOD_URLS");
-}
-
 static void warn_of_servers(struct run *run, struct fetch_failure failure)
 {
 	if (failure.count)
@@ -146,7 +111,6 @@ void debug_info_complete(struct run *run, const struct run_options *options)
 {
 	struct debug_search *search = run->search = run->search ?: search_create(options);
 	unsigned failures = debug_files_failure(search->files).count;
-	g_autoptr(GPtrArray) nameless = g_ptr_array_new();
 	const struct module *last = NULL;
 
 	EACH_POINTER (const struct trace, trace, run->traces) {
@@ -164,12 +128,11 @@ void debug_info_complete(struct run *run, const struct run_options *options)
 				find_symbol(search->files, run, site);
 			if (!site->symbol[0] && site->module && site->module != last &&
 			    is_newly_nameless(search, last = site->module))
-				g_ptr_array_add(nameless, (void *)last);
+				g_ptr_array_add(run->nameless, (void *)last);
 			if (options->lines)
 				find_lines(search->files, run, site);
 		}
 	}
-	warn_of_all_nameless(run, nameless);
 	if (debug_files_failure(search->files).count > failures)
 		warn_of_servers(run, debug_files_failure(search->files));
 	if (!run->followed)

@@ -249,7 +249,7 @@ struct run *run_open(const char *const *paths, const struct run_options *options
 		.names = g_ptr_array_new_with_free_func(g_free),
 		.plans = plans_create(),
 		.warnings = g_ptr_array_new_with_free_func(g_free),
-		.nameless = g_ptr_array_new_with_free_func(g_free),
+		.nameless = g_ptr_array_new(),
 		.strings = g_string_chunk_new(1 << 16),
 		.options = options ? *options : default_options,
 		.roots = g_ptr_array_new(),

@@ -245,7 +245,7 @@ struct run {
 	uint64_t events, lost;
 	bool is_whole;       // no process is absent, and trace_is_whole() holds for each
 	GPtrArray *warnings; // char *: what a user must know about the files
-	GPtrArray *nameless; // char *: the same about modules without symbols
+	GPtrArray *nameless; // struct module: those that have functions without symbols
 	GStringChunk *strings;
 	struct run_options options;
 	bool followed;    // a trace was still being recorded, so names and threads may be to come

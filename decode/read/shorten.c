@@ -11,6 +11,8 @@
 #define FUNCTION_COLUMNS 100
 #define SPAN_COLUMNS 200  // its author chose every word of it
 #define FIGURE_COLUMNS 24 // that most rows on a terminal have before the name
+#define ORDINARY_COLUMNS 40
+#define SQUEEZED_COLUMNS 26
 #define CALLER_COLUMNS 36
 #define COLUMNS_MIN 16
 #define SNAP_BYTES 14 // that may go so that a cut falls between words
@@ -307,6 +309,16 @@ char *name_fit_if_any(const struct name *name, size_t columns)
 	g_autofree char *text = name_fit(name, columns);
 
 	return text_columns(text) <= columns ? g_steal_pointer(&text) : name_fit(name, SIZE_MAX);
+}
+
+size_t name_columns_wanted(const struct name *name, bool squeezed)
+{
+	g_autofree char *text = name_fit(name, squeezed ? SQUEEZED_COLUMNS : SIZE_MAX);
+	size_t columns = text_columns(text);
+
+	return columns <= ORDINARY_COLUMNS ? columns
+	       : squeezed                  ? SQUEEZED_COLUMNS
+					   : ORDINARY_COLUMNS;
 }
 
 char *name_in_path(const struct name *name, bool is_last)

@@ -18,7 +18,11 @@ char *name_fit(const struct name *name, size_t columns);
 // The same, but not shortened if it would not fit anyway: a line that wraps has room.
 char *name_fit_if_any(const struct name *name, size_t columns);
 
-// Likewise for a call path, in which the functions before the last have less room.
+// The room that other columns should leave for @name, whole or @squeezed. A very long name asks for
+// less than it needs, so that it does not cost every row its figures.
+size_t name_columns_wanted(const struct name *name, bool squeezed);
+
+// Like name_fit() for a call path, in which the functions before the last have less room.
 char *name_in_path(const struct name *name, bool is_last);
 
 // The size of @text without the tag that it may end with.

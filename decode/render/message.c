@@ -8,12 +8,15 @@
 
 #include "base/escape.h"
 #include "base/sentences.h"
+#include "base/shell.h"
+#include "common/config/settings.h"
 
 #define PROGRESS_DELAY_US 500000
 #define PROGRESS_PERIOD_US 100000
 #define PROGRESS_TEXT "reading [] 100%"
 
 bool quiet;
+static GString *traces; // each with a space before it; or NULL
 
 static struct {
 	int64_t due;
@@ -97,10 +100,37 @@ void progress_end(void)
 	progress.ended = true;
 }
 
+void messages_name_traces(const char *const *paths)
+{
+	traces = g_string_truncate(traces ?: g_string_new(NULL), 0);
+	if (!paths[1] && !strcmp(paths[0], DEFAULT_TRACE))
+		return;
+	for (; *paths; paths++) {
+		g_autofree char *word = shell_word(*paths);
+
+		g_string_append_printf(traces, " %s", word);
+	}
+}
+
+char *with_traces_named(const char *text)
+{
+	static const char *const commands[] = { "cover", "dump", "info", "report", "stacks" };
+	GString *named = g_string_new(text);
+
+	for (size_t i = 0; traces && i < G_N_ELEMENTS(commands); i++) {
+		g_autofree char *bare = g_strconcat("`rectrace ", commands[i], NULL);
+		g_autofree char *whole = g_strconcat(bare, traces->str, NULL);
+
+		g_string_replace(named, bare, whole, 0);
+	}
+	return g_string_free(named, false);
+}
+
 // Takes over @raw.
 static void put_message(const char *kind, char *raw)
 {
-	g_autofree char *text = escape(raw, ESCAPE_TERMINAL);
+	g_autofree char *named = with_traces_named(raw);
+	g_autofree char *text = escape(named, ESCAPE_TERMINAL);
 
 	progress_wipe();
 	(void)fprintf(stderr, "rectrace: %s%s\n", kind, text);

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from flying import Flight, numbers
+from flying import Flight, numbers, wait_for
 from harness import LIBDIR, RECTRACE, SANITIZE, paths, rectrace
 
 pytestmark = pytest.mark.sanitized
@@ -136,3 +136,32 @@ def test_only_the_rings_that_a_process_records_in_are_asked():
         child = int(parent.stdout.readline())
         assert "is not recording" in rectrace("ctl", child, "pause", status=2).stderr
         assert not json.loads(rectrace("ctl", parent.pid, "--json").stdout)["paused"]
+
+
+def test_a_trigger_that_matches_no_name_is_pointed_out(program):
+    with Flight(program, KEEP="1M") as flight:
+        flight.do("work 1")
+        assert rectrace("ctl", flight.pid, "trigger", "request>1h").stderr == ""
+        for words in ("trigger", "reqest>1h; zzz>1h"), ():
+            said = rectrace("ctl", flight.pid, *words).stderr
+            assert "'reqest' matches no name recorded so far; did you mean 'request'?" in said
+            assert "'zzz' matches no name recorded so far\n" in said
+        flight.finish()
+    said = rectrace("info").stderr
+    assert "'reqest' matches no name recorded; did you mean 'request'?" in said
+    assert "trigger 'request'" not in said
+
+
+def test_record_names_the_snapshots_and_leads_to_the_newest(program):
+    said = rectrace("record", "--trigger=request>1ns,max=1", program, input="work 1\n").stderr
+    assert "took 1 snapshot: trace-snapshot-1.rtrace\n" in said
+    assert said.endswith("next: rectrace slowest trace-snapshot-1.rtrace request --explain\n")
+    said = rectrace("record", "--trigger=request>1h", program, input="work 1\n").stderr
+    assert "took no snapshot\n" in said and said.endswith("next: rectrace tree\n")
+
+
+def test_record_leads_to_the_stacks_of_a_hang(program):
+    command = RECTRACE, "record", "--trigger=main>1ms,open", program
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as run:
+        wait_for(Path("trace-snapshot-1.rtrace").exists)
+        assert run.communicate()[1].endswith("next: rectrace stacks trace-snapshot-1.rtrace\n")

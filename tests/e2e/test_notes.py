@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 from golden import FOLDER, traces
@@ -42,18 +43,34 @@ def test_a_wait_is_weighed_against_what_is_selected():
         assert "held threads up 1 time, for 400 ns" in said(*flags)
 
 
+def test_an_inverted_tree_tells_only_of_the_waits_within_its_focus():
+    write_timed("+loop +job 500 held:400 1000 - +store 1100 - -")
+    assert "held threads up" in said("tree", "--inverted", "--focus", "job")
+    assert said("tree", "--inverted", "--focus", "store") == ""
+    assert "held" not in said("tree", "--inverted", "--focus", "job", "--min", "1ms")
+
+
+def test_a_command_in_a_note_names_the_trace():
+    write_timed("+job 1000 held:900 2000 -")
+    assert "`rectrace dump | grep" in said("tree")
+    Path("trace.rtrace").rename("my run.rtrace")
+    assert "`rectrace dump 'my run.rtrace' | grep" in said("tree", "my run.rtrace")
+    assert "`rectrace info 'my run.rtrace'`" in said(
+        "tree", "my run.rtrace", "--thread=9", status=2
+    )
+
+
 def test_estimates_are_told_only_if_the_answer_has_some():
     record(traced("gcc", "-O2", "adaptive.c"), "one_thread", env={"REC_TIMING": "adaptive"})
     assert "times are estimated" in said("report", "--focus", "tiny")
     assert "times are estimated" not in said("report", "--depth", 1)
+    assert "times are estimated" not in said("stacks")
 
 
 def test_the_notes_on_the_golden_traces_are_short():
     transcripts = (path.with_suffix(".txt") for path in traces("valid") + traces("invalid"))
     text = "".join(path.read_text() for path in transcripts)
-    notes = re.findall(
-        "(?m)^rectrace: (?!error|the trace does not hold all)(?:warning: )?(.*)", text
-    )
+    notes = re.findall("(?m)^rectrace: (?!error)(?:warning: )?(.*)", text)
     assert len(notes) > 20
     for note in notes:
         assert len(re.sub(r"\S*(\.rtrace|/)\S*", "", note)) <= 120, note

@@ -1,19 +1,12 @@
 """People get short names that stay apart and work as arguments. Machines get the long ones."""
 
-import fcntl
-import os
-import pty
 import re
-import struct
-import subprocess
-import termios
-import unicodedata
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from harness import RECTRACE, as_json, dump, lines, record, rectrace, report, run
+from harness import as_json, dump, lines, record, rectrace, report, run
 from playing import play
+from terminal import on_terminal, rows_of, width
 from tracing import compile_traced, compilers, traced, x86_64_only
 
 NO_LIBRARY = {"REC_FILTER": "-std::*,-__gnu_cxx::*,-operator new*,-__clang*"}
@@ -42,31 +35,9 @@ def record_names(cc="gcc", level="-O0", env=NO_LIBRARY):
     return program
 
 
-def on_terminal(columns, *arguments):
-    screen, terminal = pty.openpty()
-    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 500, columns, 0, 0))
-    output = b""
-    env = {**os.environ, "NO_COLOR": "1", "LC_ALL": "C"}
-    with subprocess.Popen([RECTRACE, *arguments], stdout=terminal, env=env):
-        os.close(terminal)
-        with suppress(OSError):
-            while block := os.read(screen, 65536):
-                output += block
-    os.close(screen)
-    return output.decode().splitlines()
-
-
-def rows_of(table):
-    return table[1 : table.index("")] if "" in table else table[1:]
-
-
 def names_in(table):
     start = table[0].index("NAME")
     return [row[start:].lstrip("|`-+ ") for row in rows_of(table)]
-
-
-def width(text):
-    return sum(1 + (unicodedata.east_asian_width(letter) == "W") for letter in text)
 
 
 def found_by(name):

@@ -1,10 +1,12 @@
 // What a user probably meant by a name that the recorder matched to nothing.
 #pragma once
 
-#include "query/query.h"
+#include <glib.h>
+
+#include "common/config/triggers.h"
 
 struct rule_hints {
-	const struct query *query;
+	struct query *query;
 	const GPtrArray *names; // NULL until they are needed
 };
 
@@ -14,3 +16,8 @@ struct rule_hints {
 void hint_at_setting(struct rule_hints *hints, const char *setting, const char *glob);
 
 void hint_at_filter(struct rule_hints *hints);
+
+// These warn of each trigger that matches no recorded name, whether or not another is near: of
+// those in @list, which the program that records to @path has, or of all that the run has had.
+void hint_at_live_triggers(const char *path, const struct trigger_list *list);
+void hint_at_past_triggers(struct rule_hints *hints);

@@ -1,9 +1,10 @@
-#include "launch/rule_hints.h"
+#include "render/rule_hints.h"
 
 #include "common/base/file.h"
 #include "common/config/filter.h"
-#include "query/name_pattern.h"
+#include "query/skipped.h"
 #include "read/names.h"
+#include "read/open.h"
 #include "render/message.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
@@ -77,6 +78,69 @@ static void hint_at_rule(struct rule_hints *hints, const char *what, const char 
 void hint_at_setting(struct rule_hints *hints, const char *setting, const char *glob)
 {
 	hint_at_rule(hints, setting, glob, false);
+}
+
+static void hint_at_trigger(struct rule_hints *hints, const char *glob, const char *when)
+{
+	const GPtrArray *recorded = hints->query->run->names;
+
+	if (any_matches(recorded, glob) || any_matches_in_full(recorded, glob))
+		return;
+
+	const GPtrArray *names = all_names(hints);
+	g_autoptr(GPtrArray) meant = names_meant(names, glob);
+	g_autofree char *why = skipped_explain(query_skipped(hints->query), glob);
+	// A function that has not been called is no slip.
+	g_autofree char *question =
+		any_matches(names, glob) || any_matches_in_full(names, glob)
+			? NULL
+			: names_suggest(meant->len ? meant : names, glob, SITE_FUNCTION, true);
+
+	if (why)
+		warn_user("the trigger '%s' %s", glob, why);
+	else
+		warn_user("the trigger '%s' matches no name recorded%s%s%s", glob, when,
+			  question ? "; " : "", question ?: "");
+}
+
+void hint_at_live_triggers(const char *path, const struct trigger_list *list)
+{
+	g_autoptr(GError) error = NULL;
+	struct run *run = run_open((const char *[]){ path, NULL },
+				   &(struct run_options){ .offline = true }, &error);
+
+	// The trace may lie in another container.
+	if (!run)
+		return;
+
+	struct rule_hints hints = { query_create(run) };
+
+	for (size_t i = 0; i < list->count; i++)
+		hint_at_trigger(&hints, list->items[i].name, " so far");
+	query_destroy(hints.query);
+	run_close(run);
+}
+
+static void add_trigger_names(GPtrArray *globs, const char *text)
+{
+	g_autofree struct trigger_list *list = g_new(struct trigger_list, 1);
+
+	if (triggers_parse(list, text))
+		return;
+	for (size_t i = 0; i < list->count && globs->len < TRIGGERS_MAX; i++)
+		sentences_add(globs, "%s", list->items[i].name);
+}
+
+void hint_at_past_triggers(struct rule_hints *hints)
+{
+	g_autoptr(GPtrArray) globs = sentences_create();
+
+	EACH_POINTER (const struct trace, trace, hints->query->run->traces)
+		EACH_ELEMENT (const struct change, change, trace->changes)
+			if (change->kind == CHANGE_TRIGGERS)
+				add_trigger_names(globs, change->text);
+	EACH_POINTER (const char, glob, globs)
+		hint_at_trigger(hints, glob, "");
 }
 
 void hint_at_filter(struct rule_hints *hints)
