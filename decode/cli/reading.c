@@ -168,8 +168,9 @@ static void refuse_names(char **paths)
 
 		if (!strpbrk(*paths, "./") && !input_is_standard(*paths) &&
 		    !g_file_test(*paths, G_FILE_TEST_EXISTS) && command_takes("focus"))
-			fail("there is no trace at %s; if that is a name, write --focus %s", *paths,
-			     word);
+			fail("there is no trace at %s. For a name, write --focus %s; "
+			     "`rectrace record` makes a trace",
+			     *paths, word);
 	}
 }
 
