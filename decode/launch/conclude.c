@@ -183,7 +183,7 @@ static void retain(const struct output_path *target, const struct settings *sett
 {
 	AUTO_BUFFER struct buffer entries = { 0 };
 
-	retain_at_most(target, settings_retained(settings), &entries);
+	retention_enforce(retention_of(target, settings), &entries);
 	if (entries.size)
 		recover_trace(target->path, NULL, buffer_text(&entries));
 }

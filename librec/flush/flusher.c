@@ -220,10 +220,11 @@ void flusher_run(struct flusher *flusher)
 		bool more = run_pass(flusher, pass, floor_ns);
 
 		floor_ns = timescale->latest.ns;
-		if (pass >= PASS_TICK) {
+		if (pass >= PASS_TICK || children_are_looked_at(&flusher->children))
 			children_tend(&flusher->children, &flusher->rounds, pass == PASS_LAST);
+		more |= children_are_looked_at(&flusher->children);
+		if (pass >= PASS_TICK)
 			chores_tend_ring_file(&flusher->rounds, flusher->ring_fd);
-		}
 		if (snapshot_due)
 			flight_begin_snapshot(flight, timescale->latest.ns);
 		if (asked)

@@ -170,8 +170,8 @@ static int set_up(struct recorder *recorder)
 		return -ENOMEM;
 
 	recorder->flusher.ring_fd = recorder->sink.private_table ? recorder->ring_fd : -1;
-	recorder->flusher.children = (struct children){ &recorder->target, recorder->ring_dir,
-							settings_retained(settings) };
+	recorder->flusher.children.retention = retention_of(&recorder->target, settings);
+	recorder->flusher.children.ring_dir = recorder->ring_dir;
 	header->pid = (uint64_t)recorder->pid;
 	header->run = recorder->target.run;
 	header->magic = RING_FILE_MAGIC;

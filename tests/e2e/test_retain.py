@@ -125,11 +125,55 @@ def test_a_crash_loop_is_bounded_and_keeps_the_last_moments(build):
         with Flight(build("flight.c"), ROTATE="64K,3") as flight:
             assert size(files("trace-unfinished-*")) <= 3 * 64 << 10
             served = flight.do("work 5000")
-            wait_for(lambda: len(files("trace-rotated-*")) == 2)
+            flight.ctl("status")  # which empties the rings
+            assert len(files("trace-rotated-*")) == 2
     with Flight(build("flight.c"), ROTATE="64K,3"):
         crashes = [info(name)["traces"][0] for name in files("trace-unfinished-????????.rtrace")]
         (latest,) = [trace["path"] for trace in crashes if trace["pid"] == flight.pid]
         assert numbers(latest)[-1] == served and size(files("trace-unfinished-*")) <= 3 * 64 << 10
+
+
+@pytest.mark.sanitized
+def test_only_a_cap_that_was_asked_for_removes_the_latest_crash(build):
+    with Flight(build("flight.c")) as flight:
+        flight.do("work 3000")
+    record(build("flight.c"), env={"REC_ROTATE": "64K,1"}, input="")
+    (crash,) = files("trace-unfinished-*")
+    assert size([crash]) > 64 << 10 and numbers(crash)[-1] == 3000
+    record(build("flight.c"), env={"REC_RETAIN": "64K"}, input="")
+    assert files() == {"trace.rtrace"}
+
+
+@pytest.mark.sanitized
+def test_the_snapshots_of_ended_runs_count_and_those_of_a_living_one_do_not(build):
+    def snapshot(flight):
+        flight.do("work 1500")
+        return Path(flight.ctl("snapshot")["snapshot"]).read_bytes()
+
+    def kept():
+        return {Path(name).read_bytes() for name in files("*-snapshot-*")}
+
+    with Flight(build("flight.c"), KEEP="1M") as living:
+        spared = snapshot(living)
+        for _ in range(3):
+            with Flight(build("flight.c"), KEEP="1M", RETAIN="0") as flight:
+                assert kept() == {spared}
+                assert {spared, snapshot(flight)} == kept()
+
+
+@forking
+@pytest.mark.sanitized
+def test_the_oldest_of_many_files_go_while_the_parent_runs(brood):
+    with Flight(*brood, RETAIN="4M") as parent:
+        old, new = parent.do("fork"), parent.do("fork")
+        wait_for(lambda: len(rings()) == 1)
+        for number in range(2, 2000):
+            pid = new if number % 100 == 0 else old
+            os.link(f"trace.{pid}.rtrace", f"trace.{pid}-{number}.rtrace")
+        newer = files(f"trace.{new}[.-]*") | {f"trace.{parent.do('fork')}.rtrace"}
+        wait_for(lambda: len(rings()) == 1 and size(files("trace.*.rtrace")) <= 4 << 20)
+        parent.finish()
+    assert newer < files() and size(files("trace.*.rtrace")) > 3 << 20
 
 
 @forking

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <stdalign.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 // Set `fd`, and zero the rest.
 struct folder {

@@ -12,7 +12,6 @@
 #include <time.h>
 
 #include "common/base/file.h"
-#include "common/base/folder.h"
 #include "common/base/now.h"
 #include "common/format/block.h"
 #include "common/recover/append.h"
@@ -27,26 +26,19 @@
 // After an exec the new image has this long to recover the old one, since it knows how that ended.
 #define EXEC_NS 5000000000
 
-struct search {
-	int dir;
-	uint64_t predecessor;
-	unsigned orphans;
-	uint64_t orphan_bytes;
-};
-
-static bool may_keep(struct search *search, const struct stat *status)
+static bool may_keep(struct sweep *sweep, const struct stat *status)
 {
 	struct statvfs space;
 
-	search->orphan_bytes += (uint64_t)status->st_blocks * 512;
-	return ++search->orphans <= ORPHANS_MAX && !fstatvfs(search->dir, &space) &&
-	       search->orphan_bytes <= space.f_blocks * space.f_frsize / ORPHANS_SHARE;
+	sweep->orphan_bytes += (uint64_t)status->st_blocks * 512;
+	return ++sweep->orphans <= ORPHANS_MAX && !fstatvfs(sweep->list.fd, &space) &&
+	       sweep->orphan_bytes <= space.f_blocks * space.f_frsize / ORPHANS_SHARE;
 }
 
-static void recover_file(struct search *search, const char *name)
+static void recover_file(struct sweep *sweep, const char *name)
 {
 	AUTO_CLOSE int fd =
-		openat(search->dir, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+		openat(sweep->list.fd, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	struct ending executed = { .kind = ENDING_EXECUTED };
 	struct ring_file_header header;
 	struct stat status;
@@ -56,20 +48,20 @@ static void recover_file(struct search *search, const char *name)
 		return;
 	if (file_read(fd, &header, sizeof(header), 0) || !header.magic) {
 		if (time(NULL) - status.st_ctime > NEW_SECONDS)
-			unlinkat(search->dir, name, 0);
+			unlinkat(sweep->list.fd, name, 0);
 		return;
 	}
 	if (!is_ring_file_magic(header.magic))
 		return;
 	header.trace_path[PATH_MAX - 1] = '\0';
 
-	bool was_us = header.id == search->predecessor && header.pid == (uint64_t)getpid();
+	bool was_us = header.id == sweep->predecessor && header.pid == (uint64_t)getpid();
 
 	if (rings_have_trace(&header) &&
 	    recover_trace(header.trace_path, was_us ? &executed : NULL, text_of("")) >= 0)
 		return;
-	if (!may_keep(search, &status))
-		unlinkat(search->dir, name, 0);
+	if (!may_keep(sweep, &status))
+		unlinkat(sweep->list.fd, name, 0);
 }
 
 // The next of this user's ring files whose name ends in @ending.
@@ -86,14 +78,28 @@ static const char *next_file(struct folder *list, const char *ending)
 	return NULL;
 }
 
+void sweep_begin(struct sweep *sweep, const char *dir)
+{
+	*sweep = (struct sweep){ .list.fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC) };
+	sweep->is_open = sweep->list.fd >= 0;
+}
+
+void sweep_end(struct sweep *sweep)
+{
+	if (sweep->is_open)
+		close(sweep->list.fd);
+	sweep->is_open = false;
+}
+
 void orphans_recover(const char *dir, uint64_t predecessor)
 {
-	AUTO_CLOSE int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	struct search search = { .dir = fd, .predecessor = predecessor };
-	struct folder list = { .fd = fd };
+	struct sweep sweep;
 
-	for (const char *name; (name = next_file(&list, RING_FILE_SUFFIX));)
-		recover_file(&search, name);
+	sweep_begin(&sweep, dir);
+	sweep.predecessor = predecessor;
+	for (const char *name; (name = next_file(&sweep.list, RING_FILE_SUFFIX));)
+		recover_file(&sweep, name);
+	sweep_end(&sweep);
 }
 
 static bool may_have_executed(const struct ring_file_header *header)
@@ -107,10 +113,10 @@ static bool may_have_executed(const struct ring_file_header *header)
 }
 
 // Return: whether @name is of a process of @run that is not yet known to have ended.
-static bool tend_file(struct search *search, const char *name, uint64_t run, uint64_t own_id)
+static bool tend_file(struct sweep *sweep, const char *name, uint64_t run, uint64_t own_id)
 {
 	AUTO_CLOSE int fd =
-		openat(search->dir, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+		openat(sweep->list.fd, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	struct ring_file_header header;
 
 	if (fd < 0 || file_read(fd, &header, sizeof(header), 0) ||
@@ -118,20 +124,19 @@ static bool tend_file(struct search *search, const char *name, uint64_t run, uin
 		return false;
 	if (file_is_locked(fd, LOCK_RECORDING) || may_have_executed(&header))
 		return true;
-	recover_file(search, name);
+	recover_file(sweep, name);
 	return false;
 }
 
-unsigned orphans_recover_run(const char *dir, uint64_t run, uint64_t own_id)
+bool sweep_step(struct sweep *sweep, uint64_t run, uint64_t own_id)
 {
-	AUTO_CLOSE int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	struct search search = { .dir = fd };
-	struct folder list = { .fd = fd };
-	unsigned waiting = 0;
+	const char *name = next_file(&sweep->list, RING_FILE_SUFFIX);
 
-	for (const char *name; (name = next_file(&list, RING_FILE_SUFFIX));)
-		waiting += tend_file(&search, name, run, own_id);
-	return waiting;
+	if (name)
+		sweep->living += tend_file(sweep, name, run, own_id);
+	else
+		sweep_end(sweep);
+	return name;
 }
 
 bool orphans_tell_parent(const char *dir, uint64_t parent, struct child_entry child)

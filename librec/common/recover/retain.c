@@ -1,10 +1,10 @@
 #include "common/recover/retain.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "common/base/file.h"
-#include "common/base/folder.h"
 #include "common/base/now.h"
 #include "common/output/occupant.h"
 #include "common/recover/append.h"
@@ -21,13 +21,6 @@ struct leftover {
 	uint64_t real_ns; // when it ends
 	bool is_crash; // the newest file of a process of an earlier run that did not end in order
 	bool goes_last;
-};
-
-struct survey {
-	const struct output_path *target;
-	int folder;
-	struct buffer list, names;
-	struct buffer spared; // the ids of the run's first process, and of those that live
 };
 
 #define EACH_LEFTOVER(each, survey)                               \
@@ -49,21 +42,21 @@ static uint64_t size_on_disk(const struct stat *status)
 	return round_up((uint64_t)status->st_size, DISK_BLOCK);
 }
 
-// By names and sizes alone, which is much cheaper than opening each.
-static uint64_t size_at_most(const struct survey *survey)
+static const char *first_name(const struct survey *survey)
 {
-	const char *first = base_name(survey->target->path), *name;
-	struct folder list = { .fd = survey->folder };
+	return base_name(survey->retention.target->path);
+}
+
+// Return: 0 unless @name has the form of a leftover.
+static uint64_t size_by_name(const struct survey *survey, const char *name)
+{
 	struct name_parts parts;
 	struct stat status;
-	uint64_t size = 0;
 
-	while ((name = folder_next(&list)))
-		if (name_parts_read(&parts, first, name) &&
-		    !fstatat(survey->folder, name, &status, AT_SYMLINK_NOFOLLOW))
-			size += size_on_disk(&status);
-	lseek(survey->folder, 0, SEEK_SET);
-	return size;
+	if (!name_parts_read(&parts, first_name(survey), name) ||
+	    fstatat(survey->folder.fd, name, &status, AT_SYMLINK_NOFOLLOW))
+		return 0;
+	return size_on_disk(&status);
 }
 
 static bool is_as_named(const struct survey *survey, const struct name_parts *parts,
@@ -73,7 +66,8 @@ static bool is_as_named(const struct survey *survey, const struct name_parts *pa
 	bool is_snapshot = found->is_closed && found->ending.kind == ENDING_SNAPSHOT;
 
 	// The first process of another run may have been given such a path, as by trace.%p.rtrace.
-	if (parts->pid && !parts->is_aside && !info->parent && info->run != survey->target->run)
+	if (parts->pid && !parts->is_aside && !info->parent &&
+	    info->run != survey->retention.target->run)
 		return false;
 	return (!parts->is_aside || parts->run == (uint32_t)info->run) &&
 	       (!parts->pid || parts->pid == info->pid) &&
@@ -84,10 +78,22 @@ static bool is_as_named(const struct survey *survey, const struct name_parts *pa
 // Rings that are still to be recovered need their trace too.
 static bool is_in_use(const struct name_parts *parts, const struct occupant *found)
 {
+	// Its process has rotated it since it was opened.
+	if (is_newest_file(parts) && found->is_closed && found->ending.kind == ENDING_ROTATED)
+		return true;
+
 	AUTO_CLOSE int rings = open(found->rings, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 
 	return found->is_locked || (rings >= 0 && (file_is_locked(rings, LOCK_RECORDING) ||
 						   (is_newest_file(parts) && !found->is_closed)));
+}
+
+static bool is_spared(const struct survey *survey, uint64_t id)
+{
+	for (size_t at = 0; at < survey->spared.size; at += sizeof(id))
+		if (load_u64(buffer_text(&survey->spared).data + at) == id)
+			return true;
+	return id == survey->first_id;
 }
 
 static void consider(struct survey *survey, const char *name)
@@ -96,14 +102,17 @@ static void consider(struct survey *survey, const char *name)
 	struct occupant found;
 	struct stat status;
 
-	if (!name_parts_read(&leftover.parts, base_name(survey->target->path), name) ||
-	    fstatat(survey->folder, name, &status, AT_SYMLINK_NOFOLLOW))
+	if (!name_parts_read(&leftover.parts, first_name(survey), name) ||
+	    fstatat(survey->folder.fd, name, &status, AT_SYMLINK_NOFOLLOW))
 		return;
-	occupant_inspect(survey->folder, name, &found);
+	occupant_inspect(survey->folder.fd, name, &found);
 	if (found.kind != OCCUPANT_TRACE || !is_as_named(survey, &leftover.parts, &found))
 		return;
-	if (is_in_use(&leftover.parts, &found))
-		buffer_put(&survey->spared, &found.info.id, sizeof(uint64_t));
+	if (is_in_use(&leftover.parts, &found)) {
+		if (!is_spared(survey, found.info.id))
+			buffer_put(&survey->spared, &found.info.id, sizeof(uint64_t));
+		return;
+	}
 	leftover.id = found.info.id;
 	leftover.run = found.info.run;
 	leftover.file = found.info.file;
@@ -119,27 +128,12 @@ static void consider(struct survey *survey, const char *name)
 	buffer_put(&survey->list, &leftover, sizeof(leftover));
 }
 
-// Return: the size of those that count.
-static uint64_t list_leftovers(struct survey *survey)
+static uint64_t find_first_id(const struct survey *survey)
 {
-	struct folder list = { .fd = survey->folder };
 	struct occupant first;
-	uint64_t size = 0;
 
-	occupant_inspect(survey->folder, base_name(survey->target->path), &first);
-	if (first.kind == OCCUPANT_TRACE)
-		buffer_put(&survey->spared, &first.info.id, sizeof(uint64_t));
-	for (const char *name; (name = folder_next(&list));)
-		consider(survey, name);
-	if (survey->list.failed || survey->names.failed || survey->spared.failed)
-		return 0;
-	EACH_LEFTOVER (leftover, survey) {
-		for (size_t at = 0; at < survey->spared.size; at += sizeof(uint64_t))
-			if (load_u64(buffer_text(&survey->spared).data + at) == leftover->id)
-				leftover->size = 0;
-		size += leftover->size;
-	}
-	return size;
+	occupant_inspect(survey->folder.fd, first_name(survey), &first);
+	return first.kind == OCCUPANT_TRACE ? first.info.id : 0;
 }
 
 // A child that calls _exit() looks like a crash too, so its run's first process comes before it.
@@ -168,69 +162,183 @@ static bool goes_before(const struct leftover *one, const struct leftover *other
 	return one->real_ns < other->real_ns;
 }
 
-// Tells the first trace of an earlier run of its child. Return: by how much that has grown.
-static uint64_t tell_earlier_run(struct survey *survey, uint64_t run, struct text entry)
+// Moves the one at @at down to its place.
+static void sift(struct survey *survey, size_t at)
+{
+	struct leftover **heap = (void *)survey->heap.data;
+	size_t count = survey->heap.size / sizeof(void *);
+
+	for (size_t below; (below = 2 * at + 1) < count; at = below) {
+		struct leftover *moved = heap[at];
+
+		below += below + 1 < count && goes_before(heap[below + 1], heap[below]);
+		if (!goes_before(heap[below], moved))
+			break;
+		heap[at] = heap[below];
+		heap[below] = moved;
+	}
+}
+
+static void rank(struct survey *survey)
+{
+	survey->total = 0;
+	if (survey->list.failed || survey->names.failed || survey->spared.failed)
+		return;
+	EACH_LEFTOVER (each, survey) {
+		if (is_spared(survey, each->id))
+			each->size = 0;
+		survey->total += each->size;
+	}
+	mark_latest_crash(survey);
+	EACH_LEFTOVER (each, survey)
+		if (each->size && !(each->goes_last && survey->retention.spares_crash))
+			buffer_put(&survey->heap, &each, sizeof(void *));
+	for (size_t at = survey->heap.size / sizeof(void *) / 2; at--;)
+		sift(survey, at);
+}
+
+static struct leftover *take_next(struct survey *survey)
+{
+	struct leftover **heap = (void *)survey->heap.data, *next = heap[0];
+
+	survey->heap.size -= sizeof(void *);
+	heap[0] = heap[survey->heap.size / sizeof(void *)];
+	sift(survey, 0);
+	return next;
+}
+
+static struct leftover *find_first_trace(const struct survey *survey, uint64_t run)
+{
+	EACH_LEFTOVER (each, survey)
+		if (each->run == run && !each->parts.pid && is_newest_file(&each->parts))
+			return each;
+	return NULL;
+}
+
+// Tells the first trace of an earlier run of its child.
+static void tell_earlier_run(struct survey *survey, uint64_t run, struct text entry)
 {
 	char path[PATH_MAX];
 	struct stat status;
 
-	EACH_LEFTOVER (first, survey) {
-		if (!first->size || first->run != run || first->parts.pid ||
-		    !is_newest_file(&first->parts))
-			continue;
-		output_path_aside(survey->target, base_name(survey->target->path), run, path);
-		if (recover_trace(path, NULL, entry) < 0 || stat(path, &status))
-			break;
+	if (survey->told_run != run)
+		survey->told = find_first_trace(survey, run);
+	survey->told_run = run;
+	output_path_aside(survey->retention.target, first_name(survey), run, path);
+	if (!survey->told || !survey->told->size || recover_trace(path, NULL, entry) < 0 ||
+	    stat(path, &status))
+		return;
 
-		uint64_t growth = max_u64(size_on_disk(&status), first->size) - first->size;
+	uint64_t growth = max_u64(size_on_disk(&status), survey->told->size) - survey->told->size;
 
-		first->size += growth;
-		return growth;
-	}
-	return 0;
+	survey->told->size += growth;
+	survey->total += growth;
 }
 
-// Return: what is left of @total.
-static uint64_t remove_next(struct survey *survey, uint64_t total, struct buffer *entries)
+// The name may have become another file's since it was listed. And if a later run has taken the
+// path, it has renamed the living processes' files, so the list may lack some of those.
+static bool remove_file(struct survey *survey, const struct leftover *leftover)
+{
+	AUTO_CLOSE int folder = output_path_lock(survey->retention.target);
+	const char *name = name_of(survey, leftover);
+	struct occupant found;
+
+	if (folder < 0 || find_first_id(survey) != survey->first_id) {
+		survey->total = 0;
+		return false;
+	}
+	occupant_inspect(folder, name, &found);
+	return found.kind == OCCUPANT_TRACE && found.info.id == leftover->id &&
+	       !unlinkat(folder, name, 0);
+}
+
+static void remove_next(struct survey *survey, struct buffer *entries)
 {
 	AUTO_BUFFER struct buffer entry = { 0 };
-	struct leftover *next = NULL;
-
-	EACH_LEFTOVER (each, survey)
-		if (each->size && (!next || goes_before(each, next)))
-			next = each;
-	if (!next)
-		return 0;
-	total -= next->size;
-	next->size = 0;
-	if (unlinkat(survey->folder, name_of(survey, next), 0) || !next->parts.pid ||
-	    !is_newest_file(&next->parts))
-		return total;
-
+	struct leftover *next = take_next(survey);
 	struct child_entry child = { next->id, next->parts.pid, CHILD_REMOVED };
-	bool is_own = next->run == survey->target->run;
+	bool is_own = next->run == survey->retention.target->run;
 
+	survey->total -= next->size;
+	next->size = 0;
+	if (!remove_file(survey, next) || !next->parts.pid || !is_newest_file(&next->parts))
+		return;
 	entry_put(is_own ? entries : &entry, ENTRY_CHILD, &child);
-	return is_own ? total : total + tell_earlier_run(survey, next->run, buffer_text(&entry));
+	if (!is_own)
+		tell_earlier_run(survey, next->run, buffer_text(&entry));
 }
 
-void retain_at_most(const struct output_path *target, uint64_t size, struct buffer *entries)
+void survey_begin(struct survey *survey, struct retention retention)
 {
-	if (size == RETAIN_ALL)
+	int folder = retention.size == RETAIN_ALL ? -1 : output_path_lock(retention.target);
+
+	*survey = (struct survey){ .retention = retention, .folder.fd = folder };
+	if (folder < 0)
 		return;
+	survey->stage = SURVEY_SIZING;
+	survey->first_id = find_first_id(survey);
+	flock(folder, LOCK_UN);
+}
 
-	AUTO_CLOSE int folder = output_path_lock(target);
-	struct survey survey = { .target = target, .folder = folder };
+// By names and sizes alone, which is much cheaper than opening each.
+static void size_next(struct survey *survey)
+{
+	const char *name = folder_next(&survey->folder);
 
-	if (folder < 0 || size_at_most(&survey) <= size)
+	if (!name) {
+		survey_end(survey);
 		return;
+	}
+	survey->total += size_by_name(survey, name);
+	if (survey->total <= survey->retention.size)
+		return;
+	lseek(survey->folder.fd, 0, SEEK_SET);
+	survey->folder = (struct folder){ .fd = survey->folder.fd };
+	survey->stage = SURVEY_LISTING;
+}
 
-	uint64_t total = list_leftovers(&survey);
+static void list_next(struct survey *survey)
+{
+	const char *name = folder_next(&survey->folder);
 
-	mark_latest_crash(&survey);
-	while (total > size)
-		total = remove_next(&survey, total, entries);
-	buffer_deinit(&survey.list);
-	buffer_deinit(&survey.names);
-	buffer_deinit(&survey.spared);
+	if (name) {
+		consider(survey, name);
+		return;
+	}
+	rank(survey);
+	survey->stage = SURVEY_REMOVING;
+}
+
+bool survey_step(struct survey *survey, struct buffer *entries)
+{
+	if (survey->stage == SURVEY_SIZING)
+		size_next(survey);
+	else if (survey->stage == SURVEY_LISTING)
+		list_next(survey);
+	else if (survey->total > survey->retention.size && survey->heap.size)
+		remove_next(survey, entries);
+	else
+		survey_end(survey);
+	return survey->stage != SURVEY_OVER;
+}
+
+void survey_end(struct survey *survey)
+{
+	if (survey->stage == SURVEY_OVER)
+		return;
+	close(survey->folder.fd);
+	buffer_deinit(&survey->list);
+	buffer_deinit(&survey->names);
+	buffer_deinit(&survey->spared);
+	buffer_deinit(&survey->heap);
+	*survey = (struct survey){ 0 };
+}
+
+void retention_enforce(struct retention retention, struct buffer *entries)
+{
+	struct survey survey;
+
+	survey_begin(&survey, retention);
+	while (survey_step(&survey, entries))
+		;
 }
