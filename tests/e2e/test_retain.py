@@ -167,9 +167,11 @@ def test_the_oldest_of_many_files_go_while_the_parent_runs(brood):
     with Flight(*brood, RETAIN="4M") as parent:
         old, new = parent.do("fork"), parent.do("fork")
         wait_for(lambda: len(rings()) == 1)
+        for pid in old, new:
+            os.link(f"trace.{pid}.rtrace", str(pid))
         for number in range(2, 2000):
             pid = new if number % 100 == 0 else old
-            os.link(f"trace.{pid}.rtrace", f"trace.{pid}-{number}.rtrace")
+            os.link(str(pid), f"trace.{pid}-{number}.rtrace")
         newer = files(f"trace.{new}[.-]*") | {f"trace.{parent.do('fork')}.rtrace"}
         wait_for(lambda: len(rings()) == 1 and size(files("trace.*.rtrace")) <= 4 << 20)
         parent.finish()

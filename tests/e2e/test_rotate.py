@@ -13,6 +13,7 @@ from faults import after_mount, needs_root, unsanitized
 from flying import Flight, numbers, wait_for
 from harness import RECTRACE, dump, info, paths, record, rectrace
 
+pytest_plugins = ["viewing"]
 pytestmark = pytest.mark.sanitized
 
 SIZE = 64 << 10
@@ -142,6 +143,43 @@ def test_readers_keep_up_with_a_program_that_rotates(program):
         flight.finish()
     assert follower.wait(60) == 0
     assert [json.loads(line) for line in open("followed") if "rec.wait" not in line] == dump()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [2, 100])
+def test_view_goes_on_from_file_to_file(program, view, count):
+    def shown():
+        """The requests in the main thread's lane, whose cells have ten numbers each."""
+        (lane,) = server.ask(
+            "window", from_=0, to=server.indexed()["to"], pixels=4, lanes="0.1:1:2"
+        )
+        cells = lane["calls"][1:]
+        return sum(count for row, count in zip(cells[::10], cells[5::10]) if row == 1)
+
+    with Flight(program, ROTATE=f"64K,{count}") as flight:
+        flight.do("work 100")
+        flight.ctl("status")  # which empties the rings
+        server = view()
+        for _ in range(3):
+            served = flight.do(f"work {PER_FILE}")
+            flight.ctl("status")
+            wait_for(lambda: shown() == paths()["main;request"])
+        flight.finish()
+    wait_for(lambda: not server.indexed()["live"])
+    assert rotated() and shown() == paths()["main;request"] and numbers()[-1] == served
+
+
+def test_several_flushers_share_the_files(program):
+    with Flight(program, ROTATE="64K,3", FLUSHERS="3", RING="64K") as flight:
+        flight.do("spin")
+        flight.do(f"work {4 * PER_FILE}")
+        assert flight.finish() == ""
+    threads = {}
+    for event in dump():
+        if event.get("name") == "number":
+            threads.setdefault(event["thread"], []).append(event["value"])
+    assert threads and len(rotated()) == 2 and not info()["omissions"]
+    assert all(found == list(range(found[0], found[-1] + 1)) for found in threads.values())
 
 
 def test_snapshots_are_taken_beside_the_rotated_files(program):
