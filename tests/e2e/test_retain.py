@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -185,6 +186,21 @@ def test_the_latest_crash_outlasts_newer_children(build, brood):
     record(*brood, env={"REC_RETAIN": "80K"}, input="fork\n" * 4)
     (crash,) = files("trace-unfinished-*")
     assert len(numbers(crash)) == 500 and len(files("trace.*.rtrace")) == 1
+
+
+@forking
+def test_a_restart_keeps_the_crash_of_a_daemon(forks):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    env = {**os.environ, "REC_OUTPUT": "trace.rtrace"}
+    with subprocess.Popen([forks, "leave_child"], env=env, **pipes) as first:
+        assert first.wait(60) == 0
+        wait_for(lambda: len(info()["traces"]) == 2)
+        daemon = info()["traces"][1]["pid"]
+        wait_for(lambda: not rectrace("ctl", daemon, "status", status=None).returncode)
+        os.kill(daemon, signal.SIGKILL)
+        first.stdout.read()
+    record(forks, "leaf", "again")
+    assert files(f"trace-unfinished-*.{daemon}.rtrace")
 
 
 def test_without_a_cap_nothing_goes(build):

@@ -186,6 +186,14 @@ static int fail(const char *path, int err, char message[PROBLEM_MAX])
 	return err;
 }
 
+// Nothing tells how a child ended that called _exit(), as most do. But one that outlived the first
+// process may be a daemon that has crashed.
+static bool may_be_wanted(const struct occupant *first, const struct occupant *relative)
+{
+	return !relative->is_closed ||
+	       (!relative->finished && relative->ending.end_ns > first->ending.end_ns);
+}
+
 static int clear_locked(const struct output_path *target, int folder, const struct occupant *first,
 			char message[PROBLEM_MAX])
 {
@@ -206,9 +214,8 @@ static int clear_locked(const struct output_path *target, int folder, const stru
 			 target->path);
 		return -EEXIST;
 	}
-	// Nothing tells how a child ended that called _exit(), as most do.
 	while (first->kind == OCCUPANT_TRACE && !keep && next_relative(&list, base, run, &found))
-		keep = !found.is_closed;
+		keep = may_be_wanted(first, &found);
 	lseek(folder, 0, SEEK_SET);
 	list = (struct folder){ .fd = folder };
 	while (first->kind == OCCUPANT_TRACE && (name = next_relative(&list, base, run, &found)))
