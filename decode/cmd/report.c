@@ -205,7 +205,9 @@ static void put_remarks(struct out *out, const struct row *row)
 		const char *word;
 	} remarks[] = {
 		{ tally->open, "open" },
-		{ tally->partial - min_u64(tally->partial, tally->open), "partial" },
+		{ tally->earlier, "earlier" },
+		{ tally->partial - min_u64(tally->partial, tally->open + tally->earlier),
+		  "partial" },
 		{ tally->unwound, "unwound" },
 		{ tally->errors, "failed" },
 	};
@@ -272,11 +274,16 @@ static void put_footer(const struct report *report, bool partial, bool has_probe
 		       const char *left_out)
 {
 	g_autoptr(GString) notes = g_string_new(NULL);
+	bool earlier = false;
 
 	if (report->query->run->logical)
 		g_string_append(notes, "Times are ticks of the logical clock.\n");
+	for (const struct row *row = report->rows; row < report->end; row++)
+		earlier |= row->tally->earlier > 0;
 	if (partial)
-		g_string_append(notes, "Open and partial calls are left out of MIN to MAX.\n");
+		g_string_append_printf(notes,
+				       "Open%s and partial calls are left out of MIN to MAX.\n",
+				       earlier ? ", earlier" : "");
 	if (*left_out)
 		g_string_append_printf(notes, "Too narrow for %s; a pipe gets all.\n", left_out);
 	if (has_probes)

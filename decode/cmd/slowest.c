@@ -271,18 +271,46 @@ static void write_findings(const struct findings *findings)
 	json_close_list(&json);
 }
 
-// Takes the name off the end of @operands.
+static _Noreturn void ask_for_name(const char *trace)
+{
+	g_autofree char *word = shell_word(trace);
+
+	fail("slowest needs a span's name, after any traces, as in `rectrace slowest %s%s "
+	     "request`; `rectrace report` lists the names",
+	     explain ? "--explain " : "", word);
+}
+
+// Takes the name off the end of @operands. Return: NULL if they are all traces.
 static const char *take_name(char **operands)
 {
 	size_t count = g_strv_length(operands);
 
-	if (!count || (g_str_has_suffix(operands[count - 1], ".rtrace") &&
-		       g_file_test(operands[count - 1], G_FILE_TEST_EXISTS)))
-		fail("slowest needs a span's name, after any traces, as in `rectrace slowest "
-		     "trace.rtrace request`; `rectrace report` lists the names");
+	if (!count)
+		ask_for_name("trace.rtrace");
 	if (limit > LIMIT_MAX)
 		fail("--limit is at most %s", human_count(LIMIT_MAX).text);
+	if (g_str_has_suffix(operands[count - 1], ".rtrace") &&
+	    g_file_test(operands[count - 1], G_FILE_TEST_EXISTS))
+		return NULL;
 	return g_steal_pointer(&operands[count - 1]);
+}
+
+// Return: by name index, that of the span which set off the snapshot. Its text goes in *@name.
+static bool *match_fired(struct query *query, const char *path, const char **name)
+{
+	bool *wanted = pool_new(query->pool, bool, query->run->names->len + 1);
+
+	EACH_POINTER (const struct trace, trace, query->run->traces) {
+		if (!trace->firings->len)
+			continue;
+		const struct name *fired =
+			g_array_index(trace->firings, struct firing, 0).site->name;
+
+		wanted[fired->index] = true;
+		*name = fired->text;
+		return wanted;
+	}
+	ask_for_name(path);
 }
 
 // By name index.
@@ -300,7 +328,7 @@ static enum status slowest_run(char **operands)
 {
 	const char *name = take_name(operands);
 	g_autoptr(query_t) query = query_open(operands);
-	const bool *wanted = match_spans(query, name);
+	const bool *wanted = name ? match_spans(query, name) : match_fired(query, *operands, &name);
 	struct instances *instances =
 		instances_create(query, wanted, limit ? limit : LIMIT_DEFAULT);
 	struct explanation *explanation =
@@ -324,7 +352,8 @@ static enum status slowest_run(char **operands)
 
 COMMAND(slowest, .operands = "[TRACE...] NAME",
 	.summary = "List the longest calls of a name, and explain them",
-	.details = "Each has its ID, its wall-clock time and its values. NAME may be a glob. With "
+	.details = "Each has its ID, its wall-clock time and its values. NAME may be a glob. For a "
+		   "snapshot that a trigger took, it may be left out. With "
 		   "--explain, time spent waiting for a lock goes to the call path that held it, "
 		   "and work that was handed over by a link is ranked too.",
 	.flags = FLAG_TABLES(slowest_flags, QUERY_FLAGS),

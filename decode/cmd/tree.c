@@ -61,13 +61,19 @@ static bool selects_one_span(const struct query *query)
 static void put_instance(struct out *out, const struct instance *instance)
 {
 	g_autofree char *date = instance_date(instance), *details = instance_details(instance);
+	bool logical = instance->thread->trace->run->logical;
 
 	out_safe(out, "%s %s in ", instance->frame.site->name->shown,
 		 span_id_text(instance->thread, instance->frame.id).text);
 	put_thread_title(out, instance->thread);
 	if (date)
 		out_printf(out, " at %s", date);
-	out_printf(out, "%s%s\n\n", *details ? ": " : "", details);
+	out_printf(out, "%s%s\n", *details ? ": " : "", details);
+	if (instance->held < instance_duration(instance))
+		out_printf(out, "Of its %s, the trace holds only the last %s.\n",
+			   human_duration(instance_duration(instance), logical).text,
+			   human_duration(instance->held, logical).text);
+	out_char(out, '\n');
 }
 
 static void check_flags(const struct query *query)

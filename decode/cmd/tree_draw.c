@@ -139,12 +139,18 @@ static size_t put_branches(struct drawing *drawing, const struct path *path, str
 	return (size_t)(levels - 1) * (2 + drawing->roomy) + depth.size;
 }
 
-// That a window cuts spans is no news to one who asked for it. That an attach does may be.
-static uint32_t unremarkable_flags(const struct run *run)
+// That a window cuts spans is no news to one who asked for it. That anything else does may be.
+static uint32_t unremarkable_flags(const struct query *query)
 {
-	const struct trace *first = run->traces->pdata[0];
+	uint64_t from = query->selection.from;
+	bool is_news = !from;
 
-	return FRAME_LATER | FRAME_INHERITED | (first->info.attached ? 0 : FRAME_EARLIER);
+	for (unsigned i = 0; !is_news && i < query->run->traces->len; i++) {
+		const struct trace *trace = query->run->traces->pdata[i];
+
+		is_news = trace->info.attached || trace->forgotten_until > from;
+	}
+	return FRAME_LATER | FRAME_INHERITED | (is_news ? 0 : FRAME_EARLIER);
 }
 
 static void put_remarks(const struct drawing *drawing, const struct path *path, bool terse,
@@ -153,7 +159,7 @@ static void put_remarks(const struct drawing *drawing, const struct path *path, 
 	const struct query *query = drawing->query;
 	const struct name *name = path->site->name;
 	uint32_t hidden = drawing->hidden[path - drawing->paths->nodes];
-	uint32_t flags = path_shown_flags(drawing->paths, path) & ~unremarkable_flags(query->run);
+	uint32_t flags = path_shown_flags(drawing->paths, path) & ~unremarkable_flags(query);
 
 	if (path->deepest > 1 && !path_is_back_edge(drawing->paths, path))
 		out_styled(out, STYLE_CYAN, "  (%s%s deep)", terse ? "" : "recursive, ",

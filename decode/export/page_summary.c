@@ -84,7 +84,8 @@ static void put_row(struct out *out, const void *context, uint32_t index)
 		   tally->partial, tally->errors, tally->times.suspended, name->estimated,
 		   !!estimate_flags(name, tally->flags));
 	out_uint(out, profile->has_probes ? tally_probe_time(tally, MEASURE_TOTAL) : 0);
-	out_printf(out, ",%" PRIu64 "],[", min_u64(tally->open, tally->partial));
+	out_printf(out, ",%" PRIu64 ",%" PRIu64 "],[", min_u64(tally->open, tally->partial),
+		   tally->earlier);
 	for (enum measure m = 0; m < MEASURE_COUNT && tally_knows(tally, m); m++) {
 		if (m)
 			out_char(out, ',');

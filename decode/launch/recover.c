@@ -47,7 +47,7 @@ static void tell_what_remains(const char *const *paths)
 	EACH_ELEMENT (const struct omitted, omitted, omissions) {
 		g_autofree char *message = omitted_message(omitted, "the trace");
 
-		if (omitted->remedy)
+		if (omitted->remedy && !omitted->is_expected)
 			warn_user("%s", message);
 	}
 	EACH_POINTER (const struct trace, trace, run->traces)

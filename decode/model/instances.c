@@ -49,6 +49,7 @@ static void take_exit(struct search *search, const struct event *event, uint64_t
 	struct instance instance = { { event->thread->index, frame->id }, event->thread, *frame };
 	GPtrArray *longest = search->instances->longest;
 
+	instance.held = frame_duration(frame);
 	// A flight recorder may have dropped the enter of a span, but it still knows the start.
 	instance.frame.start = CLAMP(instance.frame.begun, search->from, instance.frame.start);
 	search->instances->count++;

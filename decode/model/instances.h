@@ -8,6 +8,7 @@ struct instance {
 	struct pair key; // the thread's index, and the span's id
 	const struct thread *thread;
 	struct frame frame;      // `start` is when it began, as far as the window goes
+	uint64_t held;           // how much of its time the trace has the events of
 	uint64_t real_start;     // CLOCK_REALTIME at `start`, unless the run is logical
 	uint64_t waits, wait_ns; // for the recorder, within it
 	GArray *values;          // from values_create()

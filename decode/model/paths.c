@@ -424,6 +424,7 @@ static struct paths *paths_replay(struct query *query, struct paths model,
 					 counter->adopt, model.callers ? NULL : merge_part };
 	struct paths *paths;
 
+	query->selection.same_stretch = true;
 	if (query->by_link) {
 		paths = create_part(&model);
 		replay_links(paths, query_replay(query, REPLAY_BY_LINK));
@@ -432,6 +433,7 @@ static struct paths *paths_replay(struct query *query, struct paths model,
 					&model);
 		paths_flag_estimates(paths);
 	}
+	query->selection.same_stretch = false;
 	paths->callers = NULL;
 	return pool_take(query->pool, paths, destroy_part);
 }

@@ -16,6 +16,7 @@ static bool tally_flagged_call(struct tally *tally, uint32_t flags)
 {
 	tally->flags |= flags;
 	tally->open += !!(flags & FRAME_OPEN);
+	tally->earlier += (flags & (FRAME_EARLIER | FRAME_OPEN)) == FRAME_EARLIER;
 	tally->unwound += !!(flags & FRAME_UNWOUND);
 	tally->partial += !!(flags & FRAME_NOT_WHOLE);
 	return !(flags & FRAME_NOT_WHOLE);
@@ -168,6 +169,7 @@ static void tally_merge(struct tally *tally, const struct tally *more)
 	tally->probes += more->probes;
 	tally->flags |= more->flags;
 	tally->partial += more->partial;
+	tally->earlier += more->earlier;
 	tally->open += more->open;
 	tally->unwound += more->unwound;
 	tally->errors += more->errors;
@@ -224,9 +226,13 @@ struct profile *profile_create(struct query *query)
 {
 	static const struct reducer reducer = { create_part,   destroy_part, take_events,
 						give_up_frame, adopt_frame,  merge_part };
+
+	query->selection.same_stretch = true;
+
 	struct profile *profile = parallel_reduce(&query->walker, query->run, &query->selection,
 						  &reducer, (void *)query->run);
 
+	query->selection.same_stretch = false;
 	query_answer_begin(query);
 	EACH_POINTER (const struct name, name, query->run->names) {
 		tally_finish(&profile->tallies[name->index]);

@@ -19,6 +19,7 @@ struct tally {
 	struct histogram histogram;
 	uint32_t flags;   // enum frame_flag, of any of its calls
 	uint64_t partial; // calls that are not whole
+	uint64_t earlier; // those of them that began earlier, and are not open
 	uint64_t open, unwound;
 	uint64_t errors; // calls with an error status
 };

@@ -30,6 +30,8 @@ void stack_find(struct stack *stack, struct query *query, const struct thread *t
 		for (uint32_t depth = event_depth_above(event); depth--;)
 			g_array_append_val(stack->frames, event->stack[depth]);
 		stack->now = at ? *at : event->time;
+		if (!thread->trace->run->logical)
+			stack->now = min_u64(stack->now, thread_open_until(thread));
 	}
 	walk_destroy(walk);
 }

@@ -21,6 +21,11 @@ static void add_notice(GArray *notices, bool is_warning, char *text)
 	g_array_append_vals(notices, &(struct notice){ text, is_warning }, 1);
 }
 
+static void add_extent(GArray *notices, char *text)
+{
+	g_array_append_vals(notices, &(struct notice){ text, .is_extent = true }, 1);
+}
+
 // Whether @part of the answer's time is worth a line, or may be.
 static bool bears(const struct query *query, uint64_t part)
 {
@@ -267,7 +272,7 @@ static void explain_extent(GArray *notices, const struct run *run)
 		g_string_append(line, parts->pdata[i++]);
 		while (i < parts->len && line->len + 2 + strlen(parts->pdata[i]) <= NOTE_COLUMNS)
 			g_string_append_printf(line, "; %s", (char *)parts->pdata[i++]);
-		add_notice(notices, false, g_string_free(line, false));
+		add_extent(notices, g_string_free(line, false));
 	}
 }
 
@@ -290,7 +295,9 @@ GArray *query_notices(const struct query *query)
 	EACH_POINTER (const char, warning, query->walker.warnings)
 		add_warning(notices, "%s", warning);
 	EACH_ELEMENT (const struct omitted, omitted, omissions)
-		if (omitted->remedy)
+		if (omitted->is_expected)
+			add_extent(notices, omitted_message(omitted, "the trace"));
+		else if (omitted->remedy)
 			add_notice(notices, true, omitted_message(omitted, "the trace"));
 	if (!run->events && !run->lost)
 		explain_no_events(notices, run);

@@ -14,6 +14,7 @@
 struct notice {
 	char *text;
 	bool is_warning; // or else a remark
+	bool is_extent;  // query_extent() says the same
 };
 
 // The warnings of the run and of @query, its omissions, and the anomalies of the query's last

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/pairs.h"
 #include "common/output/path.h"
 
 #define PIDS_NAMED 5
@@ -209,6 +210,57 @@ static const char *obstacle_of_child(int error, const char **remedy)
 	}
 }
 
+// A process has a trace for each program that it has run. Return: the ids of those processes in
+// @absent of which @run has a later one.
+static GHashTable *find_continued(const struct run *run, const struct child_entry *absent,
+				  size_t count)
+{
+	g_autoptr(GHashTable) parents = pairs_create(g_free);
+	GHashTable *pids = g_hash_table_new(g_int64_hash, g_int64_equal);
+
+	EACH_POINTER (const struct trace, trace, run->traces)
+		pairs_get(parents, trace->info.parent, trace->info.pid, sizeof(struct pair));
+	for (size_t i = 0; i < count; i++)
+		if (absent[i].id && pairs_find(parents, absent[i].id, absent[i].pid))
+			g_hash_table_add(pids, (void *)&absent[i].pid);
+	return pids;
+}
+
+// The @count entries are in order of pid. Their files were all removed, or are all not found.
+static void add_fileless(GArray *list, const struct run *run, const struct child_entry *absent,
+			 size_t count)
+{
+	g_autoptr(GHashTable) continued = find_continued(run, absent, count);
+	g_autoptr(GArray) whole = g_array_new(false, false, sizeof(*absent));
+	g_autoptr(GArray) begun = g_array_new(false, false, sizeof(*absent));
+	g_autoptr(GString) what = g_string_new(NULL);
+
+	for (size_t i = 0; i < count; i++)
+		if (!i || absent[i].pid != absent[i - 1].pid)
+			g_array_append_val(g_hash_table_contains(continued, &absent[i].pid) ? begun
+											    : whole,
+					   absent[i]);
+
+	g_autofree char *gone = list_pids((void *)whole->data, whole->len);
+	g_autofree char *gone_on = list_pids((void *)begun->data, begun->len);
+
+	if (whole->len)
+		g_string_append_printf(what, "%s%s", gone, begun->len ? " and " : "");
+	if (begun->len)
+		g_string_append_printf(what, "%s before exec", gone_on);
+	if (absent->error == CHILD_REMOVED) {
+		add(list, "removed", whole->len + begun->len, true,
+		    "a larger REC_RETAIN keeps more",
+		    "lacks %s, whose file%s removed to keep to REC_RETAIN", what->str,
+		    count > 1 ? "s were" : " was");
+		g_array_index(list, struct omitted, list->len - 1).is_expected = true;
+	} else {
+		add(list, "files", whole->len + begun->len, true,
+		    "keep a run's NAME.PID" TRACE_SUFFIX " files together",
+		    "lacks the file%s of %s", count > 1 ? "s" : "", what->str);
+	}
+}
+
 static void add_absent(GArray *list, const struct run *run)
 {
 	const struct child_entry *absent = (void *)run->absent->data;
@@ -229,20 +281,14 @@ static void add_absent(GArray *list, const struct run *run)
 		else if (error == CHILD_EXECUTED_ATTACHED)
 			add(list, "children", count, true, "attach again to record that one",
 			    "ends where %s ran another program (exec)", who);
-		else if (error == CHILD_REMOVED)
-			add(list, "removed", count, true, "a larger REC_RETAIN keeps more",
-			    "lacks %s, whose file%s removed to keep to REC_RETAIN", who,
-			    count > 1 ? "s were" : " was");
+		else if (error == CHILD_REMOVED || !error)
+			add_fileless(list, run, absent + at, count);
 		else if (error == CHILD_FORKED_ATTACHED)
 			add(list, "children", count, true, "attach to it, or use `rectrace record`",
 			    "lacks %s, forked while rectrace was attached", who);
-		else if (error)
+		else
 			add(list, "children", count, true, remedy_for_child(error),
 			    "lacks %s, which could not record (%s)", who, g_strerror(error));
-		else
-			add(list, "files", count, true,
-			    "keep a run's NAME.PID" TRACE_SUFFIX " files together",
-			    "lacks the file%s of %s", count > 1 ? "s" : "", who);
 		named += error && !absent[at].id && error != CHILD_EXECUTED_ATTACHED ? count : 0;
 	}
 	EACH_POINTER (const struct trace, trace, run->traces)

@@ -10,6 +10,7 @@ struct omitted {
 	char *text;         // goes on from "the trace". Not escaped
 	const char *remedy; // NULL if a warning about the file has said all that there is to say
 	bool lacks_calls;   // else the calls are there, but their times or their nesting may be off
+	bool is_expected;   // a setting allows it, so it is no cause for a warning
 };
 
 // Those that can bear on the selection. Call it after a replay, which finds damage. The caller

@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 
 #include "base/errors.h"
+#include "base/shell.h"
 #include "common/base/file.h"
+#include "common/output/names.h"
 
 int input_copy(int from, int to)
 {
@@ -37,6 +39,35 @@ static bool is_stream(int fd)
 				       (S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) > 0));
 }
 
+static bool has_rotated_files(const char *path)
+{
+	g_autofree char *folder = g_path_get_dirname(path);
+	g_autoptr(GDir) list = g_dir_open(folder, 0, NULL);
+
+	for (const char *name; list && (name = g_dir_read_name(list));)
+		if (is_rotated_from(base_name(path), name))
+			return true;
+	return false;
+}
+
+static void explain_absence(const char *path, GError **error)
+{
+	g_autofree char *stem = g_strndup(path, (size_t)stem_size(path));
+	g_autofree char *word = shell_word(stem);
+
+	if (has_rotated_files(path))
+		set_error(error,
+			  "there is no trace at %s, but its rotated files are there. To read them, "
+			  "name %s" ROTATED_INFIX "*" TRACE_SUFFIX,
+			  path, word);
+	else
+		set_error(
+			error,
+			"there is no trace at %s. Record one with `rectrace record -- PROGRAM`, or "
+			"run the program with REC_OUTPUT=%s",
+			path, path);
+}
+
 int input_open(const char *path, GError **error)
 {
 	bool is_standard = input_is_standard(path);
@@ -50,11 +81,7 @@ int input_open(const char *path, GError **error)
 			     : open(path, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0 && errno == ENOENT)
-		set_error(
-			error,
-			"there is no trace at %s. Record one with `rectrace record -- PROGRAM`, or "
-			"run the program with REC_OUTPUT=%s",
-			path, path);
+		explain_absence(path, error);
 	else if (fd < 0)
 		set_error(error, "cannot read %s: %s", input_name(path), g_strerror(errno));
 	if (fd < 0 || !is_stream(fd))

@@ -219,6 +219,20 @@ static struct thread *add_thread(struct loader *loader, const struct chunk_head 
 	return thread;
 }
 
+static uint32_t count_survivors(const struct thread *thread, const struct chunk_head *head)
+{
+	struct cursor base = cursor_of(head->base);
+	struct open_frame frame = { 0 };
+	uint32_t count = 0;
+
+	// A state chunk has the sequence of a chunk that may be the missing one.
+	if ((head->sequence == thread->sequence + 1 && head->steps) || !(head->flags & CHUNK_KEY))
+		return UINT32_MAX;
+	while (frames_next(&base, &frame) && frame.id < thread->next_id)
+		count++;
+	return count;
+}
+
 static bool take_chunk(struct loader *loader, const struct block *block)
 {
 	struct chunk_head head;
@@ -249,6 +263,7 @@ static bool take_chunk(struct loader *loader, const struct block *block)
 		.steps = (uint32_t)head.steps,
 		.events = (uint32_t)head.events,
 		.flags = (uint32_t)head.flags,
+		.survivors = count_survivors(thread, &head),
 	};
 
 	// A chunk that goes back in time, or that repeats an earlier one, is refused.
@@ -259,6 +274,7 @@ static bool take_chunk(struct loader *loader, const struct block *block)
 	if (!text_equal(head.name, text_of(thread->name)))
 		thread->name = run_string(loader->trace->run, head.name);
 	thread->sequence = head.sequence;
+	thread->next_id = head.next_id;
 	thread->open_max = head.kept + head.opened.size / LISTED_FRAME_MIN;
 	thread->events += head.events;
 	thread->lost += head.lost;

@@ -69,6 +69,31 @@ static void add_thread(struct run *run, struct trace *trace, struct thread *thre
 	g_ptr_array_add(run->threads, thread);
 }
 
+static bool comes_before(const struct chunk_ref *chunk, const struct chunk_ref *other)
+{
+	return chunk->file == other->file ? chunk->offset < other->offset
+					  : chunk->file->number < other->file->number;
+}
+
+// A recorder forgets its oldest chunks first. A thread's next chunk begins where the forgotten
+// one ended, and a thread that is gone altogether had ended before the oldest chunk that is left.
+static uint64_t forgotten_until(const struct trace *trace)
+{
+	const struct chunk_ref *oldest = NULL;
+	uint64_t until = 0;
+	bool some_are_gone = false;
+
+	EACH_POINTER (const struct thread, thread, trace->threads) {
+		if (thread->dropped)
+			until = max_u64(until, thread->first);
+		some_are_gone |= thread->number > trace->threads->len;
+		EACH_ELEMENT (const struct chunk_ref, chunk, thread->chunks)
+			if (chunk->steps && (!oldest || comes_before(chunk, oldest)))
+				oldest = chunk;
+	}
+	return some_are_gone && oldest ? max_u64(until, trace_time(trace, oldest->end)) : until;
+}
+
 // Converts the times of @trace to the run's, and adds up its totals. Call it again as it grows.
 static void place_in_run(struct run *run, struct trace *trace)
 {
@@ -101,6 +126,8 @@ static void place_in_run(struct run *run, struct trace *trace)
 		trace->lost += thread->lost;
 		trace->end = max_u64(trace->end, thread->last);
 	}
+	if (!trace->forgotten_until && (trace->info.keep || trace_file(trace, 0)->number > 1))
+		trace->forgotten_until = forgotten_until(trace);
 	run->events += trace->events;
 	run->lost += trace->lost;
 	run->end = max_u64(run->end, trace->end);

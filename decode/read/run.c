@@ -4,6 +4,8 @@
 
 #include "base/order.h"
 
+#define EMPTY_ARGUMENTS_MAX 2
+
 const char *run_string(struct run *run, struct text text)
 {
 	char *copy = g_string_chunk_insert_len(run->strings, text.size ? text.data : "",
@@ -45,7 +47,13 @@ char **trace_arguments(const struct trace *trace)
 {
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	struct text command = trace->info.command;
+	size_t used = command.size;
 
+	// A program that sets its title leaves one text, and fills the rest with zero bytes.
+	while (used && !command.data[used - 1])
+		used--;
+	if (used == strlen(command.data) && command.size - used > 1 + EMPTY_ARGUMENTS_MAX)
+		command.size = used;
 	for (size_t at = 0; at < command.size; at += strlen(command.data + at) + 1)
 		g_strv_builder_add(builder, command.data + at);
 	return g_strv_builder_end(builder);
@@ -55,8 +63,10 @@ uint64_t thread_open_until(const struct thread *thread)
 {
 	const struct trace *trace = thread->trace;
 
-	// Where the trace stops early, the thread may have gone on to leave the frame.
+	// Where the trace stops early, the thread may have gone on to leave the frame. That holds
+	// for a rotation too, at which the flusher may be behind with any thread.
 	if (trace->run->logical || trace->state == TRACE_CUT || trace->ending.error ||
+	    trace->ending.kind == ENDING_ROTATED ||
 	    (thread->file < trace->resumed_at && !thread->ended))
 		return thread->last;
 	return trace->end;

@@ -145,6 +145,8 @@ struct chunk_ref {
 	uint64_t lost;
 	uint32_t kept, steps, events;
 	uint32_t flags;
+	// If chunks are missing before it, how many frames were open throughout. Else UINT32_MAX.
+	uint32_t survivors;
 };
 
 struct thread {
@@ -162,6 +164,7 @@ struct thread {
 	uint64_t dropped;  // enters and exits before `first` that were not kept
 	uint64_t file;     // the number of the last that lists it
 	uint64_t sequence; // of its last chunk
+	uint64_t next_id;  // after that chunk
 	uint64_t open_max; // the most frames that it can have left open
 	GArray *chunks;    // struct chunk_ref
 };
@@ -189,6 +192,7 @@ struct trace {
 	bool damaged;               // blocks of the file were skipped
 	uint64_t start, end;        // times
 	uint64_t events, lost;      // of all its threads; `lost` includes ending.lost
+	uint64_t forgotten_until;   // no event that a wrap or a rotation took is later; or 0
 	uint64_t size;              // of its files
 	uint64_t resumed_at;        // the number of the file after the last that is missing, or 0
 	GPtrArray *files;           // struct trace_file, by number

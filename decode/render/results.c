@@ -1,5 +1,7 @@
 #include "render/results.h"
 
+#include <unistd.h>
+
 #include "common/base/now.h"
 #include "query/extent.h"
 #include "query/notices.h"
@@ -8,12 +10,16 @@
 #include "render/message.h"
 #include "render/split.h"
 
+// The terminal that the notices go to has shown a result with its extent.
+static bool extent_is_shown;
+
 void notices_print(const struct query *query)
 {
 	g_autoptr(GArray) notices = query_notices(query);
 
 	EACH_ELEMENT (const struct notice, notice, notices)
-		say("%s%s", notice->is_warning ? "warning: " : "", notice->text);
+		if (!notice->is_extent || !extent_is_shown)
+			say("%s%s", notice->is_warning ? "warning: " : "", notice->text);
 }
 
 void json_span_id(struct json *json, const struct thread *thread, uint64_t id)
@@ -29,6 +35,7 @@ void put_extent(struct out *out, const struct query *query, const char *prefix)
 
 	if (!extent)
 		return;
+	extent_is_shown |= out->fd == STDOUT_FILENO && isatty(out->fd) && isatty(STDERR_FILENO);
 	out_style(out, STYLE_YELLOW);
 	out_string(out, prefix);
 	out_safe(out, "Not all traffic: %s.", extent);

@@ -83,16 +83,26 @@ static void search_chunk(struct lookahead *ahead, size_t chunk, size_t floor)
 					      FRAME_EXIT_LOST });
 }
 
-static void search_onwards(struct lookahead *ahead, size_t chunk, size_t floor)
+static void search_onwards(struct lookahead *ahead, size_t chunk, size_t floor, bool is_joined)
 {
-	for (; chunk < ahead->thread->chunks->len && ahead->open->len; chunk++)
-		if (thread_chunk(ahead->thread, chunk)->kept < floor + ahead->open->len)
+	const struct thread *thread = ahead->thread;
+
+	for (size_t from = chunk; chunk < thread->chunks->len && ahead->open->len; chunk++) {
+		const struct chunk_ref *ref = thread_chunk(thread, chunk);
+		uint64_t before = trace_time(thread->trace, thread_recorded_end(thread, chunk));
+
+		if ((chunk > from || !is_joined) && ref->survivors < floor + ahead->open->len)
+			end_frames(ahead, floor + ahead->open->len - ref->survivors,
+				   (struct span_end){ before, FRAME_EXIT_LOST });
+		if (ahead->open->len && ref->kept < floor + ahead->open->len)
 			search_chunk(ahead, chunk, floor);
+	}
 	end_frames(ahead, SIZE_MAX,
 		   (struct span_end){ thread_open_until(ahead->thread), FRAME_OPEN });
 }
 
-void lookahead_add_frames(struct lookahead *ahead, size_t chunk, size_t depth, size_t count)
+void lookahead_add_frames(struct lookahead *ahead, size_t chunk, size_t depth, size_t count,
+			  bool is_joined)
 {
 	if (!ahead->ends) {
 		ahead->ends = g_array_new(false, false, sizeof(struct span_end));
@@ -101,7 +111,7 @@ void lookahead_add_frames(struct lookahead *ahead, size_t chunk, size_t depth, s
 	g_array_set_size(ahead->ends, 0);
 	ahead->taken = 0;
 	begin_frames(ahead, count, 0);
-	search_onwards(ahead, chunk, depth);
+	search_onwards(ahead, chunk, depth, is_joined);
 }
 
 // Takes the enters and exits from @step on. Return: the step of the next mark, or the count.
@@ -147,5 +157,5 @@ void lookahead_add_steps(struct lookahead *ahead, size_t chunk, const struct ste
 			end_frames(ahead, (size_t)-effect,
 				   (struct span_end){ steps->times[i], flags });
 	}
-	search_onwards(ahead, chunk + 1, depth - ahead->open->len);
+	search_onwards(ahead, chunk + 1, depth - ahead->open->len, false);
 }

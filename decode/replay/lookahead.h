@@ -21,8 +21,10 @@ struct lookahead {
 
 void lookahead_deinit(struct lookahead *ahead);
 
-// Starts afresh, with the ends of @count frames above @depth that are open before @chunk.
-void lookahead_add_frames(struct lookahead *ahead, size_t chunk, size_t depth, size_t count);
+// Starts afresh, with the ends of @count frames above @depth that are open before @chunk. If
+// @is_joined, they are those that it begins with, whatever is missing before it.
+void lookahead_add_frames(struct lookahead *ahead, size_t chunk, size_t depth, size_t count,
+			  bool is_joined);
 
 // Adds the ends of the frames that begin in @steps, which are those of @chunk.
 void lookahead_add_steps(struct lookahead *ahead, size_t chunk, const struct steps *steps);

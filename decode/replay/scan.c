@@ -193,7 +193,7 @@ static void load_chunk(struct scan *scan)
 	anomalies(scan)->overflowed += scan->steps.overflowed;
 	if (scan->lookahead) {
 		lookahead_add_frames(&scan->ahead, sound ? chunk : chunk + 1, scan->close_to,
-				     scan->incoming->len);
+				     scan->incoming->len, sound);
 		lookahead_add_steps(&scan->ahead, chunk, &scan->steps);
 	}
 }
@@ -424,7 +424,7 @@ void scan_skip_to_chunk(struct scan *scan, size_t target)
 	scan->lookahead = lookahead;
 	if (!lookahead)
 		return;
-	lookahead_add_frames(&scan->ahead, target, 0, scan->depth);
+	lookahead_add_frames(&scan->ahead, target, 0, scan->depth, false);
 	for (uint32_t i = 0; i < scan->depth; i++)
 		scan_set_end(scan, &scan->stack[i]);
 }
@@ -471,7 +471,7 @@ void scan_init(struct scan *scan, struct walker *walker, const struct thread *th
 		.thread = thread,
 		.ahead = { &walker->unpacker, thread },
 		.stop = SIZE_MAX,
-		.now = thread->first,
+		.now = thread_counted_from(&walker->unpacker, thread, selection),
 		.ordinal = thread->dropped,
 		.limit = selection->to ? selection->to : UINT64_MAX,
 		.lookahead = selection->lookahead || selection->min,
@@ -479,7 +479,7 @@ void scan_init(struct scan *scan, struct walker *walker, const struct thread *th
 	};
 	scan->window_end = scan->limit;
 	scan_grow(scan);
-	if (selection->from > thread->first)
+	if (selection->from > scan->now)
 		seek(scan, selection->from);
 	else
 		scan->finished = thread->first > scan->limit;

@@ -20,7 +20,8 @@ struct selection {
 	bool less_probes;     // take the probes' cost off each frame's `times`
 	const bool *threads;  // by thread index, or NULL for all
 	bool lookahead;       // know each frame's end at its enter; costs some speed
-	bool every_event; // keep out of the fast loop, so that a visitor's `event` sees them all
+	bool every_event;  // keep out of the fast loop, so that a visitor's `event` sees them all
+	bool same_stretch; // for sums over threads: see thread_counted_from()
 	// If set, by thread index: NULL, or the ids (uint64_t, rising) of spans. All that is not
 	// under one of these spans is left out, and they become the roots.
 	GArray *const *spans;

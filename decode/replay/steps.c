@@ -355,3 +355,25 @@ uint64_t thread_real_time(struct unpacker *unpacker, const struct thread *thread
 		return time - thread->trace->time_shift + head.real_offset;
 	return thread->trace->run->origin_real_ns + time;
 }
+
+uint64_t thread_counted_from(struct unpacker *unpacker, const struct thread *thread,
+			     const struct selection *selection)
+{
+	uint64_t from = thread->trace->forgotten_until;
+	struct steps steps = { 0 };
+	size_t chunk = 0;
+
+	if (!selection->same_stretch || selection->spans || thread->trace->run->logical ||
+	    from <= thread->first || (selection->to && selection->to < from))
+		return thread->first;
+	while (chunk < thread->chunks->len && !thread_chunk(thread, chunk)->steps)
+		chunk++;
+	if (chunk == thread->chunks->len)
+		return from;
+
+	bool sound = steps_load(&steps, unpacker, thread, chunk);
+
+	from = sound ? CLAMP(steps.times[0], thread->first, from) : thread->first;
+	steps_deinit(&steps);
+	return from;
+}

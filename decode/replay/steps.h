@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "replay/absences.h"
+#include "replay/selection.h"
 #include "replay/spread.h"
 
 // Buffers that are needed only while a chunk is being loaded. All zeroes is ready for use.
@@ -51,3 +52,8 @@ static inline uint32_t mark_exit_flags(const struct mark *mark)
 {
 	return mark->kind == MARK_UNWOUND ? FRAME_UNWOUND : FRAME_EXIT_LOST;
 }
+
+// When the frames that @thread begins with start to count. A quiet thread's past reaches further
+// back than the others', so with `same_stretch` it is cut to theirs, but never past an event.
+uint64_t thread_counted_from(struct unpacker *unpacker, const struct thread *thread,
+			     const struct selection *selection);

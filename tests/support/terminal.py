@@ -12,12 +12,13 @@ from contextlib import suppress
 from harness import RECTRACE
 
 
-def on_terminal(columns, *arguments):
+def on_terminal(columns, *arguments, with_errors=False):
     screen, terminal = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 500, columns, 0, 0))
     output = b""
     env = {**os.environ, "NO_COLOR": "1", "LC_ALL": "C"}
-    with subprocess.Popen([RECTRACE, *arguments], stdout=terminal, env=env):
+    errors = terminal if with_errors else None
+    with subprocess.Popen([RECTRACE, *arguments], stdout=terminal, stderr=errors, env=env):
         os.close(terminal)
         with suppress(OSError):
             while block := os.read(screen, 65536):

@@ -3,32 +3,6 @@
 #include "base/order.h"
 #include "query/omissions.h"
 
-static bool comes_before(const struct chunk_ref *chunk, const struct chunk_ref *other)
-{
-	return chunk->file == other->file ? chunk->offset < other->offset
-					  : chunk->file->number < other->file->number;
-}
-
-// A recorder forgets its oldest chunks first. A thread's next chunk begins where the forgotten
-// one ended, and a thread that is gone altogether had ended before the oldest chunk that is left.
-static uint64_t forgotten_until(const struct trace *trace)
-{
-	const struct chunk_ref *oldest = NULL;
-	uint64_t until = 0;
-	bool may_forget = trace->info.keep || trace_file(trace, 0)->number > 1;
-	bool some_are_gone = false;
-
-	EACH_POINTER (const struct thread, thread, trace->threads) {
-		if (thread->dropped)
-			until = max_u64(until, thread->first);
-		some_are_gone |= may_forget && thread->number > trace->threads->len;
-		EACH_ELEMENT (const struct chunk_ref, chunk, thread->chunks)
-			if (chunk->steps && (!oldest || comes_before(chunk, oldest)))
-				oldest = chunk;
-	}
-	return some_are_gone && oldest ? max_u64(until, trace_time(trace, oldest->end)) : until;
-}
-
 struct intervals *intervals_create(struct query *query, uint64_t length)
 {
 	struct intervals *intervals = pool_new(query->pool, struct intervals, 1);
@@ -44,7 +18,7 @@ struct intervals *intervals_create(struct query *query, uint64_t length)
 			.start = start,
 			.first = start,
 			.last = min_u64(trace->end, selection->to ?: UINT64_MAX),
-			.kept = forgotten_until(trace),
+			.kept = trace->forgotten_until,
 			.holes = pool_array(query->pool, struct time_range),
 		};
 	}

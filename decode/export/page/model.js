@@ -24,8 +24,8 @@
  * @typedef {object} Summary
  * @property {[string, string, number[], number[], number[]][]} report
  *	name, source, [muted, partial calls, failed calls, time suspended, estimated, self time
- *	estimated, the probes' part of the total, those of the partial calls that are open], the known
- *	measures, pairs of a bin and its count
+ *	estimated, the probes' part of the total, those of the partial calls that are open, those of the
+ *	rest that began earlier], the known measures, pairs of a bin and its count
  * @property {[string, number, number, number, number, number, number, number][]} flame
  *	name, parent, total, self, calls, estimated, self time estimated, inherited spans; costliest first
  * @property {string[]} warnings

@@ -129,14 +129,15 @@ function swatchOf(name) {
  * @returns {Row}
  */
 function rowOf([name, source, notes, measures, flat]) {
-	const [muted, partial, failed, suspended, estimated, selfEstimated, probes, open] = notes;
+	const [muted, partial, failed, suspended, estimated, selfEstimated, probes, open, earlier] = notes;
 	/** @type {Row["bins"]} */
 	const bins = [];
 	for (let i = 0; i < flat.length; i += 2) bins.push([flat[i], flat[i + 1]]);
 	const remarks = [
 		failed && `${formatCount(failed)} failed`,
 		open && `${formatCount(open)} open`,
-		partial > open && `${formatCount(partial - open)} partial`,
+		earlier && `${formatCount(earlier)} earlier`,
+		partial > open + earlier && `${formatCount(partial - open - earlier)} partial`,
 		suspended && `${formatTime(suspended)} suspended`,
 		muted && "muted",
 		estimated ? "estimated" : selfEstimated && "self-estimated",
