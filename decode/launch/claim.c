@@ -22,12 +22,12 @@ void claim_init(struct output_path *target, const struct settings *settings, int
 		     g_strerror(errno));
 }
 
-bool claim_make_way(const struct output_path *target)
+bool claim_make_way(const struct output_path *target, const struct settings *settings)
 {
 	char message[PROBLEM_MAX] = "";
 	bool was_taken = g_file_test(target->path, G_FILE_TEST_IS_REGULAR);
 
-	if (output_path_clear(target, message))
+	if (output_path_clear(target, settings, message))
 		fail("%s", message);
 	if (*message)
 		say("%s", message);

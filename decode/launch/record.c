@@ -30,7 +30,7 @@ static void claim_output(void *context)
 	char text[OUTPUT_PATH_TEXT_MAX];
 
 	claim_init(&launch->target, &settings, getpid());
-	launch->removed_trace = claim_make_way(&launch->target);
+	launch->removed_trace = claim_make_way(&launch->target, &settings);
 	output_path_format(&launch->target, text);
 	g_setenv(RUN_VARIABLE, text, true);
 }

@@ -27,7 +27,7 @@ static int find_own_file(struct sink *sink, const struct output_path *target)
 	if (is_at(sink, sink->path))
 		return 1;
 	if (strncmp(sink->path, target->path, (size_t)stem_size(target->path)) == 0) {
-		output_path_aside(target, base_name(sink->path), target->run, aside);
+		output_path_aside(target, base_name(sink->path), target->run, false, aside);
 		if (is_at(sink, aside))
 			return text_copy(sink->path, PATH_MAX, text_of(aside));
 	}
@@ -68,7 +68,7 @@ static int keep_file(const char *trace, const struct output_path *target, uint64
 		return -ENAMETOOLONG;
 	occupant_inspect(AT_FDCWD, path, &found);
 	if (found.kind == OCCUPANT_TRACE && is_rotated_from(target->path, path)) {
-		output_path_aside(target, base_name(path), found.info.run, aside);
+		output_path_aside(target, base_name(path), found.info.run, false, aside);
 		renameat2(AT_FDCWD, path, AT_FDCWD, aside, RENAME_NOREPLACE);
 	}
 	if (!link(trace, path))

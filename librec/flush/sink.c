@@ -75,10 +75,10 @@ static void adopt(struct sink *sink, int fd, uint64_t size)
 	sink->size = size;
 }
 
-int sink_open(struct sink *sink, const struct output_path *target, bool children, struct text start,
-	      char message[PROBLEM_MAX])
+int sink_open(struct sink *sink, const struct output_path *target, const struct settings *settings,
+	      struct text start, char message[PROBLEM_MAX])
 {
-	int fd = output_path_create(target, children, start, sink->path, message);
+	int fd = output_path_create(target, settings, start, sink->path, message);
 
 	if (target->parent && (fd == -EACCES || fd == -EPERM)) {
 		struct output_path refuge = *target;
@@ -86,7 +86,7 @@ int sink_open(struct sink *sink, const struct output_path *target, bool children
 
 		output_path_refuge(target->run, refuge.path);
 
-		int other = output_path_create(&refuge, true, start, sink->path, ignored);
+		int other = output_path_create(&refuge, settings, start, sink->path, ignored);
 
 		fd = other < 0 ? fd : other;
 		if (other >= 0)

@@ -19,8 +19,8 @@ struct sink {
 void sink_init(struct sink *sink);
 
 // See output_path_create().
-int sink_open(struct sink *sink, const struct output_path *target, bool children, struct text start,
-	      char message[PROBLEM_MAX]);
+int sink_open(struct sink *sink, const struct output_path *target, const struct settings *settings,
+	      struct text start, char message[PROBLEM_MAX]);
 
 // Creates a file that must not exist, for a sink with `private_table` set as its thread's is.
 int sink_create(struct sink *sink, const char *path);

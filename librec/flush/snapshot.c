@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "common/base/file.h"
+#include "common/base/folder.h"
 #include "common/format/block.h"
 #include "common/ringfile/store.h"
 
@@ -103,6 +105,21 @@ void snapshot_copy(struct snapshot *snapshot, uint64_t upto)
 	}
 	if (snapshot->error)
 		snapshot->pos = snapshot->end;
+}
+
+int snapshot_highest_number(const struct output_path *target)
+{
+	AUTO_CLOSE int fd = output_path_lock(target);
+	struct folder list = { .fd = fd };
+	struct name_parts parts;
+	uint64_t highest = 0;
+
+	// Half of the numbers stay free, whatever a file is called.
+	for (const char *file; fd >= 0 && (file = folder_next(&list));)
+		if (name_parts_read(&parts, base_name(target->path), file) && !parts.is_aside &&
+		    !parts.pid && parts.snapshot < NUMBER_MAX / 2)
+			highest = max_u64(highest, parts.snapshot);
+	return (int)highest;
 }
 
 // An earlier run's snapshots are never replaced.

@@ -30,6 +30,9 @@ void snapshot_add_entries(struct snapshot *snapshot, struct encoder *encoder, st
 // Copies the blocks that begin before the position @upto.
 void snapshot_copy(struct snapshot *snapshot, uint64_t upto);
 
+// Of the snapshots that earlier runs have left at target->path, or 0.
+int snapshot_highest_number(const struct output_path *target);
+
 /**
  * snapshot_end() - Finish the file, and give it the first free name from number @number on.
  * Return: that number, with the name in @path, or a negative errno.

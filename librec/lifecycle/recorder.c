@@ -140,7 +140,7 @@ static int create_trace(struct recorder *recorder, struct process_info info)
 	block_put_start(&start, &info);
 	if (start.failed)
 		return -ENOMEM;
-	return sink_open(&recorder->sink, &recorder->target, recorder->settings->children,
+	return sink_open(&recorder->sink, &recorder->target, recorder->settings,
 			 buffer_text(&start), recorder->problem);
 }
 
@@ -171,6 +171,9 @@ static int set_up(struct recorder *recorder)
 
 	recorder->flusher.ring_fd = recorder->sink.private_table ? recorder->ring_fd : -1;
 	recorder->flusher.children.retention = retention_of(&recorder->target, settings);
+	// Or a new snapshot would take the name of one that REC_RETAIN has removed.
+	if (settings->keep && !recorder->target.parent && settings_retained(settings) != RETAIN_ALL)
+		recorder->flusher.flight.number = snapshot_highest_number(&recorder->target);
 	recorder->flusher.children.ring_dir = recorder->ring_dir;
 	header->pid = (uint64_t)recorder->pid;
 	header->run = recorder->target.run;

@@ -251,6 +251,14 @@ def test_a_sleep_goes_on_and_does_not_begin_again():
         assert "Py_BytesMain" in earlier()
 
 
+def test_a_second_attach_that_rotates_keeps_the_first_trace(busy):
+    with Target(busy) as target:
+        rectrace("attach", target.pid, "--for", "1ms", "--rotate", "1G")
+        first = Path("trace.rtrace").read_bytes()
+        rectrace("attach", target.pid, "--for", "1ms", "--rotate", "1G")
+    assert [path.read_bytes() for path in Path().glob("trace-finished-*")] == [first]
+
+
 def footprint(pid):
     status = status_of(pid)
     areas = len(Path(f"/proc/{pid}/maps").read_text().splitlines())

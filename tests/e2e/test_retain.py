@@ -122,16 +122,17 @@ def test_record_leaves_no_more_than_is_allowed(brood):
 
 @pytest.mark.sanitized
 def test_a_crash_loop_is_bounded_and_keeps_the_last_moments(build):
-    for _ in range(4):
+    most = (3 * 64 + 4 * 80) << 10  # the limit, and the ends of two crashes
+    for _ in range(6):
         with Flight(build("flight.c"), ROTATE="64K,3") as flight:
-            assert size(files("trace-unfinished-*")) <= 3 * 64 << 10
+            assert size(files("trace-unfinished-*")) <= most
             served = flight.do("work 5000")
             flight.ctl("status")  # which empties the rings
             assert len(files("trace-rotated-*")) == 2
     with Flight(build("flight.c"), ROTATE="64K,3"):
         crashes = [info(name)["traces"][0] for name in files("trace-unfinished-????????.rtrace")]
         (latest,) = [trace["path"] for trace in crashes if trace["pid"] == flight.pid]
-        assert numbers(latest)[-1] == served and size(files("trace-unfinished-*")) <= 3 * 64 << 10
+        assert numbers(latest)[-1] == served and size(files("trace-unfinished-*")) <= most
 
 
 @pytest.mark.sanitized
@@ -142,7 +143,7 @@ def test_only_a_cap_that_was_asked_for_removes_the_latest_crash(build):
     (crash,) = files("trace-unfinished-*")
     assert size([crash]) > 64 << 10 and numbers(crash)[-1] == 3000
     record(build("flight.c"), env={"REC_RETAIN": "64K"}, input="")
-    assert files() == {"trace.rtrace"}
+    assert not files("trace-unfinished-*")
 
 
 @pytest.mark.sanitized

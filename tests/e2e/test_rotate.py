@@ -194,7 +194,7 @@ def test_snapshots_are_taken_beside_the_rotated_files(program):
 
 
 @pytest.mark.slow
-def test_a_restart_removes_a_finished_run_and_renames_one_that_goes_on(program):
+def test_a_restart_renames_a_finished_run_and_one_that_goes_on(program):
     serve(program, 4000)
     with Flight(program, ROTATE="64K,100") as first:
         assert not rotated()
@@ -206,6 +206,8 @@ def test_a_restart_removes_a_finished_run_and_renames_one_that_goes_on(program):
             assert first.finish() == "" and "is now" in second.finish()
     (aside,) = Path().glob("trace-unfinished-????????.rtrace")
     assert paths(aside) == whole_tree(5000) and paths() == whole_tree(2500)
+    (finished,) = Path().glob("trace-finished-????????.rtrace")
+    assert paths(finished) == whole_tree(4000)
 
 
 def test_a_file_in_the_way_is_left_alone_and_the_disk_stays_bounded(program):
@@ -262,6 +264,16 @@ def test_a_pipe_and_bad_values_are_refused(program):
     said = "REC_ROTATE needs a file"
     assert said in record(program, env={"REC_ROTATE": "1M", "REC_OUTPUT": "pipe"}, input="").stderr
     assert said in rectrace("record", "--rotate", "1M", "-o", "pipe", "true", status=None).stderr
-    for value in ["1K", "1M,0", "1M,", ",3", "1M,2,3", "1M,10001"]:
+    for value in ["1K", "1M,0", "1M,", ",3", "1M,2,3", "1M,10001", "0", "none"]:
         done = rectrace("record", "--rotate", value, "true", status=2)
-        assert "a size from 64K" in done.stderr
+        assert "off, or a size from 64K" in done.stderr and "from 1 to 10000" in done.stderr
+    said = rectrace("record", "--retain", "off", "true", status=2).stderr
+    assert "all to keep everything, 0 to keep nothing" in said
+
+
+def test_off_is_as_if_unset(program, monkeypatch):
+    serve(program, 3000, rotate="off")
+    assert paths() == whole_tree(3000)
+    monkeypatch.setenv("REC_ROTATE", "64K")
+    rectrace("record", "--rotate", "off", program, input="work 2000\n")
+    assert os.listdir() == ["trace.rtrace"] and len(numbers()) == 2000

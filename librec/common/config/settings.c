@@ -147,13 +147,18 @@ static const char *parse_rotate(struct settings *settings, const char *value)
 	const char *comma = strchrnul(value, ',');
 	char size[CHOICE_NAME_MAX];
 
+	if (is_word(value, "off")) {
+		settings->rotate_size = settings->rotate_count = 0;
+		return NULL;
+	}
 	settings->rotate_count = ROTATE_COUNT_DEFAULT;
 	if (copy_trimmed(size, value, comma) && parse_size(size, &settings->rotate_size) &&
 	    settings->rotate_size >= ROTATE_SIZE_MIN && settings->rotate_size <= ROTATE_SIZE_MAX &&
 	    (!*comma || parse_count(comma + 1, &settings->rotate_count)) &&
 	    settings->rotate_count <= ROTATE_COUNT_MAX)
 		return NULL;
-	return "a size from 64K to 1024G, and perhaps a number of files up to 10000, as in 100M,5";
+	return "off, or a size from 64K to 1024G and perhaps a number of files from 1 to 10000, "
+	       "as in 100M,5";
 }
 
 static const char *parse_children(struct settings *settings, const char *value)
@@ -167,7 +172,7 @@ static const char *parse_retain(struct settings *settings, const char *value)
 	settings->retain = RETAIN_ALL;
 	if (is_word(value, "all") || parse_size(value, &settings->retain))
 		return NULL;
-	return "all, or a size such as 500M";
+	return "all to keep everything, 0 to keep nothing, or a size such as 500M";
 }
 
 static const char *parse_keep(struct settings *settings, const char *value)
@@ -230,7 +235,7 @@ const struct setting setting_table[] = {
 	SETTING(sched, "REC_SCHED", NULL,
 		"split time into on the processor, sleeping and waiting for a core; count page "
 		"faults"),
-	SETTING(rotate, "REC_ROTATE", "SIZE[,N]",
+	SETTING(rotate, "REC_ROTATE", "SIZE[,N]|off",
 		"begin a new file at SIZE, and keep the newest N (default 10)"),
 	SETTING(children, "REC_CHILDREN", "on|off", "off: only the run's first process records"),
 	SETTING(retain, "REC_RETAIN", "SIZE|all",

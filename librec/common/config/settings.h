@@ -80,6 +80,12 @@ static inline uint64_t settings_retained(const struct settings *settings)
 	return settings->rotate_size ? settings->rotate_size * settings->rotate_count : RETAIN_ALL;
 }
 
+// Whether a run that ended in order outlasts the start of the next one at its path.
+static inline bool settings_keep_finished(const struct settings *settings)
+{
+	return (settings->rotate_size || settings->has_retain) && settings_retained(settings);
+}
+
 struct setting {
 	const char *name;     // the member of struct rec_options; with dashes, the flag
 	const char *variable; // in the environment

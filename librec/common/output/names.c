@@ -81,7 +81,8 @@ bool name_parts_read(struct name_parts *parts, const char *first, const char *na
 
 	const char *at = name + stem;
 
-	parts->is_aside = take_number(&at, ASIDE_INFIX, 16, &parts->run);
+	parts->is_finished = take_number(&at, FINISHED_INFIX, 16, &parts->run);
+	parts->is_aside = parts->is_finished || take_number(&at, UNFINISHED_INFIX, 16, &parts->run);
 	if (take_number(&at, ".", 10, &parts->pid))
 		take_number(&at, "-", 10, &(uint64_t){ 0 });
 	if (!take_number(&at, ROTATED_INFIX, 10, &parts->rotated))

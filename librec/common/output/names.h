@@ -1,6 +1,6 @@
 // The names of a run's files. Beside NAME.rtrace these are, with any part in brackets left out:
 //
-//	NAME[-unfinished-RUN][.PID[-N]][-rotated-N or -snapshot-N].rtrace
+//	NAME[-finished-RUN or -unfinished-RUN][.PID[-N]][-rotated-N or -snapshot-N].rtrace
 #pragma once
 
 #include <limits.h>
@@ -8,7 +8,8 @@
 #include "common/base/bytes.h"
 
 #define TRACE_SUFFIX ".rtrace"
-#define ASIDE_INFIX "-unfinished-"
+#define FINISHED_INFIX "-finished-"
+#define UNFINISHED_INFIX "-unfinished-"
 #define ROTATED_INFIX "-rotated-"
 #define SNAPSHOT_INFIX "-snapshot-"
 
@@ -31,7 +32,7 @@ bool is_rotated_from(const char *trace, const char *candidate);
 
 // What a file's name says of it. Each number is 0 if the name has no such part.
 struct name_parts {
-	bool is_aside;
+	bool is_aside, is_finished;
 	uint64_t run; // its low half, if it is set aside
 	uint64_t pid, rotated, snapshot;
 };

@@ -138,25 +138,33 @@ static void repoint_rings(const struct occupant *trace, const char *path)
 }
 
 void output_path_aside(const struct output_path *target, const char *name, uint64_t run,
-		       char path[PATH_MAX])
+		       bool is_finished, char path[PATH_MAX])
 {
 	int stem = stem_size(base_name(target->path));
 
-	snprintf(path, PATH_MAX, "%.*s" ASIDE_INFIX "%08x%s", stem_size(target->path), target->path,
-		 (uint32_t)run, name[stem] ? name + stem : TRACE_SUFFIX);
+	snprintf(path, PATH_MAX, "%.*s%s%08x%s", stem_size(target->path), target->path,
+		 is_finished ? FINISHED_INFIX : UNFINISHED_INFIX, (uint32_t)run,
+		 name[stem] ? name + stem : TRACE_SUFFIX);
 }
 
+// What becomes of the earlier run at a path.
+enum fate {
+	FATE_REMOVED,
+	FATE_FINISHED,
+	FATE_UNFINISHED,
+};
+
 static int evict(const struct output_path *target, int folder, const char *name,
-		 const struct occupant *found, uint64_t run, bool keep)
+		 const struct occupant *found, uint64_t run, enum fate fate)
 {
 	char path[PATH_MAX];
 
 	// A process that was killed as it rotated has left this.
 	if (found->info.file && !found->is_locked && rotated_draft_path(path, name))
 		unlinkat(folder, path, 0);
-	if (!keep)
+	if (fate == FATE_REMOVED)
 		return unlinkat(folder, name, 0) ? -errno : 0;
-	output_path_aside(target, name, run, path);
+	output_path_aside(target, name, run, fate == FATE_FINISHED, path);
 	if (renameat(folder, name, AT_FDCWD, path))
 		return -errno;
 	if (!rotated_number(name))
@@ -194,19 +202,34 @@ static bool may_be_wanted(const struct occupant *first, const struct occupant *r
 	       (!relative->finished && relative->ending.end_ns > first->ending.end_ns);
 }
 
-static int clear_locked(const struct output_path *target, int folder, const struct occupant *first,
-			char message[PROBLEM_MAX])
+static enum fate choose_fate(const char *base, const struct settings *settings, int folder,
+			     const struct occupant *first)
+{
+	struct folder list = { .fd = folder };
+	struct occupant found;
+
+	if (first->kind == OCCUPANT_EMPTY)
+		return FATE_REMOVED;
+	if (!first->finished)
+		return FATE_UNFINISHED;
+	while (next_relative(&list, base, first->info.run, &found))
+		if (may_be_wanted(first, &found))
+			return FATE_UNFINISHED;
+	return settings_keep_finished(settings) ? FATE_FINISHED : FATE_REMOVED;
+}
+
+// Return: an enum fate, or a negative errno.
+static int clear_locked(const struct output_path *target, const struct settings *settings,
+			int folder, const struct occupant *first, char message[PROBLEM_MAX])
 {
 	const char *base = base_name(target->path), *name;
 	uint64_t run = first->kind == OCCUPANT_TRACE ? first->info.run : random_id();
-	bool keep = first->kind == OCCUPANT_UNREADABLE ||
-		    (first->kind == OCCUPANT_TRACE && !first->finished);
 	struct folder list = { .fd = folder };
 	struct occupant found;
 	char path[PATH_MAX];
 
 	if (first->kind == OCCUPANT_NOTHING || first->kind == OCCUPANT_DEVICE)
-		return 0;
+		return FATE_REMOVED;
 	if (first->kind == OCCUPANT_FOREIGN) {
 		snprintf(message, PROBLEM_MAX,
 			 "will not replace %s, which is not a trace: remove it, or choose another "
@@ -214,27 +237,28 @@ static int clear_locked(const struct output_path *target, int folder, const stru
 			 target->path);
 		return -EEXIST;
 	}
-	while (first->kind == OCCUPANT_TRACE && !keep && next_relative(&list, base, run, &found))
-		keep = may_be_wanted(first, &found);
-	lseek(folder, 0, SEEK_SET);
-	list = (struct folder){ .fd = folder };
-	while (first->kind == OCCUPANT_TRACE && (name = next_relative(&list, base, run, &found)))
-		evict(target, folder, name, &found, run, keep);
 
-	int err = evict(target, folder, base, first, run, keep);
+	enum fate fate = choose_fate(base, settings, folder, first);
+
+	lseek(folder, 0, SEEK_SET);
+	while (first->kind == OCCUPANT_TRACE && (name = next_relative(&list, base, run, &found)))
+		evict(target, folder, name, &found, run, fate);
+
+	int err = evict(target, folder, base, first, run, fate);
 
 	if (err)
 		return fail(target->path, err, message);
-	output_path_aside(target, base, run, path);
-	if (keep && first->is_closed && !first->finished)
+	output_path_aside(target, base, run, fate == FATE_FINISHED, path);
+	if (first->is_closed && !first->finished)
 		snprintf(message, PROBLEM_MAX,
 			 "the trace at %s is of a program that did not end in order, so it is kept "
 			 "as %s",
 			 target->path, base_name(path));
-	else if (keep)
-		snprintf(message, PROBLEM_MAX, "the unfinished trace at %s is now %s", target->path,
+	else if (fate != FATE_REMOVED)
+		snprintf(message, PROBLEM_MAX, "the %s trace at %s is now %s",
+			 fate == FATE_FINISHED ? "earlier" : "unfinished", target->path,
 			 base_name(path));
-	return 0;
+	return (int)fate;
 }
 
 // The lock on the folder keeps a process from seeing another's trace before it has its start.
@@ -259,7 +283,8 @@ static int open_folder(const struct output_path *target, char message[PROBLEM_MA
 	return fd;
 }
 
-int output_path_clear(const struct output_path *target, char message[PROBLEM_MAX])
+int output_path_clear(const struct output_path *target, const struct settings *settings,
+		      char message[PROBLEM_MAX])
 {
 	AUTO_CLOSE int folder = open_folder(target, message);
 	struct occupant first;
@@ -272,7 +297,10 @@ int output_path_clear(const struct output_path *target, char message[PROBLEM_MAX
 	occupant_inspect(folder, base_name(target->path), &first);
 	if (first.kind != OCCUPANT_DEVICE && faccessat(folder, ".", W_OK, AT_EACCESS))
 		return fail(target->path, -errno, message);
-	return clear_locked(target, folder, &first, message);
+
+	int fate = clear_locked(target, settings, folder, &first, message);
+
+	return fate < 0 ? fate : 0;
 }
 
 static int create_new(const char *path)
@@ -325,18 +353,18 @@ bool output_path_is_anothers(const struct output_path *target)
 	return is_anothers(target, &first);
 }
 
-int output_path_create(const struct output_path *target, bool children, struct text start,
-		       char path[PATH_MAX], char message[PROBLEM_MAX])
+int output_path_create(const struct output_path *target, const struct settings *settings,
+		       struct text start, char path[PATH_MAX], char message[PROBLEM_MAX])
 {
 	AUTO_CLOSE int folder = open_folder(target, message);
 	struct occupant first;
-	int fd, err = 0;
+	int fd, fate = FATE_REMOVED;
 
 	if (folder < 0)
 		return folder;
 	occupant_inspect(folder, base_name(target->path), &first);
 	text_copy(path, PATH_MAX, text_of(target->path));
-	if (!children && is_anothers(target, &first))
+	if (!settings->children && is_anothers(target, &first))
 		return -ECHILD;
 	if (first.kind == OCCUPANT_DEVICE && target->parent)
 		return -ECHILD; // two traces in one pipe would ruin both, and nothing is beside it
@@ -344,14 +372,18 @@ int output_path_create(const struct output_path *target, bool children, struct t
 		fd = open_device(path);
 	else if (target->parent || (first.kind == OCCUPANT_TRACE && first.info.run == target->run))
 		fd = create_descendant(target, path);
-	else if ((err = clear_locked(target, folder, &first, message)))
-		return err;
+	else if ((fate = clear_locked(target, settings, folder, &first, message)) < 0)
+		return fate;
 	else
 		fd = create_new(path);
 	if (fd < 0)
 		return fail(path, -errno, message);
+	if (fate == FATE_FINISHED)
+		message[0] = '\0';
 	file_lock(fd, LOCK_RECORDING, 0);
-	err = file_write(fd, start);
+
+	int err = file_write(fd, start);
+
 	if (!err)
 		return fd;
 	close(fd);

@@ -37,21 +37,22 @@ void output_path_refuge(uint64_t run, char path[PATH_MAX]);
 
 /**
  * output_path_clear() - Make way for a new run.
- * A finished predecessor is removed with its descendants. One that is still open, or whose program
- * did not end in order, is renamed with them, and @message says so. A file that is no trace is left
- * alone, and is an error.
- * Return: 0, or a negative errno with the cause in @message. @message is otherwise empty.
+ * A finished predecessor is removed with its descendants, unless @settings keep such runs. Any
+ * other is renamed with them, and @message says so. A file that is no trace is left alone, and is
+ * an error. Return: 0, or a negative errno with the cause in @message. @message is otherwise empty.
  */
-int output_path_clear(const struct output_path *target, char message[PROBLEM_MAX]);
+int output_path_clear(const struct output_path *target, const struct settings *settings,
+		      char message[PROBLEM_MAX]);
 
 /**
  * output_path_create() - Create this process's trace, lock it, and write @start to it.
  * The run's first process takes target->path, after output_path_clear(); the others go beside it,
- * or get -ECHILD unless they may be @children.
- * Return: the descriptor, with the file's name in @path, or a negative errno. @message as above.
+ * or get -ECHILD unless @settings let children record.
+ * Return: the descriptor, with the file's name in @path, or a negative errno. @message as above,
+ * but a finished predecessor is not worth a line in the program's output.
  */
-int output_path_create(const struct output_path *target, bool children, struct text start,
-		       char path[PATH_MAX], char message[PROBLEM_MAX]);
+int output_path_create(const struct output_path *target, const struct settings *settings,
+		       struct text start, char path[PATH_MAX], char message[PROBLEM_MAX]);
 
 // Return: a descriptor of the run's folder, or a negative errno. Until it is closed, no other
 // process of librec's makes or renames a trace there.
@@ -59,7 +60,7 @@ int output_path_lock(const struct output_path *target);
 
 // The path that the file @name, of the @run at target->path, gets when that run is set aside.
 void output_path_aside(const struct output_path *target, const char *name, uint64_t run,
-		       char path[PATH_MAX]);
+		       bool is_finished, char path[PATH_MAX]);
 
 // Return: false, with the cause in @message, if target->path is no place for rotated files.
 bool output_path_can_rotate(const struct output_path *target, char message[PROBLEM_MAX]);

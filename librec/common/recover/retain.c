@@ -12,15 +12,24 @@
 // What the least file takes of a disk.
 #define DISK_BLOCK 4096
 
+// When a file goes. Within a turn, the oldest go first.
+enum turn {
+	TURN_OVERSIZED, // it cannot stay, so nothing must go for its sake
+	TURN_ORDINARY,
+	TURN_EVIDENCE,
+	TURN_LAST,
+};
+
 // A file that may be removed.
 struct leftover {
 	struct name_parts parts;
 	size_t name; // its offset among the names
 	uint64_t id, run, file;
-	uint64_t size;    // 0 once it does not count
-	uint64_t real_ns; // when it ends
+	uint64_t size;     // 0 once it does not count
+	uint64_t real_ns;  // when it ends
+	uint64_t lived_ns; // from its process's start until then
 	bool is_crash; // the newest file of a process of an earlier run that did not end in order
-	bool goes_last;
+	enum turn turn;
 };
 
 #define EACH_LEFTOVER(each, survey)                               \
@@ -122,8 +131,10 @@ static void consider(struct survey *survey, const char *name)
 		found.is_closed && found.ending.end_ns >= found.info.start_ns
 			? found.info.start_real_ns + (found.ending.end_ns - found.info.start_ns)
 			: timespec_ns(status.st_mtim);
-	leftover.is_crash =
-		leftover.parts.is_aside && is_newest_file(&leftover.parts) && !found.finished;
+	leftover.lived_ns = leftover.real_ns - min_u64(leftover.real_ns, found.info.start_real_ns);
+	leftover.turn = leftover.parts.snapshot ? TURN_EVIDENCE : TURN_ORDINARY;
+	leftover.is_crash = leftover.parts.is_aside && !leftover.parts.is_finished &&
+			    is_newest_file(&leftover.parts) && !found.finished;
 	buffer_put(&survey->names, name, strlen(name) + 1);
 	buffer_put(&survey->list, &leftover, sizeof(leftover));
 }
@@ -134,6 +145,36 @@ static uint64_t find_first_id(const struct survey *survey)
 
 	occupant_inspect(survey->folder.fd, first_name(survey), &first);
 	return first.kind == OCCUPANT_TRACE ? first.info.id : 0;
+}
+
+// Its newest file may have only just been begun, so the one before counts too.
+static void mark_crash(struct survey *survey, const struct leftover *crash, enum turn turn)
+{
+	EACH_LEFTOVER (each, survey)
+		if (each->id == crash->id && !each->parts.snapshot && each->file + 1 >= crash->file)
+			each->turn = turn;
+}
+
+static const struct leftover *find_longest_crash(const struct survey *survey, uint64_t after_ns)
+{
+	const struct leftover *crash = NULL;
+
+	EACH_LEFTOVER (each, survey)
+		if (each->size && each->is_crash && each->real_ns > after_ns &&
+		    (!crash || each->lived_ns > crash->lived_ns))
+			crash = each;
+	return crash;
+}
+
+// The crash that began a loop ran longer than all later ones, though perhaps not than all earlier.
+static void mark_long_crashes(struct survey *survey)
+{
+	const struct leftover *crash = find_longest_crash(survey, 0);
+
+	for (enum turn turn = TURN_LAST; crash; turn = TURN_EVIDENCE) {
+		mark_crash(survey, crash, turn);
+		crash = find_longest_crash(survey, crash->real_ns);
+	}
 }
 
 // A child that calls _exit() looks like a crash too, so its run's first process comes before it.
@@ -147,16 +188,26 @@ static void mark_latest_crash(struct survey *survey)
 	EACH_LEFTOVER (each, survey)
 		if (crash && each->is_crash && each->run == crash->run && !each->parts.pid)
 			crash = each;
-	// Its newest file may have only just been begun.
+	if (crash)
+		mark_crash(survey, crash, TURN_LAST);
+}
+
+static void mark_newest_snapshot(struct survey *survey)
+{
+	struct leftover *newest = NULL;
+
 	EACH_LEFTOVER (each, survey)
-		each->goes_last = crash && each->id == crash->id && !each->parts.snapshot &&
-				  each->file + 1 >= crash->file;
+		if (each->size && each->parts.snapshot &&
+		    (!newest || each->real_ns > newest->real_ns))
+			newest = each;
+	if (newest)
+		newest->turn = TURN_LAST;
 }
 
 static bool goes_before(const struct leftover *one, const struct leftover *other)
 {
-	if (one->goes_last != other->goes_last)
-		return other->goes_last;
+	if (one->turn != other->turn)
+		return one->turn < other->turn;
 	if (one->id == other->id && one->file && other->file)
 		return one->file < other->file;
 	return one->real_ns < other->real_ns;
@@ -179,20 +230,30 @@ static void sift(struct survey *survey, size_t at)
 	}
 }
 
+static bool stays_besides(const struct survey *survey, const struct leftover *leftover)
+{
+	return leftover->turn == TURN_LAST && survey->retention.is_default;
+}
+
 static void rank(struct survey *survey)
 {
 	survey->total = 0;
 	if (survey->list.failed || survey->names.failed || survey->spared.failed)
 		return;
-	EACH_LEFTOVER (each, survey) {
+	EACH_LEFTOVER (each, survey)
 		if (is_spared(survey, each->id))
 			each->size = 0;
-		survey->total += each->size;
-	}
+	mark_long_crashes(survey);
 	mark_latest_crash(survey);
-	EACH_LEFTOVER (each, survey)
-		if (each->size && !(each->goes_last && survey->retention.spares_crash))
-			buffer_put(&survey->heap, &each, sizeof(void *));
+	mark_newest_snapshot(survey);
+	EACH_LEFTOVER (each, survey) {
+		if (!each->size || stays_besides(survey, each))
+			continue;
+		if (each->size > survey->retention.size)
+			each->turn = TURN_OVERSIZED;
+		survey->total += each->size;
+		buffer_put(&survey->heap, &each, sizeof(void *));
+	}
 	for (size_t at = survey->heap.size / sizeof(void *) / 2; at--;)
 		sift(survey, at);
 }
@@ -224,9 +285,12 @@ static void tell_earlier_run(struct survey *survey, uint64_t run, struct text en
 	if (survey->told_run != run)
 		survey->told = find_first_trace(survey, run);
 	survey->told_run = run;
-	output_path_aside(survey->retention.target, first_name(survey), run, path);
-	if (!survey->told || !survey->told->size || recover_trace(path, NULL, entry) < 0 ||
-	    stat(path, &status))
+	if (!survey->told || !survey->told->size)
+		return;
+	output_path_aside(survey->retention.target, first_name(survey), run,
+			  survey->told->parts.is_finished, path);
+	if (recover_trace(path, NULL, entry) < 0 || stat(path, &status) ||
+	    stays_besides(survey, survey->told))
 		return;
 
 	uint64_t growth = max_u64(size_on_disk(&status), survey->told->size) - survey->told->size;

@@ -1,6 +1,7 @@
 // REC_RETAIN: a cap on the files of a run's ended descendants, and of the earlier runs at its path.
-// The oldest go first, and the last two of the latest crash last. A file counts only if the ids in
-// it are those that its name was made from. Nothing here calls malloc.
+// Evidence, which is snapshots and the ends of crashes, goes after the rest, and otherwise the
+// oldest go first. A file counts only if the ids in it are those that its name was made from.
+// Nothing here calls malloc.
 #pragma once
 
 #include "common/base/folder.h"
@@ -9,8 +10,8 @@
 
 struct retention {
 	const struct output_path *target;
-	uint64_t size;     // or RETAIN_ALL
-	bool spares_crash; // nobody has asked for this size, so the latest crash may pass it
+	uint64_t size;   // or RETAIN_ALL
+	bool is_default; // nobody has asked for this size, so the best evidence stays besides
 };
 
 // One enforcement of the cap. It goes file by file, since there may be 100,000, and it holds the
