@@ -14,6 +14,17 @@ from harness import as_json, rectrace, run
 # On the golden traces, these bring out the keys that only some traces have.
 QUESTIONS = {
     "info": ["changes", "functions", "instrumented", "muted", "recovered", "snapshot", "timed"],
+    "info --skipped": ["hang", "instrumented", "rotation", "why"],
+    "dump": ["hang", "why"],
+    "tree": ["adaptive", "fork", "functions", "why"],
+    "tree --inverted": ["recursion", "why"],
+    "tree --calls": ["adaptive", "why"],
+    "report --less-probes": ["hang", "rotation", "why"],
+    "slowest {} evict --explain": ["hang"],
+    "slowest {} request --explain --limit=3": ["why"],
+    "stacks": ["hang"],
+    "stacks --during=1:104": ["why"],
+    "diff --stats why.rtrace": ["why"],
     "dump --source --callers": ["functions", "gaps", "marks", "recovered", "tasks", "waits"],
     "tree --source --callers": ["functions", "gaps", "marks", "muted", "snapshot", "recursion"],
     "tree --logical": ["tasks"],

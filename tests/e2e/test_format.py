@@ -19,7 +19,8 @@ KINDS = {"enter": "span.enter", "exit": "span.exit", 2: "rec.stray", 3: "rec.gap
     enumerate(
         """rec.wait rec.block rec.misuse span.attr span.error span.color span.remote
         span.traceparent log counter frame mem.alloc mem.free lock.wait lock.acquire lock.release
-        link.create link.begin link.end task.resume task.suspend""".split(),
+        link.create link.begin link.end task.resume task.suspend lock.give_up sched.sample
+        sched.switch""".split(),
         16,
     )
 )
@@ -97,6 +98,7 @@ def test_functions_with_their_modules_and_sources():
 def test_every_kind_of_note(build, clock):
     record(build("notes.c"), env={"REC_CLOCK": clock})
     elsewhere = {"rec.stray", "rec.gap", "rec.wait", "rec.block", "rec.misuse"}
+    elsewhere |= {"lock.give_up", "sched.sample", "sched.switch"}  # the golden traces have these
     assert compare() - elsewhere == set(KINDS.values()) - elsewhere
 
 

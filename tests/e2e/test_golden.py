@@ -28,7 +28,7 @@ def test_no_valid_trace_is_taken_for_damaged(path):
 
 
 # The second decoder reads one file at a time.
-@named([path for path in RECORDED if path.stem != "fork"])
+@named([path for path in RECORDED if path.stem not in ("fork", "rotation")])
 def test_the_second_decoder_agrees(path):
     assert compare(path)
 

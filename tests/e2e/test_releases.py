@@ -79,7 +79,9 @@ def test_the_baseline_holds_no_path(release):
 @pytest.mark.parametrize("name", surface.LISTS)
 def test_commands_flags_and_json_keys_stay(release, name):
     then, now = set((release / name).read_text().splitlines()), surface.LISTS[name]()
-    assert sorted(then - now) == []
+    # A key that was seen only as null has no type yet.
+    untyped = {line.rsplit(" ", 1)[0] for line in now if name == "json.txt"}
+    assert sorted(then - now - untyped) == []
     assert not is_current(release) or sorted(now - then) == [], "new: run scripts/freeze"
 
 

@@ -3,13 +3,14 @@
 # It fails if they exist.
 source "$(dirname "$0")/sandbox.sh"
 
-cp "$root"/tests/programs/{abandon,why_slow}.c "$root/examples/deadlock.c" .
-for program in abandon why_slow deadlock; do
-	rectrace cc --libdir . gcc -O1 -g -fno-inline -I. -o $program $program.c
+cp "$root"/tests/programs/{abandon,why_slow,locks/scenes}.c "$root/examples/deadlock.c" .
+for program in abandon why_slow scenes deadlock; do
+	rectrace cc --libdir . gcc -O1 -g -fno-inline -D_GNU_SOURCE -I. -o $program $program.c
 done
 export XDG_CACHE_HOME=$PWD
 
 rectrace record -o why.rtrace --sched --locks --args request ./why_slow
+rectrace record -o locks.rtrace --locks ./scenes variants >/dev/null
 
 mkdir hang
 rectrace record -o hang/trace.rtrace --sched --locks --keep 64K --mute auto \

@@ -24,7 +24,7 @@ NOTES = {
     if int(kind) >= 16
 }
 BLOCKS = {1: "Process", 2: "Log", 3: "Chunk", 4: "Ending"}
-ENTRIES = {1: "Site", 2: "Module", 3: "Source", 4: "Change", 5: "Child", 6: "Plan"}
+ENTRIES = {1: "Site", 2: "Module", 3: "Source", 4: "Change", 5: "Child", 6: "Plan", 7: "Firing"}
 UNWOUND, STRAY, GAP, EXITS_LOST, ENTERS_LOST, INHERITED = range(1, 7)
 SPARSE = 32
 

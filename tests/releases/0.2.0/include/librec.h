@@ -162,6 +162,9 @@ struct rec_options {
 	const char *patch;                 /* REC_PATCH */
 	const char *timing;                /* REC_TIMING */
 	const char *sched;                 /* REC_SCHED */
+	const char *rotate;                /* REC_ROTATE */
+	const char *children;              /* REC_CHILDREN */
+	const char *retain;                /* REC_RETAIN */
 };
 
 /*
@@ -171,7 +174,10 @@ struct rec_options {
 
 /* Starts recording; NULL takes the defaults. -EALREADY if started, -EINVAL for a bad option. */
 int rec_start(const struct rec_options *options);
-/* Changes "filter", "level", "sample" or "paused". -ESRCH if nothing has been started. */
+/*
+ * Changes "filter", "level", "sample", "paused", "trigger", "mute" or "timing". -ESRCH if nothing
+ * has been started.
+ */
 int rec_set(const char *option, const char *value);
 /* Returns once all that was recorded before the call can be read from the trace. */
 int rec_flush(void);
