@@ -73,6 +73,13 @@ void spawn_count(int by)
 		__atomic_fetch_add(count, (unsigned)by, __ATOMIC_SEQ_CST);
 }
 
+bool spawn_is_last(void)
+{
+	unsigned *count = find_count();
+
+	return count && __atomic_load_n(count, __ATOMIC_SEQ_CST) == 1;
+}
+
 bool spawn_count_unless_last(int by)
 {
 	unsigned *count = find_count();

@@ -19,3 +19,5 @@ int spawn(pthread_t *thread, void *(*run)(void *), void *argument);
 void spawn_count(int by);
 // Return: false, with no change, if the count is zero or would become so.
 bool spawn_count_unless_last(int by);
+// Whether the count is one, which is the caller if that is counted.
+bool spawn_is_last(void);

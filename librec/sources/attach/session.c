@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 
 #include "common/base/file.h"
@@ -267,6 +268,12 @@ static void wait_for_hang_up(void)
 	AUTO_BUFFER struct buffer ignored = { 0 };
 	bool is_uncounted = spawn_count_unless_last(-1);
 
+	// If it has ended already, this one does what glibc would have done there.
+	if (!is_uncounted && spawn_is_last()) {
+		spawn_count(-1);
+		guard_before_return();
+		exit(EXIT_SUCCESS);
+	}
 	while (receive_packet(&ignored))
 		ignored.size = 0;
 	while (is_uncounted && !spawn_count_unless_last(1))
