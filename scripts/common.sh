@@ -48,7 +48,8 @@ need() {
 
 # build FOLDER [-DOPTION=VALUE...]: configures if need be, and compiles. Says little unless it fails.
 build() {
-	local folder=$1 log command=(setup)
+	# Without dpkg-dev, Meson would install into lib64, where Debian looks for nothing.
+	local folder=$1 log command=(setup --libdir=lib)
 
 	shift
 	[[ ! -f $folder/build.ninja ]] || command=(configure)
