@@ -75,9 +75,9 @@ def test_an_empty_trace_is_put_down_to_its_cause(cli, flag, cause):
     assert cause in said and "rectrace cc" not in said
 
 
-def test_record_explains_a_missing_library_and_where_snapshots_are(cli):
+def test_record_explains_a_missing_library_and_a_missing_snapshot(cli):
     assert "-rpath" in rectrace("record", "--", "sh", "-c", "exit 127", status=127).stderr
-    assert "-snapshot-" in cli.record("+job -", "--trigger", "job>1h", clock="auto").stderr
+    assert "no snapshot" in cli.record("+job -", "--trigger", "job>1h", clock="auto").stderr
 
 
 def test_ctl_names_the_child_of_record(cli):

@@ -20,7 +20,7 @@ def test_names_of_every_length_keep_their_lines_whole(cli):
     names = ["n" * size for size in (*range(1, 100), 511, 512, 513, 3000)]
     steps = random_script(1, calls=12_000, names=names)
     cli.record(steps)
-    listed = [line.split() for line in cli.lines("tree", "--calls")[2:]]
+    listed = [line.split() for line in cli.lines("tree", "--calls", "--full-names")[2:]]
     assert [name for _, name in listed] == [step[1:] for step in steps if step != "-"]
     assert sorted((name, int(ticks)) for ticks, name in listed) == sorted(
         (call.path[-1], call.total) for call in calls_of(steps)
@@ -31,7 +31,7 @@ def test_names_of_every_length_keep_their_lines_whole(cli):
     ]
 
 
-@pytest.mark.parametrize("command", ["dump", "tree --calls"])
+@pytest.mark.parametrize("command", ["dump", "tree --calls --full-names"])
 def test_a_file_gets_what_a_pipe_does(cli, command):
     cli.record(random_script(2, calls=20_000, names=["a", "b" * 40, "c" * 300]))
     with open("output", "wb") as file:
