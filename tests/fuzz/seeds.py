@@ -3,7 +3,6 @@ Makes the first inputs of each target, in FOLDER/TARGET, by building and running
 
 import os
 import re
-import resource
 import struct
 import sys
 import tempfile
@@ -14,12 +13,13 @@ from harness import INCLUDE, LINK_SHARED, PROGRAMS, RECTRACE, ROOT, record, run
 WORK = "+a @a 3( +b log +c -c -b ) make:L thread( link:L +d -d unlink:L ) begin:T +e suspend:T"
 SCENES = ["values", "requests", "memory", "locks", "series", "relay"]
 SETTINGS = [
-    *"auto logical wait off 1 yes debug 64k 1.5GiB 250us request:100 out-%p-%t.rtrace".split(),
+    *"auto logical wait off 1 yes debug 64k 8M,4 1.5GiB 250us request:100 out-%p-%t.rtrace".split(),
     "request>5ms,before=1s,after=100ms,cooldown=10s,max=10",
+    "request>2s,open; query>50ms",
     "parse/**,-gc*,-file:lex.[ch],module:lib?.so,f(int, char),\\*[!a-z]\0src/lex.c",
     "@\ufeffmain/** # all of it\r\n-file::open\n\0main",
 ]
-ADDRESS_SPACE = 128 << 20  # which keeps the ring file small
+IMAGE_MAX = 16 << 20  # of rings.c
 INPUT_MAX = 32 << 10
 
 
@@ -36,7 +36,6 @@ def recorded(*command, **settings):
         *command,
         env={f"REC_{key}": value for key, value in settings.items()},
         status=None,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (ADDRESS_SPACE,) * 2),
     )
     files = [Path("trace.rtrace"), *Path().glob("*.rings")]
     contents = [file.read_bytes() for file in files]
@@ -58,18 +57,25 @@ def traces():
     yield recorded(play, *WORK.split(), KEEP="64k")[0]
     # Long enough for a palette of deltas.
     yield recorded(play, *"1100( +a -a )".split(), RING="1m")[0]
-    # With a plan and imports.
-    yield (ROOT / "tests" / "golden" / "valid" / "instrumented.rtrace").read_bytes()
+    # With a plan and imports; with samples and arguments; with the modes of locks.
+    for name in ("instrumented", "why", "locks"):
+        yield (ROOT / "tests" / "golden" / "valid" / f"{name}.rtrace").read_bytes()
 
 
 def rings():
-    script, busy = build("script.c"), build("api/busy.c")
+    script, busy = (build(name, PROGRAMS / "small_disk.c") for name in ("script.c", "api/busy.c"))
     # The flusher has written what comes before the sleep, and not what comes after it.
     steps = "+a +b {t +c - } s150000 - +d +e ^ ! {u +f k9"
     Path("steps").write_text("".join(step + "\0" for step in steps.split()))
     for command in ([script, "steps"], [busy, "kill", "3"], [busy, "kill", "60"]):
-        for settings in ({}, {"CLOCK": "logical"}, {"KEEP": "64k"}):
+        for settings in (
+            {},
+            {"CLOCK": "logical"},
+            {"KEEP": "64k"},
+            {"ROTATE": "64k", "SCHED": "on"},
+        ):
             trace, image = recorded(*command, **settings)
+            assert len(image) <= IMAGE_MAX, "the target would pass it over"
             patches = [
                 struct.pack("<II", part.start(), len(part[0]) + 8) + part[0] + bytes(8)
                 for part in re.finditer(rb"[^\0](?:\0{0,128}[^\0])*", image)
