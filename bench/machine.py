@@ -135,4 +135,5 @@ def describe() -> str:
     model = models[0] if models else os.uname().machine
     kernel = ".".join(os.uname().release.split(".")[:2])
     compiler = run("gcc", "-dumpfullversion").strip()
-    return f"{model}, {len(os.sched_getaffinity(0))} cores, Linux {kernel}, GCC {compiler}"
+    cores = len(os.sched_getaffinity(0))
+    return f"{model}, {cores} core{'s' * (cores > 1)}, Linux {kernel}, GCC {compiler}"

@@ -45,7 +45,8 @@ def prefix(repository, tmp_path_factory):
     (archive,) = (work / "dist" / "meson-dist").glob("librec-*.tar.gz")
     run("tar", "-xf", archive, "-C", work)
     (sources,) = work.glob("librec-*")
-    meson("setup", work / "build", sources, f"--prefix={path}", "--libdir=lib")
+    quickly = ["-Doptimization=0", "-Ddebug=false"]
+    meson("setup", work / "build", sources, f"--prefix={path}", "--libdir=lib", *quickly)
     meson("install", "-C", work / "build")
     shutil.rmtree(work)
     return path
