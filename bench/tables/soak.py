@@ -157,29 +157,40 @@ class Server:
         for snapshot in self.snapshots():
             snapshot.unlink()
 
+    def waited_ns(self) -> int:
+        """For a core, by the kernel's own count."""
+        return int(Path(f"/proc/{self.process.pid}/schedstat").read_text().split()[1])
+
     def find(self, plant: Plant) -> dict[str, Any] | None:
-        """The verdict on the plant from a snapshot, which is then removed, as if shipped."""
+        """What a snapshot says of the plant. Each is removed once it is read, as if shipped."""
         for snapshot in self.snapshots():
             answer = rectrace_json("slowest", snapshot, "call", "--explain", "--limit=1")
             snapshot.unlink()
-            for group in answer["groups"]:
-                if plant.function in group["path"] and group["total_ns"] > STALL_MS * 1e6:
-                    return {**group, "flags": answer["instances"][0].get("flags", [])}
+            (call,), (group,) = answer["instances"], answer["groups"]
+            if plant.function in answer["paths"][0]["path"] and call["total_ns"] > STALL_MS * 1e6:
+                return {**group, "flags": call.get("flags", [])}
         return None
 
-    def explain(self, plant: Plant, is_open: bool) -> None:
+    def explain(self, plant: Plant, is_open: bool, waited_ns: int = 0) -> None:
         what = " ".join(plant.command)
         found: dict[str, Any] = await_value(f"snapshot of {what}", lambda: self.find(plant))
         print(f"  {what}: {found['verdict']}", flush=True)
-        # With every call timed, most of the scan's time really is that of the probes.
-        if not (plant is SCAN and self.timing == "all" and found["cause"] == "probes"):
-            expect(f"the cause of {what}", found["cause"], plant.cause)
         expect(f"whether {what} is open", "open" in found["flags"], is_open)
+        # With every call timed, the probes or the flusher may really take more than the scan.
+        if plant is SCAN and self.timing == "all" and found["cause"] == "probes":
+            expect(f"the probes' place in {what}", plant.function in found["path"], True)
+        elif plant is SCAN and found["cause"] == "runnable":
+            if not 0.8 < found["time_ns"] / max(waited_ns, 1) < 1.2:
+                raise Failure(f"the kernel says that {what} waited {waited_ns} ns for a core")
+        else:
+            expect(f"the cause of {what}", found["cause"], plant.cause)
+            expect(f"the place of {what}", plant.function in found["path"], True)
 
     def stall(self, plant: Plant) -> None:
         self.discard_snapshots()
+        before = self.waited_ns()
         self.ask(*plant.command)
-        self.explain(plant, is_open=False)
+        self.explain(plant, is_open=False, waited_ns=self.waited_ns() - before)
 
     def hang(self, plant: Plant) -> None:
         self.discard_snapshots()
