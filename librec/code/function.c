@@ -81,6 +81,9 @@ static uint32_t add_site(struct function *function, struct module *caller, uintp
 	uint32_t site = registry_add_site(&entry);
 	struct function *_Atomic *owner = sparse_get(&by_site, site, sizeof(*owner));
 
+	// Its first site is its own, which the flusher reads once it can find the function.
+	if (!function->site)
+		function->site = site;
 	if (owner && site != SITE_OVERFLOW)
 		*owner = function;
 	return site;
@@ -162,7 +165,7 @@ struct function *function_get(struct module *module, uintptr_t address, bool is_
 		function->module = module;
 		function->address = address;
 		function->is_import = !module_holds_code(module, module->bias + address);
-		function->site = add_site(function, NULL, 0);
+		add_site(function, NULL, 0);
 		function->next = functions;
 		function->next_of_module = module->function_list;
 		function->is_naked = symbol && !is_start &&
