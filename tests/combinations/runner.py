@@ -157,10 +157,12 @@ def record(seed, choice, program, folder):
     counts = collections.Counter(call.name for each in processes for call in each.calls)
     assert all(counts[name] >= 1000 for name in muted), f"not all of these are hot: {muted}"
     assert env["REC_FULL"] == "drop" or not any(flow.lost for flow in flows), "events were lost"
+    # The note of a child's removal is in one of the rotated files, and goes with that.
+    lacks_children = "removed" in says or ("wrapped" in says and env.get("REC_ROTATE") == "64K,1")
     for pid, process in zip(pids, processes):
         if process.number and env.get("REC_CHILDREN") == "off":
             assert not recorded[pid] and not says & {"children", "files"}, "a child was recorded"
-        elif recorded[pid] or not (process.number and "removed" in says):
+        elif recorded[pid] or not (process.number and lacks_children):
             judge(process, recorded[pid], env, muted, says)
     return says | {
         lack for lack in ["muted", "lost", "not_kept"] for flow in flows if getattr(flow, lack)
