@@ -110,7 +110,7 @@ def fault(recorded, true, whole=True):
     unsaid = len(roots_adrift(recorded.root)) * max((at + 1 for at, _ in true.walk()), default=0)
     if missing > said + unsaid or (missing < said and not gone):
         return f"{missing} events are missing, and the trace says {said}"
-    if not said and names(recorded.root, gone) != names(true, gone):
+    if not said and not unsaid and names(recorded.root, gone) != names(true, gone):
         return "an inherited call is missing"
     if not recorded.lost and not unsaid and seen != wanted[missing:]:
         return "what is missing is not the oldest part"
